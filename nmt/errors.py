@@ -1,0 +1,17 @@
+"""The errors that the command line reports without a traceback."""
+
+
+class UsageError(ValueError):
+    """The user's mistake: a bad file, setting or argument. Exit status 2."""
+
+
+class RunError(RuntimeError):
+    """A failure that is not the user's mistake, such as a full disk or divergence. Exit status 1."""
+
+
+class Stopped(Exception):
+    """Work ended early on a signal, with everything saved. Exit status 128 + the signal's number."""
+
+    def __init__(self, signal_number: int, message: str) -> None:
+        super().__init__(message)
+        self.signal_number = signal_number

@@ -1,0 +1,1 @@
+"""Fused time loops and Triton kernels."""
