@@ -1,0 +1,79 @@
+"""`model.json`: everything about a model but its weights and subwords. Reading it needs no torch."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, ValidationError
+
+from nmt.config import ModelConfig, SearchConfig, Section
+from nmt.data.special import BOS, EOS, PAD, UNK
+from nmt.errors import UsageError
+
+FORMAT_VERSION = 1  # of model folders and checkpoints
+CARD_NAME = "model.json"
+BEST_NAME = "best"  # the model folder inside a run folder
+SPECIAL_IDS = {"pad": PAD, "unk": UNK, "bos": BOS, "eos": EOS}
+
+FileName = Annotated[str, Field(pattern=r"^\w[\w.]*$")]
+Checksum = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]  # SHA-256
+
+
+class ModelCard(Section):
+    format_version: int = FORMAT_VERSION
+    model: ModelConfig
+    search: SearchConfig = SearchConfig()
+    langs: tuple[str, str]
+    tags: tuple[str, ...] = ()
+    shared_vocabulary: bool = True
+    special_ids: dict[str, int] = SPECIAL_IDS
+    longest: int = Field(ge=1)  # pieces in the longest source trained on
+    steps: int = Field(default=0, ge=0)  # updates behind these weights
+    valid_bleu: float | None = None
+    valid_loss: float | None = None
+    tokenize: str | None = None  # how `valid_bleu` was scored
+    lowercase: bool = False
+    checksums: dict[FileName, Checksum] = {}
+
+
+def find_model(path: str | Path) -> Path:
+    """The model folder that `path` means: itself, or a run folder's best model."""
+    folder = Path(path)
+    for candidate in (folder, folder / BEST_NAME):
+        if (candidate / CARD_NAME).is_file():
+            return candidate
+    if not folder.exists():
+        raise UsageError(f"{folder}: no such model or run folder")
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is a file; a model is a folder, such as a run folder or its {BEST_NAME}/")
+    if (folder / "checkpoints").is_dir():
+        raise UsageError(f"{folder} has no model yet: a run saves its first one at its first validation")
+    raise UsageError(f"{folder} is no model: it has neither {CARD_NAME} nor {BEST_NAME}/{CARD_NAME}")
+
+
+def read_card(path: str | Path) -> ModelCard:
+    """The card of a model folder, or of a run folder's best model."""
+    file = find_model(path) / CARD_NAME
+    try:
+        fields = json.loads(file.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise UsageError(f"{file} cannot be read: {error}") from error
+    if not isinstance(fields, dict) or not isinstance(fields.get("format_version"), int):
+        raise UsageError(f"{file} was not written by nmt: it has no format_version")
+    check_format(fields["format_version"], file)
+    try:
+        card = ModelCard.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(f"{file} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+    if card.special_ids != SPECIAL_IDS:
+        raise UsageError(f"{file} is damaged: special_ids must be {SPECIAL_IDS}")
+    return card
+
+
+def check_format(version: int, file: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise UsageError(
+            f"{file} has format version {version}, and this nmt reads up to version {FORMAT_VERSION}; "
+            "install a newer nmt"
+        )

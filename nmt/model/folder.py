@@ -1,0 +1,129 @@
+"""A model folder: weights, subwords and the card that vouches for them.
+
+Replacing a model changes several files, yet a reader or a crash must never meet half of each model. So
+new files are first staged under names that hold their checksums. Renaming the card is the one step that
+switches models; only then do the staged files take their plain names. A reader accepts either name.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import safetensors.torch
+from torch import Tensor
+
+from nmt.data.subwords import Subwords, Vocabulary
+from nmt.errors import UsageError
+from nmt.files import PARTIAL_SUFFIX, sync_folder, write_file
+from nmt.model.card import CARD_NAME, ModelCard, find_model, read_card
+from nmt.model.network import Network
+
+WEIGHTS_NAME = "model.safetensors"
+SUBWORDS_NAME = "subwords.model"  # shared, or the source's
+TARGET_SUBWORDS_NAME = "subwords.target.model"
+STAGED_SUFFIX = ".staged"
+
+
+@dataclass
+class TrainedModel:
+    network: Network
+    vocabulary: Vocabulary
+    card: ModelCard
+
+
+def load_model(path: str | Path) -> TrainedModel:
+    """Loads a model folder, or a run folder's best model, on the CPU in evaluation mode."""
+    folder = find_model(path)
+    card, contents = _read_whole(folder)
+    vocabulary = vocabulary_from_files(contents, card.tags)
+    network = new_network(card, vocabulary)
+    try:
+        network.load_weights(safetensors.torch.load(contents[WEIGHTS_NAME]))
+    except (RuntimeError, KeyError, ValueError, safetensors.SafetensorError) as error:
+        raise UsageError(
+            f"{folder}: the weights do not fit the network that {CARD_NAME} describes"
+        ) from error
+    return TrainedModel(network.eval(), vocabulary, card)
+
+
+def save_model(model: TrainedModel, folder: Path) -> None:
+    save_weights(model.network.weights(), model.vocabulary, model.card, folder)
+
+
+def save_weights(weights: dict[str, Tensor], vocabulary: Vocabulary, card: ModelCard, folder: Path) -> None:
+    """Writes a model folder, or replaces the model in one. Fills in what the card says of its files."""
+    tensors = {name: tensor.detach().float().cpu().contiguous() for name, tensor in weights.items()}
+    contents = {WEIGHTS_NAME: safetensors.torch.save(tensors), **vocabulary_files(vocabulary)}
+    checksums = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+    card = card.model_copy(
+        update={
+            "checksums": checksums,
+            "tags": vocabulary.source.tags,
+            "shared_vocabulary": vocabulary.shared,
+        }
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in contents.items():
+        write_file(_staged(folder, name, checksums[name]), content)
+    write_file(folder / CARD_NAME, (card.model_dump_json(indent=2) + "\n").encode())
+    settle(folder, card)
+
+
+def settle(folder: Path, card: ModelCard) -> None:
+    """Gives the files of the folder's `card` their plain names, and removes what a crash left behind."""
+    for name, checksum in card.checksums.items():
+        staged = _staged(folder, name, checksum)
+        if staged.exists():
+            staged.replace(folder / name)
+    sync_folder(folder)
+    for leftover in [*folder.glob(f".*{STAGED_SUFFIX}"), *folder.glob(f".*{PARTIAL_SUFFIX}")]:
+        leftover.unlink()
+
+
+def new_network(card: ModelCard, vocabulary: Vocabulary) -> Network:
+    return Network(card.model, len(vocabulary.source), None if vocabulary.shared else len(vocabulary.target))
+
+
+def vocabulary_files(vocabulary: Vocabulary) -> dict[str, bytes]:
+    files = {SUBWORDS_NAME: vocabulary.source.model_proto}
+    if not vocabulary.shared:
+        files[TARGET_SUBWORDS_NAME] = vocabulary.target.model_proto
+    return files
+
+
+def vocabulary_from_files(files: dict[str, bytes], tags: tuple[str, ...]) -> Vocabulary:
+    source = Subwords(files[SUBWORDS_NAME], tags)
+    target = Subwords(files[TARGET_SUBWORDS_NAME]) if TARGET_SUBWORDS_NAME in files else source
+    return Vocabulary(source, target)
+
+
+def _read_whole(folder: Path) -> tuple[ModelCard, dict[str, bytes]]:
+    """One model's card and files, even while training replaces the model."""
+    card = read_card(folder)
+    while True:
+        names = [WEIGHTS_NAME, SUBWORDS_NAME] + ([] if card.shared_vocabulary else [TARGET_SUBWORDS_NAME])
+        try:
+            return card, {name: _read_checked(folder, name, card.checksums.get(name, "")) for name in names}
+        except UsageError:
+            previous, card = card, read_card(folder)
+            if card == previous:
+                raise
+
+
+def _read_checked(folder: Path, name: str, checksum: str) -> bytes:
+    try:
+        try:
+            content = _staged(folder, name, checksum).read_bytes()
+        except FileNotFoundError:
+            content = (folder / name).read_bytes()
+    except OSError as error:
+        raise UsageError(f"{folder / name} cannot be read: {error.strerror}") from error
+    if hashlib.sha256(content).hexdigest() != checksum:
+        raise UsageError(
+            f"{folder / name} is damaged or is another model's: its checksum is not the one in {CARD_NAME}"
+        )
+    return content
+
+
+def _staged(folder: Path, name: str, checksum: str) -> Path:
+    return folder / f".{name}.{checksum[:16]}{STAGED_SUFFIX}"
