@@ -1,0 +1,1 @@
+"""Pictures and summaries of runs and models: the report page, heat maps and the network graph."""

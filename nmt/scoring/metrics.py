@@ -1,0 +1,112 @@
+"""sacreBLEU's metrics, with the tokeniser chosen by language and the inputs checked."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from sacrebleu.metrics import BLEU, CHRF, TER
+from sacrebleu.metrics.base import Metric
+
+from nmt.errors import UsageError
+
+METRIC_TITLES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++", "ter": "TER"}
+
+# sacreBLEU knows only the exact codes `zh`, `ja` and `ko`.
+_LANGUAGES_OF_TOKENISER = {
+    "zh": ("zh", "zho", "chi", "cmn", "yue", "chinese"),
+    "ja-mecab": ("ja", "jp", "jpn", "japanese"),
+    "ko-mecab": ("ko", "kor", "korean"),
+}
+
+References = Sequence[Sequence[str]]  # one sequence of lines for each reference translation
+
+
+class Score(NamedTuple):
+    score: float
+    signature: str
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One metric's counts for each sentence, from which any subset or resample can be scored."""
+
+    metric: Metric
+    counts: np.ndarray  # (sentences, statistics)
+    signature: str
+
+    def score_of(self, totals: np.ndarray) -> float:
+        """The score of some sentences, given the sum of their rows of `counts`."""
+        return float(self.metric._compute_score_from_stats(totals.tolist()).score)
+
+    def corpus_score(self) -> Score:
+        return Score(self.score_of(self.counts.sum(axis=0)), self.signature)
+
+
+class Scorer:
+    """Fails when built, not when first used, if its tokeniser is unknown or not installed."""
+
+    def __init__(self, lang: str | None = None, tokenize: str | None = None, lowercase: bool = False) -> None:
+        self.tokenize = tokenize or tokeniser_for(lang)
+        self._metrics = {
+            "bleu": _build_bleu(self.tokenize, lowercase),
+            "chrf": CHRF(lowercase=lowercase),
+            "chrf++": CHRF(lowercase=lowercase, word_order=2),
+            "ter": TER(),
+        }
+
+    def bleu(self, hypotheses: Sequence[str], references: References) -> Score:
+        return self.measure("bleu", hypotheses, references).corpus_score()
+
+    def chrf(self, hypotheses: Sequence[str], references: References) -> Score:
+        return self.measure("chrf", hypotheses, references).corpus_score()
+
+    def measure(self, name: str, hypotheses: Sequence[str], references: References) -> Measurement:
+        check_aligned(hypotheses, references)
+        metric = self._metrics[name]
+        counts: list[list[float]] = []
+        reference_counts = set()
+        # One sentence at a time: sacreBLEU would hold every reference's n-grams at once.
+        for hypothesis, *candidates in zip(hypotheses, *references, strict=True):
+            # A blank extra reference is a missing one. As an empty text it would lift the brevity penalty.
+            present = [[line] for line in candidates if line.strip()] or [[""]]
+            counts += metric._extract_corpus_statistics([hypothesis], present)
+            reference_counts.add(len(present))
+        metric.num_refs = reference_counts.pop() if len(reference_counts) == 1 else -1
+        return Measurement(metric, np.array(counts, dtype=np.float64), metric.get_signature().format())
+
+
+def tokeniser_for(lang: str | None) -> str:
+    """Reads codes as people write them: `zh`, `zh-CN`, `zho_Hans` and `Chinese` are one language."""
+    primary = re.split(r"[-_\s]", (lang or "").strip().lower())[0]
+    return next((name for name, codes in _LANGUAGES_OF_TOKENISER.items() if primary in codes), "13a")
+
+
+def check_aligned(hypotheses: Sequence[str], references: References) -> None:
+    """sacreBLEU would silently score only as many lines as the shortest side has."""
+    if isinstance(hypotheses, str) or any(isinstance(lines, str) for lines in references):
+        raise UsageError("hypotheses must be a list of lines, and references a list of such lists")
+    if not hypotheses or not references:
+        raise UsageError("there is nothing to score: it takes at least one line and one reference")
+    for number, lines in enumerate(references, 1):
+        if len(lines) != len(hypotheses):
+            raise UsageError(
+                f"there are {len(hypotheses):,} hypotheses, but reference {number} has {len(lines):,} lines"
+            )
+
+
+def _build_bleu(tokenize: str, lowercase: bool) -> BLEU:
+    if tokenize not in BLEU.TOKENIZERS:
+        raise UsageError(f"unknown tokeniser {tokenize!r}; choose from {', '.join(BLEU.TOKENIZERS)}")
+    try:
+        return BLEU(tokenize=tokenize, lowercase=lowercase, force=True)
+    except RuntimeError as error:
+        if not tokenize.endswith("-mecab"):
+            raise
+        raise UsageError(
+            f"BLEU's {tokenize} tokeniser is not installed: run `pip install 'sacrebleu[{tokenize[:2]}]'`, "
+            "or choose the tokeniser `char`"
+        ) from error
+    except OSError as error:
+        raise UsageError(f"BLEU's {tokenize} tokeniser could not fetch its model: {error}") from error
