@@ -1,0 +1,111 @@
+"""Text files as streams of lines.
+
+LF or CRLF ends a line, and nothing else does, so a stray CR or U+2028 cannot misalign two files.
+Only a file with no LF at all is split at CR.
+"""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from nmt.errors import UsageError
+
+MAX_LINE = 1_000_000  # characters
+READ_SIZE = 1 << 16  # bytes; below MAX_LINE, so only a line that spans reads can pass the limit
+COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
+    """The lines of a plain or compressed file, without line ends or a byte-order mark."""
+    return chain.from_iterable(_file_blocks(path, encoding))
+
+
+def decode_lines(stream: BinaryIO, name: str, encoding: str = "utf-8") -> Iterator[str]:
+    """The lines of an open stream, each as soon as it has arrived. `name` is for messages."""
+    return chain.from_iterable(_stream_blocks(stream, name, encoding))
+
+
+@contextmanager
+def open_bytes(path: str | Path) -> Iterator[BinaryIO]:
+    """Opens a file, unpacked as its suffix says. A failure to read it is a `UsageError`."""
+    opener = COMPRESSED.get(Path(path).suffix.lower(), open)
+    try:
+        with opener(path, "rb") as stream:
+            yield stream
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _file_blocks(path: str | Path, encoding: str) -> Iterator[list[str]]:
+    with open_bytes(path) as stream:
+        yield from _stream_blocks(stream, str(path), encoding)
+
+
+def _stream_blocks(stream: BinaryIO, name: str, encoding: str) -> Iterator[list[str]]:
+    """The whole lines that each read completes."""
+    decoder = _decoder_for(encoding)
+    read = getattr(stream, "read1", stream.read)  # read1 does not wait for a pipe to fill
+    line_end, unfinished, count, at_end = "\n", "", 0, False
+    while not at_end:
+        data = read(READ_SIZE)
+        at_end = not data
+        state = decoder.getstate()
+        try:
+            text = unfinished + decoder.decode(data, at_end)
+        except UnicodeError:
+            decoder.setstate(state)
+            number = count + 1 + _readable_start(decoder, data).count(line_end)
+            raise _not_text(name, number, encoding) from None
+        if count == 0:
+            text = text.removeprefix("\ufeff")
+            if "\0" in text.partition("\n")[0]:
+                raise _not_text(name, 1, encoding)
+            if "\n" not in text and (at_end or len(text) > MAX_LINE):
+                line_end = "\r"
+        *lines, unfinished = text.split(line_end)
+        if len(lines[0] if lines else unfinished) > MAX_LINE:
+            raise UsageError(
+                f"{name}, line {count + 1}: longer than the limit of {MAX_LINE:,} characters; "
+                "put one sentence on each line"
+            )
+        if at_end and unfinished:
+            lines.append(unfinished)
+        if "\r" in text or "\ufeff" in text:  # joined files have byte-order marks further down
+            lines = [line.rstrip("\r").removeprefix("\ufeff") for line in lines]
+        count += len(lines)
+        yield lines
+
+
+def _decoder_for(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "a".encode(encoding)  # also refuses codecs that are not for text, such as hex
+        return codecs.getincrementaldecoder(encoding)()
+    except (LookupError, ValueError):
+        raise UsageError(
+            f"--encoding {encoding} is unknown; examples are utf-8, utf-16, cp1252 and gb18030"
+        ) from None
+
+
+def _readable_start(decoder: codecs.IncrementalDecoder, data: bytes) -> str:
+    """The text before the first bad byte, which tells the line that it is on."""
+    characters = []
+    for index in range(len(data)):
+        try:
+            characters.append(decoder.decode(data[index : index + 1]))
+        except UnicodeError:
+            break
+    return "".join(characters)
+
+
+def _not_text(name: str, number: int, encoding: str) -> UsageError:
+    return UsageError(
+        f"{name}, line {number}: not {encoding} text; "
+        "name its encoding with --encoding (such as utf-16 or cp1252)"
+    )
