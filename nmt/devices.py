@@ -1,0 +1,22 @@
+"""Turns a device's name into a device that exists."""
+
+import re
+
+import torch
+
+from nmt.errors import UsageError
+
+
+def resolve_device(name: str) -> torch.device:
+    match = re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", name)
+    if not match:
+        raise UsageError(f"unknown device {name!r}: use auto, cpu, cuda or cuda:N")
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        cause = "no GPU is visible" if torch.version.cuda else "this build of torch has no CUDA support"
+        raise UsageError(f"cannot use device {name}: {cause}; use --device cpu")
+    index = int(match[1]) if match[1] else torch.cuda.current_device()
+    if index >= torch.cuda.device_count():
+        raise UsageError(f"cannot use device {name}: the last GPU is cuda:{torch.cuda.device_count() - 1}")
+    return torch.device("cuda", index)

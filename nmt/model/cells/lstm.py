@@ -1,0 +1,29 @@
+"""The LSTM (Hochreiter and Schmidhuber 1997), with one layer norm over all four gates."""
+
+import torch
+from torch import Tensor
+
+from nmt.config import ModelConfig
+from nmt.model.cells.base import Cell, CellState
+
+
+class LstmCell(Cell):
+    gates = 4  # input, forget, output, write
+
+    def add_weights(self, config: ModelConfig) -> None:
+        self.recurrent_weight = self.new_recurrent_weight(config, 4)
+        self.gate_norm = self.new_norm(4)
+        self.carry_norm = self.new_norm(1) if self.normalised else None
+        with torch.no_grad():
+            self.gate_norm.bias[:, self.width : 2 * self.width] = 1  # the forget gate starts open
+
+    def start(self, rows: int, dtype: torch.dtype, initial: Tensor | None = None) -> CellState:
+        output = super().start(rows, dtype, initial).output
+        return CellState(output, torch.zeros_like(output, dtype=self.input_weight.dtype))
+
+    def step(self, z: Tensor, state: CellState, context: Tensor | None = None) -> CellState:
+        assert state.carry is not None
+        i, f, o, u = self.gate_norm(z + self.recur(state.output, context, self.recurrent_weight)).chunk(4, -1)
+        c = f.sigmoid() * state.carry + i.sigmoid() * u.tanh()
+        h = o.sigmoid() * (self.carry_norm(c) if self.carry_norm else c).tanh()
+        return CellState(h.to(z.dtype), c)
