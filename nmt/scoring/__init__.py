@@ -1,1 +1,4 @@
 """Metrics and significance."""
+
+METRIC_TITLES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++", "ter": "TER"}
+DEFAULT_METRICS = ("bleu", "chrf")

@@ -11,7 +11,7 @@ from sacrebleu.metrics.base import Metric
 
 from nmt.errors import UsageError
 
-METRIC_TITLES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++", "ter": "TER"}
+TER_MAX_WORDS = 500  # in one line; its search for shifts takes minutes on a line of thousands
 
 # sacreBLEU knows only the exact codes `zh`, `ja` and `ko`.
 _LANGUAGES_OF_TOKENISER = {
@@ -62,8 +62,13 @@ class Scorer:
     def chrf(self, hypotheses: Sequence[str], references: References) -> Score:
         return self.measure("chrf", hypotheses, references).corpus_score()
 
+    def token_count(self, line: str) -> int:
+        return len(self._metrics["bleu"].tokenizer(line.rstrip()).split())
+
     def measure(self, name: str, hypotheses: Sequence[str], references: References) -> Measurement:
-        check_aligned(hypotheses, references)
+        _check_aligned(hypotheses, references)
+        if name == "ter":
+            _check_short_enough_for_ter(hypotheses, references)
         metric = self._metrics[name]
         counts: list[list[float]] = []
         reference_counts = set()
@@ -83,9 +88,9 @@ def tokeniser_for(lang: str | None) -> str:
     return next((name for name, codes in _LANGUAGES_OF_TOKENISER.items() if primary in codes), "13a")
 
 
-def check_aligned(hypotheses: Sequence[str], references: References) -> None:
+def _check_aligned(hypotheses: Sequence[str], references: References) -> None:
     """sacreBLEU would silently score only as many lines as the shortest side has."""
-    if isinstance(hypotheses, str) or any(isinstance(lines, str) for lines in references):
+    if any(isinstance(lines, str) for lines in (hypotheses, *references)):
         raise UsageError("hypotheses must be a list of lines, and references a list of such lists")
     if not hypotheses or not references:
         raise UsageError("there is nothing to score: it takes at least one line and one reference")
@@ -93,6 +98,15 @@ def check_aligned(hypotheses: Sequence[str], references: References) -> None:
         if len(lines) != len(hypotheses):
             raise UsageError(
                 f"there are {len(hypotheses):,} hypotheses, but reference {number} has {len(lines):,} lines"
+            )
+
+
+def _check_short_enough_for_ter(hypotheses: Sequence[str], references: References) -> None:
+    for number, lines in enumerate(zip(hypotheses, *references, strict=True), 1):
+        words = max(len(line.split()) for line in lines)
+        if words > TER_MAX_WORDS:
+            raise UsageError(
+                f"line {number} has {words:,} words, and TER takes at most {TER_MAX_WORDS} a line"
             )
 
 

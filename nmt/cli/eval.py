@@ -1,0 +1,124 @@
+"""`nmt eval`: scores translations, or a model, against references."""
+
+import argparse
+import logging
+
+from nmt.errors import UsageError
+from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES
+
+SUMMARY = "Score translations or a model, and compare systems."
+EXAMPLE = """\
+nmt eval --hyp output.en --ref test.en
+nmt eval --hyp old.en --hyp new.en --ref test.en --by-length
+nmt eval --model runs/de-en --src test.de --ref test.en --worst 5"""
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "nmt eval (--hyp FILE... | --model MODEL --src FILE) --ref FILE... [options]"
+    files = parser.add_argument_group("what to score")
+    system = files.add_mutually_exclusive_group(required=True)
+    several: dict = {"action": "extend", "nargs": "+", "metavar": "FILE"}
+    system.add_argument(
+        "--hyp", **several, help="translations (- is stdin); several are tested against the first"
+    )
+    system.add_argument("--model", help="a run or model folder that translates --src")
+    files.add_argument("--ref", **several, required=True, help="references, line by line")
+    files.add_argument("--src", metavar="FILE", help="the source text")
+    files.add_argument(
+        "--encoding", default="utf-8", metavar="NAME", help="of all files (default: %(default)s)"
+    )
+    files.add_argument("--beam", type=int, metavar="N", help="beam size (default: the model's)")
+    files.add_argument("--device", metavar="D", help="auto (the default), cpu, cuda or cuda:N")
+
+    how = parser.add_argument_group("how to score (a model's validation settings are its defaults)")
+    how.add_argument(
+        "--metrics",
+        nargs="+",
+        type=str.lower,
+        choices=METRIC_TITLES,
+        default=DEFAULT_METRICS,
+        metavar="NAME",
+        help=f"among {', '.join(METRIC_TITLES)} (default: {' '.join(DEFAULT_METRICS)})",
+    )
+    how.add_argument("--lang", metavar="TGT", help="the target language; chooses BLEU's tokeniser")
+    how.add_argument("--tokenize", metavar="NAME", help="BLEU's tokeniser: 13a, intl, char, zh, none, ...")
+    how.add_argument(
+        "--lowercase", action=argparse.BooleanOptionalAction, help="ignore case in BLEU and chrF"
+    )
+
+    output = parser.add_argument_group("what to print")
+    output.add_argument(
+        "--confidence", action="store_true", help="95%% intervals; always on for several --hyp"
+    )
+    output.add_argument("--by-length", action="store_true", help="BLEU by the length of the reference")
+    output.add_argument("--worst", type=int, default=0, metavar="N", help="the N lines with the lowest chrF")
+    output.add_argument("--json", action="store_true", help="one JSON object for each system, unrounded")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.scoring.evaluation import evaluate
+    from nmt.scoring.metrics import Scorer
+    from nmt.scoring.tables import System, json_lines, text_lines
+    from nmt.scoring.texts import Text, doubts, read_aligned
+
+    _check_combination(arguments)
+    if arguments.model:
+        _take_defaults_from_model(arguments)
+    scorer = Scorer(arguments.lang, arguments.tokenize)
+    paths = [*(arguments.hyp or []), *arguments.ref, *([arguments.src] if arguments.src else [])]
+    texts = read_aligned(paths, arguments.encoding)
+    references = [texts[path] for path in arguments.ref]
+    if not any(line.strip() for reference in references for line in reference.lines):
+        raise UsageError(f"{references[0].name} has only blank lines")
+    sources = texts[arguments.src].lines if arguments.src else None
+    if arguments.model:
+        outputs = [Text(arguments.model, _translate(texts[arguments.src].lines, arguments))]
+    else:
+        outputs = [texts[path] for path in arguments.hyp]
+
+    resampled = arguments.confidence or len(outputs) > 1
+    systems: list[System] = []
+    for output in outputs:
+        evaluation = evaluate(
+            output.lines,
+            [reference.lines for reference in references],
+            tokenize=scorer.tokenize,
+            lowercase=bool(arguments.lowercase),
+            metrics=arguments.metrics,
+            confidence=resampled,
+            baseline=systems[0].evaluation if systems else None,
+            worst=arguments.worst,
+        )
+        systems.append(System(output.name, evaluation))
+    for doubt in doubts(outputs, references, scorer, arguments.metrics, resampled):
+        logger.warning(doubt)
+    print(*(json_lines if arguments.json else text_lines)(systems, sources, arguments.by_length), sep="\n")
+
+
+def _check_combination(arguments: argparse.Namespace) -> None:
+    if arguments.model is not None and not (arguments.model and arguments.src):
+        raise UsageError("--model needs a folder, and --src with the text to translate")
+    for flag in ("beam", "device"):
+        if arguments.hyp and getattr(arguments, flag) is not None:
+            raise UsageError(f"--{flag} applies to --model, not to --hyp")
+    if arguments.worst < 0:
+        raise UsageError(f"--worst must be 0 or more, not {arguments.worst}")
+
+
+def _take_defaults_from_model(arguments: argparse.Namespace) -> None:
+    from nmt.model.card import read_card
+
+    card = read_card(arguments.model)
+    if not arguments.lang and not arguments.tokenize:
+        arguments.lang, arguments.tokenize = card.langs[1], card.tokenize
+    if arguments.lowercase is None:
+        arguments.lowercase = card.lowercase
+
+
+def _translate(sources: list[str], arguments: argparse.Namespace) -> list[str]:
+    from nmt.decoding.translator import Translator
+
+    translator = Translator.load(arguments.model, device=arguments.device or "auto")
+    return translator.translate(sources, **({} if arguments.beam is None else {"beam": arguments.beam}))

@@ -1,0 +1,92 @@
+"""Evaluations as text for people, and as JSON for programs."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from nmt.scoring import METRIC_TITLES
+from nmt.scoring.bootstrap import SIGNIFICANCE_LEVEL
+from nmt.scoring.evaluation import Evaluation, MetricResult
+
+
+class System(NamedTuple):
+    name: str
+    evaluation: Evaluation
+
+
+def json_lines(systems: Sequence[System], sources: Sequence[str] | None, by_length: bool) -> Iterator[str]:
+    for name, evaluation in systems:
+        record: dict[str, object] = {"system": name} if len(systems) > 1 else {}
+        for metric, result in evaluation.scores.items():
+            fields = {key: value for key, value in result._asdict().items() if value is not None}
+            record[metric] = fields | ({"length_ratio": evaluation.length_ratio} if metric == "bleu" else {})
+        if by_length:
+            record["by_length"] = [band._asdict() for band in evaluation.by_length]
+        if evaluation.worst:
+            record["worst"] = [
+                sentence._asdict() | ({"source": sources[sentence.line - 1]} if sources else {})
+                for sentence in evaluation.worst
+            ]
+        yield json.dumps(record, ensure_ascii=False)
+
+
+def text_lines(systems: Sequence[System], sources: Sequence[str] | None, by_length: bool) -> Iterator[str]:
+    yield from _one_system(systems[0].evaluation) if len(systems) == 1 else _comparison(systems)
+    if by_length:
+        yield from ["", *_by_length(systems)]
+    for system in systems:
+        yield from _worst(system, sources)
+
+
+def _one_system(evaluation: Evaluation) -> Iterator[str]:
+    rows = [
+        [METRIC_TITLES[name], _cell(result), result.signature] for name, result in evaluation.scores.items()
+    ]
+    return _aligned([*rows, ["Length ratio", f"{evaluation.length_ratio:.3f}", ""]])
+
+
+def _comparison(systems: Sequence[System]) -> Iterator[str]:
+    baseline, scores = systems[0].name, systems[0].evaluation.scores
+    rows = [
+        [name, *map(_cell, evaluation.scores.values()), f"{evaluation.length_ratio:.3f}"]
+        for name, evaluation in systems
+    ]
+    yield from _aligned([["System", *(METRIC_TITLES[name] for name in scores), "Length ratio"], *rows])
+    yield ""
+    yield f"± is the 95% interval. * differs from {baseline} (paired bootstrap, p < {SIGNIFICANCE_LEVEL})."
+    yield from _aligned([[METRIC_TITLES[name], result.signature] for name, result in scores.items()])
+
+
+def _cell(result: MetricResult) -> str:
+    cell = f"{result.score:.2f}"
+    if result.ci is not None:
+        cell += f" ± {result.ci:.2f}"
+    if result.p_value is not None:
+        cell += f" (p = {result.p_value:.3f}){'*' if result.p_value < SIGNIFICANCE_LEVEL else ''}"
+    return cell
+
+
+def _by_length(systems: Sequence[System]) -> Iterator[str]:
+    titles = ["BLEU"] if len(systems) == 1 else [f"BLEU of {system.name}" for system in systems]
+    rows = [["Reference tokens", "Lines", *titles]]
+    for bands in zip(*(system.evaluation.by_length for system in systems), strict=True):
+        shortest, longest, sentences, _ = bands[0]
+        label = f"{shortest}+" if longest is None else f"{shortest}-{longest}"
+        rows.append([label, f"{sentences:,}", *(f"{band.bleu:.2f}" for band in bands)])
+    return _aligned(rows)
+
+
+def _worst(system: System, sources: Sequence[str] | None) -> Iterator[str]:
+    for sentence in system.evaluation.worst:
+        yield ""
+        yield f"{system.name}, line {sentence.line}: chrF {sentence.chrf:.1f}"
+        if sources:
+            yield f"  source     {sources[sentence.line - 1]}"
+        yield f"  reference  {sentence.reference}"
+        yield f"  output     {sentence.hypothesis}"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()

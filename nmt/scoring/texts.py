@@ -1,0 +1,106 @@
+"""Reads the files of a test set, and notices what would make their scores mislead."""
+
+import re
+import sys
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from nmt.data.lines import decode_lines, read_lines
+from nmt.errors import UsageError
+from nmt.scoring.metrics import Scorer
+
+BLEU_ORDER = 4
+FEWEST_LINES_TO_RESAMPLE = 30
+
+_SUBWORD_MARK = re.compile(r"▁|￭|@@(?= |$)|(?<=\w )##(?=\w)")
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_WORD_TOKENISERS = ("13a", "intl")
+
+
+class Text(NamedTuple):
+    name: str
+    lines: list[str]
+
+
+def read_aligned(paths: Sequence[str], encoding: str) -> dict[str, Text]:
+    """Each file is read once, even if named twice, since it may be a pipe. `-` is standard input."""
+    texts = {path: _read(path, encoding) for path in dict.fromkeys(paths)}
+    shortest = min(texts.values(), key=lambda text: len(text.lines))
+    count = len(shortest.lines)
+    for text in texts.values():
+        if any(line.strip() for line in text.lines[count:]):
+            raise UsageError(
+                f"{text.name} has {len(text.lines):,} lines but {shortest.name} has {count:,}; "
+                "they must match line by line"
+            )
+        del text.lines[count:]
+    return texts
+
+
+def _read(path: str, encoding: str) -> Text:
+    if path == "-":
+        text = Text("standard input", list(decode_lines(sys.stdin.buffer, "standard input", encoding)))
+    else:
+        text = Text(path, list(read_lines(Path(path), encoding)))
+    if not text.lines:
+        raise UsageError(f"{text.name} is empty")
+    return text
+
+
+def doubts(
+    systems: Sequence[Text],
+    references: Sequence[Text],
+    scorer: Scorer,
+    metrics: Sequence[str],
+    resampled: bool,
+) -> Iterator[str]:
+    """Reasons why the scores may not mean what the reader takes them to."""
+    texts = {text.name: text for text in (*systems, *references)}.values()
+    for text in texts:
+        yield from _marks_of_preprocessing(text, scorer)
+    decomposed = [text.name for text in texts if _mostly_decomposed(text.lines)]
+    if 0 < len(decomposed) < len(texts):
+        yield (
+            f"{decomposed[0]} spells accented letters in parts (Unicode NFD), unlike another file, "
+            "so equal words will not match; convert it to NFC"
+        )
+    if _mostly_unspaced(references[0].lines):
+        problem = f"{references[0].name} is in a script without spaces between words"
+        if "bleu" in metrics and scorer.tokenize in _WORD_TOKENISERS:
+            yield f"{problem}, so its BLEU means little; give --lang (zh, ja) or --tokenize char"
+        if "ter" in metrics:
+            yield f"{problem}, so its TER means little; use chrF"
+    for system in systems:
+        if "bleu" in metrics and all(scorer.token_count(line) < BLEU_ORDER for line in system.lines):
+            yield f"no line of {system.name} has {BLEU_ORDER} tokens, so its BLEU is always 0; use chrF"
+    if resampled and len(references[0].lines) < FEWEST_LINES_TO_RESAMPLE:
+        yield f"intervals and p-values are unreliable on fewer than {FEWEST_LINES_TO_RESAMPLE} lines"
+
+
+def _marks_of_preprocessing(text: Text, scorer: Scorer) -> Iterator[str]:
+    for number, line in enumerate(text.lines, 1):
+        if mark := _SUBWORD_MARK.search(line):
+            yield (
+                f"{text.name}, line {number}: holds the subword mark {mark[0]!r}; "
+                "join the pieces into words before scoring"
+            )
+            break
+    endings = [line.rstrip()[-2:] for line in text.lines if line.rstrip().endswith(".")]
+    if scorer.tokenize != "none" and 2 * endings.count(" .") > len(endings):
+        yield (
+            f"{text.name} looks tokenised: its lines end in ' .'. Score plain text, "
+            "or give --tokenize none to compare with scores on the same tokens"
+        )
+
+
+def _mostly_decomposed(lines: Sequence[str]) -> bool:
+    decomposed = sum(not unicodedata.is_normalized("NFC", line) for line in lines)
+    composed = sum(not unicodedata.is_normalized("NFD", line) for line in lines)
+    return decomposed > composed
+
+
+def _mostly_unspaced(lines: Sequence[str]) -> bool:
+    unspaced_letters = sum(len(_UNSPACED_SCRIPT.findall(line)) for line in lines)
+    return 2 * unspaced_letters > sum(map(len, lines))
