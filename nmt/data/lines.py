@@ -32,6 +32,24 @@ def decode_lines(stream: BinaryIO, name: str, encoding: str = "utf-8") -> Iterat
     return chain.from_iterable(_stream_blocks(stream, name, encoding))
 
 
+def decode_text(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
+    """The text of each read. Bad bytes are a `UsageError` that names their line."""
+    decoder = _decoder_for(encoding)
+    read = getattr(stream, "read1", stream.read)  # read1 does not wait for a pipe to fill
+    number, at_end = 1, False
+    while not at_end:
+        data = read(READ_SIZE)
+        at_end = not data
+        state = decoder.getstate()
+        try:
+            text = decoder.decode(data, at_end)
+        except UnicodeError:
+            decoder.setstate(state)
+            raise _not_text(name, number + _readable_start(decoder, data).count("\n"), encoding) from None
+        number += text.count("\n")
+        yield text
+
+
 @contextmanager
 def open_bytes(path: str | Path) -> Iterator[BinaryIO]:
     """Opens a file, unpacked as its suffix says. A failure to read it is a `UsageError`."""
@@ -50,19 +68,10 @@ def _file_blocks(path: str | Path, encoding: str) -> Iterator[list[str]]:
 
 def _stream_blocks(stream: BinaryIO, name: str, encoding: str) -> Iterator[list[str]]:
     """The whole lines that each read completes."""
-    decoder = _decoder_for(encoding)
-    read = getattr(stream, "read1", stream.read)  # read1 does not wait for a pipe to fill
-    line_end, unfinished, count, at_end = "\n", "", 0, False
-    while not at_end:
-        data = read(READ_SIZE)
-        at_end = not data
-        state = decoder.getstate()
-        try:
-            text = unfinished + decoder.decode(data, at_end)
-        except UnicodeError:
-            decoder.setstate(state)
-            number = count + 1 + _readable_start(decoder, data).count(line_end)
-            raise _not_text(name, number, encoding) from None
+    line_end, unfinished, count = "\n", "", 0
+    for arrived in chain(decode_text(stream, name, encoding), [None]):
+        at_end = arrived is None
+        text = unfinished + (arrived or "")
         if count == 0:
             text = text.removeprefix("\ufeff")
             if "\0" in text.partition("\n")[0]:

@@ -42,6 +42,11 @@ class Sentences:
         lengths = self.lengths
         return Sentences(self.tokens[np.repeat(keep, lengths)], np.append(0, np.cumsum(lengths[keep])))
 
+    def prefixed(self, ids: Sequence[int]) -> "Sentences":
+        """With `ids` at the start of each."""
+        tokens = np.insert(self.tokens, np.repeat(self.offsets[:-1], len(ids)), np.tile(ids, len(self)))
+        return Sentences(tokens, self.offsets + len(ids) * np.arange(len(self) + 1))
+
 
 class TokenCorpus(NamedTuple):
     source: Sentences  # with the corpus's tag first

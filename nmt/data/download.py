@@ -1,0 +1,77 @@
+"""A recipe's files from the web: fetched once, checked and cached."""
+
+import hashlib
+import http.client
+import logging
+import os
+import re
+import urllib.request
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from tqdm import tqdm
+
+from nmt.config import Download
+from nmt.errors import UsageError
+from nmt.files import replacing, sha256_of
+
+logger = logging.getLogger(__name__)
+
+TIMEOUT = 30  # seconds of silence
+CHUNK = 1 << 16
+
+
+def cache_path(download: Download) -> Path:
+    """Keeps the file's name, which tells its format and language."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    last_part = re.split("[?#]", download.url)[0].rpartition("/")[2]
+    name = re.sub(r"[^\w.-]", "_", last_part).lstrip(".")[-100:] or "download"
+    return cache / "nmt" / download.sha256.lower()[:16] / name
+
+
+def fetch(download: Download) -> Path:
+    path, expected = cache_path(download), download.sha256.lower()
+    if path.is_file():
+        if sha256_of(path) == expected:
+            return path
+        logger.warning("%s does not have the SHA-256 that the recipe gives; fetching it again", path)
+    if not download.url.lower().startswith(("http://", "https://")):
+        raise UsageError(f"cannot download {download.url}: the address must start with http:// or https://")
+
+    logger.info("Downloading %s", download.url)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with replacing(path) as file:
+            digest = hashlib.sha256()
+            for chunk in _chunks(download.url, path):
+                digest.update(chunk)
+                file.write(chunk)
+            if digest.hexdigest() != expected:
+                raise UsageError(
+                    f"{download.url} has the SHA-256 {digest.hexdigest()}, not {expected}. "
+                    f"Correct the recipe, or put the right file at {path}"
+                )
+    finally:
+        with suppress(OSError):
+            path.parent.rmdir()  # only if nothing arrived
+    return path
+
+
+def _chunks(url: str, path: Path) -> Iterator[bytes]:
+    try:
+        with urllib.request.urlopen(url, timeout=TIMEOUT) as response:
+            size = response.length
+            with tqdm(
+                desc=path.name, total=size, unit="B", unit_scale=True, leave=False, disable=None
+            ) as bar:
+                while chunk := response.read(CHUNK):
+                    bar.update(len(chunk))
+                    yield chunk
+            if response.length:
+                raise ConnectionError("the connection closed early")
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise UsageError(
+            f"cannot download {url}: {getattr(error, 'reason', error)}. "
+            f"Fetch it some other way and put it at {path}"
+        ) from None

@@ -1,0 +1,96 @@
+"""One corpus from text to token arrays, without the pairs that are unfit for training."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from nmt.config import MAX_PIECES, DataConfig
+from nmt.data.sides import Pair
+from nmt.data.special import UNK
+from nmt.data.store import Sentences, writing_sentences
+from nmt.data.subwords import Vocabulary
+from nmt.data.survey import Survey
+from nmt.errors import UsageError
+
+LONGEST_PIECE = 64  # characters; a line that would be too long even in such pieces is not encoded
+
+
+class EncodedCounts(BaseModel):
+    kept: int = 0
+    held_out: int = 0
+    too_long: int = 0
+    length_ratio: int = 0
+    source_tokens: int = 0
+    target_tokens: int = 0
+    unknown_tokens: int = 0
+    longest: int = 0  # source, in pieces
+
+
+class EncodedBlock(NamedTuple):
+    source: Sentences
+    target: Sentences
+    too_long: np.ndarray  # bool, for each pair
+    unequal: np.ndarray  # never together with too_long
+
+    @property
+    def fit(self) -> np.ndarray:
+        return ~(self.too_long | self.unequal)
+
+
+def stems(folder: Path, index: int) -> tuple[Path, Path]:
+    return folder / f"train{index}.source", folder / f"train{index}.target"
+
+
+def encode_block(
+    pairs: Sequence[Pair], tag: str | None, vocabulary: Vocabulary, data: DataConfig
+) -> EncodedBlock:
+    limit = min(data.max_length, MAX_PIECES - 1)
+    most = limit * LONGEST_PIECE
+    pairs = [pair if len(pair[0]) <= most and len(pair[1]) <= most else ("", "") for pair in pairs]
+    source = Sentences.from_rows(vocabulary.source.encode_text([pair[0] for pair in pairs]))
+    target = Sentences.from_rows(vocabulary.target.encode_text([pair[1] for pair in pairs]))
+    shorter, longer = np.sort([source.lengths, target.lengths], axis=0)
+    if tag:
+        source = source.prefixed(tag_ids(tag, vocabulary))
+    too_long = (np.maximum(source.lengths, target.lengths) > limit) | (longer == 0)
+    # End marks count, which spares one-word sentences.
+    unequal = ~too_long & ((longer + 1 > data.max_ratio * (shorter + 1)) | (shorter == 0))
+    return EncodedBlock(source, target, too_long, unequal)
+
+
+def tag_ids(tag: str, vocabulary: Vocabulary) -> list[int]:
+    """One id, or ordinary pieces if the vocabulary is older than the tag."""
+    return vocabulary.source.encode([f"{tag} "])[0]
+
+
+def encode_corpus(found: Survey, index: int, vocabulary: Vocabulary, folder: Path) -> EncodedCounts:
+    corpus, counts = found.corpora.train[index], EncodedCounts()
+    source_stem, target_stem = stems(folder, index)
+    with (
+        writing_sentences(source_stem, len(vocabulary.source)) as sources,
+        writing_sentences(target_stem, len(vocabulary.target)) as targets,
+    ):
+        for pairs in found.training_blocks(index, "encoding"):
+            block = encode_block(pairs, corpus.tag, vocabulary, found.data)
+            source, target = block.source.select(block.fit), block.target.select(block.fit)
+            sources.append(source)
+            targets.append(target)
+            counts.kept += len(source)
+            counts.too_long += int(block.too_long.sum())
+            counts.length_ratio += int(block.unequal.sum())
+            counts.unknown_tokens += int((source.tokens == UNK).sum() + (target.tokens == UNK).sum())
+            counts.longest = int(source.lengths.max(initial=counts.longest))
+        counts.source_tokens, counts.target_tokens = sources.written, targets.written
+        counts.held_out = (
+            found.findings.train[index].usable - counts.kept - counts.too_long - counts.length_ratio
+        )
+        if not counts.kept:
+            raise UsageError(
+                f"no pair of {corpus.name} is left to train on: {counts.too_long:,} too long "
+                f"(data.max_length is {found.data.max_length} pieces), {counts.length_ratio:,} over the "
+                f"length ratio (data.max_ratio is {found.data.max_ratio:g}), {counts.held_out:,} held out"
+            )
+    return counts

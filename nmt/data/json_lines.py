@@ -1,0 +1,45 @@
+"""JSON Lines: one object a line, flat or with its texts under `translation`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from nmt.data.lines import read_lines
+from nmt.data.sides import ParallelText, Request, pick_from_records
+from nmt.errors import UsageError
+
+_decode = json.JSONDecoder(parse_int=str, parse_float=str).decode  # a sentence may be just a number
+
+
+def read_json_lines(path: Path, request: Request) -> ParallelText:
+    return pick_from_records(_records(path, request.encoding), request, path, "JSON Lines")
+
+
+def _records(path: Path, encoding: str) -> Iterator[dict[str, str]]:
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        if not line.strip():
+            continue
+        try:
+            yield _texts(line)
+        except (ValueError, RecursionError) as error:
+            cause = error.msg if isinstance(error, json.JSONDecodeError) else error
+            raise UsageError(
+                f"{path}, line {number}: {cause}; JSON Lines has one whole object on each line"
+            ) from None
+
+
+def _texts(line: str) -> dict[str, str]:
+    record = _decode(line)
+    if not isinstance(record, dict):
+        raise ValueError("not an object")
+    for name, value in record.items():
+        if isinstance(value, dict) and name.strip().casefold() == "translation":
+            record = value
+            break
+    texts = {name: value for name, value in record.items() if isinstance(value, str)}
+    if "\\u" in line:
+        try:
+            "".join([*texts, *texts.values()]).encode()
+        except UnicodeError:
+            raise ValueError("a \\u escape is half of a surrogate pair") from None
+    return texts

@@ -1,0 +1,142 @@
+"""From surveyed text to a vocabulary and token arrays in a run's data folder."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nmt.config import VocabConfig
+from nmt.data.encode import EncodedCounts, encode_block, encode_corpus, stems
+from nmt.data.records import Record, digest, load_record, save_record
+from nmt.data.sides import Pair
+from nmt.data.store import TokenCorpus, array_paths, map_sentences
+from nmt.data.subwords import Vocabulary
+from nmt.data.summary import log_summary, log_vocabulary, summarise
+from nmt.data.survey import SURVEY_FILE, Example, Findings, Survey
+from nmt.data.vocabulary import learn_vocabulary, own_vocabulary, vocabulary_of
+from nmt.files import PARTIAL_SUFFIX, sha256_of, write_file
+
+SUMMARY_FILE = "summary.json"
+ARRAYS_FILE = "arrays.json"
+VOCABULARY_FILE = "vocabulary.json"
+MODEL_FILES = ("source.spm", "target.spm")
+
+
+class Arrays(Record):
+    corpora: list[EncodedCounts]
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    vocabulary: Vocabulary
+    train: list[TokenCorpus]
+    valid: list[Pair]  # each source starts with its tag
+    test: list[Pair]
+    longest: int  # training source, in pieces
+    summary: dict[str, Any]
+
+
+def prepare(
+    found: Survey, vocab: VocabConfig, folder: Path, vocabulary: Vocabulary | None = None
+) -> PreparedData:
+    """Learns a vocabulary unless one is given, encodes the training pairs, and logs the summary.
+
+    Whatever `folder` holds whole and up to date is used again, and then nothing is written. After an
+    error, the files and folders that this call added are gone.
+    """
+    vocabulary = vocabulary or own_vocabulary(vocab, found.tags)
+    asked_size = None if vocabulary else vocab.size
+    with _undone_on_error(folder):
+        vocabulary = vocabulary or _learned_vocabulary(found, vocab, folder)
+        encoded = _encoded_corpora(found, vocabulary, folder)
+        valid = _tagged(_fit_for_validation(found, vocabulary))
+        summary = summarise(found, encoded, vocabulary, len(valid))
+        _write_if_changed(folder / SUMMARY_FILE, json.dumps(summary, indent=2).encode())
+        if load_record(Findings, folder / SURVEY_FILE, found.findings.key) is None:
+            save_record(found.findings, folder / SURVEY_FILE)
+    log_summary(summary, found)
+    log_vocabulary(vocabulary, asked_size, found.tags)
+
+    train = []
+    for index, corpus in enumerate(found.corpora.train):
+        source, target = map(map_sentences, stems(folder, index), map(len, vocabulary))
+        train.append(TokenCorpus(source, target, corpus.weight))
+    longest = max(counts.longest for counts in encoded)
+    return PreparedData(vocabulary, train, valid, _tagged(found.findings.test), longest, summary)
+
+
+def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Vocabulary:
+    weights = [corpus.weight for corpus in found.corpora.train]
+    key = digest(
+        found.fingerprint, bool(found.findings.held_out), found.seed, weights, vocab.size, vocab.shared
+    )
+    paths = [folder / name for name in MODEL_FILES[: 1 if vocab.shared else 2]]
+    if load_record(Record, folder / VOCABULARY_FILE, key):
+        return vocabulary_of([path.read_bytes() for path in paths], found.tags)
+    vocabulary = learn_vocabulary(found, vocab)
+    for path, subwords in zip(paths, vocabulary, strict=False):
+        write_file(path, subwords.model_proto)
+    save_record(Record(key=key, checksums=_checksums(paths)), folder / VOCABULARY_FILE)
+    return vocabulary
+
+
+def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path) -> list[EncodedCounts]:
+    models = [(hashlib.sha256(subwords.model_proto).hexdigest(), subwords.tags) for subwords in vocabulary]
+    limits = found.data.max_length, found.data.max_ratio
+    key = digest(found.fingerprint, bool(found.findings.held_out), models, limits)
+    arrays = load_record(Arrays, folder / ARRAYS_FILE, key)
+    if arrays is None:
+        for leftover in folder.glob(f".train*{PARTIAL_SUFFIX}"):  # of a killed run, and possibly huge
+            leftover.unlink()
+        indexes = range(len(found.corpora.train))
+        counts = [encode_corpus(found, index, vocabulary, folder) for index in indexes]
+        paths = [path for index in indexes for stem in stems(folder, index) for path in array_paths(stem)]
+        arrays = Arrays(key=key, checksums=_checksums(paths), corpora=counts)
+        save_record(arrays, folder / ARRAYS_FILE)
+    return arrays.corpora
+
+
+def _fit_for_validation(found: Survey, vocabulary: Vocabulary) -> list[Example]:
+    """Held-out pairs must pass the training pairs' checks. The user's own set is used whole."""
+    examples = found.findings.valid
+    if not found.findings.held_out:
+        return examples
+    pairs = [(example.source, example.target) for example in examples]
+    fit = encode_block(pairs, None, vocabulary, found.data).fit
+    return [example for example, keep in zip(examples, fit, strict=True) if keep] or examples
+
+
+def _tagged(examples: Sequence[Example]) -> list[Pair]:
+    return [
+        (f"{each.tag} {each.source}" if each.tag and each.source else each.source, each.target)
+        for each in examples
+    ]
+
+
+def _checksums(paths: Sequence[Path]) -> dict[str, str]:
+    return {path.name: sha256_of(path) for path in paths}
+
+
+def _write_if_changed(path: Path, content: bytes) -> None:
+    if not path.is_file() or path.read_bytes() != content:
+        write_file(path, content)
+
+
+@contextmanager
+def _undone_on_error(folder: Path) -> Iterator[None]:
+    """Makes `folder`. On an error, removes what has appeared in it and the folders that were made."""
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    before = set(folder.iterdir())
+    try:
+        yield
+    except Exception:
+        with suppress(OSError):
+            for path in set(folder.iterdir()) - before:
+                path.unlink()
+            for path in made:
+                path.rmdir()
+        raise

@@ -1,0 +1,201 @@
+"""Tab-separated and CSV files, as people and spreadsheets save them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from nmt.data.languages import languages_in_name
+from nmt.data.lines import MAX_LINE, read_lines
+from nmt.data.sides import (
+    LOOK_AHEAD,
+    Pair,
+    ParallelText,
+    RaggedRows,
+    Request,
+    check_columns,
+    choose_names,
+    find_both,
+    has_letters,
+    is_side_name,
+    langs_of,
+)
+from nmt.errors import UsageError
+
+SEPARATORS = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma"}  # rarest in prose first
+TITLE_ROWS = 10  # the most above a header
+LONGEST_NAME = 60  # characters in a header's cell
+QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\n])')
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]  # without the blank ones at the end
+
+
+def read_table(path: Path, request: Request, is_csv: bool) -> ParallelText:
+    rows, separator = _split_rows(path, request.encoding, is_csv)
+    head = list(islice(rows, LOOK_AHEAD))
+    header_index = _find_header(head, request)
+    header = None if header_index is None else head[header_index].cells
+    head = head if header_index is None else head[header_index + 1 :]
+    if not head:
+        raise UsageError(f"{path} holds no sentence pairs")
+    width = max(_usual_width(head)[0], len(header or ()))
+    if width < 2:
+        raise UsageError(
+            f"{path}, line {head[0].line}: no {SEPARATORS[separator]} between source and target. "
+            "Give two files, or one that is tab-separated or named .csv, .jsonl or .tmx"
+        )
+
+    columns, langs = _choose_columns(header, head, width, request, path)
+    layout = f"{SEPARATORS[separator]}-separated, column {columns[0] + 1} to column {columns[1] + 1}"
+    ragged = RaggedRows()
+    # An extra cell is usually a separator inside a sentence. With --columns, the user knows better.
+    widest = None if request.columns and not is_csv else width
+    return ParallelText(_pick(chain(head, rows), columns, widest, header, ragged), langs, layout, ragged)
+
+
+def _pick(
+    rows: Iterable[Row],
+    columns: tuple[int, int],
+    widest: int | None,
+    header: list[str] | None,
+    ragged: RaggedRows,
+) -> Iterator[Pair]:
+    source, target = columns
+    needed = max(columns) + 1
+    for line, cells in rows:
+        if widest and len(cells) > widest:
+            ragged.count += 1
+            ragged.first_line = ragged.first_line or line
+        elif cells != header:  # joined files repeat it
+            cells = cells + [""] * (needed - len(cells))
+            yield cells[source], cells[target]
+
+
+def _choose_columns(
+    header: list[str] | None, head: Sequence[Row], width: int, request: Request, path: Path
+) -> tuple[tuple[int, int], Pair | None]:
+    """The source's and target's indexes, and their languages if the file tells them."""
+    names = [cell.strip() for cell in header or ()]
+    if request.columns:
+        source, target = check_columns(request.columns, max(width, *(len(row.cells) for row in head)), path)
+        named = max(source, target) < len(names)
+        return (source, target), langs_of((names[source], names[target])) if named else None
+
+    full_rows = [row.cells for row in head if len(row.cells) > 1]
+    textual = [
+        index
+        for index in range(width)
+        if 2 * sum(has_letters("".join(cells[index : index + 1])) for cells in full_rows) > len(full_rows)
+    ]
+    if len(textual) < 2:
+        textual = list(range(width))
+    if names:
+        candidates = [name for index, name in enumerate(names) if index in textual or is_side_name(name)]
+        chosen = choose_names(candidates, request, path)
+        for name in chosen:
+            if names.count(name) > 1:
+                raise UsageError(f"{path} has several columns called {name}; pick two with --columns")
+        return (names.index(chosen[0]), names.index(chosen[1])), langs_of(chosen) or languages_in_name(path)
+
+    langs = languages_in_name(path)
+    if langs and find_both(request.langs or request.usual_langs, langs) == langs[::-1]:
+        return (textual[1], textual[0]), (langs[1], langs[0])
+    return (textual[0], textual[1]), langs
+
+
+def _find_header(head: Sequence[Row], request: Request) -> int | None:
+    """A row that names the wanted columns, or else one at the top that names languages or sides."""
+    width, at_top = _usual_width(head)[0], True
+    for index, (line, cells) in enumerate(head[: TITLE_ROWS + 1]):
+        names = sorted({cell.strip() for cell in cells if 0 < len(cell) <= LONGEST_NAME})
+        after_gap = index > 0 and line > head[index - 1].line + 1
+        if find_both(request.langs, names) or (at_top or after_gap) and sum(map(is_side_name, names)) >= 2:
+            return index
+        at_top = at_top and (len(cells) < width or sum(map(has_letters, cells)) < 2)
+    return None
+
+
+def _usual_width(rows: Iterable[Row]) -> tuple[int, int]:
+    """The commonest number of cells above one, and how many rows have it."""
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return min(widths.items(), key=lambda item: (-item[1], item[0]), default=(1, 0))
+
+
+def _split_rows(path: Path, encoding: str, is_csv: bool) -> tuple[Iterator[Row], str]:
+    """The rows that are not blank, and the separator."""
+    lines = read_lines(path, encoding)
+    head = list(islice(lines, LOOK_AHEAD))
+    if head and head[0][:-1].lower() == "sep=" and head[0][-1] in SEPARATORS:  # Excel's hint
+        separator, head[0] = head[0][-1], ""
+    else:
+        separator = _likeliest_separator(head, path) if is_csv else "\t"
+    if separator != "\t" or _is_quoted("\n".join(head)):
+        return _quoted_rows(chain(head, lines), separator, path), separator
+    return _plain_rows(chain(head, lines)), separator
+
+
+def _likeliest_separator(head: Sequence[str], path: Path) -> str:
+    """The one that gives the most rows the same number of cells."""
+
+    def agreeing_rows(separator: str) -> int:
+        rows: list[Row] = []
+        with suppress(UsageError):
+            rows.extend(_quoted_rows(head, separator, path))
+        return _usual_width(rows)[1]
+
+    best = max(SEPARATORS, key=agreeing_rows)
+    return best if agreeing_rows(best) else ","
+
+
+def _is_quoted(text: str) -> bool:
+    """Whether the quotation marks in tab-separated text are a spreadsheet's, not the sentences' own."""
+    quoted, rest = QUOTED_CELL.findall(text), QUOTED_CELL.sub("", text)
+    if not quoted or '"' in rest:
+        return False
+    escapes = any('""' in cell[1:-1] or "\n" in cell for cell in quoted)
+    around_commas = "," not in rest and all("," in cell for cell in quoted)
+    around_all = len(quoted) > 2 and not has_letters(rest.partition("\n")[2])
+    return escapes or around_commas or around_all
+
+
+def _quoted_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
+    csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
+    ended = (line.replace("\r", " ") + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            if _trim(cells):
+                yield Row(start, cells)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise UsageError(
+            f"{path}, line {start}: a quoted cell does not end properly ({error}); "
+            'a quotation mark inside one is written twice ("")'
+        ) from None
+
+
+def _plain_rows(lines: Iterable[str]) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        cells = line.split("\t")
+        if '""' in line:  # a spreadsheet's file, whose first quotation mark comes late
+            cells = [
+                cell[1:-1].replace('""', '"') if '""' in cell and QUOTED_CELL.fullmatch(cell) else cell
+                for cell in cells
+            ]
+        if _trim(cells):
+            yield Row(number, cells)
+
+
+def _trim(cells: list[str]) -> bool:
+    """Removes blank cells from the end, and tells whether any is left."""
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return bool(cells)

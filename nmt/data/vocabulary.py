@@ -1,0 +1,106 @@
+"""Learning a vocabulary from the training text, or taking the user's own."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from sentencepiece import SentencePieceTrainer
+
+from nmt.config import VocabConfig
+from nmt.data.sides import Pair
+from nmt.data.special import BOS, EOS, PAD, UNK
+from nmt.data.subwords import Subwords, Vocabulary
+from nmt.data.survey import Survey
+from nmt.errors import UsageError
+
+SAMPLE_PAIRS = 250_000
+SAMPLE_LINE = 1000  # characters kept of each; SentencePiece skips lines of over 4,192 bytes
+RESERVED_PIECES = 4 + 256  # the special ones, and one for each byte
+ALPHABET_SHARE = 0.75  # the most of the other pieces that may be single characters
+MAX_MODEL_BYTES = 64 << 20
+
+
+def learn_vocabulary(found: Survey, vocab: VocabConfig) -> Vocabulary:
+    pairs = sample_pairs(found)
+    sources, targets = [source for source, _ in pairs], [target for _, target in pairs]
+    sides = [sources + targets] if vocab.shared else [sources, targets]
+    return vocabulary_of([learn_subwords(lines, vocab.size) for lines in sides], found.tags)
+
+
+def vocabulary_of(models: Sequence[bytes], tags: Sequence[str]) -> Vocabulary:
+    """From one shared SentencePiece model, or the source's and the target's."""
+    source = Subwords(models[0], tags)
+    return Vocabulary(source, Subwords(models[1]) if len(models) == 2 else source)
+
+
+def own_vocabulary(vocab: VocabConfig, tags: Sequence[str]) -> Vocabulary | None:
+    """The one that the settings name, if any."""
+    if vocab.target_model and (vocab.shared or not vocab.model):
+        raise UsageError("vocab.target_model needs vocab.model for the source, and vocab.shared: false")
+    if not vocab.model:
+        return None
+    paths = [vocab.model] if vocab.shared else [vocab.model, vocab.target_model or vocab.model]
+    return vocabulary_of([_read_model(Path(path)) for path in paths], tags)
+
+
+def _read_model(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            model = file.read(MAX_MODEL_BYTES)
+        Subwords(model)
+    except (OSError, UsageError) as error:
+        raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    return model
+
+
+def sample_pairs(found: Survey) -> list[Pair]:
+    """All training pairs, or a sample by the corpora's weights. SentencePiece's own ignores seeds."""
+    rng = np.random.default_rng(found.seed)
+    weights = [corpus.weight for corpus in found.corpora.train]
+    weighted = sum(
+        weight * corpus.usable for weight, corpus in zip(weights, found.findings.train, strict=True)
+    )
+    sample = []
+    for index, weight in enumerate(weights):
+        chance = 1.0 if found.pairs <= SAMPLE_PAIRS else SAMPLE_PAIRS * weight / weighted
+        for block in found.training_blocks(index, "sampling"):
+            chosen = (block[row] for row in np.flatnonzero(rng.random(len(block)) < chance).tolist())
+            sample += [(source[:SAMPLE_LINE], target[:SAMPLE_LINE]) for source, target in chosen]
+    return sample
+
+
+def learn_subwords(lines: Sequence[str], size: int) -> bytes:
+    """A BPE model of at most `size` pieces. It rewrites nothing, and spells unknown characters in bytes."""
+    rare = dict.fromkeys(_rare_characters(lines, int((size - RESERVED_PIECES) * ALPHABET_SHARE)), " ")
+    model = io.BytesIO()
+    try:
+        SentencePieceTrainer.train(
+            sentence_iterator=(line.translate(rare) for line in lines) if rare else iter(lines),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=size,
+            hard_vocab_limit=False,
+            normalization_rule_name="identity",
+            character_coverage=1.0,
+            byte_fallback=True,
+            pad_id=PAD,
+            unk_id=UNK,
+            bos_id=BOS,
+            eos_id=EOS,
+            num_threads=1,  # the number is stored in the model, which should not depend on the machine
+            minloglevel=2,
+        )
+    except (RuntimeError, ValueError) as error:
+        raise UsageError(f"cannot learn subwords from this text: {error}") from None
+    return model.getvalue()
+
+
+def _rare_characters(lines: Sequence[str], keep: int) -> list[int]:
+    """The code points of all but the `keep` commonest."""
+    counts, step = np.zeros(0x110000, np.int64), 10_000
+    for start in range(0, len(lines), step):
+        found = np.bincount(np.frombuffer("".join(lines[start : start + step]).encode("utf-32-le"), "<u4"))
+        counts[: len(found)] += found
+    present = np.flatnonzero(counts)
+    return present[np.argsort(-counts[present], kind="stable")][keep:].tolist()
