@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 from nmt.config import ModelConfig, SearchConfig, Section
 from nmt.data.special import BOS, EOS, PAD, UNK
 from nmt.errors import UsageError
+from nmt.files import write_file
 
 FORMAT_VERSION = 1  # of model folders and checkpoints
 CARD_NAME = "model.json"
@@ -69,6 +70,10 @@ def read_card(path: str | Path) -> ModelCard:
     if card.special_ids != SPECIAL_IDS:
         raise UsageError(f"{file} is damaged: special_ids must be {SPECIAL_IDS}")
     return card
+
+
+def write_card(card: ModelCard, folder: Path) -> None:
+    write_file(folder / CARD_NAME, (card.model_dump_json(indent=2) + "\n").encode())
 
 
 def check_format(version: int, file: Path) -> None:

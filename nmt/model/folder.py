@@ -15,7 +15,7 @@ from torch import Tensor
 from nmt.data.subwords import Subwords, Vocabulary
 from nmt.errors import UsageError
 from nmt.files import PARTIAL_SUFFIX, sync_folder, write_file
-from nmt.model.card import CARD_NAME, ModelCard, find_model, read_card
+from nmt.model.card import CARD_NAME, ModelCard, find_model, read_card, write_card
 from nmt.model.network import Network
 
 WEIGHTS_NAME = "model.safetensors"
@@ -35,7 +35,10 @@ def load_model(path: str | Path) -> TrainedModel:
     """Loads a model folder, or a run folder's best model, on the CPU in evaluation mode."""
     folder = find_model(path)
     card, contents = _read_whole(folder)
-    vocabulary = vocabulary_from_files(contents, card.tags)
+    source = Subwords(contents[SUBWORDS_NAME], card.tags)
+    vocabulary = Vocabulary(
+        source, source if card.shared_vocabulary else Subwords(contents[TARGET_SUBWORDS_NAME])
+    )
     network = new_network(card, vocabulary)
     try:
         network.load_weights(safetensors.torch.load(contents[WEIGHTS_NAME]))
@@ -47,13 +50,21 @@ def load_model(path: str | Path) -> TrainedModel:
 
 
 def save_model(model: TrainedModel, folder: Path) -> None:
-    save_weights(model.network.weights(), model.vocabulary, model.card, folder)
+    write_model(serialize_weights(model.network.weights()), model.vocabulary, model.card, folder)
 
 
-def save_weights(weights: dict[str, Tensor], vocabulary: Vocabulary, card: ModelCard, folder: Path) -> None:
+def serialize_weights(weights: dict[str, Tensor]) -> bytes:
+    """A snapshot for `write_model`, which may then run while training goes on."""
+    return safetensors.torch.save(
+        {name: t.detach().float().cpu().contiguous() for name, t in weights.items()}
+    )
+
+
+def write_model(weights: bytes, vocabulary: Vocabulary, card: ModelCard, folder: Path) -> None:
     """Writes a model folder, or replaces the model in one. Fills in what the card says of its files."""
-    tensors = {name: tensor.detach().float().cpu().contiguous() for name, tensor in weights.items()}
-    contents = {WEIGHTS_NAME: safetensors.torch.save(tensors), **vocabulary_files(vocabulary)}
+    contents = {WEIGHTS_NAME: weights, SUBWORDS_NAME: vocabulary.source.model_proto}
+    if not vocabulary.shared:
+        contents[TARGET_SUBWORDS_NAME] = vocabulary.target.model_proto
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
     card = card.model_copy(
         update={
@@ -65,7 +76,7 @@ def save_weights(weights: dict[str, Tensor], vocabulary: Vocabulary, card: Model
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in contents.items():
         write_file(_staged(folder, name, checksums[name]), content)
-    write_file(folder / CARD_NAME, (card.model_dump_json(indent=2) + "\n").encode())
+    write_card(card, folder)
     settle(folder, card)
 
 
@@ -82,19 +93,6 @@ def settle(folder: Path, card: ModelCard) -> None:
 
 def new_network(card: ModelCard, vocabulary: Vocabulary) -> Network:
     return Network(card.model, len(vocabulary.source), None if vocabulary.shared else len(vocabulary.target))
-
-
-def vocabulary_files(vocabulary: Vocabulary) -> dict[str, bytes]:
-    files = {SUBWORDS_NAME: vocabulary.source.model_proto}
-    if not vocabulary.shared:
-        files[TARGET_SUBWORDS_NAME] = vocabulary.target.model_proto
-    return files
-
-
-def vocabulary_from_files(files: dict[str, bytes], tags: tuple[str, ...]) -> Vocabulary:
-    source = Subwords(files[SUBWORDS_NAME], tags)
-    target = Subwords(files[TARGET_SUBWORDS_NAME]) if TARGET_SUBWORDS_NAME in files else source
-    return Vocabulary(source, target)
 
 
 def _read_whole(folder: Path) -> tuple[ModelCard, dict[str, bytes]]:

@@ -1,0 +1,110 @@
+"""`nmt train`"""
+
+import argparse
+import os
+from typing import TYPE_CHECKING
+
+from nmt.errors import UsageError
+
+if TYPE_CHECKING:
+    from nmt.training.result import TrainingResult
+
+SUMMARY = "Train a model, or resume a run."
+EXAMPLE = """\
+nmt train demo
+nmt train --train news.de news.en --out runs/news
+nmt train cpu --train pairs.tsv --langs de en --max-time 10m --set model.width=192"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "nmt train [RECIPE] [--train FILE [FILE]] [options]"
+    parser.add_argument(
+        "recipe",
+        nargs="?",
+        metavar="RECIPE",
+        help="a YAML file, or a name from `nmt recipes`; without one, settings are chosen for the data",
+    )
+    data = parser.add_argument_group("data")
+    data.add_argument(
+        "--train",
+        nargs="+",
+        action="append",
+        metavar="FILE",
+        help="a source and a target file, or one file with both (TSV, CSV, JSON Lines, TMX); "
+        "may be repeated; replaces all of the recipe's data",
+    )
+    data.add_argument("--valid", nargs="+", metavar="FILE", help="likewise; else held out of --train")
+    data.add_argument("--langs", nargs=2, metavar=("SRC", "TGT"), help="languages, or column names")
+    data.add_argument("--columns", nargs=2, metavar=("SRC", "TGT"), help="column numbers, from 1")
+    data.add_argument("--encoding", metavar="NAME", help="of text files (default: utf-8)")
+    length = parser.add_argument_group(
+        "length (any of these replaces the recipe's; the first reached ends the run)"
+    )
+    length.add_argument("--steps", metavar="N", help="updates")
+    length.add_argument("--epochs", metavar="N", help="passes over the data")
+    length.add_argument("--max-time", metavar="TIME", help="training time: 90, 90s, 10m, 2h or 7d")
+    run = parser.add_argument_group("run")
+    run.add_argument(
+        "--out",
+        metavar="RUN",
+        help="the run folder; a run there resumes (default: runs/ and the recipe's name or languages)",
+    )
+    run.add_argument("--init", metavar="MODEL", help="fine-tune this model, with its vocabulary")
+    run.add_argument("--seed", metavar="N", help="for the weights, data order and dropout")
+    run.add_argument("--device", metavar="D", help="auto, cpu, cuda or cuda:N (default: auto)")
+    run.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="any setting, such as optimizer.learning_rate=1e-3; may be repeated",
+    )
+    run.add_argument(
+        "--dry-run", action="store_true", help="read the data and print every setting; do not train"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.recipes import recipe_text
+    from nmt.strict_yaml import parse, wrap
+    from nmt.training.api import dry_run, train
+    from nmt.training.request import FLAG_SETTINGS, make_request
+
+    for flag, files in [
+        *(("train", files) for files in arguments.train or ()),
+        ("valid", arguments.valid or ()),
+    ]:
+        if len(files) > 2:
+            raise UsageError(
+                f"--{flag} takes one or two files, not {len(files)}: RECIPE comes first, "
+                "and each corpus has a --train of its own"
+            )
+    settings = {
+        f"data.{name}": wrap(value, f"--{name}")
+        for name in ("columns", "encoding")
+        if (value := getattr(arguments, name)) is not None
+    }
+    for assignment in arguments.set:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UsageError(f"--set {assignment}: write KEY=VALUE, such as --set model.width=512")
+        settings[key] = parse(value, f"--set {key}", numbered=False)
+    flags = {name: getattr(arguments, name) for name in FLAG_SETTINGS}
+    if arguments.dry_run:
+        print(recipe_text(dry_run(make_request(arguments.recipe, arguments.out, settings, **flags))), end="")
+        return
+    result = train(arguments.recipe, out=arguments.out, settings=settings, **flags)
+    if os.environ.get("RANK", "0") == "0":  # under torchrun, once
+        _show(result)
+
+
+def _show(result: "TrainingResult") -> None:
+    for sample in result.samples:
+        for name, text in sample._asdict().items():
+            print(f"{name + ':':<13}{text}")
+        print()
+    if result.valid_bleu is not None:
+        print(f"validation BLEU: {result.valid_bleu:.2f}")
+    if result.test_bleu is not None:
+        print(f"test BLEU: {result.test_bleu:.2f}")
+    print(f"model: {result.folder}")

@@ -1,0 +1,49 @@
+"""Turns SIGTERM, Ctrl-C and a closed terminal into a request to stop."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+
+class Interrupted(BaseException):
+    """Raised into work that can be dropped. Like KeyboardInterrupt, it passes `except Exception`."""
+
+
+class StopRequest:
+    def __init__(self) -> None:
+        self.signal_number = 0  # none yet
+        self._interrupts = False
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """Takes over the signals, and gives them back. Only the main thread can."""
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+            numbers.append(signal.SIGHUP)
+        if threading.current_thread() is not threading.main_thread():
+            numbers = []
+        previous = {number: signal.signal(number, self._receive) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+    @contextmanager
+    def interrupting(self) -> Iterator[None]:
+        """Within this block a signal raises `Interrupted`; elsewhere it is only noted."""
+        self._interrupts = True
+        try:
+            if self.signal_number:
+                raise Interrupted
+            yield
+        finally:
+            self._interrupts = False
+
+    def _receive(self, number: int, frame: FrameType | None) -> None:
+        self.signal_number = self.signal_number or number
+        if self._interrupts:
+            self._interrupts = False  # a second signal must not break the cleaning up
+            raise Interrupted

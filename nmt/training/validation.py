@@ -1,0 +1,63 @@
+"""Scores weights on held-out text, with the same search that `nmt translate` uses."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from nmt.config import Config
+from nmt.decoding.translator import Translator
+from nmt.model.folder import TrainedModel
+from nmt.scoring.metrics import Scorer
+
+Pairs = Sequence[tuple[str, str]]
+
+
+class Validation(NamedTuple):
+    bleu: float
+    loss: float  # cross-entropy a token, without smoothing
+    samples: list[dict[str, str]]
+
+
+class Validator:
+    def __init__(self, model: TrainedModel, config: Config, device: torch.device, scorer: Scorer) -> None:
+        """`model` has a network of its own, whose weights are replaced."""
+        self._translator = Translator([model], device)
+        self._scorer = scorer
+        self._beam = config.validation.beam or config.search.beam
+        self._samples = config.validation.samples
+        self.step: int | None = None  # of the weights that are loaded
+
+    def load_weights(self, weights: dict[str, Tensor], step: int) -> None:
+        self._translator.load_weights(weights)
+        self.step = step
+
+    def validate(self, pairs: Pairs) -> Validation:
+        sources, references = zip(*pairs, strict=True)
+        scores = list(self._translator.score(sources, references))
+        loss = -sum(score.log_probability for score in scores) / sum(score.tokens for score in scores)
+        translations = self._translator.translate(sources, beam=self._beam)
+        bleu = self._scorer.bleu(translations, [references])
+        return Validation(bleu.score, loss, self._pick_samples(pairs, translations))
+
+    def test(self, pairs: Pairs) -> dict[str, Any]:
+        """The fields of the test's row in `metrics.jsonl`."""
+        sources, references = zip(*pairs, strict=True)
+        translations = self._translator.translate(sources)
+        bleu = self._scorer.bleu(translations, [references])
+        return {
+            "bleu": bleu.score,
+            "chrf": self._scorer.chrf(translations, [references]).score,
+            "signature": bleu.signature,
+            "samples": self._pick_samples(pairs, translations),
+        }
+
+    def _pick_samples(self, pairs: Pairs, translations: Sequence[str]) -> list[dict[str, str]]:
+        """Evenly spaced, because a file's first lines are often its shortest or all from one text."""
+        count = min(self._samples, len(pairs))
+        rows = [index * len(pairs) // count for index in range(count)]
+        return [
+            {"source": pairs[row][0], "reference": pairs[row][1], "translation": translations[row]}
+            for row in rows
+        ]

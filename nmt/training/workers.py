@@ -1,0 +1,94 @@
+"""The processes of a `torchrun` job, and how they come to the same decisions.
+
+Decisions travel over a gloo group of their own, so they never wait for a GPU.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from nmt.errors import RunError, UsageError
+
+# The first worker may prepare data or validate for hours. A dead one is noticed by its closed socket.
+PATIENCE = timedelta(days=2)
+
+
+class Workers:
+    """One process alone."""
+
+    rank = 0
+    count = 1
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the worker that validates and writes."""
+        return self.rank == 0
+
+    def largest(self, *values: float) -> tuple[float, ...]:
+        """The largest of each value among the workers. Every worker must call it."""
+        return values
+
+    def device_name(self, name: str) -> str:
+        return name
+
+    @contextmanager
+    def leader_first(self) -> Iterator[None]:
+        if not self.leads:
+            self.largest(0)
+        yield
+        if self.leads:
+            self.largest(0)
+
+
+class _Group(Workers):
+    def __init__(self, device_name: str) -> None:
+        import torch
+        import torch.distributed as distributed
+
+        from nmt.devices import resolve_device
+
+        if device_name.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
+            raise UsageError(f"several workers cannot share {device_name}; use --device cuda")
+        device = resolve_device(device_name)
+        if device.type == "cuda":
+            if ":" not in device_name:
+                device = resolve_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}")
+            torch.cuda.set_device(device)
+        self._device_name = str(device)
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+        self._side_group = distributed.new_group(backend="gloo", timeout=PATIENCE)
+        self.rank, self.count = distributed.get_rank(), distributed.get_world_size()
+
+    def largest(self, *values: float) -> tuple[float, ...]:
+        import torch
+        import torch.distributed as distributed
+
+        shared = torch.tensor(values, dtype=torch.float64)
+        distributed.all_reduce(shared, distributed.ReduceOp.MAX, group=self._side_group)
+        return tuple(shared.tolist())
+
+    def device_name(self, name: str) -> str:
+        return self._device_name
+
+
+@contextmanager
+def join_workers(device_name: str) -> Iterator[Workers]:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
+        yield Workers()
+        return
+    import torch.distributed as distributed
+
+    group = _Group(device_name)
+    try:
+        yield group
+    except RuntimeError as error:
+        # gloo reports a lost peer as a bare RuntimeError.
+        if not isinstance(error, distributed.DistError) and "gloo" not in str(error).lower():
+            raise
+        raise RunError(
+            f"worker {group.rank} lost contact with another worker; the same command resumes from the last "
+            f"checkpoint ({str(error).splitlines()[0]})"
+        ) from error
+    else:  # after a failure, NCCL's teardown would wait for the others
+        distributed.destroy_process_group()
