@@ -1,0 +1,1 @@
+"""The parts of `benchmark.py`, which measures nmt beside OpenNMT-py and JoeyNMT."""

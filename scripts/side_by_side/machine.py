@@ -1,0 +1,44 @@
+"""Names the machine, and measures how fast it multiplies large matrices."""
+
+import platform
+import re
+import time
+from pathlib import Path
+
+import torch
+
+from side_by_side.results import Machine
+
+TRIALS = 10
+
+
+def measure_machine(device: str) -> Machine:
+    if device == "cuda":
+        name, size, dtype, label = torch.cuda.get_device_name(), 8192, torch.bfloat16, "bf16"
+    else:
+        name, size, dtype, label = (
+            f"{_processor()}, {torch.get_num_threads()} threads",
+            2048,
+            torch.float32,
+            "fp32",
+        )
+    seconds = _fastest_product(torch.randn(size, size, device=device, dtype=dtype))
+    torch.cuda.empty_cache()
+    return Machine(
+        description=f"{name}, torch {torch.__version__}", matrix_type=label, matrix_rate=2 * size**3 / seconds
+    )
+
+
+def _fastest_product(matrix: torch.Tensor) -> float:
+    times = []
+    for _ in range(TRIALS):
+        start = time.perf_counter()
+        (matrix @ matrix)[0, 0].item()  # reading an entry waits for a GPU
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def _processor() -> str:
+    listing = Path("/proc/cpuinfo")
+    name = re.search(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else None
+    return name[1] if name else platform.processor() or platform.machine()
