@@ -1,0 +1,188 @@
+"""The endless stream of training batches.
+
+An epoch is cut into windows, each drawn evenly from the whole of every corpus and small enough to batch in
+memory. A window depends only on the seed and its number, so a position is all that resuming needs.
+"""
+
+import math
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from nmt.config import Config
+from nmt.data.shapes import Shape, choose_shapes, fill_shapes
+from nmt.data.special import EOS, PAD
+from nmt.data.store import Sentences, TokenCorpus
+from nmt.data.subword_dropout import merge_table, undo_merges
+from nmt.data.subwords import Vocabulary
+
+WINDOW_TOKENS = 8_000_000
+FREE_SHAPES = 64  # where a shape costs no graph
+BATCHES_PER_SHAPE = 2  # with fewer, most pairs would only move up to the next shape
+
+
+class Position(NamedTuple):
+    epoch: int = 0
+    window: int = 0
+    windows: int = 1  # in an epoch
+    taken: int = 0  # of this window's batches
+    window_batches: int = 1
+    batches: int = 0  # since the run began
+
+    @property
+    def epochs(self) -> float:
+        return self.epoch + (self.window + self.taken / self.window_batches) / self.windows
+
+
+class Batch(NamedTuple):
+    source: np.ndarray  # (S, B)
+    target: np.ndarray  # (T, B)
+    tokens: int  # real ones in the target
+    position: Position  # after this batch
+
+
+class Ragged(NamedTuple):
+    """Sentences in memory, without end marks."""
+
+    tokens: np.ndarray
+    starts: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def packed(cls, tokens: np.ndarray, lengths: np.ndarray) -> "Ragged":
+        return cls(tokens, lengths.cumsum() - lengths, lengths)
+
+    @classmethod
+    def read(cls, parts: Sequence[tuple[Sentences, np.ndarray]]) -> "Ragged":
+        """The given rows of each store, one store after another."""
+        tokens, lengths = [], []
+        for store, rows in parts:
+            starts = store.offsets[rows]
+            sizes = store.offsets[rows + 1] - starts
+            tokens.append(
+                store.tokens[np.repeat(starts + sizes - sizes.cumsum(), sizes) + np.arange(sizes.sum())]
+            )
+            lengths.append(sizes)
+        return cls.packed(np.concatenate(tokens), np.concatenate(lengths))
+
+    def replaced(self, where: np.ndarray, other: "Ragged") -> "Ragged":
+        starts = np.where(where, other.starts + len(self.tokens), self.starts)
+        return Ragged(
+            np.concatenate([self.tokens, other.tokens]), starts, np.where(where, other.lengths, self.lengths)
+        )
+
+    def padded(self, rows: np.ndarray, size: int) -> np.ndarray:
+        """rows (N, B), with -1 for an empty one -> ids (N, size, B), each sentence closed by EOS."""
+        time, lengths = np.arange(size)[:, None], np.where(rows < 0, -1, self.lengths[rows])[:, None]
+        ids = self.tokens.take(self.starts[rows][:, None] + time, mode="clip").astype(np.int64)
+        ids[time > lengths] = PAD
+        ids[time == lengths] = EOS
+        return ids
+
+
+def pad(rows: Sequence[Sequence[int]]) -> np.ndarray:
+    """(longest + 1, B) ids, each row closed by EOS."""
+    ids = np.full((len(rows), max(map(len, rows)) + 1), PAD, np.int64)
+    for padded, row in zip(ids, rows, strict=True):
+        padded[: len(row)], padded[len(row)] = row, EOS
+    return np.ascontiguousarray(ids.T)
+
+
+class BatchStream:
+    def __init__(
+        self, corpora: Sequence[TokenCorpus], vocabulary: Vocabulary, config: Config, fixed_shapes: bool
+    ) -> None:
+        """Without `fixed_shapes`, each batch is cut down to its own longest sentences and real rows."""
+        self._corpora, self._seed, self._fixed_shapes = corpora, config.seed, fixed_shapes
+        self._two_way_epochs, self._merge_dropout = config.training.two_way_epochs, config.vocab.dropout
+        self._merges = [merge_table(side) for side in vocabulary] if self._merge_dropout else []
+        tokens = sum(c.weight * (len(c.source.tokens) + len(c.target.tokens)) for c in corpora)
+        self._windows = max(math.ceil(tokens / WINDOW_TOKENS), 1)
+        longest = [max(_longest(corpus[side]) for corpus in corpora) + 1 for side in (0, 1)]  # type: ignore[arg-type]
+        self._longest = (max(longest), max(longest)) if self._two_way_epochs else (longest[0], longest[1])
+
+        source, target = (side.lengths + 1 for side in self._pairs(self._two_way_epochs, self._windows - 1))
+        budget = config.training.batch_tokens
+        useful = int(np.maximum(source, target).sum()) // budget // BATCHES_PER_SHAPE + 2
+        most = min(config.speed.shapes if fixed_shapes else FREE_SHAPES, useful)
+        self.shapes: list[Shape] = choose_shapes(source, target, self._longest, budget, most)
+        self.batches_per_epoch = self._windows * sum(map(len, fill_shapes(source, target, self.shapes)))
+        self.tokens_per_epoch = self._windows * int(target.sum())
+
+    def batches(self, start: Position) -> Generator[Batch, None, None]:
+        number, count = (
+            start.epoch * self._windows + start.window * self._windows // start.windows,
+            start.batches,
+        )
+        taken, out_of = start.taken, start.window_batches
+        with ThreadPoolExecutor(1) as ahead:
+            coming = ahead.submit(self._window, *divmod(number, self._windows))
+            while True:
+                window, place = coming.result(), divmod(number, self._windows)
+                number += 1
+                coming = ahead.submit(self._window, *divmod(number, self._windows))
+                # After a change of batch size, the same share of the window counts as done.
+                for index in range(taken * len(window) // out_of, len(window)):
+                    count += 1
+                    yield Batch(
+                        *window[index], Position(*place, self._windows, index + 1, len(window), count)
+                    )
+                taken = 0
+
+    def _window(self, epoch: int, window: int) -> list[tuple[np.ndarray, np.ndarray, int]]:
+        source, target = self._pairs(epoch, window)
+        rng = np.random.default_rng([self._seed, epoch, window, 2])
+        order, batches = rng.permutation(len(source.lengths)), []
+        filled = fill_shapes(source.lengths[order] + 1, target.lengths[order] + 1, self.shapes)
+        for shape, places in zip(self.shapes, filled, strict=True):
+            rows = np.where(places < 0, -1, order[places])
+            sources, targets = source.padded(rows, shape.source), target.padded(rows, shape.target)
+            sizes = np.count_nonzero(targets != PAD, axis=(1, 2)).tolist()
+            if self._fixed_shapes:
+                batches += zip(sources, targets, sizes, strict=True)
+            else:
+                batches += zip(map(_trimmed, sources), map(_trimmed, targets), sizes, strict=True)
+        return [batches[index] for index in rng.permutation(len(batches))]
+
+    def _pairs(self, epoch: int, window: int) -> tuple[Ragged, Ragged]:
+        drawn = [(corpus, self._draw(index, epoch, window)) for index, corpus in enumerate(self._corpora)]
+        sides = [
+            Ragged.read([(c.source, rows) for c, rows in drawn]),
+            Ragged.read([(c.target, rows) for c, rows in drawn]),
+        ]
+        rng = np.random.default_rng([self._seed, epoch, window, 1])
+        for side, merges in enumerate(self._merges):
+            whole = sides[side]
+            split = Ragged.packed(*undo_merges(whole.tokens, whole.lengths, merges, self._merge_dropout, rng))
+            sides[side] = whole.replaced(split.lengths < self._longest[side], split)
+        source, target = sides
+        if epoch < self._two_way_epochs:
+            swapped = rng.random(len(source.lengths)) < 0.5
+            return source.replaced(swapped, target), target.replaced(swapped, source)
+        return source, target
+
+    def _draw(self, index: int, epoch: int, window: int) -> np.ndarray:
+        """A corpus's rows for one window. A stride coprime to its size visits each row once, in no memory."""
+        corpus, rng = self._corpora[index], np.random.default_rng([self._seed, epoch, index, 3])
+        size = len(corpus.source.offsets) - 1
+        draws = max(round(corpus.weight * size), 1) if size else 0
+        turns = np.arange(draws * window // self._windows, draws * (window + 1) // self._windows)
+        if not len(turns):
+            return turns
+        stride = int(rng.integers(1, size + 1))
+        while math.gcd(stride, size) != 1:
+            stride += 1
+        return np.sort((turns % size * stride + rng.integers(size)) % size)
+
+
+def _longest(store: Sentences) -> int:
+    step = 1 << 20
+    starts = range(0, len(store.offsets) - 1, step)
+    return max((int(np.diff(store.offsets[at : at + step + 1]).max()) for at in starts), default=0)
+
+
+def _trimmed(ids: np.ndarray) -> np.ndarray:
+    real = ids != PAD
+    return np.ascontiguousarray(ids[: real.any(1).sum(), : real[0].sum()])

@@ -1,0 +1,42 @@
+"""The whole optimiser step in one pass over the flat buffers."""
+
+import triton
+import triton.language as tl
+
+TILE = 1024
+
+
+@triton.jit
+def apply_gradient(
+    WEIGHTS: tl.tensor, GRADIENT: tl.tensor, SQUARE: tl.tensor, MOMENTUM: tl.tensor, AVERAGE: tl.tensor,
+    SHADOW: tl.tensor, NORM: tl.tensor, RATE: tl.tensor, APPLIED: tl.tensor, size: tl.tensor, decayed: tl.tensor,
+    scale: tl.tensor, clip_norm: tl.tensor, clip_value: tl.tensor, rho: tl.tensor, beta: tl.tensor,
+    weight_decay: tl.tensor, averaging: tl.tensor, epsilon: tl.tensor, ADAM: tl.constexpr, TILE: tl.constexpr,
+) -> None:  # fmt: skip
+    """Clips, steps, averages, rounds to the shadow and clears the gradient. The twin is `Optimizer`'s."""
+    j = tl.program_id(0).to(tl.int64) * TILE + tl.arange(0, TILE)
+    inside, norm = j < size, tl.load(NORM)
+    g = tl.load(GRADIENT + j, inside, 0.0)
+    if norm < float("inf"):  # false for NaN too
+        count = tl.load(APPLIED).to(tl.float32) + 1
+        g *= scale * tl.minimum(clip_norm / (norm + 1e-6), 1.0)
+        g = tl.minimum(tl.maximum(g, -clip_value), clip_value)
+        square = rho * tl.load(SQUARE + j, inside, 0.0) + (1 - rho) * g * g
+        root = tl.sqrt(square / (1 - tl.exp(count * tl.log(rho)))) + epsilon
+        momentum = beta * tl.load(MOMENTUM + j, inside, 0.0)
+        if ADAM:
+            momentum += (1 - beta) * g
+            step = momentum / (1 - tl.exp(count * tl.log(tl.maximum(beta, 1e-30)))) / root
+        else:
+            momentum += (1 - beta) * g / root
+            step = momentum
+        weights, average = tl.load(WEIGHTS + j, inside, 0.0), tl.load(AVERAGE + j, inside, 0.0)
+        weights -= tl.load(RATE) * (step + tl.where(j < decayed, weight_decay, 0.0) * weights)
+        tl.store(WEIGHTS + j, weights, inside)
+        tl.store(SQUARE + j, square, inside)
+        tl.store(MOMENTUM + j, momentum, inside)
+        tl.store(AVERAGE + j, average + tl.maximum(averaging, 9 / (9 + count)) * (weights - average), inside)
+        if SHADOW is not None:
+            tl.store(SHADOW + j, weights, inside)
+    tl.debug_barrier()  # nothing else orders this store after the other warps' loads
+    tl.store(GRADIENT + j, 0.0, inside)

@@ -1,0 +1,110 @@
+"""How the fast paths read weights and write their gradients.
+
+Autograd would cast each weight, build its gradient, cast that back and add it up. Here products read a
+low-precision shadow, and add straight into `weight.grad`. Nothing in the backward pass waits for those
+sums, so on a GPU they run on a second stream, beside the next time loop.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def gradient_of(weight: Tensor) -> Tensor:
+    if weight.grad is None:
+        weight.grad = torch.zeros_like(weight)
+    return weight.grad
+
+
+def add_product(total: Tensor, dy: Tensor, x: Tensor) -> None:
+    """total (O, I) += dy (N, O)ᵀ · x (N, I), without rounding the product to the operands' precision."""
+    if not len(x):
+        return
+    if total.dtype == x.dtype:
+        total.addmm_(dy.T, x)
+    elif total.is_cuda:
+        torch.addmm(total, dy.T, x, out_dtype=total.dtype, out=total)
+    else:
+        total.add_(dy.T @ x)
+
+
+class Weights:
+    def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
+        self.dtype = dtype
+        self.shadows: dict[Tensor, Tensor] = {}  # the optimiser supplies its own, and keeps them current
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+        self._in_use: list[Tensor] = []
+        self._deferred: dict[Tensor, list[tuple[Tensor, Tensor]]] = {}
+
+    def operand(self, weight: Tensor) -> Tensor:
+        return weight.detach() if weight.dtype == self.dtype else self.shadows[weight]
+
+    def refresh_shadows(self) -> None:
+        for weight, shadow in self.shadows.items():
+            shadow.copy_(weight.detach())
+
+    @contextmanager
+    def aside(self, *inputs: Tensor) -> Iterator[None]:
+        """Runs the block on the second stream. Its `inputs` are kept from being reused until `finish`."""
+        if self._stream is None:
+            yield
+            return
+        self._in_use.extend(inputs)
+        self._stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self._stream):
+            yield
+
+    def add_gradient(self, weight: Tensor, dy: Tensor, x: Tensor) -> None:
+        """The gradient of y = x·weightᵀ, for a weight (O, I) or a stack of them (D, O, I)."""
+        total = gradient_of(weight).view(-1, *weight.shape[-2:])
+        dy, x = dy.reshape(len(total), -1, dy.shape[-1]), x.reshape(len(total), -1, x.shape[-1])
+        with self.aside(dy, x):
+            for direction in range(len(total)):
+                add_product(total[direction], dy[direction], x[direction])
+
+    def defer_gradient(self, weight: Tensor, dy: Tensor, x: Tensor) -> None:
+        """As `add_gradient`, but all of a time loop's steps become one large product in `finish`."""
+        self._deferred.setdefault(weight, []).append((dy, x))
+
+    def finish(self) -> None:
+        """Completes every gradient. Call it after each backward pass."""
+        while self._deferred:
+            weight, steps = self._deferred.popitem()
+            self.add_gradient(weight, *(torch.cat(side, -2) for side in zip(*steps, strict=True)))
+        if self._stream is not None and self._in_use:
+            torch.cuda.current_stream().wait_stream(self._stream)
+        self._in_use.clear()
+
+
+class Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, weights: Weights, deferred: bool) -> Tensor:
+        ctx.save_for_backward(x)
+        ctx.weight, ctx.operand = weight, weights.operand(weight)
+        ctx.add_gradient = weights.defer_gradient if deferred else weights.add_gradient
+        return x @ ctx.operand.mT
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        dx = dy @ ctx.operand if ctx.needs_input_grad[0] else None
+        ctx.add_gradient(ctx.weight, dy, *ctx.saved_tensors)
+        return dx, None, None, None
+
+
+class LookUp(torch.autograd.Function):
+    """Rows of a table. Its gradient touches only those rows, instead of building a whole table."""
+
+    @staticmethod
+    def forward(ctx: Any, ids: Tensor, table: Tensor, weights: Weights) -> Tensor:
+        ctx.ids, ctx.table, ctx.weights = ids, table, weights
+        return torch.nn.functional.embedding(ids, table)
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> tuple[None, ...]:  # type: ignore[override]
+        total, ids, dy = gradient_of(ctx.table), ctx.ids.flatten(), dy.flatten(0, -2)
+        with ctx.weights.aside(ids, dy):
+            total.index_add_(0, ids, dy)
+        return None, None, None

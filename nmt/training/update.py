@@ -1,0 +1,105 @@
+"""One update: gradients of some batches, summed over workers, and the optimiser's step."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import torch
+import torch.distributed as distributed
+from torch import Tensor
+
+from nmt.config import Config
+from nmt.data.batches import Batch
+from nmt.data.shapes import Shape
+from nmt.model.backends import accelerate, triton_obstacle
+from nmt.model.fast_ops import FastOps
+from nmt.model.loss import Objective
+from nmt.model.network import Network
+from nmt.training.graphs import UpdateGraphs
+from nmt.training.optimizer import Optimizer, Totals
+
+log = logging.getLogger(__name__)
+
+
+class Updater:
+    def __init__(
+        self, network: Network, config: Config, device: torch.device, shapes: Sequence[Shape]
+    ) -> None:
+        """On a GPU this claims all the memory that training needs, so a shortage shows at once."""
+        training, speed, on_gpu = config.training, config.speed, device.type == "cuda"
+        self.path = accelerate(network.train(), device, speed) + (
+            ", CUDA graphs" if on_gpu and speed.graphs else ""
+        )
+        log.info("Training on %s: %s", torch.cuda.get_device_name(device) if on_gpu else "the CPU", self.path)
+        self._device, self._seed = device, config.seed
+        self._rank, self._workers = 0, 1
+        if distributed.is_available() and distributed.is_initialized():
+            self._rank, self._workers = distributed.get_rank(), distributed.get_world_size()
+        # Dividing by the nominal size, not the real one, makes a nearly empty batch weigh little.
+        scale = 1 / (training.batch_tokens * training.accumulation * self._workers)
+        self._optimizer = new_optimizer(
+            network, config, scale, on_gpu and speed.fused and not triton_obstacle(device)
+        )
+        self._backpropagate = partial(
+            backpropagate, network, Objective(training.label_smoothing, training.rdrop), self._optimizer.loss
+        )
+        self._generator = (
+            torch.cuda.default_generators[device.index or 0] if on_gpu else torch.default_generator
+        )
+        self._graphs = None
+        if on_gpu:
+            torch.cuda.set_device(device)
+            if speed.graphs:
+                self._graphs = UpdateGraphs(self._backpropagate, self._optimizer, shapes)
+            else:
+                for shape in shapes:
+                    padding = torch.zeros(
+                        shape.source + shape.target, shape.rows, dtype=torch.int64, device=device
+                    )
+                    self._backpropagate(*padding.split([shape.source, shape.target]))
+
+    def update(self, batches: Sequence[Batch], rate: float) -> None:
+        """`batches` are those of all workers. Each takes its share."""
+        for batch in batches[self._rank :: self._workers]:
+            # A batch's dropout depends on nothing but its number: not on the worker, nor on a restart.
+            self._generator.manual_seed(self._seed * 0x9E3779B1 + batch.position.batches)
+            if self._graphs:
+                self._graphs.backpropagate(batch.source, batch.target)
+            else:
+                self._backpropagate(
+                    *(torch.from_numpy(ids).to(self._device) for ids in (batch.source, batch.target))
+                )
+        if self._workers > 1:
+            distributed.all_reduce(self._optimizer.sums)
+        self._optimizer.rate.fill_(rate)
+        (self._graphs or self._optimizer).step()
+
+    def totals(self) -> Totals:
+        """Waits for the device."""
+        return self._optimizer.totals()
+
+    def averaged_weights(self) -> dict[str, Tensor]:
+        return self._optimizer.by_name(self._optimizer.average)
+
+    def state(self) -> dict[str, Tensor]:
+        return self._optimizer.state()
+
+    def load_state(self, state: Mapping[str, Tensor]) -> None:
+        self._optimizer.load_state(state)
+
+
+def backpropagate(
+    network: Network, objective: Objective, loss: Tensor, source: Tensor, target: Tensor
+) -> None:
+    loss += network.backpropagate(source, target, objective)
+
+
+def new_optimizer(network: Network, config: Config, scale: float, fused: bool) -> Optimizer:
+    """An optimiser that also keeps the backend's low-precision weights current."""
+    weights = network.ops.weights if isinstance(network.ops, FastOps) else None
+    shadow = weights.dtype if weights and weights.shadows else None
+    optimizer = Optimizer(network, config.optimizer, scale, shadow, fused)
+    if weights and optimizer.shadow is not None:
+        shadows = optimizer.by_name(optimizer.shadow)
+        weights.shadows = {weight: shadows[name] for name, weight in network.named_parameters()}
+    return optimizer

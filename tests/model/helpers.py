@@ -1,0 +1,55 @@
+import copy
+
+import torch
+
+from nmt.config import ModelConfig
+from nmt.data.special import EOS, PAD
+from nmt.model.backends import install
+from nmt.model.loss import Objective
+from nmt.model.network import Network
+
+
+def new_network(pieces=23, target_pieces=None, seed=0, **settings):
+    """A small network whose gains and biases are off their starting values, so that they matter."""
+    torch.manual_seed(seed)
+    settings = {"width": 12, "dropout": 0.0, "word_dropout": 0.0} | settings
+    network = Network(ModelConfig(**settings), pieces, target_pieces)
+    with torch.no_grad():
+        for name, weight in network.named_parameters():
+            if not name.endswith("weight"):
+                weight += 0.1 * torch.randn_like(weight)
+    return network
+
+
+def sentences(lengths, pieces=23, size=None, seed=0):
+    """(S, B) random ids. Each row has its length, EOS included; 0 makes an empty row."""
+    generator = torch.Generator().manual_seed(seed)
+    ids = torch.randint(EOS + 1, pieces, (size or max(lengths), len(lengths)), generator=generator)
+    for row, length in enumerate(lengths):
+        ids[length:, row] = PAD
+        ids[max(length - 1, 0) : length, row] = EOS
+    return ids
+
+
+def relative_error(actual, expected):
+    return ((actual.double() - expected.double()).norm() / expected.double().norm().clamp(min=1e-2)).item()
+
+
+def assert_backend_agrees(
+    plain, backend, source, target, objective=None, dtype=torch.float32, tolerance=2e-4
+):
+    """Outputs, loss and every gradient under `backend` equal those of plain fp32 PyTorch."""
+    objective = objective or Objective(smoothing=0.1)
+    device, fast = plain.output_table.device, copy.deepcopy(plain)
+    install(fast, backend, dtype)
+    source, target = source.to(device), target.to(device)
+    results = []
+    for network in plain, fast:
+        torch.manual_seed(1)
+        with torch.no_grad():
+            states = network(source, target)
+        loss = network.backpropagate(source, target, objective)
+        results.append({"states": states, "loss": loss} | {n: w.grad for n, w in network.named_parameters()})
+    expected, actual = results
+    errors = {name: relative_error(actual[name], expected[name]) for name in expected}
+    assert {name: error for name, error in errors.items() if not error < tolerance} == {}
