@@ -1,0 +1,113 @@
+"""What `translate` and `score` share: their input, their output and the machine that they use."""
+
+import argparse
+import io
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TypeVar, cast
+
+from pydantic import ValidationError
+from tqdm import tqdm
+
+from nmt.config import DataConfig, SpeedConfig
+from nmt.data.lines import COMPRESSED, decode_lines, read_lines
+from nmt.errors import UsageError
+from nmt.files import replacing
+
+STANDARD_STREAM = "-"
+
+Item = TypeVar("Item")
+
+
+def add_machine_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--encoding", default=DataConfig().encoding, help="Of the input; output is UTF-8.")
+    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+    parser.add_argument("--threads", type=int, metavar="N", help="CPU threads; else all cores.")
+
+
+def use_threads(threads: int | None) -> None:
+    import torch
+
+    if threads is not None:
+        try:
+            SpeedConfig(threads=threads)
+        except ValidationError as error:
+            raise UsageError(f"--threads {threads}: {error.errors()[0]['msg'].lower()}") from None
+        torch.set_num_threads(threads)
+
+
+def open_lines(name: str, encoding: str) -> Iterator[str]:
+    if name != STANDARD_STREAM:
+        return read_lines(name, encoding)
+    return decode_lines(_standard_input(), "standard input", encoding)
+
+
+def _standard_input() -> BinaryIO:
+    """Unbuffered, because Python cannot exit while a thread waits on the buffered reader."""
+    return getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+
+
+def count_lines(name: str, encoding: str) -> int | None:
+    """Reads a file through, so that bad bytes show before any work. None for what can be read only once."""
+    if name != STANDARD_STREAM:
+        return None if _is_stream(name) else sum(1 for _ in open_lines(name, encoding))
+    stream = _standard_input()
+    if not stream.seekable() or stream.isatty():
+        return None
+    start = stream.tell()
+    count = sum(1 for _ in open_lines(name, encoding))
+    stream.seek(start)
+    return count
+
+
+def with_progress(items: Iterable[Item], total: int | None, output: str) -> Iterable[Item]:
+    """A bar on a terminal, for input of known length, unless the results are going to that terminal."""
+    hidden = total is None or (output == STANDARD_STREAM and sys.stdout.isatty())
+    return tqdm(items, total=total, unit=" lines", smoothing=0, disable=hidden or None, leave=False)
+
+
+@contextmanager
+def open_output(name: str) -> Iterator[io.TextIOBase]:
+    """Standard output, a device or pipe as it is, or a file that appears only once it is whole."""
+    path = Path(name)
+    if name == STANDARD_STREAM:
+        yield cast(io.TextIOBase, sys.stdout)
+    elif path.is_dir():
+        raise UsageError(f"cannot write {name}: it is a folder")
+    elif _is_stream(name):
+        with path.open("a", encoding="utf-8", newline="\n") as stream:
+            yield stream
+    else:
+        with _replacing_text(path) as stream:
+            yield stream
+
+
+@contextmanager
+def _replacing_text(path: Path) -> Iterator[io.TextIOWrapper]:
+    """Packs the text as the suffix says, writes through a link, and keeps the old file's permissions."""
+    target = path.resolve()
+    if not target.parent.is_dir():
+        raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+    if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+        raise UsageError(f"cannot write {path}: permission denied")
+    with replacing(target) as file:
+        if target.exists():
+            shutil.copymode(target, file.name)
+        pack = COMPRESSED.get(path.suffix.lower())
+        if pack:
+            with pack(file, "wt", encoding="utf-8", newline="\n") as stream:
+                yield stream
+        else:
+            with open(file.fileno(), "w", encoding="utf-8", newline="\n", closefd=False) as stream:
+                yield stream
+
+
+def _is_stream(name: str) -> bool:
+    """A device or a pipe, or a name such as /dev/stdout, which may lead to a file that the shell has open."""
+    path = Path(name)
+    special = path.exists() and not path.is_file() and not path.is_dir()
+    return special or name.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))

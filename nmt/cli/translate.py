@@ -1,0 +1,146 @@
+"""`nmt translate`: one line out for each line in."""
+
+import argparse
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nmt.cli.streams import (
+    STANDARD_STREAM,
+    add_machine_arguments,
+    count_lines,
+    open_lines,
+    open_output,
+    use_threads,
+    with_progress,
+)
+from nmt.decoding.options import SearchOptions, flag, resolve_options
+from nmt.errors import UsageError
+
+if TYPE_CHECKING:
+    from nmt.decoding.results import Translation
+    from nmt.decoding.translator import Translator
+
+SUMMARY = "Translate text, line by line"
+EXAMPLE = """\
+nmt translate runs/de-en -i test.de -o test.en
+echo "Ein Hund." | nmt translate runs/de-en --n-best 3 --format jsonl"""
+
+# The search options that are flags, by group. Each has its type and placeholder, or None for a switch.
+FLAGS: dict[str, dict[str, tuple[type, str] | None]] = {
+    "search": {
+        "beam": (int, "N"),
+        "n_best": (int, "N"),
+        "length_penalty": (float, "X"),
+        "coverage_penalty": (float, "X"),
+        "no_repeat": (int, "N"),
+        "max_ratio": (float, "X"),
+    },
+    "content": {"tag": (str, "TAG"), "prefix": (str, "TEXT"), "glossary": (str, "FILE"), "protect": None},
+    "sampling": {
+        "sample": None,
+        "temperature": (float, "X"),
+        "top_k": (int, "N"),
+        "top_p": (float, "X"),
+        "seed": (int, "N"),
+    },
+}
+DIGITS = 5  # of scores in JSON
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "nmt translate MODEL... [-i FILE] [-o FILE] [options]"
+    parser.add_argument(
+        "models", nargs="+", metavar="MODEL", help="Run or model folder; several are an ensemble."
+    )
+    parser.add_argument("-i", "--input", default=STANDARD_STREAM, metavar="FILE", help="Else standard input.")
+    parser.add_argument(
+        "-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="Else standard output."
+    )
+    parser.add_argument(
+        "--format", choices=("text", "jsonl"), default="text", help="jsonl adds scores and word alignments."
+    )
+    parser.add_argument("--plot-attention", type=Path, metavar="FOLDER", help="Draw each line's attention.")
+    add_machine_arguments(parser)
+    parser.add_argument("--fast", action="store_true", help="Trade a little quality for speed, on the CPU.")
+    for title, flags in FLAGS.items():
+        group = parser.add_argument_group(title)
+        for name, value in flags.items():
+            description = SearchOptions.model_fields[name].description
+            if value is None:
+                group.add_argument(flag(name), action="store_true", default=None, help=description)
+            else:
+                group.add_argument(flag(name), type=value[0], metavar=value[1], help=description)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.decoding.arrivals import arrivals
+    from nmt.decoding.glossary import read_glossary
+    from nmt.model.card import read_card
+
+    options = {name: getattr(arguments, name) for flags in FLAGS.values() for name in flags}
+    resolve_options(read_card(arguments.models[0]).search, options)  # refuses before anything slow
+    if arguments.glossary is not None:
+        options["glossary"] = read_glossary(arguments.glossary, arguments.encoding)
+    if arguments.plot_attention and arguments.plot_attention.is_file():
+        raise UsageError(f"--plot-attention {arguments.plot_attention} is a file; name a folder")
+    total = count_lines(arguments.input, arguments.encoding)
+
+    with open_output(arguments.output) as output:
+        from nmt.decoding.translator import Translator
+
+        use_threads(arguments.threads)
+        translator = Translator.load(*arguments.models, device=arguments.device, fast=arguments.fast)
+        translator.translate([], **options)  # refuses an unknown tag before waiting for input
+        lines = open_lines(arguments.input, arguments.encoding)
+        done = 0
+        for batch in arrivals(lines) if total is None else [lines]:
+            answers = _answers(translator, batch, options | {"first_line": done + 1}, arguments)
+            for answer in with_progress(answers, total, arguments.output):
+                output.write(answer + "\n")
+                done += 1
+            output.flush()
+
+
+def _answers(
+    translator: "Translator", lines: Iterable[str], options: dict[str, Any], arguments: argparse.Namespace
+) -> Iterator[str]:
+    """What is printed for each line."""
+    count, as_json = options["n_best"] or 1, arguments.format == "jsonl"
+    attention = as_json or arguments.plot_attention is not None
+    if count == 1 and not attention:
+        yield from translator.stream(lines, **options)
+        return
+    lists = translator.search(lines, attention=attention, **options)
+    for number, found in enumerate(lists, options["first_line"]):
+        if arguments.plot_attention:
+            _plot(found[0], arguments.plot_attention, number)
+        if as_json:
+            record = {"line": number, "translations": [_as_record(translation) for translation in found]}
+            yield json.dumps(record, ensure_ascii=False)
+        else:  # always `count` lines, so that they can be matched to their source
+            yield "\n".join(found[min(rank, len(found) - 1)].text for rank in range(count))
+
+
+def _as_record(translation: "Translation") -> dict[str, object]:
+    return {
+        "text": translation.text,
+        "score": round(translation.score, DIGITS),
+        "pieces": translation.pieces,
+        "log_probabilities": [round(value, DIGITS) for value in translation.log_probabilities],
+        "alignment": " ".join(f"{source}-{target}" for source, target in translation.alignment),
+    }
+
+
+def _plot(translation: "Translation", folder: Path, number: int) -> None:
+    """One picture for a line, or one for each part of a line that was split."""
+    from nmt.files import write_file
+    from nmt.reporting.heatmap import attention_svg
+
+    folder.mkdir(parents=True, exist_ok=True)
+    blocks = list(translation.attention_blocks())
+    for part, (rows, columns, block) in enumerate(blocks, 1):
+        name = f"{number:06}.svg" if len(blocks) == 1 else f"{number:06}-{part:03}.svg"
+        picture = attention_svg(translation.source_pieces[columns], translation.pieces[rows], block)
+        write_file(folder / name, picture.encode())

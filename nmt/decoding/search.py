@@ -1,0 +1,126 @@
+"""Batched beam search.
+
+A sentence has room for `beam` hypotheses. Each step keeps the likeliest extensions that fit, and one that
+ends keeps its place for good, so the beam narrows until nothing is left. A beam of 1 is greedy search.
+The model runs on its device; the bookkeeping is small, and stays on the host.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt.data.special import BOS, EOS
+from nmt.decoding.hypotheses import Beams, Choice, Hypothesis, Request, length_caps
+from nmt.decoding.options import SearchOptions
+from nmt.decoding.rules import apply_rules
+from nmt.decoding.steppers import Stepper
+from nmt.errors import RunError
+
+CHUNK = 64  # pieces that `top_pieces` screens by their maximum
+LEAST_COVERAGE = 1e-9  # keeps the coverage penalty finite
+
+# Picks the extensions that survive, given the next piece's log-probabilities (R, V).
+Chooser = Callable[[Tensor, Beams], Choice]
+
+
+def search(
+    stepper: Stepper, requests: Sequence[Request], options: SearchOptions, choose: Chooser
+) -> list[list[Hypothesis]]:
+    """Up to `n_best` hypotheses for each request, best first."""
+    stepper.start([request.source for request in requests])
+    caps = length_caps(requests, options.max_ratio)
+    covered = max(len(request.source) for request in requests) + 1 if options.coverage_penalty else 0
+    beams = Beams.empty(len(requests), covered)
+    finished: list[list[Hypothesis]] = [[] for _ in requests]
+    to_beat = np.full(len(requests), -np.inf)
+
+    for position in itertools.count():
+        previous = beams.tokens[:, -1].copy() if position else np.full(len(requests), BOS)
+        log_probabilities, attention = stepper.step(beams.parents, previous, position)
+        if covered:
+            beams = beams._replace(coverage=beams.coverage + attention.float().cpu().numpy())
+        apply_rules(log_probabilities, beams, requests, caps, options.no_repeat)
+        beams = beams.extend(choose(log_probabilities, beams))
+
+        ended = beams.tokens[:, -1] == EOS
+        for row in np.flatnonzero(ended).tolist():
+            sentence = beams.sentences[row]
+            best = finished[sentence]
+            best.append(_finish(beams, row, requests[sentence], options))
+            best.sort(key=lambda hypothesis: -hypothesis.score)
+            del best[options.n_best :]
+            if len(best) == options.n_best:
+                to_beat[sentence] = best[-1].score
+        beams = beams.select(~ended)
+        beams = beams.select(_undecided(beams, to_beat, caps, options.length_penalty))
+        if not len(beams.sentences):
+            break
+    return checked(finished)
+
+
+def checked(finished: list[list[Hypothesis]]) -> list[list[Hypothesis]]:
+    if not all(finished):
+        raise RunError("the model's probabilities are not numbers: its weights have diverged")
+    return finished
+
+
+def _finish(beams: Beams, row: int, request: Request, options: SearchOptions) -> Hypothesis:
+    """Scores a row that has ended. The coverage penalty is that of Wu et al. (2016)."""
+    score = float(beams.totals[row]) / int(beams.lengths[row]) ** options.length_penalty
+    if options.coverage_penalty:
+        coverage = beams.coverage[row, : len(request.source) + 1]
+        score += options.coverage_penalty * float(np.log(coverage.clip(LEAST_COVERAGE, 1)).sum())
+    return Hypothesis(beams.tokens[row, :-1].tolist(), beams.log_probabilities[row].tolist(), score)
+
+
+def _undecided(beams: Beams, to_beat: np.ndarray, caps: np.ndarray, length_penalty: float) -> np.ndarray:
+    """(R,) whether any row of this row's sentence might yet win. Stopping the others changes no result.
+
+    A total only falls and a penalty only subtracts, so a row can at best keep its total up to the cap.
+    """
+    at_best = beams.totals / (caps[beams.sentences] + 1.0) ** length_penalty
+    undecided = np.zeros(len(to_beat), bool)
+    undecided[beams.sentences[at_best > to_beat[beams.sentences]]] = True
+    return undecided[beams.sentences]
+
+
+class Likeliest:
+    """The beam's choice. With a `margin`, it also drops what is that far behind its sentence's best."""
+
+    def __init__(self, sentences: int, beam: int, margin: float = math.inf) -> None:
+        self._room = np.full(sentences, beam)
+        self._margin = margin
+
+    def __call__(self, log_probabilities: Tensor, beams: Beams) -> Choice:
+        values, tokens = top_pieces(log_probabilities, int(self._room[beams.sentences].max()))
+        rows = np.arange(len(values)).repeat(values.shape[1])
+        totals, sentences = beams.totals[rows] + values.ravel(), beams.sentences[rows]
+        order = np.lexsort((-totals, sentences))
+        totals, first = totals[order], np.searchsorted(sentences, sentences)
+        fits = np.arange(len(order)) - first < self._room[sentences]
+        kept = order[fits & (totals > totals[first] - self._margin)]
+        choice = Choice(rows[kept], tokens.ravel()[kept], values.ravel()[kept])
+        np.subtract.at(self._room, sentences[kept][choice.tokens == EOS], 1)
+        return choice
+
+
+def top_pieces(log_probabilities: Tensor, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """(R, V) -> each row's `count` best values and their pieces, (R, count), best first.
+
+    `topk` is slow on a CPU and a maximum is not. The best pieces lie in the chunks with the best maxima.
+    """
+    rows, size = log_probabilities.shape
+    chunks = size // CHUNK
+    if chunks < 4 * count or log_probabilities.is_cuda:
+        values, tokens = log_probabilities.topk(min(count, size))
+    else:
+        maxima = log_probabilities[:, : chunks * CHUNK].unflatten(1, (chunks, CHUNK)).amax(2)
+        screened = maxima.topk(count, sorted=False).indices[..., None] * CHUNK + torch.arange(CHUNK)
+        candidates = torch.cat([screened.flatten(1), torch.arange(chunks * CHUNK, size).expand(rows, -1)], 1)
+        values, best = log_probabilities.gather(1, candidates).topk(count)
+        tokens = candidates.gather(1, best)
+    return values.cpu().numpy(), tokens.cpu().numpy()

@@ -1,0 +1,142 @@
+"""Answers requests in batches, each on the fastest path that has the options asked for."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt.config import SpeedConfig
+from nmt.data.subwords import Subwords
+from nmt.decoding.batching import batches
+from nmt.decoding.constraints import TermPlacer
+from nmt.decoding.hypotheses import Hypothesis, Request
+from nmt.decoding.options import SearchOptions
+from nmt.decoding.planning import Plan
+from nmt.decoding.sampling import Sampler
+from nmt.decoding.search import Chooser, Likeliest, search
+from nmt.decoding.steppers import EnsembleStepper, NetworkStepper, Stepper, replay_attention
+from nmt.decoding.words import WORD_CHARACTER
+from nmt.model.backends import triton_obstacle
+from nmt.model.network import Network
+
+if TYPE_CHECKING:
+    from nmt.decoding.gpu_search import GpuSearch
+
+Found = list[list[Hypothesis]]  # an n-best list for each request
+
+
+class Budget(NamedTuple):
+    """How much is done at once."""
+
+    lines: int  # read and sorted together
+    rows: int  # hypotheses in a batch
+    slots: int  # rows times source length
+    logits: int  # rows times vocabulary
+
+
+BUDGETS = {
+    "cpu": Budget(lines=512, rows=320, slots=1 << 14, logits=1 << 24),
+    "cuda": Budget(lines=4096, rows=2560, slots=1 << 16, logits=1 << 25),
+}
+
+
+class Searcher:
+    def __init__(
+        self,
+        networks: Sequence[Network],
+        target: Subwords,
+        device: torch.device,
+        speed: SpeedConfig,
+        fast: bool,
+    ) -> None:
+        self.budget = BUDGETS[device.type]
+        self._target, self._device = target, device
+        self._lock = threading.Lock()  # steppers and graphs hold one batch's state
+        members = [NetworkStepper(network, device) for network in networks]
+        self._stepper: Stepper = members[0] if len(members) == 1 else EnsembleStepper(members)
+        self._graphed: GpuSearch | None = None
+        if device.type == "cuda" and speed.fused and len(networks) == 1 and not triton_obstacle(device):
+            from nmt.decoding import gpu_search
+
+            if gpu_search.GpuSearch.suits(networks[0]):
+                with self.on_device():
+                    self._graphed = gpu_search.GpuSearch(networks[0], speed.graphs)
+
+    @contextmanager
+    def on_device(self) -> Iterator[None]:
+        """Triton launches on the current device, whichever one its tensors are on."""
+        current = torch.cuda.device(self._device) if self._device.type == "cuda" else nullcontext()
+        with self._lock, current, torch.no_grad():
+            yield
+
+    def weights_changed(self) -> None:
+        if self._graphed:
+            with self.on_device():
+                self._graphed.weights.refresh()
+
+    def answer(self, plan: Plan, options: SearchOptions) -> Found:
+        requests = plan.requests
+        found: Found = [[]] * len(requests)
+        for index, hypothesis in plan.settled.items():
+            found[index] = [hypothesis]
+        waiting = [index for index in range(len(requests)) if index not in plan.settled]
+        with self.on_device():
+            for constrained in (False, True):
+                group = [index for index in waiting if bool(requests[index].terms) == constrained]
+                answers = self._search([requests[index] for index in group], options) if group else []
+                for index, hypotheses in zip(group, answers, strict=True):
+                    found[index] = hypotheses
+            return self._with_attention(plan, found) if options.attention else found
+
+    def _search(self, requests: list[Request], options: SearchOptions) -> Found:
+        """Either all of the requests have terms, or none has."""
+        if self._graphed and self._graphed.offers(options) and not requests[0].terms:
+            return self._graphed.search(requests, options)
+        found: Found = [[]] * len(requests)
+        rows = options.n_best if options.sample else options.beam
+        for batch in self._batches(requests, rows * (1 + max(len(request.terms) for request in requests))):
+            asked = [requests[index] for index in batch]
+            answers = search(self._stepper, asked, options, self._chooser(asked, options))
+            for index, hypotheses in zip(batch, answers, strict=True):
+                found[index] = hypotheses
+        return found
+
+    def _chooser(self, requests: list[Request], options: SearchOptions) -> Chooser:
+        if requests[0].terms:
+            return TermPlacer(requests, options, self._inside_word)
+        if options.sample:
+            return Sampler(requests, options)
+        return Likeliest(len(requests), options.beam)
+
+    def _batches(self, requests: list[Request], rows_each: int) -> Iterator[list[int]]:
+        rows = min(self.budget.rows, self.budget.logits // len(self._target))
+        lengths = [len(request.source) + 1 for request in requests]
+        return batches(lengths, rows // rows_each, self.budget.slots // rows_each)
+
+    def _with_attention(self, plan: Plan, found: Found) -> Found:
+        """What was copied without the model attends evenly."""
+        places = [(index, rank) for index, hypotheses in enumerate(found) for rank in range(len(hypotheses))]
+        places = [place for place in places if place[0] not in plan.settled]
+        for batch in self._batches([plan.requests[index] for index, _ in places], 1):
+            chosen = [places[number] for number in batch]
+            sources = [plan.requests[index].source for index, _ in chosen]
+            blocks = replay_attention(self._stepper, sources, [found[i][rank].tokens for i, rank in chosen])
+            for (index, rank), block in zip(chosen, blocks, strict=True):
+                found[index][rank] = found[index][rank]._replace(attention=block)
+        for index, hypothesis in plan.settled.items():
+            shape = (len(hypothesis.tokens) + 1, len(plan.requests[index].source) + 1)
+            found[index] = [hypothesis._replace(attention=np.full(shape, 1 / shape[1], np.float32))]
+        return found
+
+    @cached_property
+    def _inside_word(self) -> Tensor:
+        """(V,) the pieces that start with a letter or digit, and so go on with the word before."""
+        after_letter = self._target.encode_text(["a"])[0]
+        start = len(self._target.decode([after_letter])[0])
+        texts = self._target.decode([[*after_letter, id] for id in range(len(self._target))])
+        return torch.tensor([bool(WORD_CHARACTER.match(text, start)) for text in texts], device=self._device)

@@ -1,0 +1,18 @@
+"""Where words start and end, in scripts with and without spaces."""
+
+import re
+
+# Thai, Lao, Tibetan, Myanmar, Khmer; Chinese and Japanese with their punctuation and full-width forms.
+UNSPACED = r"\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
+# Accents, Hebrew and Arabic vowel marks, and the Indic scripts, whose vowel signs `\w` leaves out.
+MARKS = r"\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+
+UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
+WORD_CHARACTER = re.compile(rf"[^\W{UNSPACED}]|[{MARKS}]")
+UNIT = re.compile(rf"(?:{WORD_CHARACTER.pattern})+|\S")  # a word, or any other single character
+
+
+def gap_between(before: str, after: str) -> str:
+    """What stands between two sentences: a space, unless their script has none."""
+    unspaced = UNSPACED_CHARACTER.match(before[-1:]) and UNSPACED_CHARACTER.match(after[:1])
+    return "" if unspaced or not before or not after else " "

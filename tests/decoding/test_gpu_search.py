@@ -1,0 +1,159 @@
+"""The fixed-shape search against the plain one. Without a GPU, its kernels run in Triton's interpreter."""
+
+import numpy as np
+import pytest
+import torch
+
+pytest.importorskip("triton")
+
+from nmt.config import SpeedConfig
+from nmt.data.special import EOS
+from nmt.decoding import gpu_search, gpu_step, hypotheses
+from nmt.decoding.gpu_search import GpuSearch
+from nmt.decoding.hypotheses import Request
+from nmt.decoding.steppers import NetworkStepper
+from nmt.decoding.translator import Translator
+from nmt.errors import RunError
+from nmt.model.network import Network
+from tests.decoding.helpers import (
+    ARCHITECTURES,
+    assert_same_hypotheses,
+    beam_search,
+    learned_model,
+    options_of,
+    random_model,
+    random_network,
+    random_requests,
+    translator_of,
+    word_pairs,
+)
+
+
+def compare(network, requests, graphed, **options):
+    device = network.output_table.device
+    with torch.no_grad():
+        expected = beam_search(NetworkStepper(network, device), requests, **options)
+        assert_same_hypotheses(graphed.search(requests, options_of(**options)), expected)
+    return expected
+
+
+@pytest.fixture
+def short(monkeypatch):
+    """Few steps and small tiles, as the interpreter is slow."""
+    monkeypatch.setattr(hypotheses, "SPARE_PIECES", 3)
+    monkeypatch.setattr(gpu_search, "STEPS_PER_REPLAY", 1)
+    monkeypatch.setattr(gpu_step, "TILE_ENTRIES", 16)
+
+
+@pytest.mark.parametrize("settings", ARCHITECTURES, ids=str)
+def test_the_kernels_find_what_the_plain_search_does(short, device, settings):
+    network = random_network(20, **settings).to(device)
+    requests = [Request([5, 9, 7, 11, 4]), Request([6])]
+    compare(network, requests, GpuSearch(network, device.type == "cuda"), beam=2, n_best=2, max_ratio=0)
+
+
+def test_tiles_fillers_and_early_stops_change_nothing(short, monkeypatch, device):
+    monkeypatch.setattr(gpu_step, "LOGITS_TILE", 4)
+    network = random_network(9, decoder_layers=1, heads=1).to(device)
+    graphed = GpuSearch(network, device.type == "cuda")
+    compare(
+        network,
+        [Request([5, 8]), Request([6]), Request([4])],
+        graphed,
+        beam=3,
+        max_ratio=1,
+        length_penalty=0.5,
+    )
+
+
+def test_new_weights_reach_the_step_and_diverged_ones_are_an_error(short, device):
+    network = random_network(9, decoder_layers=1, heads=1).to(device)
+    graphed, requests = GpuSearch(network, device.type == "cuda"), [Request([5, 8])]
+    before = compare(network, requests, graphed, beam=1, max_ratio=0)
+    network.load_weights(random_network(9, seed=1, decoder_layers=1, heads=1).weights())
+    graphed.weights.refresh()
+    assert compare(network, requests, graphed, beam=1, max_ratio=0) != before
+
+    network.load_weights({name: weight * torch.nan for name, weight in network.weights().items()})
+    graphed.weights.refresh()
+    with pytest.raises(RunError, match="not numbers"), torch.no_grad(), np.errstate(all="ignore"):
+        graphed.search(requests, options_of(beam=1))
+
+
+def test_a_history_is_read_back_along_its_parents():
+    history = np.zeros((3, 3, 2), np.int32)
+    history[:, 0] = [[7, 8], [EOS, 9], [EOS, 0]]
+    history[:, 1] = [[0, 0], [0, 1], [1, 0]]
+    history[:, 2] = np.array([[-1, -2], [-3, -3.5], [-3.75, -np.inf]], np.float32).view(np.int32)
+    (found,) = gpu_search.read_history(history, 1, options_of(beam=2, n_best=2))
+    assert [(h.tokens, list(h.log_probabilities), h.score) for h in found] == [
+        ([8, 9], [-2, -1.5, -0.25], -1.25),
+        ([7], [-1, -2], -1.5),
+    ]
+
+
+def test_capture_meets_no_read_from_the_device(monkeypatch):
+    """A tensor on the meta device raises when it is read."""
+    launched = []
+
+    class Unlaunched:
+        def __getitem__(self, grid):
+            return lambda *arguments, **options: launched.append(grid)
+
+    for kernel in ("continue_rows", "gru_gates", "tanh_step", "attend_step", "screen_tiles", "merge_beams"):
+        monkeypatch.setattr(gpu_step, kernel, Unlaunched())
+    config = random_network(9, decoder_cell="gru", bridge=True, coverage=True).config
+    search = gpu_step.FixedSearch(
+        gpu_step.StepWeights(Network(config, 9).eval().to("meta")), gpu_step.Shape(2, 2, 5, 9)
+    )
+    with torch.no_grad():
+        search.begin()
+        search.step()
+    assert len(launched) == 8
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "settings", [{"width": 512}, {"width": 300, "heads": 3}, *ARCHITECTURES[1:3]], ids=str
+)
+def test_graphs_agree_with_the_plain_search_at_real_sizes(device, settings):
+    network = random_network(9001, **settings).to(device)
+    graphed = GpuSearch(network, graphs=True)
+    for count, longest in ((1, 10), (40, 70), (1, 10)):
+        requests = random_requests(count, longest, 9001)
+        with torch.no_grad():
+            expected = beam_search(NetworkStepper(network, device), requests, max_ratio=0.1)
+            found = graphed.search(requests, options_of(max_ratio=0.1))
+        same = [a[0].tokens == b[0].tokens for a, b in zip(found, expected, strict=True)]
+        assert sum(same) >= 0.9 * count  # a near tie may fall either way
+
+
+@pytest.mark.gpu
+def test_a_learned_model_translates_on_the_gpu_as_on_the_cpu(monkeypatch, device):
+    monkeypatch.setattr(gpu_search, "MAX_SHAPES", 2)
+    sources, targets = map(list, zip(*word_pairs(5000, seed=999), strict=True))
+    expected = translator_of(learned_model()).translate(sources)
+    translator = Translator([random_model(**learned_model().card.model.model_dump())], device)
+    assert translator.translate(sources[:20]) != expected[:20]
+    translator.load_weights(learned_model().network.weights())
+    for count in (20, 5000, 1, 20):
+        same = [a == b for a, b in zip(translator.translate(sources[:count]), expected, strict=False)]
+        assert sum(same) >= 0.98 * count
+    (best,) = next(translator.search(sources[:1], attention=True))
+    assert best.alignment
+    assert sum(best.log_probabilities) == pytest.approx(
+        next(translator.score(sources[:1], [best.text])).log_probability, abs=0.1
+    )
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "options",
+    [{"sample": True, "top_k": 1}, {"no_repeat": 2, "coverage_penalty": 0.1}, {"glossary": {"rot": "cat"}}],
+)
+@pytest.mark.parametrize("speed", [SpeedConfig(), SpeedConfig(fused=False)], ids=["fused", "plain"])
+def test_options_that_the_graphs_lack_run_on_the_gpu(device, options, speed):
+    lines = ["hund sieht katze", "rot baum", "blau"]
+    expected = translator_of(learned_model()).translate(lines, **options)
+    ensemble = Translator([learned_model(), learned_model()], device, speed=speed)
+    assert ensemble.translate(lines, **options) == expected
