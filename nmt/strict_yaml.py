@@ -36,7 +36,7 @@ def parse(content: bytes | str, name: str, numbered: bool = True) -> Node:
     except yaml.MarkedYAMLError as error:
         cause = ", ".join(part for part in (error.context, error.problem) if part)
         if "'\\t'" in cause:
-            cause = "YAML is indented with spaces, not tabs"
+            cause = "it needs spaces, not tabs"
         raise UsageError(f"{reader.where(error.problem_mark)}: not valid YAML: {cause}") from error
     except yaml.reader.ReaderError as error:
         before = content[: error.position]

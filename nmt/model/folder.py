@@ -87,8 +87,12 @@ def settle(folder: Path, card: ModelCard) -> None:
         if staged.exists():
             staged.replace(folder / name)
     sync_folder(folder)
-    for leftover in [*folder.glob(f".*{STAGED_SUFFIX}"), *folder.glob(f".*{PARTIAL_SUFFIX}")]:
-        leftover.unlink()
+    for path in list(folder.glob(".*")):
+        ours = path.name.lstrip(".").startswith(
+            (CARD_NAME, WEIGHTS_NAME, SUBWORDS_NAME, TARGET_SUBWORDS_NAME)
+        )
+        if ours and path.suffix in (STAGED_SUFFIX, PARTIAL_SUFFIX):
+            path.unlink()
 
 
 def new_network(card: ModelCard, vocabulary: Vocabulary) -> Network:

@@ -55,7 +55,7 @@ def train(
             return _train(request, stop)
     except Interrupted:
         number = stop.signal_number
-        raise Stopped(number, f"stopped by {signal.Signals(number).name}; the same command goes on") from None
+        raise Stopped(number, f"Stopped by {signal.Signals(number).name}; the same command goes on") from None
     finally:
         _release_gpu_memory()
 
@@ -110,7 +110,7 @@ def _earlier_result(plan: Plan, folder: RunFolder) -> TrainingResult | None:
     advice = (
         "change that setting" if state.early_ending(plan.config) else "raise --steps, --epochs or --max-time"
     )
-    log.info("the run in %s has already finished: it %s; to go on, %s", folder.path, ending, advice)
+    log.info("The run in %s has already finished: it %s; to go on, %s", folder.path, ending, advice)
     return result
 
 

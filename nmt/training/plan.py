@@ -17,7 +17,7 @@ from nmt.training import resuming
 from nmt.training.checkpoints import Checkpoint, latest_checkpoint
 from nmt.training.request import RECIPE_DATA, Request
 from nmt.training.run_folder import RunFolder
-from nmt.training.schedule import Schedule
+from nmt.training.schedule import Moment, Schedule
 from nmt.training.state import RunState
 
 if TYPE_CHECKING:
@@ -47,12 +47,12 @@ class Plan:
     def announce_resuming(self) -> None:
         if not self.checkpoint:
             return
-        log.info("resuming from step %s (%s)", f"{self.state.now.step:,}", self.checkpoint.path)
+        log.info("Resuming from step %s (%s)", f"{self.state.now.step:,}", self.checkpoint.path)
         for change in self.changes:
-            log.info("changed: %s", change)
+            log.info("Changed: %s", change)
         old, new = Schedule(self.checkpoint.record.config).describe(), Schedule(self.config).describe()
         if old != new:
-            log.info("continuing on the schedule for the new length, %s in place of %s", new, old)
+            log.info("Continuing on the schedule for the new length, %s in place of %s", new, old)
 
     def vocabulary(self) -> Vocabulary | None:
         """The vocabulary, if the run already has one."""
@@ -78,7 +78,7 @@ class Planner:
     def plan(self, folder: RunFolder) -> Plan:
         checkpoint = latest_checkpoint(folder.checkpoints)
         if checkpoint:
-            return self._plan_resuming(checkpoint)
+            return self._plan_resuming(checkpoint, folder)
         if (folder.best / CARD_NAME).exists():
             raise UsageError(
                 f"{folder.path} has a model in {BEST_NAME}/ but no checkpoint to resume from; "
@@ -95,7 +95,7 @@ class Planner:
         found = self._survey(settings)
         return Plan(config, found, resuming.fingerprints(config, found), found.langs, RunState(), initial)
 
-    def _plan_resuming(self, checkpoint: Checkpoint) -> Plan:
+    def _plan_resuming(self, checkpoint: Checkpoint, folder: RunFolder) -> Plan:
         record = checkpoint.record
         stored = settings_from(record.config.model_dump(mode="json"), str(checkpoint.path))
         # A recipe says everything anew. Without one, the stored settings stand in for the presets.
@@ -114,6 +114,9 @@ class Planner:
         state = dataclasses.replace(record.state)
         if state.ending(record.config) and Schedule(config).describe() != Schedule(record.config).describe():
             state.stale = 0  # a new length is a request to go on
+        if state.best and not (folder.best / CARD_NAME).exists():
+            log.warning("%s is gone; the next validation saves a new best model", folder.best)
+            state.best, state.stale, state.validated = None, 0, Moment()
         return Plan(config, found, record.fingerprints, record.card.langs, state, checkpoint=checkpoint)
 
     def _survey(self, settings: Settings) -> Survey:
@@ -150,7 +153,7 @@ class Planner:
             if settings.origins.get(key) == presets.origins[key]
         ]
         log.info(
-            "chosen for %s pairs on %s (--set changes them): %s", f"{pairs:,}", device, ", ".join(chosen)
+            "Chosen for %s pairs on %s (--set changes them): %s", f"{pairs:,}", device, ", ".join(chosen)
         )
         return presets
 

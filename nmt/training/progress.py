@@ -35,7 +35,7 @@ class Progress:
 
     def report(self, now: Moment, share: float, loss: float, tokens_per_second: float) -> None:
         self._figures = f"loss {loss:.3f}, {tokens_per_second:,.0f} tokens/s, "
-        line = f"step {now.step:,}, epoch {now.epochs:.2f}: {self._status(now, share)}"
+        line = f"Step {now.step:,}, epoch {now.epochs:.2f}: {self._status(now, share)}"
         if self._bar is None:
             log.info("%s", line)
         else:

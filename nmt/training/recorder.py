@@ -61,7 +61,7 @@ class Recorder:
 
     def log_estimate(self, now: Moment, share: float, updater: Updater) -> None:
         seconds = self.progress.seconds_left(now, share)
-        log.info("expected time: about %s more of training, plus validation", duration(seconds))
+        log.info("Expected time: about %s more of training, plus validation", duration(seconds))
         if self.device.type == "cuda" and seconds > REHEARSE_ABOVE:
             # If validation does not fit in memory beside training, that must show now, not in hours.
             self.validator.load_weights(updater.averaged_weights(), now.step)
@@ -89,7 +89,7 @@ class Recorder:
             samples=samples,
         )
         mark = " (best)" if best else ""
-        log.info("validation at step %s: BLEU %.2f, loss %.3f%s", f"{now.step:,}", bleu, loss, mark)
+        log.info("Validation at step %s: BLEU %.2f, loss %.3f%s", f"{now.step:,}", bleu, loss, mark)
         return bleu, loss
 
 

@@ -55,22 +55,23 @@ class Session:
                 parameters = sum(parameter.numel() for parameter in network.parameters())
                 validator = self._validator(network, card, device) if self.workers.leads else None
                 stream = BatchStream(self.data.train, self.data.vocabulary, config, device.type == "cuda")
-                self._announce(parameters, stream, device)
+                self._announce(parameters, stream)
                 updater = Updater(network, config, device, stream.shapes)
                 if self.plan.checkpoint:
                     updater.load_state(self.plan.checkpoint.tensors())
                 self._check_workers_agree()
             recorder = self._recorder(card, validator, device, resources) if validator else None
             if recorder and state.now.step == 0:
-                path = getattr(updater, "path", "")
-                recorder.metrics.write("start", 0, parameters=parameters, device=_name(device), path=path)
+                recorder.metrics.write(
+                    "start", 0, parameters=parameters, device=_name(device), path=updater.path
+                )
             batches = resources.enter_context(closing(stream.batches(Position(*state.position))))
             signal_number = Loop(config, state, updater, self.workers, recorder, self.stop).run(batches)
             if recorder:
                 recorder.progress.close()
                 self._finish(recorder, stopped=signal_number > 0)
         if signal_number:
-            message = f"stopped at step {state.now.step:,} and saved; the same command resumes the run"
+            message = f"Stopped at step {state.now.step:,} and saved; the same command resumes the run"
             self.run_log.write(message)
             raise Stopped(signal_number, message)
         return state
@@ -94,23 +95,23 @@ class Session:
         network = new_network(card, self.data.vocabulary)
         if self.plan.initial:
             network.load_weights(self.plan.initial.network.weights())
-            log.info("fine-tuning %s, with its vocabulary and shape", self.plan.config.training.init)
+            log.info("Fine-tuning %s, with its vocabulary and shape", self.plan.config.training.init)
         return network
 
     def _validator(self, network: Network, card: ModelCard, device: torch.device) -> Validator:
         model = TrainedModel(copy.deepcopy(network).eval(), self.data.vocabulary, card)
         return Validator(model, self.plan.config, device, self.scorer)
 
-    def _announce(self, parameters: int, stream: BatchStream, device: torch.device) -> None:
+    def _announce(self, parameters: int, stream: BatchStream) -> None:
         config, workers = self.plan.config, self.workers.count
         updates = max(1, round(stream.batches_per_epoch / (config.training.accumulation * workers)))
         log.info(
-            "training %s parameters on %s for %s (an epoch is about %s updates) in %s",
-            f"{parameters:,}",
-            _name(device) if workers == 1 else f"{workers} workers ({_name(device)})",
-            Schedule(config).describe(),
-            f"{updates:,}",
+            "Run %s: %s parameters, for %s%s; an epoch is about %s updates",
             self.folder.path,
+            f"{parameters:,}",
+            Schedule(config).describe(),
+            f" on {workers} workers" if workers > 1 else "",
+            f"{updates:,}",
         )
 
     def _check_workers_agree(self) -> None:
@@ -145,7 +146,7 @@ class Session:
             recorder.saver.wait()
             return
         log.info(
-            "finished after %s updates and %s of training: the run %s",
+            "Finished after %s updates and %s of training: the run %s",
             f"{state.now.step:,}",
             duration(state.now.seconds),
             state.ending(self.plan.config),
@@ -160,7 +161,7 @@ class Session:
             recorder.saver.wait()
         if row:
             recorder.metrics.write("test", state.now.step, **row)
-            self.run_log.write(f"test: BLEU {row['bleu']:.2f}, chrF {row['chrf']:.2f} ({row['signature']})")
+            self.run_log.write(f"Test: BLEU {row['bleu']:.2f}, chrF {row['chrf']:.2f} ({row['signature']})")
 
 
 def _name(device: torch.device) -> str:

@@ -23,7 +23,7 @@ class Validation(NamedTuple):
 class Validator:
     def __init__(self, model: TrainedModel, config: Config, device: torch.device, scorer: Scorer) -> None:
         """`model` has a network of its own, whose weights are replaced."""
-        self._translator = Translator([model], device)
+        self._translator = Translator([model], device, speed=config.speed)
         self._scorer = scorer
         self._beam = config.validation.beam or config.search.beam
         self._samples = config.validation.samples
