@@ -162,7 +162,11 @@ class TrainingConfig(Section):
 class ValidationConfig(Section):
     """How the best model is chosen."""
 
-    every: int | None = Field(default=None, ge=1, description="Updates between validations; else ten a run.")
+    every: int | None = Field(
+        default=None,
+        ge=1,
+        description="Updates between validations; else ten a run, 50 to 10,000 updates apart.",
+    )
     metric: Literal["bleu", "loss"] = Field(default="bleu", description="What makes a model the best.")
     beam: int | None = Field(default=None, ge=1, le=256, description="Beam size; `search.beam` if unset.")
     patience: int | None = Field(default=None, ge=1, description="Stop after this many without a new best.")

@@ -30,7 +30,7 @@ def empty_fp32(like: Tensor, *shape: int) -> Tensor:
 
 @triton.jit
 def await_inputs(CHAINED: tl.constexpr) -> None:
-    """A chained kernel calls this before it touches anything that an earlier kernel writes or reads."""
+    """A chained kernel calls this before it stores anything, or loads what the last two kernels wrote."""
     if CHAINED:
         tl.extra.cuda.gdc_wait()
         tl.extra.cuda.gdc_launch_dependents()

@@ -17,17 +17,14 @@ from nmt.kernels.common import (
     row_options,
     sum_both,
     tanh,
-    times_gain,
 )
 from nmt.kernels.norm import add_affine_gradients
 from nmt.kernels.tape import CellWeights, Tape
 from nmt.kernels.weights import Weights
 
-Gates = tuple[tl.tensor, tl.tensor, tl.tensor, tl.tensor]
-
 
 @triton.jit
-def load_gates(pointers: tl.tensor, mask: tl.tensor, H: tl.constexpr) -> Gates:
+def load_gates(pointers: tl.tensor, mask: tl.tensor, H: tl.constexpr) -> tuple[tl.tensor, ...]:
     return (
         load(pointers, mask),
         load(pointers + H, mask),
@@ -65,7 +62,7 @@ def gate_moments(
 def activate(
     i: tl.tensor, f: tl.tensor, o: tl.tensor, u: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor,
     at: tl.tensor, inside: tl.tensor, H: tl.constexpr, NORM: tl.constexpr,
-) -> Gates:  # fmt: skip
+) -> tuple[tl.tensor, ...]:  # fmt: skip
     return (
         tl.sigmoid(affine(i, GAIN, BIAS, at, inside, NORM)),
         tl.sigmoid(affine(f, GAIN, BIAS, at + H, inside, NORM)),
@@ -82,11 +79,18 @@ def lstm_forward(
     D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
     CHAINED: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Adds the recurrent product into Z, which the backward pass reads, and steps the cell."""
-    await_inputs(CHAINED)
+    """Adds the recurrent product into Z, which the backward pass reads, and steps the cell.
+
+    Every load comes before the first store: the compiler cannot move one up, and each wait is paid in full.
+    """
     here, row, before, after, live = locate(LENGTHS, step, T, B, D)
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
     inside = j < H
+    bi, bf, bo, bu = load_gates(BIAS + d * 4 * H + j, inside, H)
+    if NORM:
+        gi, gf, go, gu = load_gates(GAIN + d * 4 * H + j, inside, H)
+        carry_gain, carry_bias = load(CARRY_GAIN + d * H + j, inside), load(CARRY_BIAS + d * H + j, inside)
+    await_inputs(CHAINED)
     i, f, o, u = load_gates(Z + row * 4 * H + j, inside, H)
     ri, rf, ro, ru = load_gates(PRODUCT + here * 4 * H + j, inside & (has_past != 0), H)
     c = load(CARRIES + before * H + j, inside & (step > 0))
@@ -96,16 +100,16 @@ def lstm_forward(
         mean, scale = gate_moments(i, f, o, u, inside, H)
         tl.store(MOMENTS + row * 4, mean)
         tl.store(MOMENTS + row * 4 + 1, scale)
-        i, f, o, u = (i - mean) * scale, (f - mean) * scale, (o - mean) * scale, (u - mean) * scale
-    i, f, o, u = activate(i, f, o, u, GAIN, BIAS, d * 4 * H + j, inside, H, NORM)
-    c = tl.where(inside & live, f * c + i * u, 0.0)
+        i, f = (i - mean) * scale * gi, (f - mean) * scale * gf
+        o, u = (o - mean) * scale * go, (u - mean) * scale * gu
+    c = tl.where(inside & live, tl.sigmoid(f + bf) * c + tl.sigmoid(i + bi) * tanh(u + bu), 0.0)
     tl.store(CARRIES + after * H + j, c, inside)
     if NORM:
         mean, scale = moments(c, inside, H)
         tl.store(MOMENTS + row * 4 + 2, mean)
         tl.store(MOMENTS + row * 4 + 3, scale)
-        c = affine((c - mean) * scale, CARRY_GAIN, CARRY_BIAS, d * H + j, inside, NORM)
-    h = tl.where(live, o * tanh(c), 0.0)
+        c = (c - mean) * scale * carry_gain + carry_bias
+    h = tl.where(live, tl.sigmoid(o + bo) * tanh(c), 0.0)
     tl.store(OUTPUTS + after * R + j, h, inside)
     tl.store(OUTPUT + here * R + j, h, inside)
 
@@ -119,34 +123,38 @@ def lstm_backward(
     D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
     CHAINED: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Recomputes the gates. DNORMED gets the gradients of both norms' outputs, to be summed later."""
-    await_inputs(CHAINED)
+    """Recomputes the gates while the product before it still runs.
+
+    DNORMED gets the gradients of both norms' outputs, which are summed after the loop.
+    """
     here, row, before, after, live = locate(LENGTHS, step, T, B, D)
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
     inside, at = j < H, d * 4 * H + j
     zi, zf, zo, zu = load_gates(Z + row * 4 * H + j, inside, H)
-    c, c_before = load(CARRIES + after * H + j, inside), load(CARRIES + before * H + j, inside & (step > 0))
-    dh = tl.where(live, load(DOUTPUTS + row * R + j, inside) + load(DOUTPUT + here * R + j, inside), 0.0)
-    dc = tl.where(live, load(DCARRY + here * H + j, inside & (step < T - 1)), 0.0)
+    c = load(CARRIES + after * H + j, inside)
+    c_before = load(CARRIES + before * H + j, inside & (step > 0))
     if NORM:
+        gi, gf, go, gu = load_gates(GAIN + at, inside, H)
         mean, scale = tl.load(MOMENTS + row * 4), tl.load(MOMENTS + row * 4 + 1)
         zi, zf, zo, zu = (zi - mean) * scale, (zf - mean) * scale, (zo - mean) * scale, (zu - mean) * scale
-        carry_scale = tl.load(MOMENTS + row * 4 + 3)
+        carry_gain, carry_scale = load(CARRY_GAIN + d * H + j, inside), tl.load(MOMENTS + row * 4 + 3)
         normed = (c - tl.load(MOMENTS + row * 4 + 2)) * carry_scale
-        c = affine(normed, CARRY_GAIN, CARRY_BIAS, d * H + j, inside, NORM)
+        c = normed * carry_gain + load(CARRY_BIAS + d * H + j, inside)
     i, f, o, u = activate(zi, zf, zo, zu, GAIN, BIAS, at, inside, H, NORM)
     squashed = tanh(c)
+    await_inputs(CHAINED)
+    dh = tl.where(live, load(DOUTPUTS + row * R + j, inside) + load(DOUTPUT + here * R + j, inside), 0.0)
+    dc = tl.where(live, load(DCARRY + here * H + j, inside & (step < T - 1)), 0.0)
     dread = dh * o * (1 - squashed * squashed)
     if NORM:
         tl.store(DNORMED + row * 5 * H + 4 * H + j, dread, inside)
-        dread = norm_backward(times_gain(dread, CARRY_GAIN, d * H + j, inside, NORM), normed, carry_scale, H)
+        dread = norm_backward(dread * carry_gain, normed, carry_scale, H)
     dc += dread
     tl.store(DCARRY + here * H + j, dc * f, inside)
     di, df = dc * u * i * (1 - i), dc * c_before * f * (1 - f)
     do, du = dh * squashed * o * (1 - o), dc * i * (1 - u * u)
     if NORM:
         store_gates(DNORMED + row * 5 * H + j, di, df, do, du, inside, H)
-        gi, gf, go, gu = load_gates(GAIN + at, inside, H)
         di, df, do, du = di * gi, df * gf, do * go, du * gu
         total, along = sum_both(di + df + do + du, di * zi + df * zf + do * zo + du * zu)
         total, along = total / (4 * H), along / (4 * H)

@@ -19,7 +19,7 @@ def apply_gradient(
     g = tl.load(GRADIENT + j, inside, 0.0)
     if norm < float("inf"):  # false for NaN too
         count = tl.load(APPLIED).to(tl.float32) + 1
-        g *= scale * tl.minimum(clip_norm / (norm + 1e-6), 1.0)
+        g *= scale * tl.minimum(clip_norm, norm + 1e-6) / (norm + 1e-6)
         g = tl.minimum(tl.maximum(g, -clip_value), clip_value)
         square = rho * tl.load(SQUARE + j, inside, 0.0) + (1 - rho) * g * g
         root = tl.sqrt(square / (1 - tl.exp(count * tl.log(rho)))) + epsilon

@@ -69,6 +69,7 @@ class Weights:
         """As `add_gradient`, but all of a time loop's steps become one large product in `finish`."""
         self._deferred.setdefault(weight, []).append((dy, x))
 
+    @torch.no_grad()
     def finish(self) -> None:
         """Completes every gradient. Call it after each backward pass."""
         while self._deferred:

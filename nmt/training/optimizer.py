@@ -102,6 +102,7 @@ class Optimizer:
             norm, self.rate, self._applied, size, self.decayed, self.scale,
             config.clip_norm or unlimited, config.clip_value or unlimited, config.rho, config.momentum,
             config.weight_decay, 1 - config.average, EPSILON, ADAM=config.name == "adam", TILE=TILE,
+            num_warps=8,
         )  # fmt: skip
 
     def rehearse(self) -> None:

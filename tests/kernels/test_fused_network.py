@@ -9,22 +9,7 @@ from nmt.kernels import attention, loss
 from nmt.model.fast_ops import FastOps
 from nmt.model.loss import Objective
 from nmt.model.triton_ops import TritonOps
-from tests.model.helpers import assert_backend_agrees, new_network, sentences
-
-NO_NORM = {"encoder_norm": False, "decoder_norm": False}
-GRU = {"encoder_cell": "gru", "decoder_cell": "gru"}
-FAMILY = {
-    "lstm": {"word_dropout": 0.3},
-    "lstm without norm, bridged, dot": NO_NORM | {"bridge": True, "attention": "dot", "encoder_layers": 1},
-    "gru, bridged": GRU | {"bridge": True, "encoder_layers": 1},
-    "gru without norm, one direction": GRU | NO_NORM | {"bidirectional": False, "encoder_layers": 1},
-    "plain steps": {
-        "encoder_cell": "rnn",
-        "coverage": True,
-        "self_attention_layers": 1,
-        "tie_embeddings": False,
-    },
-}
+from tests.model.helpers import FAMILY, GRU, assert_backend_agrees, new_network, sentences
 
 
 @pytest.mark.parametrize("settings", FAMILY.values(), ids=FAMILY)

@@ -8,6 +8,21 @@ from nmt.model.backends import install
 from nmt.model.loss import Objective
 from nmt.model.network import Network
 
+NO_NORM = {"encoder_norm": False, "decoder_norm": False}
+GRU = {"encoder_cell": "gru", "decoder_cell": "gru"}
+FAMILY = {
+    "lstm": {"word_dropout": 0.3},
+    "lstm without norm, bridged, dot": NO_NORM | {"bridge": True, "attention": "dot", "encoder_layers": 1},
+    "gru, bridged": GRU | {"bridge": True, "encoder_layers": 1},
+    "gru without norm, one direction": GRU | NO_NORM | {"bidirectional": False, "encoder_layers": 1},
+    "plain steps": {
+        "encoder_cell": "rnn",
+        "coverage": True,
+        "self_attention_layers": 1,
+        "tie_embeddings": False,
+    },
+}
+
 
 def new_network(pieces=23, target_pieces=None, seed=0, **settings):
     """A small network whose gains and biases are off their starting values, so that they matter."""
