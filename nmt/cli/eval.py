@@ -3,6 +3,7 @@
 import argparse
 import logging
 
+from nmt.cli.streams import STANDARD_STREAM, open_lines
 from nmt.errors import UsageError
 from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES
 
@@ -61,14 +62,20 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.scoring.evaluation import evaluate
     from nmt.scoring.metrics import Scorer
     from nmt.scoring.tables import System, json_lines, text_lines
-    from nmt.scoring.texts import Text, doubts, read_aligned
+    from nmt.scoring.texts import Text, align, doubts
 
     _check_combination(arguments)
     if arguments.model:
         _take_defaults_from_model(arguments)
     scorer = Scorer(arguments.lang, arguments.tokenize)
     paths = [*(arguments.hyp or []), *arguments.ref, *([arguments.src] if arguments.src else [])]
-    texts = read_aligned(paths, arguments.encoding)
+    texts = {
+        path: Text(
+            "standard input" if path == STANDARD_STREAM else path, list(open_lines(path, arguments.encoding))
+        )
+        for path in dict.fromkeys(paths)  # once each, since a file may be a pipe
+    }
+    align(texts.values())
     references = [texts[path] for path in arguments.ref]
     if not any(line.strip() for reference in references for line in reference.lines):
         raise UsageError(f"{references[0].name} has only blank lines")

@@ -54,10 +54,12 @@ def _labels(source_pieces: Sequence[str], target_pieces: Sequence[str]) -> Itera
 def _cells(
     source_pieces: Sequence[str], target_pieces: Sequence[str], attention: np.ndarray
 ) -> Iterator[str]:
+    """The strongest weight gets the full colour, since a mean over heads is seldom near 1."""
+    strongest = attention.max(initial=0)
     for row, column in np.argwhere(attention >= FAINTEST):
         weight = attention[row, column]
         yield (
             f'<rect x="{column * CELL}" y="{row * CELL}" width="{CELL}" height="{CELL}" fill="{HEAT}" '
-            f'fill-opacity="{weight:.3f}"><title>{escape(target_pieces[row])} ← '
+            f'fill-opacity="{weight / strongest:.2f}"><title>{escape(target_pieces[row])} ← '
             f"{escape(source_pieces[column])}: {weight:.2f}</title></rect>"
         )

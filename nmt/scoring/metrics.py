@@ -1,6 +1,5 @@
 """sacreBLEU's metrics, with the tokeniser chosen by language and the inputs checked."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,16 +8,12 @@ import numpy as np
 from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.metrics.base import Metric
 
+from nmt.data.languages import language_of
 from nmt.errors import UsageError
 
 TER_MAX_WORDS = 500  # in one line; its search for shifts takes minutes on a line of thousands
 
-# sacreBLEU knows only the exact codes `zh`, `ja` and `ko`.
-_LANGUAGES_OF_TOKENISER = {
-    "zh": ("zh", "zho", "chi", "cmn", "yue", "chinese"),
-    "ja-mecab": ("ja", "jp", "jpn", "japanese"),
-    "ko-mecab": ("ko", "kor", "korean"),
-}
+_TOKENISERS = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
 
 References = Sequence[Sequence[str]]  # one sequence of lines for each reference translation
 
@@ -83,9 +78,8 @@ class Scorer:
 
 
 def tokeniser_for(lang: str | None) -> str:
-    """Reads codes as people write them: `zh`, `zh-CN`, `zho_Hans` and `Chinese` are one language."""
-    primary = re.split(r"[-_\s]", (lang or "").strip().lower())[0]
-    return next((name for name, codes in _LANGUAGES_OF_TOKENISER.items() if primary in codes), "13a")
+    """sacreBLEU knows only the exact code `zh`; here `zh-CN`, `zho_Hans` and `Chinese` mean the same."""
+    return _TOKENISERS.get(language_of(lang or "") or "", "13a")
 
 
 def _check_aligned(hypotheses: Sequence[str], references: References) -> None:

@@ -1,13 +1,10 @@
-"""Reads the files of a test set, and notices what would make their scores mislead."""
+"""Lines up the files of a test set, and notices what would make their scores mislead."""
 
 import re
-import sys
 import unicodedata
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from nmt.data.lines import decode_lines, read_lines
 from nmt.errors import UsageError
 from nmt.scoring.metrics import Scorer
 
@@ -24,29 +21,19 @@ class Text(NamedTuple):
     lines: list[str]
 
 
-def read_aligned(paths: Sequence[str], encoding: str) -> dict[str, Text]:
-    """Each file is read once, even if named twice, since it may be a pipe. `-` is standard input."""
-    texts = {path: _read(path, encoding) for path in dict.fromkeys(paths)}
-    shortest = min(texts.values(), key=lambda text: len(text.lines))
+def align(texts: Collection[Text]) -> None:
+    """Drops surplus blank lines from the ends of the texts, and refuses any other difference in length."""
+    shortest = min(texts, key=lambda text: len(text.lines))
     count = len(shortest.lines)
-    for text in texts.values():
+    if not count:
+        raise UsageError(f"{shortest.name} is empty")
+    for text in texts:
         if any(line.strip() for line in text.lines[count:]):
             raise UsageError(
                 f"{text.name} has {len(text.lines):,} lines but {shortest.name} has {count:,}; "
                 "they must match line by line"
             )
         del text.lines[count:]
-    return texts
-
-
-def _read(path: str, encoding: str) -> Text:
-    if path == "-":
-        text = Text("standard input", list(decode_lines(sys.stdin.buffer, "standard input", encoding)))
-    else:
-        text = Text(path, list(read_lines(Path(path), encoding)))
-    if not text.lines:
-        raise UsageError(f"{text.name} is empty")
-    return text
 
 
 def doubts(

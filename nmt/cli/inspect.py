@@ -1,0 +1,22 @@
+"""`nmt inspect`: says what a model is."""
+
+import argparse
+
+SUMMARY = "Describe a model, or draw its network."
+EXAMPLE = """\
+nmt inspect runs/demo
+nmt inspect runs/demo --dot | dot -Tsvg > network.svg"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a run folder or a model folder")
+    parser.add_argument("--dot", action="store_true", help="print the network as a Graphviz graph")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.model.folder import load_model
+    from nmt.reporting.description import describe
+    from nmt.reporting.graph import dot_graph
+
+    model = load_model(arguments.model)
+    print(dot_graph(model) if arguments.dot else describe(model))

@@ -1,0 +1,38 @@
+"""`nmt report`: writes one page on one or more runs."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from nmt.cli.streams import STANDARD_STREAM, open_output
+
+SUMMARY = "Write an HTML page on how one or more runs are learning."
+EXAMPLE = """\
+nmt report runs/demo
+nmt report runs/narrow runs/wide -o widths.html"""
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "runs", nargs="+", type=Path, metavar="RUN", help="a run folder; it may still be training"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        default="report.html",
+        metavar="FILE",
+        help="the page; - is stdout (default: %(default)s)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.reporting.page import report_page
+    from nmt.reporting.runs import read_run
+
+    runs = [read_run(folder) for folder in dict.fromkeys(arguments.runs)]
+    with open_output(arguments.output) as output:
+        output.write(report_page(runs))
+    if arguments.output != STANDARD_STREAM:
+        logger.info(f"Wrote {arguments.output}")
