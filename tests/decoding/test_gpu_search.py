@@ -1,5 +1,10 @@
 """The fixed-shape search against the plain one. Without a GPU, its kernels run in Triton's interpreter."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -14,7 +19,6 @@ from nmt.decoding.hypotheses import Request
 from nmt.decoding.steppers import NetworkStepper
 from nmt.decoding.translator import Translator
 from nmt.errors import RunError
-from nmt.model.network import Network
 from tests.decoding.helpers import (
     ARCHITECTURES,
     assert_same_hypotheses,
@@ -54,18 +58,13 @@ def test_the_kernels_find_what_the_plain_search_does(short, device, settings):
 
 def test_tiles_fillers_and_early_stops_change_nothing(short, monkeypatch, device):
     monkeypatch.setattr(gpu_step, "LOGITS_TILE", 4)
+    monkeypatch.setattr(gpu_search, "BATCH_SIZES", (3,))
     network = random_network(9, decoder_layers=1, heads=1).to(device)
     graphed = GpuSearch(network, device.type == "cuda")
-    compare(
-        network,
-        [Request([5, 8]), Request([6]), Request([4])],
-        graphed,
-        beam=3,
-        max_ratio=1,
-        length_penalty=0.5,
-    )
+    compare(network, [Request([5, 8]), Request([6])], graphed, beam=3, max_ratio=1, length_penalty=0.2)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_new_weights_reach_the_step_and_diverged_ones_are_an_error(short, device):
     network = random_network(9, decoder_layers=1, heads=1).to(device)
     graphed, requests = GpuSearch(network, device.type == "cuda"), [Request([5, 8])]
@@ -76,7 +75,7 @@ def test_new_weights_reach_the_step_and_diverged_ones_are_an_error(short, device
 
     network.load_weights({name: weight * torch.nan for name, weight in network.weights().items()})
     graphed.weights.refresh()
-    with pytest.raises(RunError, match="not numbers"), torch.no_grad(), np.errstate(all="ignore"):
+    with pytest.raises(RunError, match="not numbers"), torch.no_grad():
         graphed.search(requests, options_of(beam=1))
 
 
@@ -92,24 +91,16 @@ def test_a_history_is_read_back_along_its_parents():
     ]
 
 
-def test_capture_meets_no_read_from_the_device(monkeypatch):
-    """A tensor on the meta device raises when it is read."""
-    launched = []
-
-    class Unlaunched:
-        def __getitem__(self, grid):
-            return lambda *arguments, **options: launched.append(grid)
-
-    for kernel in ("continue_rows", "gru_gates", "tanh_step", "attend_step", "screen_tiles", "merge_beams"):
-        monkeypatch.setattr(gpu_step, kernel, Unlaunched())
-    config = random_network(9, decoder_cell="gru", bridge=True, coverage=True).config
-    search = gpu_step.FixedSearch(
-        gpu_step.StepWeights(Network(config, 9).eval().to("meta")), gpu_step.Shape(2, 2, 5, 9)
+def test_a_search_reads_nothing_back_and_its_kernels_compile_for_hopper():
+    environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
+    command = [sys.executable, "-m", "tests.decoding.compile_for_hopper"]
+    done = subprocess.run(
+        command, cwd=Path(__file__).parents[2], env=environment, capture_output=True, text=True
     )
-    with torch.no_grad():
-        search.begin()
-        search.step()
-    assert len(launched) == 8
+    assert done.returncode == 0, done.stderr
+    assert set(done.stdout.split()) == {
+        "attend_step", "continue_rows", "gru_gates", "lstm_step", "merge_beams", "screen_tiles", "tanh_step",
+    }  # fmt: skip
 
 
 @pytest.mark.gpu

@@ -1,0 +1,43 @@
+"""Runs what the search captures on the meta device, compiling its kernels for an H100 in place of launches.
+
+The meta device raises on any read by the host, which would break a capture. Prints the kernels' names.
+"""
+
+import torch
+import triton
+from triton.runtime.jit import JITFunction
+
+from nmt.config import ModelConfig
+from nmt.decoding.gpu_step import FixedSearch, Shape, StepWeights
+from nmt.model.backends import install
+from nmt.model.fast_ops import FastOps
+from nmt.model.network import Network
+from tests.kernels.compile_for_hopper import Hopper
+
+CASES = [
+    ({"width": 512}, 8000, 5),
+    ({"width": 300, "decoder_cell": "gru", "attention": "dot", "coverage": True, "bridge": True}, 9001, 1),
+]
+
+
+def compile_searches(cases):
+    compiled, run = {}, JITFunction.run
+
+    def compile_only(kernel, *args, warmup, **options):
+        result = run(kernel, *args, warmup=True, **options)
+        compiled[result.hash] = result
+
+    triton.runtime.driver.set_active(Hopper())
+    JITFunction.run = compile_only
+    for settings, pieces, beam in cases:
+        network = Network(ModelConfig(encoder_layers=1, **settings), pieces).eval().to("meta")
+        install(network, FastOps, torch.bfloat16)
+        search = FixedSearch(StepWeights(network), Shape(sentences=2, source=2, beam=beam, steps=9))
+        with torch.no_grad():
+            search.begin()
+            search.step()
+    return list(compiled.values())
+
+
+if __name__ == "__main__":
+    print(*sorted({kernel.name for kernel in compile_searches(CASES)}))
