@@ -7,7 +7,6 @@ import os
 import re
 import urllib.request
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from tqdm import tqdm
@@ -40,21 +39,17 @@ def fetch(download: Download) -> Path:
         raise UsageError(f"cannot download {download.url}: the address must start with http:// or https://")
 
     logger.info("Downloading %s", download.url)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with replacing(path) as file:
-            digest = hashlib.sha256()
-            for chunk in _chunks(download.url, path):
-                digest.update(chunk)
-                file.write(chunk)
-            if digest.hexdigest() != expected:
-                raise UsageError(
-                    f"{download.url} has the SHA-256 {digest.hexdigest()}, not {expected}. "
-                    f"Correct the recipe, or put the right file at {path}"
-                )
-    finally:
-        with suppress(OSError):
-            path.parent.rmdir()  # only if nothing arrived
+    path.parent.mkdir(parents=True, exist_ok=True)  # stays after a failure, for the user to put the file in
+    with replacing(path) as file:
+        digest = hashlib.sha256()
+        for chunk in _chunks(download.url, path):
+            digest.update(chunk)
+            file.write(chunk)
+        if digest.hexdigest() != expected:
+            raise UsageError(
+                f"{download.url} has the SHA-256 {digest.hexdigest()}, not {expected}. "
+                f"Correct the recipe, or put the right file at {path}"
+            )
     return path
 
 

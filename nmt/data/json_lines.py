@@ -19,6 +19,8 @@ def _records(path: Path, encoding: str) -> Iterator[dict[str, str]]:
     for number, line in enumerate(read_lines(path, encoding), 1):
         if not line.strip():
             continue
+        if line.lstrip().startswith("["):
+            raise UsageError(f"{path}, line {number}: a JSON array; JSON Lines has one object on each line")
         try:
             yield _texts(line)
         except (ValueError, RecursionError) as error:

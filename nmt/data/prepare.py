@@ -50,6 +50,8 @@ def prepare(
     vocabulary = vocabulary or own_vocabulary(vocab, found.tags)
     asked_size = None if vocabulary else vocab.size
     with _undone_on_error(folder):
+        for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):  # of a killed run, and possibly huge
+            leftover.unlink()
         vocabulary = vocabulary or _learned_vocabulary(found, vocab, folder)
         encoded = _encoded_corpora(found, vocabulary, folder)
         valid = _tagged(_fit_for_validation(found, vocabulary))
@@ -89,8 +91,6 @@ def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path) -> lis
     key = digest(found.fingerprint, bool(found.findings.held_out), models, limits)
     arrays = load_record(Arrays, folder / ARRAYS_FILE, key)
     if arrays is None:
-        for leftover in folder.glob(f".train*{PARTIAL_SUFFIX}"):  # of a killed run, and possibly huge
-            leftover.unlink()
         indexes = range(len(found.corpora.train))
         counts = [encode_corpus(found, index, vocabulary, folder) for index in indexes]
         paths = [path for index in indexes for stem in stems(folder, index) for path in array_paths(stem)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
-from nmt.data.languages import as_code, bare_name, closeness, language_of
+from nmt.data.languages import as_code, bare_name, closeness, language_of, languages_in_name
 from nmt.errors import UsageError
 
 Pair = tuple[str, str]
@@ -63,6 +63,8 @@ def is_side_name(name: str) -> bool:
 def choose_names(names: Sequence[str], request: Request, path: Path) -> Pair:
     """The source's and the target's among the names of a file's text columns, fields or languages."""
     if found := find_both(request.langs or request.usual_langs, names):
+        return found
+    if not request.langs and (found := find_both(languages_in_name(path), names)):
         return found
     if len(names) > 2:  # then `id` is hardly Indonesian
         names = [name for name in names if name.casefold() != "id"]
@@ -127,9 +129,9 @@ def pick_from_records(
 
 
 def _distinct_names(records: Sequence[Mapping[str, str]]) -> list[str]:
-    """In order of appearance, without those that hold only numbers."""
+    """In the order of the first full record, without those that hold only numbers."""
     names: dict[str, str] = {}
-    for record in records:
+    for record in sorted(records, key=lambda record: -sum(map(has_letters, record.values()))):
         for name, text in record.items():
             if has_letters(text):
                 names.setdefault(name.strip().casefold(), name)

@@ -6,12 +6,13 @@ from typing import Any
 
 from nmt.data.encode import EncodedCounts
 from nmt.data.subwords import Vocabulary
-from nmt.data.survey import Survey
+from nmt.data.survey import CorpusFindings, Survey
 
 logger = logging.getLogger(__name__)
 
 WARNING_SHARE = 0.1  # of a corpus dropped
 UNKNOWN_SHARE = 0.001  # of its tokens
+EXCERPT = 50  # characters
 REASONS = {"empty": "empty", "too_long": "too long", "length_ratio": "length ratio", "ragged": "extra cells"}
 
 
@@ -48,7 +49,7 @@ def summarise(
 
 def log_summary(summary: dict[str, Any], found: Survey) -> None:
     for corpus, read in zip(summary["corpora"], found.findings.train, strict=True):
-        _log_corpus(corpus, read.first_ragged_line)
+        _log_corpus(corpus, read)
     origin = " held out of the training data" if summary["valid_held_out"] else ""
     test = f", {summary['test_pairs']:,} for the test" if summary["test_pairs"] else ""
     logger.info(
@@ -64,7 +65,7 @@ def log_summary(summary: dict[str, Any], found: Survey) -> None:
         logger.warning(warning)
 
 
-def _log_corpus(corpus: dict[str, Any], first_ragged_line: int) -> None:
+def _log_corpus(corpus: dict[str, Any], read: CorpusFindings) -> None:
     name = corpus["name"]
     dropped = sum(corpus[reason] for reason in REASONS)
     reasons = ", ".join(f"{corpus[reason]:,} {words}" for reason, words in REASONS.items() if corpus[reason])
@@ -76,6 +77,8 @@ def _log_corpus(corpus: dict[str, Any], first_ragged_line: int) -> None:
     if corpus["tag"]:
         notes.append(f"tag {corpus['tag']}")
     logger.info(f"Read {corpus['read']:,} pairs from {name} ({corpus['layout']}): {', '.join(notes)}")
+    # Wrong columns or a wrong direction are seen at a glance.
+    logger.info("  The first: " + " -> ".join(map(_excerpt, read.first_pair or ())))
 
     if dropped > WARNING_SHARE * corpus["read"]:
         logger.warning(
@@ -84,12 +87,16 @@ def _log_corpus(corpus: dict[str, Any], first_ragged_line: int) -> None:
         )
     if corpus["ragged"]:
         logger.warning(
-            f"{name}, line {first_ragged_line}: more cells than the other rows, perhaps from a separator "
-            f"inside a sentence. Such rows were dropped ({corpus['ragged']:,} in all)"
+            f"{name}, line {read.first_ragged_line}: more cells than the other rows, perhaps from a "
+            f"separator inside a sentence. Such rows were dropped ({corpus['ragged']:,} in all)"
         )
     unknown = corpus["unknown_tokens"] / (corpus["source_tokens"] + corpus["target_tokens"])
     if unknown > UNKNOWN_SHARE:
         logger.warning(f"{unknown:.1%} of the pieces of {name} are unknown to the SentencePiece model")
+
+
+def _excerpt(text: str) -> str:
+    return repr(text if len(text) <= EXCERPT else text[:EXCERPT] + "...")
 
 
 def log_vocabulary(vocabulary: Vocabulary, asked: int | None, tags: Sequence[str]) -> None:

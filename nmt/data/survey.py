@@ -30,6 +30,7 @@ class CorpusFindings(BaseModel):
     empty: int = 0
     ragged: int = 0
     first_ragged_line: int = 0
+    first_pair: Pair | None = None
     digest: str = ""
 
     @property
@@ -91,11 +92,12 @@ class Survey:
         corpus, found = self.corpora.train[index], self.findings.train[index]
         held = {example.source for example in self.findings.valid} if self.findings.held_out else set()
         text = corpus.open(self.findings.train[0].langs if index else None)
-        read = 0
+        content = hashlib.sha256()
         for block in _blocks(text.pairs, activity, found.read):
-            read += len(block)
-            yield [pair for pair in block if pair[0] and pair[1] and pair[0] not in held]
-        if read + text.ragged.count != found.read:
+            usable = [pair for pair in block if pair[0] and pair[1]]
+            content.update(_as_bytes(usable))
+            yield [pair for pair in usable if pair[0] not in held]
+        if content.hexdigest() != found.digest:
             raise UsageError(f"{corpus.name} changed while it was being read")
 
 
@@ -158,9 +160,10 @@ def _usable_blocks(pairs: Iterable[Pair], found: CorpusFindings, max_length: int
     content, any_short = hashlib.sha256(), False
     for block in _blocks(pairs, "reading", None):
         usable = [pair for pair in block if pair[0] and pair[1]]
+        found.first_pair = found.first_pair or next(iter(usable), None)
         found.read += len(block)
         found.empty += len(block) - len(usable)
-        content.update("".join([f"{source}\n{target}\n" for source, target in usable]).encode())
+        content.update(_as_bytes(usable))
         # A word is at least one piece, so this much is known without a vocabulary.
         any_short = any_short or any(max(side.count(" ") for side in pair) < max_length for pair in usable)
         yield usable
@@ -172,6 +175,10 @@ def _usable_blocks(pairs: Iterable[Pair], found: CorpusFindings, max_length: int
             f"all {found.usable:,} pairs of {found.name} are too long: over {max_length} pieces on a side. "
             "Put one sentence on each line, or raise data.max_length"
         )
+
+
+def _as_bytes(pairs: Iterable[Pair]) -> bytes:
+    return "".join([f"{source}\n{target}\n" for source, target in pairs]).encode()
 
 
 def _read_examples(

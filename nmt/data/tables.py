@@ -35,6 +35,7 @@ QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\n])')
 class Row(NamedTuple):
     line: int
     cells: list[str]  # without the blank ones at the end
+    is_split: bool  # it had a separator, if only before a blank cell
 
 
 def read_table(path: Path, request: Request, is_csv: bool) -> ParallelText:
@@ -45,15 +46,17 @@ def read_table(path: Path, request: Request, is_csv: bool) -> ParallelText:
     head = head if header_index is None else head[header_index + 1 :]
     if not head:
         raise UsageError(f"{path} holds no sentence pairs")
-    width = max(_usual_width(head)[0], len(header or ()))
-    if width < 2:
+    width = max(_usual_width(head)[0], len(header or ()), 2)
+    unsplit = [row for row in head if not row.is_split]
+    if not header and len(unsplit) > 2 * (len(head) - len(unsplit)):  # one language, with a stray separator
         raise UsageError(
-            f"{path}, line {head[0].line}: no {SEPARATORS[separator]} between source and target. "
+            f"{path}, line {unsplit[0].line}: no {SEPARATORS[separator]} between source and target. "
             "Give two files, or one that is tab-separated or named .csv, .jsonl or .tmx"
         )
 
     columns, langs = _choose_columns(header, head, width, request, path)
     layout = f"{SEPARATORS[separator]}-separated, column {columns[0] + 1} to column {columns[1] + 1}"
+    layout += f" of {width}" if width > max(columns) + 1 else ""
     ragged = RaggedRows()
     # An extra cell is usually a separator inside a sentence. With --columns, the user knows better.
     widest = None if request.columns and not is_csv else width
@@ -69,7 +72,7 @@ def _pick(
 ) -> Iterator[Pair]:
     source, target = columns
     needed = max(columns) + 1
-    for line, cells in rows:
+    for line, cells, _ in rows:
         if widest and len(cells) > widest:
             ragged.count += 1
             ragged.first_line = ragged.first_line or line
@@ -88,16 +91,19 @@ def _choose_columns(
         named = max(source, target) < len(names)
         return (source, target), langs_of((names[source], names[target])) if named else None
 
-    full_rows = [row.cells for row in head if len(row.cells) > 1]
-    textual = [
-        index
-        for index in range(width)
-        if 2 * sum(has_letters("".join(cells[index : index + 1])) for cells in full_rows) > len(full_rows)
+    filled = [
+        [row.cells[index] for row in head if any(row.cells[index : index + 1])] for index in range(width)
     ]
+    numeric = {index for index, cells in enumerate(filled) if 2 * sum(map(has_letters, cells)) < len(cells)}
+    textual = [index for index, cells in enumerate(filled) if cells and index not in numeric]
     if len(textual) < 2:
         textual = list(range(width))
     if names:
-        candidates = [name for index, name in enumerate(names) if index in textual or is_side_name(name)]
+        candidates = [
+            name
+            for index, name in enumerate(names)
+            if (index in textual or is_side_name(name)) and not (index in numeric and name.lower() == "id")
+        ]
         chosen = choose_names(candidates, request, path)
         for name in chosen:
             if names.count(name) > 1:
@@ -113,7 +119,7 @@ def _choose_columns(
 def _find_header(head: Sequence[Row], request: Request) -> int | None:
     """A row that names the wanted columns, or else one at the top that names languages or sides."""
     width, at_top = _usual_width(head)[0], True
-    for index, (line, cells) in enumerate(head[: TITLE_ROWS + 1]):
+    for index, (line, cells, _) in enumerate(head[: TITLE_ROWS + 1]):
         names = sorted({cell.strip() for cell in cells if 0 < len(cell) <= LONGEST_NAME})
         after_gap = index > 0 and line > head[index - 1].line + 1
         if find_both(request.langs, names) or (at_top or after_gap) and sum(map(is_side_name, names)) >= 2:
@@ -135,14 +141,16 @@ def _split_rows(path: Path, encoding: str, is_csv: bool) -> tuple[Iterator[Row],
     if head and head[0][:-1].lower() == "sep=" and head[0][-1] in SEPARATORS:  # Excel's hint
         separator, head[0] = head[0][-1], ""
     else:
-        separator = _likeliest_separator(head, path) if is_csv else "\t"
+        separator = _choose_separator(head, path, is_csv)
     if separator != "\t" or _is_quoted("\n".join(head)):
         return _quoted_rows(chain(head, lines), separator, path), separator
     return _plain_rows(chain(head, lines)), separator
 
 
-def _likeliest_separator(head: Sequence[str], path: Path) -> str:
+def _choose_separator(head: Sequence[str], path: Path, is_csv: bool) -> str:
     """The one that gives the most rows the same number of cells."""
+    if not is_csv and any("\t" in line for line in head):
+        return "\t"
 
     def agreeing_rows(separator: str) -> int:
         rows: list[Row] = []
@@ -151,7 +159,10 @@ def _likeliest_separator(head: Sequence[str], path: Path) -> str:
         return _usual_width(rows)[1]
 
     best = max(SEPARATORS, key=agreeing_rows)
-    return best if agreeing_rows(best) else ","
+    if is_csv:
+        return best if agreeing_rows(best) else ","
+    # Not named as CSV, so it must be more regular than the commas of prose could be.
+    return best if agreeing_rows(best) > max(2, 0.9 * sum(map(has_letters, head))) else "\t"
 
 
 def _is_quoted(text: str) -> bool:
@@ -172,8 +183,9 @@ def _quoted_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[R
     start = 1
     try:
         for cells in reader:
+            is_split = len(cells) > 1
             if _trim(cells):
-                yield Row(start, cells)
+                yield Row(start, cells, is_split)
             start = reader.line_num + 1
     except csv.Error as error:
         raise UsageError(
@@ -191,7 +203,7 @@ def _plain_rows(lines: Iterable[str]) -> Iterator[Row]:
                 for cell in cells
             ]
         if _trim(cells):
-            yield Row(number, cells)
+            yield Row(number, cells, "\t" in line)
 
 
 def _trim(cells: list[str]) -> bool:

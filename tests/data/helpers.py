@@ -1,0 +1,59 @@
+"""Small corpora on disk, and short ways to read and prepare them."""
+
+from functools import cache
+from pathlib import Path
+
+from nmt.config import DataConfig, VocabConfig
+from nmt.data.corpora import locate
+from nmt.data.prepare import prepare
+from nmt.data.subwords import Subwords
+from nmt.data.survey import survey
+from nmt.data.synthetic import distinct_pairs
+from nmt.data.vocabulary import learn_subwords
+
+PAIRS = list(distinct_pairs(200))
+SMALL = VocabConfig(size=700)
+
+
+def write(path: Path, content: str | bytes) -> str:
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return str(path)
+
+
+def two_files(folder: Path, pairs, name="train", **settings) -> dict:
+    """A corpus, as a recipe would give it."""
+    sides = ["".join(f"{pair[side]}\n" for pair in pairs) for side in (0, 1)]
+    return {
+        "files": [write(folder / f"{name}.en", sides[0]), write(folder / f"{name}.de", sides[1])],
+        **settings,
+    }
+
+
+def opened(*files: str, **settings):
+    return locate(DataConfig(train=[{"files": files}], **settings)).train[0].open()
+
+
+def pairs_of(*files: str, **settings) -> list[tuple[str, str]]:
+    return list(opened(*files, **settings).pairs)
+
+
+def surveyed(*train: dict, seed=1, **settings):
+    return survey(DataConfig(train=train, **settings), seed)
+
+
+def prepared(folder: Path, *train: dict, vocab=SMALL, vocabulary=None, seed=1, **settings):
+    return prepare(survey(DataConfig(train=train, **settings), seed, folder), vocab, folder, vocabulary)
+
+
+def stored_pairs(data, index=0) -> list[tuple[str, str]]:
+    """A corpus's arrays as text again."""
+    sides = [
+        subwords.decode([sentences[row].tolist() for row in range(len(sentences))])
+        for subwords, sentences in zip(data.vocabulary, data.train[index][:2], strict=True)
+    ]
+    return list(zip(*sides, strict=True))
+
+
+@cache
+def demo_subwords(*tags: str) -> Subwords:
+    return Subwords(learn_subwords([text for pair in PAIRS for text in pair], SMALL.size), tags)
