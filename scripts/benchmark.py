@@ -112,7 +112,8 @@ def start_results(plan: Plan) -> None:
     results = Results(machine=measure_machine(plan.device))
     earlier = Results.read(plan.results) if plan.results.exists() else results
     if earlier.machine.description == results.machine.description:
-        results.training, results.translation = earlier.training, earlier.translation
+        earlier.machine.matrix_rate = max(earlier.machine.matrix_rate, results.machine.matrix_rate)
+        results = earlier
     for system in plan.systems:  # so that an old figure cannot stand in for a run that fails
         if plan.trains:
             results.training.pop(system, None)

@@ -46,10 +46,7 @@ def curves_section(runs: Sequence[Run]) -> str:
         for scale in scales
     )
     legend = "".join(run_label(index, run.name) for index, run in enumerate(runs))
-    grids = "".join(
-        f'<div class="charts by-{scale.name}">{"".join(_figure(runs, curve, scale) for curve in CURVES)}</div>'
-        for scale in scales
-    )
+    grids = "".join(_grid(runs, scale) for scale in scales)
     bar = f'<div class="legend">{legend}</div><div class="switch">{buttons}</div>'
     return f'<div class="bar">{bar}</div>{grids}'
 
@@ -58,6 +55,11 @@ def _time_scale(runs: Sequence[Run]) -> Scale:
     longest = max((row.seconds or 0 for run in runs for row in run.rows), default=0)
     unit, size = next(((unit, size) for unit, size in TIME_UNITS if longest >= 3 * size), ("seconds", 1))
     return Scale("time", "Time", f"{unit} of training", lambda row: row.seconds and row.seconds / size)
+
+
+def _grid(runs: Sequence[Run], scale: Scale) -> str:
+    figures = "".join(_figure(runs, curve, scale) for curve in CURVES)
+    return f'<div class="charts by-{scale.name}">{figures}</div>'
 
 
 def _figure(runs: Sequence[Run], curve: Curve, scale: Scale) -> str:
