@@ -35,7 +35,7 @@ zh zho chi cmn chinese mandarin 中文; zu zul zulu
 """
 CODES = {name: entry.split()[0] for entry in _NAMES.split(";") for name in entry.split()}
 CODE = re.compile(r"([a-z]{2,3})((?:[-_](?:[a-z]{2}|[a-z]{4}|\d{2,3}))*)")  # en, en-gb, zho_hans
-FILLER = re.compile(r"(?<![^\W_])(texts?|sentences?|segments?|phrases?)(?![^\W_])|\(.*\)")
+FILLER = re.compile(r"(?<![^\W_])(texts?|sentences?|segments?|phrases?)(?![^\W_])|\([^()]*\)")
 FILE_KINDS = {"txt", "src", "tgt", "trg", "ref", "hyp", "tok", "bpe", "raw", "dev", "val", "tst", "out", "in"}
 
 

@@ -30,6 +30,7 @@ class CorpusFindings(BaseModel):
     empty: int = 0
     ragged: int = 0
     first_ragged_line: int = 0
+    size: int = 0  # bytes of usable text
     first_pair: Pair | None = None
     digest: str = ""
 
@@ -163,7 +164,8 @@ def _usable_blocks(pairs: Iterable[Pair], found: CorpusFindings, max_length: int
         found.first_pair = found.first_pair or next(iter(usable), None)
         found.read += len(block)
         found.empty += len(block) - len(usable)
-        content.update(_as_bytes(usable))
+        content.update(text := _as_bytes(usable))
+        found.size += len(text)
         # A word is at least one piece, so this much is known without a vocabulary.
         any_short = any_short or any(max(side.count(" ") for side in pair) < max_length for pair in usable)
         yield usable

@@ -28,6 +28,7 @@ from nmt.errors import UsageError
 
 SEPARATORS = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma"}  # rarest in prose first
 TITLE_ROWS = 10  # the most above a header
+MAX_COLUMNS = 1000
 LONGEST_NAME = 60  # characters in a header's cell
 QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\n])')
 
@@ -47,6 +48,8 @@ def read_table(path: Path, request: Request, is_csv: bool) -> ParallelText:
     if not head:
         raise UsageError(f"{path} holds no sentence pairs")
     width = max(_usual_width(head)[0], len(header or ()), 2)
+    if width > MAX_COLUMNS:
+        raise UsageError(f"{path} has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
     unsplit = [row for row in head if not row.is_split]
     if not header and len(unsplit) > 2 * (len(head) - len(unsplit)):  # one language, with a stray separator
         raise UsageError(

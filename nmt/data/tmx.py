@@ -1,5 +1,6 @@
 """Translation memories in TMX, streamed. No DTD is fetched and none of its entities is expanded."""
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
@@ -38,7 +39,8 @@ class _UnitReader:
         self.path = path
         self.finished: list[dict[str, str]] = []
         self.unit: dict[str, str] = {}
-        self.source_language = self.language = self.segment = ""
+        self.source_language = self.language = ""
+        self.segment = io.StringIO()
         self.in_segment = False
         self.code_depth = 0
         self.stalled = 0  # input since the parser last got any further
@@ -70,7 +72,7 @@ class _UnitReader:
         if self.in_segment:
             self.code_depth += name in NATIVE_CODE
         elif name == "seg":
-            self.in_segment, self.segment = True, ""
+            self.in_segment, self.segment = True, io.StringIO()
         elif name in ("header", "tuv"):
             values = {_local(key): value.strip() for key, value in attributes.items()}
             self.source_language = values.get("srclang", self.source_language)
@@ -80,7 +82,7 @@ class _UnitReader:
         name = _local(name)
         if name == "seg":
             self.in_segment = False
-            self.unit.setdefault(self.language, self.segment)
+            self.unit.setdefault(self.language, self.segment.getvalue())
         elif self.in_segment:
             self.code_depth -= name in NATIVE_CODE
         elif name == "tu":
@@ -90,8 +92,8 @@ class _UnitReader:
 
     def text(self, text: str) -> None:
         if self.in_segment and not self.code_depth:
-            self.segment += text
-            if len(self.segment) > MAX_LINE:
+            self.segment.write(text)
+            if self.segment.tell() > MAX_LINE:
                 self.refuse(f"a segment is longer than the limit of {MAX_LINE:,} characters")
 
     def entity(self, name: str, *_: object) -> None:

@@ -15,6 +15,7 @@ from nmt.data.survey import Survey
 from nmt.errors import UsageError
 
 SAMPLE_PAIRS = 250_000
+SAMPLE_BYTES = 40_000_000  # the tighter bound when lines are long
 SAMPLE_LINE = 1000  # characters kept of each; SentencePiece skips lines of over 4,192 bytes
 RESERVED_PIECES = 4 + 256  # the special ones, and one for each byte
 ALPHABET_SHARE = 0.75  # the most of the other pieces that may be single characters
@@ -57,13 +58,13 @@ def _read_model(path: Path) -> bytes:
 def sample_pairs(found: Survey) -> list[Pair]:
     """All training pairs, or a sample by the corpora's weights. SentencePiece's own ignores seeds."""
     rng = np.random.default_rng(found.seed)
-    weights = [corpus.weight for corpus in found.corpora.train]
-    weighted = sum(
-        weight * corpus.usable for weight, corpus in zip(weights, found.findings.train, strict=True)
-    )
+    weights = np.array([corpus.weight for corpus in found.corpora.train])
+    sizes = np.array([(corpus.usable, corpus.size) for corpus in found.findings.train])
+    most = np.array([SAMPLE_PAIRS, SAMPLE_BYTES])
+    fits = (sizes.sum(axis=0) <= most).all()
+    chances = np.ones(len(weights)) if fits else weights * (most / (weights @ sizes)).min()
     sample = []
-    for index, weight in enumerate(weights):
-        chance = 1.0 if found.pairs <= SAMPLE_PAIRS else SAMPLE_PAIRS * weight / weighted
+    for index, chance in enumerate(chances):
         for block in found.training_blocks(index, "sampling"):
             chosen = (block[row] for row in np.flatnonzero(rng.random(len(block)) < chance).tolist())
             sample += [(source[:SAMPLE_LINE], target[:SAMPLE_LINE]) for source, target in chosen]

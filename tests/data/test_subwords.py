@@ -114,8 +114,9 @@ def test_more_characters_than_pieces_fall_back_to_bytes():
     assert subwords.decode(subwords.encode(texts)) == texts
 
 
-def test_the_sample_for_the_vocabulary_follows_the_seed_and_the_weights(tmp_path, monkeypatch):
-    monkeypatch.setattr(vocabulary, "SAMPLE_PAIRS", 60)
+@pytest.mark.parametrize("bound", [("SAMPLE_PAIRS", 60), ("SAMPLE_BYTES", 6000)])
+def test_the_sample_for_the_vocabulary_follows_the_seed_and_the_weights(tmp_path, monkeypatch, bound):
+    monkeypatch.setattr(vocabulary, *bound)
     corpora = two_files(tmp_path, PAIRS[:100]), two_files(tmp_path, PAIRS[100:], "more", weight=9)
     first, again, other = (sample_pairs(surveyed(*corpora, seed=seed)) for seed in (1, 1, 2))
     assert first == again != other
