@@ -1,5 +1,7 @@
 """Answers requests in batches, each on the fastest path that has the options asked for."""
 
+import logging
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -14,6 +16,8 @@ from nmt.config import SpeedConfig
 from nmt.data.subwords import Subwords
 from nmt.decoding.batching import batches
 from nmt.decoding.constraints import TermPlacer
+from nmt.decoding.cpu_products import Int8Ops, PackedOps, has_int8_products
+from nmt.decoding.cpu_stepper import CpuStepper
 from nmt.decoding.hypotheses import Hypothesis, Request
 from nmt.decoding.options import SearchOptions
 from nmt.decoding.planning import Plan
@@ -26,6 +30,10 @@ from nmt.model.network import Network
 
 if TYPE_CHECKING:
     from nmt.decoding.gpu_search import GpuSearch
+
+log = logging.getLogger(__name__)
+
+FAST_MARGIN = 3.0  # the fast mode drops a hypothesis this far, in log-probability, behind the best
 
 Found = list[list[Hypothesis]]  # an n-best list for each request
 
@@ -57,7 +65,12 @@ class Searcher:
         self.budget = BUDGETS[device.type]
         self._target, self._device = target, device
         self._lock = threading.Lock()  # steppers and graphs hold one batch's state
-        members = [NetworkStepper(network, device) for network in networks]
+        self._margin = FAST_MARGIN if fast else math.inf
+        on_cpu = device.type == "cpu" and (speed.fused or fast)
+        self._cpu_steppers = [_cpu_stepper(network, fast) for network in networks if on_cpu]
+        members: Sequence[Stepper] = self._cpu_steppers or [
+            NetworkStepper(network, device) for network in networks
+        ]
         self._stepper: Stepper = members[0] if len(members) == 1 else EnsembleStepper(members)
         self._graphed: GpuSearch | None = None
         if device.type == "cuda" and speed.fused and len(networks) == 1 and not triton_obstacle(device):
@@ -75,6 +88,8 @@ class Searcher:
             yield
 
     def weights_changed(self) -> None:
+        for stepper in self._cpu_steppers:
+            stepper.weights_changed()
         if self._graphed:
             with self.on_device():
                 self._graphed.weights.refresh()
@@ -111,7 +126,7 @@ class Searcher:
             return TermPlacer(requests, options, self._inside_word)
         if options.sample:
             return Sampler(requests, options)
-        return Likeliest(len(requests), options.beam)
+        return Likeliest(len(requests), options.beam, self._margin if options.n_best == 1 else math.inf)
 
     def _batches(self, requests: list[Request], rows_each: int) -> Iterator[list[int]]:
         rows = min(self.budget.rows, self.budget.logits // len(self._target))
@@ -140,3 +155,12 @@ class Searcher:
         start = len(self._target.decode([after_letter])[0])
         texts = self._target.decode([[*after_letter, id] for id in range(len(self._target))])
         return torch.tensor([bool(WORD_CHARACTER.match(text, start)) for text in texts], device=self._device)
+
+
+def _cpu_stepper(network: Network, fast: bool) -> CpuStepper:
+    if fast and has_int8_products():
+        network.use(ops := Int8Ops())  # the encoder's products too
+        return CpuStepper(network, ops)
+    if fast:
+        log.info("int8 products need an x86 processor with AVX2, so the fast mode only narrows the beam")
+    return CpuStepper(network, PackedOps())
