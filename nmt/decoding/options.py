@@ -21,7 +21,9 @@ class SearchOptions(SearchConfig):
         default=0.0, ge=0, le=100, description="Weight of the penalty on source pieces left unattended."
     )
     no_repeat: int = Field(default=0, ge=0, le=100, description="No run of this many pieces comes twice.")
-    prefix: str = Field(default="", description="Every translation starts with this text.")
+    prefix: str = Field(
+        default="", max_length=100_000, description="Every translation starts with this text."
+    )
     glossary: Path | dict[str, str] | None = Field(
         default=None, description="Terms to enforce: source term, tab, target term on each line."
     )
@@ -64,7 +66,7 @@ def resolve_options(stored: SearchConfig, asked: Mapping[str, Any]) -> SearchOpt
         if first["type"] == "extra_forbidden":
             known = ", ".join(SearchOptions.model_fields)
             raise UsageError(f"{name} is not a search option; the options are {known}") from None
-        raise UsageError(f"{flag(name)} {given[name]}: {first['msg'].lower()}") from None
+        raise UsageError(f"{flag(name)} {str(given[name])[:50]}: {first['msg'].lower()}") from None
 
     for name in SAMPLING_ONLY:
         if name in given and not options.sample:
