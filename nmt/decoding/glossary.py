@@ -37,14 +37,22 @@ class Span(NamedTuple):
 
 
 def read_glossary(path: str | Path, encoding: str = "utf-8") -> dict[str, str]:
-    """Source term, tab, target term. Blank rows, `#` lines and further columns are skipped."""
+    """Source term, tab, target term. Blank rows, empty columns and `#` lines are skipped."""
     glossary: dict[str, str] = {}
     first_seen: dict[Key, tuple[int, str]] = {}
+    columns: list[int] = []
     for number, line in enumerate(read_lines(path, encoding), 1):
         cells = [_unquoted(cell.strip()) for cell in line.split("\t")]
         if not any(cells) or (line.startswith("#") and not any(cells[1:])):
             continue
-        source, target, *_ = *cells, ""
+        filled = [column for column, cell in enumerate(cells) if cell]
+        columns = columns or filled
+        if len(filled) != 2 or filled != columns:
+            raise UsageError(
+                f"{path}, line {number}: expected a source term, a tab and a target term, and nothing else; "
+                "a title or comment must start with #"
+            )
+        source, target = (cells[column] for column in columns)
         problem = _problem_with(source, target)
         if problem:
             raise UsageError(f"{path}, line {number}: {problem}")
@@ -65,7 +73,7 @@ def _unquoted(cell: str) -> str:
 
 def _problem_with(source: str, target: str) -> str | None:
     if not source.strip() or not target.strip():
-        return "expected a source term, a tab and a target term"
+        return "a term is empty"
     if max(len(source), len(target)) > MAX_TERM:
         return f"a term is longer than the limit of {MAX_TERM} characters"
     return None

@@ -19,7 +19,7 @@ def written(tmp_path, text, encoding="utf-8"):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n").rstrip(),
         "# terms\n\t\n" + CLEAN + "\n\n",
-        CLEAN.replace("\n", "\ta note\t\n"),
+        CLEAN.replace("\t", "\t\t").replace("\n", "\t\n"),
         CLEAN.replace("\t", " \t "),
         CLEAN + "Hund\tdog\n",
         '"Hund"\t"dog"\n"große Straße"\t"the ""High"" Street"\n',
@@ -34,6 +34,8 @@ def test_a_glossary_reads_the_same_however_it_was_saved(tmp_path, text):
     [
         (CLEAN + "Katze;cat\n", "line 3: expected a source term, a tab"),
         ("Hund\t\n", "line 1: expected"),
+        ("1\tHund\tdog\n", "line 1: expected"),
+        (CLEAN + "Katze\t\ta note\n", "line 3: expected"),
         (CLEAN + "Hund\thound\n", "line 3: 'Hund' has another translation on line 1"),
         ("a\t" + "b" * 501, "line 1: a term is longer"),
         ("\n", "has no terms"),
