@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from pydantic import Field, ValidationError
 
@@ -38,6 +38,28 @@ class SearchOptions(SearchConfig):
     seed: int = Field(default=1, ge=0, lt=2**32, description="Seeds the draw.")
     attention: bool = Field(default=False, description="Also give attention weights and word alignments.")
     first_line: int = Field(default=1, ge=1, description="The first line's number, for warnings and seeds.")
+
+
+class Options(TypedDict, total=False):
+    """`SearchOptions` as keyword arguments, for type checkers. None leaves the default."""
+
+    beam: int | None
+    length_penalty: float | None
+    n_best: int | None
+    max_ratio: float | None
+    coverage_penalty: float | None
+    no_repeat: int | None
+    prefix: str | None
+    glossary: str | Path | Mapping[str, str] | None
+    protect: bool | None
+    tag: str | None
+    sample: bool | None
+    temperature: float | None
+    top_k: int | None
+    top_p: float | None
+    seed: int | None
+    attention: bool | None
+    first_line: int | None
 
 
 SAMPLING_ONLY = ("temperature", "top_k", "top_p", "seed")

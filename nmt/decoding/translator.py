@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar, Unpack
 
 import torch
 from torch import Tensor
@@ -15,7 +15,7 @@ from nmt.decoding.batching import overlapped, windows
 from nmt.decoding.forcing import PairScore, score_pairs
 from nmt.decoding.glossary import Glossary, read_glossary
 from nmt.decoding.hypotheses import Hypothesis
-from nmt.decoding.options import SearchOptions, resolve_options
+from nmt.decoding.options import Options, SearchOptions, resolve_options
 from nmt.decoding.planning import LongLines, Plan, Planner, default_tag, tag_ids
 from nmt.decoding.results import Translation, best_texts, translations
 from nmt.decoding.searcher import Searcher
@@ -80,15 +80,15 @@ class Translator:
         network.load_weights(weights)
         self._searcher.weights_changed()
 
-    def translate(self, lines: Iterable[str], **options: Any) -> list[str]:
+    def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
         """The best translation of each line. A blank line stays blank."""
         return list(self.stream(lines, **options))
 
-    def stream(self, lines: Iterable[str], **options: Any) -> Iterator[str]:
+    def stream(self, lines: Iterable[str], **options: Unpack[Options]) -> Iterator[str]:
         """`translate`, holding only some thousands of lines at a time."""
         return self._run(lines, resolve_options(self._card.search, options), best_texts)
 
-    def search(self, lines: Iterable[str], **options: Any) -> Iterator[list[Translation]]:
+    def search(self, lines: Iterable[str], **options: Unpack[Options]) -> Iterator[list[Translation]]:
         """Up to `n_best` translations of each line, best first, with their pieces and scores."""
         return self._run(lines, resolve_options(self._card.search, options), translations)
 

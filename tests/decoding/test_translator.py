@@ -8,6 +8,7 @@ from nmt.config import SearchConfig, SpeedConfig
 from nmt.data.subwords import Subwords, Vocabulary
 from nmt.data.vocabulary import learn_subwords
 from nmt.decoding import forcing, searcher
+from nmt.decoding.options import Options, SearchOptions
 from nmt.decoding.translator import Translator
 from nmt.errors import UsageError
 from nmt.model.folder import TrainedModel, new_network, save_model
@@ -231,3 +232,7 @@ def test_bad_and_conflicting_options_are_refused_by_name_before_any_line_is_read
 def test_n_best_widens_the_models_own_beam(learned):
     (found,) = learned.search(["hund rot"], n_best=8)
     assert len({tuple(one.pieces) for one in found}) == 8
+
+
+def test_the_typed_keywords_are_the_options():
+    assert set(Options.__annotations__) == set(SearchOptions.model_fields)
