@@ -1,0 +1,95 @@
+import math
+
+import pytest
+from sacrebleu.tokenizers import tokenizer_ja_mecab, tokenizer_ko_mecab
+
+from nmt.errors import UsageError
+from nmt.scoring.metrics import TER_MAX_WORDS, Scorer, tokeniser_for
+
+
+def test_bleu_equals_its_formula_worked_by_hand():
+    precisions = [5 / 6, 3 / 5, 2 / 4, 1 / 3]
+    expected = 100 * math.exp(1 - 7 / 6) * math.prod(precisions) ** 0.25
+    assert Scorer().bleu(["a b c d x f"], [["a b c d e f g"]]).score == pytest.approx(expected)
+
+
+def test_ter_counts_a_moved_phrase_as_one_edit():
+    assert Scorer().measure("ter", ["d e a b c"], [["a b c d e"]]).corpus_score().score == pytest.approx(20)
+
+
+@pytest.mark.parametrize(
+    ("hypotheses", "references", "cause"),
+    [
+        (["a b c d"], [["a b c d", "e f g h"]], "1 hypotheses, but reference 1 has 2 lines"),
+        (["a", "b"], [["a", "b"], ["a"]], "reference 2 has 1 lines"),
+        ([], [[]], "nothing to score"),
+        (["a"], [], "nothing to score"),
+        ("abc", [["a", "b", "c"]], "list of lines"),
+        (["a"], ["a"], "list of lines"),
+    ],
+)
+def test_text_that_does_not_line_up_is_refused(hypotheses, references, cause):
+    with pytest.raises(UsageError, match=cause):
+        Scorer().bleu(hypotheses, references)
+
+
+@pytest.mark.parametrize("lang", ["zh", "zh-CN", "ZH_tw", "zho_Hans", "cmn", "Chinese"])
+def test_chinese_is_tokenised_however_it_is_named(lang):
+    score = Scorer(lang).bleu(["我们今天去公园"], [["我们今天去学校"]])
+    assert "tok:zh" in score.signature
+    assert score.score == pytest.approx(100 * (5 / 7 * 4 / 6 * 3 / 5 * 2 / 4) ** 0.25)
+
+
+def test_other_languages_choose_their_tokenisers():
+    assert list(map(tokeniser_for, ["ja-JP", "kor", "de", "tgt", None])) == [
+        "ja-mecab",
+        "ko-mecab",
+        *["13a"] * 3,
+    ]
+
+
+def test_a_named_tokeniser_wins_over_the_language():
+    assert "tok:char" in Scorer("ja", "char").bleu(["a"], [["a"]]).signature
+
+
+@pytest.mark.parametrize(("lang", "module"), [("ja", tokenizer_ja_mecab), ("ko", tokenizer_ko_mecab)])
+def test_a_missing_tokeniser_fails_at_once_with_its_install_command(lang, module, monkeypatch):
+    monkeypatch.setattr(module, "MeCab", None)
+    with pytest.raises(UsageError, match=rf"pip install 'sacrebleu\[{lang}\]'"):
+        Scorer(lang)
+
+
+def test_an_unknown_tokeniser_lists_the_known_ones():
+    with pytest.raises(UsageError, match="'moses'.*13a"):
+        Scorer(tokenize="moses")
+
+
+@pytest.mark.parametrize("blank", ["", "  "])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_blank_extra_reference_keeps_the_brevity_penalty(blank, order):
+    hypotheses, whole = ["a b c d", "e f g h"], ["a b c d e f g h i j", "e f g h"]
+    score = Scorer().bleu(hypotheses, [whole, [blank, "e f g h"]][::order])
+    assert score.score == pytest.approx(100 * math.exp(1 - 14 / 8))
+    assert score.signature.startswith("nrefs:var|")
+
+
+def test_a_line_without_any_reference_still_counts_against_its_hypothesis():
+    assert Scorer().bleu(["a b c d", "e f g h"], [["a b c d", ""]]).score == pytest.approx(50)
+
+
+def test_each_signature_describes_its_own_score():
+    scorer = Scorer()
+    assert scorer.bleu(["a"], [["a"], ["b"]]).signature.startswith("nrefs:2|")
+    assert scorer.bleu(["a"], [["a"]]).signature.startswith("nrefs:1|")
+
+
+def test_lowercase_reaches_bleu_and_chrf():
+    text = ["THE DOG SEES A CAT"], [["the dog sees a cat"]]
+    assert Scorer().bleu(*text).score == Scorer().chrf(*text).score == 0
+    assert Scorer(lowercase=True).bleu(*text).score == pytest.approx(100)
+    assert Scorer(lowercase=True).chrf(*text).score == pytest.approx(100)
+
+
+def test_ter_refuses_a_line_past_its_limit():
+    with pytest.raises(UsageError, match=f"line 2 has {TER_MAX_WORDS + 1} words"):
+        Scorer().measure("ter", ["a", "b"], [["a", "b " * (TER_MAX_WORDS + 1)]])
