@@ -70,7 +70,8 @@ def round_ticks(low: float, high: float) -> list[float]:
     rough = (high - low) / TICKS
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(multiple * power for multiple in (1, 2, 5, 10) if multiple * power >= 0.8 * rough)
-    return [index * step for index in range(math.floor(low / step), math.ceil(high / step) + 1)]
+    first, last = (round(end / step, 6) for end in (low, high))  # a perfect BLEU is a hair over 100
+    return [index * step for index in range(math.floor(first), math.ceil(last) + 1)]
 
 
 def short_number(value: float) -> str:

@@ -8,6 +8,7 @@ from nmt.model.attention import Attention
 from nmt.model.cells.base import Cell
 from nmt.model.embedding import Embedding
 from nmt.model.folder import TrainedModel
+from nmt.model.network import Network
 from nmt.reporting.markup import printable
 from nmt.reporting.tracing import BLOCKS, LOGITS, SCORES, SOURCE, TARGET, Flow, trace
 
@@ -50,17 +51,17 @@ def dot_graph(model: TrainedModel) -> str:
     return "\n".join(["digraph network {", *_indented(lines), "}"])
 
 
-def _contents(module: nn.Module, path: str, flow: Flow, depth: int) -> Iterator[str]:
+def _contents(network: Network, path: str, flow: Flow, depth: int) -> Iterator[str]:
     """The nodes and clusters directly inside a module, which is one of them if it is a traced block."""
     if any(head == path for _, head in flow.edges):
-        yield _block(module, path)
+        yield _block(network, path)
     for node, symbol in flow.operations.items():
         if node.rpartition(".")[0] == path:
             shape = " shape=circle fixedsize=true width=0.28" if len(symbol) == 1 else ""
             yield f"{_quoted(node)} [label={_quoted(symbol)}{shape}];"
-    for name, child in module.named_children():
+    for name, child in network.get_submodule(path).named_children():
         child_path = f"{path}.{name}".lstrip(".")
-        inside = list(_contents(child, child_path, flow, depth + (not isinstance(child, nn.ModuleList))))
+        inside = list(_contents(network, child_path, flow, depth + (not isinstance(child, nn.ModuleList))))
         lone_block = isinstance(child, BLOCKS) and len(inside) == 1 and not name.isdigit()
         if isinstance(child, nn.ModuleList) or lone_block or not inside:
             yield from inside
@@ -71,8 +72,11 @@ def _contents(module: nn.Module, path: str, flow: Flow, depth: int) -> Iterator[
         yield from [f"subgraph {_quoted(f'cluster {child_path}')} {{", *_indented([look, *inside]), "}"]
 
 
-def _block(module: nn.Module, path: str) -> str:
+def _block(network: Network, path: str) -> str:
+    module = network.get_submodule(path)
     weights = sum(weight.numel() for weight in module.parameters(recurse=isinstance(module, Cell)))
+    tied = module is network.target_embedding and module.weight is network.source_embedding.weight
+    size = "tied to the source's" if tied else f"{weights:,} weights"
     if isinstance(module, Cell):
         kind = type(module).__name__.removesuffix("Cell").upper()
         title = f"{'bidirectional ' * (module.directions > 1)}{kind}{', layer norm' * module.normalised}"
@@ -84,7 +88,7 @@ def _block(module: nn.Module, path: str) -> str:
     else:
         title = f"{_last_name(path)} ({type(module).__name__})"
     fill = next((colour for kind, colour in FILLS.items() if isinstance(module, kind)), "white")
-    return f"{_quoted(path)} [label={_quoted(title, f'{weights:,} weights')} fillcolor={_quoted(fill)}];"
+    return f"{_quoted(path)} [label={_quoted(title, size)} fillcolor={_quoted(fill)}];"
 
 
 def _last_name(path: str) -> str:

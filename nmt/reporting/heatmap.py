@@ -11,6 +11,8 @@ FONT_SIZE = 13
 GAP = 6
 SLANT = 50  # degrees by which the source labels are turned
 FAINTEST = 0.005  # weaker weights cannot be seen; leaving them out keeps a long sentence's file small
+FULL_COLOUR_FROM = 0.5  # the strongest weight gets it if this high; a mean over heads is seldom near 1
+OWN_DIRECTION = 'style="unicode-bidi: plaintext"'  # so that an Arabic piece starts on its right
 INK, PAPER, HEAT = "#1f2430", "#f3f5f9", "#1746a2"
 
 
@@ -46,16 +48,16 @@ def _widest(pieces: Sequence[str]) -> float:
 def _labels(source_pieces: Sequence[str], target_pieces: Sequence[str]) -> Iterator[str]:
     for column, piece in enumerate(source_pieces):
         place = f"translate({column * CELL + CELL // 2 + 2} {-GAP}) rotate({-SLANT})"
-        yield f'<text transform="{place}">{escape(piece)}</text>'
+        yield f'<text transform="{place}" {OWN_DIRECTION}>{escape(piece)}</text>'
     for row, piece in enumerate(target_pieces):
-        yield f'<text x="{-GAP}" y="{row * CELL + CELL - GAP}" text-anchor="end">{escape(piece)}</text>'
+        y = row * CELL + CELL - GAP
+        yield f'<text x="{-GAP}" y="{y}" text-anchor="end" {OWN_DIRECTION}>{escape(piece)}</text>'
 
 
 def _cells(
     source_pieces: Sequence[str], target_pieces: Sequence[str], attention: np.ndarray
 ) -> Iterator[str]:
-    """The strongest weight gets the full colour, since a mean over heads is seldom near 1."""
-    strongest = attention.max(initial=0)
+    strongest = attention.max(initial=FULL_COLOUR_FROM)
     for row, column in np.argwhere(attention >= FAINTEST):
         weight = attention[row, column]
         yield (

@@ -23,7 +23,7 @@ SECTIONS = (
     Section("Runs", "Validation BLEU is that of the best model, with its update.", overview_section),
     Section(
         "Curves",
-        "Training loss includes label smoothing and dropout; validation loss does not.",
+        "Training loss includes the regularisers, such as label smoothing; validation loss does not.",
         curves_section,
     ),
     Section("Settings", "", settings_section),

@@ -19,6 +19,10 @@ def test_a_few_ticks_span_any_range(first, second):
     assert ticks[0] - slack <= low and high <= ticks[-1] + slack
 
 
+def test_rounding_error_adds_no_tick():
+    assert round_ticks(0, 100.00000000000004) == [0, 20, 40, 60, 80, 100]
+
+
 def test_points_lie_where_the_axes_say():
     series = Series("run", "colour-0", [Point(200, 10), Point(1000, 40)])
     chart = ElementTree.fromstring(line_chart("BLEU", "updates", [series]))
