@@ -40,7 +40,10 @@ def read_recipe(path: Path) -> Settings:
             content = file.read(strict_yaml.MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}") from error
-    return read_settings(strict_yaml.parse(content, str(path)), path.parent)
+    root = strict_yaml.parse(content, str(path))
+    if root.value is None:
+        raise UsageError(f"{path} holds no settings; `nmt recipes` lists recipes to start from")
+    return read_settings(root, path.parent)
 
 
 def recipe_text(config: Config) -> str:

@@ -37,6 +37,8 @@ def parse(content: bytes | str, name: str, numbered: bool = True) -> Node:
         cause = ", ".join(part for part in (error.context, error.problem) if part)
         if "'\\t'" in cause:
             cause = "it needs spaces, not tabs"
+        elif "\N{NO-BREAK SPACE}".encode() in (content if isinstance(content, bytes) else b""):
+            cause += "; the file holds a no-break space, which YAML does not take for a space"
         raise UsageError(f"{reader.where(error.problem_mark)}: not valid YAML: {cause}") from error
     except yaml.reader.ReaderError as error:
         before = content[: error.position]

@@ -6,8 +6,10 @@ import logging
 import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from nmt.config import Config
@@ -89,7 +91,8 @@ def _train(request: Request, stop: StopRequest) -> TrainingResult:
                 if result := _earlier_result(plan, folder):
                     return result
                 scorer = _check_needs(plan)
-                data = _prepare(plan, folder.data)
+                with _importing_torch():
+                    data = _prepare(plan, folder.data)
             plan.announce_resuming()
             from nmt.training.session import Session
 
@@ -128,6 +131,17 @@ def _check_needs(plan: Plan) -> Scorer:
 
 def _prepare(plan: Plan, folder: Path) -> PreparedData:
     return prepare(plan.found, plan.config.vocab, folder, plan.vocabulary())
+
+
+@contextmanager
+def _importing_torch() -> Iterator[None]:
+    """SentencePiece works without the interpreter's lock, so its time is free for the slowest import."""
+    thread = threading.Thread(target=import_module, args=["torch"])
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
 
 
 @contextmanager

@@ -163,11 +163,15 @@ class Planner:
         inherited = settings_from(theirs, "--init")
         fixed = inherited.only("vocab.shared", *resuming.SHAPE)
         flags = self.request.flags
+        own_subwords = ("vocab.model", "vocab.target_model")
+        for key in own_subwords:
+            if flags.values.get(key):
+                raise UsageError(f"{flags.origins[key]}: the model of --init brings its own vocabulary")
         asked = all_values(fixed.under(flags.only(*fixed.values)).config())
         for key, value in fixed.values.items():
             if asked[key] != value:
                 raise UsageError(f"{flags.origins[key]}: the model of --init fixes {key} at {value}")
-        return inherited.under(settings).under(fixed).without("vocab.model", "vocab.target_model")
+        return inherited.under(settings).under(fixed).without(*own_subwords)
 
 
 def _load_model(path: str) -> "TrainedModel":

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from nmt.errors import UsageError
 from nmt.recipes import find_recipe, read_recipe
 from nmt.settings import Settings, one_setting
 from nmt.strict_yaml import Node, wrap
@@ -60,6 +61,8 @@ def make_request(
     flags = Settings()
     for setting in given:  # not `under`: length limits on one command line hold together
         flags = Settings(flags.values | setting.values, flags.origins | setting.origins)
+    if out == "":
+        raise UsageError("--out is empty; name a folder")
     folder = None if out is None else Path(os.path.expanduser(out))
     if recipe is None:
         return Request(None, flags, folder)

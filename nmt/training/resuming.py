@@ -56,6 +56,9 @@ def check_settings(checkpoint: Checkpoint, config: Config) -> None:
 def check_data(checkpoint: Checkpoint, found: Survey) -> None:
     if found.fingerprint != checkpoint.record.fingerprints["data"]:
         raise _refusal(checkpoint, "the data (data.train, data.valid) is not the text that it was trained on")
+    record = checkpoint.record
+    if found.data.langs != record.config.data.langs and found.data.langs and found.langs != record.card.langs:
+        raise _refusal(checkpoint, _change("data.langs", record.card.langs, found.langs))
 
 
 def changes(before: Config, after: Config) -> list[str]:

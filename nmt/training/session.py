@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 
 import torch
 
@@ -66,7 +67,9 @@ class Session:
                     "start", 0, parameters=parameters, device=_name(device), path=updater.path
                 )
             batches = resources.enter_context(closing(stream.batches(Position(*state.position))))
-            signal_number = Loop(config, state, updater, self.workers, recorder, self.stop).run(batches)
+            first = next(batches)  # waiting for it is start-up, not training
+            loop = Loop(config, state, updater, self.workers, recorder, self.stop)
+            signal_number = loop.run(chain([first], batches))
             if recorder:
                 recorder.progress.close()
                 self._finish(recorder, stopped=signal_number > 0)
