@@ -5,21 +5,20 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from nmt.kernels.common import await_inputs, chaining, empty_fp32, load, tanh
+from nmt.kernels.common import await_inputs, chaining, empty_fp32, load, quick_tanh, sum_parts
+from nmt.kernels.product import step_product
 from nmt.kernels.scans import AttentionTape, AttentionWeights
 from nmt.kernels.tape import Tape
 from nmt.kernels.weights import gradient_of
 
-TILE_ENTRIES = 4096  # keys held at once; more would spill from the registers of four warps
+# A warp holds 256 columns of this many keys. Warps never share a column: summing down columns across warps
+# goes through shared memory, and took most of the time.
+WARP_COLUMNS, TILE_KEYS = 256, 8
 
 
 @triton.jit
 def energy(x: tl.tensor, KEYS: tl.tensor) -> tl.tensor:
-    """tanh. Where the keys are bf16, the chip's own rough instruction is finer than they are."""
-    if KEYS.dtype.element_ty == tl.bfloat16:
-        return tl.inline_asm_elementwise("tanh.approx.f32 $0, $1;", "=f,f", [x], tl.float32, True, 1)
-    else:
-        return tanh(x)
+    return quick_tanh(x, KEYS)
 
 
 @triton.jit(do_not_specialize=["step", "B", "S"])
@@ -52,7 +51,7 @@ def attend_forward(
         )
         keys, values = load(KEYS + tile, real), load(VALUES + tile, real)
         if ADDITIVE:
-            score = tl.sum(energy(keys + query[None, :], KEYS) * vector[None, :], 1)
+            score = tl.sum(quick_tanh(keys + query[None, :], KEYS) * vector[None, :], 1)
         else:
             score = tl.sum(keys * query[None, :], 1) * (H // N) ** -0.5
         score = tl.where(s < length, score, -1e30)
@@ -72,7 +71,7 @@ def attend_backward(
     QUERIES: tl.tensor, KEYS: tl.tensor, VALUES: tl.tensor, VECTOR: tl.tensor, LENGTHS: tl.tensor,
     SCORES: tl.tensor, NORMALISERS: tl.tensor, DOUTPUTS: tl.tensor, DOUTPUT: tl.tensor,
     DCONTEXTS: tl.tensor, DWEIGHTS: tl.tensor, EXPECTED: tl.tensor, DQUERIES: tl.tensor,
-    step: tl.tensor, B: tl.tensor, S: tl.tensor,
+    step: tl.tensor, B: tl.tensor, S: tl.tensor, PARTS: tl.constexpr,
     H: tl.constexpr, N: tl.constexpr, ADDITIVE: tl.constexpr, BLOCK: tl.constexpr, TILE: tl.constexpr,
     CHAINED: tl.constexpr,
 ) -> None:  # fmt: skip
@@ -86,7 +85,8 @@ def attend_backward(
     row, length = (step * B + b).to(tl.int64), tl.load(LENGTHS + b).to(tl.int32)
     inside, j = tl.arange(0, BLOCK) < H // N, head * (H // N) + tl.arange(0, BLOCK)
     query, normaliser = load(QUERIES + row * H + j, inside), tl.load(NORMALISERS + row * N + head)
-    dcontext = load(DOUTPUTS + row * 2 * H + H + j, inside) + load(DOUTPUT + b * 2 * H + H + j, inside)
+    dcontext = load(DOUTPUTS + row * 2 * H + H + j, inside)
+    dcontext += sum_parts(DOUTPUT + b * 2 * H + H + j, B * 2 * H, inside, PARTS)
     tl.store(DCONTEXTS + row * H + j, dcontext, inside)
     expected, pushed, pulled = (
         tl.zeros((), tl.float32),
@@ -105,7 +105,7 @@ def attend_backward(
         dweight = tl.sum(values * dcontext[None, :], 1)
         tl.store(DWEIGHTS + (row * N + head) * S + s, dweight, s < length)
         if ADDITIVE:
-            slope = energy(slope + query[None, :], KEYS)
+            slope = quick_tanh(slope + query[None, :], KEYS)
             slope = 1 - slope * slope
         expected += tl.sum(weight * dweight)
         pushed += tl.sum((weight * dweight)[:, None] * slope, 0)
@@ -143,7 +143,7 @@ def memory_backward(
         query = load(QUERIES + row * H + j, inside)[None, :]
         dvalues += weight[:, None] * load(DCONTEXTS + row * H + j, inside)[None, :]
         if ADDITIVE:
-            squashed = energy(keys + query, KEYS)
+            squashed = quick_tanh(keys + query, KEYS)
             dkeys += dscore * (1 - squashed * squashed)
             dvector += dscore * squashed
         else:
@@ -167,12 +167,13 @@ class FusedAttentionTape(AttentionTape):
         self.scores = empty_fp32(keys, cell.steps, *self.grid, self.size)
         self.normalisers = empty_fp32(keys, cell.steps, *self.grid)
         block = triton.next_power_of_2(cell.width // attention.heads)
-        self.tile = min(max(TILE_ENTRIES // block, 2), 32)
+        self.tile = TILE_KEYS * (2 if block < WARP_COLUMNS else 1)
         self.options = {
             "H": cell.width,
             "N": attention.heads,
             "ADDITIVE": attention.vector is not None,
             "BLOCK": block,
+            "num_warps": max(block // WARP_COLUMNS, 1),
         }
         self.inputs = (
             self.queries,
@@ -184,7 +185,8 @@ class FusedAttentionTape(AttentionTape):
             self.normalisers,
         )
 
-    def attend(self, step: int) -> None:
+    def forward(self, step: int) -> None:
+        step_product(self.h, self.operand.mT, self.queries[step : step + 1])
         attend_forward[self.grid](
             *self.inputs, self.cell.outputs, self.cell.output, step, self.cell.rows, self.size,
             TILE=self.tile, **self.options, **chaining(self.keys.device),
@@ -198,11 +200,13 @@ class FusedAttentionTape(AttentionTape):
             torch.empty_like(self.normalisers),
         )
 
-    def attend_backward(self, step: int) -> None:
+    def backward(self, step: int) -> None:
         attend_backward[self.grid](
             *self.inputs, self.cell.doutputs, self.cell.doutput, *self.recorded, self.dqueries,
-            step, self.cell.rows, self.size, TILE=self.tile, **self.options, **chaining(self.keys.device),
+            step, self.cell.rows, self.size, self.cell.parts,
+            TILE=self.tile, **self.options, **chaining(self.keys.device),
         )  # fmt: skip
+        step_product(self.dqueries[step : step + 1], self.operand, self.dh, add=True)
 
     def memory_gradients(self) -> tuple[Tensor, Tensor]:
         dkeys, dvalues, vector = (

@@ -47,6 +47,28 @@ def tanh(x: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
+def quick_tanh(x: tl.tensor, DATA: tl.tensor) -> tl.tensor:
+    """Where DATA is bf16, the chip's own one-instruction tanh is finer than the data."""
+    if DATA.dtype.element_ty == tl.bfloat16:
+        return tl.inline_asm_elementwise("tanh.approx.f32 $0, $1;", "=f,f", [x], tl.float32, True, 1)
+    else:
+        return tanh(x)
+
+
+@triton.jit
+def quick_sigmoid(x: tl.tensor, DATA: tl.tensor) -> tl.tensor:
+    return 0.5 + 0.5 * quick_tanh(0.5 * x, DATA)
+
+
+@triton.jit
+def sum_parts(pointers: tl.tensor, stride: tl.tensor, mask: tl.tensor, PARTS: tl.constexpr) -> tl.tensor:
+    total = load(pointers, mask)
+    for part in tl.static_range(1, PARTS):
+        total += load(pointers + part * stride, mask)
+    return total
+
+
+@triton.jit
 def sum_both(a: tl.tensor, b: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
     """Two sums for the price of one exchange between warps."""
     return tl.split(tl.sum(tl.join(a, b), 0))

@@ -1,4 +1,4 @@
-"""The fused GRU. The reset comes before the candidate's product, so a step is two products and two kernels."""
+"""The fused GRU. The reset comes before the candidate's product, so a step is two products and kernels."""
 
 import torch
 import triton
@@ -68,7 +68,8 @@ def gru_gates_forward(
 @triton.jit(do_not_specialize=["step", "has_past", "T", "B"])
 def gru_output_forward(
     Z: tl.tensor, PRODUCT: tl.tensor, CARRIES: tl.tensor, OUTPUTS: tl.tensor, OUTPUT: tl.tensor,
-    MOMENTS: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor, CANDIDATE_GAIN: tl.tensor, CANDIDATE_BIAS: tl.tensor,
+    MOMENTS: tl.tensor,
+    GAIN: tl.tensor, BIAS: tl.tensor, CANDIDATE_GAIN: tl.tensor, CANDIDATE_BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, has_past: tl.tensor, T: tl.tensor, B: tl.tensor,
     D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
     CHAINED: tl.constexpr,

@@ -21,28 +21,25 @@ def summarise(
 ) -> tuple[tl.tensor, tl.tensor, tl.tensor]:  # fmt: skip
     """A row's log-normaliser, its cross-entropy, and its expected lead over the OTHER row's logits."""
     peak, total = tl.full((), -1e30, tl.float32), tl.zeros((), tl.float32)
-    wanted, lead = tl.zeros((TILE,), tl.float32), tl.zeros((), tl.float32)
+    summed, lead = tl.zeros((), tl.float32), tl.zeros((), tl.float32)
+    gold_logit = tl.load(ROW + gold).to(tl.float32)
     for start in range(0, V, TILE):
         j = start + tl.arange(0, TILE)
         x = load_logits(ROW, j, V)
         new_peak = tl.maximum(peak, tl.max(x))
         shrink, weight = tl.exp(peak - new_peak), tl.exp(x - new_peak)
         peak, total = new_peak, total * shrink + tl.sum(weight)
-        wanted += x * target(j, gold, smoothing, V)
+        summed += tl.sum(tl.where(j < V, x, 0.0))
         if PAIRED:
             lead = lead * shrink + tl.sum(weight * (x - load_logits(OTHER, j, V)))
     normaliser = peak + tl.log(total)
-    return normaliser, normaliser - tl.sum(wanted), lead / total
-
-
-@triton.jit
-def target(j: tl.tensor, gold: tl.tensor, smoothing: tl.tensor, V: tl.constexpr) -> tl.tensor:
-    return tl.where(j < V, smoothing / V, 0.0) + tl.where(j == gold, 1 - smoothing, 0.0)
+    return normaliser, normaliser - (1 - smoothing) * gold_logit - smoothing / V * summed, lead / total
 
 
 @triton.jit(do_not_specialize_on_alignment=["GOLD"])
 def cross_entropy(
-    LOGITS: tl.tensor, GOLD: tl.tensor, LOSSES: tl.tensor, stride: tl.tensor, smoothing: tl.tensor, rdrop: tl.tensor,
+    LOGITS: tl.tensor, GOLD: tl.tensor, LOSSES: tl.tensor, stride: tl.tensor,
+    smoothing: tl.tensor, rdrop: tl.tensor,
     V: tl.constexpr, TILE: tl.constexpr, PAIRED: tl.constexpr, PAD: tl.constexpr,
 ) -> None:  # fmt: skip
     """One program for each token: one row, or with R-Drop two that follow each other."""
@@ -66,7 +63,8 @@ def cross_entropy(
         tl.store(LOSSES + tl.program_id(0), loss)
         for start in range(0, V, TILE):
             j = start + tl.arange(0, TILE)
-            x, wanted = load_logits(first, j, V), target(j, gold, smoothing, V)
+            x = load_logits(first, j, V)
+            wanted = tl.where(j == gold, 1 - smoothing + smoothing / V, smoothing / V)
             p = tl.exp(x - normaliser)
             if PAIRED:
                 y = load_logits(second, j, V)
@@ -84,6 +82,6 @@ def replace_by_gradient(logits: Tensor, gold: Tensor, smoothing: float, rdrop: f
     tile = min(max(triton.next_power_of_2(pieces), 256), LARGEST_TILE)
     cross_entropy[(len(losses),)](
         logits, gold, losses, logits.stride(0), float(smoothing), float(rdrop),
-        V=pieces, TILE=tile, PAIRED=bool(rdrop), PAD=padding, num_warps=8,
+        V=pieces, TILE=tile, PAIRED=bool(rdrop), PAD=padding, num_warps=4,
     )  # fmt: skip
     return losses.sum()

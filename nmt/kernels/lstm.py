@@ -14,11 +14,14 @@ from nmt.kernels.common import (
     locate,
     moments,
     norm_backward,
+    quick_sigmoid,
+    quick_tanh,
     row_options,
     sum_both,
-    tanh,
+    sum_parts,
 )
 from nmt.kernels.norm import add_affine_gradients
+from nmt.kernels.product import step_product
 from nmt.kernels.tape import CellWeights, Tape
 from nmt.kernels.weights import Weights
 
@@ -35,18 +38,13 @@ def load_gates(pointers: tl.tensor, mask: tl.tensor, H: tl.constexpr) -> tuple[t
 
 @triton.jit
 def store_gates(
-    pointers: tl.tensor,
-    i: tl.tensor,
-    f: tl.tensor,
-    o: tl.tensor,
-    u: tl.tensor,
-    mask: tl.tensor,
-    H: tl.constexpr,
-) -> None:
+    pointers: tl.tensor, i: tl.tensor, f: tl.tensor, o: tl.tensor, u: tl.tensor,
+    mask: tl.tensor, stride: tl.tensor,
+) -> None:  # fmt: skip
     tl.store(pointers, i, mask)
-    tl.store(pointers + H, f, mask)
-    tl.store(pointers + 2 * H, o, mask)
-    tl.store(pointers + 3 * H, u, mask)
+    tl.store(pointers + stride, f, mask)
+    tl.store(pointers + 2 * stride, o, mask)
+    tl.store(pointers + 3 * stride, u, mask)
 
 
 @triton.jit
@@ -67,7 +65,7 @@ def activate(
         tl.sigmoid(affine(i, GAIN, BIAS, at, inside, NORM)),
         tl.sigmoid(affine(f, GAIN, BIAS, at + H, inside, NORM)),
         tl.sigmoid(affine(o, GAIN, BIAS, at + 2 * H, inside, NORM)),
-        tanh(affine(u, GAIN, BIAS, at + 3 * H, inside, NORM)),
+        quick_tanh(affine(u, GAIN, BIAS, at + 3 * H, inside, NORM), BIAS),
     )
 
 
@@ -102,14 +100,15 @@ def lstm_forward(
         tl.store(MOMENTS + row * 4 + 1, scale)
         i, f = (i - mean) * scale * gi, (f - mean) * scale * gf
         o, u = (o - mean) * scale * go, (u - mean) * scale * gu
-    c = tl.where(inside & live, tl.sigmoid(f + bf) * c + tl.sigmoid(i + bi) * tanh(u + bu), 0.0)
+    c = quick_sigmoid(f + bf, Z) * c + quick_sigmoid(i + bi, Z) * quick_tanh(u + bu, Z)
+    c = tl.where(inside & live, c, 0.0)
     tl.store(CARRIES + after * H + j, c, inside)
     if NORM:
         mean, scale = moments(c, inside, H)
         tl.store(MOMENTS + row * 4 + 2, mean)
         tl.store(MOMENTS + row * 4 + 3, scale)
         c = (c - mean) * scale * carry_gain + carry_bias
-    h = tl.where(live, tl.sigmoid(o + bo) * tanh(c), 0.0)
+    h = tl.where(live, quick_sigmoid(o + bo, Z) * quick_tanh(c, Z), 0.0)
     tl.store(OUTPUTS + after * R + j, h, inside)
     tl.store(OUTPUT + here * R + j, h, inside)
 
@@ -133,17 +132,22 @@ def lstm_backward(
     zi, zf, zo, zu = load_gates(Z + row * 4 * H + j, inside, H)
     c = load(CARRIES + after * H + j, inside)
     c_before = load(CARRIES + before * H + j, inside & (step > 0))
+    i, f, o, u = zi, zf, zo, zu
     if NORM:
         gi, gf, go, gu = load_gates(GAIN + at, inside, H)
         mean, scale = tl.load(MOMENTS + row * 4), tl.load(MOMENTS + row * 4 + 1)
         zi, zf, zo, zu = (zi - mean) * scale, (zf - mean) * scale, (zo - mean) * scale, (zu - mean) * scale
+        i, f, o, u = zi * gi, zf * gf, zo * go, zu * gu
         carry_gain, carry_scale = load(CARRY_GAIN + d * H + j, inside), tl.load(MOMENTS + row * 4 + 3)
         normed = (c - tl.load(MOMENTS + row * 4 + 2)) * carry_scale
         c = normed * carry_gain + load(CARRY_BIAS + d * H + j, inside)
-    i, f, o, u = activate(zi, zf, zo, zu, GAIN, BIAS, at, inside, H, NORM)
-    squashed = tanh(c)
+    bi, bf, bo, bu = load_gates(BIAS + at, inside, H)
+    i, f, o = quick_sigmoid(i + bi, Z), quick_sigmoid(f + bf, Z), quick_sigmoid(o + bo, Z)
+    u, squashed = quick_tanh(u + bu, Z), quick_tanh(c, Z)
+    by_gate = here + 3 * d * B  # its first row in a (D, 4, B) scratch
     await_inputs(CHAINED)
-    dh = tl.where(live, load(DOUTPUTS + row * R + j, inside) + load(DOUTPUT + here * R + j, inside), 0.0)
+    dh = load(DOUTPUTS + row * R + j, inside) + sum_parts(DOUTPUT + by_gate * R + j, B * R, inside, 4)
+    dh = tl.where(live, dh, 0.0)
     dc = tl.where(live, load(DCARRY + here * H + j, inside & (step < T - 1)), 0.0)
     dread = dh * o * (1 - squashed * squashed)
     if NORM:
@@ -161,11 +165,12 @@ def lstm_backward(
         di, df = scale * (di - total - zi * along), scale * (df - total - zf * along)
         do, du = scale * (do - total - zo * along), scale * (du - total - zu * along)
     store_gates(DZ + row * 4 * H + j, di, df, do, du, inside, H)
-    store_gates(DZ_STEP + here * 4 * H + j, di, df, do, du, inside, H)
+    store_gates(DZ_STEP + by_gate * H + j, di, df, do, du, inside, B * H)
 
 
 class LstmTape(Tape):
     normed_gates = 4
+    parts = 4  # a product for each gate: four shallow ones fill the chip, where one deep one does not
 
     def __init__(
         self, cell: CellWeights, weights: Weights, x: Tensor, lengths: Tensor | None, initial: Tensor | None
@@ -180,7 +185,7 @@ class LstmTape(Tape):
 
     def forward(self, step: int) -> None:
         if self.has_past(step):
-            torch.bmm(self.output, self.operands[0].mT, out=self.product)
+            step_product(self.output, self.operands[0].mT, self.product)
         lstm_forward[self.grid](
             self.z, self.product, self.carries, self.outputs, self.output, self.moments, *self.norms,
             self.lengths, step, self.has_past(step), self.steps, self.rows, **self.options,
@@ -188,15 +193,17 @@ class LstmTape(Tape):
 
     def begin_backward(self, doutputs: Tensor) -> None:
         super().begin_backward(doutputs)
+        self.dz_step = self.dz_step.view(-1, self.rows, self.width)
         self.dnormed = self.record(5 * self.width) if self.normalised else self.dz
 
     def backward(self, step: int) -> None:
         lstm_backward[self.grid](
-            self.z, self.carries, self.moments, self.doutputs, self.doutput, self.dcarry, self.dz, self.dz_step,
-            self.dnormed, *self.norms, self.lengths, step, self.steps, self.rows, **self.options,
+            self.z, self.carries, self.moments, self.doutputs, self.doutput, self.dcarry,
+            self.dz, self.dz_step, self.dnormed, *self.norms, self.lengths, step, self.steps, self.rows,
+            **self.options,
         )  # fmt: skip
         if self.has_past(step):
-            torch.bmm(self.dz_step, self.operands[0], out=self.doutput)
+            step_product(self.dz_step, self.operands[0].view(-1, self.width, self.feedback), self.doutput)
 
     def add_cell_gradients(self) -> None:
         self.add_feedback_gradient(self.cell.recurrent[0], self.dz)

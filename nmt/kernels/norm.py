@@ -11,7 +11,7 @@ from nmt.kernels.common import affine, empty_fp32, load, moments, norm_backward,
 from nmt.kernels.tape import Affine
 from nmt.kernels.weights import Weights, gradient_of
 
-SUMMED_ROWS, SUMMED_COLUMNS = 128, 64  # by one program of `sum_affine_gradients`
+SUMMED_ROWS, SUMMED_COLUMNS = 64, 256  # by one warp, so that no sum crosses warps
 
 
 @triton.jit
@@ -45,16 +45,20 @@ def sum_affine_gradients(
     rows: tl.tensor, size: tl.tensor, x_stride: tl.tensor, dy_stride: tl.tensor, moments_stride: tl.tensor,
     NORM: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
 ) -> None:  # fmt: skip
-    n = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
-    j, d = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS), tl.program_id(2)
-    row, inside = n.to(tl.int64) * tl.num_programs(2) + d, (n < rows)[:, None] & (j < size)[None, :]
-    dy = load(DY + row[:, None] * dy_stride + j[None, :], inside)
-    tl.atomic_add(DBIAS + d * size + j, tl.sum(dy, 0), j < size, sem="relaxed")
+    j, d = tl.program_id(0) * COLUMNS + tl.arange(0, COLUMNS), tl.program_id(2)
+    dgain, dbias = tl.zeros((COLUMNS,), tl.float32), tl.zeros((COLUMNS,), tl.float32)
+    for start in range(0, ROWS, 8):
+        n = tl.program_id(1) * ROWS + start + tl.arange(0, 8)
+        row, inside = n.to(tl.int64) * tl.num_programs(2) + d, (n < rows)[:, None] & (j < size)[None, :]
+        dy = load(DY + row[:, None] * dy_stride + j[None, :], inside)
+        if NORM:
+            mean = load(MOMENTS + row[:, None] * moments_stride, (n < rows)[:, None])
+            scale = load(MOMENTS + row[:, None] * moments_stride + 1, (n < rows)[:, None])
+            dgain += tl.sum(dy * (load(X + row[:, None] * x_stride + j[None, :], inside) - mean) * scale, 0)
+        dbias += tl.sum(dy, 0)
+    tl.atomic_add(DBIAS + d * size + j, dbias, j < size, sem="relaxed")
     if NORM:
-        mean = load(MOMENTS + row * moments_stride, n < rows)
-        scale = load(MOMENTS + row * moments_stride + 1, n < rows)
-        normed = (load(X + row[:, None] * x_stride + j[None, :], inside) - mean[:, None]) * scale[:, None]
-        tl.atomic_add(DGAIN + d * size + j, tl.sum(dy * normed, 0), j < size, sem="relaxed")
+        tl.atomic_add(DGAIN + d * size + j, dgain, j < size, sem="relaxed")
 
 
 def add_affine_gradients(norm: Affine, x: Tensor, dy: Tensor, row_moments: Tensor) -> None:
@@ -64,11 +68,11 @@ def add_affine_gradients(norm: Affine, x: Tensor, dy: Tensor, row_moments: Tenso
     rows = x.numel() // norm.bias.numel()
     dbias = gradient_of(norm.bias)
     dgain = dbias if norm.gain is None else gradient_of(norm.gain)
-    grid = (triton.cdiv(rows, SUMMED_ROWS), triton.cdiv(size, SUMMED_COLUMNS), directions)
+    grid = (triton.cdiv(size, SUMMED_COLUMNS), triton.cdiv(rows, SUMMED_ROWS), directions)
     strides = (tensor.stride(-2) for tensor in (x, dy, row_moments))
     sum_affine_gradients[grid](
         x, dy, row_moments, dgain, dbias, rows, size, *strides,
-        NORM=norm.gain is not None, ROWS=SUMMED_ROWS, COLUMNS=SUMMED_COLUMNS, num_warps=8,
+        NORM=norm.gain is not None, ROWS=SUMMED_ROWS, COLUMNS=SUMMED_COLUMNS, num_warps=1,
     )  # fmt: skip
 
 

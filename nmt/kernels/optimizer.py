@@ -9,7 +9,8 @@ TILE = 1024
 @triton.jit
 def apply_gradient(
     WEIGHTS: tl.tensor, GRADIENT: tl.tensor, SQUARE: tl.tensor, MOMENTUM: tl.tensor, AVERAGE: tl.tensor,
-    SHADOW: tl.tensor, NORM: tl.tensor, RATE: tl.tensor, APPLIED: tl.tensor, size: tl.tensor, decayed: tl.tensor,
+    SHADOW: tl.tensor, NORM: tl.tensor, RATE: tl.tensor, APPLIED: tl.tensor,
+    size: tl.tensor, decayed: tl.tensor,
     scale: tl.tensor, clip_norm: tl.tensor, clip_value: tl.tensor, rho: tl.tensor, beta: tl.tensor,
     weight_decay: tl.tensor, averaging: tl.tensor, epsilon: tl.tensor, ADAM: tl.constexpr, TILE: tl.constexpr,
 ) -> None:  # fmt: skip

@@ -25,32 +25,24 @@ class AttentionTape:
     ) -> None:
         self.attention, self.cell, self.lengths = attention, cell, lengths
         self.keys, self.values = keys.contiguous(), values.contiguous()
-        self.operand = cell.weights.operand(attention.query)
+        self.operand = cell.weights.operand(attention.query)[None]
         self.queries = keys.new_empty(cell.steps, cell.rows, cell.width)
-        self.h = cell.output[0, :, : cell.width]
+        self.h = cell.output[..., : cell.width]
 
     def forward(self, step: int) -> None:
-        torch.mm(self.h, self.operand.T, out=self.queries[step])
-        self.attend(step)
+        raise NotImplementedError
 
     def begin_backward(self) -> None:
-        self.dqueries, self.dh = torch.empty_like(self.queries), self.cell.doutput[0, :, : self.cell.width]
+        self.dqueries, self.dh = torch.empty_like(self.queries), self.cell.doutput[:1, :, : self.cell.width]
 
     def backward(self, step: int) -> None:
-        self.attend_backward(step)
-        self.dh.addmm_(self.dqueries[step], self.operand)
+        """From the gradient of the step's context to `dqueries[step]`, and on into `dh`."""
+        raise NotImplementedError
 
     def end_backward(self) -> tuple[Tensor, Tensor]:
         outputs = self.cell.outputs[1:, :, 0, : self.cell.width]
         self.cell.weights.add_gradient(self.attention.query, self.dqueries, outputs)
         return self.memory_gradients()
-
-    def attend(self, step: int) -> None:
-        raise NotImplementedError
-
-    def attend_backward(self, step: int) -> None:
-        """From the gradient of the step's context to `dqueries[step]`."""
-        raise NotImplementedError
 
     def memory_gradients(self) -> tuple[Tensor, Tensor]:
         """Those of keys and values. Also adds that of the attention's vector."""

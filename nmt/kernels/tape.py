@@ -1,6 +1,6 @@
 """A tape runs one cell through time, forward and back, and records what its gradients need."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -25,6 +25,9 @@ class Tape:
     R is the size of what is fed back: H, or 2H where a context stands beside the output.
     """
 
+    normed_gates: ClassVar[int]  # how many gates the first norm covers
+    parts: ClassVar[int] = 1  # `doutput` is (D·parts, B, R): a direction's gradient is the sum of its parts
+
     def __init__(
         self, cell: CellWeights, weights: Weights, x: Tensor, lengths: Tensor | None, initial: Tensor | None
     ) -> None:
@@ -43,8 +46,6 @@ class Tape:
             self.output.zero_()[0, :, : self.width] = initial
             self.outputs[0, :, 0] = self.output[0]
 
-    normed_gates: int  # how many gates the first norm covers
-
     def record(self, size: int, extra: int = 0, dtype: torch.dtype | None = None) -> Tensor:
         return self.x.new_empty(self.steps + extra, self.rows, self.directions, size, dtype=dtype)
 
@@ -61,7 +62,7 @@ class Tape:
     def begin_backward(self, doutputs: Tensor) -> None:
         self.doutputs = doutputs.contiguous()
         self.dz, self.dz_step = torch.empty_like(self.z), self.scratch(self.z.shape[-1])
-        self.doutput = self.scratch(self.feedback).zero_()
+        self.doutput = self.x.new_zeros(self.directions * self.parts, self.rows, self.feedback)
         self.dcarry = self.scratch(self.width, torch.float32)
 
     def backward(self, step: int) -> None:
@@ -69,7 +70,7 @@ class Tape:
         raise NotImplementedError
 
     def initial_gradient(self) -> Tensor:
-        return self.doutput[0, :, : self.width]
+        return self.doutput[..., : self.width].sum(0)
 
     def add_cell_gradients(self) -> None:
         """Those of the recurrent weights and the norms."""

@@ -10,7 +10,7 @@ from triton.backends.compiler import GPUTarget
 from triton.runtime.jit import JITFunction
 
 from nmt.config import Config, ModelConfig
-from nmt.kernels import attention, gru, lstm
+from nmt.kernels import attention, gru, lstm, product
 from nmt.model.backends import install
 from nmt.model.loss import Objective
 from nmt.model.network import Network
@@ -38,7 +38,7 @@ def compile_updates(cases):
 
     triton.runtime.driver.set_active(Hopper())
     JITFunction.run = compile_only
-    for module in attention, gru, lstm:
+    for module in attention, gru, lstm, product:
         module.chaining = lambda device: {"CHAINED": True, "launch_pdl": True}
     for settings, pieces, rdrop, dtype in cases:
         network = Network(ModelConfig(**settings), pieces).to("meta")

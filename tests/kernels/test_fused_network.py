@@ -25,7 +25,7 @@ def test_fused_equals_plain_on_one_step_of_one_row(settings, device):
 
 
 def test_attention_over_several_tiles_equals_plain(device, monkeypatch):
-    monkeypatch.setattr(attention, "TILE_ENTRIES", 16)
+    monkeypatch.setattr(attention, "TILE_KEYS", 1)
     network = new_network(encoder_layers=1, decoder_layers=1).to(device)
     assert_backend_agrees(network, TritonOps, sentences([5, 2]), sentences([2, 2]))
 
