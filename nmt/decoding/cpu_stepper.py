@@ -16,11 +16,13 @@ from torch import Tensor
 from nmt.data.batches import pad
 from nmt.decoding.cpu_products import PackedOps
 from nmt.decoding.steppers import Prediction
+from nmt.model.attention import Memory
 from nmt.model.cells import LstmCell
 from nmt.model.cells.base import Cell, CellState
 from nmt.model.network import Network
 from nmt.model.positions import sinusoids
 
+ROWS_PER_STEP = 16  # reading an encoder step's weights takes about as long as this many more rows
 MAX_KEPT = 1 << 26  # numbers in the table of pieces' products
 
 
@@ -58,6 +60,29 @@ class FirstInputs:
         return (self._embedding.weight[pieces] * self._weight.shape[1] ** 0.5) @ self._weight.T
 
 
+def encode_in_groups(network: Network, sources: Sequence[Sequence[int]]) -> Memory:
+    """Encodes sources that fall in length. A group ends where its padding would cost more than a new one."""
+    starts = [0]
+    for index, source in enumerate(sources):
+        saved = (len(sources[starts[-1]]) - len(source)) * (len(sources) - index)
+        if saved > ROWS_PER_STEP * (len(source) + 1):
+            starts.append(index)
+    bounds = zip(starts, [*starts[1:], len(sources)], strict=True)
+    groups = [network.encode(torch.from_numpy(pad(sources[start:end]))) for start, end in bounds]
+    size = max(len(group.keys) for group in groups)
+
+    def joined(parts: list[Tensor]) -> Tensor:
+        return torch.cat([F.pad(part, (0, 0, 0, 0, 0, size - len(part))) for part in parts], 1)
+
+    initials = [group.initial for group in groups if group.initial is not None]
+    return Memory(
+        joined([group.keys for group in groups]),
+        joined([group.values for group in groups]),
+        torch.cat([group.lengths for group in groups]),
+        torch.cat(initials) if initials else None,
+    )
+
+
 class CpuStepper:
     def __init__(self, network: Network, ops: PackedOps) -> None:
         self._network, self._ops = network, ops
@@ -68,7 +93,7 @@ class CpuStepper:
         self._first_inputs = None
 
     def start(self, sources: Sequence[Sequence[int]]) -> None:
-        memory = self._network.encode(torch.from_numpy(pad(sources)))
+        memory = encode_in_groups(self._network, sources)
         state, (size, count, _) = self._network.start(memory, 1), memory.keys.shape
         heads = self._network.config.heads
 

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-FAST_MARGIN = 3.0  # the fast mode drops a hypothesis this far, in log-probability, behind the best
+FAST_MARGIN = 1.5  # the fast mode drops a hypothesis this far, in log-probability, behind the best
 
 Found = list[list[Hypothesis]]  # an n-best list for each request
 
@@ -48,7 +48,7 @@ class Budget(NamedTuple):
 
 
 BUDGETS = {
-    "cpu": Budget(lines=512, rows=320, slots=1 << 14, logits=1 << 24),
+    "cpu": Budget(lines=1024, rows=320, slots=1 << 14, logits=1 << 24),
     "cuda": Budget(lines=4096, rows=2560, slots=1 << 16, logits=1 << 25),
 }
 

@@ -6,6 +6,7 @@ import pytest
 from nmt.decoding import arrivals as arrivals_module
 from nmt.decoding.arrivals import arrivals
 from nmt.decoding.batching import WINDOW_CHARACTERS, batches, overlapped, windows
+from nmt.decoding.searcher import BUDGETS
 from nmt.errors import UsageError
 from tests.decoding.helpers import random_model, translator_of
 
@@ -23,7 +24,7 @@ def test_an_endless_input_is_read_only_a_window_ahead():
     read = itertools.count()
     translations = translator_of(random_model()).stream("" for _ in read)
     assert len(list(itertools.islice(translations, 2000))) == 2000
-    assert next(read) <= 2000 + 512
+    assert next(read) <= 2000 + BUDGETS["cpu"].lines
 
 
 @pytest.mark.parametrize("count", [0, 1, 4])

@@ -23,6 +23,7 @@ needs_int8 = pytest.mark.skipif(not has_int8_products(), reason="needs oneDNN an
 @torch.no_grad()
 def test_the_cpu_stepper_finds_what_the_plain_one_does(monkeypatch, settings):
     monkeypatch.setattr(cpu_stepper, "MAX_KEPT", 600)  # some pieces are then too rare to keep
+    monkeypatch.setattr(cpu_stepper, "ROWS_PER_STEP", 1)  # and the sources are encoded in groups
     network, requests = random_network(20, **settings), random_requests(6, 7, 20)
     fast, plain = CpuStepper(network, PackedOps()), NetworkStepper(network, CPU)
     options = {"n_best": 3, "coverage_penalty": 0.1, "max_ratio": 0.5}
