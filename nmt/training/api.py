@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -165,4 +165,5 @@ def _release_gpu_memory() -> None:
     torch = sys.modules.get("torch")
     if torch and hasattr(torch, "cuda") and torch.cuda.is_initialized():
         gc.collect()
-        torch.cuda.empty_cache()
+        with suppress(RuntimeError):  # after a CUDA fault, which must stay the error that is reported
+            torch.cuda.empty_cache()

@@ -23,7 +23,8 @@ from nmt.training.workers import Workers
 log = logging.getLogger(__name__)
 
 MAX_SKIPPED = 20  # updates in a row with a gradient that is not finite
-ESTIMATE_AFTER = 2.0  # seconds of training from which the run's length is estimated
+# The expected time is printed after both of these, or with the first log line if that is sooner.
+ESTIMATE_SECONDS, ESTIMATE_UPDATES = 2.0, 5
 
 
 class Loop:
@@ -45,7 +46,8 @@ class Loop:
         self._looked = Sums(state.now.step, state.now.seconds, state.tokens, *updater.totals())
         self._skipped_in_a_row = 0
         self._last_skip = -1  # the latest update that may have been skipped
-        self._estimate_at = state.now.seconds + ESTIMATE_AFTER
+        self._estimate_at = state.now.seconds + ESTIMATE_SECONDS
+        self._estimate_step = state.now.step + ESTIMATE_UPDATES
         self._saved_at = time.perf_counter()
         self._clock_zero = time.perf_counter() - state.now.seconds
 
@@ -63,7 +65,7 @@ class Loop:
                 self._log(share)
             if self._signal_number:
                 break
-            if now.seconds >= self._estimate_at:
+            if now.seconds >= self._estimate_at and now.step >= self._estimate_step:
                 self._estimate(share)
             if validates:
                 self._validate()

@@ -17,6 +17,7 @@ class Progress:
     def __init__(self, run_log: RunLog, start: Moment, start_share: float) -> None:
         self._run_log = run_log
         self._start, self._start_share = start, start_share
+        self._first_step = start.step + 1
         self._drawn = start.seconds
         self._figures = ""
         self._bar = None
@@ -30,6 +31,8 @@ class Progress:
         return (now.seconds - self._start.seconds) * max(1 - share, 0) / done
 
     def advance(self, now: Moment, share: float) -> None:
+        if now.step == self._first_step:  # that update paid one-off costs, so the pace is taken after it
+            self._start, self._start_share = now, share
         if self._bar is not None and now.seconds - self._drawn >= REDRAW_SECONDS:
             self._draw(self._bar, now, share)
 

@@ -39,6 +39,12 @@ class StopRequest:
             if self.signal_number:
                 raise Interrupted
             yield
+        except Exception as error:
+            if (
+                self.signal_number
+            ):  # work that is cut short, such as a graph's capture, may fail in its own way
+                raise Interrupted from error
+            raise
         finally:
             self._interrupts = False
 

@@ -130,13 +130,13 @@ def test_a_time_limit_ends_the_run_with_its_decay_done(tiny, monkeypatch):
     assert tiny.train("--max-time", "20m", "validation.every=10", "optimizer.decay=linear") == 0
     last = rows(tiny.run, "train")[-1]
     assert (last["step"], last["seconds"], last["learning_rate"]) == (20, 1200, pytest.approx(0.02 / 20))
-    assert "Expected time: about 19 min" in (tiny.run / "train.log").read_text()
+    assert "Expected time: about 18 min" in (tiny.run / "train.log").read_text()
 
 
 def test_the_device_is_read_only_at_log_lines(tiny, monkeypatch):
     totals, reads = Updater.totals, []
     monkeypatch.setattr(Updater, "totals", lambda self: reads.append(1) or totals(self))
-    monkeypatch.setattr("nmt.training.loop.ESTIMATE_AFTER", 1e9)
+    monkeypatch.setattr("nmt.training.loop.ESTIMATE_SECONDS", 1e9)
     assert tiny.train("--steps", 40, "training.log_every=20") == 0
     assert len(reads) == 3  # at the start, and for two lines
 
@@ -183,9 +183,9 @@ def test_running_out_of_memory_names_the_setting_to_lower(tiny, monkeypatch, cap
 
 
 def test_a_huge_validation_line_is_scored_within_a_token_budget(tiny, monkeypatch):
-    for side, word in (("de", "eins "), ("en", "one ")):
+    for side, huge in (("de", "eins " * 5000), ("en", "one " * 200)):
         lines = (tiny.folder / f"train.{side}").read_text()
-        (tiny.folder / f"valid.{side}").write_text(lines + word * 5000 + "\n")
+        (tiny.folder / f"valid.{side}").write_text(lines + huge + "\n")
     encode, slots = Network.encode, []
     monkeypatch.setattr(
         Network, "encode", lambda self, source: slots.append(source.numel()) or encode(self, source)
