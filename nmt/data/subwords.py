@@ -13,6 +13,7 @@ from nmt.errors import UsageError
 WORD_START = "\u2581"
 SPECIAL_PIECES = {PAD: "<pad>", UNK: "<unk>", BOS: "<s>", EOS: "</s>"}
 LINES_PER_THREAD = 256  # fewer do not repay starting one
+BATCH_ROWS = 32  # fewer go faster one by one, as a call for several starts a thread
 LINE_BREAKS = re.compile("[\0\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
@@ -57,10 +58,11 @@ class Subwords:
 
     def encode_text(self, lines: Sequence[str]) -> list[list[int]]:
         """Like `encode`, for text in which nothing is a tag."""
-        if not lines:
-            return []
-        threads = min(usable_cores(), 1 + len(lines) // LINES_PER_THREAD)
-        rows: list[list[int]] = self._processor.encode(list(lines), num_threads=threads)
+        if len(lines) < BATCH_ROWS:
+            rows: list[list[int]] = [self._processor.encode(line) for line in lines]
+        else:
+            threads = min(usable_cores(), 1 + len(lines) // LINES_PER_THREAD)
+            rows = self._processor.encode(list(lines), num_threads=threads)
         for index, line in enumerate(lines):
             if WORD_START in line:
                 rows[index] = self._encode_with_literal_marks(line)
@@ -68,12 +70,13 @@ class Subwords:
 
     def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
         """One line for each row. Padding, sentence marks and tags are left out."""
-        size = len(self._model_ids)
-        texts = (
-            self._processor.decode([self._model_ids[id] for id in row if EOS < id < size or id == UNK])
-            for row in rows
-        )
-        return [LINE_BREAKS.sub(" ", text or "") for text in texts]
+        if self.tags or not self._same_ids:  # otherwise SentencePiece skips the special ids itself
+            size = len(self._model_ids)
+            rows = [[self._model_ids[id] for id in row if EOS < id < size or id == UNK] for row in rows]
+        filled = [list(row) for row in rows if len(row)]  # an empty row would not tell it their type
+        decode = self._processor.decode
+        texts = iter(decode(filled, num_threads=1)) if len(filled) >= BATCH_ROWS else map(decode, filled)
+        return [LINE_BREAKS.sub(" ", next(texts)) if len(row) else "" for row in rows]
 
     def piece(self, id: int) -> str:
         if id >= len(self._model_ids):

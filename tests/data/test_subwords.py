@@ -60,8 +60,11 @@ def test_no_piece_decodes_to_a_line_break():
         assert len(text.splitlines()) == 1
 
 
-def test_special_ids_and_empty_rows_decode_to_nothing():
-    subwords = demo_subwords()
+@pytest.mark.parametrize("tags", [(), ("<bt>",)])
+def test_special_ids_and_empty_rows_decode_to_nothing(tags):
+    subwords = demo_subwords(*tags)
+    assert subwords.decode([[], [PAD], [EOS]] * 40) == [""] * 120
+    assert subwords.decode([]) == []
     assert subwords.decode([[], [BOS, *subwords.encode(["the dog"])[0], EOS, PAD]]) == ["", "the dog"]
     assert subwords.encode([]) == []
 
