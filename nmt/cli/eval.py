@@ -85,7 +85,6 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         outputs = [texts[path] for path in arguments.hyp]
 
-    resampled = arguments.confidence or len(outputs) > 1
     systems: list[System] = []
     for output in outputs:
         evaluation = evaluate(
@@ -94,12 +93,12 @@ def run(arguments: argparse.Namespace) -> None:
             tokenize=scorer.tokenize,
             lowercase=bool(arguments.lowercase),
             metrics=arguments.metrics,
-            confidence=resampled,
+            confidence=arguments.confidence or len(outputs) > 1,
             baseline=systems[0].evaluation if systems else None,
             worst=arguments.worst,
         )
         systems.append(System(output.name, evaluation))
-    for doubt in doubts(outputs, references, scorer, arguments.metrics, resampled):
+    for doubt in doubts(outputs, references, scorer, arguments.metrics):
         logger.warning(doubt)
     print(*(json_lines if arguments.json else text_lines)(systems, sources, arguments.by_length), sep="\n")
 

@@ -1,6 +1,5 @@
 """Reads what a run folder has recorded. Takes no lock and writes nothing, so the run may still be going."""
 
-import codecs
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -103,7 +102,7 @@ def _read_rows(path: Path) -> list[Row]:
         for number, line in enumerate(file, 1):
             try:
                 if line.strip():
-                    rows.append(Row.model_validate_json(line.removeprefix(codecs.BOM_UTF8)))
+                    rows.append(Row.model_validate_json(line))
             except ValidationError as error:
                 if not line.endswith(b"\n"):
                     break  # it is being written

@@ -1,5 +1,6 @@
 """Everything that is said of one system's translations: scores, their certainty, and where they are weak."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
@@ -12,6 +13,9 @@ from nmt.scoring.bootstrap import interval_radius, paired_p_value, resampled_sco
 from nmt.scoring.metrics import Measurement, References, Scorer
 
 BAND_STARTS = (0, 10, 20, 30, 40, 60)  # reference lengths, in BLEU's tokens
+FEWEST_LINES_TO_RESAMPLE = 30
+
+logger = logging.getLogger(__name__)
 
 
 class MetricResult(NamedTuple):
@@ -77,6 +81,10 @@ def evaluate(
         for name in reversed(METRIC_TITLES)
         if name in needed
     }
+    if confidence and not baseline and len(hypotheses) < FEWEST_LINES_TO_RESAMPLE:
+        logger.warning(
+            f"intervals and p-values are unreliable on fewer than {FEWEST_LINES_TO_RESAMPLE} lines"
+        )
     resamples = {name: resampled_scores(measured[name]) for name in metrics if confidence or baseline}
     scores = {name: _result(measured[name], resamples.get(name)) for name in metrics}
     first_references = _first_references(references)

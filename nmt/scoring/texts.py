@@ -9,7 +9,6 @@ from nmt.errors import UsageError
 from nmt.scoring.metrics import Scorer
 
 BLEU_ORDER = 4
-FEWEST_LINES_TO_RESAMPLE = 30
 
 _SUBWORD_MARK = re.compile(r"▁|￭|@@(?= |$)|(?<=\w )##(?=\w)")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -37,11 +36,7 @@ def align(texts: Collection[Text]) -> None:
 
 
 def doubts(
-    systems: Sequence[Text],
-    references: Sequence[Text],
-    scorer: Scorer,
-    metrics: Sequence[str],
-    resampled: bool,
+    systems: Sequence[Text], references: Sequence[Text], scorer: Scorer, metrics: Sequence[str]
 ) -> Iterator[str]:
     """Reasons why the scores may not mean what the reader takes them to."""
     texts = {text.name: text for text in (*systems, *references)}.values()
@@ -62,8 +57,6 @@ def doubts(
     for system in systems:
         if "bleu" in metrics and all(scorer.token_count(line) < BLEU_ORDER for line in system.lines):
             yield f"no line of {system.name} has {BLEU_ORDER} tokens, so its BLEU is always 0; use chrF"
-    if resampled and len(references[0].lines) < FEWEST_LINES_TO_RESAMPLE:
-        yield f"intervals and p-values are unreliable on fewer than {FEWEST_LINES_TO_RESAMPLE} lines"
 
 
 def _marks_of_preprocessing(text: Text, scorer: Scorer) -> Iterator[str]:

@@ -75,6 +75,13 @@ def test_unknown_metrics_are_refused(metrics):
         nmt.evaluate(["a"], ["a"], metrics=metrics)
 
 
+def test_resampling_a_few_lines_draws_a_warning(caplog):
+    nmt.evaluate(REFERENCES[:30], REFERENCES[:30], confidence=True)
+    assert not caplog.text
+    nmt.evaluate(REFERENCES[:29], REFERENCES[:29], confidence=True)
+    assert "unreliable" in caplog.text
+
+
 def test_each_length_band_has_the_bleu_of_its_own_lines():
     references = [" ".join(map(str, range(length))) for length in (9, 10, 19, 4, 60, 75)]
     hypotheses = garbled(references, 0.2)

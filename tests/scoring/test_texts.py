@@ -10,9 +10,9 @@ CHINESE = ["我们今天去公园, and then 回家吃饭看电视然后睡觉休
 VIETNAMESE = ["Tôi đã đến trường học."]
 
 
-def doubts_about(hypotheses, references=PLAIN, metrics=("bleu",), resampled=False, **options):
+def doubts_about(hypotheses, references=PLAIN, metrics=("bleu",), **options):
     texts = [Text("out.txt", hypotheses)], [Text("ref.txt", references)]
-    return list(doubts(*texts, Scorer(**options), metrics, resampled))
+    return list(doubts(*texts, Scorer(**options), metrics))
 
 
 def test_plain_text_raises_no_doubt():
@@ -53,9 +53,3 @@ def test_accents_spelled_in_two_ways_are_noticed():
     (doubt,) = doubts_about(decomposed, VIETNAMESE)
     assert doubt.startswith("out.txt spells accented letters in parts")
     assert doubts_about(decomposed, decomposed) == []
-
-
-def test_resampling_a_few_lines_is_doubted():
-    (doubt,) = doubts_about(PLAIN, resampled=True)
-    assert "unreliable" in doubt
-    assert doubts_about(PLAIN * 10, PLAIN * 10, resampled=True) == []
