@@ -167,6 +167,7 @@ class GruTape(Tape):
         super().__init__(cell, weights, x, lengths, initial)
         self.gate_product, self.candidate_product = self.scratch(2 * self.width), self.scratch(self.width)
         self.resets, self.moments = self.record(self.feedback), self.record(4, dtype=torch.float32)
+        self.carries = self.record(self.width, extra=1, dtype=torch.float32)
         if initial is not None:
             self.carries[0, :, 0] = initial
         self.grid = (self.rows, self.directions)
@@ -191,7 +192,7 @@ class GruTape(Tape):
 
     def begin_backward(self, doutputs: Tensor) -> None:
         super().begin_backward(doutputs)
-        self.dnormed = self.record(3 * self.width)
+        self.dnormed, self.dz_step = self.record(3 * self.width), self.scratch(3 * self.width)
 
     def backward(self, step: int) -> None:
         gate_norm, candidate_norm = self.cell.norms

@@ -177,6 +177,7 @@ class LstmTape(Tape):
     ) -> None:
         super().__init__(cell, weights, x, lengths, initial)
         self.product, self.moments = self.scratch(4 * self.width), self.record(4, dtype=torch.float32)
+        self.carries = self.record(self.width, extra=1, dtype=torch.float32)
         self.normalised = cell.norms[0].gain is not None
         self.norms = (*cell.norms[0], *cell.norms[-1])
         self.grid = (self.rows, self.directions)
@@ -193,7 +194,7 @@ class LstmTape(Tape):
 
     def begin_backward(self, doutputs: Tensor) -> None:
         super().begin_backward(doutputs)
-        self.dz_step = self.dz_step.view(-1, self.rows, self.width)
+        self.dz_step = self.scratch(4 * self.width).view(-1, self.rows, self.width)
         self.dnormed = self.record(5 * self.width) if self.normalised else self.dz
 
     def backward(self, step: int) -> None:

@@ -32,7 +32,7 @@ def multiply(
 
 
 def step_product(x: Tensor, w: Tensor, out: Tensor, add: bool = False) -> None:
-    """out (P, B, N) = x (P, B, K) · w (P, K, N), or += with `add`. x and out may be slices of their last axis."""
+    """out (P, B, N) = x (P, B, K) · w (P, K, N), or += with `add`. x and out may be column slices."""
     (parts, rows, depth), size, options = x.shape, w.shape[2], chaining(x.device)
     tiles = parts * triton.cdiv(rows, 64) * size // 64
     if not options["CHAINED"] or x.dtype != torch.bfloat16 or depth % 128 or size % 128 or tiles > MOST_TILES:

@@ -40,7 +40,6 @@ class Tape:
         self.z = (self.x @ weights.operand(cell.input).flatten(0, 1).T).unflatten(-1, (self.directions, -1))
         # Row t + 1 is the state after position t, and row 0 the initial one.
         self.outputs = self.record(self.feedback, extra=1)
-        self.carries = self.record(self.width, extra=1, dtype=torch.float32)
         self.output = self.scratch(self.feedback)
         if initial is not None:
             self.output.zero_()[0, :, : self.width] = initial
@@ -60,8 +59,8 @@ class Tape:
         raise NotImplementedError
 
     def begin_backward(self, doutputs: Tensor) -> None:
-        self.doutputs = doutputs.contiguous()
-        self.dz, self.dz_step = torch.empty_like(self.z), self.scratch(self.z.shape[-1])
+        self.doutputs = doutputs.contiguous().unflatten(-1, (self.directions, -1))
+        self.dz = torch.empty_like(self.z)
         self.doutput = self.x.new_zeros(self.directions * self.parts, self.rows, self.feedback)
         self.dcarry = self.scratch(self.width, torch.float32)
 

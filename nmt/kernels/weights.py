@@ -109,3 +109,19 @@ class LookUp(torch.autograd.Function):
         with ctx.weights.aside(ids, dy):
             total.index_add_(0, ids, dy)
         return None, None, None
+
+
+class Inject(torch.autograd.Function):
+    """A scalar whose backward pass hands x a gradient that is already known.
+
+    `x.backward(gradient)` does the same, but imports sympy to check shapes, which delays the first update.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, gradient: Tensor) -> Tensor:
+        ctx.gradient = gradient
+        return x.new_empty(())
+
+    @staticmethod
+    def backward(ctx: Any, _: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+        return ctx.gradient, None

@@ -8,6 +8,7 @@ from nmt.config import SpeedConfig
 from nmt.errors import UsageError
 from nmt.kernels.weights import Weights
 from nmt.model.cells.base import Cell
+from nmt.model.cpu_ops import CpuOps
 from nmt.model.fast_ops import FastOps, suits_cudnn
 from nmt.model.network import Network
 from nmt.model.ops import Ops
@@ -22,8 +23,9 @@ def accelerate(network: Network, device: torch.device, speed: SpeedConfig) -> st
     if not speed.fused:
         network.use(Ops(dtype))
         return f"plain PyTorch (speed.fused is off), {precision}"
+    backend: type[FastOps]
     if device.type != "cuda":
-        backend, loops = FastOps, "CPU time loops"
+        backend, loops = CpuOps, "CPU time loops"
     elif obstacle := triton_obstacle(device):
         backend, loops = FastOps, f"unfused time loops ({obstacle})"
     else:

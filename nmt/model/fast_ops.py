@@ -1,4 +1,4 @@
-"""The backend for any device: plain pointwise steps around few, large matrix products."""
+"""What the fast backends share, and the backend for a GPU without Triton."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -10,7 +10,7 @@ from torch import Tensor
 from nmt.kernels.cudnn import builtin_scan
 from nmt.kernels.scans import AttentionScan, AttentionTape, AttentionWeights, NewTape, Scan
 from nmt.kernels.tape import Affine, CellWeights, Tape
-from nmt.kernels.weights import Linear, LookUp, Weights, add_product, gradient_of
+from nmt.kernels.weights import Inject, Linear, LookUp, Weights, add_product, gradient_of
 from nmt.model import loops
 from nmt.model.attention import Attention, Memory
 from nmt.model.cells import GruCell, LstmCell, RnnCell
@@ -71,7 +71,7 @@ class FastOps(Ops):
     def backpropagate(self, states: Tensor, table: Tensor, gold: Tensor, objective: Objective) -> Tensor:
         """The output layer goes forward and back a chunk of rows at a time, so logits are never all held."""
         operand, total, pieces = self.operand(table), gradient_of(table), len(table)
-        rows = min(max(self.logits_at_once // pieces // 2, 1) * 2, len(states))  # even: R-Drop pairs rows
+        rows = max(min(self.logits_at_once // pieces, len(states) + 1) // 2, 1) * 2  # even: R-Drop pairs rows
         buffer = states.new_empty(rows, pieces + -pieces % 16)[:, :pieces]  # aligned rows multiply faster
         dstates, loss = torch.empty_like(states), table.new_zeros(())
         chunks = list(zip(states.detach().split(rows), gold.split(rows), dstates.split(rows), strict=True))
@@ -83,8 +83,7 @@ class FastOps(Ops):
                 add_product(total, logits, x)
             else:  # nothing overwrites the last chunk's gradient, so this need not be waited for
                 self.weights.add_gradient(table, logits, x)
-        del buffer, logits
-        states.backward(dstates)
+        Inject.apply(states, dstates).backward()
         self.weights.finish()
         return loss
 
