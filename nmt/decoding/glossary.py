@@ -33,7 +33,6 @@ class Span(NamedTuple):
     start: int
     end: int
     target: str
-    copied: bool  # then it comes out as often as it went in
 
 
 def read_glossary(path: str | Path, encoding: str = "utf-8") -> dict[str, str]:
@@ -105,7 +104,7 @@ class Glossary:
         while index < len(words):
             for stop in range(min(index + self._longest.get(words[index], 0), len(words)), index, -1):
                 if target := self._targets.get(words[index:stop]):
-                    yield Span(units[index].start(), units[stop - 1].end(), target.strip(), False)
+                    yield Span(units[index].start(), units[stop - 1].end(), target.strip())
                     index = stop - 1
                     break
             index += 1
@@ -116,7 +115,7 @@ def find_spans(line: str, start: int, glossary: Glossary | None, protect: bool) 
     spans: list[Span] = []
     for match in PROTECTED.finditer(line, start) if protect else ():
         spans += glossary.find(line, start, match.start()) if glossary else ()
-        spans.append(Span(match.start(), match.end(), match[0], True))
+        spans.append(Span(match.start(), match.end(), match[0]))
         start = match.end()
     spans += glossary.find(line, start, len(line)) if glossary else ()
     return spans

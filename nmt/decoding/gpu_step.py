@@ -8,7 +8,7 @@ import triton
 from torch import Tensor
 
 from nmt.data.special import BOS, EOS
-from nmt.kernels.attention import TILE_ENTRIES
+from nmt.kernels.attention import TILE_KEYS, WARP_COLUMNS
 from nmt.kernels.common import row_options
 from nmt.kernels.decoding_beam import merge_beams, screen_tiles
 from nmt.kernels.decoding_step import attend_step, continue_rows, gru_gates, lstm_step, tanh_step
@@ -175,7 +175,7 @@ class FixedSearch:
             queries, self._keys, self._values, self._lengths, attention.vector, attention.coverage,
             self._coverage, self._totals, self._parents, self._steps, self._inputs,
             shape.sentences, shape.beam, shape.source, LAYERS=config.decoder_layers, H=config.width,
-            N=config.heads, BLOCK=block, TILE=min(max(TILE_ENTRIES // block, 2), 32),
+            N=config.heads, BLOCK=block, TILE=TILE_KEYS, num_warps=max(block // WARP_COLUMNS, 1),
         )  # fmt: skip
 
     def _choose(self, logits: Tensor) -> None:

@@ -9,7 +9,15 @@ from nmt.config import MAX_PIECES
 
 SPARE_PIECES = 10  # on top of the length ratio, which says little about a short source
 
-Term = tuple[int, ...]
+Pieces = tuple[int, ...]
+
+
+class Term(NamedTuple):
+    """Target pieces that must stand for `source[start:end]`."""
+
+    pieces: Pieces
+    start: int
+    end: int
 
 
 class Request(NamedTuple):
@@ -38,7 +46,9 @@ def length_cap(source_length: np.ndarray, max_ratio: float) -> np.ndarray:
 def length_caps(requests: Sequence[Request], max_ratio: float) -> np.ndarray:
     """(B,) each request's cap. Pieces that are forced come on top."""
     sources = np.array([len(request.source) for request in requests])
-    forced = np.array([len(request.prefix) + sum(map(len, request.terms)) for request in requests])
+    forced = np.array(
+        [len(request.prefix) + sum(len(term.pieces) for term in request.terms) for request in requests]
+    )
     return length_cap(sources, max_ratio) + forced
 
 
@@ -48,7 +58,8 @@ class Choice(NamedTuple):
     rows: np.ndarray  # (N,) the hypothesis that each extends
     tokens: np.ndarray  # (N,)
     log_probabilities: np.ndarray  # (N,)
-    counted: np.ndarray | bool = True  # (N,) whether the piece counts toward the score
+    gains: np.ndarray | None = None  # (N,) what each adds to its total, if not its log-probability
+    counted: np.ndarray | bool = True  # (N,) whether it adds to the length
 
 
 class Beams(NamedTuple):
@@ -58,8 +69,8 @@ class Beams(NamedTuple):
     parents: np.ndarray  # (R,) its row at the step before
     tokens: np.ndarray  # (R, T)
     log_probabilities: np.ndarray  # (R, T)
-    totals: np.ndarray  # (R,) the log-probability of the pieces that count
-    lengths: np.ndarray  # (R,) how many those are
+    totals: np.ndarray  # (R,) the log-probability that it is ranked by
+    lengths: np.ndarray  # (R,) and the length
     coverage: np.ndarray  # (R, S) attention summed so far; (R, 0) if no penalty needs it
 
     @classmethod
@@ -82,7 +93,7 @@ class Beams(NamedTuple):
             parents=rows,
             tokens=np.column_stack([self.tokens[rows], choice.tokens]),
             log_probabilities=np.column_stack([self.log_probabilities[rows], choice.log_probabilities]),
-            totals=self.totals[rows] + choice.log_probabilities * choice.counted,
+            totals=self.totals[rows] + (choice.log_probabilities if choice.gains is None else choice.gains),
             lengths=self.lengths[rows] + choice.counted,
             coverage=self.coverage[rows],
         )

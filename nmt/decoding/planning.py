@@ -9,7 +9,7 @@ from typing import NamedTuple
 from nmt.config import MAX_PIECES
 from nmt.data.subwords import WORD_START, Subwords, Vocabulary
 from nmt.decoding.glossary import Glossary, Span, find_spans
-from nmt.decoding.hypotheses import Hypothesis, Request, Term
+from nmt.decoding.hypotheses import Hypothesis, Pieces, Request, Term
 from nmt.decoding.options import SearchOptions
 from nmt.decoding.splitting import split_line, stripped
 from nmt.decoding.words import UNSPACED_CHARACTER
@@ -17,7 +17,7 @@ from nmt.errors import UsageError
 
 log = logging.getLogger(__name__)
 
-MAX_TERM_PIECES = 128  # in one request, since the search keeps hypotheses for each; more are split off
+MAX_TERMS, MAX_TERM_PIECES = 16, 128  # in one request, since the search keeps hypotheses for each
 MAX_WARNINGS = 10
 
 
@@ -100,11 +100,12 @@ class Planner:
             return spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
 
         def source(start: int, end: int) -> list[int]:
-            return tag + self._source.encode_text([line[start:end]])[0]
+            return tag + self._source.encode_text([line[start:end].rstrip()])[0]
 
         def fits(start: int, end: int) -> bool:
-            owed = sum(len(terms[span]) for span in within(start, end))
-            return owed <= MAX_TERM_PIECES and len(source(start, end)) <= self._long.longest
+            sizes = [len(terms[span]) for span in within(start, end)]
+            few = len(sizes) <= MAX_TERMS and sum(sizes) <= MAX_TERM_PIECES
+            return few and len(source(start, end)) <= self._long.longest
 
         bounds = [stripped(line, whole.start, whole.end)]
         if not fits(*bounds[0]):
@@ -117,11 +118,15 @@ class Planner:
             if found and found[0][:2] == (start, end):
                 tokens = [*prefix, *terms[found[0]]]
                 plan.settled[len(plan.requests)] = Hypothesis(tokens, [0.0] * (len(tokens) + 1), 0.0)
-            owed = _owed([(terms[span], span.copied) for span in found], prefix)
+            owed = tuple(
+                Term(terms[span], len(source(start, span.start)), len(source(start, span.end)))
+                for span in found
+                if not _holds(prefix, terms[span])
+            )
             plan.parts.append(Part(whole.line, start, end))
             plan.requests.append(Request(source(start, end), prefix, owed, (number, count)))
 
-    def _term_ids(self, texts: list[str]) -> list[Term]:
+    def _term_ids(self, texts: list[str]) -> list[Pieces]:
         """In a script without spaces, a term does not start with one."""
         rows = self._target.encode_text(texts)
         for text, row in zip(texts, rows, strict=True):
@@ -130,14 +135,8 @@ class Planner:
         return [tuple(row) for row in rows]
 
 
-def _owed(found: list[tuple[Term, bool]], prefix: Sequence[int]) -> tuple[Term, ...]:
-    """A copied span is owed each time, a glossary term once, and neither if the prefix holds it."""
-    owed: list[Term] = []
-    for term, copied in found:
-        given = any(tuple(prefix[start : start + len(term)]) == term for start in range(len(prefix)))
-        if term and not given and (copied or term not in owed):
-            owed.append(term)
-    return tuple(owed)
+def _holds(prefix: Sequence[int], pieces: Pieces) -> bool:
+    return any(tuple(prefix[start : start + len(pieces)]) == pieces for start in range(len(prefix) + 1))
 
 
 def tag_ids(subwords: Subwords) -> dict[str, int]:

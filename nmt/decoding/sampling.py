@@ -8,6 +8,7 @@ from torch import Tensor
 
 from nmt.decoding.hypotheses import Beams, Choice, Request, length_caps
 from nmt.decoding.options import SearchOptions
+from nmt.decoding.steppers import Prediction
 
 
 class Sampler:
@@ -21,7 +22,8 @@ class Sampler:
             generator = np.random.default_rng([options.seed, *request.seed])
             numbers[: cap + 1] = 1 - generator.random((cap + 1, options.n_best), np.float32)
 
-    def __call__(self, log_probabilities: Tensor, beams: Beams) -> Choice:
+    def __call__(self, prediction: Prediction, beams: Beams) -> Choice:
+        log_probabilities = prediction.log_probabilities
         position, device = beams.tokens.shape[1], log_probabilities.device
         rows = np.arange(len(beams.sentences))
         if position == 0:

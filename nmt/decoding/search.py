@@ -17,14 +17,14 @@ from nmt.data.special import BOS, EOS
 from nmt.decoding.hypotheses import Beams, Choice, Hypothesis, Request, length_caps
 from nmt.decoding.options import SearchOptions
 from nmt.decoding.rules import apply_rules
-from nmt.decoding.steppers import Stepper
+from nmt.decoding.steppers import Prediction, Stepper
 from nmt.errors import RunError
 
 CHUNK = 64  # pieces that `top_pieces` screens by their maximum
 LEAST_COVERAGE = 1e-9  # keeps the coverage penalty finite
 
-# Picks the extensions that survive, given the next piece's log-probabilities (R, V).
-Chooser = Callable[[Tensor, Beams], Choice]
+# Picks the extensions that survive, given what the model predicts and the rules allow.
+Chooser = Callable[[Prediction, Beams], Choice]
 
 
 def search(
@@ -40,11 +40,11 @@ def search(
 
     for position in itertools.count():
         previous = beams.tokens[:, -1].copy() if position else np.full(len(requests), BOS)
-        log_probabilities, attention = stepper.step(beams.parents, previous, position)
+        prediction = stepper.step(beams.parents, previous, position)
         if covered:
-            beams = beams._replace(coverage=beams.coverage + attention.float().cpu().numpy())
-        apply_rules(log_probabilities, beams, requests, caps, options.no_repeat)
-        beams = beams.extend(choose(log_probabilities, beams))
+            beams = beams._replace(coverage=beams.coverage + prediction.attention.float().cpu().numpy())
+        apply_rules(prediction.log_probabilities, beams, requests, caps, options.no_repeat)
+        beams = beams.extend(choose(prediction, beams))
 
         ended = beams.tokens[:, -1] == EOS
         for row in np.flatnonzero(ended).tolist():
@@ -95,8 +95,8 @@ class Likeliest:
         self._room = np.full(sentences, beam)
         self._margin = margin
 
-    def __call__(self, log_probabilities: Tensor, beams: Beams) -> Choice:
-        values, tokens = top_pieces(log_probabilities, int(self._room[beams.sentences].max()))
+    def __call__(self, prediction: Prediction, beams: Beams) -> Choice:
+        values, tokens = top_pieces(prediction.log_probabilities, int(self._room[beams.sentences].max()))
         rows = np.arange(len(values)).repeat(values.shape[1])
         totals, sentences = beams.totals[rows] + values.ravel(), beams.sentences[rows]
         order = np.lexsort((-totals, sentences))

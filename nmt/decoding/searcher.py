@@ -114,7 +114,8 @@ class Searcher:
             return self._graphed.search(requests, options)
         found: Found = [[]] * len(requests)
         rows = options.n_best if options.sample else options.beam
-        for batch in self._batches(requests, rows * (1 + max(len(request.terms) for request in requests))):
+        for_terms = max(sum(rows + len(term.pieces) for term in request.terms) for request in requests)
+        for batch in self._batches(requests, rows + for_terms):
             asked = [requests[index] for index in batch]
             answers = search(self._stepper, asked, options, self._chooser(asked, options))
             for index, hypotheses in zip(batch, answers, strict=True):

@@ -7,10 +7,9 @@ its output straight into the next one's input, and the last entry is what the ou
 import triton
 import triton.language as tl
 
-from nmt.kernels.attention import energy
-from nmt.kernels.common import EPSILON, affine, load, moments, tanh
+from nmt.kernels.common import EPSILON, affine, load, moments, quick_tanh, tanh
 from nmt.kernels.embedding import sinusoid
-from nmt.kernels.lstm import activate, gate_moments, load_gates
+from nmt.kernels.lstm import gate_moments, load_gates
 
 
 @triton.jit(do_not_specialize=["R", "K"])
@@ -55,7 +54,10 @@ def lstm_step(
     if NORM:
         mean, scale = gate_moments(i, f, o, u, inside, H)
         i, f, o, u = (i - mean) * scale, (f - mean) * scale, (o - mean) * scale, (u - mean) * scale
-    i, f, o, u = activate(i, f, o, u, GAIN, BIAS, j, inside, H, NORM)
+    i = tl.sigmoid(affine(i, GAIN, BIAS, j, inside, NORM))
+    f = tl.sigmoid(affine(f, GAIN, BIAS, H + j, inside, NORM))
+    o = tl.sigmoid(affine(o, GAIN, BIAS, 2 * H + j, inside, NORM))
+    u = tanh(affine(u, GAIN, BIAS, 3 * H + j, inside, NORM))
     c = tl.where(inside, f * load(OLD_CARRY + row * H + j, inside) + i * u, 0.0)
     tl.store(CARRY + row * H + j, c, inside)
     if NORM:
@@ -136,7 +138,7 @@ def attend_step(
             if COVERAGE is not None:
                 keys += load(before + s, s < length)[:, None] * load(COVERAGE_VECTOR + j, inside)[None, :]
             if VECTOR is not None:
-                score = tl.sum(energy(keys + query[None, :], KEYS) * load(VECTOR + j, inside)[None, :], 1)
+                score = tl.sum(quick_tanh(keys + query[None, :], KEYS) * load(VECTOR + j, inside)[None, :], 1)
             else:
                 score = tl.sum(keys * query[None, :], 1) * (H // N) ** -0.5
             score = tl.where(s < length, score, -1e30)

@@ -46,7 +46,7 @@ def short(monkeypatch):
     """Few steps and small tiles, as the interpreter is slow."""
     monkeypatch.setattr(hypotheses, "SPARE_PIECES", 3)
     monkeypatch.setattr(gpu_search, "STEPS_PER_REPLAY", 1)
-    monkeypatch.setattr(gpu_step, "TILE_ENTRIES", 16)
+    monkeypatch.setattr(gpu_step, "TILE_KEYS", 4)
 
 
 @pytest.mark.parametrize("settings", ARCHITECTURES, ids=str)

@@ -8,7 +8,7 @@ import torch
 from nmt.data.special import BOS, EOS, PAD, UNK
 from nmt.decoding import hypotheses
 from nmt.decoding.constraints import TermPlacer
-from nmt.decoding.hypotheses import Request
+from nmt.decoding.hypotheses import Request, Term
 from nmt.decoding.sampling import Sampler
 from nmt.decoding.search import Likeliest, search, top_pieces
 from nmt.decoding.steppers import EnsembleStepper
@@ -166,10 +166,12 @@ def test_a_sample_depends_on_its_seeds_and_not_on_its_batch():
     assert together != draw(chances, requests, n_best=3, seed=2)
 
 
-def place(chances, terms, inside_word=(), **options):
-    requests, resolved = [Request([A, A], terms=terms)], options_of(**options)
-    inside = torch.tensor([piece in inside_word for piece in range(7)])
-    return tokens_of(search(Stub(chances), requests, resolved, TermPlacer(requests, resolved, inside))[0])
+def place(chances, terms, inside_word=(), attends=lambda history: 0, **options):
+    """Each term stands for the second source piece."""
+    requests = [Request([A, A], terms=tuple(Term(pieces, 1, 2) for pieces in terms))]
+    resolved, inside = options_of(**options), torch.tensor([piece in inside_word for piece in range(7)])
+    (found,) = search(Stub(chances, attends), requests, resolved, TermPlacer(requests, resolved, inside))
+    return tokens_of(found)
 
 
 def wants_four_of_a(history):
@@ -181,6 +183,10 @@ def wants_four_of_a(history):
 @pytest.mark.parametrize("beam", [1, 5])
 def test_a_term_goes_where_the_model_minds_it_least(beam):
     assert place(wants_four_of_a, ((B, C),), beam=beam) == [[A, A, B, C]]
+
+
+def test_a_disliked_term_stands_in_for_the_word_that_attends_to_its_source():
+    assert place(wants_four_of_a, ((C,),), attends=lambda history: int(len(history) == 1)) == [[A, C, A, A]]
 
 
 def test_no_piece_runs_on_from_a_term():

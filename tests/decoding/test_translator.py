@@ -236,3 +236,10 @@ def test_n_best_widens_the_models_own_beam(learned):
 
 def test_the_typed_keywords_are_the_options():
     assert set(Options.__annotations__) == set(SearchOptions.model_fields)
+
+
+def test_a_term_comes_out_each_time_that_it_goes_in_however_many_there_are():
+    translator = translator_of(random_model(longest=100, decoder_layers=1))
+    (found,) = best(translator, ["hund rot " * 20], glossary={"hund": "Q"}, beam=1, max_ratio=0)
+    assert found.text.count("Q") >= 20
+    assert found.pieces.count("</s>") == 2
