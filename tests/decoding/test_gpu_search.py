@@ -21,6 +21,9 @@ from nmt.decoding.translator import Translator
 from nmt.errors import RunError
 from tests.decoding.helpers import (
     ARCHITECTURES,
+    A,
+    B,
+    Stub,
     assert_same_hypotheses,
     beam_search,
     learned_model,
@@ -29,6 +32,7 @@ from tests.decoding.helpers import (
     random_network,
     random_requests,
     translator_of,
+    tree,
     word_pairs,
 )
 
@@ -56,12 +60,32 @@ def test_the_kernels_find_what_the_plain_search_does(short, device, settings):
     compare(network, requests, GpuSearch(network, device.type == "cuda"), beam=2, n_best=2, max_ratio=0)
 
 
-def test_tiles_fillers_and_early_stops_change_nothing(short, monkeypatch, device):
+def test_tiles_and_fillers_change_nothing(short, monkeypatch, device):
     monkeypatch.setattr(gpu_step, "LOGITS_TILE", 4)
     monkeypatch.setattr(gpu_search, "BATCH_SIZES", (3,))
     network = random_network(9, decoder_layers=1, heads=1).to(device)
     graphed = GpuSearch(network, device.type == "cuda")
-    compare(network, [Request([5, 8]), Request([6])], graphed, beam=3, max_ratio=1, length_penalty=0.2)
+    compare(network, [Request([5, 8]), Request([6])], graphed, beam=3, max_ratio=0.5)
+
+
+@pytest.mark.parametrize(("chance", "expected", "steps"), [(0.3, [B] * 4, 5), (0.01, [A], 2)])
+def test_the_kernels_stop_when_nothing_can_win_and_no_sooner(
+    short, monkeypatch, device, chance, expected, steps
+):
+    """[A] ends first, and ahead. The run of B goes on at no cost, and wins if it started well enough."""
+    branches = {(): {A: 1 - chance, B: chance}, (A,): {EOS: 0.8, A: 0.2}}
+    stub = Stub(tree(branches | {(B,) * length: {B: 1.0} for length in (1, 2, 3)}))
+    stub.start([[A]] * 4)
+
+    def step(search):
+        prediction = stub.step(search._parents.tolist(), search._tokens.tolist(), len(stub.rows))
+        search._choose(prediction.log_probabilities.to(device))
+
+    monkeypatch.setattr(gpu_step.FixedSearch, "step", step)
+    graphed = GpuSearch(random_network(stub.size).to(device), graphs=False)
+    with torch.no_grad():
+        ((best,),) = graphed.search([Request([A])], options_of(beam=2))
+    assert (best.tokens, len(stub.rows)) == (expected, steps)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
