@@ -108,12 +108,18 @@ def check(plan: Plan) -> None:
             raise UsageError(f"there is no {model} to translate with; add `train` to --measures")
 
 
-def start_results(plan: Plan) -> None:
+def results_with_machine(plan: Plan) -> Results:
+    """The figures so far from this machine. Its best matrix rate counts, since it may be busy at times."""
     results = Results(machine=measure_machine(plan.device))
     earlier = Results.read(plan.results) if plan.results.exists() else results
-    if earlier.machine.description == results.machine.description:
-        earlier.machine.matrix_rate = max(earlier.machine.matrix_rate, results.machine.matrix_rate)
-        results = earlier
+    if earlier.machine.description != results.machine.description:
+        return results
+    earlier.machine.matrix_rate = max(earlier.machine.matrix_rate, results.machine.matrix_rate)
+    return earlier
+
+
+def start_results(plan: Plan) -> None:
+    results = results_with_machine(plan)
     for system in plan.systems:  # so that an old figure cannot stand in for a run that fails
         if plan.trains:
             results.training.pop(system, None)
@@ -138,6 +144,7 @@ def benchmark(plan: Plan) -> int:
         except RunError as error:  # the others can still be measured
             print(f"error: {error}", file=sys.stderr)
             status = 1
+        results_with_machine(plan).write(plan.results)
     print(markdown(Results.read(plan.results)))
     return status
 
