@@ -14,7 +14,7 @@ from nmt.cli.streams import (
 from nmt.decoding.options import SearchOptions
 from nmt.errors import UsageError
 
-SUMMARY = "Print the log-probability of each sentence pair"
+SUMMARY = "Print the log-probability of each sentence pair."
 EXAMPLE = "nmt score runs/de-en --src crawl.de --tgt crawl.en --per-piece -o crawl.scores"
 
 

@@ -48,6 +48,8 @@ def open_lines(name: str, encoding: str) -> Iterator[str]:
 
 def _standard_input() -> BinaryIO:
     """Unbuffered, because Python cannot exit while a thread waits on the buffered reader."""
+    if sys.stdin is None:
+        raise UsageError("standard input is closed; name an input file")
     return getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
 
 

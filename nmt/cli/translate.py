@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from nmt.decoding.results import Translation
     from nmt.decoding.translator import Translator
 
-SUMMARY = "Translate text, line by line"
+SUMMARY = "Translate text, line by line."
 EXAMPLE = """\
 nmt translate runs/de-en -i test.de -o test.en
 echo "Ein Hund." | nmt translate runs/de-en --n-best 3 --format jsonl"""

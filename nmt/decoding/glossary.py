@@ -24,6 +24,8 @@ PROTECTED = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 
+STAND_INS = "BCDFGH"  # letters that are words in few languages
+
 Key = tuple[str, ...]
 
 
@@ -33,6 +35,7 @@ class Span(NamedTuple):
     start: int
     end: int
     target: str
+    shown: str  # what the model reads in its place
 
 
 def read_glossary(path: str | Path, encoding: str = "utf-8") -> dict[str, str]:
@@ -104,7 +107,8 @@ class Glossary:
         while index < len(words):
             for stop in range(min(index + self._longest.get(words[index], 0), len(words)), index, -1):
                 if target := self._targets.get(words[index:stop]):
-                    yield Span(units[index].start(), units[stop - 1].end(), target.strip())
+                    first, last = units[index].start(), units[stop - 1].end()
+                    yield Span(first, last, target.strip(), line[first:last])
                     index = stop - 1
                     break
             index += 1
@@ -115,7 +119,12 @@ def find_spans(line: str, start: int, glossary: Glossary | None, protect: bool) 
     spans: list[Span] = []
     for match in PROTECTED.finditer(line, start) if protect else ():
         spans += glossary.find(line, start, match.start()) if glossary else ()
-        spans.append(Span(match.start(), match.end(), match[0]))
+        spans.append(Span(match.start(), match.end(), match[0], _stand_in(match[0], len(spans))))
         start = match.end()
     spans += glossary.find(line, start, len(line)) if glossary else ()
     return spans
+
+
+def _stand_in(protected: str, number: int) -> str:
+    """A model makes a clause of nonsense from a URL, and one word from a letter. Words keep their number."""
+    return " ".join(STAND_INS[number % len(STAND_INS)] for _ in protected.split())

@@ -20,6 +20,23 @@ class Term(NamedTuple):
     end: int
 
 
+class Progress(NamedTuple):
+    """How far a hypothesis has come with its terms."""
+
+    unplaced: tuple[Term, ...]
+    replaced: tuple[
+        tuple[int, int, Pieces], ...
+    ] = ()  # start, end, and the term that takes those pieces' place
+    in_term: bool = False  # its last piece is a term's, or stands in for one
+    rest: Pieces = ()  # of the term that it is writing
+    standing: tuple[Term, int] | None = None  # the term that its pieces stand in for, and since when
+
+    @property
+    def owed(self) -> int:
+        """The pieces that it needs to write all that is left."""
+        return len(self.rest) + sum(len(term.pieces) for term in self.unplaced)
+
+
 class Request(NamedTuple):
     """One sentence to translate, as ids without end marks."""
 
@@ -58,8 +75,8 @@ class Choice(NamedTuple):
     rows: np.ndarray  # (N,) the hypothesis that each extends
     tokens: np.ndarray  # (N,)
     log_probabilities: np.ndarray  # (N,)
-    gains: np.ndarray | None = None  # (N,) what each adds to its total, if not its log-probability
-    counted: np.ndarray | bool = True  # (N,) whether it adds to the length
+    penalties: np.ndarray | float = 0.0  # (N,) also added to the totals; never above zero
+    progress: np.ndarray | None = None  # (N,) of `Progress`, if there are terms
 
 
 class Beams(NamedTuple):
@@ -69,8 +86,8 @@ class Beams(NamedTuple):
     parents: np.ndarray  # (R,) its row at the step before
     tokens: np.ndarray  # (R, T)
     log_probabilities: np.ndarray  # (R, T)
-    totals: np.ndarray  # (R,) the log-probability that it is ranked by
-    lengths: np.ndarray  # (R,) and the length
+    totals: np.ndarray  # (R,) their sum, with any penalties
+    progress: np.ndarray  # (R,) of `Progress` or None
     coverage: np.ndarray  # (R, S) attention summed so far; (R, 0) if no penalty needs it
 
     @classmethod
@@ -82,7 +99,7 @@ class Beams(NamedTuple):
             tokens=np.zeros((sentences, 0), np.int64),
             log_probabilities=np.zeros((sentences, 0), np.float32),
             totals=np.zeros(sentences, np.float32),
-            lengths=np.zeros(sentences, np.int64),
+            progress=np.full(sentences, None),
             coverage=np.zeros((sentences, covered), np.float32),
         )
 
@@ -93,8 +110,8 @@ class Beams(NamedTuple):
             parents=rows,
             tokens=np.column_stack([self.tokens[rows], choice.tokens]),
             log_probabilities=np.column_stack([self.log_probabilities[rows], choice.log_probabilities]),
-            totals=self.totals[rows] + (choice.log_probabilities if choice.gains is None else choice.gains),
-            lengths=self.lengths[rows] + choice.counted,
+            totals=self.totals[rows] + choice.log_probabilities + choice.penalties,
+            progress=self.progress[rows] if choice.progress is None else choice.progress,
             coverage=self.coverage[rows],
         )
 

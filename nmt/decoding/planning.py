@@ -100,7 +100,7 @@ class Planner:
             return spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
 
         def source(start: int, end: int) -> list[int]:
-            return tag + self._source.encode_text([line[start:end].rstrip()])[0]
+            return tag + self._source.encode_text([_shown(line, start, end, within(start, end))])[0]
 
         def fits(start: int, end: int) -> bool:
             sizes = [len(terms[span]) for span in within(start, end)]
@@ -121,7 +121,7 @@ class Planner:
             owed = tuple(
                 Term(terms[span], len(source(start, span.start)), len(source(start, span.end)))
                 for span in found
-                if not _holds(prefix, terms[span])
+                if terms[span]
             )
             plan.parts.append(Part(whole.line, start, end))
             plan.requests.append(Request(source(start, end), prefix, owed, (number, count)))
@@ -135,8 +135,13 @@ class Planner:
         return [tuple(row) for row in rows]
 
 
-def _holds(prefix: Sequence[int], pieces: Pieces) -> bool:
-    return any(tuple(prefix[start : start + len(pieces)]) == pieces for start in range(len(prefix) + 1))
+def _shown(line: str, start: int, end: int, spans: list[Span]) -> str:
+    """`line[start:end]` as the model reads it."""
+    texts = []
+    for span in spans:
+        texts += [line[start : span.start], span.shown]
+        start = span.end
+    return "".join([*texts, line[start:end]]).rstrip()
 
 
 def tag_ids(subwords: Subwords) -> dict[str, int]:

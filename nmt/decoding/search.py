@@ -49,10 +49,8 @@ def search(
         ended = beams.tokens[:, -1] == EOS
         for row in np.flatnonzero(ended).tolist():
             sentence = beams.sentences[row]
-            best = finished[sentence]
-            best.append(_finish(beams, row, requests[sentence], options))
-            best.sort(key=lambda hypothesis: -hypothesis.score)
-            del best[options.n_best :]
+            finished[sentence].append(_finish(beams, row, requests[sentence], options))
+            best = finished[sentence] = _best(finished[sentence], options)
             if len(best) == options.n_best:
                 to_beat[sentence] = best[-1].score
         beams = beams.select(~ended)
@@ -70,11 +68,22 @@ def checked(finished: list[list[Hypothesis]]) -> list[list[Hypothesis]]:
 
 def _finish(beams: Beams, row: int, request: Request, options: SearchOptions) -> Hypothesis:
     """Scores a row that has ended. The coverage penalty is that of Wu et al. (2016)."""
-    score = float(beams.totals[row]) / int(beams.lengths[row]) ** options.length_penalty
+    score = float(beams.totals[row]) / beams.tokens.shape[1] ** options.length_penalty
     if options.coverage_penalty:
         coverage = beams.coverage[row, : len(request.source) + 1]
         score += options.coverage_penalty * float(np.log(coverage.clip(LEAST_COVERAGE, 1)).sum())
-    return Hypothesis(beams.tokens[row, :-1].tolist(), beams.log_probabilities[row].tolist(), score)
+    tokens, values = beams.tokens[row, :-1].tolist(), beams.log_probabilities[row].tolist()
+    for start, end, term in reversed(beams.progress[row].replaced) if request.terms else ():
+        tokens[start:end], values[start:end] = term, [sum(values[start:end])] + [0.0] * (len(term) - 1)
+    return Hypothesis(tokens, values, score)
+
+
+def _best(hypotheses: list[Hypothesis], options: SearchOptions) -> list[Hypothesis]:
+    """Placing terms can lead to the same pieces in several ways. Only samples may repeat."""
+    best: dict[object, Hypothesis] = {}
+    for rank, hypothesis in enumerate(sorted(hypotheses, key=lambda hypothesis: -hypothesis.score)):
+        best.setdefault(rank if options.sample else tuple(hypothesis.tokens), hypothesis)
+    return list(best.values())[: options.n_best]
 
 
 def _undecided(beams: Beams, to_beat: np.ndarray, caps: np.ndarray, length_penalty: float) -> np.ndarray:

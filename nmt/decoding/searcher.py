@@ -24,7 +24,7 @@ from nmt.decoding.planning import Plan
 from nmt.decoding.sampling import Sampler
 from nmt.decoding.search import Chooser, Likeliest, search
 from nmt.decoding.steppers import EnsembleStepper, NetworkStepper, Stepper, replay_attention
-from nmt.decoding.words import WORD_CHARACTER
+from nmt.decoding.words import NEXT_BYTE, WORD_CHARACTER
 from nmt.model.backends import triton_obstacle
 from nmt.model.network import Network
 
@@ -114,8 +114,8 @@ class Searcher:
             return self._graphed.search(requests, options)
         found: Found = [[]] * len(requests)
         rows = options.n_best if options.sample else options.beam
-        for_terms = max(sum(rows + len(term.pieces) for term in request.terms) for request in requests)
-        for batch in self._batches(requests, rows + for_terms):
+        banks = 1 + 2 * max(len(request.terms) for request in requests)
+        for batch in self._batches(requests, rows * banks):
             asked = [requests[index] for index in batch]
             answers = search(self._stepper, asked, options, self._chooser(asked, options))
             for index, hypotheses in zip(batch, answers, strict=True):
@@ -151,11 +151,15 @@ class Searcher:
 
     @cached_property
     def _inside_word(self) -> Tensor:
-        """(V,) the pieces that start with a letter or digit, and so go on with the word before."""
-        after_letter = self._target.encode_text(["a"])[0]
+        """(V,) the pieces that go on with the word before: a letter or digit, or a character's next byte."""
+        after_letter, ids = self._target.encode_text(["a"])[0], range(len(self._target))
         start = len(self._target.decode([after_letter])[0])
-        texts = self._target.decode([[*after_letter, id] for id in range(len(self._target))])
-        return torch.tensor([bool(WORD_CHARACTER.match(text, start)) for text in texts], device=self._device)
+        texts = self._target.decode([[*after_letter, id] for id in ids])
+        inside = [
+            WORD_CHARACTER.match(texts[id], start) or NEXT_BYTE.fullmatch(self._target.piece(id))
+            for id in ids
+        ]
+        return torch.tensor(list(map(bool, inside)), device=self._device)
 
 
 def _cpu_stepper(network: Network, fast: bool) -> CpuStepper:

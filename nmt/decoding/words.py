@@ -9,6 +9,7 @@ MARKS = r"\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 
 UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 WORD_CHARACTER = re.compile(rf"[^\W{UNSPACED}]|[{MARKS}]")
+NEXT_BYTE = re.compile("<0x[89AB].>")  # a piece that is any byte of a character but its first
 UNIT = re.compile(rf"(?:{WORD_CHARACTER.pattern})+|\S")  # a word, or any other single character
 
 

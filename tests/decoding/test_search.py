@@ -175,25 +175,25 @@ def place(chances, terms, inside_word=(), attends=lambda history: 0, **options):
 
 
 def wants_four_of_a(history):
-    """Least minds a B in third place."""
-    likely = {A: 0.9} if len(history) < 4 else {EOS: 0.9}
+    """Least minds a B in third place, and likes a C after it."""
+    likely = {C: 0.9} if history[-1:] == (B,) else {A: 0.9} if len(history) < 4 else {EOS: 0.9}
     return {A: 0.02, B: 0.05 if len(history) == 2 else 0.001, C: 0.0001, EOS: 0.0001} | likely
 
 
-@pytest.mark.parametrize("beam", [1, 5])
+@pytest.mark.parametrize("beam", [2, 5])
 def test_a_term_goes_where_the_model_minds_it_least(beam):
     assert place(wants_four_of_a, ((B, C),), beam=beam) == [[A, A, B, C]]
 
 
-def test_a_disliked_term_stands_in_for_the_word_that_attends_to_its_source():
-    assert place(wants_four_of_a, ((C,),), attends=lambda history: int(len(history) == 1)) == [[A, C, A, A]]
+@pytest.mark.parametrize(("attending", "expected"), [((1,), [A, C, C, A, A]), ((0, 1, 2), [C, C, A])])
+def test_a_disliked_term_replaces_the_words_that_attend_to_its_source(attending, expected):
+    found = place(wants_four_of_a, ((C, C),), attends=lambda history: int(len(history) in attending))
+    assert found == [expected]
 
 
 def test_no_piece_runs_on_from_a_term():
-    assert place(wants_four_of_a, ((B,),)) == [[A, A, B, A]]
-    (tokens,) = place(wants_four_of_a, ((B,),), inside_word=[A])
-    assert B in tokens
-    assert tokens[tokens.index(B) :][:2] != [B, A]
+    assert place(wants_four_of_a, ((B,),)) == [[A, A, B, C]]
+    assert place(wants_four_of_a, ((B,),), inside_word=[C]) == [[A, A, B, A]]
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -33,7 +33,7 @@ def test_text_without_spaces_is_cut_and_joined_without_them():
 
 
 def test_no_cut_falls_inside_a_span():
-    assert parts("a Big. Term b", 3, [Span(2, 11, "x")]) == ["a", "Big. Term", "b"]
+    assert parts("a Big. Term b", 3, [Span(2, 11, "x", "x")]) == ["a", "Big. Term", "b"]
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)

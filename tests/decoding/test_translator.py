@@ -140,6 +140,18 @@ def test_glossary_terms_appear_in_every_case(learned, beam):
         assert "Wolfshund" not in text or "hund" in line
 
 
+def test_terms_and_protected_spans_take_the_place_of_their_source_but_not_of_a_prefix(learned):
+    glossary = {"katze": "Mieze 猫"}
+    assert learned.translate(["hund katze baum"], glossary=glossary) == ["dog Mieze 猫 tree"]
+    (text,) = learned.translate(["hund katze baum"], glossary=glossary, prefix="dog cat")
+    assert text.startswith("dog cat")
+    assert "Mieze 猫" in text
+    (found,) = best(learned, ["hund https://example.org/a baum"], protect=True)
+    assert len(found.source_pieces) < 6
+    assert len(found.pieces) == len(found.log_probabilities)
+    assert "https://example.org/a" in found.text.split()
+
+
 def test_a_term_that_the_model_would_choose_changes_nothing(learned):
     assert learned.translate(SOURCES, glossary={"hund": "dog", "rot": "red"}) == TARGETS
 
