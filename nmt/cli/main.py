@@ -32,6 +32,9 @@ BAD_PATH_ERRORS = (FileExistsError, FileNotFoundError, IsADirectoryError, NotADi
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
     _write_utf8()
+    # torch's threads otherwise spin so long between small operations that one other busy program
+    # slows training tenfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     try:
         with _logging_to_stderr():
             status = _run(sys.argv[1:] if argv is None else list(argv))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.config import Config
+from nmt.data.ragged import Ragged
 from nmt.data.shapes import Shape, choose_shapes, fill_shapes
 from nmt.data.special import EOS, PAD
 from nmt.data.store import Sentences, TokenCorpus
@@ -41,45 +42,6 @@ class Batch(NamedTuple):
     target: np.ndarray  # (T, B)
     tokens: int  # real ones in the target
     position: Position  # after this batch
-
-
-class Ragged(NamedTuple):
-    """Sentences in memory, without end marks."""
-
-    tokens: np.ndarray
-    starts: np.ndarray
-    lengths: np.ndarray
-
-    @classmethod
-    def packed(cls, tokens: np.ndarray, lengths: np.ndarray) -> "Ragged":
-        return cls(tokens, lengths.cumsum() - lengths, lengths)
-
-    @classmethod
-    def read(cls, parts: Sequence[tuple[Sentences, np.ndarray]]) -> "Ragged":
-        """The given rows of each store, one store after another."""
-        tokens, lengths = [], []
-        for store, rows in parts:
-            starts = store.offsets[rows]
-            sizes = store.offsets[rows + 1] - starts
-            tokens.append(
-                store.tokens[np.repeat(starts + sizes - sizes.cumsum(), sizes) + np.arange(sizes.sum())]
-            )
-            lengths.append(sizes)
-        return cls.packed(np.concatenate(tokens), np.concatenate(lengths))
-
-    def replaced(self, where: np.ndarray, other: "Ragged") -> "Ragged":
-        starts = np.where(where, other.starts + len(self.tokens), self.starts)
-        return Ragged(
-            np.concatenate([self.tokens, other.tokens]), starts, np.where(where, other.lengths, self.lengths)
-        )
-
-    def padded(self, rows: np.ndarray, size: int) -> np.ndarray:
-        """rows (N, B), with -1 for an empty one -> ids (N, size, B), each sentence closed by EOS."""
-        time, lengths = np.arange(size)[:, None], np.where(rows < 0, -1, self.lengths[rows])[:, None]
-        ids = self.tokens.take(self.starts[rows][:, None] + time, mode="clip").astype(np.int64)
-        ids[time > lengths] = PAD
-        ids[time == lengths] = EOS
-        return ids
 
 
 def pad(rows: Sequence[Sequence[int]]) -> np.ndarray:
@@ -134,7 +96,8 @@ class BatchStream:
     def _window(self, epoch: int, window: int) -> list[tuple[np.ndarray, np.ndarray, int]]:
         source, target = self._pairs(epoch, window)
         rng = np.random.default_rng([self._seed, epoch, window, 2])
-        order, batches = rng.permutation(len(source.lengths)), []
+        order = rng.permutation(len(source.lengths))
+        batches: list[tuple[np.ndarray, np.ndarray, int]] = []
         filled = fill_shapes(source.lengths[order] + 1, target.lengths[order] + 1, self.shapes)
         for shape, places in zip(self.shapes, filled, strict=True):
             rows = np.where(places < 0, -1, order[places])

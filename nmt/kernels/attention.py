@@ -16,11 +16,6 @@ from nmt.kernels.weights import gradient_of
 WARP_COLUMNS, TILE_KEYS = 256, 8
 
 
-@triton.jit
-def energy(x: tl.tensor, KEYS: tl.tensor) -> tl.tensor:
-    return quick_tanh(x, KEYS)
-
-
 @triton.jit(do_not_specialize=["step", "B", "S"])
 def attend_forward(
     QUERIES: tl.tensor, KEYS: tl.tensor, VALUES: tl.tensor, VECTOR: tl.tensor, LENGTHS: tl.tensor,

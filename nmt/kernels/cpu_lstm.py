@@ -30,8 +30,9 @@ class Squash:
 
     def forward(self, x: Tensor) -> tuple[Tensor, list[Tensor]]:
         """(B, size) -> the same, and the moments that `backward` needs."""
+        moments: list[Tensor] = []
         if self.gain is None:
-            y, moments = torch.addcmul(self.doubled[1], x, self.doubled[0]), []
+            y = torch.addcmul(self.doubled[1], x, self.doubled[0])
         else:
             y, *moments = torch.native_layer_norm(x, (self.size,), *self.doubled, 1e-5)
         halved = y.sigmoid_()[:, self.sigmoids :]

@@ -72,7 +72,7 @@ class Embed(torch.autograd.Function):
         return x
 
     @staticmethod
-    def backward(ctx: Any, dx: Tensor) -> tuple[None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, dx: Tensor) -> tuple[None, ...]:
         ids, table, position_scale, start, keep, weights = ctx.inputs
         dx, totals = dx.contiguous(), (gradient_of(table), gradient_of(position_scale))
         with weights.aside(ids, dx, keep):

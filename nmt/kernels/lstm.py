@@ -7,7 +7,6 @@ from torch import Tensor
 
 from nmt.kernels.common import (
     EPSILON,
-    affine,
     await_inputs,
     chaining,
     load,
@@ -54,19 +53,6 @@ def gate_moments(
     mean = tl.sum(i + f + o + u) / (4 * H)
     i, f, o, u = i - mean, f - mean, o - mean, u - mean
     return mean, tl.rsqrt(tl.sum(tl.where(inside, i * i + f * f + o * o + u * u, 0.0)) / (4 * H) + EPSILON)
-
-
-@triton.jit
-def activate(
-    i: tl.tensor, f: tl.tensor, o: tl.tensor, u: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor,
-    at: tl.tensor, inside: tl.tensor, H: tl.constexpr, NORM: tl.constexpr,
-) -> tuple[tl.tensor, ...]:  # fmt: skip
-    return (
-        tl.sigmoid(affine(i, GAIN, BIAS, at, inside, NORM)),
-        tl.sigmoid(affine(f, GAIN, BIAS, at + H, inside, NORM)),
-        tl.sigmoid(affine(o, GAIN, BIAS, at + 2 * H, inside, NORM)),
-        quick_tanh(affine(u, GAIN, BIAS, at + 3 * H, inside, NORM), BIAS),
-    )
 
 
 @triton.jit(do_not_specialize=["step", "has_past", "T", "B"])

@@ -87,7 +87,7 @@ class LayerNorm(torch.autograd.Function):
         return y.view(x.shape)
 
     @staticmethod
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         rows, row_moments = ctx.saved_tensors
         drows, dx = dy.contiguous().view_as(rows), torch.empty_like(rows)
         normalise_backward[(len(rows),)](

@@ -60,7 +60,7 @@ class Scan(torch.autograd.Function):
         return tape.outputs[1:].flatten(2)
 
     @staticmethod
-    def backward(ctx: Any, doutputs: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, doutputs: Tensor) -> tuple[Tensor | None, ...]:
         tape, ctx.tape = ctx.tape, None
         tape.begin_backward(doutputs)
         for step in reversed(range(tape.steps)):
@@ -89,7 +89,7 @@ class AttentionScan(torch.autograd.Function):
         return cell.outputs[1:].flatten(2)
 
     @staticmethod
-    def backward(ctx: Any, doutputs: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, doutputs: Tensor) -> tuple[Tensor | None, ...]:
         attention, cell, ctx.attention = ctx.attention, ctx.attention.cell, None
         cell.begin_backward(doutputs)
         attention.begin_backward()

@@ -26,7 +26,10 @@ def add_product(total: Tensor, dy: Tensor, x: Tensor) -> None:
     if total.dtype == x.dtype:
         total.addmm_(dy.T, x)
     elif total.is_cuda:
-        torch.addmm(total, dy.T, x, out_dtype=total.dtype, out=total)
+        from nmt.kernels.background import add_in_background
+
+        if not add_in_background(total, dy, x):
+            torch.addmm(total, dy.T, x, out_dtype=total.dtype, out=total)
     else:
         total.add_(dy.T @ x)
 
@@ -89,7 +92,7 @@ class Linear(torch.autograd.Function):
         return x @ ctx.operand.mT
 
     @staticmethod
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         dx = dy @ ctx.operand if ctx.needs_input_grad[0] else None
         ctx.add_gradient(ctx.weight, dy, *ctx.saved_tensors)
         return dx, None, None, None
@@ -104,7 +107,7 @@ class LookUp(torch.autograd.Function):
         return torch.nn.functional.embedding(ids, table)
 
     @staticmethod
-    def backward(ctx: Any, dy: Tensor) -> tuple[None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, dy: Tensor) -> tuple[None, ...]:
         total, ids, dy = gradient_of(ctx.table), ctx.ids.flatten(), dy.flatten(0, -2)
         with ctx.weights.aside(ids, dy):
             total.index_add_(0, ids, dy)
@@ -123,5 +126,5 @@ class Inject(torch.autograd.Function):
         return x.new_empty(())
 
     @staticmethod
-    def backward(ctx: Any, _: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, _: Tensor) -> tuple[Tensor, None]:
         return ctx.gradient, None

@@ -1,5 +1,7 @@
 """Chooses how a network is computed on a device, and says why."""
 
+import os
+import shutil
 from importlib.util import find_spec
 
 import torch
@@ -49,6 +51,8 @@ def triton_obstacle(device: torch.device) -> str | None:
         return "Triton is not installed"
     if torch.cuda.get_device_capability(device) < AMPERE:
         return "this GPU is too old for Triton"
+    if not any(map(shutil.which, [os.environ.get("CC", "gcc"), "clang"])):
+        return "Triton needs a C compiler, and there is none"
     return None
 
 

@@ -71,3 +71,11 @@ def test_an_old_gpu_gets_fp32_without_triton_and_is_told_why(monkeypatch):
         choose_precision(gpu, SpeedConfig(precision="bf16"))
     monkeypatch.setattr(backends, "find_spec", lambda name: None)
     assert triton_obstacle(gpu) == "Triton is not installed"
+
+
+def test_a_gpu_without_a_c_compiler_trains_without_triton(monkeypatch, tmp_path):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (9, 0))
+    monkeypatch.setattr(backends, "find_spec", lambda name: True)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CC", raising=False)
+    assert "C compiler" in triton_obstacle(torch.device("cuda", 0))
