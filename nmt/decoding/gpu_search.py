@@ -1,6 +1,5 @@
 """The search of `search.py` as CUDA graphs: one for the encoder and one for a few steps, for each shape."""
 
-import gc
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from nmt.decoding.gpu_step import FUSED_CELLS, FixedSearch, Shape, StepWeights
 from nmt.decoding.hypotheses import Hypothesis, Request, length_cap
 from nmt.decoding.options import SearchOptions
 from nmt.decoding.search import checked
+from nmt.kernels.capture import capture
 from nmt.model.network import Network
 
 BATCH_SIZES = (2, 8, 32, 128, 512)  # sentences
@@ -113,26 +113,14 @@ class GpuSearch:
             self._pool = torch.cuda.graph_pool_handle()
 
     def _capture(self, search: FixedSearch, advance: Callable[[], None]) -> list[Callable[[], None]]:
-        """Unlike `torch.cuda.graph`, this does not empty the allocator's cache, which takes long."""
-        replays, collecting = [], gc.isenabled()
         self._stream.wait_stream(torch.cuda.current_stream())
-        gc.disable()  # freeing an old graph during a capture would spoil it
-        try:
-            with torch.cuda.stream(self._stream):
-                search.begin()  # compiles the kernels, and lets cuBLAS allocate
-                search.step()
-                self._stream.synchronize()
-                for work in (search.begin, advance):
-                    graph = torch.cuda.CUDAGraph()
-                    graph.capture_begin(self._pool, capture_error_mode="thread_local")
-                    try:
-                        work()
-                    finally:
-                        graph.capture_end()
-                    replays.append(graph.replay)
-        finally:
-            if collecting:
-                gc.enable()
+        with torch.cuda.stream(self._stream):
+            search.begin()  # compiles the kernels, and lets cuBLAS allocate
+            search.step()
+            self._stream.synchronize()
+            replays: list[Callable[[], None]] = [
+                capture(work, self._pool).replay for work in (search.begin, advance)
+            ]
         torch.cuda.current_stream().wait_stream(self._stream)
         return replays
 

@@ -1,6 +1,5 @@
 """CUDA graphs of the update: one for each batch shape's gradient, and one for the optimiser."""
 
-import gc
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor
 
 from nmt.data.shapes import Shape
+from nmt.kernels.capture import capture
 from nmt.training.optimizer import Optimizer
 
 BATCHES_AHEAD = 32  # how far the host may run ahead of the GPU
@@ -25,7 +25,7 @@ class UpdateGraphs:
         staging = torch.zeros(BATCHES_AHEAD, slots, dtype=torch.int64, pin_memory=True)
         self._staging = cycle([(row, row.numpy(), torch.cuda.Event()) for row in staging])
         # Graphs run one at a time and keep nothing, so they share memory. The largest claims it first.
-        self._pool = torch.cuda.graph_pool_handle()
+        pool = torch.cuda.graph_pool_handle()
         shapes = sorted(shapes, key=lambda shape: shape.rows * (shape.source + shape.target), reverse=True)
         work = {shape: partial(backpropagate, *self._views(shape)) for shape in shapes}
         stream = torch.cuda.Stream(device, priority=-1)  # ahead of the stream that sums weight gradients
@@ -35,25 +35,13 @@ class UpdateGraphs:
             optimizer.rehearse()
             torch.cuda.synchronize()
             torch.cuda.empty_cache()
-            self._gradients = {shape: self._capture(function) for shape, function in work.items()}
-            self._step = self._capture(optimizer.step)
+            self._gradients = {shape: capture(function, pool) for shape, function in work.items()}
+            self._step = capture(optimizer.step, pool)
         torch.cuda.current_stream().wait_stream(stream)
 
     def _views(self, shape: Shape) -> Sequence[Tensor]:
         ids = self._ids[: shape.rows * (shape.source + shape.target)]
         return ids.view(-1, shape.rows).split([shape.source, shape.target])
-
-    def _capture(self, function: Callable[[], None]) -> torch.cuda.CUDAGraph:
-        graph, collecting = torch.cuda.CUDAGraph(), gc.isenabled()
-        gc.disable()  # freeing some older graph would break the capture
-        graph.capture_begin(self._pool, capture_error_mode="thread_local")
-        try:
-            function()
-        finally:
-            if collecting:
-                gc.enable()
-            graph.capture_end()
-        return graph
 
     def backpropagate(self, source: np.ndarray, target: np.ndarray) -> None:
         pinned, array, copied = next(self._staging)
