@@ -5,8 +5,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from nmt.kernels.common import await_inputs, chaining, empty_fp32, load, quick_tanh, sum_parts
-from nmt.kernels.product import step_product
+from nmt.kernels.common import empty_fp32, load, quick_tanh, sum_parts
 from nmt.kernels.scans import AttentionTape, AttentionWeights
 from nmt.kernels.tape import Tape
 from nmt.kernels.weights import gradient_of
@@ -22,10 +21,8 @@ def attend_forward(
     SCORES: tl.tensor, NORMALISERS: tl.tensor, OUTPUTS: tl.tensor, OUTPUT: tl.tensor,
     step: tl.tensor, B: tl.tensor, S: tl.tensor,
     H: tl.constexpr, N: tl.constexpr, ADDITIVE: tl.constexpr, BLOCK: tl.constexpr, TILE: tl.constexpr,
-    CHAINED: tl.constexpr,
 ) -> None:  # fmt: skip
     """Writes the context beside the cell's output. The softmax is kept running, so one pass is enough."""
-    await_inputs(CHAINED)
     b, head = tl.program_id(0), tl.program_id(1)
     row, length = (step * B + b).to(tl.int64), tl.load(LENGTHS + b).to(tl.int32)
     inside, j = tl.arange(0, BLOCK) < H // N, head * (H // N) + tl.arange(0, BLOCK)
@@ -68,14 +65,12 @@ def attend_backward(
     DCONTEXTS: tl.tensor, DWEIGHTS: tl.tensor, EXPECTED: tl.tensor, DQUERIES: tl.tensor,
     step: tl.tensor, B: tl.tensor, S: tl.tensor, PARTS: tl.constexpr,
     H: tl.constexpr, N: tl.constexpr, ADDITIVE: tl.constexpr, BLOCK: tl.constexpr, TILE: tl.constexpr,
-    CHAINED: tl.constexpr,
 ) -> None:  # fmt: skip
     """Only the query's gradient is needed inside the time loop; the rest is recorded for later.
 
     A score's gradient is weight·(dweight − expected), where expected = Σ weight·dweight is known only
     after the last tile. So the two terms are summed apart.
     """
-    await_inputs(CHAINED)
     b, head = tl.program_id(0), tl.program_id(1)
     row, length = (step * B + b).to(tl.int64), tl.load(LENGTHS + b).to(tl.int32)
     inside, j = tl.arange(0, BLOCK) < H // N, head * (H // N) + tl.arange(0, BLOCK)
@@ -181,10 +176,10 @@ class FusedAttentionTape(AttentionTape):
         )
 
     def forward(self, step: int) -> None:
-        step_product(self.h, self.operand.mT, self.queries[step : step + 1])
+        torch.mm(self.h, self.operand.T, out=self.queries[step])
         attend_forward[self.grid](
             *self.inputs, self.cell.outputs, self.cell.output, step, self.cell.rows, self.size,
-            TILE=self.tile, **self.options, **chaining(self.keys.device),
+            TILE=self.tile, **self.options,
         )  # fmt: skip
 
     def begin_backward(self) -> None:
@@ -199,9 +194,9 @@ class FusedAttentionTape(AttentionTape):
         attend_backward[self.grid](
             *self.inputs, self.cell.doutputs, self.cell.doutput, *self.recorded, self.dqueries,
             step, self.cell.rows, self.size, self.cell.parts,
-            TILE=self.tile, **self.options, **chaining(self.keys.device),
+            TILE=self.tile, **self.options,
         )  # fmt: skip
-        step_product(self.dqueries[step : step + 1], self.operand, self.dh, add=True)
+        self.dh.addmm_(self.dqueries[step], self.operand)
 
     def memory_gradients(self) -> tuple[Tensor, Tensor]:
         dkeys, dvalues, vector = (

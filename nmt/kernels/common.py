@@ -1,6 +1,5 @@
 """Pieces that the Triton kernels share. A row is held in one block, masked beyond its true width."""
 
-import functools
 from typing import Any
 
 import torch
@@ -11,13 +10,6 @@ from torch import Tensor
 EPSILON = tl.constexpr(1e-5)  # layer norm's, as in torch
 
 
-@functools.cache
-def chaining(device: torch.device) -> dict[str, Any]:
-    """Launch options for a kernel in a time loop, which then starts while the one before it ends."""
-    supported = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (9, 0)
-    return {"CHAINED": supported, "launch_pdl": supported}
-
-
 def row_options(width: int) -> dict[str, Any]:
     """Launch options for a kernel with one program for each row of `width` columns."""
     block = triton.next_power_of_2(width)
@@ -26,14 +18,6 @@ def row_options(width: int) -> dict[str, Any]:
 
 def empty_fp32(like: Tensor, *shape: int) -> Tensor:
     return like.new_empty(shape, dtype=torch.float32)
-
-
-@triton.jit
-def await_inputs(CHAINED: tl.constexpr) -> None:
-    """A chained kernel calls this before it stores anything, or loads what the last two kernels wrote."""
-    if CHAINED:
-        tl.extra.cuda.gdc_wait()
-        tl.extra.cuda.gdc_launch_dependents()
 
 
 @triton.jit

@@ -39,7 +39,7 @@ class CpuAttentionTape(AttentionTape):
 
     def forward(self, step: int) -> None:
         vector, cell = self.attention.vector, self.cell
-        query = self.split(self.h @ self.operand.mT)
+        query = self.split((self.h @ self.operand.T)[None])
         if vector is None:
             scores = query @ self.head_keys.mT
         else:
@@ -73,7 +73,7 @@ class CpuAttentionTape(AttentionTape):
             self.dkeys.addcmul_(dscores.mT, slopes)
             dquery = self.join(dscores @ slopes) * (4 * vector.flatten())
         self.dqueries[now] = dquery
-        self.dh[0].addmm_(self.dqueries[step], self.operand[0])
+        self.dh.addmm_(self.dqueries[step], self.operand)
 
     def memory_gradients(self) -> tuple[Tensor, Tensor]:
         queries, weights = (torch.cat(steps, 1) for steps in zip(*self.history, strict=True))

@@ -8,7 +8,7 @@ import triton.language as tl
 from torch import Tensor
 
 from nmt.kernels.common import load, row_options
-from nmt.kernels.weights import Weights, gradient_of
+from nmt.kernels.weights import gradient_of
 
 LOG_LONGEST_WAVE = tl.constexpr(9.210340371976184)  # ln 10,000
 
@@ -61,22 +61,21 @@ class Embed(torch.autograd.Function):
         position_scale: Tensor,
         start: int,
         keep: Tensor | None,
-        weights: Weights,
+        dtype: torch.dtype,
     ) -> Tensor:
         ids, keep = ids.contiguous(), None if keep is None else keep.contiguous()
-        x = table.new_empty(*ids.shape, table.shape[1], dtype=weights.dtype)
+        x = table.new_empty(*ids.shape, table.shape[1], dtype=dtype)
         embed_forward[(ids.numel(),)](
             ids, keep, table, position_scale, x, start, ids.shape[1], **row_options(x.shape[2])
         )
-        ctx.inputs = ids, table, position_scale, start, keep, weights
+        ctx.inputs = ids, table, position_scale, start, keep, dtype
         return x
 
     @staticmethod
     def backward(ctx: Any, dx: Tensor) -> tuple[None, ...]:
-        ids, table, position_scale, start, keep, weights = ctx.inputs
+        ids, table, position_scale, start, keep, _ = ctx.inputs
         dx, totals = dx.contiguous(), (gradient_of(table), gradient_of(position_scale))
-        with weights.aside(ids, dx, keep):
-            embed_backward[(ids.numel(),)](
-                ids, keep, dx, *totals, start, ids.shape[1], **row_options(dx.shape[2])
-            )
+        embed_backward[(ids.numel(),)](
+            ids, keep, dx, *totals, start, ids.shape[1], **row_options(dx.shape[2])
+        )
         return (None,) * len(ctx.inputs)

@@ -8,8 +8,6 @@ from torch import Tensor
 from nmt.kernels.common import (
     EPSILON,
     affine,
-    await_inputs,
-    chaining,
     load,
     locate,
     moments,
@@ -38,10 +36,8 @@ def gru_gates_forward(
     MOMENTS: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, has_past: tl.tensor, T: tl.tensor, B: tl.tensor,
     D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
-    CHAINED: tl.constexpr,
 ) -> None:  # fmt: skip
     """Turns OUTPUT from [h, context] into [r∘h, context], and records that in RESETS."""
-    await_inputs(CHAINED)
     here, row, before, _, _ = locate(LENGTHS, step, T, B, D)
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
     inside, past = j < H, (j < H) & (has_past != 0)
@@ -72,9 +68,7 @@ def gru_output_forward(
     GAIN: tl.tensor, BIAS: tl.tensor, CANDIDATE_GAIN: tl.tensor, CANDIDATE_BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, has_past: tl.tensor, T: tl.tensor, B: tl.tensor,
     D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
-    CHAINED: tl.constexpr,
 ) -> None:  # fmt: skip
-    await_inputs(CHAINED)
     here, row, before, after, live = locate(LENGTHS, step, T, B, D)
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
     inside, past = j < H, (j < H) & (has_past != 0)
@@ -101,10 +95,8 @@ def gru_output_backward(
     GAIN: tl.tensor, BIAS: tl.tensor, CANDIDATE_GAIN: tl.tensor, CANDIDATE_BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, has_past: tl.tensor, T: tl.tensor, B: tl.tensor,
     D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
-    CHAINED: tl.constexpr,
 ) -> None:  # fmt: skip
     """Back through the mixing: to the candidate's product, the update gate's norm, and the old h."""
-    await_inputs(CHAINED)
     here, row, before, _, live = locate(LENGTHS, step, T, B, D)
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
     inside = j < H
@@ -132,10 +124,8 @@ def gru_gates_backward(
     DZ: tl.tensor, DZ_STEP: tl.tensor, DNORMED: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, has_past: tl.tensor, T: tl.tensor, B: tl.tensor,
     D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
-    CHAINED: tl.constexpr,
 ) -> None:  # fmt: skip
     """DOUTPUT comes in as the gradient of [r∘h, context], and leaves as its share of [h, context]'s."""
-    await_inputs(CHAINED)
     here, row, before, _, _ = locate(LENGTHS, step, T, B, D)
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
     inside, past, at = j < H, (j < H) & (has_past != 0), d * 2 * H + j
@@ -172,7 +162,7 @@ class GruTape(Tape):
             self.carries[0, :, 0] = initial
         self.grid = (self.rows, self.directions)
         self.options = {"D": self.directions, "R": self.feedback, "NORM": cell.norms[0].gain is not None}
-        self.options |= row_options(self.width) | chaining(x.device)
+        self.options |= row_options(self.width)
 
     def forward(self, step: int) -> None:
         gate_norm, candidate_norm = self.cell.norms

@@ -7,8 +7,6 @@ from torch import Tensor
 
 from nmt.kernels.common import (
     EPSILON,
-    await_inputs,
-    chaining,
     load,
     locate,
     moments,
@@ -20,7 +18,6 @@ from nmt.kernels.common import (
     sum_parts,
 )
 from nmt.kernels.norm import add_affine_gradients
-from nmt.kernels.product import step_product
 from nmt.kernels.tape import CellWeights, Tape
 from nmt.kernels.weights import Weights
 
@@ -61,7 +58,6 @@ def lstm_forward(
     MOMENTS: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor, CARRY_GAIN: tl.tensor, CARRY_BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, has_past: tl.tensor, T: tl.tensor, B: tl.tensor,
     D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
-    CHAINED: tl.constexpr,
 ) -> None:  # fmt: skip
     """Adds the recurrent product into Z, which the backward pass reads, and steps the cell.
 
@@ -74,7 +70,6 @@ def lstm_forward(
     if NORM:
         gi, gf, go, gu = load_gates(GAIN + d * 4 * H + j, inside, H)
         carry_gain, carry_bias = load(CARRY_GAIN + d * H + j, inside), load(CARRY_BIAS + d * H + j, inside)
-    await_inputs(CHAINED)
     i, f, o, u = load_gates(Z + row * 4 * H + j, inside, H)
     ri, rf, ro, ru = load_gates(PRODUCT + here * 4 * H + j, inside & (has_past != 0), H)
     c = load(CARRIES + before * H + j, inside & (step > 0))
@@ -106,9 +101,8 @@ def lstm_backward(
     GAIN: tl.tensor, BIAS: tl.tensor, CARRY_GAIN: tl.tensor, CARRY_BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, T: tl.tensor, B: tl.tensor,
     D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
-    CHAINED: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Recomputes the gates while the product before it still runs.
+    """Recomputes the gates from Z.
 
     DNORMED gets the gradients of both norms' outputs, which are summed after the loop.
     """
@@ -131,7 +125,6 @@ def lstm_backward(
     i, f, o = quick_sigmoid(i + bi, Z), quick_sigmoid(f + bf, Z), quick_sigmoid(o + bo, Z)
     u, squashed = quick_tanh(u + bu, Z), quick_tanh(c, Z)
     by_gate = here + 3 * d * B  # its first row in a (D, 4, B) scratch
-    await_inputs(CHAINED)
     dh = load(DOUTPUTS + row * R + j, inside) + sum_parts(DOUTPUT + by_gate * R + j, B * R, inside, 4)
     dh = tl.where(live, dh, 0.0)
     dc = tl.where(live, load(DCARRY + here * H + j, inside & (step < T - 1)), 0.0)
@@ -168,11 +161,11 @@ class LstmTape(Tape):
         self.norms = (*cell.norms[0], *cell.norms[-1])
         self.grid = (self.rows, self.directions)
         self.options = {"D": self.directions, "R": self.feedback, "NORM": self.normalised}
-        self.options |= row_options(self.width) | chaining(x.device)
+        self.options |= row_options(self.width)
 
     def forward(self, step: int) -> None:
         if self.has_past(step):
-            step_product(self.output, self.operands[0].mT, self.product)
+            torch.bmm(self.output, self.operands[0].mT, out=self.product)
         lstm_forward[self.grid](
             self.z, self.product, self.carries, self.outputs, self.output, self.moments, *self.norms,
             self.lengths, step, self.has_past(step), self.steps, self.rows, **self.options,
@@ -190,7 +183,7 @@ class LstmTape(Tape):
             **self.options,
         )  # fmt: skip
         if self.has_past(step):
-            step_product(self.dz_step, self.operands[0].view(-1, self.width, self.feedback), self.doutput)
+            torch.bmm(self.dz_step, self.operands[0].view(-1, self.width, self.feedback), out=self.doutput)
 
     def add_cell_gradients(self) -> None:
         self.add_feedback_gradient(self.cell.recurrent[0], self.dz)

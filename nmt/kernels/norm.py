@@ -9,7 +9,7 @@ from torch import Tensor
 
 from nmt.kernels.common import affine, empty_fp32, load, moments, norm_backward, row_options
 from nmt.kernels.tape import Affine
-from nmt.kernels.weights import Weights, gradient_of
+from nmt.kernels.weights import gradient_of
 
 SUMMED_ROWS, SUMMED_COLUMNS = 64, 256  # by one warp, so that no sum crosses warps
 
@@ -78,12 +78,12 @@ def add_affine_gradients(norm: Affine, x: Tensor, dy: Tensor, row_moments: Tenso
 
 class LayerNorm(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, gain: Tensor, bias: Tensor, weights: Weights) -> Tensor:
+    def forward(ctx: Any, x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
         rows = x.contiguous().view(-1, len(gain))
         y, row_moments = torch.empty_like(rows), empty_fp32(x, len(rows), 2)
         normalise[(len(rows),)](rows, gain, bias, y, row_moments, **row_options(len(gain)))
         ctx.save_for_backward(rows, row_moments)
-        ctx.norm, ctx.weights = Affine(gain, bias), weights
+        ctx.norm = Affine(gain, bias)
         return y.view(x.shape)
 
     @staticmethod
@@ -93,6 +93,5 @@ class LayerNorm(torch.autograd.Function):
         normalise_backward[(len(rows),)](
             rows, ctx.norm.gain, row_moments, drows, dx, **row_options(rows.shape[1])
         )
-        with ctx.weights.aside(rows, drows, row_moments):
-            add_affine_gradients(ctx.norm, rows, drows, row_moments)
-        return dx.view(dy.shape), None, None, None
+        add_affine_gradients(ctx.norm, rows, drows, row_moments)
+        return dx.view(dy.shape), None, None

@@ -25,15 +25,15 @@ class AttentionTape:
     ) -> None:
         self.attention, self.cell, self.lengths = attention, cell, lengths
         self.keys, self.values = keys.contiguous(), values.contiguous()
-        self.operand = cell.weights.operand(attention.query)[None]
+        self.operand = cell.weights.operand(attention.query)
         self.queries = keys.new_empty(cell.steps, cell.rows, cell.width)
-        self.h = cell.output[..., : cell.width]
+        self.h = cell.output[0, :, : cell.width]
 
     def forward(self, step: int) -> None:
         raise NotImplementedError
 
     def begin_backward(self) -> None:
-        self.dqueries, self.dh = torch.empty_like(self.queries), self.cell.doutput[:1, :, : self.cell.width]
+        self.dqueries, self.dh = torch.empty_like(self.queries), self.cell.doutput[0, :, : self.cell.width]
 
     def backward(self, step: int) -> None:
         """From the gradient of the step's context to `dqueries[step]`, and on into `dh`."""

@@ -79,9 +79,8 @@ class Tape:
         """Adds to all of the cell's gradients. Returns those of x and of the initial output."""
         dz = self.dz.flatten(2)
         dx = dz @ self.weights.operand(self.cell.input).flatten(0, 1)
-        with self.weights.aside(*(value for value in vars(self).values() if isinstance(value, Tensor))):
-            add_product(gradient_of(self.cell.input).flatten(0, 1), dz.flatten(0, 1), self.x.flatten(0, 1))
-            self.add_cell_gradients()
+        add_product(gradient_of(self.cell.input).flatten(0, 1), dz.flatten(0, 1), self.x.flatten(0, 1))
+        self.add_cell_gradients()
         return dx, self.initial_gradient() if self.started else None
 
     def add_feedback_gradient(self, weight: Tensor, dz: Tensor) -> None:

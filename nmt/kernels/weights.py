@@ -1,12 +1,9 @@
 """How the fast paths read weights and write their gradients.
 
 Autograd would cast each weight, build its gradient, cast that back and add it up. Here products read a
-low-precision shadow, and add straight into `weight.grad`. Nothing in the backward pass waits for those
-sums, so on a GPU they run on a second stream, beside the next time loop.
+low-precision shadow, and add straight into `weight.grad`.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -26,20 +23,15 @@ def add_product(total: Tensor, dy: Tensor, x: Tensor) -> None:
     if total.dtype == x.dtype:
         total.addmm_(dy.T, x)
     elif total.is_cuda:
-        from nmt.kernels.background import add_in_background
-
-        if not add_in_background(total, dy, x):
-            torch.addmm(total, dy.T, x, out_dtype=total.dtype, out=total)
+        torch.addmm(total, dy.T, x, out_dtype=total.dtype, out=total)
     else:
         total.add_(dy.T @ x)
 
 
 class Weights:
-    def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, dtype: torch.dtype) -> None:
         self.dtype = dtype
         self.shadows: dict[Tensor, Tensor] = {}  # the optimiser supplies its own, and keeps them current
-        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
-        self._in_use: list[Tensor] = []
         self._deferred: dict[Tensor, list[tuple[Tensor, Tensor]]] = {}
 
     def operand(self, weight: Tensor) -> Tensor:
@@ -49,24 +41,12 @@ class Weights:
         for weight, shadow in self.shadows.items():
             shadow.copy_(weight.detach())
 
-    @contextmanager
-    def aside(self, *inputs: Tensor) -> Iterator[None]:
-        """Runs the block on the second stream. Its `inputs` are kept from being reused until `finish`."""
-        if self._stream is None:
-            yield
-            return
-        self._in_use.extend(inputs)
-        self._stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(self._stream):
-            yield
-
     def add_gradient(self, weight: Tensor, dy: Tensor, x: Tensor) -> None:
         """The gradient of y = x·weightᵀ, for a weight (O, I) or a stack of them (D, O, I)."""
         total = gradient_of(weight).view(-1, *weight.shape[-2:])
         dy, x = dy.reshape(len(total), -1, dy.shape[-1]), x.reshape(len(total), -1, x.shape[-1])
-        with self.aside(dy, x):
-            for direction in range(len(total)):
-                add_product(total[direction], dy[direction], x[direction])
+        for direction in range(len(total)):
+            add_product(total[direction], dy[direction], x[direction])
 
     def defer_gradient(self, weight: Tensor, dy: Tensor, x: Tensor) -> None:
         """As `add_gradient`, but all of a time loop's steps become one large product in `finish`."""
@@ -78,9 +58,6 @@ class Weights:
         while self._deferred:
             weight, steps = self._deferred.popitem()
             self.add_gradient(weight, *(torch.cat(side, -2) for side in zip(*steps, strict=True)))
-        if self._stream is not None and self._in_use:
-            torch.cuda.current_stream().wait_stream(self._stream)
-        self._in_use.clear()
 
 
 class Linear(torch.autograd.Function):
@@ -102,16 +79,14 @@ class LookUp(torch.autograd.Function):
     """Rows of a table. Its gradient touches only those rows, instead of building a whole table."""
 
     @staticmethod
-    def forward(ctx: Any, ids: Tensor, table: Tensor, weights: Weights) -> Tensor:
-        ctx.ids, ctx.table, ctx.weights = ids, table, weights
+    def forward(ctx: Any, ids: Tensor, table: Tensor) -> Tensor:
+        ctx.ids, ctx.table = ids, table
         return torch.nn.functional.embedding(ids, table)
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[None, ...]:
-        total, ids, dy = gradient_of(ctx.table), ctx.ids.flatten(), dy.flatten(0, -2)
-        with ctx.weights.aside(ids, dy):
-            total.index_add_(0, ids, dy)
-        return None, None, None
+        gradient_of(ctx.table).index_add_(0, ctx.ids.flatten(), dy.flatten(0, -2))
+        return None, None
 
 
 class Inject(torch.autograd.Function):

@@ -39,7 +39,7 @@ def accelerate(network: Network, device: torch.device, speed: SpeedConfig) -> st
 
 
 def install(network: Network, backend: type[FastOps], dtype: torch.dtype) -> None:
-    weights = Weights(network.output_table.device, dtype)
+    weights = Weights(dtype)
     if dtype != network.output_table.dtype:
         weights.shadows = {weight: weight.detach().to(dtype) for weight in network.parameters()}
     network.use(backend(weights))

@@ -41,7 +41,7 @@ class FastOps(Ops):
         return Linear.apply(x, weight, self.weights, True)
 
     def look_up(self, ids: Tensor, table: Tensor) -> Tensor:
-        return LookUp.apply(ids, table, self.weights)
+        return LookUp.apply(ids, table)
 
     def scan(
         self, cell: Cell, x: Tensor, lengths: Tensor | None = None, initial: Tensor | None = None
@@ -74,15 +74,13 @@ class FastOps(Ops):
         rows = max(min(self.logits_at_once // pieces, len(states) + 1) // 2, 1) * 2  # even: R-Drop pairs rows
         buffer = states.new_empty(rows, pieces + -pieces % 16)[:, :pieces]  # aligned rows multiply faster
         dstates, loss = torch.empty_like(states), table.new_zeros(())
-        chunks = list(zip(states.detach().split(rows), gold.split(rows), dstates.split(rows), strict=True))
-        for index, (x, chunk_gold, dx) in enumerate(chunks, 1):
+        for x, chunk_gold, dx in zip(
+            states.detach().split(rows), gold.split(rows), dstates.split(rows), strict=True
+        ):
             logits = torch.mm(x, operand.T, out=buffer[: len(x)])
             loss += self.replace_by_gradient(logits, chunk_gold, objective)
             torch.mm(logits, operand, out=dx)
-            if index < len(chunks):
-                add_product(total, logits, x)
-            else:  # nothing overwrites the last chunk's gradient, so this need not be waited for
-                self.weights.add_gradient(table, logits, x)
+            add_product(total, logits, x)
         Inject.apply(states, dstates).backward()
         self.weights.finish()
         return loss

@@ -19,12 +19,12 @@ class TritonOps(FastOps):
     attention_tape = FusedAttentionTape
 
     def norm(self, x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
-        return LayerNorm.apply(x, gain, bias, self.weights)
+        return LayerNorm.apply(x, gain, bias)
 
     def embed(
         self, ids: Tensor, table: Tensor, position_scale: Tensor, start: int, keep: Tensor | None
     ) -> Tensor:
-        return Embed.apply(ids, table, position_scale, start, keep, self.weights)
+        return Embed.apply(ids, table, position_scale, start, keep, self.weights.dtype)
 
     def replace_by_gradient(self, logits: Tensor, gold: Tensor, objective: Objective) -> Tensor:
         return replace_by_gradient(logits, gold, objective.smoothing, objective.rdrop, PAD)

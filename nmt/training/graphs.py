@@ -28,7 +28,7 @@ class UpdateGraphs:
         pool = torch.cuda.graph_pool_handle()
         shapes = sorted(shapes, key=lambda shape: shape.rows * (shape.source + shape.target), reverse=True)
         work = {shape: partial(backpropagate, *self._views(shape)) for shape in shapes}
-        stream = torch.cuda.Stream(device, priority=-1)  # ahead of the stream that sums weight gradients
+        stream = torch.cuda.Stream(device)
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream), torch.autograd.set_multithreading_enabled(False):
             work[shapes[0]]()  # compiles the kernels; a batch of padding has no gradient

@@ -1,5 +1,6 @@
 """The settings for a run without a recipe, by the corpus's size and the device."""
 
+from math import inf
 from typing import NamedTuple
 
 
@@ -13,11 +14,21 @@ class Preset(NamedTuple):
     batch_tokens: int
     learning_rate: float
     epochs: int
+    steps: int  # the run ends at this or at `epochs`, whichever comes first
 
 
 PRESETS = {
-    "cuda": [Preset(float("inf"), 8000, 256, 2, 0.3, 0, 4096, 4e-3, 30)],
-    "cpu": [Preset(float("inf"), 4000, 128, 1, 0.1, 0, 1024, 6e-3, 6)],
+    "cuda": [
+        Preset(8_000, 2_000, 256, 1, 0.4, 2.5, 1024, 4e-3, 100, 10_000),
+        Preset(60_000, 8_000, 256, 2, 0.3, 2.5, 4096, 5e-3, 120, 10_000),
+        Preset(500_000, 8_000, 512, 2, 0.2, 2.5, 8192, 3e-3, 40, 20_000),
+        Preset(inf, 32_000, 1024, 2, 0.1, 0.0, 16_384, 1.5e-3, 25, 150_000),
+    ],
+    "cpu": [
+        Preset(8_000, 2_000, 128, 1, 0.3, 0.0, 768, 8e-3, 40, 4_000),
+        Preset(60_000, 4_000, 128, 1, 0.1, 0.0, 1536, 8e-3, 60, 2_800),
+        Preset(inf, 4_000, 192, 1, 0.1, 0.0, 1536, 6e-3, 10, 12_000),
+    ],
 }
 
 
@@ -25,6 +36,18 @@ def choose_settings(pairs: int, device_type: str) -> dict[str, dict[str, object]
     preset = next(preset for preset in PRESETS[device_type] if pairs <= preset.most_pairs)
     return {
         "vocab": {"size": preset.vocabulary},
-        "model": {"width": preset.width, "dropout": preset.dropout},
-        "training": {"batch_tokens": preset.batch_tokens, "epochs": preset.epochs},
+        "model": {
+            "width": preset.width,
+            "encoder_layers": preset.layers,
+            "decoder_layers": preset.layers,
+            "dropout": preset.dropout,
+            "word_dropout": min(preset.dropout / 2, 0.1),
+        },
+        "optimizer": {"learning_rate": preset.learning_rate},
+        "training": {
+            "batch_tokens": preset.batch_tokens,
+            "rdrop": preset.rdrop,
+            "epochs": preset.epochs,
+            "steps": preset.steps,
+        },
     }

@@ -4,15 +4,13 @@ The meta device raises on any read by the host, which would break a capture. Pri
 """
 
 import torch
-import triton
-from triton.runtime.jit import JITFunction
 
 from nmt.config import ModelConfig
 from nmt.decoding.gpu_step import FixedSearch, Shape, StepWeights
 from nmt.model.backends import install
 from nmt.model.fast_ops import FastOps
 from nmt.model.network import Network
-from tests.kernels.compile_for_hopper import Hopper
+from tests.kernels.compile_for_hopper import compile_instead_of_launching
 
 CASES = [
     ({"width": 512}, 8000, 5),
@@ -21,14 +19,7 @@ CASES = [
 
 
 def compile_searches(cases):
-    compiled, run = {}, JITFunction.run
-
-    def compile_only(kernel, *args, warmup, **options):
-        result = run(kernel, *args, warmup=True, **options)
-        compiled[result.hash] = result
-
-    triton.runtime.driver.set_active(Hopper())
-    JITFunction.run = compile_only
+    compiled = compile_instead_of_launching()
     for settings, pieces, beam in cases:
         network = Network(ModelConfig(encoder_layers=1, **settings), pieces).eval().to("meta")
         install(network, FastOps, torch.bfloat16)

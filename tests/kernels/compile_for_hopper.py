@@ -10,7 +10,6 @@ from triton.backends.compiler import GPUTarget
 from triton.runtime.jit import JITFunction
 
 from nmt.config import Config, ModelConfig
-from nmt.kernels import attention, gru, lstm, product
 from nmt.model.backends import install
 from nmt.model.loss import Objective
 from nmt.model.network import Network
@@ -29,7 +28,8 @@ class Hopper:
         return GPUTarget("cuda", 90, 32)
 
 
-def compile_updates(cases):
+def compile_instead_of_launching():
+    """Returns a dictionary that fills with the compiled kernels."""
     compiled, run = {}, JITFunction.run
 
     def compile_only(kernel, *args, warmup, **options):
@@ -38,8 +38,11 @@ def compile_updates(cases):
 
     triton.runtime.driver.set_active(Hopper())
     JITFunction.run = compile_only
-    for module in attention, gru, lstm, product:
-        module.chaining = lambda device: {"CHAINED": True, "launch_pdl": True}
+    return compiled
+
+
+def compile_updates(cases):
+    compiled = compile_instead_of_launching()
     for settings, pieces, rdrop, dtype in cases:
         network = Network(ModelConfig(**settings), pieces).to("meta")
         install(network, TritonOps, dtype)

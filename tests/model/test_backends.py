@@ -48,7 +48,7 @@ def test_logits_in_chunks_equal_logits_at_once(rdrop, monkeypatch):
 
 def test_cpu_dropout_drops_its_share_independently_and_keeps_the_mean():
     torch.manual_seed(0)
-    dropped = CpuOps(Weights(CPU, torch.float32)).dropout(torch.ones(401, 499), 0.3).flatten()
+    dropped = CpuOps(Weights(torch.float32)).dropout(torch.ones(401, 499), 0.3).flatten()
     assert dropped.unique().tolist() == pytest.approx([0, 1 / 0.7])
     assert dropped.mean().item() == pytest.approx(1, abs=0.01)
     assert (dropped[1:] * dropped[:-1]).mean().item() == pytest.approx(1, abs=0.02)
