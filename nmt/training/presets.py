@@ -13,21 +13,23 @@ class Preset(NamedTuple):
     rdrop: float
     batch_tokens: int
     learning_rate: float
+    warmup: int
+    average: float
     epochs: int
     steps: int  # the run ends at this or at `epochs`, whichever comes first
 
 
 PRESETS = {
     "cuda": [
-        Preset(8_000, 2_000, 256, 1, 0.4, 2.5, 1024, 4e-3, 100, 10_000),
-        Preset(60_000, 8_000, 256, 2, 0.3, 2.5, 4096, 5e-3, 120, 11_000),
-        Preset(500_000, 8_000, 512, 2, 0.2, 2.5, 8192, 3e-3, 24, 20_000),
-        Preset(inf, 32_000, 1024, 2, 0.1, 0.0, 16_384, 1.5e-3, 25, 150_000),
+        Preset(8_000, 2_000, 256, 1, 0.4, 2.5, 1024, 4e-3, 200, 0.998, 100, 10_000),
+        Preset(60_000, 8_000, 256, 2, 0.3, 2.5, 4096, 5e-3, 200, 0.998, 120, 11_000),
+        Preset(500_000, 8_000, 512, 2, 0.2, 2.5, 8192, 3e-3, 200, 0.998, 24, 20_000),
+        Preset(inf, 32_000, 1024, 2, 0.1, 0.0, 16_384, 1.5e-3, 1000, 0.999, 25, 150_000),
     ],
     "cpu": [
-        Preset(8_000, 2_000, 128, 1, 0.3, 0.0, 768, 8e-3, 40, 4_000),
-        Preset(60_000, 4_000, 128, 1, 0.1, 0.0, 1536, 8e-3, 60, 2_800),
-        Preset(inf, 4_000, 192, 1, 0.1, 0.0, 1536, 6e-3, 10, 12_000),
+        Preset(8_000, 2_000, 128, 1, 0.3, 0.0, 768, 8e-3, 200, 0.998, 40, 4_000),
+        Preset(60_000, 4_000, 128, 1, 0.1, 0.0, 1536, 8e-3, 100, 0.99, 60, 2_800),
+        Preset(inf, 4_000, 192, 1, 0.1, 0.0, 1536, 6e-3, 200, 0.998, 10, 12_000),
     ],
 }
 
@@ -43,7 +45,11 @@ def choose_settings(pairs: int, device_type: str) -> dict[str, dict[str, object]
             "dropout": preset.dropout,
             "word_dropout": min(preset.dropout / 2, 0.1),
         },
-        "optimizer": {"learning_rate": preset.learning_rate},
+        "optimizer": {
+            "learning_rate": preset.learning_rate,
+            "warmup": preset.warmup,
+            "average": preset.average,
+        },
         "training": {
             "batch_tokens": preset.batch_tokens,
             "rdrop": preset.rdrop,
