@@ -71,7 +71,6 @@ class BatchStream:
         most = min(config.speed.shapes if fixed_shapes else FREE_SHAPES, useful)
         self.shapes: list[Shape] = choose_shapes(source, target, self._longest, budget, most)
         self.batches_per_epoch = self._windows * sum(map(len, fill_shapes(source, target, self.shapes)))
-        self.tokens_per_epoch = self._windows * int(target.sum())
 
     def batches(self, start: Position) -> Generator[Batch, None, None]:
         number, count = (
