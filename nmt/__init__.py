@@ -7,13 +7,13 @@ __version__ = "0.1.0"
 __all__ = ["Translator", "evaluate", "train"]
 
 if TYPE_CHECKING:
-    from nmt.decoding.translator import Translator
     from nmt.scoring.evaluation import evaluate
     from nmt.training.api import train
+    from nmt.translate.translator import Translator
 else:
     # Imported on first use, so that the help and scoring start without torch.
     _HOMES = {
-        "Translator": "nmt.decoding.translator",
+        "Translator": "nmt.translate.translator",
         "evaluate": "nmt.scoring.evaluation",
         "train": "nmt.training.api",
     }

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.config import Config, Corpus, DataConfig
+from nmt.config.schema import Config, Corpus, DataConfig
 from nmt.data.batches import BatchStream, Position
 from nmt.data.prepare import prepare
 from nmt.data.survey import survey

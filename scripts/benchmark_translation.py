@@ -12,11 +12,11 @@ from functools import partial
 
 import torch
 
-from nmt.data.lines import read_lines
-from nmt.decoding.translator import Translator
 from nmt.devices import resolve_device
 from nmt.model.card import read_card
 from nmt.scoring.metrics import Scorer
+from nmt.text.lines import read_lines
+from nmt.translate.translator import Translator
 
 
 def parse_arguments() -> argparse.Namespace:

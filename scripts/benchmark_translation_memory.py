@@ -11,7 +11,7 @@ import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
-from nmt.data.lines import read_lines
+from nmt.text.lines import read_lines
 
 
 def measure(model: str, lines: list[str], count: int, beam: int, folder: Path) -> dict[str, float]:

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from nmt.config import Config, Corpus, Download, Section
-from nmt.training.presets import PRESETS, Preset
+from nmt.config.presets import PRESETS, Preset
+from nmt.config.schema import Config, Corpus, Download, Section
 
 PAGE = Path(__file__).parent.parent / "docs" / "config.md"
 INTRODUCTION = """\

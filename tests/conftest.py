@@ -3,6 +3,8 @@ import os
 import pytest
 import torch
 
+from tests.training.helpers import Tiny
+
 GPU = torch.cuda.is_available()
 if not GPU:
     os.environ["TRITON_INTERPRET"] = "1"  # kernels then run on CPU tensors
@@ -17,3 +19,16 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def device():
     return torch.device("cuda", 0) if GPU else torch.device("cpu")
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    return Tiny.create(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def unbroken(tmp_path_factory):
+    """The folder of the tiny run, never stopped. Tests only read it."""
+    tiny = Tiny.create(tmp_path_factory.mktemp("unbroken"))
+    assert tiny.train() == 0
+    return tiny.run

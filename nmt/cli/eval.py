@@ -124,7 +124,7 @@ def _take_defaults_from_model(arguments: argparse.Namespace) -> None:
 
 
 def _translate(sources: list[str], arguments: argparse.Namespace) -> list[str]:
-    from nmt.decoding.translator import Translator
+    from nmt.translate.translator import Translator
 
     translator = Translator.load(arguments.model, device=arguments.device or "auto")
     return translator.translate(sources, **({} if arguments.beam is None else {"beam": arguments.beam}))

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.recipes import built_in_recipes, read_recipe
+    from nmt.config.recipes import built_in_recipes, read_recipe
 
     recipes = built_in_recipes()
     if arguments.name is None:

@@ -11,8 +11,8 @@ from nmt.cli.streams import (
     use_threads,
     with_progress,
 )
-from nmt.decoding.options import SearchOptions
 from nmt.errors import UsageError
+from nmt.search.options import SearchOptions
 
 SUMMARY = "Print the log-probability of each sentence pair."
 EXAMPLE = "nmt score runs/de-en --src crawl.de --tgt crawl.en --per-piece -o crawl.scores"
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise UsageError(f"{arguments.src} has {sources:,} lines, but {arguments.tgt} has {targets:,}")
 
     with open_output(arguments.output) as output:
-        from nmt.decoding.translator import Translator
+        from nmt.translate.translator import Translator
 
         use_threads(arguments.threads)
         translator = Translator.load(*arguments.models, device=arguments.device)

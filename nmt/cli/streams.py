@@ -13,10 +13,10 @@ from typing import BinaryIO, TypeVar, cast
 from pydantic import ValidationError
 from tqdm import tqdm
 
-from nmt.config import DataConfig, SpeedConfig
-from nmt.data.lines import COMPRESSED, decode_lines, read_lines
+from nmt.config.schema import DataConfig, SpeedConfig
 from nmt.errors import UsageError
 from nmt.files import replacing
+from nmt.text.lines import COMPRESSED, decode_lines, read_lines
 
 STANDARD_STREAM = "-"
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from nmt.errors import UsageError
 
 if TYPE_CHECKING:
-    from nmt.training.result import TrainingResult
+    from nmt.run.result import TrainingResult
 
 SUMMARY = "Train a model, or resume a run."
 EXAMPLE = """\
@@ -65,10 +65,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.recipes import recipe_text
-    from nmt.strict_yaml import parse, wrap
+    from nmt.config.overrides import FLAG_SETTINGS, make_request
+    from nmt.config.recipes import recipe_text
+    from nmt.config.strict_yaml import parse, wrap
     from nmt.training.api import dry_run, train
-    from nmt.training.request import FLAG_SETTINGS, make_request
 
     for flag, files in [
         *(("train", files) for files in arguments.train or ()),

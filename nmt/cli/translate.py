@@ -15,12 +15,12 @@ from nmt.cli.streams import (
     use_threads,
     with_progress,
 )
-from nmt.decoding.options import SearchOptions, flag, resolve_options
 from nmt.errors import UsageError
+from nmt.search.options import SearchOptions, flag, resolve_options
 
 if TYPE_CHECKING:
-    from nmt.decoding.results import Translation
-    from nmt.decoding.translator import Translator
+    from nmt.translate.results import Translation
+    from nmt.translate.translator import Translator
 
 SUMMARY = "Translate text, line by line."
 EXAMPLE = """\
@@ -75,9 +75,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.decoding.arrivals import arrivals
-    from nmt.decoding.glossary import read_glossary
     from nmt.model.card import read_card
+    from nmt.translate.arrivals import arrivals
+    from nmt.translate.glossary import read_glossary
 
     options = {name: getattr(arguments, name) for flags in FLAGS.values() for name in flags}
     resolve_options(read_card(arguments.models[0]).search, options)  # refuses before anything slow
@@ -88,7 +88,7 @@ def run(arguments: argparse.Namespace) -> None:
     total = count_lines(arguments.input, arguments.encoding)
 
     with open_output(arguments.output) as output:
-        from nmt.decoding.translator import Translator
+        from nmt.translate.translator import Translator
 
         use_threads(arguments.threads)
         translator = Translator.load(*arguments.models, device=arguments.device, fast=arguments.fast)

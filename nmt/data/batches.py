@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.config import Config
+from nmt.config.schema import Config
 from nmt.data.ragged import Ragged
 from nmt.data.shapes import Shape, choose_shapes, fill_shapes
-from nmt.data.special import EOS, PAD
 from nmt.data.store import Sentences, TokenCorpus
 from nmt.data.subword_dropout import merge_table, undo_merges
-from nmt.data.subwords import Vocabulary
+from nmt.text.special import EOS, PAD
+from nmt.text.subwords import Vocabulary
 
 WINDOW_TOKENS = 8_000_000
 FREE_SHAPES = 64  # where a shape costs no graph

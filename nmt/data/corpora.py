@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
-from nmt.config import Corpus, DataConfig
+from nmt.config.schema import Corpus, DataConfig
 from nmt.data import synthetic
 from nmt.data.download import fetch
-from nmt.data.json_lines import read_json_lines
-from nmt.data.languages import language_in_name, unpacked_name
-from nmt.data.lines import read_lines
-from nmt.data.sides import Pair, ParallelText, Request
-from nmt.data.tables import read_table
-from nmt.data.tmx import read_tmx
+from nmt.data.formats.json_lines import read_json_lines
+from nmt.data.formats.sides import Pair, ParallelText, ReadOptions
+from nmt.data.formats.tables import read_table
+from nmt.data.formats.tmx import read_tmx
 from nmt.errors import UsageError
+from nmt.text.languages import language_in_name, unpacked_name
+from nmt.text.lines import read_lines
 
 JSON_SUFFIXES = {".jsonl", ".json", ".ndjson"}
 CONTAINER_SUFFIXES = {".xlsx", ".xls", ".ods", ".parquet", ".zip", ".tar", ".tgz", ".zst"}
@@ -27,7 +27,7 @@ class CorpusFiles:
     """A corpus whose files are at hand."""
 
     paths: tuple[Path, ...]
-    request: Request
+    options: ReadOptions
     weight: float = 1.0
     tag: str | None = None
 
@@ -37,23 +37,23 @@ class CorpusFiles:
 
     def open(self, usual_langs: Pair | None = None) -> ParallelText:
         """Its pairs, tidied. Where it has `usual_langs` and nothing else was asked for, those are read."""
-        text = self._open_format(replace(self.request, usual_langs=usual_langs))
+        text = self._open_format(replace(self.options, usual_langs=usual_langs))
         return replace(text, pairs=_tidied(text.pairs))
 
-    def _open_format(self, request: Request) -> ParallelText:
+    def _open_format(self, options: ReadOptions) -> ParallelText:
         if len(self.paths) == 2:
             source, target = map(language_in_name, self.paths)
             langs = (source, target) if source and target and source != target else None
             return ParallelText(
-                _aligned(self.paths[0], self.paths[1], request.encoding), langs, "line by line"
+                _aligned(self.paths[0], self.paths[1], options.encoding), langs, "line by line"
             )
         path = self.paths[0]
         suffix = unpacked_name(path).suffix.lower()
         if suffix == ".tmx":
-            return read_tmx(path, request)
+            return read_tmx(path, options)
         if suffix in JSON_SUFFIXES:
-            return read_json_lines(path, request)
-        return read_table(path, request, is_csv=suffix == ".csv")
+            return read_json_lines(path, options)
+        return read_table(path, options, is_csv=suffix == ".csv")
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class SyntheticCorpus:
     start: int
     stop: int
     paths: tuple[Path, ...] = ()
-    request: Request = Request()
+    options: ReadOptions = ReadOptions()
     weight: float = 1.0
     tag: str | None = None
     name: str = "synthetic English-German"
@@ -116,10 +116,10 @@ def _locate(corpus: Corpus, data: DataConfig) -> CorpusFiles:
             )
         if (suffix := unpacked_name(path).suffix.lower()) in CONTAINER_SUFFIXES:
             raise UsageError(f"cannot read {path}: unpack {suffix} files, or save them as CSV, first")
-    request = Request(
+    options = ReadOptions(
         corpus.encoding or data.encoding, corpus.langs or data.langs, corpus.columns or data.columns
     )
-    return CorpusFiles(paths, request, corpus.weight, corpus.tag)
+    return CorpusFiles(paths, options, corpus.weight, corpus.tag)
 
 
 def _aligned(source_path: Path, target_path: Path, encoding: str) -> Iterator[Pair]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from nmt.config import Download
+from nmt.config.schema import Download
 from nmt.errors import UsageError
 from nmt.files import replacing, sha256_of
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
-from nmt.config import MAX_PIECES, DataConfig
-from nmt.data.sides import Pair
-from nmt.data.special import UNK
+from nmt.config.schema import MAX_PIECES, DataConfig
+from nmt.data.formats.sides import Pair
 from nmt.data.store import Sentences, writing_sentences
-from nmt.data.subwords import Vocabulary
 from nmt.data.survey import Survey
 from nmt.errors import UsageError
+from nmt.text.special import UNK
+from nmt.text.subwords import Vocabulary
 
 LONGEST_PIECE = 64  # characters; a line that would be too long even in such pieces is not encoded
 

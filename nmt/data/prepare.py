@@ -1,31 +1,28 @@
 """From surveyed text to a vocabulary and token arrays in a run's data folder."""
 
 import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from nmt.config import VocabConfig
+from nmt.config.schema import VocabConfig
 from nmt.data.encode import EncodedCounts, encode_block, encode_corpus, stems
-from nmt.data.records import Record, digest, load_record, save_record
-from nmt.data.sides import Pair
+from nmt.data.formats.sides import Pair
+from nmt.data.manifests import Manifest, digest, load_manifest, save_manifest
 from nmt.data.store import TokenCorpus, array_paths, map_sentences
-from nmt.data.subwords import Vocabulary
-from nmt.data.summary import log_summary, log_vocabulary, summarise
+from nmt.data.summary import SUMMARY_FILE, DataSummary, log_summary, log_vocabulary, summarise
 from nmt.data.survey import SURVEY_FILE, Example, Findings, Survey
 from nmt.data.vocabulary import learn_vocabulary, own_vocabulary, vocabulary_of
 from nmt.files import PARTIAL_SUFFIX, sha256_of, write_file
+from nmt.text.subwords import Vocabulary
 
-SUMMARY_FILE = "summary.json"
 ARRAYS_FILE = "arrays.json"
 VOCABULARY_FILE = "vocabulary.json"
 MODEL_FILES = ("source.spm", "target.spm")
 
 
-class Arrays(Record):
+class Arrays(Manifest):
     corpora: list[EncodedCounts]
 
 
@@ -36,7 +33,7 @@ class PreparedData:
     valid: list[Pair]  # each source starts with its tag
     test: list[Pair]
     longest: int  # training source, in pieces
-    summary: dict[str, Any]
+    summary: DataSummary
 
 
 def prepare(
@@ -56,9 +53,9 @@ def prepare(
         encoded = _encoded_corpora(found, vocabulary, folder)
         valid = _tagged(_fit_for_validation(found, vocabulary))
         summary = summarise(found, encoded, vocabulary, len(valid))
-        _write_if_changed(folder / SUMMARY_FILE, json.dumps(summary, indent=2).encode())
-        if load_record(Findings, folder / SURVEY_FILE, found.findings.key) is None:
-            save_record(found.findings, folder / SURVEY_FILE)
+        _write_if_changed(folder / SUMMARY_FILE, summary.model_dump_json(indent=2).encode())
+        if load_manifest(Findings, folder / SURVEY_FILE, found.findings.key) is None:
+            save_manifest(found.findings, folder / SURVEY_FILE)
     log_summary(summary, found)
     log_vocabulary(vocabulary, asked_size, found.tags)
 
@@ -76,12 +73,12 @@ def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Voca
         found.fingerprint, bool(found.findings.held_out), found.seed, weights, vocab.size, vocab.shared
     )
     paths = [folder / name for name in MODEL_FILES[: 1 if vocab.shared else 2]]
-    if load_record(Record, folder / VOCABULARY_FILE, key):
+    if load_manifest(Manifest, folder / VOCABULARY_FILE, key):
         return vocabulary_of([path.read_bytes() for path in paths], found.tags)
     vocabulary = learn_vocabulary(found, vocab)
     for path, subwords in zip(paths, vocabulary, strict=False):
         write_file(path, subwords.model_proto)
-    save_record(Record(key=key, checksums=_checksums(paths)), folder / VOCABULARY_FILE)
+    save_manifest(Manifest(key=key, checksums=_checksums(paths)), folder / VOCABULARY_FILE)
     return vocabulary
 
 
@@ -89,13 +86,13 @@ def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path) -> lis
     models = [(hashlib.sha256(subwords.model_proto).hexdigest(), subwords.tags) for subwords in vocabulary]
     limits = found.data.max_length, found.data.max_ratio
     key = digest(found.fingerprint, bool(found.findings.held_out), models, limits)
-    arrays = load_record(Arrays, folder / ARRAYS_FILE, key)
+    arrays = load_manifest(Arrays, folder / ARRAYS_FILE, key)
     if arrays is None:
         indexes = range(len(found.corpora.train))
         counts = [encode_corpus(found, index, vocabulary, folder) for index in indexes]
         paths = [path for index in indexes for stem in stems(folder, index) for path in array_paths(stem)]
         arrays = Arrays(key=key, checksums=_checksums(paths), corpora=counts)
-        save_record(arrays, folder / ARRAYS_FILE)
+        save_manifest(arrays, folder / ARRAYS_FILE)
     return arrays.corpora
 
 

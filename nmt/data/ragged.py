@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.data.special import EOS, PAD
 from nmt.data.store import Sentences
+from nmt.text.special import EOS, PAD
 
 
 class Ragged(NamedTuple):

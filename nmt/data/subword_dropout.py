@@ -6,7 +6,7 @@ sampling this needs no text, and repeats exactly from a seed.
 
 import numpy as np
 
-from nmt.data.subwords import Subwords
+from nmt.text.subwords import Subwords
 
 
 def merge_table(subwords: Subwords) -> np.ndarray:

@@ -2,95 +2,115 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any
+
+from pydantic import BaseModel
 
 from nmt.data.encode import EncodedCounts
-from nmt.data.subwords import Vocabulary
 from nmt.data.survey import CorpusFindings, Survey
+from nmt.text.subwords import Vocabulary
 
 logger = logging.getLogger(__name__)
 
+SUMMARY_FILE = "summary.json"
 WARNING_SHARE = 0.1  # of a corpus dropped
 UNKNOWN_SHARE = 0.001  # of its tokens
 EXCERPT = 50  # characters
 REASONS = {"empty": "empty", "too_long": "too long", "length_ratio": "length ratio", "ragged": "extra cells"}
 
 
+class CorpusSummary(EncodedCounts):
+    name: str
+    layout: str
+    weight: float
+    tag: str | None
+    read: int
+    empty: int
+    ragged: int
+
+
+class DataSummary(BaseModel):
+    """A run's `data/summary.json`."""
+
+    langs: tuple[str, str]
+    synthetic: bool
+    train_pairs: int
+    valid_pairs: int
+    valid_held_out: bool
+    valid_in_train: int
+    test_pairs: int
+    source_vocabulary: int
+    target_vocabulary: int
+    shared_vocabulary: bool
+    corpora: list[CorpusSummary]
+
+
 def summarise(
     found: Survey, encoded: Sequence[EncodedCounts], vocabulary: Vocabulary, valid: int
-) -> dict[str, Any]:
-    corpora = [
-        {
-            "name": read.name,
-            "layout": read.layout,
-            "weight": corpus.weight,
-            "tag": corpus.tag,
-            "read": read.read,
-            "empty": read.empty,
-            "ragged": read.ragged,
-            **counts.model_dump(),
-        }
-        for corpus, read, counts in zip(found.corpora.train, found.findings.train, encoded, strict=True)
-    ]
-    return {
-        "langs": list(found.langs),
-        "synthetic": bool(found.data.synthetic),
-        "train_pairs": sum(counts.kept for counts in encoded),
-        "valid_pairs": valid,
-        "valid_held_out": bool(found.findings.held_out),
-        "valid_in_train": found.findings.overlap,
-        "test_pairs": len(found.findings.test),
-        "source_vocabulary": len(vocabulary.source),
-        "target_vocabulary": len(vocabulary.target),
-        "shared_vocabulary": vocabulary.shared,
-        "corpora": corpora,
-    }
-
-
-def log_summary(summary: dict[str, Any], found: Survey) -> None:
-    for corpus, read in zip(summary["corpora"], found.findings.train, strict=True):
-        _log_corpus(corpus, read)
-    origin = " held out of the training data" if summary["valid_held_out"] else ""
-    test = f", {summary['test_pairs']:,} for the test" if summary["test_pairs"] else ""
-    logger.info(
-        f"Pairs, {' to '.join(summary['langs'])}: {summary['train_pairs']:,} for training, "
-        f"{summary['valid_pairs']:,}{origin} for validation{test}"
+) -> DataSummary:
+    parts = zip(found.corpora.train, found.findings.train, encoded, strict=True)
+    return DataSummary(
+        langs=found.langs,
+        synthetic=bool(found.data.synthetic),
+        train_pairs=sum(counts.kept for counts in encoded),
+        valid_pairs=valid,
+        valid_held_out=bool(found.findings.held_out),
+        valid_in_train=found.findings.overlap,
+        test_pairs=len(found.findings.test),
+        source_vocabulary=len(vocabulary.source),
+        target_vocabulary=len(vocabulary.target),
+        shared_vocabulary=vocabulary.shared,
+        corpora=[
+            CorpusSummary(weight=corpus.weight, tag=corpus.tag, **dict(read), **dict(counts))
+            for corpus, read, counts in parts
+        ],
     )
-    if summary["valid_in_train"]:
+
+
+def log_summary(summary: DataSummary, found: Survey) -> None:
+    for corpus, read in zip(summary.corpora, found.findings.train, strict=True):
+        _log_corpus(corpus, read)
+    origin = " held out of the training data" if summary.valid_held_out else ""
+    test = f", {summary.test_pairs:,} for the test" if summary.test_pairs else ""
+    logger.info(
+        f"Pairs, {' to '.join(summary.langs)}: {summary.train_pairs:,} for training, "
+        f"{summary.valid_pairs:,}{origin} for validation{test}"
+    )
+    if summary.valid_in_train:
         logger.warning(
-            f"{summary['valid_in_train']:,} of {summary['valid_pairs']:,} validation sources are also in the "
+            f"{summary.valid_in_train:,} of {summary.valid_pairs:,} validation sources are also in the "
             "training data, which flatters the validation score"
         )
     for warning in found.findings.warnings:
         logger.warning(warning)
 
 
-def _log_corpus(corpus: dict[str, Any], read: CorpusFindings) -> None:
-    name = corpus["name"]
-    dropped = sum(corpus[reason] for reason in REASONS)
-    reasons = ", ".join(f"{corpus[reason]:,} {words}" for reason, words in REASONS.items() if corpus[reason])
-    notes = [f"kept {corpus['kept']:,}", f"dropped {dropped:,} ({reasons})" if dropped else "dropped none"]
-    if corpus["held_out"]:
-        notes.append(f"held out {corpus['held_out']:,}")
-    if corpus["weight"] != 1:
-        notes.append(f"weight {corpus['weight']:g}")
-    if corpus["tag"]:
-        notes.append(f"tag {corpus['tag']}")
-    logger.info(f"Read {corpus['read']:,} pairs from {name} ({corpus['layout']}): {', '.join(notes)}")
+def _log_corpus(corpus: CorpusSummary, read: CorpusFindings) -> None:
+    name = corpus.name
+    counts = {words: getattr(corpus, reason) for reason, words in REASONS.items()}
+    dropped = sum(counts.values())
+    reasons = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
+    notes = [f"kept {corpus.kept:,}", f"dropped {dropped:,} ({reasons})" if dropped else "dropped none"]
+    if corpus.held_out:
+        notes.append(f"held out {corpus.held_out:,}")
+    if corpus.weight != 1:
+        notes.append(f"weight {corpus.weight:g}")
+    if corpus.tag:
+        notes.append(f"tag {corpus.tag}")
+    logger.info(f"Read {corpus.read:,} pairs from {name} ({corpus.layout}): {', '.join(notes)}")
     # Wrong columns or a wrong direction are seen at a glance.
     logger.info("  The first: " + " -> ".join(map(_excerpt, read.first_pair or ())))
 
-    if dropped > WARNING_SHARE * corpus["read"]:
+    if dropped > WARNING_SHARE * corpus.read:
         logger.warning(
-            f"{dropped / corpus['read']:.0%} of {name} was dropped ({reasons}); check that its sides "
+            f"{dropped / corpus.read:.0%} of {name} was dropped ({reasons}); check that its sides "
             "line up, and see data.max_length and data.max_ratio"
         )
-    if corpus["ragged"]:
+    if corpus.ragged:
         logger.warning(
             f"{name}, line {read.first_ragged_line}: more cells than the other rows, perhaps from a "
-            f"separator inside a sentence. Such rows were dropped ({corpus['ragged']:,} in all)"
+            f"separator inside a sentence. Such rows were dropped ({corpus.ragged:,} in all)"
         )
-    unknown = corpus["unknown_tokens"] / (corpus["source_tokens"] + corpus["target_tokens"])
+    unknown = corpus.unknown_tokens / (corpus.source_tokens + corpus.target_tokens)
     if unknown > UNKNOWN_SHARE:
         logger.warning(f"{unknown:.1%} of the pieces of {name} are unknown to the SentencePiece model")
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from pydantic import BaseModel
 from tqdm import tqdm
 
-from nmt.config import DataConfig
+from nmt.config.schema import DataConfig
 from nmt.data.corpora import Corpora, Readable, locate
+from nmt.data.formats.sides import Pair, find_both
 from nmt.data.holdout import Holdout
-from nmt.data.languages import as_code
-from nmt.data.records import Record, digest, load_record
-from nmt.data.sides import Pair, find_both
+from nmt.data.manifests import Manifest, digest, load_manifest
 from nmt.errors import UsageError
 from nmt.files import sha256_of
+from nmt.text.languages import as_code
 
 SURVEY_FILE = "survey.json"
 UNKNOWN_LANGS = ("src", "tgt")
@@ -47,7 +47,7 @@ class Example(BaseModel):
     tag: str | None
 
 
-class Findings(Record):
+class Findings(Manifest):
     train: list[CorpusFindings]
     valid: list[Example]
     test: list[Example]
@@ -70,7 +70,7 @@ class Survey:
 
     @property
     def langs(self) -> Pair:
-        asked, found = self.corpora.train[0].request.langs, self.findings.train[0].langs
+        asked, found = self.corpora.train[0].options.langs, self.findings.train[0].langs
         source, target = asked or found or UNKNOWN_LANGS
         return as_code(source), as_code(target)
 
@@ -107,7 +107,7 @@ def survey(data: DataConfig, seed: int, folder: Path | None = None) -> Survey:
     corpora = locate(data)
     everything = [corpus for corpus in (*corpora.train, corpora.valid, corpora.test) if corpus]
     key = digest(data.model_dump(), [_checksum(path) for corpus in everything for path in corpus.paths])
-    findings = load_record(Findings, folder / SURVEY_FILE, key) if folder else None
+    findings = load_manifest(Findings, folder / SURVEY_FILE, key) if folder else None
     return Survey(data, seed, corpora, findings or _read_everything(corpora, data, key))
 
 
@@ -209,7 +209,7 @@ def _read_examples(
 
 
 def _direction_warnings(corpus: Readable, found: Pair | None, usual: Pair | None) -> list[str]:
-    expected = corpus.request.langs or usual
+    expected = corpus.options.langs or usual
     if found and expected and find_both(expected, found) == found[::-1]:
         return [
             f"{corpus.name} seems to be {found[0]} to {found[1]}, but is used as {expected[0]} to "

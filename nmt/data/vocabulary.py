@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from sentencepiece import SentencePieceTrainer
 
-from nmt.config import VocabConfig
-from nmt.data.sides import Pair
-from nmt.data.special import BOS, EOS, PAD, UNK
-from nmt.data.subwords import Subwords, Vocabulary
+from nmt.config.schema import VocabConfig
+from nmt.data.formats.sides import Pair
 from nmt.data.survey import Survey
 from nmt.errors import UsageError
+from nmt.text.special import BOS, EOS, PAD, UNK
+from nmt.text.subwords import Subwords, Vocabulary
 
 SAMPLE_PAIRS = 250_000
 SAMPLE_BYTES = 40_000_000  # the tighter bound when lines are long

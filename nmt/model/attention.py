@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from nmt.config import ModelConfig
+from nmt.config.schema import ModelConfig
 from nmt.model.layers import Linear, new_matrix
 from nmt.model.masks import padding_mask
 from nmt.model.ops import Part

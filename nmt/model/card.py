@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError
 
-from nmt.config import ModelConfig, SearchConfig, Section
-from nmt.data.special import BOS, EOS, PAD, UNK
+from nmt.config.schema import ModelConfig, SearchConfig, Section
 from nmt.errors import UsageError
 from nmt.files import write_file
+from nmt.text.special import BOS, EOS, PAD, UNK
 
 FORMAT_VERSION = 1  # of model folders and checkpoints
 CARD_NAME = "model.json"

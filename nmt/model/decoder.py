@@ -6,16 +6,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from nmt.config import ModelConfig
+from nmt.config.schema import ModelConfig
 from nmt.model.attention import Attended, Attention, Memory
 from nmt.model.cells import CELLS
-from nmt.model.cells.base import Cell, CellState
+from nmt.model.cells.base import Cell, RecurrentState
 from nmt.model.layers import Dropout, LayerNorm, Linear
 from nmt.model.ops import Part
 
 
 class DecoderState(NamedTuple):
-    cells: tuple[CellState, ...]
+    cells: tuple[RecurrentState, ...]
     attended: Attended
 
     def select(self, rows: Tensor) -> "DecoderState":

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from nmt.config import ModelConfig
+from nmt.config.schema import ModelConfig
 from nmt.model.layers import Dropout
 from nmt.model.ops import Part
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from nmt.config import ModelConfig
+from nmt.config.schema import ModelConfig
 from nmt.model.cells import CELLS
 from nmt.model.layers import Dropout, LayerNorm, Linear
 from nmt.model.masks import self_attention_mask

@@ -12,11 +12,11 @@ from pathlib import Path
 import safetensors.torch
 from torch import Tensor
 
-from nmt.data.subwords import Subwords, Vocabulary
 from nmt.errors import UsageError
 from nmt.files import PARTIAL_SUFFIX, sync_folder, write_file
 from nmt.model.card import CARD_NAME, ModelCard, find_model, read_card, write_card
 from nmt.model.network import Network
+from nmt.text.subwords import Subwords, Vocabulary
 
 WEIGHTS_NAME = "model.safetensors"
 SUBWORDS_NAME = "subwords.model"  # shared, or the source's

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch.nn.functional as F
 from torch import Tensor
 
-from nmt.data.special import PAD
+from nmt.text.special import PAD
 
 
 class Objective(NamedTuple):

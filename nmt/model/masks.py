@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from nmt.data.special import PAD
+from nmt.text.special import PAD
 
 
 def lengths_of(ids: Tensor) -> Tensor:

@@ -6,8 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from nmt.config import ModelConfig
-from nmt.data.special import BOS
+from nmt.config.schema import ModelConfig
 from nmt.model.attention import Memory
 from nmt.model.decoder import Decoder, DecoderState
 from nmt.model.embedding import Embedding, new_table
@@ -15,6 +14,7 @@ from nmt.model.encoder import Bridge, Encoder
 from nmt.model.loss import Objective
 from nmt.model.masks import lengths_of
 from nmt.model.ops import Ops, Part
+from nmt.text.special import BOS
 
 
 class Network(Part):

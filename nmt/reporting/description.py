@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from nmt.config import ModelConfig
+from nmt.config.schema import ModelConfig
 from nmt.model.card import ModelCard
 from nmt.model.folder import TrainedModel
 from nmt.model.network import Network

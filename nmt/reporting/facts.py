@@ -5,8 +5,9 @@ import statistics
 from collections.abc import Sequence
 from datetime import timedelta
 
+from nmt.data.summary import CorpusSummary, DataSummary
 from nmt.reporting.markup import escape, run_label, table
-from nmt.reporting.runs import CorpusSummary, DataSummary, Run
+from nmt.reporting.runs import Run
 
 UNKNOWN = "–"
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from nmt.config.recipes import read_recipe
+from nmt.data.summary import DataSummary
 from nmt.errors import UsageError
-from nmt.recipes import read_recipe
 
 
 class Sample(BaseModel):
@@ -34,35 +35,6 @@ class Row(BaseModel, allow_inf_nan=False):
     device: str | None = None
     best: bool = False
     samples: tuple[Sample, ...] = ()
-
-
-class CorpusSummary(BaseModel):
-    name: str
-    weight: float
-    tag: str | None
-    read: int
-    kept: int
-    empty: int
-    too_long: int
-    length_ratio: int
-    ragged: int
-    held_out: int
-    source_tokens: int
-    target_tokens: int
-
-
-class DataSummary(BaseModel):
-    langs: tuple[str, str]
-    synthetic: bool
-    train_pairs: int
-    valid_pairs: int
-    valid_held_out: bool
-    valid_in_train: int
-    test_pairs: int
-    source_vocabulary: int
-    target_vocabulary: int
-    shared_vocabulary: bool
-    corpora: list[CorpusSummary]
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ import string
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nmt.data.languages import language_of
 from nmt.errors import UsageError
 from nmt.model.card import find_model
 from nmt.reporting.heatmap import attention_svg
 from nmt.reporting.markup import escape, run_label
 from nmt.reporting.runs import Run
+from nmt.text.languages import language_of
 
 MOST_VERSIONS = 8  # of one sentence
 MOST_HEAT_MAPS = 3  # for one run
@@ -110,7 +110,7 @@ def _heat_maps(run: Run) -> str:
         return '<p class="empty">No validation has logged a short sentence yet</p>'
     try:
         folder = find_model(run.folder)
-        from nmt.decoding.translator import Translator  # torch is slow to import, and needed only here
+        from nmt.translate.translator import Translator  # torch is slow to import, and needed only here
 
         # On the CPU, since training may be using all of the GPU.
         found = list(Translator.load(folder, device="cpu").search(sources[:MOST_HEAT_MAPS], attention=True))

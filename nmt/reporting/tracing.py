@@ -10,12 +10,12 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from nmt.data.special import EOS
 from nmt.model.attention import Attention
 from nmt.model.cells.base import Cell
 from nmt.model.embedding import Embedding
 from nmt.model.layers import LayerNorm, Linear
 from nmt.model.network import Network
+from nmt.text.special import EOS
 
 BLOCKS = (Attention, Cell, Embedding, LayerNorm, Linear)  # drawn whole, without their insides
 ENTRY_POINTS = ("forward", "project", "step")  # a cell in the attention loop is called through the last two

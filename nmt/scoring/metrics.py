@@ -8,8 +8,8 @@ import numpy as np
 from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.metrics.base import Metric
 
-from nmt.data.languages import language_of
 from nmt.errors import UsageError
+from nmt.text.languages import language_of
 
 TER_MAX_WORDS = 500  # in one line; its search for shifts takes minutes on a line of thousands
 

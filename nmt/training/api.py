@@ -12,15 +12,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
-from nmt.config import Config
+from nmt.config.overrides import File, Files, Request, make_request
+from nmt.config.schema import Config
 from nmt.data.prepare import PreparedData, prepare
 from nmt.errors import RunError, Stopped
+from nmt.run.folder import RunFolder
+from nmt.run.metrics import RunLog, require_tensorboard
+from nmt.run.result import TrainingResult, read_result
 from nmt.scoring.metrics import Scorer
-from nmt.training.journal import RunLog, require_tensorboard
-from nmt.training.plan import Plan, Planner
-from nmt.training.request import File, Files, Request, make_request
-from nmt.training.result import TrainingResult, read_result
-from nmt.training.run_folder import RunFolder
+from nmt.training.setup import Plan, Planner
 from nmt.training.signals import Interrupted, StopRequest
 from nmt.training.workers import join_workers
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from nmt.config import OptimizerConfig
+from nmt.config.schema import OptimizerConfig
 
 EPSILON = 1e-9
 ALIGNMENT = 64  # entries; matrix products are fastest on aligned memory
@@ -94,7 +94,7 @@ class Optimizer:
         self.gradient.zero_()
 
     def _apply_fused(self, norm: Tensor) -> None:
-        from nmt.kernels.optimizer import TILE, apply_gradient
+        from nmt.backends.triton.optimizer import TILE, apply_gradient
 
         config, size, unlimited = self.config, len(self.weights), torch.finfo(torch.float32).max / 2
         apply_gradient[(math.ceil(size / TILE),)](

@@ -5,8 +5,8 @@ import sys
 
 from tqdm import tqdm
 
-from nmt.training.journal import RunLog
-from nmt.training.schedule import Moment, duration
+from nmt.run.metrics import RunLog
+from nmt.training.schedule import Elapsed, duration
 
 log = logging.getLogger(__name__)
 
@@ -14,7 +14,7 @@ REDRAW_SECONDS = 0.25
 
 
 class Progress:
-    def __init__(self, run_log: RunLog, start: Moment, start_share: float) -> None:
+    def __init__(self, run_log: RunLog, start: Elapsed, start_share: float) -> None:
         self._run_log = run_log
         self._start, self._start_share = start, start_share
         self._first_step = start.step + 1
@@ -25,18 +25,18 @@ class Progress:
             layout = "{percentage:3.0f}%|{bar}| {desc}"
             self._bar = tqdm(total=1.0, initial=min(start_share, 1.0), bar_format=layout, dynamic_ncols=True)
 
-    def seconds_left(self, now: Moment, share: float) -> float:
+    def seconds_left(self, now: Elapsed, share: float) -> float:
         """At the pace of this sitting, without validations."""
         done = max(share - self._start_share, 1e-12)
         return (now.seconds - self._start.seconds) * max(1 - share, 0) / done
 
-    def advance(self, now: Moment, share: float) -> None:
+    def advance(self, now: Elapsed, share: float) -> None:
         if now.step == self._first_step:  # that update paid one-off costs, so the pace is taken after it
             self._start, self._start_share = now, share
         if self._bar is not None and now.seconds - self._drawn >= REDRAW_SECONDS:
             self._draw(self._bar, now, share)
 
-    def report(self, now: Moment, share: float, loss: float, tokens_per_second: float) -> None:
+    def report(self, now: Elapsed, share: float, loss: float, tokens_per_second: float) -> None:
         self._figures = f"loss {loss:.3f}, {tokens_per_second:,.0f} tokens/s, "
         line = f"Step {now.step:,}, epoch {now.epochs:.2f}: {self._status(now, share)}"
         if self._bar is None:
@@ -49,10 +49,10 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
 
-    def _status(self, now: Moment, share: float) -> str:
+    def _status(self, now: Elapsed, share: float) -> str:
         return f"{self._figures}{duration(self.seconds_left(now, share))} left"
 
-    def _draw(self, bar: tqdm, now: Moment, share: float) -> None:
+    def _draw(self, bar: tqdm, now: Elapsed, share: float) -> None:
         self._drawn = now.seconds
         bar.n = min(share, 1.0)
         bar.set_description_str(f"step {now.step:,}, {self._status(now, share)}")

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import torch
 
-from nmt.config import Config
-from nmt.training.journal import Metrics
+from nmt.config.schema import Config
+from nmt.run.metrics import Metrics
+from nmt.run.state import RunState, Scores, Sums
 from nmt.training.progress import Progress
 from nmt.training.saver import Saver
-from nmt.training.schedule import Moment, duration
+from nmt.training.schedule import Elapsed, duration
 from nmt.training.signals import StopRequest
-from nmt.training.state import RunState, Scores, Sums
 from nmt.training.update import Updater
 from nmt.training.validation import Pairs, Validator
 
@@ -33,7 +33,7 @@ class Recorder:
     saver: Saver
     progress: Progress
 
-    def log_updates(self, now: Moment, share: float, before: Sums, after: Sums, rate: float) -> None:
+    def log_updates(self, now: Elapsed, share: float, before: Sums, after: Sums, rate: float) -> None:
         tokens, applied = after.tokens - before.tokens, after.applied - before.applied
         skipped = after.skipped - before.skipped
         # A skipped update adds tokens but no loss.
@@ -59,7 +59,7 @@ class Recorder:
             )
         self.saver.raise_failure()
 
-    def log_estimate(self, now: Moment, share: float, updater: Updater) -> None:
+    def log_estimate(self, now: Elapsed, share: float, updater: Updater) -> None:
         seconds = self.progress.seconds_left(now, share)
         log.info("Expected time: about %s more of training, plus validation", duration(seconds))
         if self.device.type == "cuda" and seconds > REHEARSE_ABOVE:

@@ -4,13 +4,13 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from nmt.config import Config, ModelConfig
+from nmt.config.schema import Config, ModelConfig
+from nmt.config.settings import PATH_SETTINGS, all_values
 from nmt.data.survey import Survey
 from nmt.errors import UsageError
 from nmt.files import sha256_of
 from nmt.model.card import read_card
-from nmt.settings import PATH_SETTINGS, all_values
-from nmt.training.checkpoints import Checkpoint
+from nmt.run.checkpoints import Checkpoint
 
 SHAPE = tuple(f"model.{name}" for name in ModelConfig.model_fields if name not in ("dropout", "word_dropout"))
 FIXED = (

@@ -6,14 +6,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from torch import Tensor
 
-from nmt.data.subwords import Vocabulary
 from nmt.errors import UsageError
 from nmt.model.card import CARD_NAME, read_card, write_card
 from nmt.model.folder import serialize_weights, settle, write_model
-from nmt.training.checkpoints import Record, serialize, write_checkpoint
-from nmt.training.journal import Metrics
-from nmt.training.run_folder import RunFolder
-from nmt.training.state import RunState, Scores
+from nmt.run.checkpoints import Record, serialize, write_checkpoint
+from nmt.run.folder import RunFolder
+from nmt.run.metrics import Metrics
+from nmt.run.state import RunState, Scores
+from nmt.text.subwords import Vocabulary
 
 log = logging.getLogger(__name__)
 

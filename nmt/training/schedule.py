@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from nmt.config import Config
+from nmt.config.schema import Config
 
 DEFAULT_EPOCHS = 30
 WARMUP_SHARE = 0.25  # a short run warms up within this much of its length
@@ -11,7 +11,7 @@ VALIDATIONS = 10  # in a run, unless `validation.every` is set...
 VALIDATION_GAP = range(50, 10_000)  # ...but this many updates apart
 
 
-class Moment(NamedTuple):
+class Elapsed(NamedTuple):
     step: int = 0  # updates done
     epochs: float = 0.0
     seconds: float = 0.0  # of training alone
@@ -29,11 +29,11 @@ class Schedule:
         self.decay = config.optimizer.decay
         self.validate_every = config.validation.every
 
-    def progress(self, now: Moment) -> float:
+    def progress(self, now: Elapsed) -> float:
         """The share of the run that is done, by whichever limit is nearest. The run ends at 1."""
         return max(now.step / self.steps, now.epochs / self.epochs, now.seconds / self.seconds)
 
-    def rate(self, now: Moment) -> float:
+    def rate(self, now: Elapsed) -> float:
         """The learning rate of the next update."""
         progress = min(self.progress(now), 1.0)
         rate = self.peak * min(1.0, max((now.step + 1) / self.warmup, progress / WARMUP_SHARE))
@@ -41,7 +41,7 @@ class Schedule:
             return rate * (1 + math.cos(math.pi * progress)) / 2
         return rate * (1 - progress) if self.decay == "linear" else rate
 
-    def validation_is_due(self, now: Moment, validated: Moment) -> bool:
+    def validation_is_due(self, now: Elapsed, validated: Elapsed) -> bool:
         updates = now.step - validated.step
         if self.validate_every:
             return updates > 0 and now.step % self.validate_every == 0
@@ -57,7 +57,7 @@ class Schedule:
         ]
         return " or ".join(filter(None, limits))
 
-    def _part(self, moment: Moment) -> int:
+    def _part(self, moment: Elapsed) -> int:
         return int(self.progress(moment) * VALIDATIONS + 1e-9)
 
 

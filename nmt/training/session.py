@@ -9,7 +9,7 @@ from itertools import chain
 
 import torch
 
-from nmt.config import Config
+from nmt.config.schema import Config
 from nmt.data.batches import BatchStream, Position
 from nmt.data.prepare import PreparedData
 from nmt.devices import resolve_device
@@ -17,18 +17,18 @@ from nmt.errors import RunError, Stopped, UsageError
 from nmt.model.card import ModelCard
 from nmt.model.folder import TrainedModel, load_model, new_network
 from nmt.model.network import Network
+from nmt.run.checkpoints import Record, set_aside_damaged
+from nmt.run.folder import RunFolder
+from nmt.run.metrics import Metrics, RunLog
+from nmt.run.state import RunState
 from nmt.scoring.metrics import Scorer
-from nmt.training.checkpoints import Record, set_aside_damaged
-from nmt.training.journal import Metrics, RunLog
-from nmt.training.loop import Loop
-from nmt.training.plan import Plan
 from nmt.training.progress import Progress
 from nmt.training.recorder import Recorder
-from nmt.training.run_folder import RunFolder
 from nmt.training.saver import Saver
 from nmt.training.schedule import Schedule, duration
+from nmt.training.setup import Plan
 from nmt.training.signals import StopRequest
-from nmt.training.state import RunState
+from nmt.training.trainer import Loop
 from nmt.training.update import Updater
 from nmt.training.validation import Validator
 from nmt.training.workers import Workers

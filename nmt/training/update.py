@@ -8,14 +8,14 @@ import torch
 import torch.distributed as distributed
 from torch import Tensor
 
-from nmt.config import Config
+from nmt.backends.accelerator import FastOps
+from nmt.backends.choose import accelerate, triton_obstacle
+from nmt.backends.graphs import UpdateGraphs
+from nmt.config.schema import Config
 from nmt.data.batches import Batch
 from nmt.data.shapes import Shape
-from nmt.model.backends import accelerate, triton_obstacle
-from nmt.model.fast_ops import FastOps
 from nmt.model.loss import Objective
 from nmt.model.network import Network
-from nmt.training.graphs import UpdateGraphs
 from nmt.training.optimizer import Optimizer, Totals
 
 log = logging.getLogger(__name__)

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from nmt.config import Config
-from nmt.decoding.translator import Translator
+from nmt.config.schema import Config
 from nmt.model.folder import TrainedModel
 from nmt.scoring.metrics import Scorer
+from nmt.translate.translator import Translator
 
 Pairs = Sequence[tuple[str, str]]
 

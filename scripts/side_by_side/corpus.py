@@ -7,9 +7,9 @@ from pathlib import Path
 
 import sentencepiece
 
-from nmt.data.lines import read_lines
 from nmt.errors import UsageError
 from nmt.files import write_file
+from nmt.text.lines import read_lines
 from side_by_side.plan import SOURCE, TARGET, Plan
 
 SPLITS = ("train", "valid", "test")

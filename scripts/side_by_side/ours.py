@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 import nmt
-from nmt.config import ModelConfig
+from nmt.config.schema import ModelConfig
 from nmt.model.folder import load_model
 from nmt.model.network import Network
 from side_by_side.corpus import read_split, text_file, write_lines

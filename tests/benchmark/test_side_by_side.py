@@ -15,8 +15,8 @@ from side_by_side import peer_process
 from side_by_side.checkpoints import save_in_half_precision
 from side_by_side.results import Machine, Progress, Results, steady_speed
 from side_by_side.table import markdown
-from tests.decoding.helpers import word_pairs
 from tests.scoring.helpers import write
+from tests.search.helpers import word_pairs
 
 MACHINE = Machine(description="a machine", matrix_type="fp32", matrix_rate=1e5)
 

@@ -9,8 +9,8 @@ import pytest
 
 from nmt.cli.main import main
 from nmt.model.folder import save_model
-from tests.decoding.helpers import learned_model, word_pairs
 from tests.scoring.helpers import garbled, sacrebleu, sentences, write
+from tests.search.helpers import learned_model, word_pairs
 
 REFERENCES = sentences(40)
 HYPOTHESES = garbled(REFERENCES, 0.3)

@@ -5,7 +5,7 @@ import safetensors.torch
 
 from nmt.cli.main import main
 from nmt.model.folder import save_model
-from tests.decoding.helpers import random_model
+from tests.search.helpers import random_model
 
 
 @pytest.fixture

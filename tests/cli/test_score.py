@@ -4,7 +4,7 @@ import pytest
 
 from nmt.cli.main import main
 from nmt.model.folder import save_model
-from tests.decoding.helpers import learned_model, translator_of
+from tests.search.helpers import learned_model, translator_of
 
 SOURCES, TARGETS = ["hund rot", "hund rot", ""], ["dog red", "red dog cat", ""]
 COMMAND = ["score", "model", "--src", "a.de", "--tgt", "a.en", "--device", "cpu"]

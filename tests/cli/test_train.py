@@ -8,9 +8,9 @@ import torch
 import yaml
 
 from nmt.cli.main import main
+from nmt.config.recipes import built_in_recipes, read_recipe
 from nmt.model.card import read_card
-from nmt.recipes import built_in_recipes, read_recipe
-from nmt.training.checkpoints import latest_checkpoint
+from nmt.run.checkpoints import latest_checkpoint
 from tests.training.helpers import Tiny, contents, rows, write_pairs
 
 
@@ -49,7 +49,7 @@ def test_two_files_are_enough_and_name_the_run_after_their_languages(tiny, capsy
 
 def test_a_chosen_setting_never_clashes_with_the_users(tiny, monkeypatch):
     choices = {"model": {"width": 16, "heads": 4}, "training": {"two_way_epochs": 1}}
-    monkeypatch.setattr("nmt.training.presets.choose_settings", lambda pairs, device: choices)
+    monkeypatch.setattr("nmt.config.presets.choose_settings", lambda pairs, device: choices)
     flags = ["--set", "model.width=10", "--set", "vocab.shared=false", "--dry-run"]
     assert main(["train", "--train", "train.de", "train.en", *flags]) == 0
 

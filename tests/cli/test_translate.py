@@ -12,9 +12,9 @@ import pytest
 import torch
 
 from nmt.cli.main import main
-from nmt.decoding.translator import Translator
 from nmt.model.folder import save_model
-from tests.decoding.helpers import learned_model
+from nmt.translate.translator import Translator
+from tests.search.helpers import learned_model
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs named pipes and file modes")
 

@@ -3,13 +3,13 @@
 from functools import cache
 from pathlib import Path
 
-from nmt.config import DataConfig, VocabConfig
+from nmt.config.schema import DataConfig, VocabConfig
 from nmt.data.corpora import locate
 from nmt.data.prepare import prepare
-from nmt.data.subwords import Subwords
 from nmt.data.survey import survey
 from nmt.data.synthetic import distinct_pairs
 from nmt.data.vocabulary import learn_subwords
+from nmt.text.subwords import Subwords
 
 PAIRS = list(distinct_pairs(200))
 SMALL = VocabConfig(size=700)

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmt.config import Config
+from nmt.config.schema import Config
 from nmt.data import batches
 from nmt.data.batches import BatchStream, Position, pad
 from nmt.data.shapes import Shape, choose_shapes, fill_shapes
-from nmt.data.special import EOS, PAD
 from nmt.data.store import Sentences, TokenCorpus
+from nmt.text.special import EOS, PAD
 
 
 def corpus(pairs, first=10, weight=1.0):

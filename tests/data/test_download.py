@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from nmt.config import Download
+from nmt.config.schema import Download
 from nmt.data.download import cache_path, fetch
 from nmt.errors import UsageError
 from tests.data.helpers import surveyed

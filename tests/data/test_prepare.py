@@ -8,12 +8,12 @@ import shutil
 import numpy as np
 import pytest
 
-from nmt.config import DataConfig, VocabConfig
+from nmt.config.schema import DataConfig, VocabConfig
 from nmt.data import corpora, survey
 from nmt.data.prepare import prepare
 from nmt.data.store import Sentences, map_sentences, writing_sentences
-from nmt.data.subwords import Vocabulary
 from nmt.errors import UsageError
+from nmt.text.subwords import Vocabulary
 from tests.data.helpers import PAIRS, SMALL, demo_subwords, prepared, stored_pairs, surveyed, two_files, write
 
 TRAIN, VALID = PAIRS[:100], PAIRS[100:105]
@@ -44,7 +44,7 @@ def test_the_arrays_hold_the_text_whatever_the_block_size(tmp_path, folder, vali
     assert (data.valid, data.test, data.vocabulary.shared) == (VALID, [], shared)
     assert data.longest == data.train[0].source.lengths.max()
     assert isinstance(data.train[0].source.tokens.base, np.memmap)
-    assert json.loads((folder / "summary.json").read_text()) == data.summary
+    assert json.loads((folder / "summary.json").read_text()) == data.summary.model_dump(mode="json")
 
 
 @pytest.mark.parametrize("size", [65_536, 128_000])
@@ -129,7 +129,7 @@ def test_an_old_vocabulary_is_kept_and_encodes_tags_as_translation_will(tmp_path
 
 def test_synthetic_data_is_labelled(folder, caplog):
     data = prepare(survey.survey(DataConfig(synthetic=50), 1), SMALL, folder)
-    assert data.summary["synthetic"] and "from synthetic English-German" in caplog.text
+    assert data.summary.synthetic and "from synthetic English-German" in caplog.text
 
 
 def test_unchanged_files_are_neither_parsed_nor_written_again(tmp_path, folder, monkeypatch):

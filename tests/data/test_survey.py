@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from nmt.config import DataConfig
+from nmt.config.schema import DataConfig
 from nmt.data.survey import survey
 from nmt.errors import UsageError
 from tests.data.helpers import PAIRS, pairs_of, surveyed, two_files, write

@@ -2,11 +2,11 @@ import copy
 
 import torch
 
-from nmt.config import ModelConfig
-from nmt.data.special import EOS, PAD
-from nmt.model.backends import install
+from nmt.backends.choose import install
+from nmt.config.schema import ModelConfig
 from nmt.model.loss import Objective
 from nmt.model.network import Network
+from nmt.text.special import EOS, PAD
 
 NO_NORM = {"encoder_norm": False, "decoder_norm": False}
 GRU = {"encoder_cell": "gru", "decoder_cell": "gru"}

@@ -5,9 +5,9 @@ import pytest
 import torch
 from torch import nn
 
-from nmt.config import ModelConfig
+from nmt.backends.accelerator import cudnn_scan
+from nmt.config.schema import ModelConfig
 from nmt.model.cells import CELLS
-from nmt.model.fast_ops import cudnn_scan
 
 WIDTH, INPUTS = 8, 5
 

@@ -9,11 +9,11 @@ import pytest
 import sentencepiece
 import torch
 
-from nmt.config import ModelConfig
-from nmt.data.subwords import Subwords, Vocabulary
+from nmt.config.schema import ModelConfig
 from nmt.errors import UsageError
 from nmt.model.card import ModelCard, read_card
 from nmt.model.folder import TrainedModel, load_model, new_network, save_model
+from nmt.text.subwords import Subwords, Vocabulary
 
 FILES = ["model.json", "model.safetensors", "subwords.model"]
 

@@ -3,10 +3,10 @@ import math
 import pytest
 import torch
 
-from nmt.data.special import BOS
 from nmt.model.attention import Memory
 from nmt.model.loss import Objective, summed_loss
 from nmt.model.positions import sinusoids
+from nmt.text.special import BOS
 from tests.model.helpers import FAMILY, new_network, sentences
 
 family = pytest.mark.parametrize("settings", FAMILY.values(), ids=FAMILY)

@@ -9,7 +9,7 @@ import torch
 
 from nmt.reporting.graph import dot_graph
 from nmt.reporting.tracing import trace
-from tests.decoding.helpers import random_model
+from tests.search.helpers import random_model
 
 needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 

@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 
 from nmt.cli.main import main
-from nmt.training.checkpoints import checkpoint_files, latest_checkpoint
+from nmt.run.checkpoints import checkpoint_files, latest_checkpoint
 from nmt.training.update import Updater
 from nmt.training.validation import Validation, Validator
 

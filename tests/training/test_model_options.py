@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import nmt
-from nmt.config import ModelConfig
+from nmt.config.schema import ModelConfig
 from nmt.model.folder import load_model
 from tests.training.helpers import assert_same_run, rows, signal_after, steps_of
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch import nn
 
-from nmt.config import OptimizerConfig
+from nmt.config.schema import OptimizerConfig
 from nmt.training.optimizer import Optimizer
 
 SETTINGS = {

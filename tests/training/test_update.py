@@ -3,7 +3,7 @@ import copy
 import pytest
 import torch
 
-from nmt.config import Config
+from nmt.config.schema import Config
 from nmt.data.batches import Batch, Position
 from nmt.data.shapes import Shape
 from nmt.training.update import Updater

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from nmt.cli.main import main
-from nmt.config import Config, ModelConfig
+from nmt.config.schema import Config, ModelConfig
 from nmt.data.batches import Batch, Position, pad
 from nmt.model.network import Network
 from nmt.training.update import Updater

@@ -1,6 +1,6 @@
 """Recurrent cells. A new one is a file with a plain step, an entry here and a name in `CellName`."""
 
-from nmt.config import CellName
+from nmt.config.schema import CellName
 from nmt.model.cells.base import Cell
 from nmt.model.cells.gru import GruCell
 from nmt.model.cells.lstm import LstmCell

@@ -6,18 +6,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from nmt.config import ModelConfig
+from nmt.config.schema import ModelConfig
 from nmt.model.layers import new_matrix
 from nmt.model.ops import Part
 
 
-class CellState(NamedTuple):
+class RecurrentState(NamedTuple):
     output: Tensor  # h, (D, B, H)
-    carry: Tensor | None  # what else the cell keeps, at full precision, (D, B, H)
+    cell_state: Tensor | None  # what else the cell keeps, at full precision, (D, B, H)
 
-    def select(self, rows: Tensor) -> "CellState":
-        carry = None if self.carry is None else self.carry.index_select(1, rows)
-        return CellState(self.output.index_select(1, rows), carry)
+    def select(self, rows: Tensor) -> "RecurrentState":
+        cell_state = None if self.cell_state is None else self.cell_state.index_select(1, rows)
+        return RecurrentState(self.output.index_select(1, rows), cell_state)
 
 
 class CellNorm(nn.Module):
@@ -57,15 +57,17 @@ class Cell(Part):
     def add_weights(self, config: ModelConfig) -> None:
         raise NotImplementedError
 
-    def step(self, z: Tensor, state: CellState, context: Tensor | None = None) -> CellState:
-        """One step. z (D, B, G·H) is the input's product, from `project`; context is (D, B, H)."""
+    def step(self, z: Tensor, state: RecurrentState, context: Tensor | None = None) -> RecurrentState:
+        """One step. z (D, B, G·H) is the input's matmul, from `project`; context is (D, B, H)."""
         raise NotImplementedError
 
-    def start(self, rows: int, dtype: torch.dtype, initial: Tensor | None = None) -> CellState:
+    def start(self, rows: int, dtype: torch.dtype, initial: Tensor | None = None) -> RecurrentState:
         """The state before the first step, with output `initial` (B, H) or zero."""
         if initial is not None:
-            return CellState(initial[None], None)
-        return CellState(self.input_weight.new_zeros(self.directions, rows, self.width, dtype=dtype), None)
+            return RecurrentState(initial[None], None)
+        return RecurrentState(
+            self.input_weight.new_zeros(self.directions, rows, self.width, dtype=dtype), None
+        )
 
     def project(self, x: Tensor) -> Tensor:
         """(D, ..., I) -> (D, ..., G·H). It needs no state, so it is done for all steps at once."""

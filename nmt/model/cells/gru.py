@@ -1,10 +1,10 @@
-"""The GRU of Cho et al. 2014: the reset comes before the product, unlike in `torch.nn.GRU`."""
+"""The GRU of Cho et al. 2014: the reset comes before the matmul, unlike in `torch.nn.GRU`."""
 
 import torch
 from torch import Tensor
 
-from nmt.config import ModelConfig
-from nmt.model.cells.base import Cell, CellState
+from nmt.config.schema import ModelConfig
+from nmt.model.cells.base import Cell, RecurrentState
 
 
 class GruCell(Cell):
@@ -16,13 +16,13 @@ class GruCell(Cell):
         self.gate_norm = self.new_norm(2)
         self.candidate_norm = self.new_norm(1)
 
-    def start(self, rows: int, dtype: torch.dtype, initial: Tensor | None = None) -> CellState:
+    def start(self, rows: int, dtype: torch.dtype, initial: Tensor | None = None) -> RecurrentState:
         output = super().start(rows, dtype, initial).output
-        return CellState(output, output.to(self.input_weight.dtype))
+        return RecurrentState(output, output.to(self.input_weight.dtype))
 
-    def step(self, z: Tensor, state: CellState, context: Tensor | None = None) -> CellState:
-        assert state.carry is not None
-        h = state.carry
+    def step(self, z: Tensor, state: RecurrentState, context: Tensor | None = None) -> RecurrentState:
+        assert state.cell_state is not None
+        h = state.cell_state
         z_gates, z_candidate = z.split([2 * self.width, self.width], -1)
         r, u = (
             self.gate_norm(z_gates + self.recur(state.output, context, self.gate_weight))
@@ -32,4 +32,4 @@ class GruCell(Cell):
         reset = (r * h).to(z.dtype)
         c = self.candidate_norm(z_candidate + self.recur(reset, context, self.candidate_weight)).tanh()
         h = u * h + (1 - u) * c
-        return CellState(h.to(z.dtype), h)
+        return RecurrentState(h.to(z.dtype), h)

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from nmt.config import ModelConfig
-from nmt.model.cells.base import Cell, CellState
+from nmt.config.schema import ModelConfig
+from nmt.model.cells.base import Cell, RecurrentState
 
 
 class LstmCell(Cell):
@@ -17,13 +17,13 @@ class LstmCell(Cell):
         with torch.no_grad():
             self.gate_norm.bias[:, self.width : 2 * self.width] = 1  # the forget gate starts open
 
-    def start(self, rows: int, dtype: torch.dtype, initial: Tensor | None = None) -> CellState:
+    def start(self, rows: int, dtype: torch.dtype, initial: Tensor | None = None) -> RecurrentState:
         output = super().start(rows, dtype, initial).output
-        return CellState(output, torch.zeros_like(output, dtype=self.input_weight.dtype))
+        return RecurrentState(output, torch.zeros_like(output, dtype=self.input_weight.dtype))
 
-    def step(self, z: Tensor, state: CellState, context: Tensor | None = None) -> CellState:
-        assert state.carry is not None
+    def step(self, z: Tensor, state: RecurrentState, context: Tensor | None = None) -> RecurrentState:
+        assert state.cell_state is not None
         i, f, o, u = self.gate_norm(z + self.recur(state.output, context, self.recurrent_weight)).chunk(4, -1)
-        c = f.sigmoid() * state.carry + i.sigmoid() * u.tanh()
+        c = f.sigmoid() * state.cell_state + i.sigmoid() * u.tanh()
         h = o.sigmoid() * (self.carry_norm(c) if self.carry_norm else c).tanh()
-        return CellState(h.to(z.dtype), c)
+        return RecurrentState(h.to(z.dtype), c)

@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from nmt.config import ModelConfig
-from nmt.model.cells.base import Cell, CellState
+from nmt.config.schema import ModelConfig
+from nmt.model.cells.base import Cell, RecurrentState
 
 
 class RnnCell(Cell):
@@ -13,6 +13,6 @@ class RnnCell(Cell):
         self.recurrent_weight = self.new_recurrent_weight(config, 1)
         self.gate_norm = self.new_norm(1)
 
-    def step(self, z: Tensor, state: CellState, context: Tensor | None = None) -> CellState:
+    def step(self, z: Tensor, state: RecurrentState, context: Tensor | None = None) -> RecurrentState:
         h = self.gate_norm(z + self.recur(state.output, context, self.recurrent_weight)).tanh()
-        return CellState(h.to(z.dtype), None)
+        return RecurrentState(h.to(z.dtype), None)

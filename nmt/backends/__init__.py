@@ -1,0 +1,1 @@
+"""Everything that is only faster. `choose` applies it to the plain model from outside."""

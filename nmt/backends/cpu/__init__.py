@@ -1,0 +1,1 @@
+"""Fast paths for a CPU, written in PyTorch."""

@@ -1,0 +1,91 @@
+"""A loop runs one cell through time, forward and back, and records what its gradients need."""
+
+from typing import ClassVar, NamedTuple
+
+import torch
+from torch import Tensor
+
+from nmt.backends.weights import Weights, add_matmul, gradient_of
+
+
+class Affine(NamedTuple):
+    gain: Tensor | None  # None where the norm is off
+    bias: Tensor
+
+
+class CellWeights(NamedTuple):
+    input: Tensor  # (D, G·H, I)
+    recurrent: tuple[Tensor, ...]  # (D, some gates·H, R), in the gates' order
+    norms: tuple[Affine, ...]
+
+
+class TimeLoop:
+    """Records are in the sentence's order, (T, B, D, ·). Scratches hold one step, (D, B, ·).
+
+    R is the size of what is fed back: H, or 2H where a context stands beside the output.
+    """
+
+    normed_gates: ClassVar[int]  # how many gates the first norm covers
+    parts: ClassVar[int] = 1  # `doutput` is (D·parts, B, R): a direction's gradient is the sum of its parts
+
+    def __init__(
+        self, cell: CellWeights, weights: Weights, x: Tensor, lengths: Tensor | None, initial: Tensor | None
+    ) -> None:
+        self.cell, self.weights, self.x, self.lengths = cell, weights, x.contiguous(), lengths
+        self.steps, self.rows, _ = x.shape
+        self.directions, _, self.feedback = cell.recurrent[0].shape
+        self.width = cell.norms[0].bias.shape[1] // self.normed_gates
+        self.started = initial is not None
+        self.operands = [weights.operand(weight) for weight in cell.recurrent]
+        self.z = (self.x @ weights.operand(cell.input).flatten(0, 1).T).unflatten(-1, (self.directions, -1))
+        # Row t + 1 is the state after position t, and row 0 the initial one.
+        self.outputs = self.record(self.feedback, extra=1)
+        self.output = self.scratch(self.feedback)
+        if initial is not None:
+            self.output.zero_()[0, :, : self.width] = initial
+            self.outputs[0, :, 0] = self.output[0]
+
+    def record(self, size: int, extra: int = 0, dtype: torch.dtype | None = None) -> Tensor:
+        return self.x.new_empty(self.steps + extra, self.rows, self.directions, size, dtype=dtype)
+
+    def scratch(self, size: int, dtype: torch.dtype | None = None) -> Tensor:
+        return self.x.new_empty(self.directions, self.rows, size, dtype=dtype)
+
+    def has_past(self, step: int) -> int:
+        return int(step > 0 or self.started)
+
+    def forward(self, step: int) -> None:
+        """Reads `output`; writes it anew, and into `outputs`. A context is the caller's to write."""
+        raise NotImplementedError
+
+    def begin_backward(self, doutputs: Tensor) -> None:
+        self.doutputs = doutputs.contiguous().unflatten(-1, (self.directions, -1))
+        self.dz = torch.empty_like(self.z)
+        self.doutput = self.x.new_zeros(self.directions * self.parts, self.rows, self.feedback)
+        self.dcell_state = self.scratch(self.width, torch.float32)
+
+    def backward(self, step: int) -> None:
+        """Reads `doutputs` and `doutput`, this step's gradient; leaves the step before's in `doutput`."""
+        raise NotImplementedError
+
+    def initial_gradient(self) -> Tensor:
+        return self.doutput[..., : self.width].sum(0)
+
+    def add_cell_gradients(self) -> None:
+        """Those of the recurrent weights and the norms."""
+        raise NotImplementedError
+
+    def end_backward(self) -> tuple[Tensor, Tensor | None]:
+        """Adds to all of the cell's gradients. Returns those of x and of the initial output."""
+        dz = self.dz.flatten(2)
+        dx = dz @ self.weights.operand(self.cell.input).flatten(0, 1)
+        add_matmul(gradient_of(self.cell.input).flatten(0, 1), dz.flatten(0, 1), self.x.flatten(0, 1))
+        self.add_cell_gradients()
+        return dx, self.initial_gradient() if self.started else None
+
+    def add_feedback_gradient(self, weight: Tensor, dz: Tensor) -> None:
+        """For a weight that multiplied the previous step's output to give dz's part of z."""
+        total, first = gradient_of(weight), 0 if self.started else 1
+        add_matmul(total[0], dz[first:, :, 0].flatten(0, 1), self.outputs[first:-1, :, 0].flatten(0, 1))
+        if self.directions == 2:
+            add_matmul(total[1], dz[:-1, :, 1].flatten(0, 1), self.outputs[2:, :, 1].flatten(0, 1))

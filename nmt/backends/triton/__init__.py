@@ -1,0 +1,1 @@
+"""Fast paths for a GPU. Importing any of them imports Triton."""

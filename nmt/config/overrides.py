@@ -1,0 +1,70 @@
+"""What the user asked for: a recipe, with flags on top."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmt.config.recipes import find_recipe, read_recipe
+from nmt.config.settings import Settings, one_setting
+from nmt.config.strict_yaml import Node, wrap
+from nmt.errors import UsageError
+
+File = str | os.PathLike[str]
+Files = File | Sequence[File]  # one file with both sides, or a source and a target file
+
+# Everything that describes a recipe's own files, and so is void once `--train` names others.
+RECIPE_DATA = tuple(
+    f"data.{name}" for name in ("train", "valid", "test", "synthetic", "langs", "columns", "encoding")
+)
+FLAG_SETTINGS = {
+    "train": "data.train",
+    "valid": "data.valid",
+    "langs": "data.langs",
+    "init": "training.init",
+    "steps": "training.steps",
+    "epochs": "training.epochs",
+    "max_time": "training.max_time",
+    "seed": "seed",
+    "device": "device",
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    recipe: Settings | None
+    flags: Settings
+    out: Path | None  # None: named after the languages
+
+    def over(self, base: Settings) -> Settings:
+        """The recipe and then the flags, laid over `base`."""
+        if self.recipe is not None:
+            base = base.overridden_by(self.recipe)
+        if "data.train" in self.flags.values:
+            base = base.without(*RECIPE_DATA)
+        return base.overridden_by(self.flags)
+
+
+def make_request(
+    recipe: File | None, out: File | None, settings: Mapping[str, object] | None, **named: object
+) -> Request:
+    """`named` are the flags of `FLAG_SETTINGS`. They win over `settings`, which has dotted names."""
+    given = [
+        one_setting(key, value if isinstance(value, Node) else wrap(value, f"settings[{key!r}]"))
+        for key, value in (settings or {}).items()
+    ]
+    given += [
+        one_setting(FLAG_SETTINGS[name], wrap(value, f"--{name.replace('_', '-')}"))
+        for name, value in named.items()
+        if value is not None
+    ]
+    flags = Settings()
+    for setting in given:  # not `under`: length limits on one command line hold together
+        flags = Settings(flags.values | setting.values, flags.origins | setting.origins)
+    if out == "":
+        raise UsageError("--out is empty; name a folder")
+    folder = None if out is None else Path(os.path.expanduser(out))
+    if recipe is None:
+        return Request(None, flags, folder)
+    path = find_recipe(os.fspath(recipe))
+    return Request(read_recipe(path), flags, folder or Path("runs", path.stem))

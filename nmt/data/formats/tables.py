@@ -1,0 +1,216 @@
+"""Tab-separated and CSV files, as people and spreadsheets save them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from nmt.data.formats.sides import (
+    LOOK_AHEAD,
+    Pair,
+    ParallelText,
+    RaggedRows,
+    ReadOptions,
+    check_columns,
+    choose_names,
+    find_both,
+    has_letters,
+    is_side_name,
+    langs_of,
+)
+from nmt.errors import UsageError
+from nmt.text.languages import languages_in_name
+from nmt.text.lines import MAX_LINE, read_lines
+
+SEPARATORS = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma"}  # rarest in prose first
+TITLE_ROWS = 10  # the most above a header
+MAX_COLUMNS = 1000
+LONGEST_NAME = 60  # characters in a header's cell
+QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\n])')
+
+
+class TableRow(NamedTuple):
+    line: int
+    cells: list[str]  # without the blank ones at the end
+    is_split: bool  # it had a separator, if only before a blank cell
+
+
+def read_table(path: Path, options: ReadOptions, is_csv: bool) -> ParallelText:
+    rows, separator = _split_rows(path, options.encoding, is_csv)
+    head = list(islice(rows, LOOK_AHEAD))
+    header_index = _find_header(head, options)
+    header = None if header_index is None else head[header_index].cells
+    head = head if header_index is None else head[header_index + 1 :]
+    if not head:
+        raise UsageError(f"{path} holds no sentence pairs")
+    width = max(_usual_width(head)[0], len(header or ()), 2)
+    if width > MAX_COLUMNS:
+        raise UsageError(f"{path} has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
+    unsplit = [row for row in head if not row.is_split]
+    if not header and len(unsplit) > 2 * (len(head) - len(unsplit)):  # one language, with a stray separator
+        raise UsageError(
+            f"{path}, line {unsplit[0].line}: no {SEPARATORS[separator]} between source and target. "
+            "Give two files, or one that is tab-separated or named .csv, .jsonl or .tmx"
+        )
+
+    columns, langs = _choose_columns(header, head, width, options, path)
+    layout = f"{SEPARATORS[separator]}-separated, column {columns[0] + 1} to column {columns[1] + 1}"
+    layout += f" of {width}" if width > max(columns) + 1 else ""
+    ragged = RaggedRows()
+    # An extra cell is usually a separator inside a sentence. With --columns, the user knows better.
+    widest = None if options.columns and not is_csv else width
+    return ParallelText(_pick(chain(head, rows), columns, widest, header, ragged), langs, layout, ragged)
+
+
+def _pick(
+    rows: Iterable[TableRow],
+    columns: tuple[int, int],
+    widest: int | None,
+    header: list[str] | None,
+    ragged: RaggedRows,
+) -> Iterator[Pair]:
+    source, target = columns
+    needed = max(columns) + 1
+    for line, cells, _ in rows:
+        if widest and len(cells) > widest:
+            ragged.count += 1
+            ragged.first_line = ragged.first_line or line
+        elif cells != header:  # joined files repeat it
+            cells = cells + [""] * (needed - len(cells))
+            yield cells[source], cells[target]
+
+
+def _choose_columns(
+    header: list[str] | None, head: Sequence[TableRow], width: int, options: ReadOptions, path: Path
+) -> tuple[tuple[int, int], Pair | None]:
+    """The source's and target's indexes, and their languages if the file tells them."""
+    names = [cell.strip() for cell in header or ()]
+    if options.columns:
+        source, target = check_columns(options.columns, max(width, *(len(row.cells) for row in head)), path)
+        named = max(source, target) < len(names)
+        return (source, target), langs_of((names[source], names[target])) if named else None
+
+    filled = [
+        [row.cells[index] for row in head if any(row.cells[index : index + 1])] for index in range(width)
+    ]
+    numeric = {index for index, cells in enumerate(filled) if 2 * sum(map(has_letters, cells)) < len(cells)}
+    textual = [index for index, cells in enumerate(filled) if cells and index not in numeric]
+    if len(textual) < 2:
+        textual = list(range(width))
+    if names:
+        candidates = [
+            name
+            for index, name in enumerate(names)
+            if (index in textual or is_side_name(name)) and not (index in numeric and name.lower() == "id")
+        ]
+        chosen = choose_names(candidates, options, path)
+        for name in chosen:
+            if names.count(name) > 1:
+                raise UsageError(f"{path} has several columns called {name}; pick two with --columns")
+        return (names.index(chosen[0]), names.index(chosen[1])), langs_of(chosen) or languages_in_name(path)
+
+    langs = languages_in_name(path)
+    if langs and find_both(options.langs or options.usual_langs, langs) == langs[::-1]:
+        return (textual[1], textual[0]), (langs[1], langs[0])
+    return (textual[0], textual[1]), langs
+
+
+def _find_header(head: Sequence[TableRow], options: ReadOptions) -> int | None:
+    """A row that names the wanted columns, or else one at the top that names languages or sides."""
+    width, at_top = _usual_width(head)[0], True
+    for index, (line, cells, _) in enumerate(head[: TITLE_ROWS + 1]):
+        names = sorted({cell.strip() for cell in cells if 0 < len(cell) <= LONGEST_NAME})
+        after_gap = index > 0 and line > head[index - 1].line + 1
+        if find_both(options.langs, names) or (at_top or after_gap) and sum(map(is_side_name, names)) >= 2:
+            return index
+        at_top = at_top and (len(cells) < width or sum(map(has_letters, cells)) < 2)
+    return None
+
+
+def _usual_width(rows: Iterable[TableRow]) -> tuple[int, int]:
+    """The commonest number of cells above one, and how many rows have it."""
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return min(widths.items(), key=lambda item: (-item[1], item[0]), default=(1, 0))
+
+
+def _split_rows(path: Path, encoding: str, is_csv: bool) -> tuple[Iterator[TableRow], str]:
+    """The rows that are not blank, and the separator."""
+    lines = read_lines(path, encoding)
+    head = list(islice(lines, LOOK_AHEAD))
+    if head and head[0][:-1].lower() == "sep=" and head[0][-1] in SEPARATORS:  # Excel's hint
+        separator, head[0] = head[0][-1], ""
+    else:
+        separator = _choose_separator(head, path, is_csv)
+    if separator != "\t" or _is_quoted("\n".join(head)):
+        return _quoted_rows(chain(head, lines), separator, path), separator
+    return _plain_rows(chain(head, lines)), separator
+
+
+def _choose_separator(head: Sequence[str], path: Path, is_csv: bool) -> str:
+    """The one that gives the most rows the same number of cells."""
+    if not is_csv and any("\t" in line for line in head):
+        return "\t"
+
+    def agreeing_rows(separator: str) -> int:
+        rows: list[TableRow] = []
+        with suppress(UsageError):
+            rows.extend(_quoted_rows(head, separator, path))
+        return _usual_width(rows)[1]
+
+    best = max(SEPARATORS, key=agreeing_rows)
+    if is_csv:
+        return best if agreeing_rows(best) else ","
+    # Not named as CSV, so it must be more regular than the commas of prose could be.
+    return best if agreeing_rows(best) > max(2, 0.9 * sum(map(has_letters, head))) else "\t"
+
+
+def _is_quoted(text: str) -> bool:
+    """Whether the quotation marks in tab-separated text are a spreadsheet's, not the sentences' own."""
+    quoted, rest = QUOTED_CELL.findall(text), QUOTED_CELL.sub("", text)
+    if not quoted or '"' in rest:
+        return False
+    escapes = any('""' in cell[1:-1] or "\n" in cell for cell in quoted)
+    around_commas = "," not in rest and all("," in cell for cell in quoted)
+    around_all = len(quoted) > 2 and not has_letters(rest.partition("\n")[2])
+    return escapes or around_commas or around_all
+
+
+def _quoted_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[TableRow]:
+    csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
+    ended = (line.replace("\r", " ") + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            is_split = len(cells) > 1
+            if _trim(cells):
+                yield TableRow(start, cells, is_split)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise UsageError(
+            f"{path}, line {start}: a quoted cell does not end properly ({error}); "
+            'a quotation mark inside one is written twice ("")'
+        ) from None
+
+
+def _plain_rows(lines: Iterable[str]) -> Iterator[TableRow]:
+    for number, line in enumerate(lines, 1):
+        cells = line.split("\t")
+        if '""' in line:  # a spreadsheet's file, whose first quotation mark comes late
+            cells = [
+                cell[1:-1].replace('""', '"') if '""' in cell and QUOTED_CELL.fullmatch(cell) else cell
+                for cell in cells
+            ]
+        if _trim(cells):
+            yield TableRow(number, cells, "\t" in line)
+
+
+def _trim(cells: list[str]) -> bool:
+    """Removes blank cells from the end, and tells whether any is left."""
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return bool(cells)

@@ -1,1 +1,0 @@
-"""Fused time loops and Triton kernels."""

@@ -1,0 +1,71 @@
+"""The log-probability of given translations, by teacher forcing."""
+
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt.config.schema import MAX_PIECES
+from nmt.data.batches import pad
+from nmt.model.network import Network
+from nmt.search.steppers import log_mean
+from nmt.text.special import PAD
+from nmt.translate.windows import batches
+
+log = logging.getLogger(__name__)
+
+SLOTS = {"cpu": 2048, "cuda": 16384}  # on a batch's longer side
+LOGITS = 1 << 24  # held at once
+
+
+class PairScore(NamedTuple):
+    log_probability: float  # of the target and its end mark, given the source
+    tokens: int  # in the target, with its end mark
+
+
+def score_pairs(
+    networks: Sequence[Network], pairs: Sequence[tuple[list[int], list[int]]], first_line: int
+) -> list[PairScore]:
+    """Scores pairs of ids under the networks' mean probabilities."""
+    owners, sources, targets = [], [], []
+    for index, (source, target) in enumerate(pairs):
+        parts = max(1, -(-max(len(source), len(target)) // (MAX_PIECES - 1)))
+        if parts > 1:
+            log.warning(
+                f"line {first_line + index} is longer than the limit of {MAX_PIECES - 1:,} pieces: "
+                f"scoring it in {parts:,} equal parts"
+            )
+        for part in range(parts):
+            owners.append(index)
+            sources.append(source[len(source) * part // parts : len(source) * (part + 1) // parts])
+            targets.append(target[len(target) * part // parts : len(target) * (part + 1) // parts])
+
+    device = networks[0].output_table.device
+    lengths = [max(len(source), len(target)) + 1 for source, target in zip(sources, targets, strict=True)]
+    totals = np.zeros(len(owners))
+    for batch in batches(lengths, len(owners), SLOTS[device.type]):
+        source_ids, target_ids = (
+            torch.from_numpy(pad([side[index] for index in batch])).to(device) for side in (sources, targets)
+        )
+        real = target_ids != PAD
+        members = [_piece_scores(network, source_ids, target_ids, real) for network in networks]
+        by_position = torch.zeros(real.shape, device=device).masked_scatter(real, log_mean(members))
+        totals[batch] = by_position.double().sum(0).cpu().numpy()
+    sums = np.bincount(owners, totals, len(pairs)).tolist()
+    tokens = np.bincount(owners, [len(target) + 1 for target in targets], len(pairs)).astype(int).tolist()
+    return list(map(PairScore, sums, tokens))
+
+
+def _piece_scores(network: Network, source: Tensor, target: Tensor, real: Tensor) -> Tensor:
+    """source (S, B), target (T, B) -> the log-probability of each real target piece, (N,)."""
+    rows = max(1, LOGITS // len(network.output_table))
+    scores = [
+        network.logits(states).log_softmax(-1, dtype=torch.float32).gather(1, gold[:, None])[:, 0]
+        for states, gold in zip(
+            network(source, target)[real].split(rows), target[real].split(rows), strict=True
+        )
+    ]
+    return torch.cat(scores)

@@ -1,0 +1,1 @@
+"""Lines, languages, words and subwords. Imports no torch."""

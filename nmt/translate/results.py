@@ -1,0 +1,112 @@
+"""From hypotheses back to text, with the parts of a long line joined."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+
+from nmt.search.hypotheses import Hypothesis
+from nmt.text.special import EOS
+from nmt.text.subwords import Vocabulary
+from nmt.text.words import gap_between
+from nmt.translate.alignment import align, word_numbers
+from nmt.translate.segments import Window
+
+
+@dataclass
+class Translation:
+    """One translation of one line. Both lists of pieces have the end mark `</s>` after each part."""
+
+    text: str = ""
+    score: float = 0.0  # what the search ranks by; for a line that was split, the mean over its parts
+    pieces: list[str] = field(default_factory=list)
+    log_probabilities: list[float] = field(default_factory=list)  # of each piece
+    source_pieces: list[str] = field(default_factory=list)
+    # These two are filled with `attention=True`.
+    alignment: list[tuple[int, int]] = field(default_factory=list)  # source word, target word; from 0
+    attention_by_part: list[np.ndarray] = field(default_factory=list, compare=False, repr=False)
+
+    @property
+    def attention(self) -> np.ndarray:
+        """(pieces, source pieces), averaged over the heads."""
+        whole = np.zeros((len(self.pieces), len(self.source_pieces)), np.float32)
+        for rows, columns, block in self.attention_blocks():
+            whole[rows, columns] = block
+        return whole
+
+    def attention_blocks(self) -> Iterator[tuple[slice, slice, np.ndarray]]:
+        """Each part's pieces, its source pieces, and the attention between them."""
+        if self.pieces and not self.attention_by_part:
+            raise ValueError("search with attention=True to get the attention")
+        row = column = 0
+        for block in self.attention_by_part:
+            yield slice(row, row + block.shape[0]), slice(column, column + block.shape[1]), block
+            row, column = row + block.shape[0], column + block.shape[1]
+
+
+def best_texts(plan: Window, found: Sequence[list[Hypothesis]], vocabulary: Vocabulary) -> list[str]:
+    texts = [""] * len(plan.lines)
+    decoded = vocabulary.target.decode([hypotheses[0].tokens for hypotheses in found])
+    for part, text in zip(plan.parts, decoded, strict=True):
+        before = texts[part.line]
+        texts[part.line] = before + gap_between(before, text) + text if before else text
+    return texts
+
+
+def translations(
+    plan: Window, found: Sequence[list[Hypothesis]], vocabulary: Vocabulary
+) -> list[list[Translation]]:
+    """The n-best list of each line. The nth translation of a split line joins each part's nth."""
+    lists = [[Translation()] for _ in plan.lines]
+    for line, group in groupby(range(len(plan.parts)), key=lambda index: plan.parts[index].line):
+        indices = list(group)
+        lists[line] = [
+            _joined(plan, {index: found[index][: rank + 1][-1] for index in indices}, vocabulary)
+            for rank in range(max(len(found[index]) for index in indices))
+        ]
+    return lists
+
+
+def _joined(plan: Window, chosen: dict[int, Hypothesis], vocabulary: Vocabulary) -> Translation:
+    whole, (source, target) = Translation(), vocabulary
+    source_words, target_words = WordCounter(), WordCounter()
+    read = 0
+    for index, hypothesis in chosen.items():
+        part, ids = plan.parts[index], plan.tasks[index].source
+        line, text = plan.lines[part.line], target.decode([hypothesis.tokens])[0]
+        gap = gap_between(whole.text, text)
+        whole.text += gap + text
+        whole.score += hypothesis.score / len(chosen)
+        whole.pieces += map(target.piece, [*hypothesis.tokens, EOS])
+        whole.log_probabilities += map(float, hypothesis.log_probabilities)
+        whole.source_pieces += map(source.piece, [*ids, EOS])
+        if hypothesis.attention is not None:
+            source_words.add(line[read : part.start])
+            target_words.add(gap)
+            original, read = line[part.start : part.end], part.end
+            links = align(
+                hypothesis.attention,
+                word_numbers(source, ids, len(original.split())),
+                word_numbers(target, hypothesis.tokens, len(text.split())),
+            )
+            first_source, first_target = source_words.add(original), target_words.add(text)
+            whole.alignment += [(first_source + i, first_target + j) for i, j in links]
+            whole.attention_by_part.append(hypothesis.attention)
+    whole.alignment = list(dict.fromkeys(whole.alignment))  # parts may share a word
+    return whole
+
+
+class WordCounter:
+    """Counts the words of a text that arrives in stretches, which may be cut inside a word."""
+
+    def __init__(self) -> None:
+        self._words = 0
+        self._inside_word = False
+
+    def add(self, text: str) -> int:
+        """Returns the number of the first word of `text`."""
+        first = self._words - (self._inside_word and bool(text[:1].strip()))
+        if text:
+            self._words, self._inside_word = first + len(text.split()), not text[-1].isspace()
+        return first

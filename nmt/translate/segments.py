@@ -1,0 +1,158 @@
+"""From lines of text to the tasks that a search answers."""
+
+import logging
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from nmt.config.schema import MAX_PIECES
+from nmt.errors import UsageError
+from nmt.search.hypotheses import Hypothesis, Pieces, SearchTask, Term
+from nmt.search.options import SearchOptions
+from nmt.text.subwords import WORD_START, Subwords, Vocabulary
+from nmt.text.words import UNSPACED_CHARACTER
+from nmt.translate.glossary import Glossary, Span, find_spans
+from nmt.translate.splitting import split_line, stripped
+
+log = logging.getLogger(__name__)
+
+MAX_TERMS, MAX_TERM_PIECES = 16, 128  # in one task, since the search keeps hypotheses for each
+MAX_WARNINGS = 10
+
+
+class Segment(NamedTuple):
+    """Where a task's text is: `lines[line][start:end]`."""
+
+    line: int
+    start: int
+    end: int
+
+
+@dataclass
+class Window:
+    """A blank line has no part, a long one has several, and each part has a task."""
+
+    lines: Sequence[str]
+    parts: list[Segment] = field(default_factory=list)
+    tasks: list[SearchTask] = field(default_factory=list)
+    settled: dict[int, Hypothesis] = field(default_factory=dict)  # for the tasks that are only a term
+
+
+class LongLines:
+    """Warns of the first few lines that are split."""
+
+    def __init__(self, longest: int) -> None:
+        self.longest = min(longest, MAX_PIECES - 1)
+        self._warnings = 0
+
+    def warn(self, number: int, pieces: int, parts: int) -> None:
+        self._warnings += 1
+        if self._warnings <= MAX_WARNINGS:
+            last = "; further long lines are not reported" if self._warnings == MAX_WARNINGS else ""
+            log.warning(
+                f"line {number} has {pieces:,} pieces, and the model was trained on at most "
+                f"{self.longest:,}: translating it in {parts:,} parts{last}"
+            )
+
+
+class Segmenter:
+    def __init__(
+        self, vocabulary: Vocabulary, options: SearchOptions, glossary: Glossary | None, long: LongLines
+    ) -> None:
+        self._source, self._target = vocabulary
+        self._options, self._glossary, self._long = options, glossary, long
+        self._tags = tag_ids(self._source)
+        self._tag = default_tag(self._source, options.tag)
+        prefix = options.prefix.strip()
+        self._prefix = self._target.encode_text([prefix])[0] if prefix else []
+        if len(self._prefix) >= MAX_PIECES:
+            raise UsageError(f"--prefix is longer than the limit of {MAX_PIECES - 1:,} pieces")
+
+    def plan(self, lines: Sequence[str], first_line: int) -> Window:
+        plan, options = Window(lines), self._options
+        tags, starts = [self._tag] * len(lines), [0] * len(lines)
+        for index, line in enumerate(lines if self._tags else ()):
+            first = line.partition(" ")[0]
+            if first in self._tags:
+                tags[index], starts[index] = [self._tags[first]], len(first)
+        texts = [line[start:].strip() for line, start in zip(lines, starts, strict=True)]
+        finds_terms = self._glossary is not None or options.protect
+
+        for index, ids in enumerate(self._source.encode_text(texts)):
+            if not texts[index]:
+                continue
+            line, tag, start, number = lines[index], tags[index], starts[index], first_line + index
+            if finds_terms or len(tag) + len(ids) > self._long.longest:
+                self._add_parts(plan, Segment(index, start, len(line)), tag, len(tag) + len(ids), number)
+            else:
+                plan.parts.append(Segment(index, start, len(line)))
+                plan.tasks.append(SearchTask(tag + ids if tag else ids, self._prefix, (), (number, 0)))
+        return plan
+
+    def _add_parts(self, plan: Window, whole: Segment, tag: list[int], pieces: int, number: int) -> None:
+        """Plans a line that may have terms or be too long."""
+        line = plan.lines[whole.line]
+        spans = find_spans(line, whole.start, self._glossary, self._options.protect)
+        terms = dict(zip(spans, self._term_ids([span.target for span in spans]), strict=True))
+
+        def within(start: int, end: int) -> list[Span]:
+            return spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
+
+        def source(start: int, end: int) -> list[int]:
+            return tag + self._source.encode_text([_shown(line, start, end, within(start, end))])[0]
+
+        def fits(start: int, end: int) -> bool:
+            sizes = [len(terms[span]) for span in within(start, end)]
+            few = len(sizes) <= MAX_TERMS and sum(sizes) <= MAX_TERM_PIECES
+            return few and len(source(start, end)) <= self._long.longest
+
+        bounds = [stripped(line, whole.start, whole.end)]
+        if not fits(*bounds[0]):
+            bounds = list(split_line(line, whole.start, spans, fits))
+        if pieces > self._long.longest and len(bounds) > 1:
+            self._long.warn(number, pieces, len(bounds))
+
+        for count, (start, end) in enumerate(bounds):
+            prefix, found = [] if count else self._prefix, within(start, end)
+            if found and found[0][:2] == (start, end):
+                tokens = [*prefix, *terms[found[0]]]
+                plan.settled[len(plan.tasks)] = Hypothesis(tokens, [0.0] * (len(tokens) + 1), 0.0)
+            owed = tuple(
+                Term(terms[span], len(source(start, span.start)), len(source(start, span.end)))
+                for span in found
+                if terms[span]
+            )
+            plan.parts.append(Segment(whole.line, start, end))
+            plan.tasks.append(SearchTask(source(start, end), prefix, owed, (number, count)))
+
+    def _term_ids(self, texts: list[str]) -> list[Pieces]:
+        """In a script without spaces, a term does not start with one."""
+        rows = self._target.encode_text(texts)
+        for text, row in zip(texts, rows, strict=True):
+            if UNSPACED_CHARACTER.match(text) and len(row) > 1 and self._target.piece(row[0]) == WORD_START:
+                del row[0]
+        return [tuple(row) for row in rows]
+
+
+def _shown(line: str, start: int, end: int, spans: list[Span]) -> str:
+    """`line[start:end]` as the model reads it."""
+    texts = []
+    for span in spans:
+        texts += [line[start : span.start], span.shown]
+        start = span.end
+    return "".join([*texts, line[start:end]]).rstrip()
+
+
+def tag_ids(subwords: Subwords) -> dict[str, int]:
+    return {tag: subwords.encode([f"{tag} "])[0][0] for tag in subwords.tags}
+
+
+def default_tag(subwords: Subwords, tag: str | None) -> list[int]:
+    """The ids to put before a source that has no tag of its own."""
+    if tag is None:
+        return []
+    if tag not in subwords.tags:
+        known = f"its tags are {', '.join(subwords.tags)}" if subwords.tags else "it was trained without tags"
+        raise UsageError(f"--tag {tag} is unknown to this model: {known}")
+    return [tag_ids(subwords)[tag]]
