@@ -1,6 +1,8 @@
-"""Turns a device's name into a device that exists."""
+"""Finding a device by its name, using it, and what it has used."""
 
 import re
+import sys
+from contextlib import AbstractContextManager
 
 import torch
 
@@ -20,3 +22,19 @@ def resolve_device(name: str) -> torch.device:
     if index >= torch.cuda.device_count():
         raise UsageError(f"cannot use device {name}: the last GPU is cuda:{torch.cuda.device_count() - 1}")
     return torch.device("cuda", index)
+
+
+def current(device: torch.device) -> AbstractContextManager[object]:
+    """Triton launches on the current GPU, whichever one its tensors are on."""
+    return torch.cuda.device(device if device.type == "cuda" else -1)
+
+
+def peak_memory(device: torch.device) -> int | None:
+    """Bytes reserved on a GPU, else the process's largest resident size."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_reserved(device)
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

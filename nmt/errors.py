@@ -1,5 +1,10 @@
 """The errors that the command line reports without a traceback."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
 
 class UsageError(ValueError):
     """The user's mistake: a bad file, setting or argument. Exit status 2."""
@@ -15,3 +20,9 @@ class Stopped(Exception):
     def __init__(self, signal_number: int, message: str) -> None:
         super().__init__(message)
         self.signal_number = signal_number
+
+
+def damaged(file: object, error: "ValidationError") -> UsageError:
+    first = error.errors()[0]
+    cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+    return UsageError(f"{file} is damaged: {cause}")

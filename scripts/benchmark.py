@@ -109,7 +109,7 @@ def check(plan: Plan) -> None:
 
 
 def results_with_machine(plan: Plan) -> Results:
-    """The figures so far from this machine. Its best matrix rate counts, since it may be busy at times."""
+    """The figures so far from this machine. Its best matmul rate counts, since it may be busy at times."""
     results = Results(machine=measure_machine(plan.device))
     earlier = Results.read(plan.results) if plan.results.exists() else results
     if earlier.machine.description != results.machine.description:

@@ -1,76 +1,144 @@
-"""What the fast backends share, and the backend for a GPU without Triton."""
+"""Speeds a plain network up from outside: methods of its layers give way to ones that compute the same.
 
-from collections.abc import Callable, Mapping
+The weights stay where they are. A layer that is not the stock one is left exactly as it is written.
+This base class serves a GPU without Triton.
+"""
+
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from nmt.backends.cudnn import builtin_scan
-from nmt.backends.scans import AttentionLoop, AttentionScan, AttentionWeights, NewLoop, Scan
-from nmt.backends.time_loops import Affine, CellWeights, TimeLoop
-from nmt.backends.weights import Inject, Linear, LookUp, Weights, add_matmul, gradient_of
-from nmt.model import loops
+from nmt.backends.cudnn import cudnn_scan, suits_cudnn
+from nmt.backends.time_loops import AttentionLoop, AttentionScan, NewLoop, Scan, TimeLoop, cell_weights
+from nmt.backends.weights import Inject, LookUp, ShadowMatmul, Weights, add_matmul, gradient_of
 from nmt.model.attention import Attention, Memory
-from nmt.model.cells import GruCell, LstmCell, RnnCell
 from nmt.model.cells.base import Cell
-from nmt.model.loss import Objective, summed_loss
-from nmt.model.ops import Ops
+from nmt.model.decoder import Decoder, add_to_state
+from nmt.model.embedding import Embedding
+from nmt.model.layers import Layer
+from nmt.model.loss import Objective
+from nmt.model.network import Network
 
 
-class FastOps(Ops):
-    loops: ClassVar[Mapping[type[Cell], type[TimeLoop]]] = {}  # any other cell runs its plain step
-    attention_tape: ClassVar[Callable[..., AttentionLoop] | None] = None
+def replace(owner: object, method: str, faster: Callable[..., Any]) -> None:
+    """On this object alone. `faster` gets it as its first argument."""
+    setattr(owner, method, partial(faster, owner))
+
+
+def follow(owner: object, method: str, action: Callable[[], object]) -> None:
+    """Calls `action` after each call of the method."""
+    first = getattr(owner, method)
+    setattr(owner, method, lambda *arguments: (first(*arguments), action())[0])
+
+
+class Accelerator:
+    loops: ClassVar[Mapping[type[Cell], type[TimeLoop]]] = {}  # any other cell takes plain steps
+    attention_loop: ClassVar[type[AttentionLoop] | None] = None
     logits_at_once: ClassVar[int] = 2**26
 
-    def __init__(self, weights: Weights) -> None:
-        super().__init__(weights.dtype)
-        self.weights = weights
+    def __init__(self, network: Network, dtype: torch.dtype, changed: Collection[object]) -> None:
+        """`changed` are the layers, objectives and optimisers that must run as they are written."""
+        self.network, self.weights, self.changed = network, Weights(dtype), changed
+        if dtype != network.output_table.dtype:
+            self.weights.shadows = {weight: weight.detach().to(dtype) for weight in network.parameters()}
+        for module in network.modules():
+            if module not in changed:
+                self.speed_up(module)
+        follow(network, "backpropagate", self.weights.finish)
+        follow(network, "load_weights", self.weights.refresh_shadows)
 
-    def operand(self, weight: Tensor) -> Tensor:
-        return self.weights.operand(weight)
+    def speed_up(self, module: nn.Module) -> None:
+        if isinstance(module, Layer):
+            replace(module, "matmul", self.matmul)
+        if isinstance(module, Embedding):
+            replace(module, "look_up", lambda embedding, ids: LookUp.apply(ids, embedding.weight))
+        elif isinstance(module, Cell) and self.has_loop(module):
+            replace(module, "forward", self.scan)
+        elif isinstance(module, Cell) and self.takes_cudnn(module):
+            replace(module, "forward", cudnn_scan)
+        elif isinstance(module, Decoder):
+            replace(module, "forward", self.decode)
+        elif isinstance(module, Network):
+            replace(module, "backpropagate_loss", self.backpropagate_loss)
 
-    def weights_changed(self) -> None:
-        self.weights.refresh_shadows()
+    def speed_up_optimizer(self, optimizer: Any) -> None:
+        """Lays the shadows out as the optimiser's weights are, so that one copy keeps them current."""
+        if self.weights.shadows:
+            shadow = optimizer.weights.to(self.weights.dtype)
+            views = optimizer.by_name(shadow)
+            self.weights.shadows = {weight: views[name] for name, weight in self.network.named_parameters()}
+            self.weights.flat_shadow = shadow
+            follow(optimizer, "load_state", partial(shadow.copy_, optimizer.weights))
+            if not self.fuses(optimizer):
+                follow(optimizer, "step", partial(shadow.copy_, optimizer.weights))
 
-    def linear(self, x: Tensor, weight: Tensor) -> Tensor:
-        return Linear.apply(x, weight, self.weights, False)
+    def fuses(self, optimizer: object) -> bool:
+        return False
 
-    def step_linear(self, x: Tensor, weight: Tensor) -> Tensor:
-        return Linear.apply(x, weight, self.weights, True)
+    def has_loop(self, cell: Cell) -> bool:
+        return type(cell) in self.loops and not any(part in self.changed for part in cell.modules())
 
-    def look_up(self, ids: Tensor, table: Tensor) -> Tensor:
-        return LookUp.apply(ids, table)
+    def takes_cudnn(self, cell: Cell) -> bool:
+        stock = not any(part in self.changed for part in cell.modules())
+        return stock and cell.input_weight.is_cuda and suits_cudnn(cell) and not self.has_loop(cell)
+
+    def matmul(self, layer: Layer, x: Tensor, weight: Tensor) -> Tensor:
+        if not isinstance(weight, nn.Parameter):  # computed from one, so autograd must see it
+            return Layer.matmul(layer, x, weight)
+        each_step = isinstance(layer, Attention) or (
+            isinstance(layer, Cell) and weight is not layer.input_weight
+        )
+        return ShadowMatmul.apply(x, weight, self.weights, each_step)
 
     def scan(
         self, cell: Cell, x: Tensor, lengths: Tensor | None = None, initial: Tensor | None = None
     ) -> Tensor:
-        if type(cell) in self.loops:
+        if self.has_loop(cell):
             return Scan.apply(x, initial, cell.input_weight, self._new_loop(cell, lengths))
-        if x.is_cuda and lengths is not None and suits_cudnn(cell):
-            return cudnn_scan(cell, x, lengths)
-        return super().scan(cell, x, lengths, initial)
+        return cell.scan(x, cell.start(x.shape[1], x.dtype, initial), lengths)[0]
 
-    def attention_scan(
-        self, cell: Cell, attention: Attention, x: Tensor, memory: Memory, initial: Tensor | None
-    ) -> Tensor:
-        if type(cell) not in self.loops or self.attention_tape is None or attention.coverage is not None:
-            return super().attention_scan(cell, attention, x, memory, initial)
-        weights = AttentionWeights(attention.query_weight, attention.vector, attention.heads)
-        new_attention = partial(self.attention_tape, weights, lengths=memory.lengths)
-        return AttentionScan.apply(
-            x, initial, memory.keys, memory.values, self._new_loop(cell, None), new_attention
-        )
+    def decode(self, decoder: Decoder, embedded: Tensor, memory: Memory) -> Tensor:
+        """`Decoder.forward`. Since it keeps no last state, each layer can be one of the fused loops."""
+        (first, *upper), (initial, *initials) = decoder.cells, decoder.initial_outputs(memory)
+        attention = decoder.attention
+        if (
+            self.attention_loop
+            and self.has_loop(first)
+            and attention not in self.changed
+            and attention.coverage is None
+        ):
+            loops = (
+                self._new_loop(first, None),
+                partial(self.attention_loop, attention, lengths=memory.lengths),
+            )
+            x = AttentionScan.apply(embedded, initial, memory.keys, memory.values, *loops)
+        else:
+            start = decoder.start(memory)
+            x = decoder.attend(embedded, start.cells[0], start.attended, memory)[0]
+        for cell, initial in zip(upper, initials, strict=True):
+            x = add_to_state(x, self.scan(cell, decoder.dropout(x), None, initial))
+        return decoder.norm(decoder.output(decoder.dropout(x)))
 
     def _new_loop(self, cell: Cell, lengths: Tensor | None) -> NewLoop:
         return lambda x, initial: self.loops[type(cell)](
             cell_weights(cell), self.weights, x, lengths, initial
         )
 
-    def backpropagate(self, states: Tensor, table: Tensor, gold: Tensor, objective: Objective) -> Tensor:
+    def backpropagate_loss(
+        self, network: Network, states: Tensor, gold: Tensor, objective: Objective
+    ) -> Tensor:
+        if any(objective is part for part in self.changed):
+            return Network.backpropagate_loss(network, states, gold, objective)
+        return self.backpropagate_in_chunks(states, network.output_table, gold, objective)
+
+    def backpropagate_in_chunks(
+        self, states: Tensor, table: Tensor, gold: Tensor, objective: Objective
+    ) -> Tensor:
         """The output layer goes forward and back a chunk of rows at a time, so logits are never all held."""
-        operand, total, pieces = self.operand(table), gradient_of(table), len(table)
+        operand, total, pieces = self.weights.operand(table), gradient_of(table), len(table)
         rows = max(min(self.logits_at_once // pieces, len(states) + 1) // 2, 1) * 2  # even: R-Drop pairs rows
         buffer = states.new_empty(rows, pieces + -pieces % 16)[:, :pieces]  # aligned rows multiply faster
         dstates, loss = torch.empty_like(states), table.new_zeros(())
@@ -82,35 +150,11 @@ class FastOps(Ops):
             torch.mm(logits, operand, out=dx)
             add_matmul(total, logits, x)
         Inject.apply(states, dstates).backward()
-        self.weights.finish()
         return loss
 
     def replace_by_gradient(self, logits: Tensor, gold: Tensor, objective: Objective) -> Tensor:
         """Returns the summed loss of logits (N, V), and leaves its gradient in their place."""
         leaf = logits.detach().float().requires_grad_()
-        loss = summed_loss(leaf, gold, objective)
+        loss = objective.loss(leaf, gold)
         logits.copy_(torch.autograd.grad(loss, leaf)[0])
         return loss.detach()
-
-
-def cell_weights(cell: Cell) -> CellWeights:
-    if isinstance(cell, GruCell):
-        recurrent, norms = [cell.gate_weight, cell.candidate_weight], [cell.gate_norm, cell.candidate_norm]
-    else:
-        assert isinstance(cell, LstmCell)
-        recurrent, norms = [cell.recurrent_weight], [cell.gate_norm, *filter(None, [cell.carry_norm])]
-    return CellWeights(
-        cell.input_weight, tuple(recurrent), tuple(Affine(norm.gain, norm.bias) for norm in norms)
-    )
-
-
-def suits_cudnn(cell: Cell) -> bool:
-    """cuDNN has no layer norm, and its GRU resets after the matmul."""
-    return isinstance(cell, LstmCell | RnnCell) and not cell.normalised
-
-
-def cudnn_scan(cell: Cell, x: Tensor, lengths: Tensor) -> Tensor:
-    assert isinstance(cell, LstmCell | RnnCell)
-    readings = loops.by_direction(x, lengths, cell.directions)
-    parts = zip(readings, cell.input_weight, cell.recurrent_weight, cell.gate_norm.bias, strict=True)
-    return loops.side_by_side(torch.stack([builtin_scan(*direction) for direction in parts]), lengths)

@@ -1,48 +1,114 @@
-"""Chooses how a network is computed on a device, and says why."""
+"""The one place that chooses how a network is computed, for training, validation and translation."""
 
+import copy
+import logging
 import os
 import shutil
 from importlib.util import find_spec
+from typing import Any, Literal, NamedTuple
 
 import torch
+from torch import nn
 
-from nmt.backends.accelerator import FastOps, suits_cudnn
-from nmt.backends.cpu.accelerator import CpuOps
-from nmt.backends.weights import Weights
+from nmt.backends.accelerator import Accelerator, follow, replace
+from nmt.backends.cpu.accelerator import CpuAccelerator
+from nmt.backends.cpu.matmuls import Int8Matmuls, PackedMatmuls, has_int8_matmuls
+from nmt.backends.cpu.stepper import CpuStepper
+from nmt.backends.fingerprints import change_in, change_to
 from nmt.config.schema import SpeedConfig
 from nmt.errors import UsageError
-from nmt.model.cells.base import Cell
+from nmt.model.cells import Cell
+from nmt.model.layers import Layer
+from nmt.model.loss import Objective
 from nmt.model.network import Network
-from nmt.model.ops import Ops
+from nmt.search.steppers import FusedSearch, NetworkStepper, Stepper
+
+log = logging.getLogger(__name__)
 
 AMPERE = (8, 0)  # the first GPUs with bf16, and the oldest that Triton supports
+PLAIN_SEARCH = ("nmt.search.steppers", "nmt.search.beam", "nmt.search.rules", "nmt.search.hypotheses")
+
+Activity = Literal["Training", "Validating", "Translating"]
 
 
-def accelerate(network: Network, device: torch.device, speed: SpeedConfig) -> str:
-    """Moves `network` to `device` and gives it the fastest backend there. Returns a line on the choice."""
-    network.to(device)
-    dtype, precision = choose_precision(device, speed)
-    if not speed.fused:
-        network.use(Ops(dtype))
-        return f"plain PyTorch (speed.fused is off), {precision}"
-    backend: type[FastOps]
-    if device.type != "cuda":
-        backend, loops = CpuOps, "CPU time loops"
-    elif obstacle := triton_obstacle(device):
-        backend, loops = FastOps, f"unfused time loops ({obstacle})"
+class Backend(NamedTuple):
+    description: str
+    graphs: bool  # whether work is to be replayed as CUDA graphs
+    stepper: Stepper
+    fused_search: FusedSearch | None
+
+
+def choose(
+    activity: Activity,
+    network: Network,
+    speed: SpeedConfig,
+    *,
+    fast: bool = False,
+    objective: Objective | None = None,
+    optimizer: Any = None,
+) -> Backend:
+    """Applies every fast path that equals the plain code here, and logs the choice.
+
+    The network is on its device. Training also gives its objective and its optimiser.
+    """
+    device, training = network.output_table.device, activity == "Training"
+    on_gpu = device.type != "cpu"
+    parts = [part for part in (*network.modules(), objective, optimizer) if part is not None]
+    changes = {
+        part: why for part in parts if not isinstance(part, nn.ModuleList) and (why := change_to(part))
+    }
+    dtype, precision = choose_precision(device, speed) if training or on_gpu else (torch.float32, "fp32")
+    network.source_embedding.precision = network.target_embedding.precision = dtype
+    graphs = on_gpu and speed.graphs
+    slower = list(
+        dict.fromkeys(f"plain PyTorch for {type(p).__name__} ({why})" for p, why in changes.items())
+    )
+    if graphs and changes and (cause := _why_not_capturable(network, objective, optimizer)):
+        graphs = False
+        slower.append(f"no CUDA graphs (the changed code needs the host: {cause})")
+
+    obstacle = triton_obstacle(device) if on_gpu else None
+    matmuls = Int8Matmuls() if fast and has_int8_matmuls() else PackedMatmuls()
+    if isinstance(matmuls, Int8Matmuls):
+        notes = ["int8 matmuls"]
+        for layer in parts:
+            if isinstance(layer, Layer) and layer not in changes:
+                replace(layer, "matmul", lambda _, x, weight: matmuls.matmul(x, weight))
+        follow(network, "load_weights", matmuls.weights_changed)
+    elif speed.fused:
+        kind, title = _accelerator_for(on_gpu, obstacle)
+        accelerator = kind(network, dtype, changes)
+        if optimizer is not None:
+            accelerator.speed_up_optimizer(optimizer)
+        notes = [title, *_uncovered(accelerator), precision]
     else:
-        from nmt.backends.triton.accelerator import TritonOps
+        notes = ["plain PyTorch (speed.fused is off)", precision]
+    if fast and not has_int8_matmuls():
+        slower.append("no int8 (it needs an x86 processor with AVX2), so --fast only narrows the beam")
 
-        backend, loops = TritonOps, "fused Triton kernels"
-    install(network, backend, dtype)
-    return ", ".join([loops, *exceptions(network, backend), precision])
+    stepper: Stepper = NetworkStepper(network, device)
+    fused_search = None
+    mirrored = (network, *network.target_embedding.modules(), *network.decoder.modules())
+    if not training and (speed.fused or fast) and not obstacle:
+        why = next((changes[part] for part in mirrored if part in changes), None)
+        if why := why or change_in(*PLAIN_SEARCH[: None if on_gpu else 1]):
+            slower.append(f"the search steps the plain decoder ({why})")
+        elif on_gpu:
+            from nmt.backends.triton.search import GpuSearch
 
+            fused_search = GpuSearch(network, graphs)
+            follow(network, "load_weights", fused_search.weights.refresh)
+        else:
+            stepper = CpuStepper(network, matmuls)
+            follow(network, "load_weights", stepper.weights_changed)
 
-def install(network: Network, backend: type[FastOps], dtype: torch.dtype) -> None:
-    weights = Weights(dtype)
-    if dtype != network.output_table.dtype:
-        weights.shadows = {weight: weight.detach().to(dtype) for weight in network.parameters()}
-    network.use(backend(weights))
+    description = ", ".join([*notes, *["CUDA graphs"] * bool(graphs and (training or fused_search)), *slower])
+    # A translation is often one line of a script, so it speaks up only if it is slower than it could be.
+    level = logging.INFO if activity != "Translating" or slower or obstacle else logging.DEBUG
+    log.log(
+        level, f"{activity} on {torch.cuda.get_device_name(device) if on_gpu else 'the CPU'}: {description}"
+    )
+    return Backend(description, graphs, stepper, fused_search)
 
 
 def triton_obstacle(device: torch.device) -> str | None:
@@ -57,7 +123,7 @@ def triton_obstacle(device: torch.device) -> str | None:
 
 
 def choose_precision(device: torch.device, speed: SpeedConfig) -> tuple[torch.dtype, str]:
-    if device.type == "cuda":
+    if device.type != "cpu":
         native, owner = torch.cuda.get_device_capability(device) >= AMPERE, "GPU"
         if speed.precision == "bf16" and not native:
             raise UsageError("speed.precision is bf16, which this GPU lacks; use auto or fp32")
@@ -68,17 +134,43 @@ def choose_precision(device: torch.device, speed: SpeedConfig) -> tuple[torch.dt
     return torch.float32, "fp32" if speed.precision == "fp32" else f"fp32 (this {owner} has no bf16)"
 
 
-def exceptions(network: Network, backend: type[FastOps]) -> list[str]:
-    """The parts of this network that the backend's own loops do not cover."""
-    config, notes = network.config, []
-    encoder, decoder = network.encoder.layers[0].get_submodule("cell"), network.decoder.cells[0]
-    assert isinstance(encoder, Cell)
-    if type(encoder) not in backend.loops and network.output_table.is_cuda and suits_cudnn(encoder):
+def _accelerator_for(on_gpu: bool, obstacle: str | None) -> tuple[type[Accelerator], str]:
+    if not on_gpu:
+        return CpuAccelerator, "CPU time loops"
+    if obstacle:
+        return Accelerator, f"unfused time loops ({obstacle})"
+    from nmt.backends.triton.accelerator import TritonAccelerator
+
+    return TritonAccelerator, "fused Triton kernels"
+
+
+def _uncovered(accelerator: Accelerator) -> list[str]:
+    """The stock parts of the network that the backend's own loops do not cover."""
+    network, loops, notes = accelerator.network, accelerator.loops, []
+    encoder, decoder = (
+        next(m for m in side.modules() if isinstance(m, Cell)) for side in (network.encoder, network.decoder)
+    )
+    if accelerator.takes_cudnn(encoder):
         notes.append("cuDNN in the encoder")
-    elif backend.loops and type(encoder) not in backend.loops:
-        notes.append(f"plain steps for the {config.encoder_cell} encoder")
-    if backend.loops and type(decoder) not in backend.loops:
-        notes.append(f"plain steps for the {config.decoder_cell} decoder")
-    elif backend.loops and config.coverage:
+    elif loops and type(encoder) not in loops and encoder not in accelerator.changed:
+        notes.append(f"plain steps for the {network.config.encoder_cell} encoder")
+    if loops and type(decoder) not in loops and decoder not in accelerator.changed:
+        notes.append(f"plain steps for the {network.config.decoder_cell} decoder")
+    elif loops and network.config.coverage:
         notes.append("plain steps for attention with coverage")
     return notes
+
+
+def _why_not_capturable(network: Network, objective: Objective | None, optimizer: Any) -> str | None:
+    """Rehearses on the meta device, which like a capture refuses whatever needs a tensor's values."""
+    twin, ids = copy.deepcopy(network).to("meta"), torch.zeros(2, 2, dtype=torch.int64, device="meta")
+    try:
+        if objective is None:
+            twin.encode(ids)
+        else:
+            stepped = type(optimizer)(twin, optimizer.config, optimizer.scale)
+            twin.backpropagate(ids, ids, objective)
+            stepped.step()
+    except (RuntimeError, TypeError) as error:
+        return str(error).splitlines()[0][:100]
+    return None

@@ -3,6 +3,21 @@
 import torch
 from torch import Tensor
 
+from nmt.model.cells import Cell, LstmCell, RnnCell
+from nmt.model.masks import by_direction, concatenate_directions
+
+
+def suits_cudnn(cell: Cell) -> bool:
+    """cuDNN has no layer norm, and its GRU resets after the matmul."""
+    return type(cell) in (LstmCell, RnnCell) and not cell.normalised
+
+
+def cudnn_scan(cell: LstmCell | RnnCell, x: Tensor, lengths: Tensor) -> Tensor:
+    """An encoder cell's `forward`."""
+    readings = by_direction(x, lengths, cell.directions)
+    parts = zip(readings, cell.input_weight, cell.recurrent_weight, cell.gate_norm.bias, strict=True)
+    return concatenate_directions(torch.stack([builtin_scan(*direction) for direction in parts]), lengths)
+
 
 def builtin_scan(x: Tensor, input_weight: Tensor, recurrent_weight: Tensor, bias: Tensor) -> Tensor:
     """One direction of an LSTM (weights of 4H rows) or a tanh RNN (H rows): (T, B, I) -> (T, B, H)."""

@@ -1,23 +1,42 @@
-"""CUDA graphs of the update: one for each batch shape's gradient, and one for the optimiser."""
+"""CUDA graphs: work that is captured once, and then replayed without Python."""
 
+import gc
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from nmt.backends.capture import capture
 from nmt.data.shapes import Shape
-from nmt.training.optimizer import Optimizer
 
 BATCHES_AHEAD = 32  # how far the host may run ahead of the GPU
 
 
+def capture(work: Callable[[], None], pool: Any) -> torch.cuda.CUDAGraph:
+    """On the current stream, which must not be the default one, with memory from a `graph_pool_handle`.
+
+    Unlike `torch.cuda.graph`, this does not empty the allocator's cache for every graph, which takes long.
+    """
+    graph, collecting = torch.cuda.CUDAGraph(), gc.isenabled()
+    graph.capture_begin(pool, capture_error_mode="thread_local")
+    gc.disable()  # freeing some older graph would spoil the capture
+    try:
+        work()
+    finally:
+        graph.capture_end()
+        if collecting:
+            gc.enable()
+    return graph
+
+
 class UpdateGraphs:
+    """One graph for each batch shape's gradient, and one for the optimiser."""
+
     def __init__(
-        self, backpropagate: Callable[[Tensor, Tensor], None], optimizer: Optimizer, shapes: Sequence[Shape]
+        self, backpropagate: Callable[[Tensor, Tensor], None], optimizer: Any, shapes: Sequence[Shape]
     ) -> None:
         device = optimizer.weights.device
         slots = max(shape.rows * (shape.source + shape.target) for shape in shapes)

@@ -31,7 +31,8 @@ def add_matmul(total: Tensor, dy: Tensor, x: Tensor) -> None:
 class Weights:
     def __init__(self, dtype: torch.dtype) -> None:
         self.dtype = dtype
-        self.shadows: dict[Tensor, Tensor] = {}  # the optimiser supplies its own, and keeps them current
+        self.shadows: dict[Tensor, Tensor] = {}
+        self.flat_shadow: Tensor | None = None  # in training, the buffer that they are views of
         self._deferred: dict[Tensor, list[tuple[Tensor, Tensor]]] = {}
 
     def operand(self, weight: Tensor) -> Tensor:
@@ -60,7 +61,7 @@ class Weights:
             self.add_gradient(weight, *(torch.cat(side, -2) for side in zip(*steps, strict=True)))
 
 
-class Linear(torch.autograd.Function):
+class ShadowMatmul(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, weights: Weights, deferred: bool) -> Tensor:
         ctx.save_for_backward(x)

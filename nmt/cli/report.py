@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.reporting.page import report_page
-    from nmt.reporting.runs import read_run
+    from nmt.run.history import read_run
 
     runs = [read_run(folder) for folder in dict.fromkeys(arguments.runs)]
     with open_output(arguments.output) as output:

@@ -12,7 +12,7 @@ from nmt.cli.streams import (
     with_progress,
 )
 from nmt.errors import UsageError
-from nmt.search.options import SearchOptions
+from nmt.translate.options import TranslateOptions
 
 SUMMARY = "Print the log-probability of each sentence pair."
 EXAMPLE = "nmt score runs/de-en --src crawl.de --tgt crawl.en --per-piece -o crawl.scores"
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="Else standard output."
     )
     parser.add_argument("--per-piece", action="store_true", help="Divide by the target's number of pieces.")
-    parser.add_argument("--tag", help=SearchOptions.model_fields["tag"].description)
+    parser.add_argument("--tag", help=TranslateOptions.model_fields["tag"].description)
     add_machine_arguments(parser)
 
 

@@ -65,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.config.overrides import FLAG_SETTINGS, make_request
+    from nmt.config.overrides import FLAG_SETTINGS, read_overrides
     from nmt.config.recipes import recipe_text
     from nmt.config.strict_yaml import parse, wrap
     from nmt.training.api import dry_run, train
@@ -91,7 +91,9 @@ def run(arguments: argparse.Namespace) -> None:
         settings[key] = parse(value, f"--set {key}", numbered=False)
     flags = {name: getattr(arguments, name) for name in FLAG_SETTINGS}
     if arguments.dry_run:
-        print(recipe_text(dry_run(make_request(arguments.recipe, arguments.out, settings, **flags))), end="")
+        print(
+            recipe_text(dry_run(read_overrides(arguments.recipe, arguments.out, settings, **flags))), end=""
+        )
         return
     result = train(arguments.recipe, out=arguments.out, settings=settings, **flags)
     if os.environ.get("RANK", "0") == "0":  # under torchrun, once

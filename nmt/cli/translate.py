@@ -4,7 +4,7 @@ import argparse
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from nmt.cli.streams import (
     STANDARD_STREAM,
@@ -16,7 +16,8 @@ from nmt.cli.streams import (
     with_progress,
 )
 from nmt.errors import UsageError
-from nmt.search.options import SearchOptions, flag, resolve_options
+from nmt.search.options import SearchOptions
+from nmt.translate.options import TranslateOptions, flag, resolve_options
 
 if TYPE_CHECKING:
     from nmt.translate.results import Translation
@@ -27,25 +28,8 @@ EXAMPLE = """\
 nmt translate runs/de-en -i test.de -o test.en
 echo "Ein Hund." | nmt translate runs/de-en --n-best 3 --format jsonl"""
 
-# The search options that are flags, by group. Each has its type and placeholder, or None for a switch.
-FLAGS: dict[str, dict[str, tuple[type, str] | None]] = {
-    "search": {
-        "beam": (int, "N"),
-        "n_best": (int, "N"),
-        "length_penalty": (float, "X"),
-        "coverage_penalty": (float, "X"),
-        "no_repeat": (int, "N"),
-        "max_ratio": (float, "X"),
-    },
-    "content": {"tag": (str, "TAG"), "prefix": (str, "TEXT"), "glossary": (str, "FILE"), "protect": None},
-    "sampling": {
-        "sample": None,
-        "temperature": (float, "X"),
-        "top_k": (int, "N"),
-        "top_p": (float, "X"),
-        "seed": (int, "N"),
-    },
-}
+FLAGS = [name for name in TranslateOptions.model_fields if name not in ("attention", "first_line")]
+PLACEHOLDERS = {int: "N", float: "X", Path: "FILE", str: "TEXT"}
 DIGITS = 5  # of scores in JSON
 
 
@@ -64,14 +48,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--plot-attention", type=Path, metavar="FOLDER", help="Draw each line's attention.")
     add_machine_arguments(parser)
     parser.add_argument("--fast", action="store_true", help="Trade a little quality for speed, on the CPU.")
-    for title, flags in FLAGS.items():
-        group = parser.add_argument_group(title)
-        for name, value in flags.items():
-            description = SearchOptions.model_fields[name].description
-            if value is None:
-                group.add_argument(flag(name), action="store_true", default=None, help=description)
-            else:
-                group.add_argument(flag(name), type=value[0], metavar=value[1], help=description)
+    search, text = parser.add_argument_group("search"), parser.add_argument_group("text")
+    for name in FLAGS:
+        field, group = (
+            TranslateOptions.model_fields[name],
+            search if name in SearchOptions.model_fields else text,
+        )
+        kind: Any = (*get_args(field.annotation), field.annotation)[0]
+        if kind is bool:
+            group.add_argument(flag(name), action="store_true", default=None, help=field.description)
+        else:
+            group.add_argument(flag(name), type=kind, metavar=PLACEHOLDERS[kind], help=field.description)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -79,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.translate.arrivals import arrivals
     from nmt.translate.glossary import read_glossary
 
-    options = {name: getattr(arguments, name) for flags in FLAGS.values() for name in flags}
+    options = {name: getattr(arguments, name) for name in FLAGS}
     resolve_options(read_card(arguments.models[0]).search, options)  # refuses before anything slow
     if arguments.glossary is not None:
         options["glossary"] = read_glossary(arguments.glossary, arguments.encoding)

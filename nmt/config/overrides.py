@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.config.recipes import find_recipe, read_recipe
+from nmt.config.recipes import built_in_recipes, find_recipe, read_recipe
 from nmt.config.settings import Settings, one_setting
 from nmt.config.strict_yaml import Node, wrap
 from nmt.errors import UsageError
@@ -31,13 +31,14 @@ FLAG_SETTINGS = {
 
 
 @dataclass(frozen=True)
-class Request:
+class Overrides:
     recipe: Settings | None
     flags: Settings
     out: Path | None  # None: named after the languages
+    built_in: str | None = None  # the recipe's name, if it is one of ours
 
-    def over(self, base: Settings) -> Settings:
-        """The recipe and then the flags, laid over `base`."""
+    def applied_to(self, base: Settings) -> Settings:
+        """`base`, overridden by the recipe and then by the flags."""
         if self.recipe is not None:
             base = base.overridden_by(self.recipe)
         if "data.train" in self.flags.values:
@@ -45,9 +46,9 @@ class Request:
         return base.overridden_by(self.flags)
 
 
-def make_request(
+def read_overrides(
     recipe: File | None, out: File | None, settings: Mapping[str, object] | None, **named: object
-) -> Request:
+) -> Overrides:
     """`named` are the flags of `FLAG_SETTINGS`. They win over `settings`, which has dotted names."""
     given = [
         one_setting(key, value if isinstance(value, Node) else wrap(value, f"settings[{key!r}]"))
@@ -59,12 +60,13 @@ def make_request(
         if value is not None
     ]
     flags = Settings()
-    for setting in given:  # not `under`: length limits on one command line hold together
+    for setting in given:  # not `overridden_by`: length limits on one command line hold together
         flags = Settings(flags.values | setting.values, flags.origins | setting.origins)
     if out == "":
         raise UsageError("--out is empty; name a folder")
     folder = None if out is None else Path(os.path.expanduser(out))
     if recipe is None:
-        return Request(None, flags, folder)
+        return Overrides(None, flags, folder)
     path = find_recipe(os.fspath(recipe))
-    return Request(read_recipe(path), flags, folder or Path("runs", path.stem))
+    built_in = path.stem if path in built_in_recipes().values() else None
+    return Overrides(read_recipe(path), flags, folder or Path("runs", path.stem), built_in)

@@ -10,13 +10,12 @@ from nmt.config.schema import Config
 from nmt.config.settings import Settings, read_settings
 from nmt.errors import UsageError
 
+_PACKAGE = Path(__file__).parents[1]
+FOLDER = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"  # a wheel, a checkout
+
 
 def built_in_recipes() -> dict[str, Path]:
-    package = Path(__file__).parents[1]
-    folder = package / "configs"  # in a wheel
-    if not folder.is_dir():
-        folder = package.parent / "configs"
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda path: path.stem)}
+    return {path.stem: path for path in sorted(FOLDER.glob("*.yaml"), key=lambda path: path.stem)}
 
 
 def find_recipe(recipe: str | Path) -> Path:

@@ -20,6 +20,10 @@ PATH_SETTINGS = ("vocab.model", "vocab.target_model", "training.init")
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
 
+class UnknownSetting(UsageError):
+    """A slip in a recipe, but in a stored file the sign of a newer nmt."""
+
+
 @dataclass(frozen=True)
 class Settings:
     """Some settings by dotted name, such as `model.width`, and where each was written."""
@@ -71,7 +75,7 @@ class Settings:
 
 def read_settings(root: Node, folder: Path) -> Settings:
     """Checks names and spells out shorthand. Relative paths start from `folder`."""
-    reader = _Reader(folder)
+    reader = _SettingsReader(folder)
     values = reader.section(root, Config, "")
     return Settings(dict(flatten(values)), reader.origins)
 
@@ -106,7 +110,7 @@ def all_values(config: Config) -> dict[str, Any]:
     return dict(flatten(config.model_dump(mode="json")))
 
 
-class _Reader:
+class _SettingsReader:
     """Walks a tree of values beside the config's types."""
 
     def __init__(self, folder: Path) -> None:
@@ -125,7 +129,7 @@ class _Reader:
         for name, item in node.value.items():
             key = f"{path}.{name}" if path else name
             if name not in kind.model_fields:
-                raise UsageError(
+                raise UnknownSetting(
                     f"{item.where}: unknown setting `{key:.80}`; {_suggestion(name, kind, path)}"
                 )
             values[name] = self.value(item, kind.model_fields[name].annotation, key)

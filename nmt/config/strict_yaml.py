@@ -29,7 +29,7 @@ def parse(content: bytes | str, name: str, numbered: bool = True) -> Node:
     """Reads one YAML document. Messages call it `name`, and give line numbers if `numbered`."""
     if len(content) > MAX_BYTES:
         raise UsageError(f"{name} is larger than {MAX_BYTES // 1024} kB, the limit for settings")
-    reader = _Reader(name, numbered)
+    reader = _YamlReader(name, numbered)
     try:
         reader.check_depth(content)
         root = yaml.compose(content, yaml.BaseLoader)
@@ -61,7 +61,7 @@ def fold(key: str) -> str:
     return key.strip().lower().replace("-", "_").replace(" ", "_")
 
 
-class _Reader:
+class _YamlReader:
     def __init__(self, name: str, numbered: bool) -> None:
         self.name = name
         self.numbered = numbered

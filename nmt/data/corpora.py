@@ -9,15 +9,12 @@ from pathlib import Path
 from nmt.config.schema import Corpus, DataConfig
 from nmt.data import synthetic
 from nmt.data.download import fetch
-from nmt.data.formats.json_lines import read_json_lines
+from nmt.data.formats import read_parallel
 from nmt.data.formats.sides import Pair, ParallelText, ReadOptions
-from nmt.data.formats.tables import read_table
-from nmt.data.formats.tmx import read_tmx
 from nmt.errors import UsageError
 from nmt.text.languages import language_in_name, unpacked_name
 from nmt.text.lines import read_lines
 
-JSON_SUFFIXES = {".jsonl", ".json", ".ndjson"}
 CONTAINER_SUFFIXES = {".xlsx", ".xls", ".ods", ".parquet", ".zip", ".tar", ".tgz", ".zst"}
 SPACES = re.compile("[ \n]+")
 
@@ -47,13 +44,7 @@ class CorpusFiles:
             return ParallelText(
                 _aligned(self.paths[0], self.paths[1], options.encoding), langs, "line by line"
             )
-        path = self.paths[0]
-        suffix = unpacked_name(path).suffix.lower()
-        if suffix == ".tmx":
-            return read_tmx(path, options)
-        if suffix in JSON_SUFFIXES:
-            return read_json_lines(path, options)
-        return read_table(path, options, is_csv=suffix == ".csv")
+        return read_parallel(self.paths[0], options)
 
 
 @dataclass(frozen=True)

@@ -20,14 +20,14 @@ class Manifest(BaseModel):
 M = TypeVar("M", bound=Manifest)
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps([VERSION, *parts], default=str).encode()).hexdigest()
+def digest(*parts: object, version: int | None = None) -> str:
+    return hashlib.sha256(json.dumps([version or VERSION, *parts], default=str).encode()).hexdigest()
 
 
 def save_manifest(manifest: Manifest, path: Path) -> None:
     """Call this last: until it has succeeded, nothing that it names is trusted."""
     content = manifest.model_dump(mode="json")
-    write_file(path, json.dumps({"digest": digest(content), "content": content}).encode())
+    write_file(path, json.dumps({"digest": digest(content, version=1), "content": content}).encode())
 
 
 def load_manifest(kind: type[M], path: Path, key: str) -> M | None:
@@ -35,7 +35,7 @@ def load_manifest(kind: type[M], path: Path, key: str) -> M | None:
     try:
         stored = json.loads(path.read_bytes())
         manifest = kind.model_validate(stored["content"])
-        if stored["digest"] != digest(stored["content"]) or manifest.key != key:
+        if stored["digest"] != digest(stored["content"], version=1) or manifest.key != key:
             return None
         whole = all(
             sha256_of(path.parent / name) == checksum for name, checksum in manifest.checksums.items()

@@ -12,12 +12,13 @@ from nmt.config.schema import DataConfig
 from nmt.data.corpora import Corpora, Readable, locate
 from nmt.data.formats.sides import Pair, find_both
 from nmt.data.holdout import Holdout
-from nmt.data.manifests import Manifest, digest, load_manifest
+from nmt.data.manifests import VERSION, Manifest, digest, load_manifest
 from nmt.errors import UsageError
 from nmt.files import sha256_of
 from nmt.text.languages import as_code
 
-SURVEY_FILE = "survey.json"
+FIRST_SURVEY_FILE = "survey.json"  # never overwritten by later readers: release 1 knows its files by it
+SURVEY_FILE = FIRST_SURVEY_FILE if VERSION == 1 else f"survey{VERSION}.json"
 UNKNOWN_LANGS = ("src", "tgt")
 BLOCK_CHARACTERS = 2_000_000  # of text in memory at once
 
@@ -62,6 +63,7 @@ class Survey:
     seed: int
     corpora: Corpora
     findings: Findings
+    checksums: list[str]  # of the files: training, validation, test
 
     @property
     def pairs(self) -> int:
@@ -88,6 +90,12 @@ class Survey:
             content.update(f"{example.tag or ''}\n{example.source}\n{example.target}\n".encode())
         return content.hexdigest()
 
+    @property
+    def files_fingerprint(self) -> str:
+        """Of the bytes of the same files, which unlike their pairs no correction of a reader can change."""
+        tested = len(self.corpora.test.paths) if self.corpora.test else 0
+        return digest(self.checksums[: len(self.checksums) - tested], version=1) if self.data.train else ""
+
     def training_blocks(self, index: int, activity: str) -> Iterator[list[Pair]]:
         """Reads one corpus again, without its empty and held-out pairs."""
         corpus, found = self.corpora.train[index], self.findings.train[index]
@@ -106,9 +114,10 @@ def survey(data: DataConfig, seed: int, folder: Path | None = None) -> Survey:
     """Writes nothing but downloads. What `prepare` left in `folder` is reused if the files are unchanged."""
     corpora = locate(data)
     everything = [corpus for corpus in (*corpora.train, corpora.valid, corpora.test) if corpus]
-    key = digest(data.model_dump(), [_checksum(path) for corpus in everything for path in corpus.paths])
+    checksums = [_checksum(path) for corpus in everything for path in corpus.paths]
+    key = digest(data.model_dump(), checksums)
     findings = load_manifest(Findings, folder / SURVEY_FILE, key) if folder else None
-    return Survey(data, seed, corpora, findings or _read_everything(corpora, data, key))
+    return Survey(data, seed, corpora, findings or _read_everything(corpora, data, key), checksums)
 
 
 def _checksum(path: Path) -> str:

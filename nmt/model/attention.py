@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from nmt.config.schema import ModelConfig
-from nmt.model.layers import Linear, new_matrix
+from nmt.model.layers import Layer, Linear, new_matrix
 from nmt.model.masks import padding_mask
-from nmt.model.ops import Part
 
 
 class Memory(NamedTuple):
@@ -35,7 +34,7 @@ class Attended(NamedTuple):
         return Attended(self.context.index_select(0, rows), coverage)
 
 
-class Attention(Part):
+class Attention(Layer):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.heads, head_width = config.heads, config.width // config.heads
@@ -56,7 +55,7 @@ class Attention(Part):
         """h (B·K, H), sentence by sentence. Also returns the weights, (S, B·K, N)."""
         size, sentences, width = memory.keys.shape
         by_head = (self.heads, width // self.heads)
-        query = self.ops.step_linear(h, self.query_weight).view(sentences, -1, *by_head)
+        query = self.matmul(h, self.query_weight).view(sentences, -1, *by_head)
         keys = memory.keys.view(size, sentences, 1, *by_head)
         if self.coverage is not None and coverage is not None:
             # Each key moves by how much it has been attended to (Tu et al. 2016).

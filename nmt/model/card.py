@@ -7,7 +7,8 @@ from typing import Annotated
 from pydantic import Field, ValidationError
 
 from nmt.config.schema import ModelConfig, SearchConfig, Section
-from nmt.errors import UsageError
+from nmt.config.upgrade import upgraded
+from nmt.errors import UsageError, damaged
 from nmt.files import write_file
 from nmt.text.special import BOS, EOS, PAD, UNK
 
@@ -15,6 +16,7 @@ FORMAT_VERSION = 1  # of model folders and checkpoints
 CARD_NAME = "model.json"
 BEST_NAME = "best"  # the model folder inside a run folder
 SPECIAL_IDS = {"pad": PAD, "unk": UNK, "bos": BOS, "eos": EOS}
+UNKNOWN_TO_US = ("extra_forbidden", "literal_error")  # pydantic's names for a new key and a new choice
 
 FileName = Annotated[str, Field(pattern=r"^\w[\w.]*$")]
 Checksum = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]  # SHA-256
@@ -63,10 +65,11 @@ def read_card(path: str | Path) -> ModelCard:
         raise UsageError(f"{file} was not written by nmt: it has no format_version")
     check_format(fields["format_version"], file)
     try:
-        card = ModelCard.model_validate(fields)
+        card = ModelCard.model_validate(upgraded(fields))
     except ValidationError as error:
-        first = error.errors()[0]
-        raise UsageError(f"{file} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+        if unknown := [problem for problem in error.errors() if problem["type"] in UNKNOWN_TO_US]:
+            raise made_by_newer(file, f"{'.'.join(map(str, unknown[0]['loc']))} is not understood") from error
+        raise damaged(file, error) from error
     if card.special_ids != SPECIAL_IDS:
         raise UsageError(f"{file} is damaged: special_ids must be {SPECIAL_IDS}")
     return card
@@ -78,7 +81,10 @@ def write_card(card: ModelCard, folder: Path) -> None:
 
 def check_format(version: int, file: Path) -> None:
     if version > FORMAT_VERSION:
-        raise UsageError(
-            f"{file} has format version {version}, and this nmt reads up to version {FORMAT_VERSION}; "
-            "install a newer nmt"
+        raise made_by_newer(
+            file, f"it has format version {version}, and this nmt reads up to version {FORMAT_VERSION}"
         )
+
+
+def made_by_newer(file: Path, sign: str) -> UsageError:
+    return UsageError(f"{file} was made by a newer nmt: {sign}; install a newer nmt")

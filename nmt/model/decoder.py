@@ -11,7 +11,6 @@ from nmt.model.attention import Attended, Attention, Memory
 from nmt.model.cells import CELLS
 from nmt.model.cells.base import Cell, RecurrentState
 from nmt.model.layers import Dropout, LayerNorm, Linear
-from nmt.model.ops import Part
 
 
 class DecoderState(NamedTuple):
@@ -22,7 +21,7 @@ class DecoderState(NamedTuple):
         return DecoderState(tuple(cell.select(rows) for cell in self.cells), self.attended.select(rows))
 
 
-class Decoder(Part):
+class Decoder(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         cell, width, norm = CELLS[config.decoder_cell], config.width, config.decoder_norm
@@ -38,41 +37,50 @@ class Decoder(Part):
     def cells(self) -> list[Cell]:
         return cast(list[Cell], list(self.layers))
 
-    def forward(self, embedded: Tensor, memory: Memory) -> Tensor:
-        """Teacher forcing: the previous words (T, B, H) -> output states (T, B, H)."""
-        first, *upper = self.cells
-        start, *upper_starts = self._initial_outputs(memory, beam=1)
-        x = self.ops.attention_scan(first, self.attention, embedded, memory, start)
-        for cell, initial in zip(upper, upper_starts, strict=True):
-            x = add_to_state(x, cell(self.dropout(x), None, initial))
-        return self.norm(self.output(self.dropout(x)))
+    def start(self, memory: Memory, beam: int = 1) -> DecoderState:
+        rows, dtype = len(memory.lengths) * beam, memory.values.dtype
+        initials = zip(self.cells, self.initial_outputs(memory, beam), strict=True)
+        cells = tuple(cell.start(rows, dtype, initial) for cell, initial in initials)
+        return DecoderState(cells, self.attention.start(memory, rows))
 
-    def start(self, memory: Memory, beam: int) -> DecoderState:
-        rows, initials = len(memory.lengths) * beam, self._initial_outputs(memory, beam)
-        cells = (
-            cell.start(rows, memory.values.dtype, h) for cell, h in zip(self.cells, initials, strict=True)
-        )
-        return DecoderState(tuple(cells), self.attention.start(memory, rows))
-
-    def step(
+    def decode(
         self, embedded: Tensor, state: DecoderState, memory: Memory
     ) -> tuple[Tensor, DecoderState, Tensor]:
-        """One word (1, B·K, H) -> output states (B·K, H), the next state, and attention (B·K, S)."""
-        first, *upper = self.cells
-        cells = [first.step(first.project(embedded), state.cells[0], state.attended.context[None])]
-        attended, weights = self.attention(cells[0].output[0], memory, state.attended.coverage)
-        x = torch.cat([cells[0].output, attended.context[None]], -1)
-        for cell, previous in zip(upper, state.cells[1:], strict=True):
-            cells.append(cell.step(cell.project(x), previous))
-            x = add_to_state(x, cells[-1].output)
-        return self.norm(self.output(x[0])), DecoderState(tuple(cells), attended), weights.mean(-1).T
+        """Goes on from `state` by T steps: a whole target in training, and one piece in a search.
 
-    def _initial_outputs(self, memory: Memory, beam: int) -> list[Tensor | None]:
+        The previous pieces (T, B·K, H) -> output states (T, B·K, H), the state after them, and the last
+        step's attention weights (S, B·K, N).
+        """
+        x, first, attended, weights = self.attend(embedded, state.cells[0], state.attended, memory)
+        cells = [first]
+        for cell, before in zip(self.cells[1:], state.cells[1:], strict=True):
+            outputs, after = cell.scan(self.dropout(x), before)
+            x = add_to_state(x, outputs)
+            cells.append(after)
+        return self.norm(self.output(self.dropout(x))), DecoderState(tuple(cells), attended), weights
+
+    def attend(
+        self, embedded: Tensor, state: RecurrentState, attended: Attended, memory: Memory
+    ) -> tuple[Tensor, RecurrentState, Attended, Tensor]:
+        """The first layer reads the context that its last output found: (T, B·K, H) -> (T, B·K, 2H)."""
+        cell, outputs, contexts = self.cells[0], [], []
+        for z in cell.project(embedded[None]).unbind(1):
+            state = cell.step(z, state, attended.context[None])
+            attended, weights = self.attention(state.output.squeeze(0), memory, attended.coverage)
+            outputs.append(state.output)
+            contexts.append(attended.context)
+        return torch.cat([torch.cat(outputs), torch.stack(contexts)], -1), state, attended, weights
+
+    def forward(self, embedded: Tensor, memory: Memory) -> Tensor:
+        """Teacher forcing of whole targets: (T, B, H) -> (T, B, H)."""
+        return self.decode(embedded, self.start(memory), memory)[0]
+
+    def initial_outputs(self, memory: Memory, beam: int = 1) -> list[Tensor | None]:
         if memory.initial is None:
             return [None] * len(self.layers)
         return list(memory.initial.repeat_interleave(beam, 0).unbind(1))
 
 
 def add_to_state(x: Tensor, residual: Tensor) -> Tensor:
-    """x (..., 2H) is a state beside its context. Adds residual (..., H) to the state alone."""
+    """x (..., 2H) is a state concatenated with its context. Adds residual (..., H) to the state alone."""
     return x + F.pad(residual, (0, residual.shape[-1]))

@@ -1,10 +1,10 @@
 """Small building blocks, and how their weights start."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from nmt.config.schema import ModelConfig
-from nmt.model.ops import Part
 
 
 def new_matrix(config: ModelConfig, *shape: int, fan_in: int | None = None) -> nn.Parameter:
@@ -16,7 +16,19 @@ def new_matrix(config: ModelConfig, *shape: int, fan_in: int | None = None) -> n
     return nn.Parameter(torch.empty(shape).normal_(std=fan_in**-0.5))
 
 
-class Linear(Part):
+def new_table(pieces: int, width: int) -> nn.Parameter:
+    return nn.Parameter(torch.empty(pieces, width).normal_(std=width**-0.5))
+
+
+class Layer(nn.Module):
+    """A module with matrices. They stay in fp32, and multiply at the activations' precision."""
+
+    def matmul(self, x: Tensor, weight: Tensor) -> Tensor:
+        """x (..., I) with weight (O, I), or x (D, N, I) with weight (D, O, I)."""
+        return x @ weight.to(x.dtype).mT
+
+
+class Linear(Layer):
     """A projection without bias: a layer norm, which has one, stands before or after each."""
 
     def __init__(self, config: ModelConfig, inputs: int, outputs: int) -> None:
@@ -24,23 +36,23 @@ class Linear(Part):
         self.weight = new_matrix(config, outputs, inputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.ops.linear(x, self.weight)
+        return self.matmul(x, self.weight)
 
 
-class LayerNorm(Part):
+class LayerNorm(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.gain = nn.Parameter(torch.ones(width))
         self.bias = nn.Parameter(torch.zeros(width))
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.ops.norm(x, self.gain, self.bias)
+        return F.layer_norm(x.to(self.gain.dtype), self.gain.shape, self.gain, self.bias).to(x.dtype)
 
 
-class Dropout(Part):
+class Dropout(nn.Module):
     def __init__(self, chance: float) -> None:
         super().__init__()
         self.chance = chance
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.ops.dropout(x, self.chance) if self.training and self.chance else x
+        return F.dropout(x, self.chance) if self.training and self.chance else x

@@ -29,3 +29,20 @@ def reverse_rows(x: Tensor, lengths: Tensor) -> Tensor:
         rows, device=x.device
     )
     return x.flatten(0, 1).index_select(0, origin.flatten()).view_as(x)
+
+
+def by_direction(x: Tensor, lengths: Tensor | None, directions: int) -> Tensor:
+    """(T, B, I) -> (D, T, B, I), each direction in the order in which it reads."""
+    if directions == 1:
+        return x[None]
+    assert lengths is not None
+    return torch.stack([x, reverse_rows(x, lengths)])
+
+
+def concatenate_directions(outputs: Tensor, lengths: Tensor | None) -> Tensor:
+    """(D, T, B, H) in reading order -> (T, B, D·H) in the sentence's order."""
+    if len(outputs) == 1:
+        return outputs.squeeze(0)
+    assert lengths is not None
+    ahead, behind = outputs.unbind()
+    return torch.cat([ahead, reverse_rows(behind, lengths)], -1)

@@ -9,15 +9,15 @@ from torch import Tensor
 from nmt.config.schema import ModelConfig
 from nmt.model.attention import Memory
 from nmt.model.decoder import Decoder, DecoderState
-from nmt.model.embedding import Embedding, new_table
+from nmt.model.embedding import Embedding
 from nmt.model.encoder import Bridge, Encoder
+from nmt.model.layers import Layer, new_table
 from nmt.model.loss import Objective
 from nmt.model.masks import lengths_of
-from nmt.model.ops import Ops, Part
 from nmt.text.special import BOS
 
 
-class Network(Part):
+class Network(Layer):
     def __init__(self, config: ModelConfig, source_size: int, target_size: int | None = None) -> None:
         """With no `target_size`, source and target share a vocabulary."""
         super().__init__()
@@ -51,28 +51,27 @@ class Network(Part):
 
     def logits(self, states: Tensor) -> Tensor:
         """(..., H) -> (..., V)."""
-        return self.ops.linear(states, self.output_table)
+        return self.matmul(states, self.output_table)
 
     def backpropagate(self, source: Tensor, target: Tensor, objective: Objective) -> Tensor:
         """Adds the gradient of the batch's summed loss to every weight, and returns that loss."""
         if objective.rdrop:
             source, target = source.repeat_interleave(2, 1), target.repeat_interleave(2, 1)
-        states = self(source, target).flatten(0, 1)
-        return self.ops.backpropagate(states, self.output_table, target.flatten(), objective)
+        return self.backpropagate_loss(self(source, target).flatten(0, 1), target.flatten(), objective)
 
-    def start(self, memory: Memory, beam: int) -> DecoderState:
-        return self.decoder.start(memory, beam)
+    def backpropagate_loss(self, states: Tensor, gold: Tensor, objective: Objective) -> Tensor:
+        """states (N, H) and gold (N,)."""
+        loss = objective.loss(self.logits(states).to(self.output_table.dtype), gold)
+        loss.backward()
+        return loss.detach()
 
     def step(
         self, previous: Tensor, position: int, state: DecoderState, memory: Memory
     ) -> tuple[Tensor, DecoderState, Tensor]:
         """previous (B·K,) ids -> output states (B·K, H), the next state, and attention (B·K, S)."""
-        return self.decoder.step(self.target_embedding(previous[None], position), state, memory)
-
-    def use(self, ops: Ops) -> None:
-        for module in self.modules():
-            if isinstance(module, Part):
-                module.ops = ops
+        embedded = self.target_embedding(previous[None], position)
+        states, state, weights = self.decoder.decode(embedded, state, memory)
+        return states[0], state, weights.mean(-1).T
 
     def weights(self) -> dict[str, Tensor]:
         """Every weight by name. A tied matrix appears once."""
@@ -86,4 +85,3 @@ class Network(Part):
         with torch.no_grad():
             for name, weight in own.items():
                 weight.copy_(weights[name])
-        self.ops.weights_changed()

@@ -20,7 +20,7 @@ class SelfAttentionLayer(nn.Module):
         self.dropout = Dropout(config.dropout)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        """x (S, B, H) under mask (B, 1, 1, S) -> (S, B, H)."""
+        """x (S, B, H) with mask (B, 1, 1, S) -> (S, B, H)."""
         projected = self.project(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1))
         queries, keys, values = projected.permute(2, 1, 3, 0, 4)
         attended = F.scaled_dot_product_attention(queries, keys, values, mask)

@@ -1,75 +1,122 @@
 """The report: one HTML page that holds everything it shows, and runs no script."""
 
+import json
+import statistics
 import time
 from collections.abc import Callable, Sequence
-from importlib import resources
+from datetime import timedelta
 from typing import NamedTuple
 
+import jinja2
+from markupsafe import Markup
+
 from nmt import __version__
-from nmt.reporting.curves import curves_section
-from nmt.reporting.facts import data_section, overview_section, settings_section
-from nmt.reporting.markup import FONTS, escape
-from nmt.reporting.runs import Run
-from nmt.reporting.samples import attention_section, sentences_section
+from nmt.reporting import samples
+from nmt.reporting.charts import Point, Series, line_chart
+from nmt.reporting.markup import FONTS, printable
+from nmt.run.history import Run
+from nmt.run.metrics import MetricsRow
+from nmt.text.languages import language_of
+
+UNKNOWN = "–"
+COLOURS = 8  # in report.css
+TIME_UNITS = (("hours", 3600), ("minutes", 60))
 
 
-class Section(NamedTuple):
+class Curve(NamedTuple):
     title: str
-    note: str
-    render: Callable[[Sequence[Run]], str]
+    kind: str
+    field: str
+    from_zero: bool = True
 
 
-SECTIONS = (
-    Section("Runs", "Validation BLEU is that of the best model, with its update.", overview_section),
-    Section(
-        "Curves",
-        "Training loss includes the regularisers, such as label smoothing; validation loss does not.",
-        curves_section,
-    ),
-    Section("Settings", "", settings_section),
-    Section("Data", "", data_section),
-    Section(
-        "Sentences",
-        "Validation sentences at the updates where their translations changed. "
-        "<mark>Marked</mark> words are not in the reference.",
-        sentences_section,
-    ),
-    Section(
-        "Attention",
-        "What the best model looks at in the source (columns) as it writes each piece (rows).",
-        attention_section,
-    ),
+class Scale(NamedTuple):
+    name: str
+    label: str
+    position: Callable[[MetricsRow], float | None]
+
+
+CURVES = (
+    Curve("Validation BLEU", "valid", "bleu"),
+    Curve("Validation loss", "valid", "loss", from_zero=False),
+    Curve("Training loss", "train", "loss", from_zero=False),
+    Curve("Learning rate", "train", "learning_rate"),
+    Curve("Gradient norm", "train", "gradient_norm"),
+    Curve("Target tokens a second", "train", "tokens_per_second"),
 )
 
 
 def report_page(runs: Sequence[Run]) -> str:
-    style = resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
-    links = "".join(f'<a href="#{section.title.lower()}">{section.title}</a>' for section in SECTIONS)
-    sections = "\n".join(
-        f'<section id="{title.lower()}"><h2>{title}</h2><p class="note">{note}</p>\n{render(runs)}</section>'
-        for title, note, render in SECTIONS
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+        trim_blocks=True,
     )
-    return f"""\
-<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Training report: {escape(", ".join(run.name for run in runs))}</title>
-<style>
-body {{ font-family: {FONTS}; }}
-{style}</style>
-</head>
-<body>
-<header>
-<div><h1>Training report</h1>
-<p class="note">nmt {__version__}, {escape(time.strftime("%Y-%m-%d %H:%M %Z"))}</p></div>
-<nav>{links}</nav>
-</header>
-<main>
-{sections}
-</main>
-</body>
-</html>
-"""
+    templates.filters |= {"grouped": "{:,}".format, "language": lambda name: language_of(name) or ""}
+    templates.globals |= {"runs": runs, "run_style": run_style, "samples": samples, "unknown": UNKNOWN}
+    keys = dict.fromkeys(key for run in runs for key in run.settings)
+    by_data: dict[str, list[int]] = {}  # runs on the same data share a card
+    for index, run in enumerate(runs):
+        by_data.setdefault(repr(run.data), []).append(index)
+    return templates.get_template("report.html").render(
+        fonts=FONTS,
+        made=f"nmt {__version__}, {time.strftime('%Y-%m-%d %H:%M %Z')}",
+        standings=map(_standing, runs),
+        charts={scale.name: [(c.title, _chart(runs, c, scale)) for c in CURVES] for scale in _scales(runs)},
+        settings={key: [_setting(run, key) for run in runs] for key in keys},
+        data_groups=by_data.values(),
+    )
+
+
+def run_style(index: int) -> str:
+    """The CSS classes that tell one run from the others."""
+    return f"colour-{index % COLOURS}{' dashed' * (index // COLOURS % 2)}"
+
+
+def _standing(run: Run) -> dict[str, str]:
+    def latest(field: str, form: str, kind: str | None = None) -> str:
+        values = (getattr(row, field) for row in reversed(run.of_kind(kind) if kind else run.rows))
+        return next((format(value, form) for value in values if value is not None), UNKNOWN)
+
+    speeds = [row.tokens_per_second for row in run.rows if row.tokens_per_second]
+    return {
+        "parameters": latest("parameters", ","),
+        "device": latest("device", ""),
+        "updates": f"{max((row.step for row in run.rows), default=0):,}",
+        "epochs": latest("epoch", ".1f"),
+        "time": str(timedelta(seconds=round(max((row.seconds or 0 for row in run.rows), default=0)))),
+        "speed": f"{statistics.median(speeds):,.0f}" if speeds else UNKNOWN,
+        "test": latest("bleu", ".2f", "test"),
+    }
+
+
+def _scales(runs: Sequence[Run]) -> list[Scale]:
+    longest = max((row.seconds or 0 for run in runs for row in run.rows), default=0)
+    unit, size = next(((unit, size) for unit, size in TIME_UNITS if longest >= 3 * size), ("seconds", 1))
+    return [
+        Scale("updates", "updates", lambda row: row.step),
+        Scale("epochs", "epochs", lambda row: row.epoch),
+        Scale("time", f"{unit} of training", lambda row: row.seconds and row.seconds / size),
+    ]
+
+
+def _chart(runs: Sequence[Run], curve: Curve, scale: Scale) -> str:
+    series = []
+    for index, run in enumerate(runs):
+        pairs = ((scale.position(row), getattr(row, curve.field)) for row in run.of_kind(curve.kind))
+        points = [Point(x, y) for x, y in pairs if x is not None and y is not None]
+        series.append(Series(run.name, run_style(index), points))
+    return line_chart(curve.title, scale.label, series, curve.from_zero)
+
+
+def _setting(run: Run, key: str) -> str:
+    value = _without_unset(run.settings.get(key, UNKNOWN))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _without_unset(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: item for key, item in value.items() if item is not None}
+    return [_without_unset(item) for item in value] if isinstance(value, list) else value

@@ -18,7 +18,7 @@ from nmt.model.network import Network
 from nmt.text.special import EOS
 
 BLOCKS = (Attention, Cell, Embedding, LayerNorm, Linear)  # drawn whole, without their insides
-ENTRY_POINTS = ("forward", "project", "step")  # a cell in the attention loop is called through the last two
+ENTRY_POINTS = ("scan", "project", "step")  # of a cell; the attention loop calls the last two
 DRAWN_OPERATIONS = {"add": "+", "scaled_dot_product_attention": "self-attention"}  # between blocks
 SOURCE, TARGET, LOGITS, SCORES = "source", "target", "logits", "scores"
 

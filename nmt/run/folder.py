@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -10,11 +11,12 @@ from pathlib import Path
 
 from nmt.config.recipes import recipe_text
 from nmt.config.schema import Config
+from nmt.data.summary import SUMMARY_FILE
 from nmt.errors import UsageError
 from nmt.files import PARTIAL_SUFFIX, write_file
 from nmt.model.card import BEST_NAME, CARD_NAME
-from nmt.run.checkpoints import checkpoint_files
 
+CHECKPOINT_NAME = re.compile(r"step-\d+\.safetensors")
 CONFIG_HEADER = "# Written by nmt train: every setting of this run. It is also a recipe.\n"
 
 
@@ -27,11 +29,20 @@ class RunFolder:
         self.best = path / BEST_NAME
         self.checkpoints = path / "checkpoints"
         self.data = path / "data"
+        self.summary = self.data / SUMMARY_FILE
         self.tensorboard = path / "tensorboard"
         self.lock = path / ".nmt.lock"  # stays after the run, and marks the folder as a run's
         self.entries = [self.config, self.metrics, self.log, self.best, self.checkpoints]
         self.entries += [self.data, self.tensorboard, self.lock]
         self._has_begun = False
+
+    def checkpoint_file(self, step: int) -> Path:
+        return self.checkpoints / f"step-{step:08d}.safetensors"
+
+    def checkpoint_files(self) -> list[Path]:
+        """Oldest first."""
+        found = [path for path in self.checkpoints.glob("step-*") if CHECKPOINT_NAME.fullmatch(path.name)]
+        return sorted(found, key=lambda path: int(path.stem.removeprefix("step-")))
 
     def check(self) -> None:
         """Refuses a folder in which a run would overwrite somebody else's files."""
@@ -41,7 +52,7 @@ class RunFolder:
             raise UsageError(
                 f"{self.path} is a model folder; to go on from it, use --init {self.path} and another --out"
             )
-        if os.path.exists(self.lock) or checkpoint_files(self.checkpoints):
+        if os.path.exists(self.lock) or self.checkpoint_files():
             return
         if taken := [entry.name for entry in self.entries if os.path.lexists(entry)]:
             raise UsageError(

@@ -1,18 +1,16 @@
-"""A run's written record: `metrics.jsonl`, TensorBoard events and `train.log`."""
+"""A run's `metrics.jsonl`, and its copy for TensorBoard."""
 
 import importlib.util
 import json
-import logging
 import math
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from nmt.errors import UsageError
-from nmt.run.folder import RunFolder
+from pydantic import BaseModel, ValidationError, field_serializer, field_validator
+
+from nmt.errors import UsageError, damaged
 
 PLOTTED = {
     "train": ("loss", "learning_rate", "gradient_norm", "tokens_per_second", "skipped"),
@@ -21,32 +19,69 @@ PLOTTED = {
 }
 
 
-class Metrics:
+class Sample(NamedTuple):
+    source: str
+    reference: str
+    translation: str
+
+
+class MetricsRow(BaseModel):
+    """A line of the file, which has only the fields of its kind: start, train, valid or test."""
+
+    kind: str
+    step: int
+    parameters: int | None = None
+    device: str | None = None
+    path: str | None = None  # the backend's description
+    epoch: float | None = None
+    seconds: float | None = None
+    loss: float | None = None
+    learning_rate: float | None = None
+    gradient_norm: float | None = None
+    tokens_per_second: float | None = None
+    tokens: int | None = None
+    skipped: int = 0
+    peak_memory: int | None = None
+    bleu: float | None = None
+    chrf: float | None = None
+    signature: str | None = None
+    best: bool = False
+    samples: tuple[Sample, ...] = ()
+    time: float | None = None
+
+    @field_validator("*")
+    @classmethod
+    def _finite_or_none(cls, value: Any) -> Any:
+        return None if isinstance(value, float) and not math.isfinite(value) else value  # JSON has no NaN
+
+    @field_serializer("samples")
+    def _samples_by_name(self, samples: tuple[Sample, ...]) -> list[dict[str, str]]:
+        return [sample._asdict() for sample in samples]
+
+
+class MetricsWriter:
     """Appends rows, after dropping those from beyond the checkpoint: the run is about to repeat them."""
 
-    def __init__(self, folder: RunFolder, size: int, step: int, tensorboard: bool) -> None:
-        self._file = folder.metrics.open("ab", buffering=0)
-        self.size = min(size, folder.metrics.stat().st_size)
+    def __init__(self, path: Path, size: int, step: int, tensorboard: Path | None) -> None:
+        self._file = path.open("ab", buffering=0)
+        self.size = min(size, path.stat().st_size)
         self._file.truncate(self.size)
         self._events = None
         if tensorboard:
             from torch.utils.tensorboard import SummaryWriter
 
-            self._events = SummaryWriter(str(folder.tensorboard), purge_step=step + 1, flush_secs=10)
+            self._events = SummaryWriter(str(tensorboard), purge_step=step + 1, flush_secs=10)
 
-    def write(self, kind: str, step: int, **fields: Any) -> None:
-        for name, value in fields.items():
-            if isinstance(value, float) and not math.isfinite(value):
-                fields[name] = None  # JSON has no NaN
-        row = {"kind": kind, "step": step, **fields, "time": round(time.time(), 3)}
-        line = (json.dumps(row, ensure_ascii=False) + "\n").encode()
+    def write(self, row: MetricsRow) -> None:
+        row.time = round(time.time(), 3)
+        line = (json.dumps(row.model_dump(exclude_unset=True), ensure_ascii=False) + "\n").encode()
         while line:  # a disk that is filling up takes part of it, and fails the next write
             written = self._file.write(line)
             self.size, line = self.size + written, line[written:]
         if self._events:
-            for name in PLOTTED.get(kind, ()):
-                if fields[name] is not None:
-                    self._events.add_scalar(f"{kind}/{name}", fields[name], step)
+            for name in PLOTTED.get(row.kind, ()):
+                if (value := getattr(row, name)) is not None:
+                    self._events.add_scalar(f"{row.kind}/{name}", value, row.step)
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())
@@ -57,13 +92,18 @@ class Metrics:
             self._events.close()
 
 
-def row_after(path: Path, size: int) -> dict[str, Any]:
-    """The row that follows the first `size` bytes, or an empty one."""
-    with suppress(OSError, ValueError), path.open("rb") as file:
-        file.seek(size)
-        if isinstance(row := json.loads(file.readline()), dict):
-            return row
-    return {}
+def read_rows(path: Path, start: int = 0) -> list[MetricsRow]:
+    """Those from byte `start` on. A last line that is still being written is left out."""
+    rows: list[MetricsRow] = []
+    lines = path.read_bytes()[start:].splitlines(keepends=True) if path.exists() else []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                rows.append(MetricsRow.model_validate_json(line))
+        except ValidationError as error:
+            if line.endswith(b"\n"):
+                raise damaged(f"{path}, line {number}", error) from error
+    return rows
 
 
 def require_tensorboard() -> None:
@@ -72,46 +112,3 @@ def require_tensorboard() -> None:
             "training.tensorboard needs the `tensorboard` extra; "
             "in nmt's source folder, run: pip install '.[tensorboard]'"
         )
-
-
-class RunLog(logging.Handler):
-    """Copies the package's log to `train.log`. Lines wait in memory until the run is accepted."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._path: Path | None = None
-        self._waiting: list[str] = []
-
-    @contextmanager
-    def attached(self, quiet: bool) -> Iterator[None]:
-        """`quiet` silences the log, for workers that would repeat the first one."""
-        logger = logging.getLogger("nmt")
-        level = logger.level
-        logger.setLevel(logging.ERROR if quiet else min(logger.getEffectiveLevel(), logging.INFO))
-        logger.addHandler(self)
-        # With any handler attached, Python no longer prints warnings for a caller that has set up none.
-        fallback = logging.lastResort if not logging.root.handlers and logger.handlers == [self] else None
-        if fallback:
-            logger.addHandler(fallback)
-        try:
-            yield
-        finally:
-            logger.removeHandler(self)
-            if fallback:
-                logger.removeHandler(fallback)
-            logger.setLevel(level)
-
-    def start_writing(self, path: Path) -> None:
-        self._path = path
-
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        self.write(prefix + record.getMessage())
-
-    def write(self, line: str) -> None:
-        self._waiting.append(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}\n")
-        if self._path:
-            # A full disk is reported by the writes that matter.
-            with suppress(OSError), self._path.open("a", encoding="utf-8", errors="backslashreplace") as file:
-                file.writelines(self._waiting)
-            self._waiting.clear()

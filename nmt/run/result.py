@@ -1,19 +1,14 @@
 """What a finished run reports."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
+from nmt.errors import UsageError
 from nmt.model.card import read_card
 from nmt.run.folder import RunFolder
-from nmt.run.metrics import row_after
+from nmt.run.metrics import MetricsRow, Sample, read_rows
 from nmt.run.state import RunState
-
-
-class Sample(NamedTuple):
-    source: str
-    reference: str
-    translation: str
 
 
 @dataclass(frozen=True)
@@ -27,13 +22,9 @@ class TrainingResult:
 
 
 def read_result(folder: RunFolder, state: RunState) -> TrainingResult:
-    row = row_after(folder.metrics, state.metrics_size)  # the test comes after the last checkpoint
-    test = row if row.get("kind") == "test" else {}
-    return TrainingResult(
-        folder.path,
-        state.now.step,
-        state.now.seconds,
-        read_card(folder.best).valid_bleu,
-        test.get("bleu"),
-        tuple(Sample(**sample) for sample in test.get("samples", ())),
-    )
+    rows: list[MetricsRow] = []
+    with suppress(UsageError):  # then the test is made again
+        rows = read_rows(folder.metrics, state.metrics_size)  # it comes after the last checkpoint
+    test = rows[0] if rows and rows[0].kind == "test" else MetricsRow(kind="test", step=0)
+    now, best = state.now, read_card(folder.best)
+    return TrainingResult(folder.path, now.step, now.seconds, best.valid_bleu, test.bleu, test.samples)

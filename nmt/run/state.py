@@ -1,10 +1,13 @@
-"""What the training loop remembers between updates, and so what a checkpoint holds beside tensors."""
+"""What the trainer remembers between updates. Checkpoints store these tuples' fields by position."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nmt.config.schema import Config
-from nmt.training.schedule import Elapsed, Schedule
+
+class Elapsed(NamedTuple):
+    step: int = 0  # updates done
+    epochs: float = 0.0
+    seconds: float = 0.0  # of training alone
 
 
 class Scores(NamedTuple):
@@ -43,18 +46,3 @@ class RunState:
     stale: int = 0  # validations since the best
     reached_bleu: float = 0.0  # the highest, which under `validation.metric: loss` may not be the best's
     metrics_size: int = 0  # bytes of metrics.jsonl that lead up to this state
-
-    def ending(self, config: Config) -> str | None:
-        """Why the run is over, if it is."""
-        schedule = Schedule(config)
-        if schedule.progress(self.now) >= 1:
-            return f"reached {schedule.describe()}"
-        return self.early_ending(config)
-
-    def early_ending(self, config: Config) -> str | None:
-        patience, goal = config.validation.patience, config.validation.stop_at_bleu
-        if goal is not None and self.reached_bleu >= goal:
-            return f"reached {goal:g} BLEU (validation.stop_at_bleu)"
-        if patience is not None and self.stale >= patience:
-            return f"had no new best in {self.stale} validations (validation.patience)"
-        return None

@@ -27,7 +27,7 @@ from nmt.text.special import EOS
 LEAST_ATTENTION = 1e-9
 
 
-class Row(NamedTuple):
+class Outlook(NamedTuple):
     """What the model makes of one hypothesis. Pieces come with their log-probabilities."""
 
     term_state: TermState
@@ -84,7 +84,7 @@ class TermPlacer:
             np.fromiter((extension.term_state for _, extension in kept), object, len(kept)),
         )
 
-    def _rows(self, prediction: Prediction, beams: Beams) -> Iterator[Row]:
+    def _rows(self, prediction: Prediction, beams: Beams) -> Iterator[Outlook]:
         log_probabilities, attention = (
             prediction.log_probabilities,
             prediction.attention.float().cpu().numpy(),
@@ -104,12 +104,12 @@ class TermPlacer:
         for row, state in enumerate(states):
             likeliest = list(zip(tokens[row], values[row], strict=True))
             term_pieces = {piece: next(found) for piece in wanted[row]}
-            yield Row(
+            yield Outlook(
                 state, (favourites[row], best[row]), mid_word[row], likeliest, term_pieces, attention[row]
             )
 
 
-def _extensions(row: Row, position: int, replaceable: bool) -> Iterator[Extension]:
+def _extensions(row: Outlook, position: int, replaceable: bool) -> Iterator[Extension]:
     state, penalty = row.term_state, 0.0
     if state.rest:
         yield Extension(

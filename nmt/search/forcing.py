@@ -11,9 +11,9 @@ from torch import Tensor
 from nmt.config.schema import MAX_PIECES
 from nmt.data.batches import pad
 from nmt.model.network import Network
+from nmt.search.batching import batches
 from nmt.search.steppers import log_mean
 from nmt.text.special import PAD
-from nmt.translate.windows import batches
 
 log = logging.getLogger(__name__)
 

@@ -10,6 +10,8 @@ from torch import Tensor
 
 from nmt.data.batches import pad
 from nmt.model.network import Network
+from nmt.search.hypotheses import Hypothesis, SearchTask
+from nmt.search.options import SearchOptions
 from nmt.text.special import BOS
 
 
@@ -26,6 +28,14 @@ class Stepper(Protocol):
         """Row i continues the last step's row `parents[i]` with the piece `previous[i]`. Both are (R,)."""
 
 
+class FusedSearch(Protocol):
+    """A whole beam search in one piece, for the options that it offers."""
+
+    def offers(self, tasks: Sequence[SearchTask], options: SearchOptions) -> bool: ...
+
+    def search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> list[list[Hypothesis]]: ...
+
+
 class NetworkStepper:
     """Steps a network as it is written, on any device."""
 
@@ -35,7 +45,7 @@ class NetworkStepper:
 
     def start(self, sources: Sequence[Sequence[int]]) -> None:
         self._memory = self._network.encode(torch.from_numpy(pad(sources)).to(self._device))
-        self._state = self._network.start(self._memory, 1)
+        self._state = self._network.decoder.start(self._memory)
         self._sentences = np.arange(len(sources))
         self._row_memory = self._memory
 

@@ -1,4 +1,4 @@
-"""`nmt.train`. It checks a request and prepares its data before torch is needed."""
+"""`nmt.train`. Settings, then data, then a trainer. Only the last needs torch."""
 
 import errno
 import gc
@@ -12,15 +12,17 @@ from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
-from nmt.config.overrides import File, Files, Request, make_request
+from nmt.config.overrides import File, Files, Overrides, read_overrides
 from nmt.config.schema import Config
-from nmt.data.prepare import PreparedData, prepare
+from nmt.data.prepare import prepare
 from nmt.errors import RunError, Stopped
 from nmt.run.folder import RunFolder
-from nmt.run.metrics import RunLog, require_tensorboard
+from nmt.run.log import RunLog
+from nmt.run.metrics import require_tensorboard
 from nmt.run.result import TrainingResult, read_result
 from nmt.scoring.metrics import Scorer
-from nmt.training.setup import Plan, Planner
+from nmt.training.schedule import Schedule
+from nmt.training.setup import Setup, SetupBuilder
 from nmt.training.signals import Interrupted, StopRequest
 from nmt.training.workers import join_workers
 
@@ -50,11 +52,11 @@ def train(
     """
     limits = {"steps": steps, "epochs": epochs, "max_time": max_time}
     data = {"train": train, "valid": valid, "langs": langs}
-    request = make_request(recipe, out, settings, **data, **limits, seed=seed, device=device, init=init)
+    overrides = read_overrides(recipe, out, settings, **data, **limits, seed=seed, device=device, init=init)
     stop = StopRequest()
     try:
         with stop.listening():
-            return _train(request, stop)
+            return _train(overrides, stop)
     except Interrupted:
         number = stop.signal_number
         raise Stopped(number, f"Stopped by {signal.Signals(number).name}; the same command goes on") from None
@@ -62,75 +64,72 @@ def train(
         _release_gpu_memory()
 
 
-def dry_run(request: Request) -> Config:
+def dry_run(overrides: Overrides) -> Config:
     """Reads and checks everything as `train` would, outside the run folder, and returns the settings."""
-    planner = Planner(request)
-    folder = planner.folder()
+    builder = SetupBuilder(overrides)
+    folder = builder.folder()
     folder.check()
-    plan = planner.plan(folder)
-    _check_needs(plan)
+    setup = builder.build(folder)
+    _check_needs(setup)
     with tempfile.TemporaryDirectory(prefix="nmt-") as scratch:
-        _prepare(plan, Path(scratch, "data"))
-    if plan.checkpoint:
-        log.info("%s holds this run, at step %s", folder.path, f"{plan.state.now.step:,}")
-    return plan.config
+        prepare(setup.found, setup.config.vocab, Path(scratch, "data"), setup.vocabulary())
+    if setup.checkpoint:
+        log.info("%s holds this run, at step %s", folder.path, f"{setup.state.now.step:,}")
+    return setup.config
 
 
-def _train(request: Request, stop: StopRequest) -> TrainingResult:
-    planner, run_log = Planner(request), RunLog()
+def _train(overrides: Overrides, stop: StopRequest) -> TrainingResult:
+    builder, run_log = SetupBuilder(overrides), RunLog()
     with ExitStack() as stack:
         with stop.interrupting():
-            workers = stack.enter_context(join_workers(planner.device_name))
+            workers = stack.enter_context(join_workers(builder.device_name))
             stack.enter_context(run_log.attached(quiet=not workers.leads))
             with workers.leader_first():
-                folder = planner.folder()
+                folder = builder.folder()
                 stack.enter_context(_explaining_failures(folder, run_log))
                 if workers.leads:
                     stack.enter_context(folder.claimed())
-                plan = planner.plan(folder)
-                if result := _earlier_result(plan, folder):
+                setup = builder.build(folder)
+                if result := _earlier_result(setup, folder):
                     return result
-                scorer = _check_needs(plan)
+                scorer = _check_needs(setup)
                 with _importing_torch():
-                    data = _prepare(plan, folder.data)
-            plan.announce_resuming()
-            from nmt.training.session import Session
+                    data = prepare(setup.found, setup.config.vocab, folder.data, setup.vocabulary())
+            setup.announce_resuming()
+            from nmt.training.trainer import Trainer
 
-        state = Session(plan, data, scorer, folder, workers, stop, run_log).run()
+        with _explaining_memory(setup.config):
+            Trainer(setup, data, scorer, folder, workers, stop, run_log).run()
         workers.largest(0)
-        return read_result(folder, state)
+        return read_result(folder, setup.state)
 
 
-def _earlier_result(plan: Plan, folder: RunFolder) -> TrainingResult | None:
+def _earlier_result(setup: Setup, folder: RunFolder) -> TrainingResult | None:
     """The result of a run that has nothing left to do."""
-    state = plan.state
-    ending = state.ending(plan.config)
-    if not ending or plan.changes or state.validated.step < state.now.step:
+    state, schedule = setup.state, Schedule(setup.config)
+    ending = schedule.ending(state)
+    if not ending or setup.changes or state.validated.step < state.now.step:
         return None
     result = read_result(folder, state)
-    if result.test_bleu is None and (plan.config.data.test or plan.config.data.synthetic):
+    if result.test_bleu is None and (setup.config.data.test or setup.config.data.synthetic):
         return None
     advice = (
-        "change that setting" if state.early_ending(plan.config) else "raise --steps, --epochs or --max-time"
+        "change that setting" if schedule.early_ending(state) else "raise --steps, --epochs or --max-time"
     )
     log.info("The run in %s has already finished: it %s; to go on, %s", folder.path, ending, advice)
     return result
 
 
-def _check_needs(plan: Plan) -> Scorer:
+def _check_needs(setup: Setup) -> Scorer:
     """Whatever the run will need later must fail now, before the long work."""
-    config = plan.config
+    config = setup.config
     if config.training.tensorboard:
         require_tensorboard()
     if config.device.startswith("cuda"):
         from nmt.devices import resolve_device
 
         resolve_device(config.device)
-    return Scorer(plan.langs[1], config.validation.tokenize, config.validation.lowercase)
-
-
-def _prepare(plan: Plan, folder: Path) -> PreparedData:
-    return prepare(plan.found, plan.config.vocab, folder, plan.vocabulary())
+    return Scorer(setup.langs[1], config.validation.tokenize, config.validation.lowercase)
 
 
 @contextmanager
@@ -158,6 +157,23 @@ def _explaining_failures(folder: RunFolder, run_log: RunLog) -> Iterator[None]:
             f"cannot write to {folder.path}: {error.strerror}. What was saved before is intact; "
             "make room, and the same command resumes the run"
         ) from error
+
+
+@contextmanager
+def _explaining_memory(config: Config) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        on_gpu = isinstance(error, sys.modules["torch"].OutOfMemoryError) or "out of memory" in str(error)
+        if not (on_gpu or isinstance(error, MemoryError) or "can't allocate memory" in str(error)):
+            raise
+        tokens, accumulation = config.training.batch_tokens, config.training.accumulation
+        raise RunError(
+            f"out of {'GPU ' if on_gpu else ''}memory. Lower training.batch_tokens: for updates of the same "
+            f"size, use --set training.batch_tokens={tokens // 2} "
+            f"--set training.accumulation={accumulation * 2}. "
+            "If small batches fail too, lower model.width or data.max_length"
+        ) from None
 
 
 def _release_gpu_memory() -> None:

@@ -12,12 +12,11 @@ from torch import Tensor, nn
 
 from nmt.config.schema import OptimizerConfig
 
-EPSILON = 1e-9
-ALIGNMENT = 64  # entries; matrix products are fastest on aligned memory
+ALIGNMENT = 64  # entries; matmuls are fastest on aligned memory
 
 
 class Totals(NamedTuple):
-    """Sums since the run began. A skipped update adds only to `skipped`."""
+    """Sums since the run began, stored in this order. A skipped update adds only to `skipped`."""
 
     loss: float
     gradient_norm: float
@@ -26,16 +25,11 @@ class Totals(NamedTuple):
 
 
 class Optimizer:
-    def __init__(
-        self,
-        network: nn.Module,
-        config: OptimizerConfig,
-        scale: float,
-        shadow: torch.dtype | None,
-        fused: bool,
-    ) -> None:
-        """Gradients are multiplied by `scale`. With `shadow`, a copy of the weights is kept in that type."""
-        self.config, self.scale, self.fused = config, scale, fused
+    epsilon = 1e-9
+
+    def __init__(self, network: nn.Module, config: OptimizerConfig, scale: float) -> None:
+        """Gradients are multiplied by `scale`."""
+        self.config, self.scale = config, scale
         # Matrices come first, so that one bound says what weight decay applies to.
         named = sorted(network.named_parameters(), key=lambda item: not item[0].endswith("weight"))
         self._layout: dict[str, tuple[int, torch.Size]] = {}
@@ -52,34 +46,31 @@ class Optimizer:
             weight.data, weight.grad = weights[name].copy_(weight.detach()), gradients[name]
         self.square, self.momentum = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
         self.average = self.weights.clone()
-        self.shadow = self.weights.to(shadow) if shadow else None
         self.rate = self.weights.new_zeros(())
         self._totals = self.weights.new_zeros(len(Totals._fields), dtype=torch.float64)
-        self._applied = self._totals[Totals._fields.index("applied")]
+        self.applied = self._totals[Totals._fields.index("applied")]
 
     def by_name(self, flat: Tensor) -> dict[str, Tensor]:
         return {name: flat[at : at + shape.numel()].view(shape) for name, (at, shape) in self._layout.items()}
 
     def step(self) -> None:
         """Applies the gradient at `rate` and clears it. One that is not finite is only cleared."""
-        norm = (
-            self.gradient.dot(self.gradient).sqrt() * self.scale + 0 * self.loss
-        )  # a bad loss spoils it too
-        (self._apply_fused if self.fused else self._apply)(norm)
+        norm = self.gradient.dot(self.gradient).sqrt() * self.scale + 0 * self.loss  # a bad loss spoils it
+        self.apply(norm)
         finite = norm < math.inf
         sums = torch.where(finite, torch.stack([self.loss, norm]), 0)
         self._totals += torch.cat([sums, torch.stack([finite, ~finite])])
         self.loss.zero_()
 
-    def _apply(self, norm: Tensor) -> None:
-        config, count, finite = self.config, (self._applied + 1).float(), (norm < math.inf).float()
+    def apply(self, norm: Tensor) -> None:
+        config, count, finite = self.config, (self.applied + 1).float(), (norm < math.inf).float()
         clipping = (config.clip_norm / (norm + 1e-6)).clamp(max=1) if config.clip_norm else 1
         g = self.gradient.mul_(finite * self.scale * clipping).nan_to_num_(0, 0, 0)
         if config.clip_value:
             g.clamp_(-config.clip_value, config.clip_value)
         # Every change is scaled by `finite`, which skips the update without a branch.
         self.square.lerp_(g * g, finite * (1 - config.rho))
-        root = (self.square / (1 - config.rho**count)).sqrt_().add_(EPSILON)
+        root = (self.square / (1 - config.rho**count)).sqrt_().add_(self.epsilon)
         if config.name == "adam":
             self.momentum.lerp_(g, finite * (1 - config.momentum))
             step = torch.div(self.momentum, root.mul_(1 - config.momentum**count), out=g)
@@ -89,21 +80,7 @@ class Optimizer:
         self.weights.addcmul_(step, finite * self.rate, value=-1)
         # Early on the average is short, so that it does not trail far behind in a short run.
         self.average.lerp_(self.weights, finite * (9 / (9 + count)).clamp(min=1 - config.average))
-        if self.shadow is not None:
-            self.shadow.copy_(self.weights)
         self.gradient.zero_()
-
-    def _apply_fused(self, norm: Tensor) -> None:
-        from nmt.backends.triton.optimizer import TILE, apply_gradient
-
-        config, size, unlimited = self.config, len(self.weights), torch.finfo(torch.float32).max / 2
-        apply_gradient[(math.ceil(size / TILE),)](
-            self.weights, self.gradient, self.square, self.momentum, self.average, self.shadow,
-            norm, self.rate, self._applied, size, self.decayed, self.scale,
-            config.clip_norm or unlimited, config.clip_value or unlimited, config.rho, config.momentum,
-            config.weight_decay, 1 - config.average, EPSILON, ADAM=config.name == "adam", TILE=TILE,
-            num_warps=8,
-        )  # fmt: skip
 
     def rehearse(self) -> None:
         """Runs a step that changes nothing, so that its kernels are compiled before a graph is captured."""
@@ -117,16 +94,11 @@ class Optimizer:
         return Totals(loss, gradient_norm, int(applied), int(skipped))
 
     def _named_state(self) -> dict[str, Tensor]:
-        buffers = {
-            "weights": self.weights,
-            "average": self.average,
-            "square": self.square,
-            "momentum": self.momentum,
-        }
+        kinds = ("weights", "average", "square", "momentum")  # stored names
         named = {
             f"{kind}/{name}": view
-            for kind, flat in buffers.items()
-            for name, view in self.by_name(flat).items()
+            for kind in kinds
+            for name, view in self.by_name(getattr(self, kind)).items()
         }
         return named | {"totals": self._totals}
 
@@ -136,5 +108,3 @@ class Optimizer:
     def load_state(self, state: Mapping[str, Tensor]) -> None:
         for name, tensor in self._named_state().items():
             tensor.copy_(state[name])
-        if self.shadow is not None:
-            self.shadow.copy_(self.weights)

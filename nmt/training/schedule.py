@@ -1,20 +1,14 @@
-"""How far a run has come, and the learning rate and validations that follow from that."""
+"""How far a run has come, and the learning rate, validations and end that follow from that."""
 
 import math
-from typing import NamedTuple
 
 from nmt.config.schema import Config
+from nmt.run.state import Elapsed, RunState
 
 DEFAULT_EPOCHS = 30
 WARMUP_SHARE = 0.25  # a short run warms up within this much of its length
 VALIDATIONS = 10  # in a run, unless `validation.every` is set...
 VALIDATION_GAP = range(50, 10_000)  # ...but this many updates apart
-
-
-class Elapsed(NamedTuple):
-    step: int = 0  # updates done
-    epochs: float = 0.0
-    seconds: float = 0.0  # of training alone
 
 
 class Schedule:
@@ -27,7 +21,7 @@ class Schedule:
         self.peak = config.optimizer.learning_rate
         self.warmup = max(config.optimizer.warmup, 1)
         self.decay = config.optimizer.decay
-        self.validate_every = config.validation.every
+        self.validation = config.validation
 
     def progress(self, now: Elapsed) -> float:
         """The share of the run that is done, by whichever limit is nearest. The run ends at 1."""
@@ -43,11 +37,23 @@ class Schedule:
 
     def validation_is_due(self, now: Elapsed, validated: Elapsed) -> bool:
         updates = now.step - validated.step
-        if self.validate_every:
-            return updates > 0 and now.step % self.validate_every == 0
+        if self.validation.every:
+            return updates > 0 and now.step % self.validation.every == 0
         if updates not in VALIDATION_GAP:
             return updates >= VALIDATION_GAP.stop
         return self._part(now) > self._part(validated)
+
+    def ending(self, state: RunState) -> str | None:
+        """Why the run is over, if it is."""
+        return f"reached {self.describe()}" if self.progress(state.now) >= 1 else self.early_ending(state)
+
+    def early_ending(self, state: RunState) -> str | None:
+        patience, goal = self.validation.patience, self.validation.stop_at_bleu
+        if goal is not None and state.reached_bleu >= goal:
+            return f"reached {goal:g} BLEU (validation.stop_at_bleu)"
+        if patience is not None and state.stale >= patience:
+            return f"had no new best in {state.stale} validations (validation.patience)"
+        return None
 
     def describe(self) -> str:
         limits = [

@@ -1,24 +1,32 @@
-"""From a request to a run's settings and data, with everything checked and nothing yet written."""
+"""From a recipe and flags to a run's settings and data, with everything checked and nothing yet written.
+
+For a run that resumes, it also decides which settings may change and which would make it another run.
+"""
 
 import dataclasses
+import json
 import logging
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.config.overrides import RECIPE_DATA, Request
-from nmt.config.schema import Config, DataConfig
-from nmt.config.settings import Settings, all_values, settings_from
-from nmt.data.survey import Survey, survey
+from nmt.config import presets
+from nmt.config.overrides import RECIPE_DATA, Overrides
+from nmt.config.schema import Config, DataConfig, ModelConfig
+from nmt.config.settings import PATH_SETTINGS, Settings, all_values, settings_from
+from nmt.config.upgrade import RELEASE_1, Baseline, current_baseline
+from nmt.data.manifests import Manifest, digest, load_manifest
+from nmt.data.survey import FIRST_SURVEY_FILE, Survey, survey
 from nmt.errors import UsageError
+from nmt.files import sha256_of
 from nmt.model.card import BEST_NAME, CARD_NAME, ModelCard, read_card
 from nmt.run.checkpoints import Checkpoint, latest_checkpoint
 from nmt.run.folder import RunFolder
-from nmt.run.state import RunState
+from nmt.run.state import Elapsed, RunState
 from nmt.text.subwords import Vocabulary
-from nmt.training import resuming
-from nmt.training.schedule import Elapsed, Schedule
+from nmt.training.schedule import Schedule
 
 if TYPE_CHECKING:
     from nmt.model.folder import TrainedModel
@@ -27,22 +35,33 @@ log = logging.getLogger(__name__)
 
 # A trained model needs a gentler rate than the presets give to a new one.
 FINE_TUNING = {"optimizer": {"learning_rate": 1e-3}, "training": {"two_way_epochs": 0}}
+SHAPE = tuple(f"model.{name}" for name in ModelConfig.model_fields if name not in ("dropout", "word_dropout"))
+FIXED = (
+    *("seed", "data.synthetic", "data.max_length", "data.max_ratio", "data.holdout"),
+    *("vocab.size", "vocab.shared", *SHAPE, "optimizer.name"),
+    *("validation.tokenize", "validation.lowercase"),  # new scores could not be compared with the best so far
+)
 
 
 @dataclass
-class Plan:
+class Setup:
     config: Config
     found: Survey
     fingerprints: dict[str, str]
     langs: tuple[str, str]
-    state: RunState
+    baseline: Baseline
+    state: RunState = field(default_factory=RunState)
     initial: "TrainedModel | None" = None  # to fine-tune
     checkpoint: Checkpoint | None = None  # to resume from
 
     @property
     def changes(self) -> list[str]:
         """The settings that differ from the checkpoint's."""
-        return resuming.changes(self.checkpoint.record.config, self.config) if self.checkpoint else []
+        if not self.checkpoint:
+            return []
+        old, new = all_values(self.checkpoint.header.config), all_values(self.config)
+        moved = ("description", "device", "data.train", "data.valid", *PATH_SETTINGS)  # at most
+        return [_change(key, old[key], new[key]) for key in old if old[key] != new[key] and key not in moved]
 
     def announce_resuming(self) -> None:
         if not self.checkpoint:
@@ -50,7 +69,7 @@ class Plan:
         log.info("Resuming from step %s (%s)", f"{self.state.now.step:,}", self.checkpoint.path)
         for change in self.changes:
             log.info("Changed: %s", change)
-        old, new = Schedule(self.checkpoint.record.config).describe(), Schedule(self.config).describe()
+        old, new = Schedule(self.checkpoint.header.config).describe(), Schedule(self.config).describe()
         if old != new:
             log.info("Continuing on the schedule for the new length, %s in place of %s", new, old)
 
@@ -61,24 +80,25 @@ class Plan:
         return self.initial.vocabulary if self.initial else None
 
 
-class Planner:
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.given = request.over(Settings())
+class SetupBuilder:
+    """The folder comes first, since it is locked before anything in it is read."""
+
+    def __init__(self, overrides: Overrides) -> None:
+        self.overrides = overrides
+        self.given = overrides.applied_to(Settings())
         self.device_name: str = self.given.only("device").config().device
-        self._cache = RunFolder(request.out).data if request.out else None
+        self._cache = RunFolder(overrides.out).data if overrides.out else None
         self._surveyed: tuple[DataConfig, int, Survey] | None = None
 
     def folder(self) -> RunFolder:
-        if self.request.out:
-            return RunFolder(self.request.out)
+        if self.overrides.out:
+            return RunFolder(self.overrides.out)
         langs = self._survey(self.given).langs
         return RunFolder(Path("runs", re.sub(r"[^\w-]+", "_", "-".join(langs))))
 
-    def plan(self, folder: RunFolder) -> Plan:
-        checkpoint = latest_checkpoint(folder.checkpoints)
-        if checkpoint:
-            return self._plan_resuming(checkpoint, folder)
+    def build(self, folder: RunFolder) -> Setup:
+        if checkpoint := latest_checkpoint(folder):
+            return self._resumed(checkpoint, folder)
         if (folder.best / CARD_NAME).exists():
             raise UsageError(
                 f"{folder.path} has a model in {BEST_NAME}/ but no checkpoint to resume from; "
@@ -87,37 +107,50 @@ class Planner:
         init = self.given.only("training.init").config().training.init
         initial = _load_model(init) if init else None
         settings = self.given
-        if self.request.recipe is None:
-            settings = self.request.over(self._presets(initial.card if initial else None))
+        if self.overrides.recipe is None:
+            settings = self.overrides.applied_to(self._presets(initial is not None))
         if initial:
             settings = self._with_shape(settings, initial.card)
-        config = settings.config()
-        found = self._survey(settings)
-        return Plan(config, found, resuming.fingerprints(config, found), found.langs, RunState(), initial)
+        config, found = settings.config(), self._survey(settings)
+        paths = {key: _fingerprint(key, all_values(config)[key]) for key in PATH_SETTINGS}
+        fingerprints = paths | {"data": found.fingerprint, "files": found.files_fingerprint}
+        return Setup(
+            config, found, fingerprints, found.langs, current_baseline(self.overrides), initial=initial
+        )
 
-    def _plan_resuming(self, checkpoint: Checkpoint, folder: RunFolder) -> Plan:
-        record = checkpoint.record
-        stored = settings_from(record.config.model_dump(mode="json"), str(checkpoint.path))
+    def _resumed(self, checkpoint: Checkpoint, folder: RunFolder) -> Setup:
+        header, overrides, where = checkpoint.header, self.overrides, str(checkpoint.path)
+        stored = settings_from(header.config.model_dump(mode="json"), where)
+        began_with = header.baseline.recipes.get(overrides.built_in or "")
+        if overrides.recipe and began_with and began_with != overrides.recipe.values:
+            log.info(
+                "The recipe %s has changed since; this run keeps the one it began with", overrides.built_in
+            )
+            overrides = dataclasses.replace(
+                overrides, recipe=Settings(began_with, dict.fromkeys(began_with, where))
+            )
         # A recipe says everything anew. Without one, the stored settings stand in for the presets.
         base = stored.without("device")
-        if self.request.recipe is not None:
+        if overrides.recipe is not None:
             names_data = self.given.values.keys() & {"data.train", "data.synthetic"}
             base = Settings() if names_data else stored.only(*RECIPE_DATA)
-        settings = self.request.over(base)
-        if record.config.training.init:
-            settings = stored.only("training.init").overridden_by(settings)
-            settings = self._with_shape(settings, record.card)
+        settings = overrides.applied_to(base)
+        if header.config.training.init:
+            settings = self._with_shape(stored.only("training.init").overridden_by(settings), header.card)
+        defaults = RELEASE_1.defaults | header.baseline.defaults
+        settings = Settings(defaults | settings.values, settings.origins)
         config = settings.config()
-        resuming.check_settings(checkpoint, config)
+        _check_settings(checkpoint, config)
         found = self._survey(settings)
-        resuming.check_data(checkpoint, found)
-        state = dataclasses.replace(record.state)
-        if state.ending(record.config) and Schedule(config).describe() != Schedule(record.config).describe():
+        _check_data(checkpoint, found, folder)
+        state, before = dataclasses.replace(header.state), Schedule(header.config)
+        if before.ending(state) and Schedule(config).describe() != before.describe():
             state.stale = 0  # a new length is a request to go on
         if state.best and not (folder.best / CARD_NAME).exists():
             log.warning("%s is gone; the next validation saves a new best model", folder.best)
             state.best, state.stale, state.validated = None, 0, Elapsed()
-        return Plan(config, found, record.fingerprints, record.card.langs, state, checkpoint=checkpoint)
+        fingerprints = header.fingerprints | {"data": found.fingerprint, "files": found.files_fingerprint}
+        return Setup(config, found, fingerprints, header.card.langs, header.baseline, state, None, checkpoint)
 
     def _survey(self, settings: Settings) -> Survey:
         config = settings.only("seed", *(key for key in settings.values if key.startswith("data."))).config()
@@ -129,40 +162,33 @@ class Planner:
             self._surveyed = config.data, config.seed, survey(config.data, config.seed, self._cache)
         return self._surveyed[2]
 
-    def _presets(self, initial: ModelCard | None) -> Settings:
-        from nmt.config.presets import choose_settings
+    def _presets(self, fine_tuning: bool) -> Settings:
         from nmt.devices import resolve_device
 
-        device = resolve_device(self.device_name).type
-        pairs = self._survey(self.given).pairs
-        presets = settings_from(choose_settings(pairs, device), "the chosen settings")
-        if initial:
-            presets = presets.without("vocab.size", *resuming.SHAPE).overridden_by(
-                settings_from(FINE_TUNING, "--init")
-            )
+        device, pairs = resolve_device(self.device_name).type, self._survey(self.given).pairs
+        ours = settings_from(presets.choose_settings(pairs, device), "the chosen settings")
+        if fine_tuning:
+            ours = ours.without("vocab.size", *SHAPE).overridden_by(settings_from(FINE_TUNING, "--init"))
         # A choice of ours must never make one of the user's invalid.
         given = self.given.only("vocab.shared", "data.train").config()
         if not given.vocab.shared or any(corpus.tag for corpus in given.data.train):
-            presets = presets.without("training.two_way_epochs")
+            ours = ours.without("training.two_way_epochs")
         if "model.width" in self.given.values:
-            presets = presets.without("model.heads")
-        settings = self.request.over(presets)
+            ours = ours.without("model.heads")
+        origins = self.overrides.applied_to(ours).origins
         chosen = [
-            f"{key}={value}"
-            for key, value in presets.values.items()
-            if settings.origins.get(key) == presets.origins[key]
+            f"{key}={value}" for key, value in ours.values.items() if origins.get(key) == ours.origins[key]
         ]
         log.info(
             "Chosen for %s pairs on %s (--set changes them): %s", f"{pairs:,}", device, ", ".join(chosen)
         )
-        return presets
+        return ours
 
     def _with_shape(self, settings: Settings, card: ModelCard) -> Settings:
         """A fine-tuned model keeps its shape and vocabulary, whatever the recipe says."""
         theirs = {"model": card.model.model_dump(), "vocab": {"shared": card.shared_vocabulary}}
         inherited = settings_from(theirs, "--init")
-        fixed = inherited.only("vocab.shared", *resuming.SHAPE)
-        flags = self.request.flags
+        fixed, flags = inherited.only("vocab.shared", *SHAPE), self.overrides.flags
         own_subwords = ("vocab.model", "vocab.target_model")
         for key in own_subwords:
             if flags.values.get(key):
@@ -179,3 +205,66 @@ def _load_model(path: str) -> "TrainedModel":
     from nmt.model.folder import load_model
 
     return load_model(path)
+
+
+def _check_settings(checkpoint: Checkpoint, config: Config) -> None:
+    header = checkpoint.header
+    old, new = all_values(header.config), all_values(config)
+    moved = [key for key in PATH_SETTINGS if old[key] != new[key]]
+    refused = [key for key in FIXED if old[key] != new[key]]
+    refused += [key for key in moved if _fingerprint(key, new[key]) != header.fingerprints[key]]
+    differences = [_change(key, old[key], new[key]) for key in refused]
+    mixes = [[(corpus.weight, corpus.tag) for corpus in each.data.train] for each in (header.config, config)]
+    if mixes[0] != mixes[1]:
+        differences.append("data.train has other corpora, weights or tags")
+    if differences:
+        raise _refusal(checkpoint, "; ".join(differences))
+
+
+def _check_data(checkpoint: Checkpoint, found: Survey, folder: RunFolder) -> None:
+    header = checkpoint.header
+    if found.fingerprint != header.fingerprints["data"]:
+        if not _same_files(checkpoint, found, folder):
+            raise _refusal(
+                checkpoint, "the data (data.train, data.valid) is not the text that it was trained on"
+            )
+        log.warning(
+            "this nmt reads the run's files differently from the one that began it: the run goes on with "
+            "the corrected text, and its scores may not compare with the earlier ones"
+        )
+    if found.data.langs != header.config.data.langs and found.data.langs and found.langs != header.card.langs:
+        raise _refusal(checkpoint, _change("data.langs", header.card.langs, found.langs))
+
+
+def _same_files(checkpoint: Checkpoint, found: Survey, folder: RunFolder) -> bool:
+    """Whether these are the bytes that the run was trained on, and asked to be read in the same way."""
+    header, unplaced = checkpoint.header, {"test": True, "valid": {"files"}, "train": {"__all__": {"files"}}}
+    if header.config.data.model_dump(exclude=unplaced) != found.data.model_dump(exclude=unplaced):  # type: ignore[arg-type]
+        return False
+    if "files" in header.fingerprints:
+        return header.fingerprints["files"] == found.files_fingerprint
+    key = digest(checkpoint.stored_data, found.checksums, version=1)
+    return load_manifest(Manifest, folder.data / FIRST_SURVEY_FILE, key) is not None
+
+
+def _refusal(checkpoint: Checkpoint, cause: str) -> UsageError:
+    run = checkpoint.path.parent.parent
+    return UsageError(
+        f"cannot resume the run in {run}: {cause}. "
+        f"Use another --out for a new run, with --init {run} to start from this one's best model"
+    )
+
+
+def _change(key: str, old: object, new: object) -> str:
+    return f"{key} was {json.dumps(old, ensure_ascii=False)} and is now {json.dumps(new, ensure_ascii=False)}"
+
+
+def _fingerprint(key: str, path: str | None) -> str:
+    """Files are known by their content, so a run resumes after they, or it, have moved."""
+    if path is None:
+        return ""
+    with suppress(OSError, UsageError):  # whoever needs the file reports it
+        if key == "training.init":
+            return " ".join(sorted(read_card(path).checksums.values()))
+        return sha256_of(Path(path))
+    return "unreadable"

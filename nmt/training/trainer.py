@@ -1,23 +1,38 @@
-"""The training loop: updates, and between them log lines, validations, checkpoints and stops.
+"""The trainer: updates, and between them log lines, validations, checkpoints and stops.
 
 Every worker runs it and takes the same decisions, from clocks and scores that they share. Only the first
-has a `Recorder`. An update waits for nothing; whatever reads from the device goes through `_look`.
+validates and writes. An update waits for nothing; whatever reads from the device goes through `_look`.
 """
 
+import copy
 import logging
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from itertools import chain
 
-from nmt.config.schema import Config
-from nmt.data.batches import Batch
-from nmt.errors import RunError
-from nmt.run.state import RunState, Scores, Sums
-from nmt.training.recorder import Recorder
-from nmt.training.schedule import Elapsed, Schedule
+import torch
+
+from nmt.data.batches import Batch, BatchStream, Position
+from nmt.data.prepare import PreparedData
+from nmt.devices import current, peak_memory, resolve_device
+from nmt.errors import RunError, Stopped, UsageError
+from nmt.model.card import ModelCard
+from nmt.model.folder import TrainedModel, load_model, new_network
+from nmt.run.checkpoints import CheckpointHeader, Saver
+from nmt.run.folder import RunFolder
+from nmt.run.log import RunLog
+from nmt.run.metrics import MetricsRow, MetricsWriter
+from nmt.run.state import Elapsed, Scores, Sums
+from nmt.scoring.metrics import Scorer
+from nmt.training.progress_bar import ProgressBar
+from nmt.training.schedule import Schedule, duration
+from nmt.training.setup import Setup
 from nmt.training.signals import Interrupted, StopRequest
 from nmt.training.update import Updater
+from nmt.training.validation import Validation, Validator
 from nmt.training.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -25,40 +40,132 @@ log = logging.getLogger(__name__)
 MAX_SKIPPED = 20  # updates in a row with a gradient that is not finite
 # The expected time is printed after both of these, or with the first log line if that is sooner.
 ESTIMATE_SECONDS, ESTIMATE_UPDATES = 2.0, 5
+REHEARSE_ABOVE = 300  # seconds of training on a GPU
 
 
-class Loop:
-    def __init__(
-        self,
-        config: Config,
-        state: RunState,
-        updater: Updater,
-        workers: Workers,
-        recorder: Recorder | None,
-        stop: StopRequest,
-    ) -> None:
-        self.config, self.state, self.updater = config, state, updater
-        self.workers, self.recorder, self.stop = workers, recorder, stop
-        self.schedule = Schedule(config)
-        self._rate = self.schedule.rate(state.now)
+@dataclass
+class Trainer:
+    setup: Setup
+    data: PreparedData
+    scorer: Scorer
+    folder: RunFolder
+    workers: Workers
+    stop: StopRequest
+    run_log: RunLog
+
+    def __post_init__(self) -> None:
+        self.config, self.state, self.schedule = (
+            self.setup.config,
+            self.setup.state,
+            Schedule(self.setup.config),
+        )
+        self.device = resolve_device(self.workers.device_name(self.config.device))
+        self._rate = self.schedule.rate(self.state.now)
         self._signal_number = 0  # as the workers agree
-        self._has_checkpoint = state.now.step > 0
-        self._looked = Sums(state.now.step, state.now.seconds, state.tokens, *updater.totals())
+        self._has_checkpoint = self.state.now.step > 0
         self._skipped_in_a_row = 0
         self._last_skip = -1  # the latest update that may have been skipped
-        self._estimate_at = state.now.seconds + ESTIMATE_SECONDS
-        self._estimate_step = state.now.step + ESTIMATE_UPDATES
+        self._estimate_at = self.state.now.seconds + ESTIMATE_SECONDS
+        self._estimate_step = self.state.now.step + ESTIMATE_UPDATES
+
+    def run(self) -> None:
+        """Trains to the end and tests, or saves on a signal and raises `Stopped`."""
+        with current(self.device), ExitStack() as resources:
+            resources.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(self.config.speed.threads or torch.get_num_threads())
+            with self.stop.interrupting():
+                stream = self._build()
+            if self.workers.leads:
+                self._begin_writing(resources)
+            batches = resources.enter_context(closing(stream.batches(Position(*self.state.position))))
+            self._loop(chain([next(batches)], batches))  # waiting for the first is start-up, not training
+            if self.workers.leads:
+                self._bar.close()
+                self._finish()
+        if self._signal_number:
+            message = f"Stopped at step {self.state.now.step:,} and saved; the same command resumes the run"
+            self.run_log.write(message)
+            raise Stopped(self._signal_number, message)
+
+    def _build(self) -> BatchStream:
+        """The network, its updater and its validator."""
+        setup, config, data, on_gpu = self.setup, self.config, self.data, self.device.type == "cuda"
+        if on_gpu:
+            torch.cuda.reset_peak_memory_stats()
+        earlier = setup.checkpoint.header.card if setup.checkpoint else setup.initial and setup.initial.card
+        self._card = ModelCard(
+            model=config.model,
+            search=config.search,
+            langs=setup.langs,
+            tags=data.vocabulary.source.tags,
+            shared_vocabulary=data.vocabulary.shared,
+            longest=max(data.longest, earlier.longest if earlier else 1),
+            tokenize=config.validation.tokenize,
+            lowercase=config.validation.lowercase,
+        )
+        torch.manual_seed(config.seed)
+        network = new_network(self._card, data.vocabulary)
+        if setup.initial:
+            network.load_weights(setup.initial.network.weights())
+            log.info("Fine-tuning %s, with its vocabulary and shape", config.training.init)
+        self._parameters, workers = sum(weight.numel() for weight in network.parameters()), self.workers.count
+        stream = BatchStream(data.train, data.vocabulary, config, on_gpu)
+        updates = max(1, round(stream.batches_per_epoch / (config.training.accumulation * workers)))
+        log.info(
+            f"Run {self.folder.path}: {self._parameters:,} parameters, for {self.schedule.describe()}"
+            f"{f' on {workers} workers' if workers > 1 else ''}; an epoch is about {updates:,} updates"
+        )
+        if self.workers.leads:
+            model = TrainedModel(copy.deepcopy(network), data.vocabulary, self._card)
+            self._validator = Validator(model, config, self.device, self.scorer)
+        self._updater = Updater(network, config, self.device, stream.shapes)
+        if setup.checkpoint:
+            self._updater.load_state(setup.checkpoint.tensors())
+        latest, earliest = self.workers.largest(self.state.now.step, -self.state.now.step)
+        if latest != -earliest:
+            raise UsageError(
+                f"the workers see different checkpoints: {self.folder.path} must be shared by all"
+            )
+        return stream
+
+    def _begin_writing(self, resources: ExitStack) -> None:
+        """From here on the folder changes."""
+        setup, config, state, folder = self.setup, self.config, self.state, self.folder
+        folder.begin(config)
+        self.run_log.start_writing(folder.log)
+        events = folder.tensorboard if config.training.tensorboard else None
+        self._metrics = MetricsWriter(folder.metrics, state.metrics_size, state.now.step, events)
+        resources.callback(self._metrics.close)
+        header = CheckpointHeader(
+            config=config,
+            card=self._card,
+            fingerprints=setup.fingerprints,
+            state=state,
+            baseline=setup.baseline,
+        )
+        self._saver = Saver(folder, header, self.data.vocabulary, self._metrics)
+        resources.callback(self._saver.close)
+        if setup.checkpoint:
+            self._saver.set_aside_damaged(setup.checkpoint)
+        self._bar = ProgressBar(self.run_log, state.now, self.schedule.progress(state.now))
+        resources.callback(self._bar.close)
+        if state.now.step == 0:
+            name = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else "cpu"
+            path = self._updater.backend.description
+            self._metrics.write(
+                MetricsRow(kind="start", step=0, parameters=self._parameters, device=name, path=path)
+            )
+
+    def _loop(self, batches: Iterator[Batch]) -> None:
+        state, training = self.state, self.config.training
+        self._looked = Sums(state.now.step, state.now.seconds, state.tokens, *self._updater.totals())
         self._saved_at = time.perf_counter()
         self._clock_zero = time.perf_counter() - state.now.seconds
-
-    def run(self, batches: Iterator[Batch]) -> int:
-        """Trains to the end or to a signal, and saves. Returns the signal's number, or 0."""
-        state, training = self.state, self.config.training
         checkpoint_is_due = False
         while True:
             now = state.now
             share = self.schedule.progress(now)
-            ends = share >= 1 or state.early_ending(self.config) is not None
+            ends = share >= 1 or self.schedule.early_ending(state) is not None
             validates = self.schedule.validation_is_due(now, state.validated)
             validates = validates or (ends and now.step > state.validated.step)
             if now.step > state.logged.step and (ends or now.step % training.log_every == 0):
@@ -73,22 +180,24 @@ class Loop:
             if ends:
                 break
             if checkpoint_is_due:
-                checkpoint_is_due = not self._save_if_sound()
-            if self.recorder:
-                self.recorder.progress.advance(now, share)
+                self._look()
+                if self._last_skip != now.step:  # diverging weights must not push the good checkpoints out
+                    self._save()
+                    checkpoint_is_due = False
+            if self.workers.leads:
+                self._bar.advance(now, share)
             unsaved_seconds = self._update(batches)
             checkpoint_is_due |= state.now.step % training.checkpoint_every == 0
             checkpoint_is_due |= unsaved_seconds >= 60 * training.checkpoint_minutes
         self._look()
         self._save()
-        return self._signal_number
 
     def _update(self, batches: Iterator[Batch]) -> float:
         """Returns the seconds since the last checkpoint."""
         state = self.state
         group = [next(batches) for _ in range(self.config.training.accumulation * self.workers.count)]
         self._rate = self.schedule.rate(state.now)
-        self.updater.update(group, self._rate)
+        self._updater.update(group, self._rate)
         clock = time.perf_counter()
         signal_number, seconds, unsaved_seconds = self.workers.largest(
             self.stop.signal_number, clock - self._clock_zero, clock - self._saved_at
@@ -104,7 +213,7 @@ class Loop:
         state, before = self.state, self._looked
         if state.now.step == before.step:
             return before
-        totals = self.updater.totals()
+        totals = self._updater.totals()
         (seconds,) = self.workers.largest(time.perf_counter() - self._clock_zero)
         state.now = state.now._replace(seconds=seconds)
         self._looked = sums = Sums(state.now.step, seconds, state.tokens, *totals)
@@ -112,21 +221,41 @@ class Loop:
         self._skipped_in_a_row = self._skipped_in_a_row + skipped if sums.applied == before.applied else 0
         if skipped:
             self._last_skip = sums.step
-        if self._skipped_in_a_row >= MAX_SKIPPED or (not sums.applied and state.ending(self.config)):
+        if self._skipped_in_a_row >= MAX_SKIPPED or (not sums.applied and self.schedule.ending(state)):
             raise self._divergence(f"the last {self._skipped_in_a_row} gradients were NaN or infinite")
         return sums
 
-    @contextmanager
-    def _off_the_clock(self) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self._clock_zero += time.perf_counter() - start
-
     def _log(self, share: float) -> None:
-        sums = self._look()
-        if self.recorder:
-            self.recorder.log_updates(self.state.now, share, self.state.logged, sums, self._rate)
-        self.state.logged = sums
+        before, after = self.state.logged, self._look()
+        self.state.logged = after
+        if self.workers.leads:
+            tokens, applied = after.tokens - before.tokens, after.applied - before.applied
+            skipped = after.skipped - before.skipped
+            # A skipped update adds tokens but no loss.
+            loss = (
+                (after.loss - before.loss) / (tokens * applied / (applied + skipped)) if applied else math.nan
+            )
+            speed, now = tokens / max(after.seconds - before.seconds, 1e-9), self.state.now
+            row = MetricsRow(
+                kind="train",
+                step=now.step,
+                epoch=now.epochs,
+                seconds=now.seconds,
+                loss=loss,
+                learning_rate=self._rate,
+                gradient_norm=(after.gradient_norm - before.gradient_norm) / applied if applied else None,
+                tokens_per_second=speed,
+                tokens=after.tokens,
+                skipped=after.skipped,
+                peak_memory=peak_memory(self.device),
+            )
+            self._metrics.write(row)
+            self._bar.report(now, share, loss, speed)
+            if skipped:
+                log.warning(
+                    f"skipped {skipped} of the last {applied + skipped} updates: NaN or infinite gradient"
+                )
+            self._saver.raise_failure()
         if share < 1 and self._estimate_at < math.inf:
             self._estimate(share)
 
@@ -134,48 +263,88 @@ class Loop:
         self._estimate_at = math.inf
         self._look()
         with self._off_the_clock():
-            if self.recorder:
-                self.recorder.log_estimate(self.state.now, share, self.updater)
+            if self.workers.leads:
+                seconds = self._bar.seconds_left(self.state.now, share)
+                log.info("Expected time: about %s more of training, plus validation", duration(seconds))
+                if self.device.type == "cuda" and seconds > REHEARSE_ABOVE:
+                    self._score_average()  # if it does not fit in memory, that must show now, not in hours
             self.workers.largest(0)
 
     def _validate(self) -> None:
-        state = self.state
+        state, metric = self.state, self.config.validation.metric
         self._look()
         if not self._has_checkpoint:
             self._save()  # so that a folder with a model can always resume
         with self._off_the_clock():
-            done, bleu, loss = 0.0, -math.inf, -math.inf
-            try:
-                if self.recorder:
-                    bleu, loss = self.recorder.validate(state, self.updater, self.stop)
-                    done, loss = 1.0, loss if math.isfinite(loss) else math.inf
-            except Interrupted:
-                pass  # it is still due when the run resumes
-            signal_number, done, bleu, loss = self.workers.largest(self.stop.signal_number, done, bleu, loss)
-        self._signal_number = int(signal_number)
-        if not done:
-            return
-        if loss == math.inf:
-            raise self._divergence("the validation loss is NaN or infinite")
-        scores = Scores(state.now.step, bleu, loss)
-        is_best = scores.beats(state.best, self.config.validation.metric)
-        state.best, state.stale = (scores, 0) if is_best else (state.best, state.stale + 1)
-        state.validated, state.reached_bleu = state.now, max(state.reached_bleu, bleu)
+            done, found = False, Validation(-math.inf, -math.inf, ())
+            with suppress(Interrupted):  # it is still due when the run resumes
+                if self.workers.leads:
+                    found, done = self._score_average(), True
+            loss = math.inf if done and not math.isfinite(found.loss) else found.loss
+            signal_number, any_done, bleu, loss = self.workers.largest(
+                self.stop.signal_number, done, found.bleu, loss
+            )
+            self._signal_number = int(signal_number)
+            if not any_done:
+                return
+            if loss == math.inf:
+                raise self._divergence("the validation loss is NaN or infinite")
+            now, scores = state.now, Scores(state.now.step, bleu, loss)
+            best = scores.beats(state.best, metric)
+            state.best, state.stale = (scores, 0) if best else (state.best, state.stale + 1)
+            state.validated, state.reached_bleu = now, max(state.reached_bleu, bleu)
+            if self.workers.leads:
+                # After a crash the model on disk can be newer, and better, than any that the state knows.
+                if scores.beats(self._saver.shipped, metric):
+                    self._saver.save_model(self._updater.averaged_weights(), scores)
+                row = MetricsRow(
+                    kind="valid", step=now.step, epoch=now.epochs, seconds=now.seconds, best=best
+                )
+                self._metrics.write(row.model_copy(update=found._asdict()))
+                log.info(
+                    f"Validation at step {now.step:,}: BLEU {bleu:.2f}, loss {loss:.3f}{' (best)' * best}"
+                )
+            self.workers.largest(0)
 
-    def _save_if_sound(self) -> bool:
-        """Weights that may be diverging must not push the good checkpoints out."""
-        self._look()
-        if self._last_skip == self.state.now.step:
-            return False
-        self._save()
-        return True
+    def _score_average(self) -> Validation:
+        """On a CPU it can take minutes, so there a signal interrupts it."""
+        self._validator.load_weights(self._updater.averaged_weights(), self.state.now.step)
+        with self.stop.interrupting() if self.device.type == "cpu" else nullcontext():
+            return self._validator.validate(self.data.valid)
 
     def _save(self) -> None:
         with self._off_the_clock():
-            if self.recorder:
-                self.recorder.saver.save_checkpoint(self.state, self.updater.state())
+            if self.workers.leads:
+                self._saver.save_checkpoint(self.state, self._updater.state())
             self.workers.largest(0)
         self._has_checkpoint, self._saved_at = True, time.perf_counter()
+
+    def _finish(self) -> None:
+        now, best = self.state.now, self._saver.shipped
+        if self._signal_number or best is None:
+            self._saver.wait()
+            return
+        ending = self.schedule.ending(self.state)
+        log.info(
+            f"Finished after {now.step:,} updates and {duration(now.seconds)} of training: the run {ending}"
+        )
+        if self.data.test and self._validator.step != best.step:
+            self._saver.wait()
+            self._validator.load_weights(load_model(self.folder.best).network.weights(), best.step)
+        try:
+            with self.stop.interrupting():
+                row = self._validator.test(self.data.test, now.step) if self.data.test else None
+        finally:
+            self._saver.wait()
+        if row:
+            self._metrics.write(row)
+            self.run_log.write(f"Test: BLEU {row.bleu:.2f}, chrF {row.chrf:.2f} ({row.signature})")
+
+    @contextmanager
+    def _off_the_clock(self) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self._clock_zero += time.perf_counter() - start
 
     def _divergence(self, symptom: str) -> RunError:
         return RunError(

@@ -1,6 +1,5 @@
 """One update: gradients of some batches, summed over workers, and the optimiser's step."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -8,8 +7,7 @@ import torch
 import torch.distributed as distributed
 from torch import Tensor
 
-from nmt.backends.accelerator import FastOps
-from nmt.backends.choose import accelerate, triton_obstacle
+from nmt.backends.choose import choose
 from nmt.backends.graphs import UpdateGraphs
 from nmt.config.schema import Config
 from nmt.data.batches import Batch
@@ -18,38 +16,30 @@ from nmt.model.loss import Objective
 from nmt.model.network import Network
 from nmt.training.optimizer import Optimizer, Totals
 
-log = logging.getLogger(__name__)
-
 
 class Updater:
     def __init__(
         self, network: Network, config: Config, device: torch.device, shapes: Sequence[Shape]
     ) -> None:
         """On a GPU this claims all the memory that training needs, so a shortage shows at once."""
-        training, speed, on_gpu = config.training, config.speed, device.type == "cuda"
-        self.path = accelerate(network.train(), device, speed) + (
-            ", CUDA graphs" if on_gpu and speed.graphs else ""
-        )
-        log.info("Training on %s: %s", torch.cuda.get_device_name(device) if on_gpu else "the CPU", self.path)
+        training, on_gpu = config.training, device.type == "cuda"
         self._device, self._seed = device, config.seed
         self._rank, self._workers = 0, 1
         if distributed.is_available() and distributed.is_initialized():
             self._rank, self._workers = distributed.get_rank(), distributed.get_world_size()
         # Dividing by the nominal size, not the real one, makes a nearly empty batch weigh little.
         scale = 1 / (training.batch_tokens * training.accumulation * self._workers)
-        self._optimizer = new_optimizer(
-            network, config, scale, on_gpu and speed.fused and not triton_obstacle(device)
-        )
-        self._backpropagate = partial(
-            backpropagate, network, Objective(training.label_smoothing, training.rdrop), self._optimizer.loss
-        )
+        self._optimizer = optimizer = Optimizer(network.to(device).train(), config.optimizer, scale)
+        objective = Objective(training.label_smoothing, training.rdrop)
+        self.backend = choose("Training", network, config.speed, objective=objective, optimizer=optimizer)
+        self._backpropagate = partial(backpropagate, network, objective, optimizer.loss)
         self._generator = (
             torch.cuda.default_generators[device.index or 0] if on_gpu else torch.default_generator
         )
         self._graphs = None
         if on_gpu:
             torch.cuda.set_device(device)
-            if speed.graphs:
+            if self.backend.graphs:
                 self._graphs = UpdateGraphs(self._backpropagate, self._optimizer, shapes)
             else:
                 for shape in shapes:
@@ -92,14 +82,3 @@ def backpropagate(
     network: Network, objective: Objective, loss: Tensor, source: Tensor, target: Tensor
 ) -> None:
     loss += network.backpropagate(source, target, objective)
-
-
-def new_optimizer(network: Network, config: Config, scale: float, fused: bool) -> Optimizer:
-    """An optimiser that also keeps the backend's low-precision weights current."""
-    weights = network.ops.weights if isinstance(network.ops, FastOps) else None
-    shadow = weights.dtype if weights and weights.shadows else None
-    optimizer = Optimizer(network, config.optimizer, scale, shadow, fused)
-    if weights and optimizer.shadow is not None:
-        shadows = optimizer.by_name(optimizer.shadow)
-        weights.shadows = {weight: shadows[name] for name, weight in network.named_parameters()}
-    return optimizer

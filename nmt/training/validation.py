@@ -1,13 +1,14 @@
 """Scores weights on held-out text, with the same search that `nmt translate` uses."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from nmt.config.schema import Config
 from nmt.model.folder import TrainedModel
+from nmt.run.metrics import MetricsRow, Sample
 from nmt.scoring.metrics import Scorer
 from nmt.translate.translator import Translator
 
@@ -17,13 +18,13 @@ Pairs = Sequence[tuple[str, str]]
 class Validation(NamedTuple):
     bleu: float
     loss: float  # cross-entropy a token, without smoothing
-    samples: list[dict[str, str]]
+    samples: tuple[Sample, ...]
 
 
 class Validator:
     def __init__(self, model: TrainedModel, config: Config, device: torch.device, scorer: Scorer) -> None:
         """`model` has a network of its own, whose weights are replaced."""
-        self._translator = Translator([model], device, speed=config.speed)
+        self._translator = Translator([model], device, speed=config.speed, activity="Validating")
         self._scorer = scorer
         self._beam = config.validation.beam or config.search.beam
         self._samples = config.validation.samples
@@ -41,23 +42,18 @@ class Validator:
         bleu = self._scorer.bleu(translations, [references])
         return Validation(bleu.score, loss, self._pick_samples(pairs, translations))
 
-    def test(self, pairs: Pairs) -> dict[str, Any]:
-        """The fields of the test's row in `metrics.jsonl`."""
+    def test(self, pairs: Pairs, step: int) -> MetricsRow:
         sources, references = zip(*pairs, strict=True)
         translations = self._translator.translate(sources)
-        bleu = self._scorer.bleu(translations, [references])
-        return {
-            "bleu": bleu.score,
-            "chrf": self._scorer.chrf(translations, [references]).score,
-            "signature": bleu.signature,
-            "samples": self._pick_samples(pairs, translations),
-        }
+        bleu, signature = self._scorer.bleu(translations, [references])
+        chrf, samples = (
+            self._scorer.chrf(translations, [references]).score,
+            self._pick_samples(pairs, translations),
+        )
+        return MetricsRow(kind="test", step=step, bleu=bleu, chrf=chrf, signature=signature, samples=samples)
 
-    def _pick_samples(self, pairs: Pairs, translations: Sequence[str]) -> list[dict[str, str]]:
+    def _pick_samples(self, pairs: Pairs, translations: Sequence[str]) -> tuple[Sample, ...]:
         """Evenly spaced, because a file's first lines are often its shortest or all from one text."""
         count = min(self._samples, len(pairs))
         rows = [index * len(pairs) // count for index in range(count)]
-        return [
-            {"source": pairs[row][0], "reference": pairs[row][1], "translation": translations[row]}
-            for row in rows
-        ]
+        return tuple(Sample(*pairs[row], translations[row]) for row in rows)

@@ -45,36 +45,36 @@ class Translation:
             row, column = row + block.shape[0], column + block.shape[1]
 
 
-def best_texts(plan: Window, found: Sequence[list[Hypothesis]], vocabulary: Vocabulary) -> list[str]:
-    texts = [""] * len(plan.lines)
+def best_texts(window: Window, found: Sequence[list[Hypothesis]], vocabulary: Vocabulary) -> list[str]:
+    texts = [""] * len(window.lines)
     decoded = vocabulary.target.decode([hypotheses[0].tokens for hypotheses in found])
-    for part, text in zip(plan.parts, decoded, strict=True):
+    for part, text in zip(window.parts, decoded, strict=True):
         before = texts[part.line]
         texts[part.line] = before + gap_between(before, text) + text if before else text
     return texts
 
 
 def translations(
-    plan: Window, found: Sequence[list[Hypothesis]], vocabulary: Vocabulary
+    window: Window, found: Sequence[list[Hypothesis]], vocabulary: Vocabulary
 ) -> list[list[Translation]]:
     """The n-best list of each line. The nth translation of a split line joins each part's nth."""
-    lists = [[Translation()] for _ in plan.lines]
-    for line, group in groupby(range(len(plan.parts)), key=lambda index: plan.parts[index].line):
+    lists = [[Translation()] for _ in window.lines]
+    for line, group in groupby(range(len(window.parts)), key=lambda index: window.parts[index].line):
         indices = list(group)
         lists[line] = [
-            _joined(plan, {index: found[index][: rank + 1][-1] for index in indices}, vocabulary)
+            _joined(window, {index: found[index][: rank + 1][-1] for index in indices}, vocabulary)
             for rank in range(max(len(found[index]) for index in indices))
         ]
     return lists
 
 
-def _joined(plan: Window, chosen: dict[int, Hypothesis], vocabulary: Vocabulary) -> Translation:
+def _joined(window: Window, chosen: dict[int, Hypothesis], vocabulary: Vocabulary) -> Translation:
     whole, (source, target) = Translation(), vocabulary
     source_words, target_words = WordCounter(), WordCounter()
     read = 0
     for index, hypothesis in chosen.items():
-        part, ids = plan.parts[index], plan.tasks[index].source
-        line, text = plan.lines[part.line], target.decode([hypothesis.tokens])[0]
+        part, ids = window.parts[index], window.tasks[index].source
+        line, text = window.lines[part.line], target.decode([hypothesis.tokens])[0]
         gap = gap_between(whole.text, text)
         whole.text += gap + text
         whole.score += hypothesis.score / len(chosen)

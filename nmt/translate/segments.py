@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from nmt.config.schema import MAX_PIECES
 from nmt.errors import UsageError
 from nmt.search.hypotheses import Hypothesis, Pieces, SearchTask, Term
-from nmt.search.options import SearchOptions
 from nmt.text.subwords import WORD_START, Subwords, Vocabulary
 from nmt.text.words import UNSPACED_CHARACTER
 from nmt.translate.glossary import Glossary, Span, find_spans
+from nmt.translate.options import TranslateOptions
 from nmt.translate.splitting import split_line, stripped
 
 log = logging.getLogger(__name__)
@@ -36,7 +38,7 @@ class Window:
     lines: Sequence[str]
     parts: list[Segment] = field(default_factory=list)
     tasks: list[SearchTask] = field(default_factory=list)
-    settled: dict[int, Hypothesis] = field(default_factory=dict)  # for the tasks that are only a term
+    settled: dict[int, list[Hypothesis]] = field(default_factory=dict)  # for the tasks that are only a term
 
 
 class LongLines:
@@ -58,7 +60,7 @@ class LongLines:
 
 class Segmenter:
     def __init__(
-        self, vocabulary: Vocabulary, options: SearchOptions, glossary: Glossary | None, long: LongLines
+        self, vocabulary: Vocabulary, options: TranslateOptions, glossary: Glossary | None, long: LongLines
     ) -> None:
         self._source, self._target = vocabulary
         self._options, self._glossary, self._long = options, glossary, long
@@ -69,8 +71,8 @@ class Segmenter:
         if len(self._prefix) >= MAX_PIECES:
             raise UsageError(f"--prefix is longer than the limit of {MAX_PIECES - 1:,} pieces")
 
-    def plan(self, lines: Sequence[str], first_line: int) -> Window:
-        plan, options = Window(lines), self._options
+    def segment(self, lines: Sequence[str], first_line: int) -> Window:
+        window, options = Window(lines), self._options
         tags, starts = [self._tag] * len(lines), [0] * len(lines)
         for index, line in enumerate(lines if self._tags else ()):
             first = line.partition(" ")[0]
@@ -84,15 +86,15 @@ class Segmenter:
                 continue
             line, tag, start, number = lines[index], tags[index], starts[index], first_line + index
             if finds_terms or len(tag) + len(ids) > self._long.longest:
-                self._add_parts(plan, Segment(index, start, len(line)), tag, len(tag) + len(ids), number)
+                self._add_parts(window, Segment(index, start, len(line)), tag, len(tag) + len(ids), number)
             else:
-                plan.parts.append(Segment(index, start, len(line)))
-                plan.tasks.append(SearchTask(tag + ids if tag else ids, self._prefix, (), (number, 0)))
-        return plan
+                window.parts.append(Segment(index, start, len(line)))
+                window.tasks.append(SearchTask(tag + ids if tag else ids, self._prefix, (), (number, 0)))
+        return window
 
-    def _add_parts(self, plan: Window, whole: Segment, tag: list[int], pieces: int, number: int) -> None:
-        """Plans a line that may have terms or be too long."""
-        line = plan.lines[whole.line]
+    def _add_parts(self, window: Window, whole: Segment, tag: list[int], pieces: int, number: int) -> None:
+        """Adds a line that may have terms or be too long."""
+        line = window.lines[whole.line]
         spans = find_spans(line, whole.start, self._glossary, self._options.protect)
         terms = dict(zip(spans, self._term_ids([span.target for span in spans]), strict=True))
 
@@ -117,14 +119,16 @@ class Segmenter:
             prefix, found = [] if count else self._prefix, within(start, end)
             if found and found[0][:2] == (start, end):
                 tokens = [*prefix, *terms[found[0]]]
-                plan.settled[len(plan.tasks)] = Hypothesis(tokens, [0.0] * (len(tokens) + 1), 0.0)
+                shape = len(tokens) + 1, len(source(start, end)) + 1
+                evenly = np.full(shape, 1 / shape[1], np.float32) if self._options.attention else None
+                window.settled[len(window.tasks)] = [Hypothesis(tokens, [0.0] * shape[0], 0.0, evenly)]
             owed = tuple(
                 Term(terms[span], len(source(start, span.start)), len(source(start, span.end)))
                 for span in found
                 if terms[span]
             )
-            plan.parts.append(Segment(whole.line, start, end))
-            plan.tasks.append(SearchTask(source(start, end), prefix, owed, (number, count)))
+            window.parts.append(Segment(whole.line, start, end))
+            window.tasks.append(SearchTask(source(start, end), prefix, owed, (number, count)))
 
     def _term_ids(self, texts: list[str]) -> list[Pieces]:
         """In a script without spaces, a term does not start with one."""

@@ -1,30 +1,27 @@
 """Text in, text out."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Self, TypeVar, Unpack
+from typing import Any, Self, TypeVar
 
 import torch
 from torch import Tensor
 
-from nmt.backends.choose import accelerate
+from nmt.backends.choose import Activity, choose
 from nmt.config.schema import SpeedConfig
-from nmt.devices import resolve_device
+from nmt.devices import current, resolve_device
 from nmt.errors import UsageError
 from nmt.model.folder import TrainedModel, load_model
 from nmt.search.forcing import PairScore, score_pairs
 from nmt.search.hypotheses import Hypothesis
-from nmt.search.options import Options, SearchOptions, resolve_options
 from nmt.search.searcher import Searcher
 from nmt.text.subwords import Vocabulary
 from nmt.translate.glossary import Glossary, read_glossary
+from nmt.translate.options import TranslateOptions, resolve_options
 from nmt.translate.results import Translation, best_texts, translations
 from nmt.translate.segments import LongLines, Segmenter, Window, default_tag, tag_ids
 from nmt.translate.windows import overlapped, windows
-
-log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 Renderer = Callable[[Window, Sequence[list[Hypothesis]], Vocabulary], list[Result]]
@@ -33,7 +30,7 @@ Renderer = Callable[[Window, Sequence[list[Hypothesis]], Vocabulary], list[Resul
 class Translator:
     """One model, or an ensemble, ready on a device.
 
-    The options of `translate`, `stream` and `search` are the fields of `SearchOptions`.
+    The options of `translate`, `stream` and `search` are the fields of `TranslateOptions`.
     """
 
     def __init__(
@@ -43,18 +40,19 @@ class Translator:
         *,
         fast: bool = False,
         speed: SpeedConfig | None = None,
+        activity: Activity = "Translating",
     ) -> None:
         """Takes over the models' networks. An ensemble's default settings are its first model's."""
         if fast and device.type != "cpu":
             raise UsageError(f"--fast is for the CPU, and cannot be used with --device {device}")
-        speed = speed or SpeedConfig()
-        if device.type == "cpu":
-            speed = speed.model_copy(update={"precision": "fp32"})
         self._device, self._card, self._vocabulary = device, models[0].card, models[0].vocabulary
-        self._networks = [model.network.eval() for model in models]
-        for network in self._networks:
-            log.debug(accelerate(network, device, speed))
-        self._searcher = Searcher(self._networks, self._vocabulary.target, device, speed, fast)
+        self._networks = [model.network.eval().to(device) for model in models]
+        with current(device), torch.no_grad():
+            backends = [
+                choose(activity, network, speed or SpeedConfig(), fast=fast) for network in self._networks
+            ]
+        fused = backends[0].fused_search if len(backends) == 1 else None
+        self._searcher = Searcher([b.stepper for b in backends], fused, self._vocabulary.target, device, fast)
         self._long_lines = LongLines(min(model.card.longest for model in models))
         self._glossary: Glossary | None = None
 
@@ -77,18 +75,18 @@ class Translator:
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
         """Swaps in new weights for the one model. Captured graphs stay valid."""
         (network,) = self._networks
-        network.load_weights(weights)
-        self._searcher.weights_changed()
+        with self._searcher.on_device():
+            network.load_weights(weights)
 
-    def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
+    def translate(self, lines: Iterable[str], **options: Any) -> list[str]:
         """The best translation of each line. A blank line stays blank."""
         return list(self.stream(lines, **options))
 
-    def stream(self, lines: Iterable[str], **options: Unpack[Options]) -> Iterator[str]:
+    def stream(self, lines: Iterable[str], **options: Any) -> Iterator[str]:
         """`translate`, holding only some thousands of lines at a time."""
         return self._run(lines, resolve_options(self._card.search, options), best_texts)
 
-    def search(self, lines: Iterable[str], **options: Unpack[Options]) -> Iterator[list[Translation]]:
+    def search(self, lines: Iterable[str], **options: Any) -> Iterator[list[Translation]]:
         """Up to `n_best` translations of each line, best first, with their pieces and scores."""
         return self._run(lines, resolve_options(self._card.search, options), translations)
 
@@ -109,7 +107,7 @@ class Translator:
             done += len(window)
 
     def _run(
-        self, lines: Iterable[str], options: SearchOptions, render: Renderer[Result]
+        self, lines: Iterable[str], options: TranslateOptions, render: Renderer[Result]
     ) -> Iterator[Result]:
         segmenter = Segmenter(self._vocabulary, options, self._glossary_of(options), self._long_lines)
         number = options.first_line
@@ -117,10 +115,12 @@ class Translator:
         def plan(window: list[str]) -> Window:
             nonlocal number
             number += len(window)
-            return segmenter.plan(window, number - len(window))
+            return segmenter.segment(window, number - len(window))
 
         def answer(planned: Window) -> list[list[Hypothesis]]:
-            return self._searcher.answer(planned, options)
+            asked = [task for index, task in enumerate(planned.tasks) if index not in planned.settled]
+            found = iter(self._searcher.answer(asked, options))
+            return [planned.settled.get(index) or next(found) for index in range(len(planned.tasks))]
 
         def finish(planned: Window, found: list[list[Hypothesis]]) -> list[Result]:
             return render(planned, found, self._vocabulary)
@@ -130,7 +130,7 @@ class Translator:
             return chain.from_iterable(overlapped(waiting, plan, answer, finish))
         return chain.from_iterable(finish(planned, answer(planned)) for planned in map(plan, waiting))
 
-    def _glossary_of(self, options: SearchOptions) -> Glossary | None:
+    def _glossary_of(self, options: TranslateOptions) -> Glossary | None:
         """The last glossary's index is kept, for callers who come one line at a time."""
         terms = read_glossary(options.glossary) if isinstance(options.glossary, Path) else options.glossary
         if not terms:

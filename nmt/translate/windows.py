@@ -1,6 +1,6 @@
-"""Groups work into windows of lines, and a window into batches."""
+"""Groups lines into windows, and overlaps the work on one with that on its neighbours."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -24,16 +24,6 @@ def windows(items: Iterable[Item], most: int, size: Callable[[Item], int]) -> It
             window, characters = [], 0
     if window:
         yield window
-
-
-def batches(lengths: Sequence[int], most: int, slots: int) -> Iterator[list[int]]:
-    """Indices by falling length, up to `most` in a batch and `slots` with padding, but at least one."""
-    order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
-    start = 0
-    while start < len(order):
-        size = max(1, min(most, slots // lengths[order[start]]))
-        yield order[start : start + size]
-        start += size
 
 
 def overlapped(

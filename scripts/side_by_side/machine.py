@@ -22,14 +22,14 @@ def measure_machine(device: str) -> Machine:
             torch.float32,
             "fp32",
         )
-    seconds = _fastest_product(torch.randn(size, size, device=device, dtype=dtype))
+    seconds = _fastest_matmul(torch.randn(size, size, device=device, dtype=dtype))
     torch.cuda.empty_cache()
     return Machine(
         description=f"{name}, torch {torch.__version__}", matrix_type=label, matrix_rate=2 * size**3 / seconds
     )
 
 
-def _fastest_product(matrix: torch.Tensor) -> float:
+def _fastest_matmul(matrix: torch.Tensor) -> float:
     times = []
     for _ in range(TRIALS):
         start = time.perf_counter()

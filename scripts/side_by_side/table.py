@@ -29,7 +29,7 @@ def markdown(results: Results) -> str:
         *rows(results.training, _training_cells(results)),
         *rows(results.translation, _translation_cells()),
     ]
-    rate = f"{machine.matrix_rate / 1e9:,.0f} GFLOP/s in {machine.matrix_type} matrix products"
+    rate = f"{machine.matrix_rate / 1e9:,.0f} GFLOP/s in {machine.matrix_type} matmuls"
     lines = [f"{machine.description}; {rate}.", "", *(f"| {' | '.join(row)} |" for row in table), ""]
     return "\n".join(
         lines + [f"- {TITLES[name]}: {run.arithmetic}" for name, run in results.training.items()]
@@ -48,7 +48,7 @@ def _training_cells(results: Results) -> dict[str, Callable[[Training], str]]:
         "**Real target tokens/s**": lambda run: (
             f"{run.tokens_per_second:,.0f}" if run.tokens_per_second else MISSING
         ),
-        "Share of the matrix rate": share,
+        "Share of the matmul rate": share,
         "Launch to first update": lambda run: f"{run.seconds_to_first_update:.1f} s",
         "Training time to validation BLEU": _time_to_bleu,
         "Peak memory": lambda run: f"{run.peak_memory / 1e9:.2f} GB",

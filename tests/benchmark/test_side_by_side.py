@@ -65,7 +65,7 @@ def test_a_peers_clock_stops_while_it_is_validated(command_line, tmp_path, monke
             clock.now += 3
     table = markdown(Results.read(plan.results))
     assert "| **Real target tokens/s** | 50 |" in table
-    assert "| Share of the matrix rate | 30.0% |" in table  # 6 × 100 × 50 of 100,000
+    assert "| Share of the matmul rate | 30.0% |" in table  # 6 × 100 × 50 of 100,000
     assert "| Launch to first update | 5.0 s |" in table
     assert "| Training time to validation BLEU | 30 in 12.0 s |" in table
 

@@ -11,6 +11,7 @@ from nmt.cli.main import main
 from nmt.config.recipes import built_in_recipes, read_recipe
 from nmt.model.card import read_card
 from nmt.run.checkpoints import latest_checkpoint
+from nmt.run.folder import RunFolder
 from tests.training.helpers import Tiny, contents, rows, write_pairs
 
 
@@ -80,7 +81,7 @@ def test_flags_reach_their_settings_and_a_dry_run_writes_nothing(tiny, capsys):
 def test_train_may_be_repeated(tiny):
     more = write_pairs(tiny.folder / "more", 10, seed=4)
     assert tiny.train("--train", "train.de", "train.en", "--train", *more, "--steps", 1) == 0
-    corpora = latest_checkpoint(tiny.run / "checkpoints").record.config.data.train
+    corpora = latest_checkpoint(RunFolder(tiny.run)).header.config.data.train
     assert [corpus.files[0] for corpus in corpora] == [str(tiny.folder / "train.de"), more[0]]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nmt.config.overrides import make_request
+from nmt.config.overrides import read_overrides
 from nmt.config.recipes import built_in_recipes, find_recipe, read_recipe, recipe_text
 from nmt.config.schema import Config, Corpus, Download
 from nmt.config.settings import Settings
@@ -168,7 +168,7 @@ def test_a_built_in_recipe_is_found_beside_a_folder_of_its_name(tmp_path, monkey
 
 def resolve(tmp_path, text, settings=None, **flags):
     (tmp_path / "r.yaml").write_text(text)
-    return make_request(tmp_path / "r.yaml", None, settings, **flags).over(Settings()).config()
+    return read_overrides(tmp_path / "r.yaml", None, settings, **flags).applied_to(Settings()).config()
 
 
 def test_a_length_flag_replaces_every_limit_of_the_recipe(tmp_path):

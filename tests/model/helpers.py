@@ -1,10 +1,6 @@
-import copy
-
 import torch
 
-from nmt.backends.choose import install
 from nmt.config.schema import ModelConfig
-from nmt.model.loss import Objective
 from nmt.model.network import Network
 from nmt.text.special import EOS, PAD
 
@@ -48,23 +44,3 @@ def sentences(lengths, pieces=23, size=None, seed=0):
 
 def relative_error(actual, expected):
     return ((actual.double() - expected.double()).norm() / expected.double().norm().clamp(min=1e-2)).item()
-
-
-def assert_backend_agrees(
-    plain, backend, source, target, objective=None, dtype=torch.float32, tolerance=2e-4
-):
-    """Outputs, loss and every gradient under `backend` equal those of plain fp32 PyTorch."""
-    objective = objective or Objective(smoothing=0.1)
-    device, fast = plain.output_table.device, copy.deepcopy(plain)
-    install(fast, backend, dtype)
-    source, target = source.to(device), target.to(device)
-    results = []
-    for network in plain, fast:
-        torch.manual_seed(1)
-        with torch.no_grad():
-            states = network(source, target)
-        loss = network.backpropagate(source, target, objective)
-        results.append({"states": states, "loss": loss} | {n: w.grad for n, w in network.named_parameters()})
-    expected, actual = results
-    errors = {name: relative_error(actual[name], expected[name]) for name in expected}
-    assert {name: error for name, error in errors.items() if not error < tolerance} == {}

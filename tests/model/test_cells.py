@@ -5,7 +5,6 @@ import pytest
 import torch
 from torch import nn
 
-from nmt.backends.accelerator import cudnn_scan
 from nmt.config.schema import ModelConfig
 from nmt.model.cells import CELLS
 
@@ -92,16 +91,6 @@ def test_cell_without_norm_equals_torch_nn(name, layer, order):
     theirs.load_state_dict(state | {"bias_hh_l0": torch.zeros(len(order) * WIDTH)})
     x = torch.randn(6, 3, INPUTS, dtype=torch.float64)
     torch.testing.assert_close(cell(x), theirs(x)[0])
-
-
-@pytest.mark.parametrize("name", ["lstm", "rnn"])
-def test_the_built_in_layer_equals_plain_steps_on_outputs_and_gradients(name, device):
-    cell = new_cell(name, norm=False, directions=2).to(device)
-    x = torch.randn(4, 3, INPUTS, dtype=torch.float64, device=device, requires_grad=True)
-    lengths, results = torch.tensor([4, 1, 2], device=device), []
-    for outputs in cell(x, lengths), cudnn_scan(cell, x, lengths):
-        results.append([outputs, *torch.autograd.grad(outputs.square().sum(), [x, *cell.parameters()])])
-    torch.testing.assert_close(*results)
 
 
 def test_only_the_forget_gate_starts_with_a_bias():

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from nmt.model.attention import Memory
-from nmt.model.loss import Objective, summed_loss
+from nmt.model.loss import Objective
 from nmt.model.positions import sinusoids
 from nmt.text.special import BOS
 from tests.model.helpers import FAMILY, new_network, sentences
@@ -25,7 +25,7 @@ def test_stepping_with_shared_memory_equals_teacher_forcing(settings):
     source, target = sentences([5, 2]), sentences([4] * 4, seed=1)
     expected = network(source.repeat_interleave(beam, 1), target)
     memory = network.encode(source)
-    state, previous = network.start(memory, beam), torch.full((4,), BOS)
+    state, previous = network.decoder.start(memory, beam), torch.full((4,), BOS)
     for position, wanted in enumerate(expected):
         states, state, attention = network.step(previous, position, state, memory)
         torch.testing.assert_close(states, wanted)
@@ -77,7 +77,7 @@ def test_rdrop_is_half_the_papers_loss():
     p, q = (torch.distributions.Categorical(logits=row) for row in logits[:2])
     divergence = torch.distributions.kl_divergence(p, q) + torch.distributions.kl_divergence(q, p)
     paper = -p.log_prob(gold[0]) - q.log_prob(gold[0]) + 3.0 / 2 * divergence
-    torch.testing.assert_close(summed_loss(logits, gold, Objective(0.0, 3.0)), paper / 2)
+    torch.testing.assert_close(Objective(0.0, 3.0).loss(logits, gold), paper / 2)
 
 
 @pytest.mark.parametrize(

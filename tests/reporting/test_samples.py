@@ -1,17 +1,21 @@
 import re
 from pathlib import Path
 
-from nmt.reporting.runs import Row, Run, Sample
-from nmt.reporting.samples import MOST_VERSIONS, sentences_section
-from tests.reporting.helpers import Page
+from nmt.reporting.page import report_page
+from nmt.reporting.samples import MOST_VERSIONS
+from nmt.run.history import Run
+from nmt.run.metrics import MetricsRow, Sample
+from tests.reporting.helpers import Page, section
 
 
 def section_of(reference, translations):
     rows = [
-        Row(kind="valid", step=step, samples=[Sample(source="source", reference=reference, translation=text)])
+        MetricsRow(
+            kind="valid", step=step, samples=[Sample(source="source", reference=reference, translation=text)]
+        )
         for step, text in enumerate(translations, 1)
     ]
-    return sentences_section([Run(Path("run"), {}, None, rows)])
+    return section(report_page([Run(Path("run"), {}, None, rows)]), "sentences").partition("</p>")[2]
 
 
 def test_a_translation_is_shown_when_it_changes():

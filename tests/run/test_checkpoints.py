@@ -4,7 +4,7 @@ import pytest
 
 from nmt.model.folder import load_model
 from nmt.run import checkpoints
-from nmt.run.checkpoints import checkpoint_files
+from nmt.run.folder import RunFolder
 from tests.training.helpers import (
     after_update,
     assert_same_run,
@@ -29,7 +29,7 @@ def saved_twice(tiny, monkeypatch):
     signal_after(monkeypatch, 7)
     assert tiny.train("training.checkpoint_every=4") == 143
     assert checkpoint_steps(tiny.run) == [4, 7]
-    return checkpoint_files(tiny.run / "checkpoints")
+    return RunFolder(tiny.run).checkpoint_files()
 
 
 @pytest.mark.parametrize("damage", DAMAGE)

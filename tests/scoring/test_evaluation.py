@@ -10,12 +10,6 @@ from tests.scoring.helpers import garbled, sentences
 REFERENCES = sentences(60)
 
 
-def test_the_public_api_is_three_names():
-    assert sorted(nmt.__all__) == ["Translator", "evaluate", "train"]
-    assert all(callable(getattr(nmt, name)) for name in nmt.__all__)
-    assert not hasattr(nmt, "Scorer")
-
-
 @settings(derandomize=True, deadline=None, max_examples=30, database=None)
 @given(
     st.lists(st.tuples(st.text("ab .,é语"), st.text("ab .,é语").filter(str.strip)), min_size=1, max_size=5)

@@ -17,10 +17,10 @@ from nmt.model.loss import Objective
 from nmt.model.network import Network
 from nmt.search.beam import Likeliest, search
 from nmt.search.hypotheses import SearchTask
-from nmt.search.options import resolve_options
 from nmt.search.steppers import Prediction
 from nmt.text.special import EOS
 from nmt.text.subwords import Subwords, Vocabulary
+from nmt.translate.options import resolve_options
 from nmt.translate.translator import Translator
 
 CPU = torch.device("cpu")

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from nmt.cli.main import main
-from nmt.model.network import Network
+from nmt.training import update
 
 
 def train_with_fault(command: list[str], run: Path, fault: str, moment: int, counted: Path) -> None:
@@ -43,7 +43,7 @@ def train_with_fault(command: list[str], run: Path, fault: str, moment: int, cou
     if fault == "kill at a file operation":
         sys.addaudithook(on_file_event)
     elif fault == "kill within an update":
-        Network.backpropagate = before(Network.backpropagate, kill)
+        update.backpropagate = before(update.backpropagate, kill)
     elif fault == "kill by the clock":  # in milliseconds of processor time, wherever that falls
         signal.signal(signal.SIGPROF, lambda *_: kill())
         signal.setitimer(signal.ITIMER_PROF, moment / 1000)

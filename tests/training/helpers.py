@@ -12,7 +12,8 @@ import safetensors.torch
 import torch
 
 from nmt.cli.main import main
-from nmt.run.checkpoints import checkpoint_files, latest_checkpoint
+from nmt.run.checkpoints import latest_checkpoint
+from nmt.run.folder import RunFolder
 from nmt.training.update import Updater
 from nmt.training.validation import Validation, Validator
 
@@ -27,7 +28,7 @@ search: {beam: 1}
 speed: {threads: 1}
 """
 NUMBERS = {"eins": "one", "zwei": "two", "drei": "three", "vier": "four", "fünf": "five"}
-SLOW_IMPORTS = ["nmt.training.api", "nmt.training.session", "torch.fx.experimental.symbolic_shapes", "pytest"]
+SLOW_IMPORTS = ["nmt.training.api", "nmt.training.trainer", "torch.fx.experimental.symbolic_shapes", "pytest"]
 CLOCK_FIELDS = ("time", "seconds", "tokens_per_second", "peak_memory")
 
 
@@ -88,7 +89,7 @@ def signal_after(monkeypatch, step: int, number: int = signal.SIGTERM) -> None:
 
 def script_scores(monkeypatch, *bleus, losses=None):
     scores = zip(bleus, losses or [1.0] * len(bleus), strict=True)
-    monkeypatch.setattr(Validator, "validate", lambda self, pairs: Validation(*next(scores), []))
+    monkeypatch.setattr(Validator, "validate", lambda self, pairs: Validation(*next(scores), ()))
 
 
 def rows(run: Path, kind: str | None = None) -> list[dict]:
@@ -101,11 +102,11 @@ def steps_of(run: Path, kind: str) -> list[int]:
 
 
 def checkpoint_steps(run: Path) -> list[int]:
-    return [int(path.stem.removeprefix("step-")) for path in checkpoint_files(run / "checkpoints")]
+    return [int(path.stem.removeprefix("step-")) for path in RunFolder(run).checkpoint_files()]
 
 
 def final_tensors(run: Path) -> dict[str, torch.Tensor]:
-    return latest_checkpoint(run / "checkpoints").tensors()
+    return latest_checkpoint(RunFolder(run)).tensors()
 
 
 def assert_same_run(run: Path, reference: Path) -> None:

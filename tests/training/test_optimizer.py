@@ -13,22 +13,15 @@ SETTINGS = {
 }
 
 
-@pytest.fixture(params=["plain", "fused"])
-def fused(request):
-    if request.param == "fused":
-        pytest.importorskip("triton")
-    return request.param == "fused"
-
-
 def new_layer(device):
     torch.manual_seed(0)
     return nn.Linear(37, 30).to(device)
 
 
 @pytest.mark.parametrize("settings", SETTINGS.values(), ids=SETTINGS)
-def test_steps_follow_the_formula(settings, fused, device):
+def test_steps_follow_the_formula(settings, device):
     config, layer, rng = OptimizerConfig(**settings), new_layer(device), np.random.default_rng(0)
-    optimizer = Optimizer(layer, config, 0.5, torch.float16, fused)
+    optimizer = Optimizer(layer, config, 0.5)
 
     def flat(named):
         return np.concatenate([named[name].detach().cpu().double().flatten() for name in ("weight", "bias")])
@@ -51,12 +44,11 @@ def test_steps_follow_the_formula(settings, fused, device):
         average = average + max(1 - config.average, 9 / (9 + t)) * (w - average)
     np.testing.assert_allclose(flat(layer.state_dict()), w, atol=2e-6)
     np.testing.assert_allclose(flat(optimizer.by_name(optimizer.average)), average, atol=2e-6)
-    assert torch.equal(optimizer.shadow, optimizer.weights.half())
 
 
 @pytest.mark.parametrize("poison", [np.nan, np.inf])
-def test_an_update_that_is_not_finite_is_skipped_whole(poison, fused, device):
-    optimizer = Optimizer(new_layer(device), OptimizerConfig(), 1.0, None, fused)
+def test_an_update_that_is_not_finite_is_skipped_whole(poison, device):
+    optimizer = Optimizer(new_layer(device), OptimizerConfig(), 1.0)
     optimizer.rate.fill_(0.1)
     optimizer.sums.fill_(2.0)
     optimizer.step()

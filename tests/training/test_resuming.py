@@ -51,7 +51,7 @@ def test_a_signal_saves_at_the_next_update_and_the_run_resumes_exactly(
 
 @pytest.mark.parametrize("work", ["validate", "test"])
 def test_a_signal_cuts_scoring_short_and_resuming_makes_it_up(tiny, unbroken, monkeypatch, work):
-    def interrupted(self, pairs):
+    def interrupted(self, *arguments):
         os.kill(os.getpid(), signal.SIGTERM)
         pytest.fail("the scoring went on")
 

@@ -13,6 +13,7 @@ import nmt
 from nmt.cli.main import main
 from nmt.model.folder import load_model
 from nmt.model.network import Network
+from nmt.training import update
 from nmt.training.update import Updater
 from nmt.training.validation import Validator
 from tests.training.helpers import (
@@ -27,16 +28,14 @@ from tests.training.helpers import (
 
 
 def poison_gradients(monkeypatch, updates):
-    backpropagate, calls = Network.backpropagate, []
+    backpropagate, calls = update.backpropagate, []
 
-    def poisoned(self, *arguments):
-        loss = backpropagate(self, *arguments)
-        calls.append(loss)
+    def poisoned(network, *arguments):
+        calls.append(backpropagate(network, *arguments))
         if len(calls) in updates:
-            next(self.parameters()).grad.fill_(math.nan)
-        return loss
+            next(network.parameters()).grad.fill_(math.nan)
 
-    monkeypatch.setattr(Network, "backpropagate", poisoned)
+    monkeypatch.setattr(update, "backpropagate", poisoned)
 
 
 def test_the_run_folder_has_its_documented_layout_and_rows(unbroken):

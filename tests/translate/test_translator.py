@@ -9,7 +9,6 @@ from nmt.data.vocabulary import learn_subwords
 from nmt.errors import UsageError
 from nmt.model.folder import TrainedModel, new_network, save_model
 from nmt.search import forcing, searcher
-from nmt.search.options import Options, SearchOptions
 from nmt.text.subwords import Subwords, Vocabulary
 from nmt.translate.translator import Translator
 from tests.search.helpers import (
@@ -244,10 +243,6 @@ def test_bad_and_conflicting_options_are_refused_by_name_before_any_line_is_read
 def test_n_best_widens_the_models_own_beam(learned):
     (found,) = learned.search(["hund rot"], n_best=8)
     assert len({tuple(one.pieces) for one in found}) == 8
-
-
-def test_the_typed_keywords_are_the_options():
-    assert set(Options.__annotations__) == set(SearchOptions.model_fields)
 
 
 def test_a_term_comes_out_each_time_that_it_goes_in_however_many_there_are():

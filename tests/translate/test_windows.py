@@ -7,17 +7,13 @@ from nmt.errors import UsageError
 from nmt.search.searcher import BUDGETS
 from nmt.translate import arrivals as arrivals_module
 from nmt.translate.arrivals import arrivals
-from nmt.translate.windows import WINDOW_CHARACTERS, batches, overlapped, windows
+from nmt.translate.windows import WINDOW_CHARACTERS, overlapped, windows
 from tests.search.helpers import random_model, translator_of
 
 
 def test_windows_are_bounded_in_lines_and_characters():
     lines = ["a"] * 4 + ["b" * WINDOW_CHARACTERS, "c"]
     assert [len(window) for window in windows(lines, 3, len)] == [3, 2, 1]
-
-
-def test_batches_are_sorted_and_keep_to_the_token_budget():
-    assert list(batches([2, 50, 5, 2, 4, 2, 2], most=3, slots=10)) == [[1], [2, 4], [0, 3, 5], [6]]
 
 
 def test_an_endless_input_is_read_only_a_window_ahead():

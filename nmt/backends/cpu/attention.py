@@ -6,14 +6,14 @@ v·tanh x is 2v·σ(2x) less a constant that the softmax ignores, and the sigmoi
 import torch
 from torch import Tensor
 
-from nmt.backends.scans import AttentionLoop, AttentionWeights
-from nmt.backends.time_loops import TimeLoop
+from nmt.backends.time_loops import AttentionLoop, TimeLoop
 from nmt.backends.weights import gradient_of
+from nmt.model.attention import Attention
 
 
 class CpuAttentionLoop(AttentionLoop):
     def __init__(
-        self, attention: AttentionWeights, cell: TimeLoop, keys: Tensor, values: Tensor, lengths: Tensor
+        self, attention: Attention, cell: TimeLoop, keys: Tensor, values: Tensor, lengths: Tensor
     ) -> None:
         super().__init__(attention, cell, keys, values, lengths)
         self.heads, self.head_width = attention.heads, cell.width // attention.heads

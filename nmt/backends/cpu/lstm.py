@@ -61,7 +61,7 @@ class Squash:
                 gradient_of(weight)[self.direction] += torch.stack(steps).sum(0)
 
 
-class Step(NamedTuple):
+class RecordedStep(NamedTuple):
     z: Tensor
     gates: Tensor
     gate_moments: list[Tensor]
@@ -81,7 +81,7 @@ class CpuLstmLoop(TimeLoop):
         gate_norm, carry_norm, *_ = *cell.norms, None
         self.gates = [Squash(gate_norm, d, 4 * width, 3 * width) for d in directions]
         self.reads = [Squash(carry_norm, d, width, 0) for d in directions]
-        self.history: list[list[Step]] = [[] for _ in directions]
+        self.history: list[list[RecordedStep]] = [[] for _ in directions]
         self.shortest = self.steps if lengths is None else int(lengths.min())
 
     def place(self, step: int, direction: int) -> tuple[int, Tensor | None]:
@@ -105,7 +105,7 @@ class CpuLstmLoop(TimeLoop):
             c = (i * u).addcmul_(f, history[-1].c) if history else i * u
             squashed, state_moments = self.reads[d].forward(c)
             self.outputs[time + 1, :, d, : self.width] = torch.mul(o, squashed, out=output[:, : self.width])
-            history.append(Step(z, gates, gate_moments, c, squashed, state_moments))
+            history.append(RecordedStep(z, gates, gate_moments, c, squashed, state_moments))
 
     def begin_backward(self, doutputs: Tensor) -> None:
         super().begin_backward(doutputs)

@@ -5,8 +5,6 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from nmt.model.ops import Ops
-
 Matmul = Callable[[Tensor], Tensor]  # (N, I) -> (N, O)
 
 WEIGHT_STEPS = 63  # seven bits: AVX2 adds two matmuls in sixteen, and 2·255·63 fits
@@ -19,17 +17,16 @@ def has_int8_matmuls() -> bool:
     return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
-class PackedOps(Ops):
+class PackedMatmuls:
     """fp32 matmuls with each weight transposed, which is faster for few rows. It has no gradients."""
 
     def __init__(self) -> None:
-        super().__init__()
         self._matmuls: dict[Tensor, list[Matmul]] = {}
 
     def weights_changed(self) -> None:
         self._matmuls.clear()
 
-    def linear(self, x: Tensor, weight: Tensor) -> Tensor:
+    def matmul(self, x: Tensor, weight: Tensor) -> Tensor:
         if weight not in self._matmuls:
             self._matmuls[weight] = [self.pack(one) for one in weight.detach().view(-1, *weight.shape[-2:])]
         matmuls = self._matmuls[weight]
@@ -42,7 +39,7 @@ class PackedOps(Ops):
         return lambda x: torch.mm(x, transposed)
 
 
-class Int8Ops(PackedOps):
+class Int8Matmuls(PackedMatmuls):
     """int8 matmuls by oneDNN. Each row has its own scale, so that none depends on its batch."""
 
     def pack(self, weight: Tensor) -> Matmul:

@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from nmt.backends.cpu.matmuls import PackedOps
+from nmt.backends.cpu.matmuls import PackedMatmuls
 from nmt.data.batches import pad
 from nmt.model.attention import Memory
 from nmt.model.cells import LstmCell
@@ -84,17 +84,17 @@ def encode_in_groups(network: Network, sources: Sequence[Sequence[int]]) -> Memo
 
 
 class CpuStepper:
-    def __init__(self, network: Network, ops: PackedOps) -> None:
-        self._network, self._ops = network, ops
+    def __init__(self, network: Network, matmuls: PackedMatmuls) -> None:
+        self._network, self._matmuls = network, matmuls
         self._first_inputs: FirstInputs | None = None
 
     def weights_changed(self) -> None:
-        self._ops.weights_changed()
+        self._matmuls.weights_changed()
         self._first_inputs = None
 
     def start(self, sources: Sequence[Sequence[int]]) -> None:
         memory = encode_in_groups(self._network, sources)
-        state, (size, count, _) = self._network.start(memory, 1), memory.keys.shape
+        state, (size, count, _) = self._network.decoder.start(memory), memory.keys.shape
         heads = self._network.config.heads
 
         def by_head(x: Tensor) -> Tensor:
@@ -109,7 +109,7 @@ class CpuStepper:
         self._sentences = torch.arange(count)
 
     def step(self, parents: np.ndarray, previous: np.ndarray, position: int) -> Prediction:
-        decoder, linear = self._network.decoder, self._ops.linear
+        decoder, matmul = self._network.decoder, self._matmuls.matmul
         lineage = Lineage(*map(torch.from_numpy, (parents, *np.unique(parents, return_inverse=True))))
         self._sentences = self._sentences.index_select(0, lineage.parents)
         self._first_inputs = self._first_inputs or FirstInputs(self._network)
@@ -118,13 +118,13 @@ class CpuStepper:
         z = self._first_inputs(previous, position)
         self._cells[0] = self._advance(first, z, self._cells[0], self._context, lineage)
         x = self._cells[0].output[0]
-        self._context, weights = self._attend(linear(x, decoder.attention.query_weight), lineage)
+        self._context, weights = self._attend(matmul(x, decoder.attention.query_weight), lineage)
         for layer, cell in enumerate(upper, 1):
-            z = linear(torch.cat([x, self._context], 1), cell.input_weight)
+            z = matmul(torch.cat([x, self._context], 1), cell.input_weight)
             self._cells[layer] = self._advance(cell, z, self._cells[layer], None, lineage)
             x = x + self._cells[layer].output[0]
-        states = decoder.norm(linear(torch.cat([x, self._context], 1), decoder.output.weight))
-        logits = linear(states, self._network.output_table)
+        states = decoder.norm(matmul(torch.cat([x, self._context], 1), decoder.output.weight))
+        logits = matmul(states, self._network.output_table)
         return Prediction(torch.log_softmax(logits, 1, out=logits), weights.mean(1))
 
     def _advance(
@@ -136,7 +136,7 @@ class CpuStepper:
             return cell.step(z[None], state.select(lineage.parents), context)
         assert state.cell_state is not None
         past = state.output[0] if context is None else torch.cat([state.output[0], context], 1)
-        z += self._ops.linear(past.index_select(0, lineage.distinct), cell.recurrent_weight).index_select(
+        z += self._matmuls.matmul(past.index_select(0, lineage.distinct), cell.recurrent_weight).index_select(
             0, lineage.spread
         )
         gates = cell.gate_norm(z[None])

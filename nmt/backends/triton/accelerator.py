@@ -1,30 +1,46 @@
-"""The GPU backend. Importing it imports Triton."""
+"""The GPU backend."""
 
-from torch import Tensor
+from functools import partial
+from typing import Any
 
-from nmt.backends.accelerator import FastOps
+from torch import Tensor, nn
+
+from nmt.backends.accelerator import Accelerator, replace
 from nmt.backends.triton.attention import FusedAttentionLoop
 from nmt.backends.triton.embedding import Embed
 from nmt.backends.triton.gru import GruLoop
 from nmt.backends.triton.loss import replace_by_gradient
 from nmt.backends.triton.lstm import LstmLoop
-from nmt.backends.triton.norm import LayerNorm
+from nmt.backends.triton.norm import FusedLayerNorm
+from nmt.backends.triton.optimizer import fused_apply
 from nmt.model.cells import GruCell, LstmCell
+from nmt.model.embedding import Embedding
+from nmt.model.layers import LayerNorm
 from nmt.model.loss import Objective
 from nmt.text.special import PAD
 
 
-class TritonOps(FastOps):
+class TritonAccelerator(Accelerator):
     loops = {LstmCell: LstmLoop, GruCell: GruLoop}
-    attention_tape = FusedAttentionLoop
+    attention_loop = FusedAttentionLoop
 
-    def norm(self, x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
-        return LayerNorm.apply(x, gain, bias)
+    def speed_up(self, module: nn.Module) -> None:
+        super().speed_up(module)
+        if isinstance(module, LayerNorm):
+            replace(module, "forward", lambda norm, x: FusedLayerNorm.apply(x, norm.gain, norm.bias))
+        elif isinstance(module, Embedding):
+            replace(module, "embed", self.embed)
 
-    def embed(
-        self, ids: Tensor, table: Tensor, position_scale: Tensor, start: int, keep: Tensor | None
-    ) -> Tensor:
-        return Embed.apply(ids, table, position_scale, start, keep, self.weights.dtype)
+    def speed_up_optimizer(self, optimizer: Any) -> None:
+        super().speed_up_optimizer(optimizer)
+        if self.fuses(optimizer):
+            replace(optimizer, "apply", partial(fused_apply, shadow=self.weights.flat_shadow))
+
+    def fuses(self, optimizer: object) -> bool:
+        return optimizer not in self.changed
+
+    def embed(self, embedding: Embedding, ids: Tensor, start: int, keep: Tensor | None) -> Tensor:
+        return Embed.apply(ids, embedding.weight, embedding.position_scale, start, keep, self.weights.dtype)
 
     def replace_by_gradient(self, logits: Tensor, gold: Tensor, objective: Objective) -> Tensor:
         return replace_by_gradient(logits, gold, objective.smoothing, objective.rdrop, PAD)

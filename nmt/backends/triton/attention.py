@@ -5,10 +5,10 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from nmt.backends.scans import AttentionLoop, AttentionWeights
-from nmt.backends.time_loops import TimeLoop
+from nmt.backends.time_loops import AttentionLoop, TimeLoop
 from nmt.backends.triton.common import empty_fp32, load, quick_tanh, sum_parts
 from nmt.backends.weights import gradient_of
+from nmt.model.attention import Attention
 
 # A warp holds 256 columns of this many keys. Warps never share a column: summing down columns across warps
 # goes through shared memory, and took most of the time.
@@ -22,7 +22,7 @@ def attend_forward(
     step: tl.tensor, B: tl.tensor, S: tl.tensor,
     H: tl.constexpr, N: tl.constexpr, ADDITIVE: tl.constexpr, BLOCK: tl.constexpr, TILE: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Writes the context beside the cell's output. The softmax is kept running, so one pass is enough."""
+    """Concatenates the context to the cell's output. The softmax is kept running, so one pass is enough."""
     b, head = tl.program_id(0), tl.program_id(1)
     row, length = (step * B + b).to(tl.int64), tl.load(LENGTHS + b).to(tl.int32)
     inside, j = tl.arange(0, BLOCK) < H // N, head * (H // N) + tl.arange(0, BLOCK)
@@ -150,7 +150,7 @@ def memory_backward(
 
 class FusedAttentionLoop(AttentionLoop):
     def __init__(
-        self, attention: AttentionWeights, cell: TimeLoop, keys: Tensor, values: Tensor, lengths: Tensor
+        self, attention: Attention, cell: TimeLoop, keys: Tensor, values: Tensor, lengths: Tensor
     ) -> None:
         super().__init__(attention, cell, keys, values, lengths)
         self.size, self.grid = len(keys), (cell.rows, attention.heads)

@@ -16,12 +16,11 @@ from nmt.model.cells.base import Cell
 from nmt.model.network import Network
 from nmt.text.special import BOS, EOS
 
-FUSED_CELLS = (LstmCell, GruCell, RnnCell)
 LOGITS_TILE = 4096
 ALIGNMENT = 64  # the output table is padded to a multiple of this many pieces
 
 
-class Shape(NamedTuple):
+class SearchShape(NamedTuple):
     sentences: int
     source: int
     beam: int
@@ -33,7 +32,7 @@ class StepWeights:
 
     def __init__(self, network: Network) -> None:
         self.network = network
-        self.dtype = network.ops.dtype or network.output_table.dtype
+        self.dtype = network.target_embedding.precision or network.output_table.dtype
         self.cells, self.query, self.output, self.table = self._arranged()
 
     def refresh(self) -> None:
@@ -64,12 +63,12 @@ def _one_matrix(cell: Cell) -> Tensor:
 
 
 class FixedSearch:
-    """Fill `task` and `settings`, call `begin`, and then `step` until every one of `rooms` is zero.
+    """Fill `inputs` and `settings`, call `begin`, and then `step` until every one of `rooms` is zero.
 
     Neither reads from the device or keeps a new tensor, so both can be captured. Extra steps do nothing.
     """
 
-    def __init__(self, weights: StepWeights, shape: Shape) -> None:
+    def __init__(self, weights: StepWeights, shape: SearchShape) -> None:
         self.weights, self.shape, self._network = weights, shape, weights.network
         config, device = self._network.config, weights.table.device
         sentences, width, layers = shape.sentences, config.width, config.decoder_layers
@@ -80,7 +79,7 @@ class FixedSearch:
         def zeros(dtype: torch.dtype, *size: int) -> Tensor:
             return torch.zeros(size, dtype=dtype, device=device)
 
-        self.task = zeros(torch.int64, shape.source + 1, sentences)  # the sources, then their caps
+        self.inputs = zeros(torch.int64, shape.source + 1, sentences)  # the sources, then their caps
         self.settings = zeros(torch.float32, 2)
         self.history = zeros(torch.int32, shape.steps, 3, rows)
         self.rooms, self._steps, self._caps, self._lengths = (zeros(torch.int32, sentences) for _ in range(4))
@@ -91,7 +90,7 @@ class FixedSearch:
         self._coverage = (
             zeros(torch.float32, 3, rows, config.heads, shape.source) if config.coverage else None
         )
-        self._inputs = zeros(weights.dtype, layers + 1, rows, 3 * width)
+        self._layer_inputs = zeros(weights.dtype, layers + 1, rows, 3 * width)
         self._outputs = zeros(weights.dtype, layers, rows, width)
         self._cell_states, self._old_cell_states = (
             zeros(torch.float32, layers, rows, width) for _ in range(2)
@@ -105,11 +104,11 @@ class FixedSearch:
 
     def begin(self) -> None:
         """Encodes the sources, and gives each one empty hypothesis. A cap of zero marks a filler."""
-        memory, beam = self._network.encode(self.task[:-1]), self.shape.beam
+        memory, beam = self._network.encode(self.inputs[:-1]), self.shape.beam
         self._keys.copy_(memory.keys)
         self._values.copy_(memory.values)
         self._lengths.copy_(memory.lengths)
-        self._caps.copy_(self.task[-1])
+        self._caps.copy_(self.inputs[-1])
         real = self._caps > 0
         self.rooms.copy_(real * beam)
         self._totals.fill_(-torch.inf)[::beam].masked_fill_(real, 0)
@@ -119,7 +118,7 @@ class FixedSearch:
         for buffer in (
             self._steps,
             self.history,
-            self._inputs,
+            self._layer_inputs,
             self._outputs,
             self._cell_states,
             self._coverage,
@@ -132,7 +131,7 @@ class FixedSearch:
                 self._cell_states.copy_(self._outputs)
 
     def step(self) -> None:
-        network, inputs = self._network, self._inputs
+        network, inputs = self._network, self._layer_inputs
         embedding, width, layers = (
             network.target_embedding,
             network.config.width,
@@ -157,15 +156,22 @@ class FixedSearch:
         cell, matrix, inputs = (
             self._network.decoder.cells[layer],
             self.weights.cells[layer],
-            self._inputs[layer],
+            self._layer_inputs[layer],
         )
         old, grid = self._old_cell_states[layer], (self._rows,)
-        state = (old, self._cell_states[layer], self._outputs[layer], inputs, self._inputs[layer + 1], layer)
+        state = (
+            old,
+            self._cell_states[layer],
+            self._outputs[layer],
+            inputs,
+            self._layer_inputs[layer + 1],
+            layer,
+        )
         options = row_options(cell.width) | {"NORM": cell.normalised}
         if isinstance(cell, LstmCell):
-            gates, carry = cell.gate_norm, cell.carry_norm or cell.gate_norm
+            gates, state_norm = cell.gate_norm, cell.carry_norm or cell.gate_norm
             z = torch.mm(inputs, matrix.T)
-            lstm_step[grid](z, gates.gain, gates.bias, carry.gain, carry.bias, *state, **options)
+            lstm_step[grid](z, gates.gain, gates.bias, state_norm.gain, state_norm.bias, *state, **options)
         elif isinstance(cell, GruCell):
             gates, candidate, update = cell.gate_norm, cell.candidate_norm, torch.empty_like(old)
             z = torch.mm(inputs, matrix[: 2 * cell.width].T)
@@ -182,7 +188,7 @@ class FixedSearch:
         block = triton.next_power_of_2(config.width // config.heads)
         attend_step[self._rows, config.heads](
             queries, self._keys, self._values, self._lengths, attention.vector, attention.coverage,
-            self._coverage, self._totals, self._parents, self._steps, self._inputs,
+            self._coverage, self._totals, self._parents, self._steps, self._layer_inputs,
             shape.sentences, shape.beam, shape.source, LAYERS=config.decoder_layers, H=config.width,
             N=config.heads, BLOCK=block, TILE=TILE_KEYS, num_warps=max(block // WARP_COLUMNS, 1),
         )  # fmt: skip

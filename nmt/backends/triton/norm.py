@@ -76,7 +76,7 @@ def add_affine_gradients(norm: Affine, x: Tensor, dy: Tensor, row_moments: Tenso
     )  # fmt: skip
 
 
-class LayerNorm(torch.autograd.Function):
+class FusedLayerNorm(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
         rows = x.contiguous().view(-1, len(gain))

@@ -1,5 +1,8 @@
 """The whole optimiser step in one pass over the flat buffers."""
 
+from typing import Any
+
+import torch
 import triton
 import triton.language as tl
 
@@ -14,7 +17,7 @@ def apply_gradient(
     scale: tl.tensor, clip_norm: tl.tensor, clip_value: tl.tensor, rho: tl.tensor, beta: tl.tensor,
     weight_decay: tl.tensor, averaging: tl.tensor, epsilon: tl.tensor, ADAM: tl.constexpr, TILE: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Clips, steps, averages, rounds to the shadow and clears the gradient. The twin is `Optimizer`'s."""
+    """Clips, steps, averages, rounds to the shadow and clears the gradient."""
     j = tl.program_id(0).to(tl.int64) * TILE + tl.arange(0, TILE)
     inside, norm = j < size, tl.load(NORM)
     g = tl.load(GRADIENT + j, inside, 0.0)
@@ -41,3 +44,15 @@ def apply_gradient(
             tl.store(SHADOW + j, weights, inside)
     tl.debug_barrier()  # nothing else orders this store after the other warps' loads
     tl.store(GRADIENT + j, 0.0, inside)
+
+
+def fused_apply(optimizer: Any, norm: torch.Tensor, shadow: torch.Tensor | None) -> None:
+    """`Optimizer.apply`."""
+    config, size, unlimited = optimizer.config, len(optimizer.weights), torch.finfo(torch.float32).max / 2
+    apply_gradient[(triton.cdiv(size, TILE),)](
+        optimizer.weights, optimizer.gradient, optimizer.square, optimizer.momentum, optimizer.average,
+        shadow, norm, optimizer.rate, optimizer.applied, size, optimizer.decayed, optimizer.scale,
+        config.clip_norm or unlimited, config.clip_value or unlimited, config.rho, config.momentum,
+        config.weight_decay, 1 - config.average, optimizer.epsilon, ADAM=config.name == "adam", TILE=TILE,
+        num_warps=8,
+    )  # fmt: skip

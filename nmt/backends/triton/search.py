@@ -1,4 +1,4 @@
-"""The search of `search.py` as CUDA graphs: one for the encoder and one for a few steps, for each shape."""
+"""The beam search as CUDA graphs: for each shape, one for the encoder and one for a few steps."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from nmt.backends.capture import capture
-from nmt.backends.triton.fixed_search import FUSED_CELLS, FixedSearch, Shape, StepWeights
+from nmt.backends.graphs import capture
+from nmt.backends.triton.fixed_search import FixedSearch, SearchShape, StepWeights
 from nmt.data.batches import pad
 from nmt.model.network import Network
 from nmt.search.beam import checked
@@ -17,6 +17,13 @@ from nmt.text.special import EOS
 
 BATCH_SIZES = (2, 8, 32, 128, 512)  # sentences
 SHORTEST_SOURCE = 16  # sources are padded to a power of two from here
+HONOURED = {
+    "beam",
+    "n_best",
+    "length_penalty",
+    "max_ratio",
+    "attention",
+}  # other options need the plain search
 MAX_BEAM = 16
 MAX_SLOTS = 1 << 15  # sentences times source length
 MAX_LOGITS = 1 << 26
@@ -34,20 +41,19 @@ class GpuSearch:
     def __init__(self, network: Network, graphs: bool) -> None:
         self.weights = StepWeights(network)
         self._graphs = graphs
-        self._shapes: dict[Shape, Captured] = {}
+        self._shapes: dict[SearchShape, Captured] = {}
         if graphs:
             self._stream = torch.cuda.Stream(network.output_table.device)
             self._pool = torch.cuda.graph_pool_handle()
 
-    @staticmethod
-    def suits(network: Network) -> bool:
-        return type(network.decoder.cells[0]) in FUSED_CELLS
-
-    @staticmethod
-    def offers(options: SearchOptions) -> bool:
-        """Whether it can answer the tasks that have no terms."""
-        shaped = options.sample or options.coverage_penalty or options.no_repeat or options.prefix
-        return not shaped and options.beam <= MAX_BEAM
+    def offers(self, tasks: Sequence[SearchTask], options: SearchOptions) -> bool:
+        asked = {
+            name
+            for name, field in SearchOptions.model_fields.items()
+            if getattr(options, name) != field.default
+        }
+        forced = any(task.terms or task.prefix for task in tasks)
+        return asked <= HONOURED and options.beam <= MAX_BEAM and not forced
 
     def search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> list[list[Hypothesis]]:
         """Each batch's history is read on the host while the device works on the next."""
@@ -78,7 +84,7 @@ class GpuSearch:
 
     def _batches(
         self, tasks: Sequence[SearchTask], options: SearchOptions
-    ) -> Iterator[tuple[list[int], Shape]]:
+    ) -> Iterator[tuple[list[int], SearchShape]]:
         lengths = [len(task.source) for task in tasks]
         order = sorted(range(len(tasks)), key=lengths.__getitem__, reverse=True)
         while order:
@@ -87,10 +93,10 @@ class GpuSearch:
             sizes = [size for size in BATCH_SIZES if size <= most] or [BATCH_SIZES[0]]
             size = next((size for size in sizes if size >= len(order)), sizes[-1])
             steps = int(length_cap(np.array(source - 1), options.max_ratio)) + 1
-            yield order[:size], Shape(size, source, options.beam, steps)
+            yield order[:size], SearchShape(size, source, options.beam, steps)
             order = order[size:]
 
-    def _captured(self, shape: Shape) -> Captured:
+    def _captured(self, shape: SearchShape) -> Captured:
         if shape not in self._shapes:
             if len(self._shapes) == MAX_SHAPES:
                 self._forget_graphs()
@@ -126,10 +132,10 @@ class GpuSearch:
 
 
 def _fill(search: FixedSearch, sources: list[list[int]], options: SearchOptions) -> None:
-    task, padded = np.zeros(search.task.shape, np.int64), pad(sources)
-    task[: len(padded), : len(sources)] = padded
-    task[-1, : len(sources)] = length_cap(np.array(list(map(len, sources))), options.max_ratio)
-    search.task.copy_(torch.from_numpy(task))
+    inputs, padded = np.zeros(search.inputs.shape, np.int64), pad(sources)
+    inputs[: len(padded), : len(sources)] = padded
+    inputs[-1, : len(sources)] = length_cap(np.array(list(map(len, sources))), options.max_ratio)
+    search.inputs.copy_(torch.from_numpy(inputs))
     search.settings.copy_(torch.tensor([options.length_penalty, options.n_best == 1], dtype=torch.float32))
 
 

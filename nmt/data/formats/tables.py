@@ -23,7 +23,7 @@ from nmt.data.formats.sides import (
     langs_of,
 )
 from nmt.errors import UsageError
-from nmt.text.languages import languages_in_name
+from nmt.text.languages import languages_in_name, unpacked_name
 from nmt.text.lines import MAX_LINE, read_lines
 
 SEPARATORS = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma"}  # rarest in prose first
@@ -39,7 +39,8 @@ class TableRow(NamedTuple):
     is_split: bool  # it had a separator, if only before a blank cell
 
 
-def read_table(path: Path, options: ReadOptions, is_csv: bool) -> ParallelText:
+def read_table(path: Path, options: ReadOptions) -> ParallelText:
+    is_csv = unpacked_name(path).suffix.lower() == ".csv"
     rows, separator = _split_rows(path, options.encoding, is_csv)
     head = list(islice(rows, LOOK_AHEAD))
     header_index = _find_header(head, options)

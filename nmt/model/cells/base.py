@@ -7,13 +7,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from nmt.config.schema import ModelConfig
-from nmt.model.layers import new_matrix
-from nmt.model.ops import Part
+from nmt.model.layers import Layer, new_matrix
+from nmt.model.masks import by_direction, concatenate_directions
 
 
 class RecurrentState(NamedTuple):
     output: Tensor  # h, (D, B, H)
-    cell_state: Tensor | None  # what else the cell keeps, at full precision, (D, B, H)
+    cell_state: Tensor | None  # the LSTM's c, or the GRU's h before rounding; fp32, (D, B, H)
 
     def select(self, rows: Tensor) -> "RecurrentState":
         cell_state = None if self.cell_state is None else self.cell_state.index_select(1, rows)
@@ -38,13 +38,13 @@ class CellNorm(nn.Module):
         return torch.addcmul(self.bias.unsqueeze(1), F.layer_norm(z, size), self.gain.unsqueeze(1))
 
 
-class Cell(Part):
+class Cell(Layer):
     gates: ClassVar[int]
 
     def __init__(
         self, config: ModelConfig, inputs: int, *, norm: bool, directions: int = 1, context: int = 0
     ) -> None:
-        """`context` is the size of an input that arrives step by step, and so is read beside h."""
+        """`context` is the size of an input that arrives step by step, and is concatenated to h."""
         super().__init__()
         self.width, self.directions, self.normalised = config.width, directions, norm
         self.recurrent = config.width + context
@@ -71,11 +71,11 @@ class Cell(Part):
 
     def project(self, x: Tensor) -> Tensor:
         """(D, ..., I) -> (D, ..., G·H). It needs no state, so it is done for all steps at once."""
-        return self.ops.linear(x.flatten(1, -2), self.input_weight).unflatten(1, x.shape[1:-1])
+        return self.matmul(x.flatten(1, -2), self.input_weight).unflatten(1, x.shape[1:-1])
 
     def recur(self, h: Tensor, context: Tensor | None, weight: Tensor) -> Tensor:
         """[h, context]·W."""
-        return self.ops.step_linear(h if context is None else torch.cat([h, context], -1), weight)
+        return self.matmul(h if context is None else torch.cat([h, context], -1), weight)
 
     def new_recurrent_weight(self, config: ModelConfig, gates: int) -> nn.Parameter:
         return new_matrix(config, self.directions, gates * self.width, self.recurrent, fan_in=self.fan_in)
@@ -83,6 +83,19 @@ class Cell(Part):
     def new_norm(self, gates: int) -> CellNorm:
         return CellNorm(self.directions, gates * self.width, self.normalised)
 
+    def scan(
+        self, x: Tensor, state: RecurrentState, lengths: Tensor | None = None
+    ) -> tuple[Tensor, RecurrentState]:
+        """The time loop: x (T, B, I) -> outputs (T, B, D·H), and the last state.
+
+        A second direction needs lengths (B,). What stands at padded positions is unspecified.
+        """
+        outputs = []
+        for z in self.project(by_direction(x, lengths, self.directions)).unbind(1):
+            state = self.step(z, state)
+            outputs.append(state.output)
+        return concatenate_directions(torch.stack(outputs, 1), lengths), state
+
     def forward(self, x: Tensor, lengths: Tensor | None = None, initial: Tensor | None = None) -> Tensor:
-        """The whole time loop: (T, B, I) -> (T, B, D·H)."""
-        return self.ops.scan(self, x, lengths, initial)
+        """Whole sentences: (T, B, I) -> (T, B, D·H)."""
+        return self.scan(x, self.start(x.shape[1], x.dtype, initial), lengths)[0]

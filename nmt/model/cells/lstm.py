@@ -13,7 +13,7 @@ class LstmCell(Cell):
     def add_weights(self, config: ModelConfig) -> None:
         self.recurrent_weight = self.new_recurrent_weight(config, 4)
         self.gate_norm = self.new_norm(4)
-        self.carry_norm = self.new_norm(1) if self.normalised else None
+        self.carry_norm = self.new_norm(1) if self.normalised else None  # the cell state's; a stored name
         with torch.no_grad():
             self.gate_norm.bias[:, self.width : 2 * self.width] = 1  # the forget gate starts open
 

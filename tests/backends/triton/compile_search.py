@@ -5,11 +5,11 @@ The meta device raises on any read by the host, which would break a capture. Pri
 
 import torch
 
-from nmt.backends.accelerator import FastOps
-from nmt.backends.choose import install
-from nmt.backends.triton.fixed_search import FixedSearch, Shape, StepWeights
+from nmt.backends.accelerator import Accelerator
+from nmt.backends.triton.fixed_search import FixedSearch, SearchShape, StepWeights
 from nmt.config.schema import ModelConfig
 from nmt.model.network import Network
+from tests.backends.helpers import install
 from tests.backends.triton.compile_update import compile_instead_of_launching
 
 CASES = [
@@ -22,8 +22,8 @@ def compile_searches(cases):
     compiled = compile_instead_of_launching()
     for settings, pieces, beam in cases:
         network = Network(ModelConfig(encoder_layers=1, **settings), pieces).eval().to("meta")
-        install(network, FastOps, torch.bfloat16)
-        search = FixedSearch(StepWeights(network), Shape(sentences=2, source=2, beam=beam, steps=9))
+        install(network, Accelerator, torch.bfloat16)
+        search = FixedSearch(StepWeights(network), SearchShape(sentences=2, source=2, beam=beam, steps=9))
         with torch.no_grad():
             search.begin()
             search.step()

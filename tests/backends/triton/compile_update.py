@@ -9,12 +9,12 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime.jit import JITFunction
 
-from nmt.backends.choose import install
-from nmt.backends.triton.accelerator import TritonOps
+from nmt.backends.triton.accelerator import TritonAccelerator
 from nmt.config.schema import Config, ModelConfig
 from nmt.model.loss import Objective
 from nmt.model.network import Network
-from nmt.training.update import new_optimizer
+from nmt.training.optimizer import Optimizer
+from tests.backends.helpers import install
 
 
 class Hopper:
@@ -45,8 +45,8 @@ def compile_updates(cases):
     compiled = compile_instead_of_launching()
     for settings, pieces, rdrop, dtype in cases:
         network = Network(ModelConfig(**settings), pieces).to("meta")
-        install(network, TritonOps, dtype)
-        optimizer = new_optimizer(network, Config(), 1.0, fused=True)
+        optimizer = Optimizer(network, Config().optimizer, 1.0)
+        install(network, TritonAccelerator, dtype).speed_up_optimizer(optimizer)
         ids = torch.zeros(3, 5, dtype=torch.int64, device="meta")
         network.backpropagate(ids, ids, Objective(0.1, rdrop))
         optimizer.step()

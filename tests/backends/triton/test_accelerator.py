@@ -5,29 +5,31 @@ import torch
 
 pytest.importorskip("triton")
 
-from nmt.backends.accelerator import FastOps
+from nmt.backends.accelerator import Accelerator
 from nmt.backends.triton import attention, loss
-from nmt.backends.triton.accelerator import TritonOps
+from nmt.backends.triton.accelerator import TritonAccelerator
+from nmt.model.attention import Attention
 from nmt.model.loss import Objective
-from tests.model.helpers import FAMILY, GRU, assert_backend_agrees, new_network, sentences
+from tests.backends.helpers import assert_backend_agrees
+from tests.model.helpers import FAMILY, GRU, new_network, sentences
 
 
 @pytest.mark.parametrize("settings", FAMILY.values(), ids=FAMILY)
 def test_fused_equals_plain_with_odd_sizes_and_short_and_empty_rows(settings, device):
     network = new_network(**settings).to(device)
-    assert_backend_agrees(network, TritonOps, sentences([4, 1, 0]), sentences([2, 3, 0], seed=1))
+    assert_backend_agrees(network, TritonAccelerator, sentences([4, 1, 0]), sentences([2, 3, 0], seed=1))
 
 
 @pytest.mark.parametrize("settings", [{}, GRU], ids=["lstm", "gru"])
 def test_fused_equals_plain_on_one_step_of_one_row(settings, device):
     network = new_network(**settings).to(device)
-    assert_backend_agrees(network, TritonOps, sentences([1]), sentences([1]))
+    assert_backend_agrees(network, TritonAccelerator, sentences([1]), sentences([1]))
 
 
 def test_attention_over_several_tiles_equals_plain(device, monkeypatch):
     monkeypatch.setattr(attention, "TILE_KEYS", 1)
     network = new_network(encoder_layers=1, decoder_layers=1).to(device)
-    assert_backend_agrees(network, TritonOps, sentences([5, 2]), sentences([2, 2]))
+    assert_backend_agrees(network, TritonAccelerator, sentences([5, 2]), sentences([2, 2]))
 
 
 @pytest.mark.parametrize("rdrop", [0.0, 2.5])
@@ -36,8 +38,10 @@ def test_loss_over_several_tiles_equals_plain(rdrop, device, monkeypatch):
     torch.manual_seed(0)
     logits, objective = 3 * torch.randn(6, 601, device=device), Objective(0.1, rdrop)
     gold, expected = torch.tensor([600, 600, 0, 0, 7, 7], device=device), logits.clone()
-    expected_loss = FastOps.replace_by_gradient(None, expected, gold, objective)
-    torch.testing.assert_close(TritonOps.replace_by_gradient(None, logits, gold, objective), expected_loss)
+    expected_loss = Accelerator.replace_by_gradient(None, expected, gold, objective)
+    torch.testing.assert_close(
+        TritonAccelerator.replace_by_gradient(None, logits, gold, objective), expected_loss
+    )
     torch.testing.assert_close(logits, expected)
 
 
@@ -54,4 +58,20 @@ def test_loss_over_several_tiles_equals_plain(rdrop, device, monkeypatch):
 def test_bf16_kernels_at_full_size_equal_plain_fp32(settings, pieces, longest, device):
     network = new_network(pieces, encoder_layers=1, **settings).to(device)
     source, target = sentences([longest, 17, 1, 0] * 4, pieces), sentences([9, 12, 1, 0] * 4, pieces, seed=1)
-    assert_backend_agrees(network, TritonOps, source, target, dtype=torch.bfloat16, tolerance=0.08)
+    assert_backend_agrees(network, TritonAccelerator, source, target, dtype=torch.bfloat16, tolerance=0.08)
+
+
+class Halved(Attention):
+    def score(self, query, keys):
+        return super().score(query, keys) / 2
+
+
+def test_changed_parts_run_plain_between_the_kernels(device):
+    network = new_network(encoder_layers=1).to(device)
+    network.decoder.attention.__class__ = Halved
+    network.target_embedding.register_forward_hook(lambda module, inputs, output: output.tanh())
+
+    def partly(fast, dtype, changed):
+        return TritonAccelerator(fast, dtype, {fast.decoder.attention, fast.target_embedding})
+
+    assert_backend_agrees(network, partly, sentences([4, 1]), sentences([2, 3], seed=1))

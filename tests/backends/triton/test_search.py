@@ -174,3 +174,11 @@ def test_options_that_the_graphs_lack_run_on_the_gpu(device, options, speed):
     expected = translator_of(learned_model()).translate(lines, **options)
     ensemble = Translator([learned_model(), learned_model()], device, speed=speed)
     assert ensemble.translate(lines, **options) == expected
+
+
+def test_the_kernels_take_only_what_they_can_honour():
+    offers, plain = GpuSearch(random_network(9), graphs=False).offers, [SearchTask([A])]
+    assert offers(plain, options_of(beam=3, n_best=2, length_penalty=0.5, attention=True, tag="<x>"))
+    assert not offers([SearchTask([A], prefix=[B])], options_of())
+    for options in ({"sample": True}, {"no_repeat": 2}, {"coverage_penalty": 0.1}, {"beam": 17}):
+        assert not offers(plain, options_of(**options))

@@ -1,19 +1,20 @@
-"""Progress on stderr: one bar on a terminal, plain lines elsewhere."""
+"""ProgressBar on stderr: one bar on a terminal, plain lines elsewhere."""
 
 import logging
 import sys
 
 from tqdm import tqdm
 
-from nmt.run.metrics import RunLog
-from nmt.training.schedule import Elapsed, duration
+from nmt.run.log import RunLog
+from nmt.run.state import Elapsed
+from nmt.training.schedule import duration
 
 log = logging.getLogger(__name__)
 
 REDRAW_SECONDS = 0.25
 
 
-class Progress:
+class ProgressBar:
     def __init__(self, run_log: RunLog, start: Elapsed, start_share: float) -> None:
         self._run_log = run_log
         self._start, self._start_share = start, start_share

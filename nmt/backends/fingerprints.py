@@ -1,0 +1,91 @@
+"""Tells whether a part of the model is still the code that the fast paths were shown to equal.
+
+`fingerprints.json` holds a digest of each such file's syntax tree, so comments and layout do not count.
+`scripts/renew_fingerprints.py` renews it. Imports no torch.
+"""
+
+import ast
+import hashlib
+import inspect
+import json
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import CodeType, ModuleType
+
+FILE = Path(__file__).with_name("fingerprints.json")
+FINGERPRINTS: dict[str, str] = json.loads(FILE.read_bytes())  # by module
+HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+
+
+def change_to(part: object) -> str | None:
+    """What sets a layer, a loss or an optimiser apart from the stock one, if anything does."""
+    kind = type(part)
+    if kind.__module__ not in FINGERPRINTS:
+        return f"it is defined in {kind.__module__}"
+    if any(vars(part).get(name) for name in HOOKS):
+        return "it has a hook"
+    if replaced := [name for name in vars(part) if callable(getattr(kind, name, None))]:
+        return f"its {replaced[0]} is replaced"
+    return change_in(*(base.__module__ for base in kind.__mro__))
+
+
+def change_in(*modules: str) -> str | None:
+    """The first edit to these modules or to the functions that they import, on disk or in memory."""
+    for name in filter(FINGERPRINTS.__contains__, modules):
+        module = import_module(name)
+        tree, digest, codes = _parsed(Path(module.__file__ or "").read_bytes())
+        if digest != FINGERPRINTS[name]:
+            return f"{name.replace('.', '/')}.py is edited"
+        for label, function in _functions(module, tree):
+            if getattr(function, "__code__", None) not in codes:
+                return f"{name}.{label} is replaced"
+        for home, label in _imported_functions(tree):
+            if getattr(module, label) is not getattr(import_module(home), label):
+                return f"{name}.{label} is replaced"
+            if change := change_in(home):
+                return change
+    return None
+
+
+def fingerprint(source: bytes) -> str:
+    return _parsed(source)[1]
+
+
+@cache
+def _parsed(source: bytes) -> tuple[ast.Module, str, set[CodeType]]:
+    tree = ast.parse(source)
+    codes = [compile(tree, "", "exec", dont_inherit=True)]
+    for code in codes:
+        codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+    return tree, hashlib.sha256(_spelled(tree).encode()).hexdigest()[:16], set(codes)
+
+
+def _spelled(node: object) -> str:
+    """`ast.dump` without docstrings, and without the empty fields that vary with Python's version."""
+    if isinstance(node, list):
+        prose = [n for n in node if isinstance(n, ast.Expr) and isinstance(n.value, ast.Constant)]
+        return ",".join(_spelled(item) for item in node if item not in prose)
+    if not isinstance(node, ast.AST):
+        return repr(node)
+    fields = (f"{name}={_spelled(value)}" for name, value in ast.iter_fields(node) if value not in (None, []))
+    return f"{type(node).__name__}({' '.join(fields)})"
+
+
+def _functions(module: ModuleType, tree: ast.Module) -> Iterator[tuple[str, object]]:
+    """What now stands in the place of each function and method, and any method that was added."""
+    for node in tree.body:
+        if isinstance(node, ast.FunctionDef):
+            yield node.name, getattr(module, node.name)
+        elif isinstance(node, ast.ClassDef):
+            written = {member.name for member in node.body if isinstance(member, ast.FunctionDef)}
+            for name, member in vars(getattr(module, node.name)).items():
+                if name in written or (inspect.isfunction(member) and not name.startswith("_")):
+                    yield f"{node.name}.{name}", getattr(member, "fget", getattr(member, "__func__", member))
+
+
+def _imported_functions(tree: ast.Module) -> Iterator[tuple[str, str]]:
+    for node in tree.body:
+        if isinstance(node, ast.ImportFrom) and node.module in FINGERPRINTS:
+            yield from ((node.module, alias.name) for alias in node.names if alias.name.islower())

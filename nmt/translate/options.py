@@ -1,0 +1,66 @@
+"""What a caller may ask of a translation. Reading this needs no torch."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from nmt.config.schema import SearchConfig
+from nmt.errors import UsageError
+from nmt.search.options import SearchOptions
+
+
+class TranslateOptions(SearchOptions):
+    """The search's options, and those that concern text."""
+
+    prefix: str = Field(
+        default="", max_length=100_000, description="Every translation starts with this text."
+    )
+    glossary: Path | dict[str, str] | None = Field(
+        default=None, description="Terms to enforce: source term, tab, target term on each line."
+    )
+    protect: bool = Field(default=False, description="Copy URLs, e-mail addresses and placeholders.")
+    tag: str | None = Field(default=None, description="The source tag, for lines that start with none.")
+    first_line: int = Field(default=1, ge=1, description="The first line's number, for warnings and seeds.")
+
+
+SAMPLING_ONLY = ("temperature", "top_k", "top_p", "seed")
+CONFLICTS = (
+    ("sample", "beam", "sampling has no beam; ask for several samples with --n-best"),
+    ("sample", "coverage_penalty", "a penalty cannot change what is drawn"),
+    ("sample", "glossary", "terms are placed by beam search"),
+    ("sample", "protect", "protected spans are placed by beam search"),
+    ("no_repeat", "glossary", "a term may have to repeat pieces"),
+    ("no_repeat", "protect", "a protected span may have to repeat pieces"),
+)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def resolve_options(stored: SearchConfig, asked: Mapping[str, Any]) -> TranslateOptions:
+    """The model's stored settings, overridden by the caller's. An option that is None was not asked for."""
+    given = {name: value for name, value in asked.items() if value is not None}
+    try:
+        options = TranslateOptions(**stored.model_dump() | given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        if first["type"] == "extra_forbidden":
+            known = ", ".join(TranslateOptions.model_fields)
+            raise UsageError(f"{name} is not a search option; the options are {known}") from None
+        raise UsageError(f"{flag(name)} {str(given[name])[:50]}: {first['msg'].lower()}") from None
+
+    for name in SAMPLING_ONLY:
+        if name in given and not options.sample:
+            raise UsageError(f"{flag(name)} needs --sample")
+    for one, other, reason in CONFLICTS:
+        if given.get(one) and given.get(other):
+            raise UsageError(f"{flag(one)} cannot be used with {flag(other)}: {reason}")
+    if options.n_best > options.beam and not options.sample:
+        if "beam" in given:
+            raise UsageError(f"--n-best {options.n_best} cannot be more than --beam {options.beam}")
+        return options.model_copy(update={"beam": options.n_best})
+    return options
