@@ -86,7 +86,7 @@ class Accelerator:
         return stock and cell.input_weight.is_cuda and suits_cudnn(cell) and not self.has_loop(cell)
 
     def matmul(self, layer: Layer, x: Tensor, weight: Tensor) -> Tensor:
-        if not isinstance(weight, nn.Parameter):  # computed from one, so autograd must see it
+        if not isinstance(weight, nn.Parameter) or x.dtype != self.weights.dtype:  # from changed code
             return Layer.matmul(layer, x, weight)
         each_step = isinstance(layer, Attention) or (
             isinstance(layer, Cell) and weight is not layer.input_weight

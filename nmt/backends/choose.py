@@ -26,7 +26,7 @@ from nmt.search.steppers import FusedSearch, NetworkStepper, Stepper
 log = logging.getLogger(__name__)
 
 AMPERE = (8, 0)  # the first GPUs with bf16, and the oldest that Triton supports
-PLAIN_SEARCH = ("nmt.search.steppers", "nmt.search.beam", "nmt.search.rules", "nmt.search.hypotheses")
+PLAIN_SEARCH = ("nmt.search.beam", "nmt.search.rules", "nmt.search.hypotheses")
 
 Activity = Literal["Training", "Validating", "Translating"]
 
@@ -54,15 +54,12 @@ def choose(
     device, training = network.output_table.device, activity == "Training"
     on_gpu = device.type != "cpu"
     parts = [part for part in (*network.modules(), objective, optimizer) if part is not None]
-    changes = {
-        part: why for part in parts if not isinstance(part, nn.ModuleList) and (why := change_to(part))
-    }
+    parts = [part for part in parts if not isinstance(part, nn.ModuleList)]
+    changes: dict[object, str] = {part: why for part in parts if (why := change_to(part))}
     dtype, precision = choose_precision(device, speed) if training or on_gpu else (torch.float32, "fp32")
     network.source_embedding.precision = network.target_embedding.precision = dtype
     graphs = on_gpu and speed.graphs
-    slower = list(
-        dict.fromkeys(f"plain PyTorch for {type(p).__name__} ({why})" for p, why in changes.items())
-    )
+    slower = list({f"plain PyTorch for {type(part).__name__} ({why})": 0 for part, why in changes.items()})
     if graphs and changes and (cause := _why_not_capturable(network, objective, optimizer)):
         graphs = False
         slower.append(f"no CUDA graphs (the changed code needs the host: {cause})")
@@ -88,10 +85,8 @@ def choose(
 
     stepper: Stepper = NetworkStepper(network, device)
     fused_search = None
-    mirrored = (network, *network.target_embedding.modules(), *network.decoder.modules())
     if not training and (speed.fused or fast) and not obstacle:
-        why = next((changes[part] for part in mirrored if part in changes), None)
-        if why := why or change_in(*PLAIN_SEARCH[: None if on_gpu else 1]):
+        if why := _change_to_search(network, changes, on_gpu):
             slower.append(f"the search steps the plain decoder ({why})")
         elif on_gpu:
             from nmt.backends.triton.search import GpuSearch
@@ -105,9 +100,8 @@ def choose(
     description = ", ".join([*notes, *["CUDA graphs"] * bool(graphs and (training or fused_search)), *slower])
     # A translation is often one line of a script, so it speaks up only if it is slower than it could be.
     level = logging.INFO if activity != "Translating" or slower or obstacle else logging.DEBUG
-    log.log(
-        level, f"{activity} on {torch.cuda.get_device_name(device) if on_gpu else 'the CPU'}: {description}"
-    )
+    machine = torch.cuda.get_device_name(device) if on_gpu else "the CPU"
+    log.log(level, "%s on %s: %s", activity, machine, description)
     return Backend(description, graphs, stepper, fused_search)
 
 
@@ -159,6 +153,13 @@ def _uncovered(accelerator: Accelerator) -> list[str]:
     elif loops and network.config.coverage:
         notes.append("plain steps for attention with coverage")
     return notes
+
+
+def _change_to_search(network: Network, changes: dict[object, str], fused: bool) -> str | None:
+    """The fast searches mirror all of the decoder, and the fused one the beam's bookkeeping too."""
+    mirrored = (network, *network.target_embedding.modules(), *network.decoder.modules())
+    why = next((changes[part] for part in mirrored if part in changes), None)
+    return why or change_in("nmt.search.steppers", *PLAIN_SEARCH * fused)
 
 
 def _why_not_capturable(network: Network, objective: Objective | None, optimizer: Any) -> str | None:

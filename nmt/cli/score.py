@@ -2,15 +2,8 @@
 
 import argparse
 
-from nmt.cli.streams import (
-    STANDARD_STREAM,
-    add_machine_arguments,
-    count_lines,
-    open_lines,
-    open_output,
-    use_threads,
-    with_progress,
-)
+from nmt.cli import streams
+from nmt.cli.streams import STANDARD_STREAM, count_lines, open_lines, open_output, with_progress
 from nmt.errors import UsageError
 from nmt.translate.options import TranslateOptions
 
@@ -30,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--per-piece", action="store_true", help="Divide by the target's number of pieces.")
     parser.add_argument("--tag", help=TranslateOptions.model_fields["tag"].description)
-    add_machine_arguments(parser)
+    streams.add_machine_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -44,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
     with open_output(arguments.output) as output:
         from nmt.translate.translator import Translator
 
-        use_threads(arguments.threads)
+        streams.use_threads(arguments.threads)
         translator = Translator.load(*arguments.models, device=arguments.device)
         scores = translator.score(
             *(open_lines(name, arguments.encoding) for name in names), tag=arguments.tag

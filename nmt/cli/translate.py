@@ -6,15 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from nmt.cli.streams import (
-    STANDARD_STREAM,
-    add_machine_arguments,
-    count_lines,
-    open_lines,
-    open_output,
-    use_threads,
-    with_progress,
-)
+from nmt.cli import streams
+from nmt.cli.streams import STANDARD_STREAM, count_lines, open_lines, open_output, with_progress
 from nmt.errors import UsageError
 from nmt.search.options import SearchOptions
 from nmt.translate.options import TranslateOptions, flag, resolve_options
@@ -46,14 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--format", choices=("text", "jsonl"), default="text", help="jsonl adds scores and word alignments."
     )
     parser.add_argument("--plot-attention", type=Path, metavar="FOLDER", help="Draw each line's attention.")
-    add_machine_arguments(parser)
+    streams.add_machine_arguments(parser)
     parser.add_argument("--fast", action="store_true", help="Trade a little quality for speed, on the CPU.")
     search, text = parser.add_argument_group("search"), parser.add_argument_group("text")
     for name in FLAGS:
-        field, group = (
-            TranslateOptions.model_fields[name],
-            search if name in SearchOptions.model_fields else text,
-        )
+        field = TranslateOptions.model_fields[name]
+        group = search if name in SearchOptions.model_fields else text
         kind: Any = (*get_args(field.annotation), field.annotation)[0]
         if kind is bool:
             group.add_argument(flag(name), action="store_true", default=None, help=field.description)
@@ -77,7 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
     with open_output(arguments.output) as output:
         from nmt.translate.translator import Translator
 
-        use_threads(arguments.threads)
+        streams.use_threads(arguments.threads)
         translator = Translator.load(*arguments.models, device=arguments.device, fast=arguments.fast)
         translator.translate([], **options)  # refuses an unknown tag before waiting for input
         lines = open_lines(arguments.input, arguments.encoding)

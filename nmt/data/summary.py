@@ -18,7 +18,7 @@ EXCERPT = 50  # characters
 REASONS = {"empty": "empty", "too_long": "too long", "length_ratio": "length ratio", "ragged": "extra cells"}
 
 
-class CorpusSummary(EncodedCounts):
+class CorpusAsRead(BaseModel):
     name: str
     layout: str
     weight: float
@@ -26,6 +26,10 @@ class CorpusSummary(EncodedCounts):
     read: int
     empty: int
     ragged: int
+
+
+class CorpusSummary(EncodedCounts, CorpusAsRead):
+    """What was read of a corpus, and what was kept."""
 
 
 class DataSummary(BaseModel):

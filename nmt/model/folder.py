@@ -49,10 +49,6 @@ def load_model(path: str | Path) -> TrainedModel:
     return TrainedModel(network.eval(), vocabulary, card)
 
 
-def save_model(model: TrainedModel, folder: Path) -> None:
-    write_model(serialize_weights(model.network.weights()), model.vocabulary, model.card, folder)
-
-
 def serialize_weights(weights: dict[str, Tensor]) -> bytes:
     """A snapshot for `write_model`, which may then run while training goes on."""
     return safetensors.torch.save(

@@ -85,10 +85,8 @@ class TermPlacer:
         )
 
     def _rows(self, prediction: Prediction, beams: Beams) -> Iterator[Outlook]:
-        log_probabilities, attention = (
-            prediction.log_probabilities,
-            prediction.attention.float().cpu().numpy(),
-        )
+        log_probabilities = prediction.log_probabilities
+        attention = prediction.attention.float().cpu().numpy()
         states = [
             term_state or TermState(self._tasks[sentence].terms)
             for term_state, sentence in zip(beams.term_state, beams.sentences, strict=True)

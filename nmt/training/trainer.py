@@ -54,11 +54,9 @@ class Trainer:
     run_log: RunLog
 
     def __post_init__(self) -> None:
-        self.config, self.state, self.schedule = (
-            self.setup.config,
-            self.setup.state,
-            Schedule(self.setup.config),
-        )
+        self.config = self.setup.config
+        self.state = self.setup.state
+        self.schedule = Schedule(self.setup.config)
         self.device = resolve_device(self.workers.device_name(self.config.device))
         self._rate = self.schedule.rate(self.state.now)
         self._signal_number = 0  # as the workers agree

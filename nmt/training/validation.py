@@ -46,10 +46,8 @@ class Validator:
         sources, references = zip(*pairs, strict=True)
         translations = self._translator.translate(sources)
         bleu, signature = self._scorer.bleu(translations, [references])
-        chrf, samples = (
-            self._scorer.chrf(translations, [references]).score,
-            self._pick_samples(pairs, translations),
-        )
+        chrf = self._scorer.chrf(translations, [references]).score
+        samples = self._pick_samples(pairs, translations)
         return MetricsRow(kind="test", step=step, bleu=bleu, chrf=chrf, signature=signature, samples=samples)
 
     def _pick_samples(self, pairs: Pairs, translations: Sequence[str]) -> tuple[Sample, ...]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from nmt.cli.main import main
-from nmt.model.folder import save_model
+from tests.model.helpers import save_model
 from tests.scoring.helpers import garbled, sacrebleu, sentences, write
 from tests.search.helpers import learned_model, word_pairs
 

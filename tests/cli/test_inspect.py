@@ -4,7 +4,7 @@ import pytest
 import safetensors.torch
 
 from nmt.cli.main import main
-from nmt.model.folder import save_model
+from tests.model.helpers import save_model
 from tests.search.helpers import random_model
 
 

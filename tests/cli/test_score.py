@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from nmt.cli.main import main
-from nmt.model.folder import save_model
+from tests.model.helpers import save_model
 from tests.search.helpers import learned_model, translator_of
 
 SOURCES, TARGETS = ["hund rot", "hund rot", ""], ["dog red", "red dog cat", ""]

@@ -12,8 +12,8 @@ import pytest
 import torch
 
 from nmt.cli.main import main
-from nmt.model.folder import save_model
 from nmt.translate.translator import Translator
+from tests.model.helpers import save_model
 from tests.search.helpers import learned_model
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs named pipes and file modes")

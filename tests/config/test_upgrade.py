@@ -4,9 +4,6 @@ import json
 import shutil
 
 import pytest
-from tests.release1.relocation import edit_record, relocate
-from tests.release1.support import FIXTURES, output, read_json, run
-from tests.release1.test_runs import original_command, resume
 
 from nmt.config import recipes, upgrade
 from nmt.config.schema import Config
@@ -15,6 +12,9 @@ from nmt.config.upgrade import RELEASE_1
 from nmt.data import corpora, manifests
 from nmt.run.checkpoints import latest_checkpoint
 from nmt.run.folder import RunFolder
+from tests.release1.relocation import edit_record, relocate
+from tests.release1.support import FIXTURES, output, read_json, run
+from tests.release1.test_runs import original_command, resume
 from tests.training.helpers import assert_same_run, signal_after
 
 
@@ -84,13 +84,11 @@ def test_an_absent_key_means_release_1s_behaviour_and_not_todays_default(release
 def test_a_release_1_run_resumes_on_its_own_files_after_a_reader_is_corrected(released, monkeypatch):
     correct_the_readers(monkeypatch)
     command = original_command(*released)
-    train = next(word for word in command if "train" in word and word != "train" and word != "--train")
-    with open(train, "rb+") as file:
-        content = file.read()
-        file.write(content)
-        file.flush()
-        assert "not the text that it was trained on" in run(*command).err
-        file.truncate(len(content))
+    source = released[0] / "train.de"
+    content = source.read_bytes()
+    source.write_bytes(b"Ja " + content)
+    assert "not the text that it was trained on" in run(*command).err
+    source.write_bytes(content)
     outcome = run(*command)
     assert outcome.status == 0 and "warning: this nmt reads the run's files differently" in outcome.err
     assert "differently" not in run(*command).err

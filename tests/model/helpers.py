@@ -1,6 +1,7 @@
 import torch
 
 from nmt.config.schema import ModelConfig
+from nmt.model.folder import serialize_weights, write_model
 from nmt.model.network import Network
 from nmt.text.special import EOS, PAD
 
@@ -44,3 +45,7 @@ def sentences(lengths, pieces=23, size=None, seed=0):
 
 def relative_error(actual, expected):
     return ((actual.double() - expected.double()).norm() / expected.double().norm().clamp(min=1e-2)).item()
+
+
+def save_model(model, folder):
+    write_model(serialize_weights(model.network.weights()), model.vocabulary, model.card, folder)

@@ -12,8 +12,9 @@ import torch
 from nmt.config.schema import ModelConfig
 from nmt.errors import UsageError
 from nmt.model.card import ModelCard, read_card
-from nmt.model.folder import TrainedModel, load_model, new_network, save_model
+from nmt.model.folder import TrainedModel, load_model, new_network
 from nmt.text.subwords import Subwords, Vocabulary
+from tests.model.helpers import save_model
 
 FILES = ["model.json", "model.safetensors", "subwords.model"]
 

@@ -7,10 +7,11 @@ import torch
 from nmt.config.schema import SearchConfig, SpeedConfig
 from nmt.data.vocabulary import learn_subwords
 from nmt.errors import UsageError
-from nmt.model.folder import TrainedModel, new_network, save_model
+from nmt.model.folder import TrainedModel, new_network
 from nmt.search import forcing, searcher
 from nmt.text.subwords import Subwords, Vocabulary
 from nmt.translate.translator import Translator
+from tests.model.helpers import save_model
 from tests.search.helpers import (
     ARCHITECTURES,
     LEARNER,

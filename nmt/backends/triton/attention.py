@@ -29,18 +29,13 @@ def attend_forward(
     query = load(QUERIES + row * H + j, inside)
     if ADDITIVE:
         vector = load(VECTOR + j, inside)
-    peak, total, context = (
-        tl.full((), -1e30, tl.float32),
-        tl.zeros((), tl.float32),
-        tl.zeros((BLOCK,), tl.float32),
-    )
+    peak = tl.full((), -1e30, tl.float32)
+    total, context = tl.zeros((), tl.float32), tl.zeros((BLOCK,), tl.float32)
     start = 0
     while start < length:
         s = start + tl.arange(0, TILE)
-        tile, real = (
-            (s.to(tl.int64)[:, None] * B + b) * H + j[None, :],
-            (s < length)[:, None] & inside[None, :],
-        )
+        tile = (s.to(tl.int64)[:, None] * B + b) * H + j[None, :]
+        real = (s < length)[:, None] & inside[None, :]
         keys, values = load(KEYS + tile, real), load(VALUES + tile, real)
         if ADDITIVE:
             score = tl.sum(quick_tanh(keys + query[None, :], KEYS) * vector[None, :], 1)
@@ -78,18 +73,13 @@ def attend_backward(
     dcontext = load(DOUTPUTS + row * 2 * H + H + j, inside)
     dcontext += sum_parts(DOUTPUT + b * 2 * H + H + j, B * 2 * H, inside, PARTS)
     tl.store(DCONTEXTS + row * H + j, dcontext, inside)
-    expected, pushed, pulled = (
-        tl.zeros((), tl.float32),
-        tl.zeros((BLOCK,), tl.float32),
-        tl.zeros((BLOCK,), tl.float32),
-    )
+    expected = tl.zeros((), tl.float32)
+    pushed, pulled = tl.zeros((BLOCK,), tl.float32), tl.zeros((BLOCK,), tl.float32)
     start = 0
     while start < length:
         s = start + tl.arange(0, TILE)
-        tile, real = (
-            (s.to(tl.int64)[:, None] * B + b) * H + j[None, :],
-            (s < length)[:, None] & inside[None, :],
-        )
+        tile = (s.to(tl.int64)[:, None] * B + b) * H + j[None, :]
+        real = (s < length)[:, None] & inside[None, :]
         slope, values = load(KEYS + tile, real), load(VALUES + tile, real)
         weight = tl.exp(tl.load(SCORES + (row * N + head) * S + s, s < length, -1e30) - normaliser)
         dweight = tl.sum(values * dcontext[None, :], 1)
@@ -184,11 +174,7 @@ class FusedAttentionLoop(AttentionLoop):
 
     def begin_backward(self) -> None:
         super().begin_backward()
-        self.recorded = (
-            torch.empty_like(self.queries),
-            torch.empty_like(self.scores),
-            torch.empty_like(self.normalisers),
-        )
+        self.recorded = [torch.empty_like(each) for each in (self.queries, self.scores, self.normalisers)]
 
     def backward(self, step: int) -> None:
         attend_backward[self.grid](
@@ -199,11 +185,8 @@ class FusedAttentionLoop(AttentionLoop):
         self.dh.addmm_(self.dqueries[step], self.operand)
 
     def memory_gradients(self) -> tuple[Tensor, Tensor]:
-        dkeys, dvalues, vector = (
-            torch.empty_like(self.keys),
-            torch.empty_like(self.values),
-            self.attention.vector,
-        )
+        dkeys, dvalues = torch.empty_like(self.keys), torch.empty_like(self.values)
+        vector = self.attention.vector
         tile = self.tile // 2  # it holds four tiles' worth of sums
         memory_backward[(*self.grid, triton.cdiv(self.size, tile))](
             self.queries, self.keys, vector, self.lengths, self.scores, self.normalisers, *self.recorded,

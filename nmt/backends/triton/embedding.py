@@ -53,28 +53,24 @@ def embed_backward(
 
 
 class Embed(torch.autograd.Function):
+    """`scale` is that of the positions."""
+
     @staticmethod
     def forward(
-        ctx: Any,
-        ids: Tensor,
-        table: Tensor,
-        position_scale: Tensor,
-        start: int,
-        keep: Tensor | None,
-        dtype: torch.dtype,
+        ctx: Any, ids: Tensor, table: Tensor, scale: Tensor, start: int, keep: Tensor | None, dtype: Any
     ) -> Tensor:
         ids, keep = ids.contiguous(), None if keep is None else keep.contiguous()
         x = table.new_empty(*ids.shape, table.shape[1], dtype=dtype)
         embed_forward[(ids.numel(),)](
-            ids, keep, table, position_scale, x, start, ids.shape[1], **row_options(x.shape[2])
+            ids, keep, table, scale, x, start, ids.shape[1], **row_options(x.shape[2])
         )
-        ctx.inputs = ids, table, position_scale, start, keep, dtype
+        ctx.inputs = ids, table, scale, start, keep, dtype
         return x
 
     @staticmethod
     def backward(ctx: Any, dx: Tensor) -> tuple[None, ...]:
-        ids, table, position_scale, start, keep, _ = ctx.inputs
-        dx, totals = dx.contiguous(), (gradient_of(table), gradient_of(position_scale))
+        ids, table, scale, start, keep, _ = ctx.inputs
+        dx, totals = dx.contiguous(), (gradient_of(table), gradient_of(scale))
         embed_backward[(ids.numel(),)](
             ids, keep, dx, *totals, start, ids.shape[1], **row_options(dx.shape[2])
         )

@@ -115,14 +115,8 @@ class FixedSearch:
         self._to_beat.fill_(-torch.inf)
         self._tokens.fill_(BOS)
         torch.arange(self._rows, out=self._parents)
-        for buffer in (
-            self._steps,
-            self.history,
-            self._layer_inputs,
-            self._outputs,
-            self._cell_states,
-            self._coverage,
-        ):
+        states = self._layer_inputs, self._outputs, self._cell_states, self._coverage
+        for buffer in (self._steps, self.history, *states):
             if buffer is not None:
                 buffer.zero_()
         if memory.initial is not None:
@@ -132,11 +126,9 @@ class FixedSearch:
 
     def step(self) -> None:
         network, inputs = self._network, self._layer_inputs
-        embedding, width, layers = (
-            network.target_embedding,
-            network.config.width,
-            network.config.decoder_layers,
-        )
+        embedding = network.target_embedding
+        width = network.config.width
+        layers = network.config.decoder_layers
         continue_rows[(self._rows,)](
             self._tokens, self._parents, self._steps, embedding.weight, embedding.position_scale,
             self._outputs, self._cell_states, inputs, self._old_cell_states, self._rows, self.shape.beam,
@@ -153,11 +145,9 @@ class FixedSearch:
             self._choose(torch.mm(states, self.weights.table.T, out_dtype=torch.float32))
 
     def _cell(self, layer: int) -> None:
-        cell, matrix, inputs = (
-            self._network.decoder.cells[layer],
-            self.weights.cells[layer],
-            self._layer_inputs[layer],
-        )
+        cell = self._network.decoder.cells[layer]
+        matrix = self.weights.cells[layer]
+        inputs = self._layer_inputs[layer]
         old, grid = self._old_cell_states[layer], (self._rows,)
         state = (
             old,

@@ -155,10 +155,8 @@ class GruLoop(TimeLoop):
         self, cell: CellWeights, weights: Weights, x: Tensor, lengths: Tensor | None, initial: Tensor | None
     ) -> None:
         super().__init__(cell, weights, x, lengths, initial)
-        self.recurrent_gates, self.recurrent_candidate = (
-            self.scratch(2 * self.width),
-            self.scratch(self.width),
-        )
+        self.recurrent_gates = self.scratch(2 * self.width)
+        self.recurrent_candidate = self.scratch(self.width)
         self.resets, self.moments = self.record(self.feedback), self.record(4, dtype=torch.float32)
         self.cell_states = self.record(self.width, extra=1, dtype=torch.float32)
         if initial is not None:
@@ -219,10 +217,8 @@ class GruLoop(TimeLoop):
         self.add_feedback_gradient(self.cell.recurrent[0], dgates)
         for d, total in enumerate(gradient_of(self.cell.recurrent[1])):
             add_matmul(total, dcandidate[:, :, d].flatten(0, 1), self.resets[:, :, d].flatten(0, 1))
-        parts = (
-            self.z.split(2 * self.width, -1),
-            self.dnormed.split(2 * self.width, -1),
-            self.moments.split(2, -1),
-        )
+        parts = [each.split(2 * self.width, -1) for each in (self.z, self.dnormed)] + [
+            self.moments.split(2, -1)
+        ]
         for norm, z, dnormed, row_moments in zip(self.cell.norms, *parts, strict=True):
             add_affine_gradients(norm, z, dnormed, row_moments)

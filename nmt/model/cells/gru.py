@@ -24,11 +24,8 @@ class GruCell(Cell):
         assert state.cell_state is not None
         h = state.cell_state
         z_gates, z_candidate = z.split([2 * self.width, self.width], -1)
-        r, u = (
-            self.gate_norm(z_gates + self.recur(state.output, context, self.gate_weight))
-            .sigmoid()
-            .chunk(2, -1)
-        )
+        gates = self.gate_norm(z_gates + self.recur(state.output, context, self.gate_weight))
+        r, u = gates.sigmoid().chunk(2, -1)
         reset = (r * h).to(z.dtype)
         c = self.candidate_norm(z_candidate + self.recur(reset, context, self.candidate_weight)).tanh()
         h = u * h + (1 - u) * c
