@@ -7,19 +7,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nmt.config.schema import VocabConfig
-from nmt.data.encode import EncodedCounts, encode_block, encode_corpus, stems
+from nmt.data.encode import EncodedCounts, encode_block, encode_corpus, stems, tag_ids
 from nmt.data.formats.sides import Pair
 from nmt.data.manifests import Manifest, digest, load_manifest, save_manifest
 from nmt.data.store import TokenCorpus, array_paths, map_sentences
 from nmt.data.summary import SUMMARY_FILE, DataSummary, log_summary, log_vocabulary, summarise
 from nmt.data.survey import SURVEY_FILE, Example, Findings, Survey
 from nmt.data.vocabulary import learn_vocabulary, own_vocabulary, vocabulary_of
+from nmt.data.word_table import FORMAT, WordTable
+from nmt.data.word_table_learning import learn_word_table
 from nmt.files import PARTIAL_SUFFIX, sha256_of, write_file
 from nmt.text.subwords import Vocabulary
 
 ARRAYS_FILE = "arrays.json"
 VOCABULARY_FILE = "vocabulary.json"
 MODEL_FILES = ("source.spm", "target.spm")
+WORD_TABLE_FILE = "word_table.bin"
+WORD_TABLE_MANIFEST = "word_table.json"
 
 
 class Arrays(Manifest):
@@ -34,12 +38,13 @@ class PreparedData:
     test: list[Pair]
     longest: int  # training source, in pieces
     summary: DataSummary
+    word_table: WordTable
 
 
 def prepare(
     found: Survey, vocab: VocabConfig, folder: Path, vocabulary: Vocabulary | None = None
 ) -> PreparedData:
-    """Learns a vocabulary unless one is given, encodes the training pairs, and logs the summary.
+    """Learns a vocabulary unless one is given, encodes the training pairs, and learns the word table.
 
     Whatever `folder` holds whole and up to date is used again, and then nothing is written. After an
     error, the files and folders that this call added are gone.
@@ -50,21 +55,21 @@ def prepare(
         for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):  # of a killed run, and possibly huge
             leftover.unlink()
         vocabulary = vocabulary or _learned_vocabulary(found, vocab, folder)
-        encoded = _encoded_corpora(found, vocabulary, folder)
+        arrays = _encoded_corpora(found, vocabulary, folder)
+        train = []
+        for index, corpus in enumerate(found.corpora.train):
+            source, target = map(map_sentences, stems(folder, index), map(len, vocabulary))
+            train.append(TokenCorpus(source, target, corpus.weight))
+        table = _word_table(found, train, vocabulary, arrays.key, folder)
         valid = _tagged(_fit_for_validation(found, vocabulary))
-        summary = summarise(found, encoded, vocabulary, len(valid))
+        summary = summarise(found, arrays.corpora, vocabulary, len(valid))
         _write_if_changed(folder / SUMMARY_FILE, summary.model_dump_json(indent=2).encode())
         if load_manifest(Findings, folder / SURVEY_FILE, found.findings.key) is None:
             save_manifest(found.findings, folder / SURVEY_FILE)
     log_summary(summary, found)
     log_vocabulary(vocabulary, asked_size, found.tags)
-
-    train = []
-    for index, corpus in enumerate(found.corpora.train):
-        source, target = map(map_sentences, stems(folder, index), map(len, vocabulary))
-        train.append(TokenCorpus(source, target, corpus.weight))
-    longest = max(counts.longest for counts in encoded)
-    return PreparedData(vocabulary, train, valid, _tagged(found.findings.test), longest, summary)
+    longest = max(counts.longest for counts in arrays.corpora)
+    return PreparedData(vocabulary, train, valid, _tagged(found.findings.test), longest, summary, table)
 
 
 def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Vocabulary:
@@ -82,7 +87,7 @@ def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Voca
     return vocabulary
 
 
-def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path) -> list[EncodedCounts]:
+def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path) -> Arrays:
     models = [(hashlib.sha256(subwords.model_proto).hexdigest(), subwords.tags) for subwords in vocabulary]
     limits = found.data.max_length, found.data.max_ratio
     key = digest(found.fingerprint, bool(found.findings.held_out), models, limits)
@@ -93,7 +98,20 @@ def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path) -> lis
         paths = [path for index in indexes for stem in stems(folder, index) for path in array_paths(stem)]
         arrays = Arrays(key=key, checksums=_checksums(paths), corpora=counts)
         save_manifest(arrays, folder / ARRAYS_FILE)
-    return arrays.corpora
+    return arrays
+
+
+def _word_table(
+    found: Survey, train: list[TokenCorpus], vocabulary: Vocabulary, arrays_key: str, folder: Path
+) -> WordTable:
+    """Always as read from its file, so that a resumed run has the same one to the bit."""
+    key = digest(arrays_key, found.seed, [corpus.weight for corpus in train], FORMAT)
+    path = folder / WORD_TABLE_FILE
+    if not load_manifest(Manifest, folder / WORD_TABLE_MANIFEST, key):
+        tag_lengths = [len(tag_ids(each.tag, vocabulary)) if each.tag else 0 for each in found.corpora.train]
+        write_file(path, learn_word_table(train, tag_lengths, vocabulary, found.seed).to_bytes())
+        save_manifest(Manifest(key=key, checksums=_checksums([path])), folder / WORD_TABLE_MANIFEST)
+    return WordTable.from_bytes(path.read_bytes())
 
 
 def _fit_for_validation(found: Survey, vocabulary: Vocabulary) -> list[Example]:
