@@ -14,6 +14,7 @@ from nmt.data.ragged import Ragged
 MAX_CELLS = 1 << 23
 MAX_WORDS = 1 << 20  # on a side, so that two ids and a cell's number fit in 64 bits
 ROUNDS = 4
+FLAT_ROUNDS = 2  # without the prior, which from the start would lock in wrong links where word order differs
 TENSION = 2.0  # how much the diagonal is preferred
 UNALIGNED = 0.002  # the weight of having no partner
 SMOOTHING = 2.0  # added to each word's count, or rare words would claim all that stands near them
@@ -48,12 +49,14 @@ def count_links(source: Ragged, target: Ragged) -> LinkCounts:
 
     counts = np.zeros(len(keys), np.float32)
     for block, prior in zip(blocks, priors, strict=True):
-        np.add.at(counts, entries[block.cells], np.repeat(prior / prior.sum() ** 0.5, block.source.shape[2]))
-    for _ in range(ROUNDS):
+        np.add.at(counts, entries[block.cells], np.float32(prior.size**-0.5))
+    for number in range(ROUNDS):
         previous, counts = counts, np.zeros_like(counts)
         for block, prior in zip(blocks, priors, strict=True):
             cells = entries[block.cells].astype(np.intp)
-            weights = previous.take(cells).reshape(*prior.shape, -1) * prior[:, :, None]
+            weights = previous.take(cells).reshape(*prior.shape, -1)
+            if number >= FLAT_ROUNDS:
+                weights *= prior[:, :, None]
             forward, backward = weights * scales[0][block.source], weights * scales[1][block.target]
             forward /= forward.sum(0, keepdims=True) + UNALIGNED
             backward /= backward.sum(1, keepdims=True) + UNALIGNED

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.data.ragged import Ragged
-from nmt.data.word_table import UNSPACED_LETTER
+from nmt.data.word_table import RUN_OR_WORD, UNSPACED_LETTER
 from nmt.text.subwords import WORD_START, Subwords, Vocabulary
 from nmt.text.words import WORD_CHARACTER
 
@@ -27,7 +27,10 @@ class WordSpans(NamedTuple):
     ends: np.ndarray
     hashes: np.ndarray
     spaced: np.ndarray  # bool: its first piece holds the space before it
-    first_pieces: np.ndarray  # the first with a letter or digit
+    capital: np.ndarray  # bool: it starts with one
+    number: np.ndarray  # bool: it starts with a digit
+    plain: np.ndarray  # bool: none of its pieces holds punctuation too, as `5.` does
+    hyphenated: np.ndarray  # bool: one mark, such as a hyphen or apostrophe, ties it to the word before
     sentences: np.ndarray
     offsets: np.ndarray
 
@@ -55,14 +58,17 @@ class WordFinder:
         self._sizes = np.array([len(spelling) for spelling in self._spellings])
         self._hashes = hash_spellings(self._spellings)
         self._spaced = np.array([piece.startswith(WORD_START) for piece in pieces])
-        self.kinds = np.array([kind for kind, _ in described], np.int8)
-        self.capitals = np.array([text[:1].isupper() for text in texts])
+        self._kinds = np.array([kind for kind, _ in described], np.int8)
+        self._capitals = np.array([text[:1].isupper() for text in texts])
+        self._mixed = np.array(
+            [not (BYTE_PIECE.fullmatch(text) or RUN_OR_WORD.fullmatch(text)) for text in texts], np.uint64
+        )
         self.digits = np.array([text[:1].isdecimal() for text in texts])
 
     def find(self, text: Ragged, tag_lengths: np.ndarray | int = 0) -> WordSpans:
         """`text` is packed, and has no empty sentence."""
         tokens = text.tokens.astype(np.intp)
-        kinds, opens = self.kinds[tokens], self._spaced[tokens]
+        kinds, opens = self._kinds[tokens], self._spaced[tokens]
         kinds[ranges(text.starts, np.broadcast_to(tag_lengths, text.starts.shape))] = OTHER
         later = np.flatnonzero(kinds == LATER_BYTE)
         for _ in range(3):  # a character's bytes take the kind of its first
@@ -80,17 +86,26 @@ class WordFinder:
         shifts = sizes.cumsum() - sizes
         shifts -= np.repeat(shifts[heads], lengths)
         terms = self._hashes[pieces] * np.append(np.uint64(1), POWERS).take(shifts, mode="clip")
-        after_space = (before[starts] == SPACE) & ~self._spaced[tokens[starts]]
+        firsts = tokens[starts]
+        after_space = (before[starts] == SPACE) & ~self._spaced[firsts]
         offsets = np.append(np.searchsorted(starts, text.starts), len(starts))
         return WordSpans(
             starts=starts - after_space,
             ends=starts + lengths,
             hashes=_sums(terms, heads, lengths),
-            spaced=after_space | self._spaced[tokens[starts]],
-            first_pieces=tokens[starts],
+            spaced=after_space | self._spaced[firsts],
+            capital=self._capitals[firsts],
+            number=self.digits[firsts],
+            plain=_sums(self._mixed[pieces], heads, lengths) == 0,
+            hyphenated=self._hyphenated(tokens, kinds, before)[starts],
             sentences=np.repeat(np.arange(len(text.starts)), np.diff(offsets)),
             offsets=offsets,
         )
+
+    def _hyphenated(self, tokens: np.ndarray, kinds: np.ndarray, before: np.ndarray) -> np.ndarray:
+        attached = ~self._spaced[tokens]
+        marks = attached & (kinds == OTHER) & (before == LETTERS)
+        return attached & (kinds == LETTERS) & np.roll(marks, 1)
 
     def spell(self, text: Ragged, words: WordSpans, chosen: np.ndarray) -> list[str]:
         """The chosen words, in lower case."""

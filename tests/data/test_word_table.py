@@ -11,7 +11,7 @@ from nmt.config.schema import VocabConfig
 from nmt.data import ibm_model, prepare, word_table_learning
 from nmt.data.ragged import Ragged
 from nmt.data.store import Sentences
-from nmt.data.synthetic import distinct_pairs
+from nmt.data.synthetic import NOUNS, distinct_pairs
 from nmt.data.word_spans import WordFinder, hash_spellings
 from nmt.data.word_table import FORMAT, WordTable
 from tests.data.helpers import PAIRS, demo_subwords, prepared, two_files
@@ -53,8 +53,10 @@ def test_lost_words_are_named_once_and_as_written(table):
     assert table.untranslated(source, "HEUTE SIEHT DER „HUND“ MEINE CAT!") == []
 
 
-def test_few_sound_pairs_are_flagged(table):
-    assert sum(bool(table.untranslated(*pair)) for pair in distinct_pairs(3000)[2500:]) < 20
+def test_sound_pairs_never_have_a_noun_flagged_and_seldom_another_word(table):
+    flagged = [word for pair in distinct_pairs(3000)[2500:] for word in table.untranslated(*pair)]
+    nouns = {form.english for noun in NOUNS for form in (noun.singular, noun.plural)}
+    assert nouns.isdisjoint(flagged) and len(flagged) < 25
 
 
 def test_a_lost_negation_is_flagged_unless_another_word_may_stand_for_it(table):
