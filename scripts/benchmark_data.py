@@ -66,7 +66,7 @@ def start_up(paths: list[Path], folder: Path) -> tuple[float, float]:
     config = Config(data=DataConfig(train=[Corpus(files=[str(path) for path in paths])]))
     start, cpu_start = time.perf_counter(), time.process_time()
     data = prepare(survey(config.data, config.seed, folder), config.vocab, folder)
-    stream = BatchStream(data.train, data.vocabulary, config, fixed_shapes=True)
+    stream = BatchStream(data.train, data.vocabulary, config, fixed_shapes=True, word_table=data.word_table)
     with closing(stream.batches(Position())) as batches:
         list(islice(batches, FIRST_BATCHES))
     return time.perf_counter() - start, time.process_time() - cpu_start

@@ -151,6 +151,12 @@ class TrainingConfig(Section):
     two_way_epochs: int = Field(
         default=0, ge=0, description="First epochs in which half of the pairs are trained in reverse."
     )
+    copy_share: float = Field(
+        default=0.2, ge=0, le=1, description="Share of pairs in which words become made-up names or numbers."
+    )
+    phrase_share: float = Field(
+        default=0.2, ge=0, le=1, description="Words and short phrases added as pairs, for each real pair."
+    )
     init: str | None = Field(default=None, description="A model to fine-tune, with its vocabulary and shape.")
     log_every: int = Field(default=100, ge=1, description="Updates between log lines.")
     checkpoint_every: int = Field(default=10_000, ge=1, description="Most updates between checkpoints.")

@@ -5,21 +5,24 @@ memory. A window depends only on the seed and its number, so a position is all t
 """
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
 from nmt.config.schema import Config
+from nmt.data.augmentation import Augmenter, joined
 from nmt.data.ragged import Ragged
 from nmt.data.shapes import Shape, choose_shapes, fill_shapes
 from nmt.data.store import Sentences, TokenCorpus
 from nmt.data.subword_dropout import merge_table, undo_merges
+from nmt.data.word_table import WordTable
 from nmt.text.special import EOS, PAD
 from nmt.text.subwords import Vocabulary
 
 WINDOW_TOKENS = 8_000_000
+PART_TOKENS = 1_000_000
 FREE_SHAPES = 64  # where a shape costs no graph
 BATCHES_PER_SHAPE = 2  # with fewer, most pairs would only move up to the next shape
 
@@ -54,9 +57,21 @@ def pad(rows: Sequence[Sequence[int]]) -> np.ndarray:
 
 class BatchStream:
     def __init__(
-        self, corpora: Sequence[TokenCorpus], vocabulary: Vocabulary, config: Config, fixed_shapes: bool
+        self,
+        corpora: Sequence[TokenCorpus],
+        vocabulary: Vocabulary,
+        config: Config,
+        fixed_shapes: bool,
+        word_table: WordTable | None = None,
     ) -> None:
-        """Without `fixed_shapes`, each batch is cut down to its own longest sentences and real rows."""
+        """Without `fixed_shapes`, each batch is cut down to its own longest sentences and real rows.
+
+        Without `word_table`, no word is swapped and no phrase is added.
+        """
+        augments = config.training.copy_share or config.training.phrase_share
+        self._augmenter = (
+            Augmenter(corpora, vocabulary, word_table, config) if word_table and augments else None
+        )
         self._corpora, self._seed, self._fixed_shapes = corpora, config.seed, fixed_shapes
         self._two_way_epochs, self._merge_dropout = config.training.two_way_epochs, config.vocab.dropout
         self._merges = [merge_table(side) for side in vocabulary] if self._merge_dropout else []
@@ -109,11 +124,8 @@ class BatchStream:
         return [batches[index] for index in rng.permutation(len(batches))]
 
     def _pairs(self, epoch: int, window: int) -> tuple[Ragged, Ragged]:
-        drawn = [(corpus, self._draw(index, epoch, window)) for index, corpus in enumerate(self._corpora)]
-        sides = [
-            Ragged.read([(c.source, rows) for c, rows in drawn]),
-            Ragged.read([(c.target, rows) for c, rows in drawn]),
-        ]
+        parts = [part for index in range(len(self._corpora)) for part in self._parts(index, epoch, window)]
+        sides = [joined(side) for side in zip(*parts, strict=True)]
         rng = np.random.default_rng([self._seed, epoch, window, 1])
         for side, merges in enumerate(self._merges):
             whole = sides[side]
@@ -124,6 +136,17 @@ class BatchStream:
             swapped = rng.random(len(source.lengths)) < 0.5
             return source.replaced(swapped, target), target.replaced(swapped, source)
         return source, target
+
+    def _parts(self, index: int, epoch: int, window: int) -> Iterator[tuple[Ragged, Ragged]]:
+        """One corpus's pairs for a window, some at a time, since aligning takes much memory for each."""
+        corpus, drawn = self._corpora[index], self._draw(index, epoch, window)
+        tokens = (
+            len(drawn) * (len(corpus.source.tokens) + len(corpus.target.tokens)) // max(len(corpus.source), 1)
+        )
+        rng = np.random.default_rng([self._seed, epoch, window, 5, index])
+        for rows in np.array_split(drawn, tokens // PART_TOKENS + 1):
+            pairs = Ragged.read([(corpus.source, rows)]), Ragged.read([(corpus.target, rows)])
+            yield self._augmenter.augmented(index, pairs, self._longest, rng) if self._augmenter else pairs
 
     def _draw(self, index: int, epoch: int, window: int) -> np.ndarray:
         """A corpus's rows for one window. A stride coprime to its size visits each row once, in no memory."""

@@ -107,7 +107,7 @@ class Trainer:
             network.load_weights(setup.initial.network.weights())
             log.info("Fine-tuning %s, with its vocabulary and shape", config.training.init)
         self._parameters, workers = sum(weight.numel() for weight in network.parameters()), self.workers.count
-        stream = BatchStream(data.train, data.vocabulary, config, on_gpu)
+        stream = BatchStream(data.train, data.vocabulary, config, on_gpu, data.word_table)
         updates = max(1, round(stream.batches_per_epoch / (config.training.accumulation * workers)))
         log.info(
             f"Run {self.folder.path}: {self._parameters:,} parameters, for {self.schedule.describe()}"

@@ -1,0 +1,58 @@
+"""Words and short phrases cut from the pairs, to be pairs of their own and written as headings are."""
+
+import numpy as np
+
+from nmt.data.alignment import AlignedSide, AlignedSpans
+from nmt.data.ragged import Ragged
+from nmt.data.store import Sentences
+from nmt.data.word_spans import ranges
+from nmt.data.word_table import FUNCTION_WORDS
+from nmt.text.subwords import Subwords
+
+LED_BY_FUNCTION_WORD = 0.3  # the weight of such a phrase, as a heading seldom starts with an article
+
+
+class PhraseWriter:
+    """For one side. Only a phrase's first word is encoded anew, and only once in a run."""
+
+    def __init__(self, subwords: Subwords, words: list[str], capitals: bool, tag: list[int]) -> None:
+        self._subwords, self._words, self._capitals, self._tag = subwords, words, capitals, tag
+        self._openings: dict[int, list[int]] = {}  # by rank
+
+    def can_write(self, side: AlignedSide) -> np.ndarray:
+        """A word that the table spells can be written anew, unless that would lose capitals of its own."""
+        words = side.words
+        return np.where(words.capital, words.spaced, side.ranks < len(self._words))[side.first]
+
+    def write(self, text: Ragged, side: AlignedSide, chosen: np.ndarray) -> Ragged:
+        (starts, ends), first = side.bounds(chosen), side.first[chosen]
+        anew = ~side.words.capital[first]
+        ranks, rows = np.unique(np.where(anew, side.ranks[first], -1), return_inverse=True)
+        openings = self._encoded(ranks.tolist())
+        starts = np.where(anew, side.words.ends[first], starts)
+        firsts = np.stack([len(text.tokens) + openings.offsets[rows], starts], axis=1)
+        sizes = np.stack([openings.lengths[rows], ends - starts], axis=1)
+        tokens = np.concatenate([text.tokens, openings.tokens])[ranges(firsts.ravel(), sizes.ravel())]
+        return Ragged.packed(tokens, sizes.sum(axis=1))
+
+    def _encoded(self, ranks: list[int]) -> Sentences:
+        """The tag and each word. For -1, the tag alone."""
+        new = [rank for rank in ranks if rank not in self._openings]
+        words = [self._words[rank] if rank >= 0 else "" for rank in new]
+        rows = self._subwords.encode_text([word.capitalize() for word in words] if self._capitals else words)
+        self._openings.update({rank: self._tag + row for rank, row in zip(new, rows, strict=True)})
+        return Sentences.from_rows([self._openings[rank] for rank in ranks])
+
+
+def draw_phrases(
+    spans: AlignedSpans, allowed: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Up to `count` spans that end in a content word. Common words give way to rarer ones."""
+    source, last = spans.source, spans.source.ranks[spans.source.last]
+    weights = (allowed & (spans.ends_in_content() | spans.ends_in_noun())) / np.sqrt(np.bincount(last)[last])
+    weights[(source.first < source.last) & (source.ranks[source.first] < FUNCTION_WORDS)] *= (
+        LED_BY_FUNCTION_WORD
+    )
+    candidates = np.flatnonzero(weights)
+    waits = rng.standard_exponential(len(candidates)) / weights[candidates]
+    return candidates[waits < np.partition(waits, count)[count]] if count < len(candidates) else candidates
