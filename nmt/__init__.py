@@ -7,7 +7,7 @@ from nmt.errors import RunError, Stopped, UsageError
 
 __version__ = "0.1.0"
 __all__ = [
-    "Translator", "Translation", "PairScore",
+    "Translator", "Translation", "MemoryMatch", "PairScore",
     "train", "TrainingResult", "Sample",
     "evaluate", "Evaluation", "MetricResult", "LengthBand", "WeakSentence",
     "UsageError", "RunError", "Stopped",
@@ -19,13 +19,14 @@ if TYPE_CHECKING:
     from nmt.scoring.evaluation import Evaluation, LengthBand, MetricResult, WeakSentence, evaluate
     from nmt.search.forcing import PairScore
     from nmt.training.api import train
-    from nmt.translate.results import Translation
+    from nmt.translate.results import MemoryMatch, Translation
     from nmt.translate.translator import Translator
 else:
     # Imported on first use, so that the help and scoring start without torch.
     _HOMES = {
         **dict.fromkeys(["Translator", "Translation", "PairScore"], "nmt.translate.translator"),
         **dict.fromkeys(["TrainingResult", "Sample"], "nmt.run.result"),
+        "MemoryMatch": "nmt.translate.results",
         "train": "nmt.training.api",
     }
 

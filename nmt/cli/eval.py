@@ -2,6 +2,8 @@
 
 import argparse
 import logging
+from collections.abc import Callable
+from functools import partial
 
 from nmt.cli.streams import STANDARD_STREAM, open_lines
 from nmt.errors import UsageError
@@ -32,6 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     files.add_argument("--beam", type=int, metavar="N", help="beam size (default: the model's)")
     files.add_argument("--device", metavar="D", help="auto (the default), cpu, cuda or cuda:N")
+    files.add_argument("--tag", metavar="TAG", help="the source tag, for lines that start with none")
+    files.add_argument("--raw", action="store_true", default=None, help="give the model each line as it is")
 
     how = parser.add_argument_group("how to score (a model's validation settings are its defaults)")
     how.add_argument(
@@ -55,12 +59,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     output.add_argument("--by-length", action="store_true", help="BLEU by the length of the reference")
     output.add_argument("--worst", type=int, default=0, metavar="N", help="the N lines with the lowest chrF")
+    output.add_argument(
+        "--robustness",
+        action="store_true",
+        default=None,
+        help="also score --src in capitals, joined and so on",
+    )
     output.add_argument("--json", action="store_true", help="one JSON object for each system, unrounded")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.scoring.evaluation import evaluate
     from nmt.scoring.metrics import Scorer
+    from nmt.scoring.robustness import measure_robustness
     from nmt.scoring.tables import System, json_lines, text_lines
     from nmt.scoring.texts import Text, align, doubts
 
@@ -81,7 +92,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise UsageError(f"{references[0].name} has only blank lines")
     sources = texts[arguments.src].lines if arguments.src else None
     if arguments.model:
-        outputs = [Text(arguments.model, _translate(texts[arguments.src].lines, arguments))]
+        translate = _translator(arguments)
+        outputs = [Text(arguments.model, translate(texts[arguments.src].lines))]
     else:
         outputs = [texts[path] for path in arguments.hyp]
 
@@ -98,6 +110,9 @@ def run(arguments: argparse.Namespace) -> None:
             worst=arguments.worst,
         )
         systems.append(System(output.name, evaluation))
+    if arguments.robustness and sources:
+        found = measure_robustness(translate, sources, [each.lines for each in references], scorer.tokenize)
+        systems = [systems[0]._replace(robustness=found)]
     for doubt in doubts(outputs, references, scorer, arguments.metrics):
         logger.warning(doubt)
     print(*(json_lines if arguments.json else text_lines)(systems, sources, arguments.by_length), sep="\n")
@@ -106,7 +121,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _check_combination(arguments: argparse.Namespace) -> None:
     if arguments.model is not None and not (arguments.model and arguments.src):
         raise UsageError("--model needs a folder, and --src with the text to translate")
-    for flag in ("beam", "device"):
+    for flag in ("beam", "device", "tag", "raw", "robustness"):
         if arguments.hyp and getattr(arguments, flag) is not None:
             raise UsageError(f"--{flag} applies to --model, not to --hyp")
     if arguments.worst < 0:
@@ -123,8 +138,8 @@ def _take_defaults_from_model(arguments: argparse.Namespace) -> None:
         arguments.lowercase = card.lowercase
 
 
-def _translate(sources: list[str], arguments: argparse.Namespace) -> list[str]:
+def _translator(arguments: argparse.Namespace) -> Callable[[list[str]], list[str]]:
     from nmt.translate.translator import Translator
 
     translator = Translator.load(arguments.model, device=arguments.device or "auto")
-    return translator.translate(sources, **({} if arguments.beam is None else {"beam": arguments.beam}))
+    return partial(translator.translate, beam=arguments.beam, tag=arguments.tag, raw=arguments.raw)

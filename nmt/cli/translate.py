@@ -4,7 +4,7 @@ import argparse
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 from nmt.cli import streams
 from nmt.cli.streams import STANDARD_STREAM, count_lines, open_lines, open_output, with_progress
@@ -13,6 +13,7 @@ from nmt.search.options import SearchOptions
 from nmt.translate.options import TranslateOptions, flag, resolve_options
 
 if TYPE_CHECKING:
+    from nmt.translate.checks import WarningSummary
     from nmt.translate.results import Translation
     from nmt.translate.translator import Translator
 
@@ -21,7 +22,9 @@ EXAMPLE = """\
 nmt translate runs/de-en -i test.de -o test.en
 echo "Ein Hund." | nmt translate runs/de-en --n-best 3 --format jsonl"""
 
-FLAGS = [name for name in TranslateOptions.model_fields if name not in ("attention", "first_line")]
+FLAGS = [
+    name for name in TranslateOptions.model_fields if name not in ("attention", "first_line", "encoding")
+]
 PLACEHOLDERS = {int: "N", float: "X", Path: "FILE", str: "TEXT"}
 DIGITS = 5  # of scores in JSON
 
@@ -36,7 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="Else standard output."
     )
     parser.add_argument(
-        "--format", choices=("text", "jsonl"), default="text", help="jsonl adds scores and word alignments."
+        "--format",
+        choices=("text", "jsonl"),
+        default="text",
+        help="jsonl adds scores, alignments and warnings.",
     )
     parser.add_argument("--plot-attention", type=Path, metavar="FOLDER", help="Draw each line's attention.")
     streams.add_machine_arguments(parser)
@@ -49,18 +55,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if kind is bool:
             group.add_argument(flag(name), action="store_true", default=None, help=field.description)
         else:
-            group.add_argument(flag(name), type=kind, metavar=PLACEHOLDERS[kind], help=field.description)
+            action = "append" if get_origin(field.annotation) is list else "store"
+            group.add_argument(
+                flag(name), action=action, type=kind, metavar=PLACEHOLDERS[kind], help=field.description
+            )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.model.card import read_card
     from nmt.translate.arrivals import arrivals
-    from nmt.translate.glossary import read_glossary
+    from nmt.translate.checks import WarningSummary
 
-    options = {name: getattr(arguments, name) for name in FLAGS}
+    options = {name: getattr(arguments, name) for name in (*FLAGS, "encoding")}
     resolve_options(read_card(arguments.models[0]).search, options)  # refuses before anything slow
-    if arguments.glossary is not None:
-        options["glossary"] = read_glossary(arguments.glossary, arguments.encoding)
     if arguments.plot_attention and arguments.plot_attention.is_file():
         raise UsageError(f"--plot-attention {arguments.plot_attention} is a file; name a folder")
     total = count_lines(arguments.input, arguments.encoding)
@@ -70,44 +77,56 @@ def run(arguments: argparse.Namespace) -> None:
 
         streams.use_threads(arguments.threads)
         translator = Translator.load(*arguments.models, device=arguments.device, fast=arguments.fast)
-        translator.translate([], **options)  # refuses an unknown tag before waiting for input
+        translator.translate([], **options)  # refuses a bad tag, glossary or memory before waiting for input
         lines = open_lines(arguments.input, arguments.encoding)
-        done = 0
+        done, summary = 0, WarningSummary()
         for batch in arrivals(lines) if total is None else [lines]:
-            answers = _answers(translator, batch, options | {"first_line": done + 1}, arguments)
+            answers = _answers(translator, batch, options | {"first_line": done + 1}, arguments, summary)
             for answer in with_progress(answers, total, arguments.output):
                 output.write(answer + "\n")
                 done += 1
             output.flush()
+    summary.log(done)
 
 
 def _answers(
-    translator: "Translator", lines: Iterable[str], options: dict[str, Any], arguments: argparse.Namespace
+    translator: "Translator",
+    lines: Iterable[str],
+    options: dict[str, Any],
+    arguments: argparse.Namespace,
+    summary: "WarningSummary",
 ) -> Iterator[str]:
     """What is printed for each line."""
     count, as_json = options["n_best"] or 1, arguments.format == "jsonl"
     attention = as_json or arguments.plot_attention is not None
-    if count == 1 and not attention:
-        yield from translator.stream(lines, **options)
-        return
     lists = translator.search(lines, attention=attention, **options)
     for number, found in enumerate(lists, options["first_line"]):
+        summary.add(number, found[0].warnings)
         if arguments.plot_attention:
             _plot(found[0], arguments.plot_attention, number)
         if as_json:
-            record = {"line": number, "translations": [_as_record(translation) for translation in found]}
+            record: dict[str, object] = {
+                "line": number,
+                "translations": [_as_record(translation) for translation in found],
+            }
+            if arguments.memory:
+                record["match"] = found[0].match and found[0].match._asdict()
             yield json.dumps(record, ensure_ascii=False)
         else:  # always `count` lines, so that they can be matched to their source
             yield "\n".join(found[min(rank, len(found) - 1)].text for rank in range(count))
 
 
 def _as_record(translation: "Translation") -> dict[str, object]:
+    checked = {}
+    if translation.confidence is not None:
+        checked = {"confidence": round(translation.confidence, DIGITS), "warnings": translation.warnings}
     return {
         "text": translation.text,
         "score": round(translation.score, DIGITS),
         "pieces": translation.pieces,
         "log_probabilities": [round(value, DIGITS) for value in translation.log_probabilities],
         "alignment": " ".join(f"{source}-{target}" for source, target in translation.alignment),
+        **checked,
     }
 
 

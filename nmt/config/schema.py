@@ -179,6 +179,7 @@ class ValidationConfig(Section):
     stop_at_bleu: float | None = Field(default=None, gt=0, le=100, description="Stop on reaching this BLEU.")
     tokenize: str | None = Field(default=None, description="sacreBLEU's tokeniser; else by target language.")
     lowercase: bool = Field(default=False, description="Score without regard to case.")
+    raw: bool = Field(default=False, description="Give the model each line as it is, as `--raw` does.")
     samples: int = Field(default=5, ge=0, le=100, description="Sentences whose translations are logged.")
 
 

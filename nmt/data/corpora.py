@@ -97,20 +97,22 @@ def _locate(corpus: Corpus, data: DataConfig) -> CorpusFiles:
         raise UsageError(f"the tag {corpus.tag!r} must be one word, such as <bt>")
     paths = tuple(Path(file) if isinstance(file, str) else fetch(file) for file in corpus.files)
     for path in paths:
-        if not path.exists():
-            raise UsageError(f"cannot read {path}: no such file")
-        if path.is_dir():
-            raise UsageError(f"cannot read {path}: it is a folder")
-        if not path.is_file():
-            raise UsageError(
-                f"{path} is a pipe or device, but training reads it several times; save it first"
-            )
-        if (suffix := unpacked_name(path).suffix.lower()) in CONTAINER_SUFFIXES:
-            raise UsageError(f"cannot read {path}: unpack {suffix} files, or save them as CSV, first")
+        check_readable(path)
     options = ReadOptions(
         corpus.encoding or data.encoding, corpus.langs or data.langs, corpus.columns or data.columns
     )
     return CorpusFiles(paths, options, corpus.weight, corpus.tag)
+
+
+def check_readable(path: Path) -> None:
+    if not path.exists():
+        raise UsageError(f"cannot read {path}: no such file")
+    if path.is_dir():
+        raise UsageError(f"cannot read {path}: it is a folder")
+    if not path.is_file():
+        raise UsageError(f"{path} is a pipe or device, but it is read several times; save it first")
+    if (suffix := unpacked_name(path).suffix.lower()) in CONTAINER_SUFFIXES:
+        raise UsageError(f"cannot read {path}: unpack {suffix} files, or save them as CSV, first")
 
 
 def _aligned(source_path: Path, target_path: Path, encoding: str) -> Iterator[Pair]:

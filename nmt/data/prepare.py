@@ -10,6 +10,7 @@ from nmt.config.schema import VocabConfig
 from nmt.data.encode import EncodedCounts, encode_block, encode_corpus, stems, tag_ids
 from nmt.data.formats.sides import Pair
 from nmt.data.manifests import Manifest, digest, load_manifest, save_manifest
+from nmt.data.profiling import count_profile
 from nmt.data.store import TokenCorpus, array_paths, map_sentences
 from nmt.data.summary import SUMMARY_FILE, DataSummary, log_summary, log_vocabulary, summarise
 from nmt.data.survey import SURVEY_FILE, Example, Findings, Survey
@@ -17,17 +18,23 @@ from nmt.data.vocabulary import learn_vocabulary, own_vocabulary, vocabulary_of
 from nmt.data.word_table import FORMAT, WordTable
 from nmt.data.word_table_learning import learn_word_table
 from nmt.files import PARTIAL_SUFFIX, sha256_of, write_file
+from nmt.text.profile import TextProfile
 from nmt.text.subwords import Vocabulary
 
 ARRAYS_FILE = "arrays.json"
 VOCABULARY_FILE = "vocabulary.json"
 MODEL_FILES = ("source.spm", "target.spm")
+PROFILE_FILE = "profile.json"
 WORD_TABLE_FILE = "word_table.bin"
 WORD_TABLE_MANIFEST = "word_table.json"
 
 
 class Arrays(Manifest):
     corpora: list[EncodedCounts]
+
+
+class CountedProfile(Manifest):
+    profile: TextProfile
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class PreparedData:
     longest: int  # training source, in pieces
     summary: DataSummary
     word_table: WordTable
+    profile: TextProfile
 
 
 def prepare(
@@ -61,6 +69,7 @@ def prepare(
             source, target = map(map_sentences, stems(folder, index), map(len, vocabulary))
             train.append(TokenCorpus(source, target, corpus.weight))
         table = _word_table(found, train, vocabulary, arrays.key, folder)
+        profile = _profile(found, train, vocabulary, arrays.key, folder)
         valid = _tagged(_fit_for_validation(found, vocabulary))
         summary = summarise(found, arrays.corpora, vocabulary, len(valid))
         _write_if_changed(folder / SUMMARY_FILE, summary.model_dump_json(indent=2).encode())
@@ -69,7 +78,9 @@ def prepare(
     log_summary(summary, found)
     log_vocabulary(vocabulary, asked_size, found.tags)
     longest = max(counts.longest for counts in arrays.corpora)
-    return PreparedData(vocabulary, train, valid, _tagged(found.findings.test), longest, summary, table)
+    return PreparedData(
+        vocabulary, train, valid, _tagged(found.findings.test), longest, summary, table, profile
+    )
 
 
 def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Vocabulary:
@@ -112,6 +123,16 @@ def _word_table(
         write_file(path, learn_word_table(train, tag_lengths, vocabulary, found.seed).to_bytes())
         save_manifest(Manifest(key=key, checksums=_checksums([path])), folder / WORD_TABLE_MANIFEST)
     return WordTable.from_bytes(path.read_bytes())
+
+
+def _profile(
+    found: Survey, train: list[TokenCorpus], vocabulary: Vocabulary, arrays_key: str, folder: Path
+) -> TextProfile:
+    counted = load_manifest(CountedProfile, folder / PROFILE_FILE, arrays_key)
+    if counted is None:
+        profile = count_profile(train, [corpus.tag for corpus in found.corpora.train], vocabulary)
+        save_manifest(counted := CountedProfile(key=arrays_key, profile=profile), folder / PROFILE_FILE)
+    return counted.profile
 
 
 def _fit_for_validation(found: Survey, vocabulary: Vocabulary) -> list[Example]:

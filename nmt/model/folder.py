@@ -1,4 +1,4 @@
-"""A model folder: weights, subwords and the card that vouches for them.
+"""A model folder: weights, subwords, notes on the training text, and the card that vouches for them.
 
 Replacing a model changes several files, yet a reader or a crash must never meet half of each model. So
 new files are first staged under names that hold their checksums. Renaming the card is the one step that
@@ -6,21 +6,27 @@ switches models; only then do the staged files take their plain names. A reader 
 """
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import safetensors.torch
 from torch import Tensor
 
+from nmt.data.word_table import WordTable
 from nmt.errors import UsageError
 from nmt.files import PARTIAL_SUFFIX, sync_folder, write_file
 from nmt.model.card import CARD_NAME, ModelCard, find_model, read_card, write_card
 from nmt.model.network import Network
+from nmt.text.profile import TextProfile, guess_profile
 from nmt.text.subwords import Subwords, Vocabulary
 
 WEIGHTS_NAME = "model.safetensors"
 SUBWORDS_NAME = "subwords.model"  # shared, or the source's
 TARGET_SUBWORDS_NAME = "subwords.target.model"
+PROFILE_NAME = "profile.json"
+WORD_TABLE_NAME = "word_table.bin"
+NOTES = (PROFILE_NAME, WORD_TABLE_NAME)  # on the training text; a release 1 model has neither
 STAGED_SUFFIX = ".staged"
 
 
@@ -29,6 +35,19 @@ class TrainedModel:
     network: Network
     vocabulary: Vocabulary
     card: ModelCard
+    notes: Mapping[str, bytes] = field(default_factory=dict)  # the contents of its `NOTES` files
+
+    def profile(self) -> TextProfile:
+        if PROFILE_NAME in self.notes:
+            return TextProfile.model_validate_json(self.notes[PROFILE_NAME])
+        return guess_profile(self.vocabulary)
+
+    def word_table(self) -> WordTable | None:
+        return WordTable.from_bytes(self.notes[WORD_TABLE_NAME]) if WORD_TABLE_NAME in self.notes else None
+
+
+def notes_of(profile: TextProfile, word_table: WordTable) -> dict[str, bytes]:
+    return {PROFILE_NAME: profile.model_dump_json().encode(), WORD_TABLE_NAME: word_table.to_bytes()}
 
 
 def load_model(path: str | Path) -> TrainedModel:
@@ -46,7 +65,7 @@ def load_model(path: str | Path) -> TrainedModel:
         raise UsageError(
             f"{folder}: the weights do not fit the network that {CARD_NAME} describes"
         ) from error
-    return TrainedModel(network.eval(), vocabulary, card)
+    return TrainedModel(network.eval(), vocabulary, card, {n: contents[n] for n in NOTES if n in contents})
 
 
 def serialize_weights(weights: dict[str, Tensor]) -> bytes:
@@ -56,9 +75,11 @@ def serialize_weights(weights: dict[str, Tensor]) -> bytes:
     )
 
 
-def write_model(weights: bytes, vocabulary: Vocabulary, card: ModelCard, folder: Path) -> None:
+def write_model(
+    weights: bytes, vocabulary: Vocabulary, card: ModelCard, notes: Mapping[str, bytes], folder: Path
+) -> None:
     """Writes a model folder, or replaces the model in one. Fills in what the card says of its files."""
-    contents = {WEIGHTS_NAME: weights, SUBWORDS_NAME: vocabulary.source.model_proto}
+    contents = {WEIGHTS_NAME: weights, SUBWORDS_NAME: vocabulary.source.model_proto, **notes}
     if not vocabulary.shared:
         contents[TARGET_SUBWORDS_NAME] = vocabulary.target.model_proto
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
@@ -85,7 +106,7 @@ def settle(folder: Path, card: ModelCard) -> None:
     sync_folder(folder)
     for path in list(folder.glob(".*")):
         ours = path.name.lstrip(".").startswith(
-            (CARD_NAME, WEIGHTS_NAME, SUBWORDS_NAME, TARGET_SUBWORDS_NAME)
+            (CARD_NAME, WEIGHTS_NAME, SUBWORDS_NAME, TARGET_SUBWORDS_NAME, *NOTES)
         )
         if ours and path.suffix in (STAGED_SUFFIX, PARTIAL_SUFFIX):
             path.unlink()
@@ -100,6 +121,7 @@ def _read_whole(folder: Path) -> tuple[ModelCard, dict[str, bytes]]:
     card = read_card(folder)
     while True:
         names = [WEIGHTS_NAME, SUBWORDS_NAME] + ([] if card.shared_vocabulary else [TARGET_SUBWORDS_NAME])
+        names += [name for name in NOTES if name in card.checksums]
         try:
             return card, {name: _read_checked(folder, name, card.checksums.get(name, "")) for name in names}
         except UsageError:

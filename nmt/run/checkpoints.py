@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 SOURCE_SUBWORDS, TARGET_SUBWORDS = "subwords/source", "subwords/target"
+NOTES_PREFIX = "notes/"
 CHECKSUM_KEY = b'"sha256":"'
 BLANK_CHECKSUM = "0" * 64
 MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
@@ -65,10 +66,15 @@ class Checkpoint:
                 return Vocabulary(source, source)
             return Vocabulary(source, Subwords(file.get_tensor(TARGET_SUBWORDS).tobytes()))
 
+    def notes(self) -> dict[str, bytes]:
+        with safetensors.safe_open(self.path, "numpy") as file:
+            names = [name for name in list(file.keys()) if name.startswith(NOTES_PREFIX)]
+            return {name.removeprefix(NOTES_PREFIX): file.get_tensor(name).tobytes() for name in names}
+
     def tensors(self) -> dict[str, "Tensor"]:
         with safetensors.safe_open(self.path, "pt") as file:
             names = set(file.keys()) - {SOURCE_SUBWORDS, TARGET_SUBWORDS}
-            return {name: file.get_tensor(name) for name in names}
+            return {name: file.get_tensor(name) for name in names if not name.startswith(NOTES_PREFIX)}
 
 
 class _Damaged(Exception):
@@ -91,21 +97,24 @@ def latest_checkpoint(folder: RunFolder) -> Checkpoint | None:
     return None
 
 
-def serialize(header: CheckpointHeader, tensors: dict[str, "Tensor"], vocabulary: Vocabulary) -> bytes:
+def serialize(
+    header: CheckpointHeader, tensors: dict[str, "Tensor"], vocabulary: Vocabulary, notes: dict[str, bytes]
+) -> bytes:
     """A snapshot for `write_checkpoint`, which may then run while training goes on."""
     import safetensors.torch
     import torch
 
-    protos = {SOURCE_SUBWORDS: vocabulary.source.model_proto}
+    files = {NOTES_PREFIX + name: content for name, content in notes.items()}
+    files[SOURCE_SUBWORDS] = vocabulary.source.model_proto
     if not vocabulary.shared:
-        protos[TARGET_SUBWORDS] = vocabulary.target.model_proto
-    subwords = {name: torch.frombuffer(bytearray(proto), dtype=torch.uint8) for name, proto in protos.items()}
+        files[TARGET_SUBWORDS] = vocabulary.target.model_proto
+    stored = {name: torch.frombuffer(bytearray(file), dtype=torch.uint8) for name, file in files.items()}
     metadata = {
         "format_version": str(FORMAT_VERSION),
         "sha256": BLANK_CHECKSUM,
         "record": header.model_dump_json(),
     }
-    return safetensors.torch.save({name: t.contiguous() for name, t in tensors.items()} | subwords, metadata)
+    return safetensors.torch.save({name: t.contiguous() for name, t in tensors.items()} | stored, metadata)
 
 
 def write_checkpoint(folder: RunFolder, step: int, snapshot: bytes, keep: int) -> None:
@@ -155,9 +164,15 @@ class Saver:
     """
 
     def __init__(
-        self, folder: RunFolder, header: CheckpointHeader, vocabulary: Vocabulary, metrics: MetricsWriter
+        self,
+        folder: RunFolder,
+        header: CheckpointHeader,
+        vocabulary: Vocabulary,
+        notes: dict[str, bytes],
+        metrics: MetricsWriter,
     ) -> None:
         self._folder, self._header, self._vocabulary, self._metrics = folder, header, vocabulary, metrics
+        self._notes = notes
         self.shipped = self._adopt_best()  # the scores of the model on disk
         self._thread = ThreadPoolExecutor(1, "nmt-saver")
         self._writing: Future[None] | None = None
@@ -175,13 +190,15 @@ class Saver:
             update={"steps": scores.step, "valid_bleu": scores.bleu, "valid_loss": scores.loss}
         )
         snapshot = serialize_weights(weights)
-        self._start(lambda: write_model(snapshot, self._vocabulary, card, self._folder.best))
+        self._start(lambda: write_model(snapshot, self._vocabulary, card, self._notes, self._folder.best))
         self.shipped = scores
 
     def save_checkpoint(self, state: RunState, tensors: dict[str, "Tensor"]) -> None:
         state.metrics_size = self._metrics.size
         step, keep = state.now.step, self._header.config.training.keep_checkpoints
-        snapshot = serialize(self._header.model_copy(update={"state": state}), tensors, self._vocabulary)
+        snapshot = serialize(
+            self._header.model_copy(update={"state": state}), tensors, self._vocabulary, self._notes
+        )
 
         def write() -> None:
             self._metrics.sync()

@@ -7,15 +7,17 @@ from typing import NamedTuple
 from nmt.scoring import METRIC_TITLES
 from nmt.scoring.bootstrap import SIGNIFICANCE_LEVEL
 from nmt.scoring.evaluation import Evaluation, MetricResult
+from nmt.scoring.robustness import Robustness
 
 
 class System(NamedTuple):
     name: str
     evaluation: Evaluation
+    robustness: Robustness | None = None
 
 
 def json_lines(systems: Sequence[System], sources: Sequence[str] | None, by_length: bool) -> Iterator[str]:
-    for name, evaluation in systems:
+    for name, evaluation, robustness in systems:
         record: dict[str, object] = {"system": name} if len(systems) > 1 else {}
         for metric, result in evaluation.scores.items():
             fields = {key: value for key, value in result._asdict().items() if value is not None}
@@ -27,6 +29,9 @@ def json_lines(systems: Sequence[System], sources: Sequence[str] | None, by_leng
                 sentence._asdict() | ({"source": sources[sentence.line - 1]} if sources else {})
                 for sentence in evaluation.worst
             ]
+        if robustness:
+            kept = {"numbers": robustness.numbers._asdict(), "names": robustness.names._asdict()}
+            record["robustness"] = {"bleu": robustness.bleu, **kept}
         yield json.dumps(record, ensure_ascii=False)
 
 
@@ -34,6 +39,8 @@ def text_lines(systems: Sequence[System], sources: Sequence[str] | None, by_leng
     yield from _one_system(systems[0].evaluation) if len(systems) == 1 else _comparison(systems)
     if by_length:
         yield from ["", *_by_length(systems)]
+    if systems[0].robustness:
+        yield from ["", *_robustness(systems[0].robustness)]
     for system in systems:
         yield from _worst(system, sources)
 
@@ -49,7 +56,7 @@ def _comparison(systems: Sequence[System]) -> Iterator[str]:
     baseline, scores = systems[0].name, systems[0].evaluation.scores
     rows = [
         [name, *map(_cell, evaluation.scores.values()), f"{evaluation.length_ratio:.3f}"]
-        for name, evaluation in systems
+        for name, evaluation, _ in systems
     ]
     yield from _aligned([["System", *(METRIC_TITLES[name] for name in scores), "Length ratio"], *rows])
     yield ""
@@ -74,6 +81,19 @@ def _by_length(systems: Sequence[System]) -> Iterator[str]:
         label = f"{shortest}+" if longest is None else f"{shortest}-{longest}"
         rows.append([label, f"{sentences:,}", *(f"{band.bleu:.2f}" for band in bands)])
     return _aligned(rows)
+
+
+def _robustness(found: Robustness) -> Iterator[str]:
+    clean = found.bleu["clean"]
+    rows = [
+        [name.replace("_", " "), f"{score:.2f}", f"{score / clean:.0%}" if clean else ""]
+        for name, score in found.bleu.items()
+    ]
+    yield from _aligned([["Form of the source", "Lowercased BLEU", "Of clean"], *rows])
+    for name, (kept, total) in (("Numbers", found.numbers), ("Names", found.names)):
+        yield f"{name} kept: " + (
+            f"{kept / total:.0%} ({kept:,} of {total:,})" if total else "the text has none"
+        )
 
 
 def _worst(system: System, sources: Sequence[str] | None) -> Iterator[str]:

@@ -5,8 +5,10 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -70,7 +72,20 @@ class Searcher:
                 answers = self._search([tasks[index] for index in group], options) if group else []
                 for index, hypotheses in zip(group, answers, strict=True):
                     found[index] = hypotheses
-            return self._with_attention(tasks, found) if options.attention else found
+        if options.attention:
+            asked = [task for task, hypotheses in zip(tasks, found, strict=True) for _ in hypotheses]
+            blocks = iter(self.attention(asked, list(chain.from_iterable(found))))
+            return [[each._replace(attention=next(blocks)) for each in hypotheses] for hypotheses in found]
+        return found
+
+    def attention(self, tasks: Sequence[SearchTask], hypotheses: Sequence[Hypothesis]) -> list[np.ndarray]:
+        """Of each hypothesis on its task's source."""
+        blocks: dict[int, np.ndarray] = {}
+        with self.on_device():
+            for batch in self._batches(tasks, 1):
+                sources, targets = [tasks[at].source for at in batch], [hypotheses[at].tokens for at in batch]
+                blocks.update(zip(batch, replay_attention(self._stepper, sources, targets), strict=True))
+        return [blocks[at] for at in range(len(tasks))]
 
     def _search(self, tasks: list[SearchTask], options: SearchOptions) -> Found:
         """Either all of the tasks have terms, or none has."""
@@ -93,20 +108,10 @@ class Searcher:
             return Sampler(tasks, options)
         return Likeliest(len(tasks), options.beam, self._margin if options.n_best == 1 else math.inf)
 
-    def _batches(self, tasks: list[SearchTask], rows_each: int) -> Iterator[list[int]]:
+    def _batches(self, tasks: Sequence[SearchTask], rows_each: int) -> Iterator[list[int]]:
         rows = min(self.budget.rows, self.budget.logits // len(self._target))
         lengths = [len(task.source) + 1 for task in tasks]
         return batches(lengths, rows // rows_each, self.budget.slots // rows_each)
-
-    def _with_attention(self, tasks: Sequence[SearchTask], found: Found) -> Found:
-        places = [(index, rank) for index, hypotheses in enumerate(found) for rank in range(len(hypotheses))]
-        for batch in self._batches([tasks[index] for index, _ in places], 1):
-            chosen = [places[number] for number in batch]
-            sources = [tasks[index].source for index, _ in chosen]
-            blocks = replay_attention(self._stepper, sources, [found[i][rank].tokens for i, rank in chosen])
-            for (index, rank), block in zip(chosen, blocks, strict=True):
-                found[index][rank] = found[index][rank]._replace(attention=block)
-        return found
 
     @cached_property
     def _inside_word(self) -> Tensor:

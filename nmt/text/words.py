@@ -2,6 +2,8 @@
 
 import re
 
+import regex
+
 # Thai, Lao, Tibetan, Myanmar, Khmer; Chinese and Japanese with their punctuation and full-width forms.
 UNSPACED = r"\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
 # Accents, Hebrew and Arabic vowel marks, and the Indic scripts, whose vowel signs `\w` leaves out.
@@ -12,8 +14,23 @@ WORD_CHARACTER = re.compile(rf"[^\W{UNSPACED}]|[{MARKS}]")
 NEXT_BYTE = re.compile("<0x[89AB].>")  # a piece that is any byte of a character but its first
 UNIT = re.compile(rf"(?:{WORD_CHARACTER.pattern})+|\S")  # a word, or any other single character
 
+CLOSERS = "\"'”’“‘»«›‹)]}」』）】》"  # may follow a sentence's last mark
+CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff65]")
+LETTER = regex.compile(r"\p{L}")
+# As `UNIT`, with every script's marks, and with what cannot be seen inside a word left inside it.
+SPACED_LETTER = rf"[^\W{UNSPACED}]"
+TOKEN = regex.compile(rf"{SPACED_LETTER}+(?:\p{{Cf}}+{SPACED_LETTER}+)*|[^\s\p{{Cf}}]\p{{M}}*")
+
+# Noncharacters that mark where something was lifted out of a line. The model reads a stand-in for the first.
+SHOWN, HIDDEN = "\ufdd0", "\ufdd1"
+
 
 def gap_between(before: str, after: str) -> str:
     """What stands between two sentences: a space, unless their script has none."""
     unspaced = UNSPACED_CHARACTER.match(before[-1:]) and UNSPACED_CHARACTER.match(after[:1])
     return "" if unspaced or not before or not after else " "
+
+
+def gap_between_sentences(before: str, after: str) -> str:
+    """Chinese and Japanese have none. Thai has no spaces between words, but one between sentences."""
+    return "" if CJK.match(before.rstrip(CLOSERS)[-1:]) or not before or not after else " "

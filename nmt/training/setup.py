@@ -39,7 +39,7 @@ SHAPE = tuple(f"model.{name}" for name in ModelConfig.model_fields if name not i
 FIXED = (
     *("seed", "data.synthetic", "data.max_length", "data.max_ratio", "data.holdout"),
     *("vocab.size", "vocab.shared", *SHAPE, "optimizer.name"),
-    *("validation.tokenize", "validation.lowercase"),  # new scores could not be compared with the best so far
+    *("validation.tokenize", "validation.lowercase", "validation.raw"),  # or scores could not be compared
 )
 
 

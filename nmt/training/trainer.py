@@ -20,7 +20,7 @@ from nmt.data.prepare import PreparedData
 from nmt.devices import current, peak_memory, resolve_device
 from nmt.errors import RunError, Stopped, UsageError
 from nmt.model.card import ModelCard
-from nmt.model.folder import TrainedModel, load_model, new_network
+from nmt.model.folder import TrainedModel, load_model, new_network, notes_of
 from nmt.run.checkpoints import CheckpointHeader, Saver
 from nmt.run.folder import RunFolder
 from nmt.run.log import RunLog
@@ -101,6 +101,9 @@ class Trainer:
             tokenize=config.validation.tokenize,
             lowercase=config.validation.lowercase,
         )
+        profile = data.profile.building_on(setup.initial.profile()) if setup.initial else data.profile
+        # A resumed run no longer has the model that it was fine-tuned from, so checkpoints hold the notes.
+        self._notes = setup.checkpoint and setup.checkpoint.notes() or notes_of(profile, data.word_table)
         torch.manual_seed(config.seed)
         network = new_network(self._card, data.vocabulary)
         if setup.initial:
@@ -114,7 +117,7 @@ class Trainer:
             f"{f' on {workers} workers' if workers > 1 else ''}; an epoch is about {updates:,} updates"
         )
         if self.workers.leads:
-            model = TrainedModel(copy.deepcopy(network), data.vocabulary, self._card)
+            model = TrainedModel(copy.deepcopy(network), data.vocabulary, self._card, self._notes)
             self._validator = Validator(model, config, self.device, self.scorer)
         self._updater = Updater(network, config, self.device, stream.shapes)
         if setup.checkpoint:
@@ -141,7 +144,7 @@ class Trainer:
             state=state,
             baseline=setup.baseline,
         )
-        self._saver = Saver(folder, header, self.data.vocabulary, self._metrics)
+        self._saver = Saver(folder, header, self.data.vocabulary, self._notes, self._metrics)
         resources.callback(self._saver.close)
         if setup.checkpoint:
             self._saver.set_aside_damaged(setup.checkpoint)

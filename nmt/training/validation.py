@@ -27,7 +27,7 @@ class Validator:
         self._translator = Translator([model], device, speed=config.speed, activity="Validating")
         self._scorer = scorer
         self._beam = config.validation.beam or config.search.beam
-        self._samples = config.validation.samples
+        self._samples, self._raw = config.validation.samples, config.validation.raw
         self.step: int | None = None  # of the weights that are loaded
 
     def load_weights(self, weights: dict[str, Tensor], step: int) -> None:
@@ -38,13 +38,13 @@ class Validator:
         sources, references = zip(*pairs, strict=True)
         scores = list(self._translator.score(sources, references))
         loss = -sum(score.log_probability for score in scores) / sum(score.tokens for score in scores)
-        translations = self._translator.translate(sources, beam=self._beam)
+        translations = self._translator.translate(sources, beam=self._beam, raw=self._raw)
         bleu = self._scorer.bleu(translations, [references])
         return Validation(bleu.score, loss, self._pick_samples(pairs, translations))
 
     def test(self, pairs: Pairs, step: int) -> MetricsRow:
         sources, references = zip(*pairs, strict=True)
-        translations = self._translator.translate(sources)
+        translations = self._translator.translate(sources, raw=self._raw)
         bleu, signature = self._scorer.bleu(translations, [references])
         chrf = self._scorer.chrf(translations, [references]).score
         samples = self._pick_samples(pairs, translations)

@@ -1,79 +1,94 @@
-"""Finds what a translation must contain: glossary terms, and spans to copy as they are."""
+"""Glossaries: reading one, and finding its terms in a line."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+import regex
+
+from nmt.data.formats import read_parallel
+from nmt.data.formats.sides import ReadOptions
 from nmt.errors import UsageError
-from nmt.text.lines import read_lines
-from nmt.text.words import UNIT, UNSPACED
+from nmt.text.languages import language_of
+from nmt.text.normalising import LOOK_ALIKES, canonical
+from nmt.text.subwords import LINE_BREAKS
+from nmt.text.words import TOKEN
+
+log = logging.getLogger(__name__)
 
 MAX_TERM = 500  # characters
-
-PROTECTED = re.compile(
-    rf"""
-      (?<![a-z0-9])(?:(?:https?|s?ftp|file)://|www\.)       # a URL, less the punctuation after it
-      (?:[.,;:!?']*+(?:[^\s<>"()“”„‘’«».,;:!?'{UNSPACED}]|\([^\s()]*+\)))++
-    | (?<![a-z0-9_.+-])[a-z0-9_.+-]++@[a-z0-9-]++(?:\.[a-z0-9-]++)++  # an e-mail address
-    | \{{\{{[^{{}}]{{1,100}}\}}\}}                          # {{{{ name }}}}
-    | \$?\{{[^{{}}\s]{{0,100}}\}}                           # {{name}}, {{0:.2f}}, ${{name}}
-    | (?<!\d)%(?:\(\w+\)|\d+\$)?[-+\#]?\d*+(?:\.\d+)?l{{0,2}}[sdifuxg@](?![a-z])  # %s, %1$d, %(name)s
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
-
-STAND_INS = "BCDFGH"  # letters that are words in few languages
-
-Key = tuple[str, ...]
+LONGEST_ACRONYM = 3  # a term in capitals that is this short matches only capitals: US is not us
+_FOLDS = str.maketrans(LOOK_ALIKES | {"ı": "i", "İ": "i", "ـ": ""})
+_KOREAN = "이 가 은 는 을 를 의 에 에서 에게 께 께서 한테 로 으로 와 과"
+_KOREAN += " 도 만 부터 까지 보다 처럼 마다 조차 이나 나 랑 이랑 란 이란"
+# Particles that are written together with the word before them, and with the word after them.
+_ENDINGS = re.compile(rf"(?:들)?(?:{'|'.join(_KOREAN.split())}){{0,2}}(?:이다|입니다)?")
+_BEGINNINGS = {
+    "ar": re.compile("[وف]?(?:[بكل]?(?:ال)?|لل)"),
+    "he": re.compile("ו?(?:כש|ש)?[בכלמ]?ה?"),
+}
 
 
-class Span(NamedTuple):
-    """`line[start:end]` must come out as `target`."""
+class Entry(NamedTuple):
+    source: str
+    target: str
 
+
+class TermMatch(NamedTuple):
     start: int
     end: int
-    target: str
-    shown: str  # what the model reads in its place
+    entry: Entry
 
 
-def read_glossary(path: str | Path, encoding: str = "utf-8") -> dict[str, str]:
-    """Source term, tab, target term. Blank rows, empty columns and `#` lines are skipped."""
-    glossary: dict[str, str] = {}
-    first_seen: dict[Key, tuple[int, str]] = {}
-    columns: list[int] = []
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        cells = [_unquoted(cell.strip()) for cell in line.split("\t")]
-        if not any(cells) or (line.startswith("#") and not any(cells[1:])):
-            continue
-        filled = [column for column, cell in enumerate(cells) if cell]
-        columns = columns or filled
-        if len(filled) != 2 or filled != columns:
-            raise UsageError(
-                f"{path}, line {number}: expected a source term, a tab and a target term, and nothing else; "
-                "a title or comment must start with #"
-            )
-        source, target = (cells[column] for column in columns)
-        problem = _problem_with(source, target)
-        if problem:
-            raise UsageError(f"{path}, line {number}: {problem}")
-        earlier, earlier_target = first_seen.setdefault(_key(source), (number, target))
-        if earlier_target != target:
-            raise UsageError(f"{path}, line {number}: {source!r} has another translation on line {earlier}")
-        glossary[source] = target
-    if not glossary:
+def read_glossary(path: Path, options: ReadOptions) -> dict[str, str]:
+    """From any format that training reads. Of a term's several translations, the first is used."""
+    text = read_parallel(path, replace(options, terms=True))
+    if text.header:
+        log.info(
+            "%s, line %d: taken for a header, not a term: %s",
+            path,
+            text.header[0],
+            " | ".join(text.header[1]),
+        )
+    terms: dict[str, str] = {}
+    incomplete, repeated = [], []
+    for index, pair in enumerate(text.pairs):
+        source, target = (unquoted(side.strip()) for side in pair)
+        where = f"line {text.lines[index]}" if text.lines else f"entry {index + 1}"
+        if not source or not target:
+            incomplete.append(where)
+        elif problem := problem_with(source, target):
+            raise UsageError(f"{path}, {where}: {problem}")
+        elif terms.setdefault(source, target) != target:
+            repeated.append(where)
+    if text.ragged.count:
+        raise UsageError(
+            f"{path}, line {text.ragged.first_line}: more cells than the other rows; "
+            "put a term with a separator in it in quotation marks"
+        )
+    if not terms:
         raise UsageError(f"{path} has no terms")
-    return glossary
+    for places, what in (
+        (incomplete, "no term or no translation"),
+        (repeated, "a term's second translation"),
+    ):
+        if places:
+            log.warning(f"{path}, {places[0]}: {what}; such entries are skipped ({len(places):,} in all)")
+    return terms
 
 
-def _unquoted(cell: str) -> str:
+def unquoted(cell: str) -> str:
     """A spreadsheet may save a cell in quotes, with its own quotes doubled."""
     quoted = re.fullmatch(r'"(?:[^"]|"")*+"', cell)
     return cell[1:-1].replace('""', '"').strip() if quoted else cell
 
 
-def _problem_with(source: str, target: str) -> str | None:
+def problem_with(source: str, target: str) -> str | None:
     if not source.strip() or not target.strip():
         return "a term is empty"
     if max(len(source), len(target)) > MAX_TERM:
@@ -81,50 +96,82 @@ def _problem_with(source: str, target: str) -> str | None:
     return None
 
 
-def _key(text: str) -> Key:
-    return tuple(unicodedata.normalize("NFC", unit) for unit in UNIT.findall(text))
+@lru_cache(maxsize=100_000)
+def _key(word: str) -> str:
+    return unicodedata.normalize("NFC", canonical(word).translate(_FOLDS).casefold())
+
+
+@dataclass
+class _TrieNode:
+    entries: list[Entry] = field(default_factory=list)  # the terms that end here
+    words: dict[str, "_TrieNode"] = field(default_factory=dict)
+    stems: dict[str, "_TrieNode"] = field(default_factory=dict)  # last words that take any ending
 
 
 class Glossary:
-    """A term matches as whole words, as written or with a capital first letter. The longest match wins."""
+    """Terms match whole words, in any case and Unicode form. The first to start wins, then the longest."""
 
-    def __init__(self, terms: Mapping[str, str]) -> None:
-        self.terms = dict(terms)
+    def __init__(self, terms: Mapping[str, str], language: str) -> None:
+        self._root, self._beginnings = _TrieNode(), _BEGINNINGS.get(language_of(language) or "")
         for source, target in terms.items():
-            problem = _problem_with(source, target)
-            if problem:
+            if problem := problem_with(canonical(source), target):
                 raise UsageError(f"glossary entry {source[:50]!r}: {problem}")
-        capitalised = {_key(source[0].upper() + source[1:]): target for source, target in terms.items()}
-        self._targets = capitalised | {_key(source): target for source, target in terms.items()}
-        self._longest: dict[str, int] = {}  # units in the longest term that starts with this one
-        for key in self._targets:
-            self._longest[key[0]] = max(len(key), self._longest.get(key[0], 0))
+            source = canonical(source)
+            stem = source[-1] == "*" and source[-2:-1].strip("* ") != ""
+            source, node = source.removesuffix("*") if stem else source, self._root
+            keys = [_key(word) for word in TOKEN.findall(source)]
+            for count, key in enumerate(keys, 1):
+                node = (node.stems if stem and count == len(keys) else node.words).setdefault(
+                    key, _TrieNode()
+                )
+            node.entries.append(Entry(source, LINE_BREAKS.sub(" ", target).strip()))
 
-    def find(self, line: str, start: int, end: int) -> Iterator[Span]:
-        units = list(UNIT.finditer(line, start, end))
-        words = _key(line[start:end])
-        index = 0
+    def find(self, line: str, start: int, end: int) -> Iterator[TermMatch]:
+        words, index = list(TOKEN.finditer(line, start, end)), 0
         while index < len(words):
-            for stop in range(min(index + self._longest.get(words[index], 0), len(words)), index, -1):
-                if target := self._targets.get(words[index:stop]):
-                    first, last = units[index].start(), units[stop - 1].end()
-                    yield Span(first, last, target.strip(), line[first:last])
-                    index = stop - 1
-                    break
+            found = (
+                self._longest(line, words, index, skipped) for skipped in self._particles(words[index][0])
+            )
+            if best := next(filter(None, found), None):
+                index, match = best
+                yield match
             index += 1
 
+    def _particles(self, word: str) -> list[int]:
+        """How many letters at the start of `word` may be none of the term's."""
+        sizes = range(1, min(len(word) - 2, 6)) if self._beginnings else ()
+        return [0, *(size for size in sizes if self._beginnings and self._beginnings.fullmatch(word[:size]))]
 
-def find_spans(line: str, start: int, glossary: Glossary | None, protect: bool) -> list[Span]:
-    """The spans of `line[start:]`, in order. No term is looked for inside a protected span."""
-    spans: list[Span] = []
-    for match in PROTECTED.finditer(line, start) if protect else ():
-        spans += glossary.find(line, start, match.start()) if glossary else ()
-        spans.append(Span(match.start(), match.end(), match[0], _stand_in(match[0], len(spans))))
-        start = match.end()
-    spans += glossary.find(line, start, len(line)) if glossary else ()
-    return spans
+    def _longest(
+        self, line: str, words: list[regex.Match[str]], first: int, skipped: int
+    ) -> tuple[int, TermMatch] | None:
+        """The index of its last word, and the match."""
+        node, start, best = self._root, words[first].start() + skipped, None
+        for index in range(first, len(words)):
+            word, end = words[index][0][skipped if index == first else 0 :], words[index].end()
+            key = _key(word)
+            ends = [
+                (node.stems.get(key[:size]), end) for size in range(min(len(key), MAX_TERM) + 1) if node.stems
+            ]
+            if "가" <= key[-1:] <= "힣":
+                for size in range(max(len(word) - 20, 1), len(word)):
+                    if _ENDINGS.fullmatch(_key(word[size:])):
+                        ends.append((node.words.get(_key(word[:size])), end - len(word) + size))
+            for last, stop in [*ends, (node.words.get(key), end)]:  # the best comes last
+                if last and (entry := _choose(last.entries, line[start:stop])):
+                    best = index, TermMatch(start, stop, entry)
+            if key not in node.words:
+                break
+            node = node.words[key]
+        return best
 
 
-def _stand_in(protected: str, number: int) -> str:
-    """A model makes a clause of nonsense from a URL, and one word from a letter. Words keep their number."""
-    return " ".join(STAND_INS[number % len(STAND_INS)] for _ in protected.split())
+def _choose(entries: list[Entry], written: str) -> Entry | None:
+    """The entry in the same case, else the first."""
+    written = canonical(written) if entries else written
+    suitable = [
+        entry
+        for entry in entries
+        if written.isupper() or not (entry.source.isupper() and 1 < len(entry.source) <= LONGEST_ACRONYM)
+    ]
+    return min(suitable, key=lambda entry: not written.startswith(entry.source), default=None)

@@ -1,10 +1,11 @@
 """What a caller may ask of a translation. Reading this needs no torch."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from nmt.config.schema import SearchConfig
 from nmt.errors import UsageError
@@ -18,11 +19,24 @@ class TranslateOptions(SearchOptions):
         default="", max_length=100_000, description="Every translation starts with this text."
     )
     glossary: Path | dict[str, str] | None = Field(
-        default=None, description="Terms to enforce: source term, tab, target term on each line."
+        default=None, description="Terms to enforce: a table or TBX."
     )
-    protect: bool = Field(default=False, description="Copy URLs, e-mail addresses and placeholders.")
+    memory: list[Path] = Field(
+        default=[], description="A translation memory, in any format that training reads."
+    )
+    protect: bool = Field(default=False, description="Copy placeholders and inline tags.")
+    protect_pattern: list[str] = Field(
+        default=[], description="Also copy what this regular expression matches."
+    )
+    raw: bool = Field(default=False, description="Give the model each line as it is, and make no checks.")
+    encoding: str = Field(default="utf-8", description="Of the glossary and the memories.")
     tag: str | None = Field(default=None, description="The source tag, for lines that start with none.")
     first_line: int = Field(default=1, ge=1, description="The first line's number, for warnings and seeds.")
+
+    @field_validator("memory", "protect_pattern", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | os.PathLike) else value
 
 
 SAMPLING_ONLY = ("temperature", "top_k", "top_p", "seed")
@@ -30,8 +44,12 @@ CONFLICTS = (
     ("sample", "beam", "sampling has no beam; ask for several samples with --n-best"),
     ("sample", "coverage_penalty", "a penalty cannot change what is drawn"),
     ("sample", "glossary", "terms are placed by beam search"),
-    ("sample", "protect", "protected spans are placed by beam search"),
     ("no_repeat", "glossary", "a term may have to repeat pieces"),
+    ("raw", "memory", "a raw line goes to the model as it is"),
+    ("raw", "protect_pattern", "a raw line goes to the model as it is"),
+)
+RAW_CONFLICTS = (
+    ("sample", "protect", "protected spans are placed by beam search"),
     ("no_repeat", "protect", "a protected span may have to repeat pieces"),
 )
 
@@ -56,7 +74,7 @@ def resolve_options(stored: SearchConfig, asked: Mapping[str, Any]) -> Translate
     for name in SAMPLING_ONLY:
         if name in given and not options.sample:
             raise UsageError(f"{flag(name)} needs --sample")
-    for one, other, reason in CONFLICTS:
+    for one, other, reason in CONFLICTS + RAW_CONFLICTS * options.raw:
         if given.get(one) and given.get(other):
             raise UsageError(f"{flag(one)} cannot be used with {flag(other)}: {reason}")
     if options.n_best > options.beam and not options.sample:

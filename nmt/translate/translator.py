@@ -1,6 +1,8 @@
 """Text in, text out."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -10,21 +12,31 @@ from torch import Tensor
 
 from nmt.backends.choose import Activity, choose
 from nmt.config.schema import SpeedConfig
+from nmt.data.formats.sides import ReadOptions
+from nmt.data.summary import DataSummary
 from nmt.devices import current, resolve_device
 from nmt.errors import UsageError
+from nmt.model.card import BEST_NAME, find_model
 from nmt.model.folder import TrainedModel, load_model
+from nmt.run.folder import RunFolder
 from nmt.search.forcing import PairScore, score_pairs
 from nmt.search.hypotheses import Hypothesis
 from nmt.search.searcher import Searcher
-from nmt.text.subwords import Vocabulary
+from nmt.text.languages import language_of
+from nmt.text.profile import TextProfile
 from nmt.translate.glossary import Glossary, read_glossary
+from nmt.translate.joining import Joiner
+from nmt.translate.languages import Languages
+from nmt.translate.memory import read_memory
 from nmt.translate.options import TranslateOptions, resolve_options
-from nmt.translate.results import Translation, best_texts, translations
-from nmt.translate.segments import LongLines, Segmenter, Window, default_tag, tag_ids
+from nmt.translate.pipeline import Pipeline
+from nmt.translate.raw.glossary import RawGlossary, read_raw_glossary
+from nmt.translate.raw.joining import best_texts, translations
+from nmt.translate.raw.segments import Segmenter, Window
+from nmt.translate.results import Translation
 from nmt.translate.windows import overlapped, windows
 
-Result = TypeVar("Result")
-Renderer = Callable[[Window, Sequence[list[Hypothesis]], Vocabulary], list[Result]]
+Resource = TypeVar("Resource")
 
 
 class Translator:
@@ -41,6 +53,7 @@ class Translator:
         fast: bool = False,
         speed: SpeedConfig | None = None,
         activity: Activity = "Translating",
+        profile: TextProfile | None = None,
     ) -> None:
         """Takes over the models' networks. An ensemble's default settings are its first model's."""
         if fast and device.type != "cpu":
@@ -53,8 +66,9 @@ class Translator:
             ]
         fused = backends[0].fused_search if len(backends) == 1 else None
         self._searcher = Searcher([b.stepper for b in backends], fused, self._vocabulary.target, device, fast)
-        self._long_lines = LongLines(min(model.card.longest for model in models))
-        self._glossary: Glossary | None = None
+        longest = min(model.card.longest for model in models)
+        self._languages = Languages(models[0], profile or models[0].profile(), longest)
+        self._resources: dict[str, tuple[object, Any]] = {}
 
     @classmethod
     def load(cls, *paths: str | Path, device: str = "auto", fast: bool = False) -> Self:
@@ -70,7 +84,7 @@ class Translator:
                     f"{paths[0]} and {path} have different vocabularies, so they cannot be an ensemble; "
                     "train its models with one vocab.model"
                 )
-        return cls(models, chosen, fast=fast)
+        return cls(models, chosen, fast=fast, profile=_profile_of(models[0], Path(paths[0])))
 
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
         """Swaps in new weights for the one model. Captured graphs stay valid."""
@@ -84,60 +98,105 @@ class Translator:
 
     def stream(self, lines: Iterable[str], **options: Any) -> Iterator[str]:
         """`translate`, holding only some thousands of lines at a time."""
-        return self._run(lines, resolve_options(self._card.search, options), best_texts)
+        return self._run(lines, resolve_options(self._card.search, options), texts_only=True)
 
     def search(self, lines: Iterable[str], **options: Any) -> Iterator[list[Translation]]:
         """Up to `n_best` translations of each line, best first, with their pieces and scores."""
-        return self._run(lines, resolve_options(self._card.search, options), translations)
+        return self._run(lines, resolve_options(self._card.search, options), texts_only=False)
 
     def score(
         self, sources: Iterable[str], targets: Iterable[str], *, tag: str | None = None
     ) -> Iterator[PairScore]:
         """The log-probability of each target, given its source."""
         source_side, target_side = self._vocabulary
-        before, tags = default_tag(source_side, tag), set(tag_ids(source_side).values())
+        tags = self._languages.tags
+        before = tags.default(tag)
         done = 0
         for window in windows(_paired(sources, targets), self._searcher.budget.lines, _pair_size):
             source_ids = source_side.encode([source.strip() for source, _ in window])
-            source_ids = [ids if ids and ids[0] in tags else before + ids for ids in source_ids]
+            source_ids = [
+                ids if source.strip().partition(" ")[0] in tags else before + ids
+                for (source, _), ids in zip(window, source_ids, strict=True)
+            ]
             target_ids = target_side.encode_text([target.strip() for _, target in window])
             with self._searcher.on_device():
                 scores = score_pairs(self._networks, list(zip(source_ids, target_ids, strict=True)), done + 1)
             yield from scores
             done += len(window)
 
-    def _run(
-        self, lines: Iterable[str], options: TranslateOptions, render: Renderer[Result]
-    ) -> Iterator[Result]:
-        segmenter = Segmenter(self._vocabulary, options, self._glossary_of(options), self._long_lines)
+    def _run(self, lines: Iterable[str], options: TranslateOptions, texts_only: bool) -> Iterator[Any]:
+        prepare, search, finish = (self._raw_stages if options.raw else self._stages)(options, texts_only)
         number = options.first_line
 
-        def plan(window: list[str]) -> Window:
+        def numbered(window: list[str]) -> Any:
             nonlocal number
             number += len(window)
-            return segmenter.segment(window, number - len(window))
-
-        def answer(planned: Window) -> list[list[Hypothesis]]:
-            asked = [task for index, task in enumerate(planned.tasks) if index not in planned.settled]
-            found = iter(self._searcher.answer(asked, options))
-            return [planned.settled.get(index) or next(found) for index in range(len(planned.tasks))]
-
-        def finish(planned: Window, found: list[list[Hypothesis]]) -> list[Result]:
-            return render(planned, found, self._vocabulary)
+            return prepare(window, number - len(window))
 
         waiting = windows(_lines(lines), self._searcher.budget.lines, len)
         if self._device.type == "cuda":
-            return chain.from_iterable(overlapped(waiting, plan, answer, finish))
-        return chain.from_iterable(finish(planned, answer(planned)) for planned in map(plan, waiting))
+            return chain.from_iterable(overlapped(waiting, numbered, search, finish))
+        return chain.from_iterable(finish(window, search(window)) for window in map(numbered, waiting))
 
-    def _glossary_of(self, options: TranslateOptions) -> Glossary | None:
-        """The last glossary's index is kept, for callers who come one line at a time."""
-        terms = read_glossary(options.glossary) if isinstance(options.glossary, Path) else options.glossary
-        if not terms:
-            return None
-        if self._glossary is None or self._glossary.terms != terms:
-            self._glossary = Glossary(terms)
-        return self._glossary
+    def _stages(self, options: TranslateOptions, texts_only: bool) -> tuple[Callable[..., Any], ...]:
+        langs, terms, paths = self._card.langs, options.glossary, options.memory
+        known = all(map(language_of, langs))
+        reading = ReadOptions(options.encoding, langs if known else None, None, None if known else langs)
+
+        def new_glossary() -> Glossary:
+            return Glossary(
+                read_glossary(terms, reading) if isinstance(terms, Path) else terms or {}, langs[0]
+            )
+
+        glossary = self._kept("glossary", [terms, reading], new_glossary) if terms else None
+        memory = (
+            self._kept("memory", [*paths, reading], lambda: read_memory(paths, reading)) if paths else None
+        )
+        pipeline = Pipeline(self._languages, self._searcher, options, glossary, memory)
+        joiner = Joiner(self._languages, options, memory)
+        finish = joiner.texts if texts_only else joiner.translations
+        return pipeline.prepare, pipeline.search, lambda prepared, _: finish(prepared)
+
+    def _raw_stages(self, options: TranslateOptions, texts_only: bool) -> tuple[Callable[..., Any], ...]:
+        terms, languages = options.glossary, self._languages
+
+        def new_glossary() -> RawGlossary:
+            return RawGlossary(
+                read_raw_glossary(terms, options.encoding) if isinstance(terms, Path) else terms or {}
+            )
+
+        def search(window: Window) -> list[list[Hypothesis]]:
+            asked = [task for index, task in enumerate(window.tasks) if index not in window.settled]
+            found = iter(self._searcher.answer(asked, options))
+            return [window.settled.get(index) or next(found) for index in range(len(window.tasks))]
+
+        glossary = self._kept("raw glossary", [terms, options.encoding], new_glossary) if terms else None
+        segmenter = Segmenter(self._vocabulary, options, glossary, languages.long_lines, languages.tags)
+        return (
+            segmenter.segment,
+            search,
+            partial(best_texts if texts_only else translations, vocabulary=self._vocabulary),
+        )
+
+    def _kept(self, name: str, inputs: list[object], make: Callable[[], Resource]) -> Resource:
+        """The last one is kept until its files change, for callers who come one line at a time."""
+        files = [each.stat() for each in inputs if isinstance(each, Path) and each.is_file()]
+        key = inputs, [(file.st_mtime_ns, file.st_size) for file in files]
+        kept = self._resources.get(name)
+        if kept is None or kept[0] != key:
+            self._resources[name] = kept = key, make()
+        return kept[1]
+
+
+def _profile_of(model: TrainedModel, path: Path) -> TextProfile:
+    """A release 1 model does not know its corpora's tags, but the run folder around it may."""
+    profile = model.profile()
+    with suppress(OSError, ValueError):
+        if not profile.counted and (folder := find_model(path)).name == BEST_NAME:
+            corpora = DataSummary.model_validate_json(RunFolder(folder.parent).summary.read_bytes()).corpora
+            profile.tags += [corpus.tag for corpus in corpora if corpus.tag]
+            profile.always_tagged = all(corpus.tag for corpus in corpora)
+    return profile
 
 
 def _lines(lines: Iterable[str]) -> Iterable[str]:

@@ -12,6 +12,7 @@ import pytest
 import torch
 
 from nmt.cli.main import main
+from nmt.translate.results import Translation
 from nmt.translate.translator import Translator
 from tests.model.helpers import save_model
 from tests.search.helpers import learned_model
@@ -86,10 +87,10 @@ def test_output_is_packed_as_its_name_says(translate):
 def test_a_failure_half_way_leaves_the_old_output(translate, monkeypatch, failure, status):
     def failing(self, lines, **options):
         for _ in lines:
-            yield "dog " * 10_000
+            yield [Translation("dog " * 10_000)]
             raise failure
 
-    monkeypatch.setattr(Translator, "stream", failing)
+    monkeypatch.setattr(Translator, "search", failing)
     Path("out").write_text("good\n")
     assert translate(b"hund\nrot\n", "-o", "out")[0] == status
     assert os.listdir() == ["out"]

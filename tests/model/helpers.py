@@ -48,4 +48,4 @@ def relative_error(actual, expected):
 
 
 def save_model(model, folder):
-    write_model(serialize_weights(model.network.weights()), model.vocabulary, model.card, folder)
+    write_model(serialize_weights(model.network.weights()), model.vocabulary, model.card, model.notes, folder)

@@ -13,7 +13,7 @@ import nmt
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 # The switches that make translation give release 1's output. Each is both a keyword and a flag.
-RELEASE1_SWITCHES: tuple[str, ...] = ()
+RELEASE1_SWITCHES = ("raw",)
 
 
 class Outcome(NamedTuple):

@@ -23,6 +23,7 @@ class ReadOptions:
     langs: Pair | None = None
     columns: tuple[int, int] | None = None  # counted from 1
     usual_langs: Pair | None = None  # the first corpus's; used if this one has them too
+    terms: bool = False  # a glossary: it may have `#` comments, and notes after a row's two cells
 
 
 @dataclass
@@ -41,6 +42,8 @@ class ParallelText:
     langs: Pair | None  # as far as the files tell
     layout: str  # how they are being read, for the log
     ragged: RaggedRows = field(default_factory=RaggedRows)
+    header: tuple[int, list[str]] | None = None  # a table's, with its line
+    lines: list[int] = field(default_factory=list)  # with `terms`, that of each row of a table read so far
 
 
 def best_match(wanted: str, names: Iterable[str]) -> str | None:

@@ -13,7 +13,6 @@ from nmt.data.formats.sides import (
     LOOK_AHEAD,
     Pair,
     ParallelText,
-    RaggedRows,
     ReadOptions,
     check_columns,
     choose_names,
@@ -30,6 +29,7 @@ SEPARATORS = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma"}  # rarest
 TITLE_ROWS = 10  # the most above a header
 MAX_COLUMNS = 1000
 LONGEST_NAME = 60  # characters in a header's cell
+COMMENT = re.compile(r'"?#[^\t]*\s*')
 QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\n])')
 
 
@@ -41,10 +41,11 @@ class TableRow(NamedTuple):
 
 def read_table(path: Path, options: ReadOptions) -> ParallelText:
     is_csv = unpacked_name(path).suffix.lower() == ".csv"
-    rows, separator = _split_rows(path, options.encoding, is_csv)
+    rows, separator = _split_rows(path, options, is_csv)
     head = list(islice(rows, LOOK_AHEAD))
     header_index = _find_header(head, options)
-    header = None if header_index is None else head[header_index].cells
+    header_row = None if header_index is None else head[header_index][:2]
+    header = header_row[1] if header_row else None
     head = head if header_index is None else head[header_index + 1 :]
     if not head:
         raise UsageError(f"{path} holds no sentence pairs")
@@ -61,20 +62,21 @@ def read_table(path: Path, options: ReadOptions) -> ParallelText:
     columns, langs = _choose_columns(header, head, width, options, path)
     layout = f"{SEPARATORS[separator]}-separated, column {columns[0] + 1} to column {columns[1] + 1}"
     layout += f" of {width}" if width > max(columns) + 1 else ""
-    ragged = RaggedRows()
     # An extra cell is usually a separator inside a sentence. With --columns, the user knows better.
-    widest = None if options.columns and not is_csv else width
-    return ParallelText(_pick(chain(head, rows), columns, widest, header, ragged), langs, layout, ragged)
+    widest = None if (options.columns or options.terms) and not is_csv else width
+    text = ParallelText(iter(()), langs, layout, header=header_row)
+    text.pairs = _pick(chain(head, rows), columns, widest, text, options.terms)
+    return text
 
 
 def _pick(
     rows: Iterable[TableRow],
     columns: tuple[int, int],
     widest: int | None,
-    header: list[str] | None,
-    ragged: RaggedRows,
+    text: ParallelText,
+    note_lines: bool,
 ) -> Iterator[Pair]:
-    source, target = columns
+    (source, target), ragged, header = columns, text.ragged, text.header and text.header[1]
     needed = max(columns) + 1
     for line, cells, _ in rows:
         if widest and len(cells) > widest:
@@ -82,6 +84,8 @@ def _pick(
             ragged.first_line = ragged.first_line or line
         elif cells != header:  # joined files repeat it
             cells = cells + [""] * (needed - len(cells))
+            if note_lines:
+                text.lines.append(line)
             yield cells[source], cells[target]
 
 
@@ -138,9 +142,11 @@ def _usual_width(rows: Iterable[TableRow]) -> tuple[int, int]:
     return min(widths.items(), key=lambda item: (-item[1], item[0]), default=(1, 0))
 
 
-def _split_rows(path: Path, encoding: str, is_csv: bool) -> tuple[Iterator[TableRow], str]:
+def _split_rows(path: Path, options: ReadOptions, is_csv: bool) -> tuple[Iterator[TableRow], str]:
     """The rows that are not blank, and the separator."""
-    lines = read_lines(path, encoding)
+    lines = read_lines(path, options.encoding)
+    if options.terms:
+        lines = ("" if COMMENT.fullmatch(line) else line for line in lines)
     head = list(islice(lines, LOOK_AHEAD))
     if head and head[0][:-1].lower() == "sep=" and head[0][-1] in SEPARATORS:  # Excel's hint
         separator, head[0] = head[0][-1], ""

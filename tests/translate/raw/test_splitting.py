@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt.text.words import gap_between
-from nmt.translate.glossary import Span
-from nmt.translate.splitting import split_line
+from nmt.translate.raw.glossary import Span
+from nmt.translate.raw.splitting import split_line
 
 
 def parts(line, most, spans=()):

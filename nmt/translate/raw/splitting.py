@@ -3,13 +3,11 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from nmt.translate.glossary import Span
+from nmt.translate.limits import middle_cut
+from nmt.translate.raw.glossary import Span
 
 # Each pattern ends where a cut may fall.
 SENTENCE_END = re.compile(r"""[.!?…؟।۔։።]["'”’“»«)\]]{0,3}\s|[。！？]++[”’」』）]{0,3}""")
-CLAUSE_END = re.compile(r"[.,;:–—،]\s|[，；：、]")
-SPACE = re.compile(r"\s")
-ANY_CHARACTER = re.compile(r"\S")
 
 ABBREVIATION = re.compile(r"(?:^|[\s.(])(?:\w|\d\d|Mrs?|Ms|Dr|Prof|St|Nr|No|vs)\.\s$")
 NEXT_CHARACTER = re.compile(r"\s*(\S?)")
@@ -32,7 +30,7 @@ def split_line(
         start, end = stripped(line, *waiting.pop())
         if start == end:
             continue
-        cut = None if fits(start, end) else _middle_cut(line, start, end, inside_span)
+        cut = None if fits(start, end) else middle_cut(line, start, end, inside_span)
         if cut is None:
             yield start, end
         else:
@@ -53,14 +51,3 @@ def _sentence_ends(line: str, start: int) -> Iterator[int]:
         goes_on = following is not None and following[1].islower()
         if set_apart or not (goes_on or ABBREVIATION.search(line, max(0, cut - 8), cut)):
             yield cut
-
-
-def _middle_cut(line: str, start: int, end: int, inside_span: bytearray) -> int | None:
-    """The best place near the middle; None if the part is one character or one span."""
-    middle, quarter = (start + end) // 2, (end - start) // 4
-    for pattern, margin in ((CLAUSE_END, quarter), (SPACE, 0), (ANY_CHARACTER, 0)):
-        found = (match.end() for match in pattern.finditer(line, start + margin, end - margin))
-        cuts = [cut for cut in found if cut < end and not inside_span[cut]]
-        if cuts:
-            return min(cuts, key=lambda cut: abs(cut - middle))
-    return None

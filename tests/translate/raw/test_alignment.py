@@ -1,8 +1,8 @@
 import numpy as np
 
 from nmt.text.subwords import Subwords
-from nmt.translate.alignment import align, word_numbers
-from nmt.translate.results import WordCounter
+from nmt.translate.raw.alignment import align, word_numbers
+from nmt.translate.raw.joining import WordCounter
 from tests.search.helpers import subwords_model
 
 

@@ -1,6 +1,5 @@
 """From lines of text to the tasks that a search answers."""
 
-import logging
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,19 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.config.schema import MAX_PIECES
-from nmt.errors import UsageError
-from nmt.search.hypotheses import Hypothesis, Pieces, SearchTask, Term
-from nmt.text.subwords import WORD_START, Subwords, Vocabulary
-from nmt.text.words import UNSPACED_CHARACTER
-from nmt.translate.glossary import Glossary, Span, find_spans
+from nmt.search.hypotheses import Hypothesis, SearchTask, Term
+from nmt.text.subwords import Vocabulary
+from nmt.translate.limits import MAX_TERM_PIECES, MAX_TERMS, LongLines, prefix_ids, term_ids
 from nmt.translate.options import TranslateOptions
-from nmt.translate.splitting import split_line, stripped
-
-log = logging.getLogger(__name__)
-
-MAX_TERMS, MAX_TERM_PIECES = 16, 128  # in one task, since the search keeps hypotheses for each
-MAX_WARNINGS = 10
+from nmt.translate.raw.glossary import RawGlossary, Span, find_spans
+from nmt.translate.raw.splitting import split_line, stripped
+from nmt.translate.source_tags import SourceTags
 
 
 class Segment(NamedTuple):
@@ -41,35 +34,19 @@ class Window:
     settled: dict[int, list[Hypothesis]] = field(default_factory=dict)  # for the tasks that are only a term
 
 
-class LongLines:
-    """Warns of the first few lines that are split."""
-
-    def __init__(self, longest: int) -> None:
-        self.longest = min(longest, MAX_PIECES - 1)
-        self._warnings = 0
-
-    def warn(self, number: int, pieces: int, parts: int) -> None:
-        self._warnings += 1
-        if self._warnings <= MAX_WARNINGS:
-            last = "; further long lines are not reported" if self._warnings == MAX_WARNINGS else ""
-            log.warning(
-                f"line {number} has {pieces:,} pieces, and the model was trained on at most "
-                f"{self.longest:,}: translating it in {parts:,} parts{last}"
-            )
-
-
 class Segmenter:
     def __init__(
-        self, vocabulary: Vocabulary, options: TranslateOptions, glossary: Glossary | None, long: LongLines
+        self,
+        vocabulary: Vocabulary,
+        options: TranslateOptions,
+        glossary: RawGlossary | None,
+        long: LongLines,
+        source_tags: SourceTags,
     ) -> None:
         self._source, self._target = vocabulary
         self._options, self._glossary, self._long = options, glossary, long
-        self._tags = tag_ids(self._source)
-        self._tag = default_tag(self._source, options.tag)
-        prefix = options.prefix.strip()
-        self._prefix = self._target.encode_text([prefix])[0] if prefix else []
-        if len(self._prefix) >= MAX_PIECES:
-            raise UsageError(f"--prefix is longer than the limit of {MAX_PIECES - 1:,} pieces")
+        self._tags = {tag: source_tags[tag][0] for tag in self._source.tags}
+        self._tag, self._prefix = source_tags.default(options.tag), prefix_ids(options.prefix, self._target)
 
     def segment(self, lines: Sequence[str], first_line: int) -> Window:
         window, options = Window(lines), self._options
@@ -96,7 +73,7 @@ class Segmenter:
         """Adds a line that may have terms or be too long."""
         line = window.lines[whole.line]
         spans = find_spans(line, whole.start, self._glossary, self._options.protect)
-        terms = dict(zip(spans, self._term_ids([span.target for span in spans]), strict=True))
+        terms = dict(zip(spans, term_ids([span.target for span in spans], self._target), strict=True))
 
         def within(start: int, end: int) -> list[Span]:
             return spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
@@ -130,14 +107,6 @@ class Segmenter:
             window.parts.append(Segment(whole.line, start, end))
             window.tasks.append(SearchTask(source(start, end), prefix, owed, (number, count)))
 
-    def _term_ids(self, texts: list[str]) -> list[Pieces]:
-        """In a script without spaces, a term does not start with one."""
-        rows = self._target.encode_text(texts)
-        for text, row in zip(texts, rows, strict=True):
-            if UNSPACED_CHARACTER.match(text) and len(row) > 1 and self._target.piece(row[0]) == WORD_START:
-                del row[0]
-        return [tuple(row) for row in rows]
-
 
 def _shown(line: str, start: int, end: int, spans: list[Span]) -> str:
     """`line[start:end]` as the model reads it."""
@@ -146,17 +115,3 @@ def _shown(line: str, start: int, end: int, spans: list[Span]) -> str:
         texts += [line[start : span.start], span.shown]
         start = span.end
     return "".join([*texts, line[start:end]]).rstrip()
-
-
-def tag_ids(subwords: Subwords) -> dict[str, int]:
-    return {tag: subwords.encode([f"{tag} "])[0][0] for tag in subwords.tags}
-
-
-def default_tag(subwords: Subwords, tag: str | None) -> list[int]:
-    """The ids to put before a source that has no tag of its own."""
-    if tag is None:
-        return []
-    if tag not in subwords.tags:
-        known = f"its tags are {', '.join(subwords.tags)}" if subwords.tags else "it was trained without tags"
-        raise UsageError(f"--tag {tag} is unknown to this model: {known}")
-    return [tag_ids(subwords)[tag]]

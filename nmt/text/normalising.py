@@ -1,0 +1,64 @@
+"""Brings text into the form that a model was trained on: Unicode form, spaces and invisible marks."""
+
+import re
+import unicodedata
+
+import regex
+
+from nmt.text.profile import UNSEEABLE, SideProfile
+from nmt.text.words import HIDDEN, SHOWN
+
+JOINERS = "\u200c\u200d"  # they change words, so once seen is enough to keep them
+LOOK_ALIKES = {
+    **dict.fromkeys("‘’‚‛ʼ′´`‹›", "'"),
+    **dict.fromkeys("“”„‟«»″", '"'),
+    **dict.fromkeys("‐‑‒–—―−", "-"),
+}
+_MAY_COMBINE = regex.compile(r"[\p{M}\u1100-\u11ff]")  # marks, and the letters that make up Korean syllables
+_SPACE_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d]|[,.!?:;])[^\S ](?=[^\W\d])")
+
+
+class Normaliser:
+    def __init__(self, profile: SideProfile) -> None:
+        self.form, self.seen = profile.form, frozenset(profile.characters) | {" ", SHOWN, HIDDEN}
+        self._marks = {*profile.marks, *self.seen.intersection(JOINERS)} - {"\t"}
+        self._spaces = {mark for mark in self._marks if mark.isspace()}
+        # Text of these alone, with single spaces, is normal as it stands.
+        self.plain = frozenset(
+            character
+            for character in self.seen - {SHOWN, HIDDEN}
+            if unicodedata.is_normalized(self.form or "NFC", character)
+            and not _MAY_COMBINE.match(character)
+            and (character == " " or not UNSEEABLE.match(character))
+        )
+
+    def __call__(self, text: str) -> str:
+        if not self.plain.issuperset(text):
+            text = UNSEEABLE.sub(self._mark, text)
+            if self.form or not self.seen.issuperset(text):
+                text = unicodedata.normalize(self.form or "NFC", text)
+            if unseen := set(text) - self.seen:
+                text = text.translate({ord(character): self.nearest(character) for character in unseen})
+            if self._spaces:  # such as French has before a colon
+                text = re.sub(r"\s{2,}", " ", _SPACE_BETWEEN_WORDS.sub(" ", text))
+        return (re.sub("  +", " ", text) if "  " in text else text).strip()
+
+    def nearest(self, character: str) -> str:
+        """What the model has seen in the place of a curly quote, a ligature or a full-width letter."""
+        if character in self.seen or unicodedata.category(character) == "No":  # ² is not 2
+            return character
+        compatible = unicodedata.normalize("NFKD" if self.form == "NFD" else "NFKC", character)
+        for other in (LOOK_ALIKES.get(character), compatible):
+            if other and " " not in other and self.seen.issuperset(other):
+                return other
+        return character
+
+    def _mark(self, found: regex.Match[str]) -> str:
+        return found[0] if found[0] in self._marks else " " * found[0].isspace()
+
+
+def canonical(text: str) -> str:
+    """One spelling for texts that look the same, whatever the model."""
+    if not (text.isascii() or text.isprintable()) or "\ufe0f" in text:
+        text = UNSEEABLE.sub(lambda found: found[0] * (found[0].isspace() or found[0] in JOINERS), text)
+    return " ".join(unicodedata.normalize("NFC", text).split())

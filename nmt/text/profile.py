@@ -1,0 +1,109 @@
+"""What a model's training text was like, so that new text can be brought into the same form."""
+
+import unicodedata
+from collections.abc import Collection
+from typing import Literal
+
+import regex
+from pydantic import BaseModel
+
+from nmt.text.subwords import WORD_START, Subwords, Vocabulary
+
+UNSEEABLE = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}\p{Z}\p{Variation_Selector}\u034f]")  # spaces too
+RARE = 0.05  # a habit with fewer exceptions than this is the text's own
+COMMON_PIECES = 500  # of a vocabulary, the first that were learned
+SCRIPT_STOPS = {
+    "。": r"\p{Han}\p{Hiragana}\p{Katakana}",
+    "।": r"\p{Devanagari}\p{Bengali}\p{Gurmukhi}\p{Oriya}",
+    "።": r"\p{Ethiopic}",
+    "։": r"\p{Armenian}",
+    "۔": r"\p{Arabic}",
+    "။": r"\p{Myanmar}",
+    "។": r"\p{Khmer}",
+}
+
+Form = Literal["NFC", "NFD"]
+LineKind = Literal["words", "sentences", "paragraphs"]  # models of characters count as models of words
+
+
+class SideProfile(BaseModel):
+    """Of one language's lines."""
+
+    form: Form | None = None  # None if both are in use
+    characters: str = ""
+    marks: str = ""  # the unusual spaces and invisible marks that it really uses
+    lines: LineKind = "sentences"
+    capitalised: bool = False  # lines start with a capital
+    stop: str | None = None  # what ends a line: nothing if empty, and the script's own stop if None
+    inner_dots: bool = True  # its sentences have dots inside, after abbreviations or ordinals
+    words: list[str] = []  # each in its usual case, inside a sentence
+    starters: list[str] = []  # capitalised words that surely start a sentence
+    abbreviations: list[str] = []  # in lower case, without the last dot
+
+
+class TextProfile(BaseModel):
+    source: SideProfile
+    target: SideProfile
+    counted: bool = False  # from the text itself, and not guessed from a vocabulary
+    keeps_numbers: bool = True  # False for a model of words that spells them out, say
+    spelled: dict[str, list[str]] = {}  # small numbers, and the target's words for them
+    separators: dict[str, list[str]] = {}  # what becomes of `decimal ,` and the like; the commonest first
+    zero: str | None = None  # of the target's digits, if they are not the source's
+    length_ratio: float | None = None  # of characters, target to source
+    tags: list[str] = []  # also those that are spelled in ordinary pieces
+    always_tagged: bool = False
+
+    def building_on(self, earlier: "TextProfile") -> "TextProfile":
+        """For a fine-tuned model, which still knows its earlier text."""
+
+        def joined(new: SideProfile, old: SideProfile) -> SideProfile:
+            lists = {
+                name: getattr(old, name) + getattr(new, name)
+                for name in ("words", "starters", "abbreviations")
+            }
+            characters = "".join(sorted({*old.characters, *new.characters}))
+            return new.model_copy(update=lists | {"characters": characters})
+
+        return self.model_copy(
+            update={
+                "source": joined(self.source, earlier.source),
+                "target": joined(self.target, earlier.target),
+                "spelled": earlier.spelled | self.spelled,
+                "separators": earlier.separators | self.separators,
+                "tags": list(dict.fromkeys(earlier.tags + self.tags)),
+                "always_tagged": self.always_tagged and earlier.always_tagged,
+            }
+        )
+
+
+def form_of(texts: Collection[str]) -> Form | None:
+    beyond_ascii = [text for text in texts if not text.isascii()]
+    decomposed = sum(not unicodedata.is_normalized("NFC", text) for text in beyond_ascii)
+    composed = sum(not unicodedata.is_normalized("NFD", text) for text in beyond_ascii)
+    return "NFC" if decomposed <= RARE * composed else "NFD" if composed <= RARE * decomposed else None
+
+
+def guess_profile(vocabulary: Vocabulary) -> TextProfile:
+    """What a vocabulary alone can tell, for a model that has no profile."""
+    source = _guess_side(vocabulary.source)
+    target = source if vocabulary.shared else _guess_side(vocabulary.target)
+    return TextProfile(source=source, target=target, tags=list(vocabulary.source.tags))
+
+
+def text_pieces(subwords: Subwords) -> list[str]:
+    return [subwords.piece(id) for id in range(len(subwords)) if subwords.is_text(id)]
+
+
+def _guess_side(subwords: Subwords) -> SideProfile:
+    pieces = text_pieces(subwords)
+    merged = [piece for piece in pieces if len(piece) > 1]
+    words = [piece[1:] for piece in merged if piece[0] == WORD_START and piece[1:].isalpha()]
+    known, capitals = set(words), sum(word[0].isupper() for word in words)
+    return SideProfile(
+        form=form_of(pieces),
+        characters="".join(sorted(set("".join(pieces).replace(WORD_START, " ")))),
+        marks="".join(sorted(set(UNSEEABLE.findall("".join(merged))))),
+        capitalised=0.02 * len(words) < capitals < 0.9 * len(words),
+        stop=" ." if f"{WORD_START}." in merged[:COMMON_PIECES] else None,
+        starters=[w for w in words[:COMMON_PIECES] if len(w) > 2 and w.istitle() and w.lower() in known],
+    )

@@ -1,0 +1,69 @@
+"""Where sentences end."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+import regex
+import sentencex
+
+from nmt.text.languages import language_of
+from nmt.text.profile import SCRIPT_STOPS, SideProfile
+from nmt.text.words import CLOSERS, HIDDEN, SHOWN
+
+TERMINALS = "".join(regex.findall(r"[\p{Sentence_Terminal}…།\u037e]", "".join(map(chr, range(0x80, 0x3100)))))
+TERMINALS += ".!?！？｡"
+UNSPACED_TERMINALS = "。！？｡།"  # these end a sentence with no space after them
+LONGEST_WORD = 40
+_WORD_BEFORE = regex.compile(r"(?r)[\w.]*\Z")
+_WORD_AFTER = regex.compile(rf"[^\w{SHOWN}]{{0,{LONGEST_WORD}}}+(\w+|{SHOWN})?")
+_OWN_STOP = regex.compile(f"[{''.join(scripts for stop, scripts in SCRIPT_STOPS.items() if stop in '।።။។')}]")
+
+
+class SentenceSplitter:
+    """The rules are the same for every language. Abbreviations come from the corpus, and from sentencex."""
+
+    def __init__(self, profile: SideProfile, language: str) -> None:
+        self._language = language_of(language) or language[:3].lower()
+        self._abbreviations, self._starters = frozenset(profile.abbreviations), frozenset(profile.starters)
+        terminals = re.escape(TERMINALS + ";" * (self._language == "el"))
+        closers = re.escape(CLOSERS) + HIDDEN
+        self.may_end = re.compile(rf"[{terminals}].").search
+        self._end = re.compile(rf"(?P<marks>[{terminals}]++)[{closers}]*+(?: [»›](?!\w))?(?P<space>\s?)")
+
+    def ends(self, text: str) -> Iterator[int]:
+        """Inside a normalised text, before the space that follows each."""
+        has_capitals = text != text.lower()
+        for found in self._end.finditer(text):
+            marks, end = found["marks"], found.start("space")
+            if end == len(text):
+                return
+            if marks[-1] in UNSPACED_TERMINALS:
+                yield end - (text[end - 1] in "“‘")  # in Chinese these open the next
+            elif found["space"] or marks[-1] > "ࣿ" and marks[-1] != "…":
+                after = _WORD_AFTER.match(text, end)
+                following = after and after[1] or ""
+                if not (has_capitals and following[:1].islower()) and self._is_end(text, found, following):
+                    yield end
+
+    def _is_end(self, text: str, found: re.Match[str], following: str) -> bool:
+        marks, start = found["marks"], found.start()
+        if marks[-1] not in ".…":
+            return True
+        before = _WORD_BEFORE.search(text[max(start - LONGEST_WORD, 0) : start])
+        word = before[0].lower() if before else ""
+        doubtful = (
+            marks != "."
+            or (len(word) == 1 and word.isalpha())  # an initial
+            or (len(word) <= 2 and word.isdecimal())  # an ordinal
+            or ("." in word and max(map(len, word.split("."))) <= 2)
+            or (len(word) <= 4 and _OWN_STOP.match(word) is not None)
+            or word in self._abbreviations
+            or (word.isalpha() and _is_abbreviation(word, self._language))
+        )
+        return not doubtful or following in self._starters
+
+
+@lru_cache(maxsize=10_000)
+def _is_abbreviation(word: str, language: str) -> bool:
+    return any(len(sentencex.segment(language, f"Xxx {form}. Xxx")) == 1 for form in (word, word.title()))

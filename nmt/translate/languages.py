@@ -1,0 +1,27 @@
+"""What the stages know of one model's two languages."""
+
+from functools import cached_property
+
+from nmt.model.folder import TrainedModel
+from nmt.text.casing import Caser
+from nmt.text.profile import TextProfile
+from nmt.translate import checks
+from nmt.translate.limits import LongLines
+from nmt.translate.preparing import Preparer
+from nmt.translate.source_tags import SourceTags
+
+
+class Languages:
+    def __init__(self, model: TrainedModel, profile: TextProfile, longest: int) -> None:
+        (self.source, self.target), (source, target) = model.vocabulary, model.card.langs
+        self.profile, self._model, self.long_lines = profile, model, LongLines(longest)
+        self.preparer = Preparer(profile.source, self.source, (source, target))
+        self.caser, self.tags = Caser(profile.target, self.target, target), SourceTags(profile, self.source)
+
+    @cached_property
+    def checker(self) -> checks.Checker:
+        return checks.Checker(self.profile, self._model.word_table())
+
+    @cached_property
+    def pieces(self) -> tuple[list[str], ...]:
+        return tuple([side.piece(id) for id in range(len(side))] for side in (self.source, self.target))

@@ -1,0 +1,72 @@
+"""How much one search can take, and where a text that is longer is cut."""
+
+import logging
+import re
+from itertools import pairwise
+
+from nmt.config.schema import MAX_PIECES
+from nmt.errors import UsageError
+from nmt.search.hypotheses import Pieces
+from nmt.text.subwords import WORD_START, Subwords
+from nmt.text.words import UNSPACED_CHARACTER
+
+log = logging.getLogger(__name__)
+
+MAX_TERMS, MAX_TERM_PIECES = 16, 128  # in one task, since the search keeps hypotheses for each
+MAX_WARNINGS = 10
+
+# Each pattern ends where a cut may fall.
+CLAUSE_END = re.compile(r"[.,;:–—،]\s|[，；：、]")
+SPACE = re.compile(r"\s")
+ANY_CHARACTER = re.compile(r"\S")
+
+
+class LongLines:
+    """Warns of the first few lines that are split."""
+
+    def __init__(self, longest: int) -> None:
+        self.longest = min(longest, MAX_PIECES - 1)
+        self._warnings = 0
+
+    def warn(self, number: int, pieces: int, parts: int) -> None:
+        self._warnings += 1
+        if self._warnings <= MAX_WARNINGS:
+            last = "; further long lines are not reported" if self._warnings == MAX_WARNINGS else ""
+            log.warning(
+                f"line {number} has {pieces:,} pieces, and the model was trained on at most "
+                f"{self.longest:,}: translating it in {parts:,} parts{last}"
+            )
+
+
+def middle_cut(line: str, start: int, end: int, inside_span: bytearray) -> int | None:
+    """The best place near the middle; None if the part is one character or one span."""
+    middle, quarter = (start + end) // 2, (end - start) // 4
+    for pattern, margin in ((CLAUSE_END, quarter), (SPACE, 0), (ANY_CHARACTER, 0)):
+        found = (match.end() for match in pattern.finditer(line, start + margin, end - margin))
+        cuts = [cut for cut in found if cut < end and not inside_span[cut]]
+        if cuts:
+            return min(cuts, key=lambda cut: abs(cut - middle))
+    return None
+
+
+def even_cuts(text: str, load: float) -> list[int]:
+    """For a text that is `load` times too much. A huge one is cut many ways at once, to stay linear."""
+    count, nowhere = max(int(load / 2), 2), bytearray(len(text) + 1)
+    bounds = [len(text) * index // (count - 1) for index in range(count)]
+    return list(filter(None, (middle_cut(text, start, end, nowhere) for start, end in pairwise(bounds))))
+
+
+def prefix_ids(prefix: str, target: Subwords) -> list[int]:
+    ids = target.encode_text([prefix.strip()])[0]
+    if len(ids) >= MAX_PIECES:
+        raise UsageError(f"--prefix is longer than the limit of {MAX_PIECES - 1:,} pieces")
+    return ids
+
+
+def term_ids(texts: list[str], target: Subwords) -> list[Pieces]:
+    """In a script without spaces, a term does not start with one."""
+    rows = target.encode_text(texts)
+    for text, row in zip(texts, rows, strict=True):
+        if UNSPACED_CHARACTER.match(text) and len(row) > 1 and target.piece(row[0]) == WORD_START:
+            del row[0]
+    return [tuple(row) for row in rows]
