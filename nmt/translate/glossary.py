@@ -62,6 +62,8 @@ def read_glossary(path: Path, options: ReadOptions) -> dict[str, str]:
         where = f"line {text.lines[index]}" if text.lines else f"entry {index + 1}"
         if not source or not target:
             incomplete.append(where)
+        elif source[0] == '"' and source.count('"') == 1:
+            raise UsageError(f"{path}, {where}: a quotation mark is not closed; a term cannot hold a tab")
         elif problem := problem_with(source, target):
             raise UsageError(f"{path}, {where}: {problem}")
         elif terms.setdefault(source, target) != target:

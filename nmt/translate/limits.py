@@ -51,7 +51,7 @@ def middle_cut(line: str, start: int, end: int, inside_span: bytearray) -> int |
 
 def even_cuts(text: str, load: float) -> list[int]:
     """For a text that is `load` times too much. A huge one is cut many ways at once, to stay linear."""
-    count, nowhere = max(int(load / 2), 2), bytearray(len(text) + 1)
+    count, nowhere = int(1.6 * load) if load > 8 else 2, bytearray(len(text) + 1)
     bounds = [len(text) * index // (count - 1) for index in range(count)]
     return list(filter(None, (middle_cut(text, start, end, nowhere) for start, end in pairwise(bounds))))
 
