@@ -15,6 +15,26 @@ TERMINALS = "".join(regex.findall(r"[\p{Sentence_Terminal}…།\u037e]", "".joi
 TERMINALS += ".!?！？｡"
 UNSPACED_TERMINALS = "。！？｡།"  # these end a sentence with no space after them
 LONGEST_WORD = 40
+# These write "3rd" as "3.". A language that is not known might.
+ORDINAL_DOTS = {
+    "bs",
+    "cs",
+    "da",
+    "de",
+    "et",
+    "eu",
+    "fi",
+    "fo",
+    "hr",
+    "hu",
+    "is",
+    "lb",
+    "lv",
+    "nb",
+    "nn",
+    "no",
+}
+ORDINAL_DOTS |= {"pl", "sk", "sl", "sr", "tr", ""}
 _WORD_BEFORE = regex.compile(r"(?r)[\w.]*\Z")
 _WORD_AFTER = regex.compile(rf"[^\w{SHOWN}]{{0,{LONGEST_WORD}}}+(\w+|{SHOWN})?")
 _OWN_STOP = regex.compile(f"[{''.join(scripts for stop, scripts in SCRIPT_STOPS.items() if stop in '।።။។')}]")
@@ -25,6 +45,8 @@ class SentenceSplitter:
 
     def __init__(self, profile: SideProfile, language: str) -> None:
         self._language = language_of(language) or language[:3].lower()
+        self._ordinal_dots = (language_of(language) or "") in ORDINAL_DOTS
+        self._usual = frozenset(profile.words)
         self._abbreviations, self._starters = frozenset(profile.abbreviations), frozenset(profile.starters)
         terminals = re.escape(TERMINALS + ";" * (self._language == "el"))
         closers = re.escape(CLOSERS) + HIDDEN
@@ -52,10 +74,12 @@ class SentenceSplitter:
             return True
         before = _WORD_BEFORE.search(text[max(start - LONGEST_WORD, 0) : start])
         word = before[0].lower() if before else ""
+        if marks == "." and len(word) <= 2 and word.isdecimal():
+            starts = following in self._starters or (following.istitle() and following.lower() in self._usual)
+            return starts or not self._ordinal_dots
         doubtful = (
             marks != "."
             or (len(word) == 1 and word.isalpha())  # an initial
-            or (len(word) <= 2 and word.isdecimal())  # an ordinal
             or ("." in word and max(map(len, word.split("."))) <= 2)
             or (len(word) <= 4 and _OWN_STOP.match(word) is not None)
             or word in self._abbreviations

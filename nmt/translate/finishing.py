@@ -41,7 +41,7 @@ def finish(
     kept: int,
 ) -> Finished:
     """The first `kept` characters are the user's prefix. Attention is needed for faults and hidden items."""
-    edits, strays = settle(output, located, attention, profile) if attention else (located.edits, [])
+    edits, strays = settle(output, located, attention, profile, kept) if attention else (located.edits, [])
     tokens = tokenised(output, edits)
     placed = anchored(reading, sentence.stop, tokens, attention) if attention else []
     between = {at: [slot for _, slot in group] for at, group in groupby(placed, key=lambda each: each[0])}

@@ -24,6 +24,7 @@ from nmt.translate.reading import Reading, Slot
 _MASK = "\0"
 _SWAPPED = str.maketrans(".,", ",.")
 _ORDINAL_ENDING = re.compile(r"(?:st|nd|rd|th)\b")
+_ENDING = re.compile(r"[a-z]{1,2}\b")
 _MAYBE_ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th|\.)?")
 
 
@@ -117,6 +118,12 @@ def replacing(output: str, start: int, end: int, slot: Slot, profile: TextProfil
     ending = _ORDINAL_ENDING.match(output, end) if output[end - 1 : end].isdecimal() else None
     if ending and (number := _MAYBE_ORDINAL.fullmatch(text)):
         return Edit(start, ending.end(), english_ordinal(number[1]), slot)
+    if (
+        not text[-1].isdecimal()
+        and output[end - 1 : end].isdecimal()
+        and (ending := _ENDING.match(output, end))
+    ):
+        end = ending.end()  # the stand-in's, and not the item's
     return Edit(start, end, text, slot)
 
 

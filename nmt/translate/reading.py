@@ -50,7 +50,8 @@ def read(sentence: SourceSentence, attempt: int, profile: TextProfile, caser: Ca
     slots: list[Slot] = []
     text, origins, at, items = "", [], 0, iter(sentence.lifted)
     own = (sentence.usual + " ".join(item.shown for item in sentence.lifted)).lower()
-    numbers, names = (_unused(choices, attempt, own) for choices in (NUMBERS, NAMES))
+    turn = max(attempt - any(item.shown for item in sentence.lifted), 0)  # the first showed those as they are
+    numbers, names = (_unused(choices, turn, own) for choices in (NUMBERS, NAMES))
     parts = _PLACE_OR_GAP.split(sentence.usual)
     for index, part in enumerate(parts):
         origins.append((len(text), at))
@@ -60,35 +61,31 @@ def read(sentence: SourceSentence, attempt: int, profile: TextProfile, caser: Ca
             shown = _stand_in(item, attempt, profile, numbers, names)
             if item.kind == Kind.TERM and not text and profile.source.capitalised:
                 shown = caser.upper(shown[0]) + shown[1:]
-            part = (
-                " "
-                * (
-                    text[-1:].isdecimal()
-                    or bool(slots)
-                    and slots[-1].shown != ""
-                    and slots[-1].end == len(text)
-                )
-                + shown
+            touches = text[-1:].isdecimal() or any(
+                slot.shown and slot.end == len(text) for slot in slots[-1:]
             )
-            slots.append(Slot(item, len(text) + len(part) - len(shown), len(text) + len(part), shown))
+            text, part = text + " " * touches, shown
+            slots.append(Slot(item, len(text), len(text) + len(shown), shown))
         elif index % 2:
-            places = [place.start() for place in re.finditer(HIDDEN, part)]
-            gap, hidden = part, [next(items) for _ in places]
-            parted = len(gap) > len(places) or any(item.kind == Kind.SPACER for item in hidden)
             following = parts[index + 1][:1] or "".join(parts[index + 2 : index + 3])
-            joins = following in ".,;:!?" and gap[-1] == HIDDEN or UNSPACED_CHARACTER.match(following)
-            part = " " * bool(parted and text and following and not joins)
-            slots += [
-                Slot(i, len(text), len(text) + len(part), "", gap, p)
-                for i, p in zip(hidden, places, strict=True)
-            ]
+            part, hidden = _closed(part, items, len(text), following)
+            slots += hidden
         text += part
     return Reading(text + sentence.stop, slots, origins)
 
 
-def _unused(choices: Sequence[str], attempt: int, sentence: str) -> Iterator[str]:
+def _closed(gap: str, items: Iterator[Lifted], at: int, following: str) -> tuple[str, list[Slot]]:
+    """What is left of a run of spaces and hidden items, a space or nothing, and the items' slots."""
+    hidden = {place.start(): next(items) for place in re.finditer(HIDDEN, gap)}
+    parted = len(gap) > len(hidden) or any(item.kind == Kind.SPACER for item in hidden.values())
+    joins = (following in ".,;:!?" and gap[-1] == HIDDEN) or UNSPACED_CHARACTER.match(following)
+    space = " " * bool(parted and at and following and not joins)
+    return space, [Slot(item, at, at + len(space), "", gap, place) for place, item in hidden.items()]
+
+
+def _unused(choices: Sequence[str], turn: int, sentence: str) -> Iterator[str]:
     free = [choice for choice in choices if choice.lower() not in sentence] or list(choices)
-    skipped = 3 * max(attempt - 1, 0) % len(free)
+    skipped = 3 * turn % len(free)
     return cycle(free[skipped:] + free[:skipped])
 
 

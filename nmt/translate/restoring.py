@@ -1,5 +1,6 @@
 """Puts what was lifted back into the model's output, by attention where the model has lost it."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,13 @@ from nmt.text.numbers import digits_of
 from nmt.text.profile import TextProfile
 from nmt.text.words import TOKEN, UNSPACED_CHARACTER
 from nmt.translate.attending import TextAttention, best_run
+from nmt.translate.lifting import Kind
 from nmt.translate.locating import Edit, Located, replacing, written
 from nmt.translate.reading import Slot
 
 MOSTLY = 0.5  # of a word's attention
 TWIN = 0.3  # a made-up number with this much of its attention on a real one is a garbled copy
+_ASCII_WORD = re.compile(r"\w\w", re.ASCII)  # $NAMEs is another variable
 
 
 @dataclass(slots=True)
@@ -27,9 +30,12 @@ class Token:
 
 
 def settle(
-    output: str, located: Located, attention: TextAttention, profile: TextProfile
+    output: str, located: Located, attention: TextAttention, profile: TextProfile, kept: int
 ) -> tuple[list[Edit], list[str]]:
-    """Edits that give each missing item a place, and the made-up numbers that are left."""
+    """Edits that give each missing item a place, and the made-up numbers that are left.
+
+    The first `kept` characters are the user's prefix.
+    """
     edits, spare, homeless = list(located.edits), [*located.twins, *located.strays], []
     for slot in located.missing:
         shares = attention.between([edit[:2] for edit in spare], [slot[1:3]])[:, 0]
@@ -47,26 +53,26 @@ def settle(
     left = [edit for edit, share in zip(spare, shares, strict=True) if edit.text and share < TWIN]
     edits += [edit._replace(text="") for edit in spare if edit not in left]
     for slot in homeless:
-        edits.append(_by_attention(output, edits + left, slot, attention, profile))
+        edits.append(_by_attention(output, edits + left, slot, attention, profile, kept))
     return edits, [edit.text for edit in left]
 
 
 def _by_attention(
-    output: str, taken: list[Edit], slot: Slot, attention: TextAttention, profile: TextProfile
+    output: str, taken: list[Edit], slot: Slot, attention: TextAttention, profile: TextProfile, kept: int
 ) -> Edit:
     """In the place of the words that were written while looking at it, or else before the nearest."""
     tokens, text = tokenised(output, taken), written(slot.item, profile)
     if not tokens:
         return Edit(len(output), len(output), text, slot)
     shares = attention.between([(token.start, token.end) for token in tokens], [slot[1:3]])[:, 0]
-    spoken_for = {edit.start for edit in taken}
+    spoken_for = {*range(kept), *(edit.start for edit in taken)}
     free = np.array([token.start not in spoken_for and token.text[-1:].isalpha() for token in tokens])
     gains = np.where(free, shares - MOSTLY, -np.inf)
     if gains.max() > 0:
         first, last = best_run(gains)
         if not any(tokens[first].start < edit.start < tokens[last - 1].end for edit in taken):
             return Edit(tokens[first].start, tokens[last - 1].end, text, slot)
-    at = 0 if slot.start == 0 else tokens[int(shares.argmax())].start
+    at = max(0 if slot.start == 0 else tokens[int(shares.argmax())].start, min(kept, len(output)))
     return Edit(at, at, text, slot)
 
 
@@ -78,11 +84,14 @@ def tokenised(output: str, edits: list[Edit]) -> list[Token]:
     def add(token: Token, inserted: bool) -> None:
         nonlocal space, loose
         before, after = tokens[-1].text[-1:] if tokens else "", token.text[:1]
-        digits = before.isdecimal() and after.isdecimal()
+        names = any(each.slot and each.slot.item.kind == Kind.PLACEHOLDER for each in (*tokens[-1:], token))
+        runs_on = (before + after).isdecimal() or (
+            names and _ASCII_WORD.fullmatch(before + after) is not None
+        )
         words = (
             (loose or inserted) and not UNSPACED_CHARACTER.search(before + after) and after not in ".,;:!?)"
         )
-        token.space = (space or " " * (digits or words)) if tokens else ""
+        token.space = (space or " " * (runs_on or words)) if tokens else ""
         tokens.append(token)
         space, loose = "", inserted
 

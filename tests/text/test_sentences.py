@@ -3,7 +3,7 @@ import pytest
 from nmt.text.profile import SideProfile
 from nmt.text.sentences import SentenceSplitter
 
-PROFILE = SideProfile(abbreviations=["inkl"], starters=["Eine"])
+PROFILE = SideProfile(abbreviations=["inkl"], starters=["Eine"], words=["dann"])
 
 
 # Model-written. A bar marks each end.
@@ -17,6 +17,8 @@ PROFILE = SideProfile(abbreviations=["inkl"], starters=["Eine"])
         ("de", "ein hund bzw. wolf rennt.| eine frau singt."),
         ("de", "EIN HUND BZW. WOLF RENNT.| EINE FRAU SINGT."),
         ("en", "Dr. Brown of the U.S. Army came.| He left."),
+        ("de", "Er ist 12.| Dann kommt der 13. Gast."),
+        ("en", "1.| He is 12.| Anna is 14."),
         ("en", "a dog runs .| a woman sings ."),
         ("fr", "« Il part. »| Elle reste !| Bien."),
         ("zh", "我们去北京。|他说：“好。”|你呢？|“走！”"),

@@ -139,6 +139,12 @@ def test_unnumbered_placeholders_keep_their_order_and_numbered_ones_move():
     assert translator.translate(["%1$s sieht %2$d."], protect=True) == ["%2$d sieht %1$s."]
 
 
+def test_a_placeholder_takes_no_ending_from_its_stand_in():
+    assert scripted(lambda text: "The 13th b.", release=1).translate(["Ein $NAME b."], protect=True) == [
+        "The $NAME b."
+    ]
+
+
 def test_a_placeholder_that_the_model_makes_up_is_taken_out():
     assert scripted(lambda text: "A <b>dog %s sees.").translate(["Ein Hund."], protect=True) == [
         "A dog sees."

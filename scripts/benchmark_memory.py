@@ -1,0 +1,57 @@
+"""Times a large translation memory, made of the words of a real text.
+
+python scripts/benchmark_memory.py SOURCE --units 1000000
+"""
+
+import argparse
+import random
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from nmt.data.formats.sides import ReadOptions
+from nmt.text.lines import read_lines
+from nmt.translate.memory import read_memory
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("source")
+    parser.add_argument("--units", type=int, default=1_000_000)
+    arguments, rng = parser.parse_args(), random.Random(1)
+    lines = [words for words in map(str.split, read_lines(arguments.source)) if len(words) > 5]
+    words = [word for line in lines for word in line]
+
+    def varied(line: list[str], changes: int) -> list[str]:
+        places = rng.sample(range(len(line)), changes)
+        return [rng.choice(words) if at in places else word for at, word in enumerate(line)]
+
+    units = [varied(rng.choice(lines), 3) for _ in range(arguments.units)]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "memory.tsv")
+        path.write_text(
+            "".join(f"{' '.join(unit)}\t{' '.join(unit[::-1])}\n" for unit in units), encoding="utf-8"
+        )
+        asked = [(" ".join(unit), " ".join(varied(unit, 1))) for unit in rng.sample(units, 1000)]
+        del units
+        start = time.process_time()
+        memory = read_memory([path], ReadOptions())
+    loaded = time.process_time()
+    memory.closest("not in it")
+    print(f"Read in {loaded - start:.1f} s, and indexed in {time.process_time() - loaded:.1f} s")
+    times, found = [], 0
+    for unit, line in asked:
+        start = time.process_time()
+        match = memory.closest(line)
+        times.append(time.process_time() - start)
+        found += match is not None and match.source in (unit, line)
+    print(
+        f"{1000 * statistics.mean(times):.2f} ms a line; its own unit was the match for {found} of {len(asked)}"
+    )
+
+
+if __name__ == "__main__":
+    main()
