@@ -48,9 +48,7 @@ def main() -> None:
         match = memory.closest(line)
         times.append(time.process_time() - start)
         found += match is not None and match.source in (unit, line)
-    print(
-        f"{1000 * statistics.mean(times):.2f} ms a line; its own unit was the match for {found} of {len(asked)}"
-    )
+    print(f"{1000 * statistics.mean(times):.2f} ms a line; {found} of {len(asked)} found their own unit")
 
 
 if __name__ == "__main__":

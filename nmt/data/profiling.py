@@ -23,7 +23,8 @@ from nmt.text.words import CLOSERS, UNSPACED_CHARACTER
 Item = TypeVar("Item")
 
 SAMPLE_LINES, SAMPLE_TOKENS, HABIT_LINES = 30_000, 750_000, 3000
-CHANCE = 1e-4  # that a word stands for a number as often as it does by chance alone
+CHANCE = 1e-3  # that any word would come with a number so often by chance
+CLEAR_LEAD = 0.25  # over the next word; in near copies of one sentence, all words lead alike
 MARK_SHARE = 0.005  # of lines; an invisible mark in fewer is a slip
 INNER_DOT_SHARE = 0.01
 STARTER_SHARE = 0.002
@@ -80,7 +81,7 @@ def _side(lines: list[str]) -> SideProfile:
         for word in [token] if token.isalpha() and token.isascii() else CASED_WORD.findall(token):
             forms[word] += count
     usual = {word.casefold(): word for word, _ in reversed(forms.most_common())}
-    firsts = Counter(line.partition(" ")[0] for line in lines)
+    firsts = Counter(line.partition(" ")[0].rstrip(",") for line in lines)
     upper, lower = (
         sum(n for word, n in firsts.items() if test(word[:1])) for test in (str.isupper, str.islower)
     )
@@ -148,16 +149,23 @@ def _count_numbers(pairs: list[Pair], usual: list[Pair], profile: TextProfile) -
     separators: dict[str, Counter[str]] = defaultdict(Counter)
     zeros: Counter[str | None] = Counter()
     spelled: dict[str, list[str]] = defaultdict(list)  # the targets in which a small number has no digits
-    total = 0
+    roles = Counter(
+        role for source, _ in pairs for each in NUMBER.findall(source) for role in separators_of(each)
+    )
+    marks = {role[-1]: count for role, count in roles.items() if role.startswith("decimal")}
+    total, profile.decimal_mark = 0, max(marks, key=marks.__getitem__, default=None)
     for source, target in pairs:
         written = {digits_of(number): number for number in NUMBER.findall(target)}
+        accounted_for = written.keys() <= set(map(digits_of, NUMBER.findall(source)))
         for number in NUMBER.findall(source):
             total, digits = total + 1, digits_of(number)
             if theirs := written.get(digits):
                 zeros[None if theirs[0] == number[0] else zero_of(theirs[0])] += 1
-                for role, gap in zip(separators_of(number), gaps_in(theirs, number) or (), strict=False):
+                for role, gap in zip(
+                    separators_of(number, profile.decimal_mark), gaps_in(theirs, number) or (), strict=False
+                ):
                     separators[role][gap] += bool(gap) or role.startswith("thousands")
-            elif number.isdecimal() and len(digits) <= 2 and int(digits) <= LARGEST_SPELLED:
+            elif accounted_for and number.isdecimal() and len(digits) <= 2 and int(digits) <= LARGEST_SPELLED:
                 spelled[digits].append(target)
     profile.keeps_numbers = profile.source.lines != "words" or zeros.total() >= total / 2
     profile.zero = zeros.most_common(1)[0][0] if zeros else None
@@ -180,8 +188,11 @@ def _spellings(spelled: dict[str, list[str]], usual: list[str]) -> dict[str, lis
     for digits, targets in spelled.items():
         here, size = counts(targets), len(targets)
         base = {word: (anywhere[word] + 1) / (len(usual) + 1) for word in here if word.isalpha()}
-        word = max(base, key=lambda word: (here[word] / size - base[word], len(word)), default=None)
-        if word and here[word] > max(size / 2, 1):
-            surprise = math.log(math.comb(size, here[word])) + here[word] * math.log(base[word])
-            found |= {digits: [word]} if surprise < math.log(CHANCE) else {}
+        lead = {word: here[word] / size - base[word] for word in base}
+        word = max(lead, key=lambda word: (lead[word], len(word)), default=None)
+        if word and here[word] > max(size / 2, 2):
+            others = [share for other, share in lead.items() if other not in word and word not in other]
+            chance = math.log(len(base) * math.comb(size, here[word])) + here[word] * math.log(base[word])
+            if chance < math.log(CHANCE) and lead[word] - max(others, default=0) > CLEAR_LEAD:
+                found[digits] = [word]
     return found

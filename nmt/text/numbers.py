@@ -15,13 +15,16 @@ def digits_of(text: str) -> str:
     return "".join(str(unicodedata.decimal(character)) for character in text if character.isdecimal())
 
 
-def separators_of(number: str) -> list[str]:
-    """Each with its role, such as `thousands ,`. A date or a time has none."""
+def separators_of(number: str, decimal_mark: str | None = None) -> list[str]:
+    """Each with its role, such as `thousands ,`. A date or a time has none.
+
+    Only its language's `decimal_mark` tells what 1.716 is; without that, it is taken for thousands.
+    """
     quantity = _QUANTITY.fullmatch(number)
     if not quantity or quantity[2] in (":", "/", "-", "–"):
         return []
     marks = re.findall(r"\D", number)
-    if number[0] == "0" and len(marks) == 1:
+    if len(marks) == 1 and (number[0] == "0" or marks[0] == decimal_mark):
         return [f"decimal {marks[0]}"]
     thousands = len(marks) - bool(quantity[3])
     return [f"{'thousands' if index < thousands else 'decimal'} {mark}" for index, mark in enumerate(marks)]

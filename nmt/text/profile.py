@@ -47,6 +47,7 @@ class TextProfile(BaseModel):
     counted: bool = False  # from the text itself, and not guessed from a vocabulary
     keeps_numbers: bool = True  # False for a model of words that spells them out, say
     spelled: dict[str, list[str]] = {}  # small numbers, and the target's words for them
+    decimal_mark: str | None = None  # the source's
     separators: dict[str, list[str]] = {}  # what becomes of `decimal ,` and the like; the commonest first
     zero: str | None = None  # of the target's digits, if they are not the source's
     length_ratio: float | None = None  # of characters, target to source
@@ -69,6 +70,7 @@ class TextProfile(BaseModel):
                 "source": joined(self.source, earlier.source),
                 "target": joined(self.target, earlier.target),
                 "spelled": earlier.spelled | self.spelled,
+                "decimal_mark": self.decimal_mark or earlier.decimal_mark,
                 "separators": earlier.separators | self.separators,
                 "tags": list(dict.fromkeys(earlier.tags + self.tags)),
                 "always_tagged": self.always_tagged and earlier.always_tagged,

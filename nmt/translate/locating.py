@@ -106,7 +106,7 @@ def written(item: Lifted, profile: TextProfile) -> str:
     number = NUMBER.search(item.target) if item.kind == Kind.NUMBER else None
     if not number:
         return item.target
-    text, roles = number[0], iter(separators_of(number[0]))
+    text, roles = number[0], iter(separators_of(number[0], profile.decimal_mark))
     text = re.sub(r"\D", lambda mark: (profile.separators.get(next(roles, "")) or [mark[0]])[0], text)
     text = with_zero(text, profile.zero) if profile.zero else text
     return item.target[: number.start()] + text + item.target[number.end() :]
@@ -158,7 +158,15 @@ def _edit(output: str, start: int, end: int, slot: Slot, profile: TextProfile) -
 
 def _is_same_number(theirs: str, ours: str, profile: TextProfile) -> bool:
     """Of the same digits, but 12,5 is not 125."""
-    gaps, marks, roles = gaps_in(theirs, ours), re.findall(r"\D", ours), separators_of(ours)
+    gaps, marks = gaps_in(theirs, ours), re.findall(r"\D", ours)
+    roles = separators_of(ours, profile.decimal_mark)
+    if (
+        gaps == marks
+        and len(roles) == 1
+        and roles[0].startswith("decimal")
+        and len(ours.split(marks[0])[1]) != 3
+    ):
+        return True  # perhaps a version, and never misread
     if not profile.counted and roles:  # then only the model knows whether its languages swap them
         return (
             gaps is not None

@@ -15,6 +15,8 @@ from nmt.translate.reading import Slot
 
 MOSTLY = 0.5  # of a word's attention
 TWIN = 0.3  # a made-up number with this much of its attention on a real one is a garbled copy
+LONGEST_NAME = 30
+_HYPHENED = re.compile(r"(?<!\S)(?:[A-Za-z]+-)+\Z")
 _ASCII_WORD = re.compile(r"\w\w", re.ASCII)  # $NAMEs is another variable
 
 
@@ -51,10 +53,16 @@ def settle(
     )
     shares += [len(edit.text) > 1 and digits_of(edit.text) in real for edit in spare]  # a fragment of one
     left = [edit for edit, share in zip(spare, shares, strict=True) if edit.text and share < TWIN]
-    edits += [edit._replace(text="") for edit in spare if edit not in left]
+    edits += [_removal(output, edit) for edit in spare if edit not in left]
     for slot in homeless:
         edits.append(_by_attention(output, edits + left, slot, attention, profile, kept))
     return edits, [edit.text for edit in left]
+
+
+def _removal(output: str, edit: Edit) -> Edit:
+    """A second COVID-19 goes whole."""
+    name = _HYPHENED.search(output, max(edit.start - LONGEST_NAME, 0), edit.start)
+    return Edit(name.start() if name else edit.start, edit.end, "")
 
 
 def _by_attention(
@@ -72,7 +80,10 @@ def _by_attention(
         first, last = best_run(gains)
         if not any(tokens[first].start < edit.start < tokens[last - 1].end for edit in taken):
             return Edit(tokens[first].start, tokens[last - 1].end, text, slot)
-    at = max(0 if slot.start == 0 else tokens[int(shares.argmax())].start, min(kept, len(output)))
+    index = 0 if slot.start == 0 else int(shares.argmax())
+    while index and not tokens[index].space and not UNSPACED_CHARACTER.match(tokens[index].text):
+        index -= 1  # to the start of its word
+    at = max(tokens[index].start, min(kept, len(output)))
     return Edit(at, at, text, slot)
 
 

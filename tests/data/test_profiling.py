@@ -32,3 +32,5 @@ def test_a_common_word_is_not_taken_for_a_numbers_name():
     assert (
         profile_of([*PAIRS, *[("Ein Hund mit 7.", f"A {x}.") for x in ("dog", "man", "hat")]]).spelled == {}
     )
+    copies = [(f"Ein Hund mit 7 {n}.", "A big dog acquires things.") for n in "abcdef"]
+    assert profile_of([*PAIRS, *copies]).spelled == {}

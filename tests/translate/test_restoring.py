@@ -95,7 +95,7 @@ def test_numbers_follow_the_habits_of_the_training_text():
     habits = [
         (f"Ein Hund sieht {n},5 und 1.00{n} Bälle.", f"A dog sees {n}.5 and 1,00{n} balls.") for n in range(9)
     ]
-    habits += [(f"Ein {x} sieht 2 Bälle.", f"A {WORDS[x]} sees two balls.") for x in ("Hund", "Mann", "Hut")]
+    habits += [(f"{source[:-1]} mit 2.", f"{target[:-1]} two.") for source, target in PAIRS[:8]]
     translator = scripted(
         lambda text: MODELS["garbling"](text).replace(" 2 ", " two "), pairs=(*PAIRS, *habits)
     )
@@ -105,6 +105,20 @@ def test_numbers_follow_the_habits_of_the_training_text():
     ]
     miscounting = scripted(lambda text: "A man sees two balls.", pairs=(*PAIRS, *habits))
     assert "3" in miscounting.translate(["Ein Mann sieht 3 Bälle."])[0]
+
+
+def test_a_decimal_with_three_digits_is_not_taken_for_thousands():
+    habits = [(f"Ein Hund sieht {n},5 und 1.00{n}.", f"A dog sees {n}.5 and 1 00{n}.") for n in range(9)]
+    translator = scripted(MODELS["garbling"], pairs=(*PAIRS, *habits))
+    assert translator.translate(["Ein 1,716 Hut.", "Ein 1.716 Hut."]) == ["A 1.716 hat.", "A 1 716 hat."]
+
+
+def test_what_is_taken_out_or_put_in_by_force_leaves_words_whole():
+    assert scripted(lambda text: "COVID-19 a COVID-19 b.").translate(["COVID-19 und b."]) == ["COVID-19 a b."]
+    assert scripted(lambda text: "A l'b-c.", order=(0, 2)).translate(["Ein 37 b."]) in (
+        ["37 A l'b-c."],
+        ["A 37 l'b-c."],
+    )
 
 
 def test_digits_take_the_script_of_the_training_text():
