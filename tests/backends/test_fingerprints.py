@@ -50,6 +50,7 @@ def test_an_edit_that_was_imported_counts_after_its_file_is_put_back(monkeypatch
     assert change_in(attention.__name__) == "nmt.model.attention.Attention.score is replaced"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "renewed"), [("(query + keys).tanh()", True), ("(keys + query).relu()", False)]
 )

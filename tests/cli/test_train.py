@@ -21,6 +21,7 @@ def tiny(tmp_path, monkeypatch):
     return Tiny.create(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_real_command_learns_the_demo_and_shows_its_translations(tmp_path):
     command = [sys.executable, "-m", "nmt", "train", "demo", "--steps", "200", "--set", "speed.threads=1"]
     environment = os.environ | {"LC_ALL": "C", "PYTHONPATH": os.pathsep.join(sys.path)}
@@ -32,6 +33,7 @@ def test_the_real_command_learns_the_demo_and_shows_its_translations(tmp_path):
     assert read_card(tmp_path / "runs/demo").langs == ("en", "de")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cell", ["gru", "rnn"])  # the demo's own is the LSTM
 def test_each_other_cell_learns_the_demo(tmp_path, cell):
     cells = ["--set", f"model.encoder_cell={cell}", "--set", f"model.decoder_cell={cell}"]

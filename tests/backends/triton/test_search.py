@@ -117,6 +117,7 @@ def test_a_history_is_read_back_along_its_parents():
     ]
 
 
+@pytest.mark.slow
 def test_a_search_reads_nothing_back_and_its_kernels_compile_for_hopper():
     environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
     command = [sys.executable, "-m", "tests.backends.triton.compile_search"]
