@@ -59,6 +59,7 @@ class Normaliser:
 
 def canonical(text: str) -> str:
     """One spelling for texts that look the same, whatever the model."""
-    if not (text.isascii() or text.isprintable()) or "\ufe0f" in text:
-        text = UNSEEABLE.sub(lambda found: found[0] * (found[0].isspace() or found[0] in JOINERS), text)
+    if text.isprintable() and "\ufe0f" not in text and "  " not in text:
+        return unicodedata.normalize("NFC", text.strip())
+    text = UNSEEABLE.sub(lambda found: found[0] * (found[0].isspace() or found[0] in JOINERS), text)
     return " ".join(unicodedata.normalize("NFC", text).split())
