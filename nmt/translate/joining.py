@@ -69,13 +69,9 @@ class Joiner:
             else:
                 text = sentence.answer or ""
                 text = f"{prefix} {text}" if prefix and text and not index else text
-            gap = (
-                ""
-                if not index
-                else gap_between_sentences(parts[-1], text)
-                if sentence.gap is None
-                else sentence.gap
-            )
+            gap = "" if index == 0 else sentence.gap
+            if gap is None:
+                gap = gap_between_sentences(parts[-1], text)
             places += [(sentence.start + source, size + len(gap) + target) for source, target in links]
             parts += [gap, text] if text else []
             size += (len(gap) + len(text)) * bool(text)
@@ -84,15 +80,16 @@ class Joiner:
             whole.score /= max(sum(map(bool, jobs)), 1)
             if line.cut_from:
                 whole.warnings["too_long"] = f"{line.cut_from:,} pieces"
-            if places:
-                count, starts = (
-                    line.word_counter(self._model.preparer.normalise),
-                    [w.start() for w in re.finditer(r"\S+", text)],
-                )
-                whole.alignment = list(
-                    dict.fromkeys((count(i), bisect_right(starts, j) - 1) for i, j in places)
-                )
+            whole.alignment = self._word_links(line, text, places) if places else []
         return text
+
+    def _word_links(
+        self, line: SourceLine, text: str, places: list[tuple[int, int]]
+    ) -> list[tuple[int, int]]:
+        """From places in the line's own text and in its translation to the numbers of their words."""
+        source_word = line.word_counter(self._model.preparer.normalise)
+        starts = [word.start() for word in re.finditer(r"\S+", text)]
+        return list(dict.fromkeys((source_word(i), bisect_right(starts, j) - 1) for i, j in places))
 
     def _finished(
         self, job: Job, candidate: Candidate, align: bool

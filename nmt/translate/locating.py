@@ -60,29 +60,19 @@ def locate(
         is_number = slot.item.kind == Kind.NUMBER or (slot.item.kind != Kind.TERM and slot.shown.isdecimal())
         wanted = slot.item.target if slot.item.kind == Kind.TERM else slot.shown
         alike[is_number, digits_of(wanted) if is_number else wanted].append(slot)
-    numbers = (
-        NUMBER
-        if any(" " in slot.shown for slot in reading.slots if slot.item.kind == Kind.NUMBER)
-        else COMPACT_NUMBER
-    )
+    spaced = any(" " in slot.shown for slot in reading.slots if slot.item.kind == Kind.NUMBER)
+    numbers = NUMBER if spaced else COMPACT_NUMBER
 
     rest = output  # with what is accounted for masked
     for (is_number, wanted), slots in sorted(alike.items(), key=lambda item: (item[0][0], -len(item[0][1]))):
-        if is_number:
-            spans = [match.span() for match in numbers.finditer(rest) if digits_of(match[0]) == wanted]
-            words = profile.spelled.get(wanted, []) if not slots[0].is_stand_in else []
-            spans += [span for word in words for span in _spans(word, rest)][
-                : max(len(slots) - len(spans), 0)
-            ]
-        else:
-            spans = list(_spans(wanted, rest, exact=slots[0].item.kind == Kind.TERM))
-        if slots[0].item.kind == Kind.TERM:
-            spans = spans[: len(slots)]  # the model may use the word again of its own accord
+        spans = (
+            _number_spans(wanted, slots, numbers, rest, profile)
+            if is_number
+            else _text_spans(wanted, slots, rest)
+        )
         for start, end in spans:
             rest = rest[:start] + _MASK * (end - start) + rest[end:]
-        found = [
-            _edit(output, *span, slot, profile) for span, slot in zip(sorted(spans), slots, strict=False)
-        ]
+        found = [_edit(output, *span, slot, profile) for span, slot in zip(spans, slots, strict=False)]
         if len(spans) == len(slots) and None not in found:
             edits += filter(None, found)
         else:
@@ -99,6 +89,29 @@ def locate(
     return Located(
         edits, sorted(missing, key=lambda slot: slot.start), twins, strays, ordered != sorted(ordered)
     )
+
+
+def _number_spans(
+    digits: str, slots: list[Slot], numbers: re.Pattern[str], output: str, profile: TextProfile
+) -> list[tuple[int, int]]:
+    """In the order of `slots`, which is sorted so that 1,5 and 15 each meet their own."""
+
+    def shape(text: str) -> list[int]:
+        return list(map(len, re.findall(r"\d+", text)))
+
+    slots.sort(key=lambda slot: shape(slot.shown))
+    found = [match for match in numbers.finditer(output) if digits_of(match[0]) == digits]
+    spans = [match.span() for match in sorted(found, key=lambda match: shape(match[0]))]
+    words = [] if slots[0].is_stand_in else profile.spelled.get(digits, [])
+    return (
+        spans + [span for word in words for span in _spans(word, output)][: max(len(slots) - len(spans), 0)]
+    )
+
+
+def _text_spans(text: str, slots: list[Slot], output: str) -> list[tuple[int, int]]:
+    if slots[0].item.kind == Kind.TERM:  # the model may use the word again of its own accord
+        return list(_spans(text, output, exact=True))[: len(slots)]
+    return list(_spans(text, output))
 
 
 def written(item: Lifted, profile: TextProfile) -> str:
@@ -160,24 +173,17 @@ def _is_same_number(theirs: str, ours: str, profile: TextProfile) -> bool:
     """Of the same digits, but 12,5 is not 125."""
     gaps, marks = gaps_in(theirs, ours), re.findall(r"\D", ours)
     roles = separators_of(ours, profile.decimal_mark)
-    if (
-        gaps == marks
-        and len(roles) == 1
-        and roles[0].startswith("decimal")
-        and len(ours.split(marks[0])[1]) != 3
-    ):
+    if gaps is None:
+        return False
+    if roles == [f"decimal {gap}" for gap in gaps] != [] and len(ours.split(gaps[0])[1]) != 3:
         return True  # perhaps a version, and never misread
     if not profile.counted and roles:  # then only the model knows whether its languages swap them
-        return (
-            gaps is not None
-            and "".join(gaps) in ("".join(marks), "".join(marks).translate(_SWAPPED))
-            and all(gaps)
-        )
+        return gaps in (marks, [mark.translate(_SWAPPED) for mark in marks])
     allowed = [
         profile.separators.get(role) or [mark]
         for role, mark in zip(roles or [""] * len(marks), marks, strict=True)
     ]
-    return gaps is not None and all(gap in each for gap, each in zip(gaps, allowed, strict=True))
+    return all(gap in each for gap, each in zip(gaps, allowed, strict=True))
 
 
 def _spans(text: str, output: str, exact: bool = False) -> Iterator[tuple[int, int]]:

@@ -107,6 +107,10 @@ def test_numbers_follow_the_habits_of_the_training_text():
     assert "3" in miscounting.translate(["Ein Mann sieht 3 Bälle."])[0]
 
 
+def test_two_numbers_with_the_same_digits_each_keep_their_place():
+    assert scripted(lambda text: "A 15 b 1,5 c.").translate(["Ein 1,5 c 15 b."]) == ["A 15 b 1,5 c."]
+
+
 def test_a_decimal_with_three_digits_is_not_taken_for_thousands():
     habits = [(f"Ein Hund sieht {n},5 und 1.00{n}.", f"A dog sees {n}.5 and 1 00{n}.") for n in range(9)]
     translator = scripted(MODELS["garbling"], pairs=(*PAIRS, *habits))
