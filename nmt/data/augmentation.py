@@ -17,6 +17,8 @@ from nmt.data.word_spans import ranges, word_finders
 from nmt.data.word_table import WordTable
 from nmt.text.subwords import Vocabulary
 
+PHRASES_PER_PAIR = 1.5  # of those that are aligned for it
+
 RaggedPairs = tuple[Ragged, Ragged]
 
 
@@ -29,6 +31,7 @@ class Augmenter:
         self._vocabulary, self._training = vocabulary, config.training
         finders, real_words = word_finders(vocabulary), frozenset(table.source_words + table.target_words)
         self._aligner = Aligner(table, finders)
+        pieces = [vocabulary.source.piece(id) for id in range(len(vocabulary.source))]
         # Each corpus has its own habits, as their languages may differ.
         self._tag_lengths, self._stand_ins, self._writers = [], [], []
         names = [corpus.tag for corpus in config.data.train] or [None] * len(corpora)
@@ -36,7 +39,7 @@ class Augmenter:
             tag = tag_ids(name, vocabulary) if name else []
             habits = learn_habits(corpus, len(tag), vocabulary, finders[0].digits)
             self._tag_lengths.append(len(tag))
-            self._stand_ins.append(StandIns(habits, real_words))
+            self._stand_ins.append(StandIns(habits, pieces, real_words))
             source = PhraseWriter(vocabulary.source, table.source_words, habits.capitals[0], tag)
             target = PhraseWriter(vocabulary.target, table.target_words, habits.capitals[1], [])
             self._writers.append((source, target))
@@ -48,7 +51,7 @@ class Augmenter:
         stand_ins, writers = self._stand_ins[corpus], self._writers[corpus]
         draws = rng.random(len(pairs[0].lengths))
         swapping = draws < (self._training.copy_share if stand_ins.any else 0)
-        cutting = draws < self._training.phrase_share
+        cutting = draws < self._training.phrase_share / PHRASES_PER_PAIR
         rows = np.flatnonzero(swapping | cutting)
         if not len(rows):
             return pairs
@@ -57,7 +60,7 @@ class Augmenter:
 
         swapped = swap(drawn, spans, draw_swaps(spans, swapping[rows], rng), stand_ins, self._vocabulary, rng)
         allowed = writers[0].can_write(spans.source) & writers[1].can_write(spans.target)
-        cut = draw_phrases(spans, allowed, int(cutting.sum()), rng)
+        cut = draw_phrases(spans, allowed, round(cutting.sum() * PHRASES_PER_PAIR), rng)
         phrases = writers[0].write(drawn[0], spans.source, cut), writers[1].write(drawn[1], spans.target, cut)
 
         order, fitting = np.arange(len(draws)), np.flatnonzero(_fits(swapped, longest))

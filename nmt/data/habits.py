@@ -18,6 +18,7 @@ SAMPLE_TOKENS = 20_000  # of source, and as many again in pairs with digits
 SEARCHED_TOKENS = 500_000  # for those pairs
 NAMES_COPIED = 0.01  # the share of rare words that a corpus must copy; most of them are not names
 NUMBERS_COPIED = 1 / 3  # the others may be spelled out
+RAREST_LETTER = 2e-5  # as a share of all
 SEPARATORS = ".,:-/"
 LETTER_RUN = re.compile(rf"(?:[^\W\d_{UNSPACED}]|[{MARKS}]){{3,}}")
 DIGIT_RUN = re.compile("[0-9]+")
@@ -29,7 +30,7 @@ class Habits(NamedTuple):
     copies_numbers: bool
     separators: str  # those that are not seen to change between digits
     capitals: tuple[bool, bool]  # the sentences of each side start with one
-    words: list[str]  # of both sides, in lower case
+    letters: str  # the source's, in lower case and without the rarest
 
 
 def learn_habits(corpus: TokenCorpus, tag_length: int, vocabulary: Vocabulary, digits: np.ndarray) -> Habits:
@@ -57,7 +58,7 @@ def learn_habits(corpus: TokenCorpus, tag_length: int, vocabulary: Vocabulary, d
         copies_numbers=_copies_numbers(with_digits),
         separators=_kept_separators(with_digits),
         capitals=(capitals[0], capitals[1]),
-        words=list(dict.fromkeys(word for line in sources + targets for word in line)),
+        letters=_alphabet(sources),
     )
 
 
@@ -68,6 +69,12 @@ def _script(lines: Sequence[str]) -> str:
         if character.isalpha():
             scripts[unicodedata.name(character, "").partition(" ")[0]] += count
     return max(scripts, key=scripts.__getitem__, default="")
+
+
+def _alphabet(lines: list[list[str]]) -> str:
+    counts = Counter("".join(word for line in lines for word in line))
+    total = counts.total()
+    return "".join(sorted(letter for letter, count in counts.items() if count >= RAREST_LETTER * total))
 
 
 def _copies_rare_words(sources: list[list[str]], targets: list[list[str]]) -> bool:

@@ -6,10 +6,10 @@ from nmt.data.alignment import AlignedSide, AlignedSpans
 from nmt.data.ragged import Ragged
 from nmt.data.store import Sentences
 from nmt.data.word_spans import ranges
-from nmt.data.word_table import FUNCTION_WORDS
 from nmt.text.subwords import Subwords
 
-LED_BY_FUNCTION_WORD = 0.3  # the weight of such a phrase, as a heading seldom starts with an article
+BY_LENGTH = (1.0, 1.0, 0.25)  # the weights of phrases of one, two and three words
+RARE_SHARE = 2e-4  # of spans: a word gains nothing by being rarer than this
 
 
 class PhraseWriter:
@@ -47,12 +47,11 @@ class PhraseWriter:
 def draw_phrases(
     spans: AlignedSpans, allowed: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Up to `count` spans that end in a content word. Common words give way to rarer ones."""
-    source, last = spans.source, spans.source.ranks[spans.source.last]
-    weights = (allowed & (spans.ends_in_content() | spans.ends_in_noun())) / np.sqrt(np.bincount(last)[last])
-    weights[(source.first < source.last) & (source.ranks[source.first] < FUNCTION_WORDS)] *= (
-        LED_BY_FUNCTION_WORD
-    )
+    """Up to `count` spans that end in a content word. Those with a common first word give way."""
+    source, first = spans.source, spans.source.ranks[spans.source.first]
+    commonness = np.sqrt(np.maximum(np.bincount(first)[first], len(first) * RARE_SHARE))
+    weights = (allowed & (spans.ends_in_content() | spans.ends_in_noun())) / commonness
+    weights *= np.take(BY_LENGTH, source.last - source.first)
     candidates = np.flatnonzero(weights)
     waits = rng.standard_exponential(len(candidates)) / weights[candidates]
     return candidates[waits < np.partition(waits, count)[count]] if count < len(candidates) else candidates

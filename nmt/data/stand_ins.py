@@ -3,21 +3,31 @@
 import numpy as np
 
 from nmt.data.habits import Habits
-from nmt.data.word_spans import ranges
+from nmt.text.subwords import WORD_START
 
-NUMBER_SHARE = 0.25  # of the stand-ins for words, where both kinds are copied
-USES = 3  # of each stand-in, in one window: encoding is most of the cost
+NUMBER_SHARE = 0.2  # of the stand-ins for words, where both kinds are copied
+USES = 2  # of each stand-in, in one window: encoding is most of the cost
+LONGEST_START, LONGEST_SEQUEL = 4, 5  # letters; longer pieces are words, and seldom part of a name
+SEQUELS = (1, 1, 2, 2, 2, 3)  # pieces after a name's first
+LETTER_SHARE = 0.3  # of a name's pieces
+TWO_WORD_SHARE = 0.12
+SEPARATED_SHARE = 0.2
+DIGITS = (1, 2, 2, 3, 3, 4, 4, 5, 6)
 
 
 class StandIns:
-    def __init__(self, habits: Habits, real_words: frozenset[str]) -> None:
+    def __init__(self, habits: Habits, pieces: list[str], real_words: frozenset[str]) -> None:
         self._habits, self._real_words = habits, real_words
         self.any = habits.copies_names or habits.copies_numbers
-        self._letters = np.frombuffer("".join([*habits.words, " "]).encode("utf-32-le"), "<u4")
-        self._lengths = np.array([len(word) for word in habits.words], np.int64)
-        self._starts = self._lengths.cumsum() - self._lengths
-        letters, counts = np.unique(self._letters[:-1], return_counts=True)
-        self._alphabet = letters[counts * 5000 >= counts.sum()]
+        self._capitals, alphabet = all(habits.capitals), {WORD_START, *habits.letters}
+        pieces = [piece for piece in pieces if alphabet.issuperset(piece.lower())]
+        starts = [piece[1:] for piece in pieces if piece[0] == WORD_START and len(piece) <= LONGEST_START + 1]
+        self._starts = [text for text in starts if text and text[0].isupper() == self._capitals]
+        self._sequels = [
+            piece
+            for piece in pieces
+            if len(piece) <= LONGEST_SEQUEL and piece == piece.lower() and WORD_START not in piece
+        ]
 
     def draw(self, for_numbers: np.ndarray, rng: np.random.Generator) -> tuple[list[str], np.ndarray]:
         """Some stand-ins, and which of them each place takes. `for_numbers` marks the places of numbers."""
@@ -34,28 +44,28 @@ class StandIns:
         return texts, picks
 
     def _names(self, count: int, rng: np.random.Generator) -> list[str]:
-        """Each is the start of one word and bits of others, so that it has pieces like a real one."""
-        parts = rng.choice([1, 2, 2, 2, 3, 3], count)
-        ends, total = parts.cumsum(), int(parts.sum())
-        words = rng.integers(len(self._lengths), size=total)
-        sizes = np.minimum(rng.integers(2, 5, total), self._lengths[words])
-        shifts = rng.integers(self._lengths[words] - sizes + 1)
-        shifts[ends - parts] *= rng.random(count) < 0.5
-        letters = self._letters[ranges(self._starts[words] + shifts, sizes)]
-        odd = rng.random(len(letters)) < 0.1  # foreign names have letters that are rare here
-        letters[odd] = rng.choice(self._alphabet, odd.sum())
-        names = np.insert(letters, sizes.cumsum()[ends - 1], ord(" ")).tobytes().decode("utf-32-le").split()
+        """Short pieces drawn evenly, since a model copies only the pieces that it has seen copied."""
+        sizes = rng.choice(SEQUELS, count)
+        ends = sizes.cumsum().tolist()
+        starts, sequels = self._pieces(self._starts, count, rng), self._pieces(self._sequels, ends[-1], rng)
+        bounds = zip(starts, [0, *ends], ends, strict=False)
+        names = [(start + "".join(sequels[first:end])).lower() for start, first, end in bounds]
         names = [name * 3 if name in self._real_words else name for name in names]
-        if all(self._habits.capitals):
+        if self._capitals:
             names = [name.capitalize() for name in names]
-        for index in np.flatnonzero(rng.random(count) < 0.15).tolist():
-            names[index] += " " + names[index - 1].partition(" ")[0]
+        for index in np.flatnonzero(rng.random(count) < TWO_WORD_SHARE).tolist():
+            names[index] += " " + names[index - count // 2].partition(" ")[0]
         return names
 
+    def _pieces(self, pieces: list[str], count: int, rng: np.random.Generator) -> list[str]:
+        letters = self._habits.letters
+        choices, single = [*letters, *pieces], (rng.random(count) < LETTER_SHARE) | (not pieces)
+        return [choices[pick] for pick in rng.integers(np.where(single, len(letters), len(choices))).tolist()]
+
     def _numbers(self, count: int, rng: np.random.Generator) -> list[str]:
-        values = rng.integers(10 ** rng.choice([1, 2, 2, 3, 3, 4, 4, 5, 6], count))
+        values = rng.integers(10 ** rng.choice(DIGITS, count))
         numbers = [str(value) for value in values.tolist()]
         if marks := self._habits.separators:
-            for index in np.flatnonzero((rng.random(count) < 0.25) & (values < 10_000)).tolist():
-                numbers[index] += marks[index % len(marks)] + str(values[index - 1])[-2:].zfill(2)
+            for index in np.flatnonzero((rng.random(count) < SEPARATED_SHARE) & (values < 10_000)).tolist():
+                numbers[index] += f"{marks[index % len(marks)]}{values[index - 1] % 100:02}"
         return numbers

@@ -43,7 +43,7 @@ def parallel(kind="german", size=400):
 
 @pytest.fixture(autouse=True)
 def few_function_words(monkeypatch):
-    for module in ("alignment", "swaps", "phrases"):
+    for module in ("alignment", "swaps"):
         monkeypatch.setattr(f"nmt.data.{module}.FUNCTION_WORDS", 2)
 
 
