@@ -40,8 +40,8 @@ class Augmenter:
             habits = learn_habits(corpus, len(tag), vocabulary, finders[0].digits)
             self._tag_lengths.append(len(tag))
             self._stand_ins.append(StandIns(habits, pieces, real_words))
-            source = PhraseWriter(vocabulary.source, table.source_words, habits.capitals[0], tag)
-            target = PhraseWriter(vocabulary.target, table.target_words, habits.capitals[1], [])
+            source = PhraseWriter(vocabulary.source, table.source_words, tag)
+            target = PhraseWriter(vocabulary.target, table.target_words, [])
             self._writers.append((source, target))
 
     def augmented(

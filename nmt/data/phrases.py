@@ -1,4 +1,7 @@
-"""Words and short phrases cut from the pairs, to be pairs of their own and written as headings are."""
+"""Words and short phrases cut from the pairs, to be pairs of their own.
+
+They keep the case that they have inside a sentence: a capital would cut a known word into unknown pieces.
+"""
 
 import numpy as np
 
@@ -15,8 +18,8 @@ RARE_SHARE = 2e-4  # of spans: a word gains nothing by being rarer than this
 class PhraseWriter:
     """For one side. Only a phrase's first word is encoded anew, and only once in a run."""
 
-    def __init__(self, subwords: Subwords, words: list[str], capitals: bool, tag: list[int]) -> None:
-        self._subwords, self._words, self._capitals, self._tag = subwords, words, capitals, tag
+    def __init__(self, subwords: Subwords, words: list[str], tag: list[int]) -> None:
+        self._subwords, self._words, self._tag = subwords, words, tag
         self._openings: dict[int, list[int]] = {}  # by rank
 
     def can_write(self, side: AlignedSide) -> np.ndarray:
@@ -39,7 +42,7 @@ class PhraseWriter:
         """The tag and each word. For -1, the tag alone."""
         new = [rank for rank in ranks if rank not in self._openings]
         words = [self._words[rank] if rank >= 0 else "" for rank in new]
-        rows = self._subwords.encode_text([word.capitalize() for word in words] if self._capitals else words)
+        rows = self._subwords.encode_text(words)
         self._openings.update({rank: self._tag + row for rank, row in zip(new, rows, strict=True)})
         return Sentences.from_rows([self._openings[rank] for rank in ranks])
 

@@ -18,11 +18,11 @@ FORMAT = b"nmt word table 1\n"
 FUNCTION_WORDS = 40  # a language's commonest words are taken for these
 
 # Each is a coverage that a word must reach after so many misses are added to its own, as rare words need.
-SURE, SURE_DOUBT = 0.92, 10
+SURE, LIKELY, SURE_DOUBT = 0.96, 0.92, 10
 USUAL, USUAL_DOUBT = 0.5, 2
 # A usual word must also be this steady, or miss so seldom among all words, or prepositions would be flagged.
 STEADY, FEW_MISSES = 0.85, 1e-4
-SHORT_LINE = 10  # words
+SHORT_LINE = 8  # words
 SHORTEST_STEM, LONGEST_ENDING = 4, 2  # letters
 LONGEST_UNSPACED_WORD = 8
 
@@ -85,13 +85,14 @@ class WordTable:
     def untranslated(self, source: str, translation: str) -> list[str]:
         """The source's words, each once, that have a sure translation of which there is no sign.
 
-        A word with many translations, as a negation has, is only usual. It counts if the line is short and
-        the rest of the source accounts for all of the translation, so that no other word can stand for it.
+        A less sure word counts only if the rest of the source accounts for all of the translation, so that no
+        other word can stand for it. One with many translations, as a negation has, also needs a short line.
         """
         signs, translation = self._signs, translation.lower()
         words, present = _words(source.lower(), signs), possible_words(translation)
-        missing = {word for word in self._sure.intersection(words) if signs[word].isdisjoint(present)}
-        if len(words) <= SHORT_LINE:
+        absent = {word for word in self._likely.intersection(words) if signs[word].isdisjoint(present)}
+        missing = absent & self._sure
+        if absent or len(words) <= SHORT_LINE:
             forms = [word if word in signs else self._without_ending(word) for word in words]
             lost = [form for form in self._usual.intersection(forms) if signs[form].isdisjoint(present)]
             # A translation that lacks several is a free one.
@@ -128,6 +129,10 @@ class WordTable:
     @cached_property
     def _sure(self) -> frozenset[str]:
         return self._words_where(self.coverage * self.counts >= SURE * (self.counts + SURE_DOUBT))
+
+    @cached_property
+    def _likely(self) -> frozenset[str]:
+        return self._words_where(self.coverage * self.counts >= LIKELY * (self.counts + SURE_DOUBT))
 
     @cached_property
     def _usual(self) -> frozenset[str]:

@@ -26,7 +26,7 @@ class Case(Enum):
     LOWER = 2
     TITLE = 3
     LOWER_START = 4  # usual, but for its first letter
-    UPPER_START = 5  # for a model that knows no capitals
+    UPPER_START = 5  # for a heading, or a model that knows no capitals
 
 
 class Caser:
@@ -55,6 +55,13 @@ class Caser:
             if recased == started:
                 return recased, Case.USUAL if started == text else Case.LOWER_START
         return recased, Case.USUAL if recased == text else case
+
+    def as_phrase(self, text: str, case: Case) -> tuple[str, Case]:
+        """A heading that `usual` has returned, with its first word as it would be inside a sentence."""
+        word = CASED_WORD.search(text)
+        usual = word and word[0].istitle() and self._usual.get(self._lower(word[0]).casefold())
+        lowered = self._first_letter(text, self._lower) if usual and usual.islower() else text
+        return lowered, Case.UPPER_START if case == Case.USUAL and word and word[0][0].isupper() else case
 
     def like(self, text: str, case: Case, first: bool = True) -> str:
         """A translation, or a stretch of one, in the case of its source. `first`: it starts the sentence."""

@@ -45,6 +45,7 @@ class TextProfile(BaseModel):
     source: SideProfile
     target: SideProfile
     counted: bool = False  # from the text itself, and not guessed from a vocabulary
+    knows_phrases: bool = False  # it was also trained on words and phrases, in their case inside a sentence
     keeps_numbers: bool = True  # False for a model of words that spells them out, say
     spelled: dict[str, list[str]] = {}  # small numbers, and the target's words for them
     decimal_mark: str | None = None  # the source's

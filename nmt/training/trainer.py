@@ -102,6 +102,7 @@ class Trainer:
             lowercase=config.validation.lowercase,
         )
         profile = data.profile.building_on(setup.initial.profile()) if setup.initial else data.profile
+        profile = profile.model_copy(update={"knows_phrases": config.training.phrase_share > 0})
         # A resumed run no longer has the model that it was fine-tuned from, so checkpoints hold the notes.
         self._notes = setup.checkpoint and setup.checkpoint.notes() or notes_of(profile, data.word_table)
         torch.manual_seed(config.seed)

@@ -15,7 +15,7 @@ class Languages:
     def __init__(self, model: TrainedModel, profile: TextProfile, longest: int) -> None:
         (self.source, self.target), (source, target) = model.vocabulary, model.card.langs
         self.profile, self._model, self.long_lines = profile, model, LongLines(longest)
-        self.preparer = Preparer(profile.source, self.source, (source, target))
+        self.preparer = Preparer(profile.source, self.source, (source, target), profile.knows_phrases)
         self.caser, self.tags = Caser(profile.target, self.target, target), SourceTags(profile, self.source)
 
     @cached_property

@@ -69,7 +69,10 @@ class SourceLine:
 class Preparer:
     """Knows a model's source language."""
 
-    def __init__(self, profile: SideProfile, subwords: Subwords, langs: tuple[str, str]) -> None:
+    def __init__(
+        self, profile: SideProfile, subwords: Subwords, langs: tuple[str, str], knows_phrases: bool
+    ) -> None:
+        self._knows_phrases = knows_phrases
         language, self._into_english = langs[0], language_of(langs[1]) == "en"
         self.profile, self.normalise = profile, Normaliser(profile)
         self.caser, self.splitter = Caser(profile, subwords, language), SentenceSplitter(profile, language)
@@ -134,6 +137,8 @@ class Preparer:
             words = len(text.replace(HIDDEN, "").split()) + len(UNSPACED_CHARACTER.findall(text)) // 2
             stop = self._stop_for(text)
             sentence.unstopped, sentence.stop = bool(stop), stop * (words > LONGEST_HEADING)
+            if self._knows_phrases and words <= LONGEST_HEADING:
+                sentence.usual, sentence.case = self.caser.as_phrase(sentence.usual, sentence.case)
         if not self.profile.inner_dots and ". " in text:
             self._drop_inner_dots(sentence)
 

@@ -116,7 +116,7 @@ def test_aligned_words_become_the_same_stand_in_on_both_sides(tmp_path, vocab):
     assert sum(len(set(words)) > 1 for words in found) > 20
 
 
-def test_phrases_are_right_and_written_as_headings(data):
+def test_phrases_are_right_and_keep_their_case(data):
     rows = rows_of(stream(data, copy_share=0))
     changed, phrases = split(texts_of(data, rows), parallel())
     words = dict(zip(ENGLISH, GERMAN, strict=True)) | {colour: both[0] for colour, both in COLOURS.items()}
@@ -125,9 +125,9 @@ def test_phrases_are_right_and_written_as_headings(data):
     for source, target in phrases:
         expected = " ".join(words.get(word.lower(), word) for word in source.split())
         assert {*target.lower().split(), "der"} == {*expected.lower().split(), "der"}
-        assert source[0] == source[0].upper() and target[0] == target[0].upper()
         assert [*data.vocabulary.source.encode([source, target])] in rows
     assert {len(source.split()) for source, _ in phrases} >= {1, 2}
+    assert any(source.islower() for source, _ in phrases)
 
 
 def test_a_lower_case_corpus_gets_no_capitals(tmp_path):

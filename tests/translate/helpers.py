@@ -12,7 +12,7 @@ from nmt.data.store import Sentences, TokenCorpus
 from nmt.data.vocabulary import learn_subwords
 from nmt.data.word_table_learning import learn_word_table
 from nmt.model.card import ModelCard
-from nmt.model.folder import TrainedModel, notes_of
+from nmt.model.folder import PROFILE_NAME, TrainedModel, notes_of
 from nmt.search.steppers import Prediction
 from nmt.text.special import EOS
 from nmt.text.subwords import Subwords, Vocabulary
@@ -27,6 +27,7 @@ OBJECTS = {
     "das Haus": "the house",
     "keinen Hut": "no hat",
 }
+OBJECTS |= {"keinen Ball": "no ball", "den Hut": "the hat"}
 ENDINGS = {
     ".": ".",
     " im Park.": " in-the park.",
@@ -53,7 +54,7 @@ def sentence_pairs(count=400):
 PAIRS = (*sentence_pairs(), (ALPHABET, ALPHABET))
 
 
-def corpus_of(pairs, size=450):
+def corpus_of(pairs, size=520):
     subwords = Subwords(learn_subwords([line for pair in pairs for line in pair], size))
     sides = (Sentences.from_rows(subwords.encode(side)) for side in zip(*pairs, strict=True))
     return TokenCorpus(*sides, 1.0), Vocabulary(subwords, subwords)
@@ -120,10 +121,19 @@ class Scripted:
 
 
 def scripted(
-    script=word_for_word, order=(), pairs=PAIRS, langs=("de", "en"), release=2, sureness=0.9, longest=200
+    script=word_for_word,
+    order=(),
+    pairs=PAIRS,
+    langs=("de", "en"),
+    release=2,
+    phrases=False,
+    sureness=0.9,
+    longest=200,
 ):
     """Its `read` lists what the model was given. A model of `release` 1 has no notes on its training text."""
     vocabulary, notes = _prepared(tuple(pairs))
+    if phrases:
+        notes = notes | {PROFILE_NAME: notes[PROFILE_NAME].replace(b'phrases":false', b'phrases":true')}
     network = random_network(len(vocabulary.source), width=8, decoder_layers=1)
     card = ModelCard(model=network.config, langs=langs, longest=longest, search={"beam": 1})
     translator = translator_of(TrainedModel(network, vocabulary, card, notes if release > 1 else {}))

@@ -16,7 +16,7 @@ def test_a_right_translation_has_no_warning_and_the_confidence_of_its_pieces():
     ("name", "detail", "line", "script"),
     [
         ("unseen_characters", "北京", "Ein Mann in 北京.", word_for_word),
-        ("untranslated", "keinen", LINE, lambda text: "A man carries in-the park."),
+        ("untranslated", "keinen", LINE, lambda text: "A man carries hat in-the park."),
         ("untranslated", "Mann", LINE, lambda text: "A carries no hat in-the park."),
         ("repetition", "hat", LINE, lambda text: "A man carries no hat hat hat in-the park."),
         ("repetition", "狗", "Ein Hund.", lambda text: "一只狗狗狗。"),

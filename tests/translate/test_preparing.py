@@ -52,6 +52,17 @@ def test_a_small_first_letter_stays_small_unless_it_starts_a_name():
     assert scripted(lambda text: "Berlin.").translate(["ein Hund sieht den Ball."]) == ["Berlin."]
 
 
+def test_a_model_that_knows_phrases_reads_a_heading_as_it_would_be_inside_a_sentence():
+    translator = scripted(phrases=True)
+    assert translator.translate(["Den Ball", "Haus", "DEN HUT", "Den Ball."]) == [
+        "The ball",
+        "House",
+        "THE HAT",
+        "Den ball.",
+    ]
+    assert sorted(translator.read) == ["Den Ball.", "Haus", "den Ball", "den Hut"]
+
+
 def test_a_stop_that_the_source_lacks_is_not_in_the_translation():
     assert scripted(lambda text: "House.").translate(["Haus", "Haus."]) == ["House", "House."]
 
