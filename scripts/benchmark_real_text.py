@@ -134,7 +134,7 @@ def report_warnings(path: str, translator: Translator, sources: list[str], found
     share = sum(bool(each.warnings) for each in found) / len(found)
     print(f"Clean lines with a warning: {share:.1%} ({counts})")
     model = load_model(path)
-    checker, subwords = Checker(model.profile(), model.word_table()), model.vocabulary
+    checker, subwords = Checker(model.profile(), model.word_table(), model.card.langs), model.vocabulary
     pairs = list(zip(sources, (each.text for each in found), strict=True))
     negated = [pair for pair in pairs if re.search(r"\b(nicht|kein\w*|ohne)\b", pair[0])]
     negated += zip(NEGATED, translator.translate(NEGATED), strict=True)

@@ -18,11 +18,11 @@ FORMAT = b"nmt word table 1\n"
 FUNCTION_WORDS = 40  # a language's commonest words are taken for these
 
 # Each is a coverage that a word must reach after so many misses are added to its own, as rare words need.
-SURE, LIKELY, SURE_DOUBT = 0.96, 0.92, 10
+SURE, LIKELY, SURE_DOUBT = 0.97, 0.92, 10
 USUAL, USUAL_DOUBT = 0.5, 2
 # A usual word must also be this steady, or miss so seldom among all words, or prepositions would be flagged.
 STEADY, FEW_MISSES = 0.85, 1e-4
-SHORT_LINE = 8  # words
+SHORT_LINE = 7  # words
 SHORTEST_STEM, LONGEST_ENDING = 4, 2  # letters
 LONGEST_UNSPACED_WORD = 8
 

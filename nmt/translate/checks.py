@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from nmt.data.word_table import WordTable
+from nmt.text.negation import NegationCheck
 from nmt.text.profile import TextProfile
 from nmt.text.words import UNSPACED_CHARACTER
 from nmt.translate.lifting import Kind
@@ -31,7 +32,7 @@ MEANINGS = {
 LOWEST_CONFIDENCE = 0.3
 LENGTH_FACTOR, LENGTH_SLACK = 1.8, 12  # the slack is in characters, and spares short lines
 PIECES_FACTOR, PIECES_SLACK = 2.2, 4  # for a model that does not know its ratio
-SHORT_REPEAT, LONGEST_REPEAT = 3, 8  # words
+SHORT_REPEAT, LONGEST_REPEAT = 4, 8  # words
 _NAMES = {Kind.NUMBER: "number", Kind.PLACEHOLDER: "placeholder", Kind.NAME: "term", Kind.TERM: "term"}
 
 
@@ -41,9 +42,10 @@ def confidence_of(log_probabilities: Sequence[float]) -> float:
 
 
 class Checker:
-    def __init__(self, profile: TextProfile, table: WordTable | None) -> None:
+    def __init__(self, profile: TextProfile, table: WordTable | None, langs: tuple[str, str]) -> None:
+        self._negation = NegationCheck(langs)
         self._profile, self._seen = profile, frozenset(profile.source.characters) | {" "}
-        self._table = table if profile.source.lines != "words" else None
+        self._table = table
 
     def of_text(self, source: str, output: str, pieces: tuple[int, int], terms: str) -> dict[str, str]:
         """What the model read and wrote, in so many pieces. `terms` are what it read for lifted items."""
@@ -52,10 +54,13 @@ class Checker:
             known = self._seen.union(terms)
             if unseen := [each for each in dict.fromkeys(source) if each not in known]:
                 found["unseen_characters"] = "".join(unseen[:20])
-        if self._table and (lost := [w for w in self._table.untranslated(source, output) if w not in terms]):
-            found["untranslated"] = ", ".join(lost)
         if self._profile.source.lines == "words":
             return found
+        lost = self._negation.lost(source, output) + (
+            self._table.untranslated(source, output) if self._table else []
+        )
+        if lost := [word for word in {word.lower(): word for word in lost}.values() if word not in terms]:
+            found["untranslated"] = ", ".join(lost)
         if (repeated := _repeated(output)) and not _repeated(source):
             found["repetition"] = repeated
         if ratio := self._profile.length_ratio:

@@ -20,7 +20,7 @@ class Languages:
 
     @cached_property
     def checker(self) -> checks.Checker:
-        return checks.Checker(self.profile, self._model.word_table())
+        return checks.Checker(self.profile, self._model.word_table(), self._model.card.langs)
 
     @cached_property
     def pieces(self) -> tuple[list[str], ...]:
