@@ -47,6 +47,7 @@ def test_words_are_paired_with_their_translations_in_any_word_order(table):
 
 
 def test_lost_words_are_named_once_and_as_written(table):
+    table = replace(table, counts=10 * table.counts)  # it takes hundreds to be sure of a word
     source = "Today the Dog sees the dog, and my CAT."
     assert table.untranslated(source, "Heute sieht der Hund den Hund und meine Katze.") == []
     assert table.untranslated(source, "Heute sieht der den und meine.") == ["Dog", "CAT"]
