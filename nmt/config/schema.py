@@ -152,10 +152,10 @@ class TrainingConfig(Section):
         default=0, ge=0, description="First epochs in which half of the pairs are trained in reverse."
     )
     copy_share: float = Field(
-        default=0.3, ge=0, le=1, description="Share of pairs in which words become made-up names or numbers."
+        default=0.42, ge=0, le=1, description="Share of pairs in which words become made-up names or numbers."
     )
     phrase_share: float = Field(
-        default=0.25, ge=0, le=1, description="Words and short phrases added as pairs, for each real pair."
+        default=0.2, ge=0, le=1, description="Words and short phrases added as pairs, for each real pair."
     )
     init: str | None = Field(default=None, description="A model to fine-tune, with its vocabulary and shape.")
     log_every: int = Field(default=100, ge=1, description="Updates between log lines.")

@@ -7,7 +7,7 @@ from nmt.text.subwords import WORD_START
 
 NUMBER_SHARE = 0.2  # of the stand-ins for words, where both kinds are copied
 USES = 2  # of each stand-in, in one window: encoding is most of the cost
-LONGEST_START, LONGEST_SEQUEL = 4, 5  # letters; longer pieces are words, and seldom part of a name
+LONGEST_START, LONGEST_SEQUEL = 5, 5  # letters; longer pieces are words, and seldom part of a name
 SEQUELS = (1, 1, 2, 2, 2, 3)  # pieces after a name's first
 LETTER_SHARE = 0.3  # of a name's pieces
 TWO_WORD_SHARE = 0.12

@@ -102,7 +102,7 @@ class Scripted:
         theirs, ours = self._words(source), self._words(target)
         for row, word in enumerate(ours):
             word = self.order[word] if word < len(self.order) else min(word, theirs.max())
-            weights[row, : len(source)] = (theirs == word) / (theirs == word).sum()
+            weights[row, : len(source)] = (theirs == word) / max((theirs == word).sum(), 1)
         return weights
 
     def _words(self, ids):
