@@ -4,6 +4,7 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
+from nmt.cli.corpus_flags import add_reading_arguments, check_file_count, layout_settings
 from nmt.errors import UsageError
 
 if TYPE_CHECKING:
@@ -24,19 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RECIPE",
         help="a YAML file, or a name from `nmt recipes`; without one, settings are chosen for the data",
     )
-    data = parser.add_argument_group("data")
-    data.add_argument(
-        "--train",
-        nargs="+",
-        action="append",
-        metavar="FILE",
-        help="a source and a target file, or one file with both (TSV, CSV, JSON Lines, TMX); "
-        "may be repeated; replaces all of the recipe's data",
-    )
+    data = parser.add_argument_group("data (--train replaces all of the recipe's)")
+    add_reading_arguments(data)
     data.add_argument("--valid", nargs="+", metavar="FILE", help="likewise; else held out of --train")
-    data.add_argument("--langs", nargs=2, metavar=("SRC", "TGT"), help="languages, or column names")
-    data.add_argument("--columns", nargs=2, metavar=("SRC", "TGT"), help="column numbers, from 1")
-    data.add_argument("--encoding", metavar="NAME", help="of text files (default: utf-8)")
     length = parser.add_argument_group(
         "length (any of these replaces the recipe's; the first reached ends the run)"
     )
@@ -67,23 +58,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from nmt.config.overrides import FLAG_SETTINGS, read_overrides
     from nmt.config.recipes import recipe_text
-    from nmt.config.strict_yaml import parse, wrap
+    from nmt.config.strict_yaml import parse
     from nmt.training.api import dry_run, train
 
     for flag, files in [
         *(("train", files) for files in arguments.train or ()),
-        ("valid", arguments.valid or ()),
+        ("valid", arguments.valid or []),
     ]:
-        if len(files) > 2:
-            raise UsageError(
-                f"--{flag} takes one or two files, not {len(files)}: RECIPE comes first, "
-                "and each corpus has a --train of its own"
-            )
-    settings = {
-        f"data.{name}": wrap(value, f"--{name}")
-        for name in ("columns", "encoding")
-        if (value := getattr(arguments, name)) is not None
-    }
+        check_file_count(flag, files, "RECIPE comes first, and ")
+    settings = layout_settings(arguments)
     for assignment in arguments.set:
         key, equals, value = assignment.partition("=")
         if not equals:

@@ -1,6 +1,7 @@
 """Any corpus as a stream of sentence pairs."""
 
 import re
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -10,7 +11,7 @@ from nmt.config.schema import Corpus, DataConfig
 from nmt.data import synthetic
 from nmt.data.download import fetch
 from nmt.data.formats import read_parallel
-from nmt.data.formats.sides import Pair, ParallelText, ReadOptions
+from nmt.data.formats.sides import LeftOut, Numbered, Pair, ParallelText, ReadOptions
 from nmt.errors import UsageError
 from nmt.text.languages import language_in_name, unpacked_name
 from nmt.text.lines import read_lines
@@ -32,10 +33,11 @@ class CorpusFiles:
     def name(self) -> str:
         return " + ".join(map(str, self.paths))
 
-    def open(self, usual_langs: Pair | None = None) -> ParallelText:
+    def open(self, usual_langs: Pair | None = None, left_out: LeftOut | None = None) -> ParallelText:
         """Its pairs, tidied. Where it has `usual_langs` and nothing else was asked for, those are read."""
-        text = self._open_format(replace(self.options, usual_langs=usual_langs))
-        return replace(text, pairs=_tidied(text.pairs))
+        text = self._open_format(replace(self.options, usual_langs=usual_langs, left_out=left_out))
+        text.rows = _tidied(text.rows)
+        return text
 
     def _open_format(self, options: ReadOptions) -> ParallelText:
         if len(self.paths) == 2:
@@ -59,9 +61,11 @@ class SyntheticCorpus:
     tag: str | None = None
     name: str = "synthetic English-German"
 
-    def open(self, usual_langs: Pair | None = None) -> ParallelText:
+    def open(self, usual_langs: Pair | None = None, left_out: LeftOut | None = None) -> ParallelText:
         pairs = synthetic.distinct_pairs(self.stop)[self.start :]
-        return ParallelText(iter(pairs), synthetic.LANGS, "generated from a small grammar, not real text")
+        return ParallelText(
+            enumerate(pairs, 1), synthetic.LANGS, "generated from a small grammar, not real text"
+        )
 
 
 Readable = CorpusFiles | SyntheticCorpus
@@ -115,12 +119,12 @@ def check_readable(path: Path) -> None:
         raise UsageError(f"cannot read {path}: unpack {suffix} files, or save them as CSV, first")
 
 
-def _aligned(source_path: Path, target_path: Path, encoding: str) -> Iterator[Pair]:
+def _aligned(source_path: Path, target_path: Path, encoding: str) -> Iterator[Numbered]:
     """Line by line. One file may go on after the other only with blank lines."""
     lines = zip_longest(read_lines(source_path, encoding), read_lines(target_path, encoding))
     for shared, (source, target) in enumerate(lines):
         if source is not None and target is not None:
-            yield source, target
+            yield shared + 1, (source, target)
             continue
         longer = int(source is None)
         counts, blank = [shared, shared], not (source or target or "").strip()
@@ -135,19 +139,19 @@ def _aligned(source_path: Path, target_path: Path, encoding: str) -> Iterator[Pa
             )
 
 
-def _tidied(pairs: Iterable[Pair]) -> Iterator[Pair]:
+def _tidied(rows: Iterable[Numbered]) -> Iterator[Numbered]:
     """With spaces as the model will see them, and without the blank pairs at the end."""
-    blanks = 0
-    for source, target in pairs:
+    blanks = array("Q")
+    for line, (source, target) in rows:
         source, target = source.strip(), target.strip()
         if not source and not target:
-            blanks += 1
+            blanks.append(line)
             continue
         if blanks:
-            yield from (("", "") for _ in range(blanks))
-            blanks = 0
+            yield from ((blank, ("", "")) for blank in blanks)
+            del blanks[:]
         if "  " in source or "\n" in source:
             source = SPACES.sub(" ", source)
         if "  " in target or "\n" in target:
             target = SPACES.sub(" ", target)
-        yield source, target
+        yield line, (source, target)

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from nmt.config.schema import DataConfig
 from nmt.data.corpora import Corpora, Readable, locate
-from nmt.data.formats.sides import Pair, find_both
+from nmt.data.formats.sides import UNKNOWN_LANGS, Pair, find_both
 from nmt.data.holdout import Holdout
 from nmt.data.manifests import VERSION, Manifest, digest, load_manifest
 from nmt.errors import UsageError
@@ -19,7 +19,6 @@ from nmt.text.languages import as_code
 
 FIRST_SURVEY_FILE = "survey.json"  # never overwritten by later readers: release 1 knows its files by it
 SURVEY_FILE = FIRST_SURVEY_FILE if VERSION == 1 else f"survey{VERSION}.json"
-UNKNOWN_LANGS = ("src", "tgt")
 BLOCK_CHARACTERS = 2_000_000  # of text in memory at once
 
 

@@ -57,9 +57,9 @@ def read_glossary(path: Path, options: ReadOptions) -> dict[str, str]:
         )
     terms: dict[str, str] = {}
     incomplete, repeated = [], []
-    for index, pair in enumerate(text.pairs):
+    for line, pair in text.numbered():
         source, target = (unquoted(side.strip()) for side in pair)
-        where = f"line {text.lines[index]}" if text.lines else f"entry {index + 1}"
+        where = f"line {line}"
         if not source or not target:
             incomplete.append(where)
         elif source[0] == '"' and source.count('"') == 1:

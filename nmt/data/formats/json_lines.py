@@ -15,14 +15,14 @@ def read_json_lines(path: Path, options: ReadOptions) -> ParallelText:
     return pick_from_records(_records(path, options.encoding), options, path, "JSON Lines")
 
 
-def _records(path: Path, encoding: str) -> Iterator[dict[str, str]]:
+def _records(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, str]]]:
     for number, line in enumerate(read_lines(path, encoding), 1):
         if not line.strip():
             continue
         if line.lstrip().startswith("["):
             raise UsageError(f"{path}, line {number}: a JSON array; JSON Lines has one object on each line")
         try:
-            yield _texts(line)
+            yield number, _texts(line)
         except (ValueError, RecursionError) as error:
             cause = error.msg if isinstance(error, json.JSONDecodeError) else error
             raise UsageError(

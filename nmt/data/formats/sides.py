@@ -1,16 +1,20 @@
 """Which column, field or language of a file is the source, and which the target."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 
 from nmt.errors import UsageError
 from nmt.text.languages import as_code, bare_name, closeness, language_of, languages_in_name
 
 Pair = tuple[str, str]
+Numbered = tuple[int, Pair]  # with its line, or its row or record where the format has no lines; from 1
+LeftOut = Callable[[int, str, Sequence[str]], None]  # takes a row's line, the reason, and its cells
 
 LOOK_AHEAD = 1000  # the rows or records from which a file's layout is decided
+UNKNOWN_LANGS = ("src", "tgt")
 SOURCE_NAMES = {"source", "src", "original", "input"}
 TARGET_NAMES = {"target", "tgt", "trg", "translation", "translated", "output", "reference"}
 
@@ -24,6 +28,7 @@ class ReadOptions:
     columns: tuple[int, int] | None = None  # counted from 1
     usual_langs: Pair | None = None  # the first corpus's; used if this one has them too
     terms: bool = False  # a glossary: it may have `#` comments, and notes after a row's two cells
+    left_out: LeftOut | None = None  # is told of each row that gives no pair
 
 
 @dataclass
@@ -38,12 +43,20 @@ class RaggedRows:
 class ParallelText:
     """An opened corpus. A missing side is an empty string."""
 
-    pairs: Iterator[Pair]
+    rows: Iterator[Numbered]
     langs: Pair | None  # as far as the files tell
     layout: str  # how they are being read, for the log
     ragged: RaggedRows = field(default_factory=RaggedRows)
     header: tuple[int, list[str]] | None = None  # a table's, with its line
-    lines: list[int] = field(default_factory=list)  # with `terms`, that of each row of a table read so far
+    warnings: list[str] = field(default_factory=list)  # for the user; complete once all has been read
+
+    @property
+    def pairs(self) -> Iterator[Pair]:
+        return map(itemgetter(1), self.rows)
+
+    def numbered(self) -> Iterator[Numbered]:
+        """The same stream as `pairs`, each with where a user finds it."""
+        return self.rows
 
 
 def best_match(wanted: str, names: Iterable[str]) -> str | None:
@@ -104,13 +117,13 @@ def langs_of(names: Pair) -> Pair | None:
 
 
 def pick_from_records(
-    records: Iterator[Mapping[str, str]], options: ReadOptions, path: Path, kind: str
+    records: Iterator[tuple[int, Mapping[str, str]]], options: ReadOptions, path: Path, kind: str
 ) -> ParallelText:
     """Pairs from a stream of texts by name."""
     head = list(islice(records, LOOK_AHEAD))
     if not head:
         raise UsageError(f"{path} holds no sentence pairs")
-    names = _distinct_names(head)
+    names = _distinct_names([record for _, record in head])
     if options.columns:
         first, second = check_columns(options.columns, len(names), path)
         chosen = names[first], names[second]
@@ -127,8 +140,11 @@ def pick_from_records(
 
     # Asked for `en`, take every kind of English, whichever the first records happen to have.
     source, target = options.langs if options.langs and find_both(options.langs, chosen) == chosen else chosen
-    pairs = ((text(record, source, target), text(record, target, source)) for record in chain(head, records))
-    return ParallelText(pairs, langs_of(chosen), f"{kind}, {chosen[0]} to {chosen[1]}")
+    rows = (
+        (line, (text(record, source, target), text(record, target, source)))
+        for line, record in chain(head, records)
+    )
+    return ParallelText(rows, langs_of(chosen), f"{kind}, {chosen[0]} to {chosen[1]}")
 
 
 def _distinct_names(records: Sequence[Mapping[str, str]]) -> list[str]:

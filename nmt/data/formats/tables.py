@@ -11,6 +11,9 @@ from typing import NamedTuple
 
 from nmt.data.formats.sides import (
     LOOK_AHEAD,
+    UNKNOWN_LANGS,
+    LeftOut,
+    Numbered,
     Pair,
     ParallelText,
     ReadOptions,
@@ -31,6 +34,8 @@ MAX_COLUMNS = 1000
 LONGEST_NAME = 60  # characters in a header's cell
 COMMENT = re.compile(r'"?#[^\t]*\s*')
 QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\n])')
+OWN_HEADER = re.compile(r'"source \((.+)\)"\t"target \((.+)\)"')
+NEEDS_QUOTES = re.compile('[\t\r\n]|^ *["\ufeff]')
 
 
 class TableRow(NamedTuple):
@@ -39,7 +44,45 @@ class TableRow(NamedTuple):
     is_split: bool  # it had a separator, if only before a blank cell
 
 
+def tsv_header(langs: Pair | None) -> str:
+    """The first line, with its line end, of a table that is read back without any guess.
+
+    `langs` are those that were asked for, or else those that the files told.
+    """
+    source, target = (" ".join(name.split()) for name in langs or UNKNOWN_LANGS)
+    return f"{_in_quotes(f'source ({source})')}\t{_in_quotes(f'target ({target})')}\n"
+
+
+def tsv_row(pair: Pair) -> str:
+    """A line under `tsv_header`, with its line end."""
+    return "\t".join(_in_quotes(text) if NEEDS_QUOTES.search(text) else text for text in pair) + "\n"
+
+
+def _in_quotes(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _read_own(header: str, path: Path, options: ReadOptions) -> ParallelText:
+    source, target = (cell[8:-1] for cell in next(csv.reader([header], delimiter="\t")))
+    columns, langs = (0, 1), None if (source, target) == UNKNOWN_LANGS else (source, target)
+    if options.columns:
+        columns = check_columns(options.columns, 2, path)
+    elif langs and source != target:
+        found = find_both(options.langs or options.usual_langs, langs)
+        if options.langs and not found:
+            raise UsageError(f"{path} lacks {' or '.join(options.langs)}; it has {source}, {target}")
+        columns = (1, 0) if found == (target, source) else columns
+    langs = langs and (langs[columns[0]], langs[columns[1]])
+    text = ParallelText(iter(()), langs, f"tab-separated, column {columns[0] + 1} to column {columns[1] + 1}")
+    lines = ("" if line == header else line for line in read_lines(path, options.encoding))
+    text.rows = _pick(_quoted_rows(lines, "\t", path, exact=True), columns, 2, text, options.left_out)
+    return text
+
+
 def read_table(path: Path, options: ReadOptions) -> ParallelText:
+    first = next(read_lines(path, options.encoding), "")
+    if OWN_HEADER.fullmatch(first):
+        return _read_own(first, path, options)
     is_csv = unpacked_name(path).suffix.lower() == ".csv"
     rows, separator = _split_rows(path, options, is_csv)
     head = list(islice(rows, LOOK_AHEAD))
@@ -65,7 +108,7 @@ def read_table(path: Path, options: ReadOptions) -> ParallelText:
     # An extra cell is usually a separator inside a sentence. With --columns, the user knows better.
     widest = None if (options.columns or options.terms) and not is_csv else width
     text = ParallelText(iter(()), langs, layout, header=header_row)
-    text.pairs = _pick(chain(head, rows), columns, widest, text, options.terms)
+    text.rows = _pick(chain(head, rows), columns, widest, text, options.left_out)
     return text
 
 
@@ -74,19 +117,19 @@ def _pick(
     columns: tuple[int, int],
     widest: int | None,
     text: ParallelText,
-    note_lines: bool,
-) -> Iterator[Pair]:
+    left_out: LeftOut | None,
+) -> Iterator[Numbered]:
     (source, target), ragged, header = columns, text.ragged, text.header and text.header[1]
     needed = max(columns) + 1
     for line, cells, _ in rows:
         if widest and len(cells) > widest:
             ragged.count += 1
             ragged.first_line = ragged.first_line or line
+            if left_out:
+                left_out(line, "extra cells", cells)
         elif cells != header:  # joined files repeat it
             cells = cells + [""] * (needed - len(cells))
-            if note_lines:
-                text.lines.append(line)
-            yield cells[source], cells[target]
+            yield line, (cells[source], cells[target])
 
 
 def _choose_columns(
@@ -186,9 +229,9 @@ def _is_quoted(text: str) -> bool:
     return escapes or around_commas or around_all
 
 
-def _quoted_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[TableRow]:
+def _quoted_rows(lines: Iterable[str], separator: str, path: Path, exact: bool = False) -> Iterator[TableRow]:
     csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
-    ended = (line.replace("\r", " ") + "\n" for line in lines)
+    ended = ((line if exact else line.replace("\r", " ")) + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
     start = 1
     try:

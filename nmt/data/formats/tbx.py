@@ -25,14 +25,14 @@ def read_tbx(path: Path, options: ReadOptions) -> ParallelText:
     languages = dict.fromkeys(language for entry in entries for language in entry)
     chosen = choose_names(sorted(languages, key=lambda language: language != root.get(LANG)), options, path)
     pairs = []
-    for entry in entries:
+    for number, entry in enumerate(entries, 1):
         source, target = (best_match(language, entry) for language in options.langs or chosen)
         if source and target:
             usable = [
                 group for group in _named(entry[target], "tig", "ntig", "termSec") if not _is_barred(group)
             ]
             for translation in [term for group in usable for term in _terms(group)][:1]:
-                pairs += [(term, translation) for term in _terms(entry[source])]
+                pairs += [(number, (term, translation)) for term in _terms(entry[source])]
     return ParallelText(iter(pairs), langs_of(chosen), f"TBX, {chosen[0]} to {chosen[1]}")
 
 

@@ -18,7 +18,7 @@ def read_tmx(path: Path, options: ReadOptions) -> ParallelText:
     return pick_from_records(_units(path, options.encoding), options, path, "TMX")
 
 
-def _units(path: Path, encoding: str) -> Iterator[dict[str, str]]:
+def _units(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, str]]]:
     reader = _UnitReader(path)
     with open_bytes(path) as stream:
         # XML names its own encoding, so only one that the user has asked for overrides it.
@@ -37,12 +37,12 @@ class _UnitReader:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.finished: list[dict[str, str]] = []
+        self.finished: list[tuple[int, dict[str, str]]] = []
         self.unit: dict[str, str] = {}
         self.source_language = self.language = ""
         self.segment = io.StringIO()
         self.in_segment = False
-        self.code_depth = 0
+        self.code_depth = self.line = 0
         self.stalled = 0  # input since the parser last got any further
 
         self.parser = parser = expat.ParserCreate()
@@ -52,7 +52,7 @@ class _UnitReader:
         parser.CharacterDataHandler = self.text
         parser.EntityDeclHandler = parser.SkippedEntityHandler = self.entity
 
-    def feed(self, chunk: bytes | str, last: bool = False) -> list[dict[str, str]]:
+    def feed(self, chunk: bytes | str, last: bool = False) -> list[tuple[int, dict[str, str]]]:
         position = self.parser.CurrentByteIndex
         try:
             self.parser.Parse(chunk, last)
@@ -71,6 +71,8 @@ class _UnitReader:
         name = _local(name)
         if self.in_segment:
             self.code_depth += name in NATIVE_CODE
+        elif name == "tu":
+            self.line = self.parser.CurrentLineNumber
         elif name == "seg":
             self.in_segment, self.segment = True, io.StringIO()
         elif name in ("header", "tuv"):
@@ -87,7 +89,7 @@ class _UnitReader:
             self.code_depth -= name in NATIVE_CODE
         elif name == "tu":
             order = sorted(self.unit, key=lambda language: -closeness(self.source_language, language))
-            self.finished.append({language: self.unit[language] for language in order})
+            self.finished.append((self.line, {language: self.unit[language] for language in order}))
             self.unit = {}
 
     def text(self, text: str) -> None:

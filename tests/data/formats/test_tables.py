@@ -1,9 +1,13 @@
 import csv
 import gzip
 import io
+import random
 
 import pytest
 
+from nmt.data.corpora import CorpusFiles
+from nmt.data.formats.sides import ReadOptions
+from nmt.data.formats.tables import tsv_header, tsv_row
 from nmt.errors import UsageError
 from tests.data.helpers import opened, pairs_of, write
 
@@ -136,3 +140,51 @@ def test_a_header_repeated_by_joining_files_is_skipped(tmp_path):
 def test_a_table_that_cannot_be_read_says_why(tmp_path, name, text, message):
     with pytest.raises(UsageError, match=message):
         pairs_of(write(tmp_path / name, text))
+
+
+def test_pairs_and_rows_left_out_come_with_their_lines(tmp_path):
+    write(path := tmp_path / "a.csv", 'en,de\n\n"one\ntwo",eins\ncut,in two,entzwei\nyes,ja\n')
+    left_out = []
+    text = CorpusFiles((path,), ReadOptions()).open(left_out=lambda *row: left_out.append(row))
+    assert list(text.numbered()) == [(3, ("one two", "eins")), (6, ("yes", "ja"))]
+    assert left_out == [(5, "extra cells", ["cut", "in two", "entzwei"])]
+
+
+def test_a_written_table_reads_back_as_it_was_whatever_its_text_and_name(tmp_path):
+    rng = random.Random(1)
+    parts = [
+        '"',
+        '""',
+        "\t",
+        ",",
+        ";",
+        "=",
+        "#",
+        "7",
+        "\r",
+        "\u2028",
+        "\ufeff",
+        "\0",
+        "\\",
+        "ü",
+        "a b",
+        "sep=;",
+    ]
+    lookalikes = [
+        ("en", "de"),
+        ("source (de)", "target (en)"),
+        ('"source (de)"', '"target (en)"'),
+        ("1", "2"),
+    ]
+
+    def text():
+        return "".join(rng.choices(parts, k=rng.randint(1, 4))).strip() or "x"
+
+    for _ in range(300):
+        pairs = [rng.choice(lookalikes) if rng.random() < 0.3 else (text(), text()) for _ in range(5)]
+        langs = rng.choice([None, ("de", "en"), ("en", "en"), ("pt-BR", "pt"), ('old "a"', "new (b)")])
+        name = rng.choice(["kept.en-de.tsv", "kept.csv", "kept"])
+        path = write(tmp_path / name, tsv_header(langs) + "".join(map(tsv_row, pairs)))
+        for asked in (None, langs):
+            read = opened(path, langs=asked)
+            assert (list(read.pairs), read.langs) == (pairs, langs)
