@@ -44,12 +44,13 @@ def layout_settings(arguments: argparse.Namespace) -> "dict[str, Node]":
 
 def data_config(arguments: argparse.Namespace) -> "DataConfig":
     from nmt.config.overrides import read_overrides
+    from nmt.config.settings import Settings
 
     if not arguments.train:
         raise UsageError("nothing to read: give --train SOURCE TARGET, or one file with both")
     for files in arguments.train:
         check_file_count("train", files)
-    settings = layout_settings(arguments)
-    return (
-        read_overrides(None, None, settings, train=arguments.train, langs=arguments.langs).flags.config().data
+    asked = read_overrides(
+        None, None, layout_settings(arguments), train=arguments.train, langs=arguments.langs
     )
+    return asked.applied_to(Settings()).config().data

@@ -4,10 +4,17 @@ import argparse
 import logging
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from nmt.cli.streams import STANDARD_STREAM, open_lines
+from nmt.cli.scored_texts import open_sides, report_reading
 from nmt.errors import UsageError
 from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES
+from nmt.text.languages import any_language_of, language_in_name
+
+if TYPE_CHECKING:
+    from nmt.data.formats.one_side import OneSide, Role
+    from nmt.scoring.texts import Text
 
 SUMMARY = "Score translations or a model, and compare systems."
 EXAMPLE = """\
@@ -27,11 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--hyp", **several, help="translations (- is stdin); several are tested against the first"
     )
     system.add_argument("--model", help="a run or model folder that translates --src")
-    files.add_argument("--ref", **several, required=True, help="references, line by line")
-    files.add_argument("--src", metavar="FILE", help="the source text")
     files.add_argument(
-        "--encoding", default="utf-8", metavar="NAME", help="of all files (default: %(default)s)"
+        "--ref", **several, required=True, help="references, in any format that training reads"
     )
+    files.add_argument("--src", metavar="FILE", help="the source text")
+    files.add_argument("--encoding", metavar="NAME", help="of all text files (default: utf-8)")
     files.add_argument("--beam", type=int, metavar="N", help="beam size (default: the model's)")
     files.add_argument("--device", metavar="D", help="auto (the default), cpu, cuda or cuda:N")
     files.add_argument("--tag", metavar="TAG", help="the source tag, for lines that start with none")
@@ -47,7 +54,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help=f"among {', '.join(METRIC_TITLES)} (default: {' '.join(DEFAULT_METRICS)})",
     )
-    how.add_argument("--lang", metavar="TGT", help="the target language; chooses BLEU's tokeniser")
+    how.add_argument(
+        "--lang", metavar="TGT", help="the target language; chooses BLEU's tokeniser, and a file's side"
+    )
     how.add_argument("--tokenize", metavar="NAME", help="BLEU's tokeniser: 13a, intl, char, zh, none, ...")
     how.add_argument(
         "--lowercase", action=argparse.BooleanOptionalAction, help="ignore case in BLEU and chrF"
@@ -73,29 +82,20 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.scoring.metrics import Scorer
     from nmt.scoring.robustness import measure_robustness
     from nmt.scoring.tables import System, json_lines, text_lines
-    from nmt.scoring.texts import Text, align, doubts
+    from nmt.scoring.texts import Text, doubts
 
     _check_combination(arguments)
     if arguments.model:
-        _take_defaults_from_model(arguments)
+        langs = _take_defaults_from_model(arguments)
+    else:
+        langs = "", arguments.lang or language_in_name(Path(arguments.hyp[0])) or ""
     scorer = Scorer(arguments.lang, arguments.tokenize)
-    paths = [*(arguments.hyp or []), *arguments.ref, *([arguments.src] if arguments.src else [])]
-    texts = {
-        path: Text(
-            "standard input" if path == STANDARD_STREAM else path, list(open_lines(path, arguments.encoding))
-        )
-        for path in dict.fromkeys(paths)  # once each, since a file may be a pipe
-    }
-    align(texts.values())
-    references = [texts[path] for path in arguments.ref]
-    if not any(line.strip() for reference in references for line in reference.lines):
-        raise UsageError(f"{references[0].name} has only blank lines")
-    sources = texts[arguments.src].lines if arguments.src else None
+    outputs, references, source = _read_texts(arguments, langs)
+    _warn_of_unused_flags(arguments)
+    sources = source[0].lines if source else None
     if arguments.model:
         translate = _translator(arguments)
-        outputs = [Text(arguments.model, translate(texts[arguments.src].lines))]
-    else:
-        outputs = [texts[path] for path in arguments.hyp]
+        outputs = [Text(arguments.model, translate(source[0].lines))]
 
     systems: list[System] = []
     for output in outputs:
@@ -118,6 +118,32 @@ def run(arguments: argparse.Namespace) -> None:
     print(*(json_lines if arguments.json else text_lines)(systems, sources, arguments.by_length), sep="\n")
 
 
+def _read_texts(arguments: argparse.Namespace, langs: tuple[str, str]) -> "list[list[Text]]":
+    """The outputs, the references and the source, each as a list."""
+    from nmt.scoring.texts import Text, align
+
+    given: dict[Role, list[str]] = {"hyp": arguments.hyp or [], "ref": arguments.ref}
+    given["src"] = [arguments.src] if arguments.src else []
+    texts: dict[Role, list[Text]] = {role: [] for role in given}
+    plain: dict[str, Text] = {}  # read once each, since a file may be a pipe
+    leader: OneSide | None = None
+    for role, name in ((role, name) for role, names in given.items() for name in names):
+        if name in plain:
+            texts[role].append(plain[name])
+            continue
+        for side in open_sides(name, role, arguments.encoding, langs):
+            leader = leader or side
+            side.follow(leader)
+            texts[role].append(Text(side.name, list(side.lines)))
+            report_reading(side, f"--{role}")
+            if not side.layout:
+                plain[name] = texts[role][-1]
+    align([*texts["hyp"], *texts["ref"], *texts["src"]])
+    if not any(line.strip() for reference in texts["ref"] for line in reference.lines):
+        raise UsageError(f"{texts['ref'][0].name} has only blank lines")
+    return [texts["hyp"], texts["ref"], texts["src"]]
+
+
 def _check_combination(arguments: argparse.Namespace) -> None:
     if arguments.model is not None and not (arguments.model and arguments.src):
         raise UsageError("--model needs a folder, and --src with the text to translate")
@@ -128,7 +154,19 @@ def _check_combination(arguments: argparse.Namespace) -> None:
         raise UsageError(f"--worst must be 0 or more, not {arguments.worst}")
 
 
-def _take_defaults_from_model(arguments: argparse.Namespace) -> None:
+def _warn_of_unused_flags(arguments: argparse.Namespace) -> None:
+    if arguments.hyp and arguments.src and not arguments.worst:
+        logger.warning("--src changes no score: beside --hyp, it is only shown by --worst")
+    if not arguments.model and arguments.lang and not any_language_of(arguments.lang):
+        logger.warning(f"--lang {arguments.lang} names no language that is known, so it chooses no tokeniser")
+    if arguments.lowercase is not None and set(arguments.metrics) == {"ter"}:
+        logger.warning(
+            f"--{'' if arguments.lowercase else 'no-'}lowercase is ignored: TER always ignores case"
+        )
+
+
+def _take_defaults_from_model(arguments: argparse.Namespace) -> tuple[str, str]:
+    """Returns the languages to look for in the files."""
     from nmt.model.card import read_card
 
     card = read_card(arguments.model)
@@ -136,6 +174,7 @@ def _take_defaults_from_model(arguments: argparse.Namespace) -> None:
         arguments.lang, arguments.tokenize = card.langs[1], card.tokenize
     if arguments.lowercase is None:
         arguments.lowercase = card.lowercase
+    return card.langs[0], arguments.lang or card.langs[1]
 
 
 def _translator(arguments: argparse.Namespace) -> Callable[[list[str]], list[str]]:

@@ -14,6 +14,7 @@ from typing import NoReturn
 from tqdm import tqdm
 
 from nmt import __version__
+from nmt.cli.repeated_flags import StoreAndWarn
 from nmt.errors import RunError, Stopped, UsageError
 
 # Each is a module of this package with SUMMARY, EXAMPLE, add_arguments(parser) and run(arguments).
@@ -80,6 +81,8 @@ class _Parser(argparse.ArgumentParser):
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,  # or every new flag could break a script that abbreviates an old one
         )
+        self.register("action", None, StoreAndWarn)
+        self.register("action", "store", StoreAndWarn)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see `{self.prog} --help`)")

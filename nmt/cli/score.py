@@ -1,11 +1,18 @@
 """`nmt score`: how likely a model finds each given translation."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from nmt.cli import streams
-from nmt.cli.streams import STANDARD_STREAM, count_lines, open_lines, open_output, with_progress
+from nmt.cli.scored_texts import open_sides, report_reading
+from nmt.cli.streams import STANDARD_STREAM, count_lines, open_output, with_progress
 from nmt.errors import UsageError
 from nmt.translate.options import TranslateOptions
+
+if TYPE_CHECKING:
+    from nmt.data.formats.one_side import OneSide, Role
+
+ROLES: "dict[str, Role]" = {"src": "src", "tgt": "ref"}
 
 SUMMARY = "Print the log-probability of each sentence pair."
 EXAMPLE = "nmt score runs/de-en --src crawl.de --tgt crawl.en --per-piece -o crawl.scores"
@@ -16,7 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "models", nargs="+", metavar="MODEL", help="Run or model folder; several are an ensemble."
     )
-    parser.add_argument("--src", required=True, metavar="FILE", help="The sources, one on each line.")
+    parser.add_argument(
+        "--src", required=True, metavar="FILE", help="The sources, in any format that training reads."
+    )
     parser.add_argument("--tgt", required=True, metavar="FILE", help="Their translations.")
     parser.add_argument(
         "-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="Else standard output."
@@ -24,13 +33,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--per-piece", action="store_true", help="Divide by the target's number of pieces.")
     parser.add_argument("--tag", help=TranslateOptions.model_fields["tag"].description)
     streams.add_machine_arguments(parser)
+    parser.set_defaults(encoding=None)  # so that naming even the default overrides what a file declares
 
 
 def run(arguments: argparse.Namespace) -> None:
-    names = (arguments.src, arguments.tgt)
-    if names == (STANDARD_STREAM, STANDARD_STREAM):
+    from nmt.model.card import read_card
+
+    if (arguments.src, arguments.tgt) == (STANDARD_STREAM, STANDARD_STREAM):
         raise UsageError("--src and --tgt cannot both be standard input")
-    sources, targets = (count_lines(name, arguments.encoding) for name in names)
+    langs = read_card(arguments.models[0]).langs
+    sources, targets = (_count(arguments, flag, langs) for flag in ROLES)
     if sources is not None and targets is not None and sources != targets:
         raise UsageError(f"{arguments.src} has {sources:,} lines, but {arguments.tgt} has {targets:,}")
 
@@ -39,8 +51,25 @@ def run(arguments: argparse.Namespace) -> None:
 
         streams.use_threads(arguments.threads)
         translator = Translator.load(*arguments.models, device=arguments.device)
-        scores = translator.score(
-            *(open_lines(name, arguments.encoding) for name in names), tag=arguments.tag
-        )
+        source, target = (_open(arguments, flag, langs)[0] for flag in ROLES)
+        target.follow(source)
+        scores = translator.score(source.lines, target.lines, tag=arguments.tag)
         for score in with_progress(scores, sources or targets, arguments.output):
             output.write(f"{score.log_probability / (score.tokens if arguments.per_piece else 1):.4f}\n")
+
+
+def _open(arguments: argparse.Namespace, flag: str, langs: tuple[str, str]) -> "list[OneSide]":
+    return open_sides(getattr(arguments, flag), ROLES[flag], arguments.encoding, langs)
+
+
+def _count(arguments: argparse.Namespace, flag: str, langs: tuple[str, str]) -> int | None:
+    """Reads a file through, so that its faults show before any work."""
+    name = getattr(arguments, flag)
+    if name == STANDARD_STREAM or streams.is_stream(name):
+        return count_lines(name, arguments.encoding or "utf-8")
+    side, *others = _open(arguments, flag, langs)
+    count = sum(1 for _ in side.lines)
+    if others:
+        side.remarks.doubts.append(f"only {side.name} is scored of the {len(others) + 1} texts in its file")
+    report_reading(side, f"--{flag}")
+    return count

@@ -56,7 +56,7 @@ def _standard_input() -> BinaryIO:
 def count_lines(name: str, encoding: str) -> int | None:
     """Reads a file through, so that bad bytes show before any work. None for what can be read only once."""
     if name != STANDARD_STREAM:
-        return None if _is_stream(name) else sum(1 for _ in open_lines(name, encoding))
+        return None if is_stream(name) else sum(1 for _ in open_lines(name, encoding))
     stream = _standard_input()
     if not stream.seekable() or stream.isatty():
         return None
@@ -80,7 +80,7 @@ def open_output(name: str) -> Iterator[io.TextIOBase]:
         yield cast(io.TextIOBase, sys.stdout)
     elif path.is_dir():
         raise UsageError(f"cannot write {name}: it is a folder")
-    elif _is_stream(name):
+    elif is_stream(name):
         with path.open("a", encoding="utf-8", newline="\n") as stream:
             yield stream
     else:
@@ -108,7 +108,7 @@ def _replacing_text(path: Path) -> Iterator[io.TextIOWrapper]:
                 yield stream
 
 
-def _is_stream(name: str) -> bool:
+def is_stream(name: str) -> bool:
     """A device or a pipe, or a name such as /dev/stdout, which may lead to a file that the shell has open."""
     path = Path(name)
     special = path.exists() and not path.is_file() and not path.is_dir()

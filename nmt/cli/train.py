@@ -1,14 +1,18 @@
 """`nmt train`"""
 
 import argparse
+import logging
 import os
 from typing import TYPE_CHECKING
 
 from nmt.cli.corpus_flags import add_reading_arguments, check_file_count, layout_settings
 from nmt.errors import UsageError
+from nmt.text.lines import escaped
 
 if TYPE_CHECKING:
     from nmt.run.result import TrainingResult
+
+log = logging.getLogger(__name__)
 
 SUMMARY = "Train a model, or resume a run."
 EXAMPLE = """\
@@ -28,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     data = parser.add_argument_group("data (--train replaces all of the recipe's)")
     add_reading_arguments(data)
     data.add_argument("--valid", nargs="+", metavar="FILE", help="likewise; else held out of --train")
+    data.add_argument("--test", nargs="+", metavar="FILE", help="likewise; the best model is scored on it")
     length = parser.add_argument_group(
         "length (any of these replaces the recipe's; the first reached ends the run)"
     )
@@ -63,7 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     for flag, files in [
         *(("train", files) for files in arguments.train or ()),
-        ("valid", arguments.valid or []),
+        *((flag, getattr(arguments, flag) or []) for flag in ("valid", "test")),
     ]:
         check_file_count(flag, files, "RECIPE comes first, and ")
     settings = layout_settings(arguments)
@@ -71,6 +76,10 @@ def run(arguments: argparse.Namespace) -> None:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise UsageError(f"--set {assignment}: write KEY=VALUE, such as --set model.width=512")
+        if key in settings:
+            log.warning(
+                f"{settings[key].where} is given again by --set {assignment}, and only the last is used"
+            )
         settings[key] = parse(value, f"--set {key}", numbered=False)
     flags = {name: getattr(arguments, name) for name in FLAG_SETTINGS}
     if arguments.dry_run:
@@ -86,7 +95,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _show(result: "TrainingResult") -> None:
     for sample in result.samples:
         for name, text in sample._asdict().items():
-            print(f"{name + ':':<13}{text}")
+            print(f"{name + ':':<13}{escaped(text)}")
         print()
     if result.valid_bleu is not None:
         print(f"validation BLEU: {result.valid_bleu:.2f}")

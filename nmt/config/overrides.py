@@ -1,14 +1,19 @@
 """What the user asked for: a recipe, with flags on top."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from nmt.config.recipes import built_in_recipes, find_recipe, read_recipe
+from nmt.config.schema import DataConfig
 from nmt.config.settings import Settings, one_setting
 from nmt.config.strict_yaml import Node, wrap
 from nmt.errors import UsageError
+
+log = logging.getLogger(__name__)
 
 File = str | os.PathLike[str]
 Files = File | Sequence[File]  # one file with both sides, or a source and a target file
@@ -20,6 +25,7 @@ RECIPE_DATA = tuple(
 FLAG_SETTINGS = {
     "train": "data.train",
     "valid": "data.valid",
+    "test": "data.test",
     "langs": "data.langs",
     "init": "training.init",
     "steps": "training.steps",
@@ -43,7 +49,33 @@ class Overrides:
             base = base.overridden_by(self.recipe)
         if "data.train" in self.flags.values:
             base = base.without(*RECIPE_DATA)
-        return base.overridden_by(self.flags)
+        return _with_named_encoding(base.overridden_by(self.flags), self.flags)
+
+    @property
+    def chooses_settings(self) -> bool:
+        """Whether the rest is chosen for the data: there is no recipe, or it only describes the data."""
+        return self.recipe is None or all(
+            key.startswith("data.") or key == "description" for key in self.recipe.values
+        )
+
+
+def _with_named_encoding(settings: Settings, flags: Settings) -> Settings:
+    """`--encoding utf-8` is stored with each corpus, where it can be told from the default.
+
+    It then overrides the encoding that a file declares, as any other does.
+    """
+    if flags.values.get("data.encoding") != (default := DataConfig().encoding):
+        return settings
+
+    def named(corpus: Any) -> Any:
+        return corpus and corpus | {"encoding": corpus.get("encoding") or default}
+
+    values: dict[str, Any] = {
+        key: named(settings.values[key]) for key in ("data.valid", "data.test") if key in settings.values
+    }
+    if settings.values.get("data.train"):
+        values["data.train"] = list(map(named, settings.values["data.train"]))
+    return Settings(settings.values | values, settings.origins)
 
 
 def read_overrides(
@@ -61,6 +93,9 @@ def read_overrides(
     ]
     flags = Settings()
     for setting in given:  # not `overridden_by`: length limits on one command line hold together
+        for key in setting.values.keys() & flags.values.keys():
+            if flags.values[key] != setting.values[key]:
+                log.warning(f"{flags.origins[key]} is ignored: {setting.origins[key]} also sets {key}")
         flags = Settings(flags.values | setting.values, flags.origins | setting.origins)
     if out == "":
         raise UsageError("--out is empty; name a folder")

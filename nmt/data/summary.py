@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from nmt.data.encode import EncodedCounts
+from nmt.data.formats.sides import excerpt
 from nmt.data.survey import CorpusFindings, Survey
 from nmt.text.subwords import Vocabulary
 
@@ -14,7 +15,6 @@ logger = logging.getLogger(__name__)
 SUMMARY_FILE = "summary.json"
 WARNING_SHARE = 0.1  # of a corpus dropped
 UNKNOWN_SHARE = 0.001  # of its tokens
-EXCERPT = 50  # characters
 REASONS = {"empty": "empty", "too_long": "too long", "length_ratio": "length ratio", "ragged": "extra cells"}
 
 
@@ -102,7 +102,7 @@ def _log_corpus(corpus: CorpusSummary, read: CorpusFindings) -> None:
         notes.append(f"tag {corpus.tag}")
     logger.info(f"Read {corpus.read:,} pairs from {name} ({corpus.layout}): {', '.join(notes)}")
     # Wrong columns or a wrong direction are seen at a glance.
-    logger.info("  The first: " + " -> ".join(map(_excerpt, read.first_pair or ())))
+    logger.info("  The first: " + " -> ".join(map(excerpt, read.first_pair or ())))
 
     if dropped > WARNING_SHARE * corpus.read:
         logger.warning(
@@ -117,10 +117,6 @@ def _log_corpus(corpus: CorpusSummary, read: CorpusFindings) -> None:
     unknown = corpus.unknown_tokens / (corpus.source_tokens + corpus.target_tokens)
     if unknown > UNKNOWN_SHARE:
         logger.warning(f"{unknown:.1%} of the pieces of {name} are unknown to the SentencePiece model")
-
-
-def _excerpt(text: str) -> str:
-    return repr(text if len(text) <= EXCERPT else text[:EXCERPT] + "...")
 
 
 def log_vocabulary(vocabulary: Vocabulary, asked: int | None, tags: Sequence[str]) -> None:

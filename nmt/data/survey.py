@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -10,9 +11,10 @@ from tqdm import tqdm
 
 from nmt.config.schema import DataConfig
 from nmt.data.corpora import Corpora, Readable, locate
-from nmt.data.formats.sides import UNKNOWN_LANGS, Pair, find_both
+from nmt.data.formats.sides import UNKNOWN_LANGS, Pair
 from nmt.data.holdout import Holdout
 from nmt.data.manifests import VERSION, Manifest, digest, load_manifest
+from nmt.data.mix_ups import language_warnings, mixed_targets, repeated_corpora
 from nmt.errors import UsageError
 from nmt.files import sha256_of
 from nmt.text.languages import as_code
@@ -33,6 +35,7 @@ class CorpusFindings(BaseModel):
     size: int = 0  # bytes of usable text
     first_pair: Pair | None = None
     digest: str = ""
+    only_copies: bool = True  # each target is its source
 
     @property
     def usable(self) -> int:
@@ -113,8 +116,9 @@ def survey(data: DataConfig, seed: int, folder: Path | None = None) -> Survey:
     """Writes nothing but downloads. What `prepare` left in `folder` is reused if the files are unchanged."""
     corpora = locate(data)
     everything = [corpus for corpus in (*corpora.train, corpora.valid, corpora.test) if corpus]
-    checksums = [_checksum(path) for corpus in everything for path in corpus.paths]
-    key = digest(data.model_dump(), checksums)
+    checksum = cache(_checksum)  # an archive holds many corpora
+    checksums = [checksum(path) for corpus in everything for path in corpus.paths]
+    key = digest(data.model_dump(), checksums, [corpus.name for corpus in everything])
     findings = load_manifest(Findings, folder / SURVEY_FILE, key) if folder else None
     return Survey(data, seed, corpora, findings or _read_everything(corpora, data, key), checksums)
 
@@ -131,7 +135,7 @@ def _read_everything(corpora: Corpora, data: DataConfig, key: str) -> Findings:
     langs = corpora.train[0].open().langs
     valid = _read_examples(corpora.valid, corpora, langs, warnings)
     test = _read_examples(corpora.test, corpora, langs, warnings)
-    unseen = {example.source for example in valid}
+    unseen = {example.source for example in (*valid, *test)}
     holdout = Holdout(data.holdout)
 
     train = []
@@ -139,17 +143,25 @@ def _read_everything(corpora: Corpora, data: DataConfig, key: str) -> Findings:
         text = corpus.open(langs if index else None)
         found = CorpusFindings(name=corpus.name, layout=text.layout, langs=text.langs)
         for block in _usable_blocks(text.pairs, found, data.max_length):
-            if valid:
+            if unseen:
                 unseen.difference_update([source for source, _ in block])
-            else:
+            if not valid:
                 holdout.offer(block, index)
         found.ragged, found.first_ragged_line = text.ragged.count, text.ragged.first_line
         found.read += found.ragged
-        if not corpus.tag:
-            warnings += _direction_warnings(corpus, text.langs, langs)
+        warnings += text.warnings + language_warnings(corpus, text.langs, None if corpus.tag else langs)
         train.append(found)
+    warnings += repeated_corpora(corpora.train, train) + mixed_targets(corpora.train, train)
 
-    overlap = sum(example.source not in unseen for example in valid)
+    overlap, tested = (
+        sum(bool(example.source) and example.source not in unseen for example in examples)
+        for examples in (valid, test)
+    )
+    if tested:
+        warnings.append(
+            f"{tested:,} of {len(test):,} test sources are also in the training data, "
+            "which flatters the test score"
+        )
     held = [] if valid else holdout.choose(sum(found.usable for found in train))
     valid = valid or [
         Example(source=p.source, target=p.target, tag=corpora.train[p.corpus].tag) for p in held
@@ -171,6 +183,7 @@ def _usable_blocks(pairs: Iterable[Pair], found: CorpusFindings, max_length: int
         usable = [pair for pair in block if pair[0] and pair[1]]
         found.first_pair = found.first_pair or next(iter(usable), None)
         found.read += len(block)
+        found.only_copies = found.only_copies and all(source == target for source, target in usable)
         found.empty += len(block) - len(usable)
         content.update(text := _as_bytes(usable))
         found.size += len(text)
@@ -208,22 +221,11 @@ def _read_examples(
     if not complete:
         raise UsageError(f"{corpus.name} holds no pair with text on both sides (read as: {text.layout})")
     # Two files are scored whole, as `nmt translate` and `nmt eval` would score them.
-    kept = pairs if len(corpus.paths) == 2 else complete
+    kept = pairs if len(corpus.files) == 2 else complete
     if left_out := len(pairs) - len(kept) + text.ragged.count:
         warnings.append(f"{corpus.name}: left out {left_out:,} pairs with an empty side or extra cells")
-    if not tag:
-        warnings += _direction_warnings(corpus, text.langs, langs)
+    warnings += text.warnings + language_warnings(corpus, text.langs, None if tag else langs, is_scored=True)
     return [Example(source=source, target=target, tag=tag) for source, target in kept]
-
-
-def _direction_warnings(corpus: Readable, found: Pair | None, usual: Pair | None) -> list[str]:
-    expected = corpus.options.langs or usual
-    if found and expected and find_both(expected, found) == found[::-1]:
-        return [
-            f"{corpus.name} seems to be {found[0]} to {found[1]}, but is used as {expected[0]} to "
-            f"{expected[1]}; the source comes first"
-        ]
-    return []
 
 
 def _blocks(pairs: Iterable[Pair], activity: str, total: int | None) -> Iterator[list[Pair]]:

@@ -8,6 +8,7 @@ from nmt.scoring import METRIC_TITLES
 from nmt.scoring.bootstrap import SIGNIFICANCE_LEVEL
 from nmt.scoring.evaluation import Evaluation, MetricResult
 from nmt.scoring.robustness import Robustness
+from nmt.text.lines import escaped
 
 
 class System(NamedTuple):
@@ -101,9 +102,9 @@ def _worst(system: System, sources: Sequence[str] | None) -> Iterator[str]:
         yield ""
         yield f"{system.name}, line {sentence.line}: chrF {sentence.chrf:.1f}"
         if sources:
-            yield f"  source     {sources[sentence.line - 1]}"
-        yield f"  reference  {sentence.reference}"
-        yield f"  output     {sentence.hypothesis}"
+            yield f"  source     {escaped(sources[sentence.line - 1])}"
+        yield f"  reference  {escaped(sentence.reference)}"
+        yield f"  output     {escaped(sentence.hypothesis)}"
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice, product
 from typing import NamedTuple
 
 from nmt.errors import UsageError
@@ -12,6 +14,7 @@ BLEU_ORDER = 4
 
 _SUBWORD_MARK = re.compile(r"▁|￭|@@(?= |$)|(?<=\w )##(?=\w)")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_MARKUP = re.compile(r'\s*(?:</?(?:seg|doc|p|[a-z]{3}set)\b|\{\s*"[^"]*"\s*:)', re.IGNORECASE)
 _WORD_TOKENISERS = ("13a", "intl")
 
 
@@ -48,6 +51,8 @@ def doubts(
             f"{decomposed[0]} spells accented letters in parts (Unicode NFD), unlike another file, "
             "so equal words will not match; convert it to NFC"
         )
+    else:
+        yield from islice(_mixed_forms(systems, references), 1)
     if _mostly_unspaced(references[0].lines):
         problem = f"{references[0].name} is in a script without spaces between words"
         if "bleu" in metrics and scorer.tokenize in _WORD_TOKENISERS:
@@ -67,12 +72,35 @@ def _marks_of_preprocessing(text: Text, scorer: Scorer) -> Iterator[str]:
                 "join the pieces into words before scoring"
             )
             break
+    if 2 * sum(bool(_MARKUP.match(line)) for line in text.lines) > len(text.lines):
+        yield (
+            f"{text.name} looks like SGML or JSON, but is scored as plain text, markup and all; "
+            "give it as a file whose suffix tells its format, such as .sgm or .jsonl"
+        )
     endings = [line.rstrip()[-2:] for line in text.lines if line.rstrip().endswith(".")]
     if scorer.tokenize != "none" and 2 * endings.count(" .") > len(endings):
         yield (
             f"{text.name} looks tokenised: its lines end in ' .'. Score plain text, "
             "or give --tokenize none to compare with scores on the same tokens"
         )
+
+
+def _mixed_forms(systems: Sequence[Text], references: Sequence[Text]) -> Iterator[str]:
+    for system, reference in product(systems, references):
+        pairs = enumerate(zip(system.lines, reference.lines, strict=False), 1)
+        lines = [n for n, (a, b) in pairs if a != b and (_spells_apart(a, b) or _spells_apart(b, a))]
+        if lines:
+            yield (
+                f"{system.name} and {reference.name}, line {lines[0]}: one spells an accented letter in "
+                "parts (Unicode NFD) and the other whole, so equal words do not match "
+                f"({len(lines):,} lines in all); convert both to NFC"
+            )
+
+
+def _spells_apart(line: str, other: str) -> bool:
+    """Whether `line` has in parts a letter that `other` has whole."""
+    composed = unicodedata.normalize("NFC", line)
+    return composed != line and not (Counter(composed) - Counter(line)).keys().isdisjoint(other)
 
 
 def _mostly_decomposed(lines: Sequence[str]) -> bool:

@@ -1,42 +1,51 @@
-"""Languages as people name them in column headers and file names."""
+"""Languages as people name them in flags, column headers and file names."""
 
 import re
+from collections.abc import Collection, Iterator
+from enum import IntEnum
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
-from nmt.text.lines import COMPRESSED
+from nmt.text.language_codes import (
+    CODE,
+    COMMON,
+    LanguageTag,
+    is_widespread,
+    subtag_of_name,
+    tag_of_code,
+    tag_of_name,
+    usual_script,
+)
+from nmt.text.lines import COMPRESSED, InputFile
 
-# A code, then its other names. Any language can be used; these are recognised without being told.
-_NAMES = """
-af afr afrikaans; am amh amharic; ar ara arb arabic العربية; as asm assamese; ay aym aymara;
-az aze azerbaijani; be bel belarusian; bg bul bulgarian; bm bam bambara; bn ben bengali; bo bod tibetan;
-br bre breton; bs bos bosnian; ca cat catalan català; cs ces cze czech čeština; cy cym welsh cymraeg;
-da dan danish dansk; de deu ger german deutsch allemand alemán; ee ewe; el ell gre greek ελληνικά;
-en eng english englisch anglais inglés; eo epo esperanto; es spa spanish español spanisch espagnol;
-et est estonian eesti; eu eus basque euskara; fa fas persian farsi; ff ful fula; fi fin finnish suomi;
-fo fao faroese; fr fra fre french français französisch francés; ga gle irish gaeilge; gd gla gaelic;
-gl glg galician; gn grn guarani; gu guj gujarati; ha hau hausa; he heb hebrew עברית; hi hin hindi हिन्दी;
-hr hrv croatian hrvatski; ht hat haitian; hu hun hungarian magyar; hy hye armenian; id ind indonesian;
-ig ibo igbo; is isl icelandic; it ita italian italiano; iu iku inuktitut; ja jpn japanese 日本語;
-jv jav javanese; ka kat georgian; kk kaz kazakh; km khm khmer; kn kan kannada; ko kor korean 한국어;
-ku kur kurdish; ky kir kyrgyz; la lat latin; lb ltz luxembourgish; lg lug luganda; ln lin lingala; lo lao;
-lt lit lithuanian; lv lav latvian; mg mlg malagasy; mi mri maori; mk mkd macedonian; ml mal malayalam;
-mn mon mongolian; mr mar marathi; ms msa malay; mt mlt maltese; my mya burmese; nb nob bokmål;
-ne nep nepali; nl nld dut dutch nederlands; nn nno nynorsk; no nor norwegian norsk; ny nya chichewa;
-oc oci occitan; om orm oromo; or ori odia; pa pan punjabi; pl pol polish polski; ps pus pashto;
-pt por portuguese português; qu que quechua; ro ron romanian română; ru rus russian русский;
-rw kin kinyarwanda; sa san sanskrit; sd snd sindhi; se sme; si sin sinhala; sk slk slovak;
-sl slv slovene slovenian; sn sna shona; so som somali; sq sqi albanian; sr srp serbian; st sot sesotho;
-sv swe swedish svenska; sw swa swh swahili kiswahili; ta tam tamil; te tel telugu; tg tgk tajik;
-th tha thai; ti tir tigrinya; tk tuk turkmen; tl tgl tagalog; tn tsn setswana; tr tur turkish türkçe;
-tt tat tatar; tw twi; ug uig uyghur; uk ukr ukrainian українська; ur urd urdu; uz uzb uzbek;
-vi vie vietnamese; wo wol wolof; xh xho xhosa; yi yid yiddish; yo yor yoruba;
-zh zho chi cmn chinese mandarin 中文; zu zul zulu
-"""
-CODES = {name: entry.split()[0] for entry in _NAMES.split(";") for name in entry.split()}
-CODE = re.compile(r"([a-z]{2,3})((?:[-_](?:[a-z]{2}|[a-z]{4}|\d{2,3}))*)")  # en, en-gb, zho_hans
 FILLER = re.compile(r"(?<![^\W_])(texts?|sentences?|segments?|phrases?)(?![^\W_])|\([^()]*\)")
 FILE_KINDS = {"txt", "src", "tgt", "trg", "ref", "hyp", "tok", "bpe", "raw", "dev", "val", "tst", "out", "in"}
+FORMAT_KINDS = {"csv", "tsv", "json", "jsonl", "xml", "sgm", "sgml", "srt", "vtt", "xlsx", "ods", "po", "pot"}
+# These have a language, but in a file's name or a header they hardly ever mean it.
+NOT_CODES = FILE_KINDS | FORMAT_KINDS | {"all", "new", "old", "big", "key", "tag", "url", "row", "ids", "min"}
+NOT_CODES |= {"wmt", "ted", "tmx", "web", "doc", "raw", "mix", "set", "ext", "bin", "label", "und", "mul"}
+MOST_WORDS = 8  # in a column's name
+SENTENCE_MARK = re.compile(r"[.?!。？！؟।…]['\"»”)]*$|[.?!] \w")
+_WORD = re.compile(r"[^\s_.,:;/|()\[\]<>=→-]+")
+_LOWER_CASE_REGIONS = {"pt-br", "zh-cn", "zh-tw", "zh-hk", "en-us", "en-gb", "es-mx"}
+
+
+class Closeness(IntEnum):
+    NONE = 0
+    MENTIONED = 1  # `de` and `German notes`
+    LANGUAGE = 2  # `en` and `EN-GB`
+    VARIETY = 3  # `en-GB` and `English (United Kingdom)`
+    SAME = 4
+
+
+class NameWord(NamedTuple):
+    """A word of a file's name. A code with its region, script or variant is one."""
+
+    text: str
+    start: int
+    end: int
 
 
 def bare_name(name: str) -> str:
@@ -44,54 +53,188 @@ def bare_name(name: str) -> str:
     return FILLER.sub("", name.casefold()).strip(" _-")
 
 
-@lru_cache(maxsize=1024)
+def words_of(name: str) -> list[str]:
+    return _WORD.findall(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", name))
+
+
 def language_of(name: str) -> str | None:
-    """The two-letter code for `EN-GB`, `eng` or `English text`; None if it names no known language."""
-    name = bare_name(name)
-    code = CODE.fullmatch(name)
-    return CODES.get(code[1] if code else name)
+    """The shortest code for `EN-GB`, `eng`, `Kikuyu` or `Source (English)`; None if it names no language.
+
+    A rare language does not count, since its code or name is more often a word: see `any_language_of`.
+    """
+    tag = plain_tag(name) or _mentioned_tag(name)
+    return tag.language if tag else None
+
+
+def any_language_of(name: str) -> str | None:
+    """For where a language is expected, so that `bzd` is Bribri."""
+    tag = _any_tag(name)
+    return tag.language if tag else None
+
+
+@lru_cache(maxsize=4096)
+def plain_tag(name: str) -> LanguageTag | None:
+    """Of a name that is a language and no more, but for words such as `text` and a remark in brackets."""
+    bare = bare_name(name)
+    if not bare or bare in NOT_CODES or SENTENCE_MARK.search(bare) or bare.count(" ") >= MOST_WORDS:
+        return None
+    if tag := tag_of_code(bare):
+        return tag if is_widespread(tag.language) else None
+    if not (tag := _tag_of_name(bare)) or not is_widespread(tag.language):
+        return None
+    if remark := re.search(r"\(([^()]+)\)", name):
+        coded = tag_of_code(remark[1].strip())
+        if coded and coded.language == tag.language:
+            return coded
+        subtag = remark[1].lower() if len(remark[1]) == 2 else subtag_of_name(remark[1])
+        return LanguageTag(tag.language, tag.subtags | {subtag}) if subtag else tag
+    return tag
+
+
+def _tag_of_name(name: str) -> LanguageTag | None:
+    """Short names in other languages than English are too often words: `men` is Manx in one of them."""
+    if name.isascii() and len(name) < 4:
+        return None
+    return tag_of_name(name, "en") or (
+        tag_of_name(name, "und") if len(name) > 4 or not name.isascii() else None
+    )
+
+
+@lru_cache(maxsize=4096)
+def _mentioned_tag(name: str) -> LanguageTag | None:
+    """The one language in a short name such as `German translation`, `Target (de)` or `title_de`."""
+    words = words_of(name)
+    if not 2 <= len(words) <= MOST_WORDS or SENTENCE_MARK.search(name):
+        return None
+    bracketed = filter(None, map(plain_tag, re.findall(r"[(\[]([^()\[\]]+)[)\]]", name)))
+    found = list(bracketed) or list(_names_among(words)) or list(_codes_in(name))
+    return found[0] if len({tag.language for tag in found}) == 1 else None
+
+
+def _names_among(words: list[str]) -> Iterator[LanguageTag]:
+    start = 0
+    while start < len(words):
+        for count in (3, 2, 1):
+            tag = _tag_of_name(" ".join(words[start : start + count]))
+            if tag and is_widespread(tag.language):
+                yield tag
+                break
+        start += count
+
+
+def _codes_in(name: str) -> Iterator[LanguageTag]:
+    """A code counts in capitals, as part of an identifier, or beside `source` or the like; not in `It is`."""
+    words = name_words(re.sub(r"(?<=[a-z]{3})(?=[A-Z])", "_", name).replace(":", " "))
+    is_heading = " " not in name or re.search("source|target|translation|original", name, re.IGNORECASE)
+    for word in (words[0], words[-1]) if words else ():
+        tag = plain_tag(word.text) if CODE.fullmatch(word.text.lower()) else None
+        in_capitals = word.text[:2].isupper() and not name.isupper()
+        if tag and tag.language in COMMON and tag.language != "id" and (is_heading or in_capitals):
+            yield tag
+
+
+def _any_tag(name: str) -> LanguageTag | None:
+    if name.lower() in ("src", "tgt", "trg"):
+        return None
+    bare = bare_name(name)
+    rare_name = bare not in NOT_CODES and len(bare) > 3 and not SENTENCE_MARK.search(bare)
+    tag = plain_tag(name) or _mentioned_tag(name) or tag_of_code(bare)
+    return tag or (tag_of_name(bare, "en") if rare_name else None)
 
 
 def as_code(name: str) -> str:
     """What a model calls the language: a code stays as it is, and a known name becomes its code."""
-    if code := CODE.fullmatch(name.strip().lower()):
-        return code[1] + name.strip()[len(code[1]) :]
-    return language_of(name) or name
+    name = name.strip()
+    code = CODE.fullmatch(name.lower())
+    if code and (not code[2] or tag_of_code(name)):
+        return code[1] + name[len(code[1]) :]
+    return any_language_of(name) or name
 
 
-@lru_cache(maxsize=1024)
-def closeness(wanted: str, name: str) -> int:
-    """2 for the same name, 1 for the same language (`en` and `EN-GB`, not `en-US` and `en-GB`), else 0."""
-    wanted, name = (text.strip().casefold().replace("_", "-") for text in (wanted, name))
-    if wanted == name:
-        return 2
-    first, second = CODE.fullmatch(wanted), CODE.fullmatch(name)
-    if first and second and first[2] and second[2] and first[2] != second[2]:
-        return 0
-    language = language_of(wanted) or (first and first[1])
-    return int(bool(language) and language == (language_of(name) or (second and second[1])))
+@lru_cache(maxsize=4096)
+def closeness(wanted: str, name: str) -> Closeness:
+    """How well `name` answers to `wanted`. `en-US` and `en-GB` do not match."""
+    if wanted.strip().casefold().replace("_", "-") == name.strip().casefold().replace("_", "-"):
+        return Closeness.SAME
+    first, second = _any_tag(wanted), _any_tag(name)
+    if not first or not second:  # a code of the user's own still has regions
+        codes = [CODE.fullmatch(text.strip().lower()) for text in (wanted, name)]
+        first, second = (code and LanguageTag(code[1], frozenset(code[2][1:].split())) for code in codes)
+    if not first or not second or first.language != second.language or not _compatible(first, second):
+        return Closeness.NONE
+    if not plain_tag(name) and _mentioned_tag(name):
+        return Closeness.MENTIONED
+    alike = first.subtags & second.subtags or first.subtags == second.subtags
+    return Closeness.VARIETY if alike else Closeness.LANGUAGE
 
 
-def unpacked_name(path: Path) -> Path:
+def _compatible(first: LanguageTag, second: LanguageTag) -> bool:
+    if first.subtags <= second.subtags or second.subtags <= first.subtags:
+        return True
+    script_and_region = sorted(map(len, (*first.subtags, *second.subtags))) == [2, 4]  # zh-Hans and zh-CN
+    return script_and_region and usual_script(first) == usual_script(second)
+
+
+def unpacked_name(path: InputFile) -> Path:
     """`train.de` for `corpus/train.de.gz`."""
-    return Path(path.stem if path.suffix.lower() in COMPRESSED else path.name)
+    name = Path(path.name)
+    return Path(name.stem) if name.suffix.lower() in COMPRESSED else name
 
 
-def language_in_name(path: Path) -> str | None:
-    """`de` for `train.de`, `train.en-de.de.gz` or `train_de.txt`."""
+def name_words(name: str) -> list[NameWord]:
+    words: list[NameWord] = []
+    for match in re.finditer(r"[^-_. /]+", name):
+        word = NameWord(match[0], match.start(), match.end())
+        if words and word.start == words[-1].end + 1 and name[word.start - 1] in "-_":
+            joined = name[words[-1].start : word.end]
+            if _is_subtag(word.text, joined):
+                word = NameWord(joined, words.pop().start, word.end)
+        words.append(word)
+    return words
+
+
+def _is_subtag(word: str, joined: str) -> bool:
+    """`fr-CA` is one language, where `fr-ca` and `FR-CA` are two."""
+    if not CODE.fullmatch(joined.lower()) or joined[:3].lower() in NOT_CODES:
+        return False
+    is_region = len(word) == 2 and word.isupper() and joined[:2].islower()
+    likely = is_region or joined.lower() in _LOWER_CASE_REGIONS or len(word) >= 4 or word == "419"
+    return likely and bool(tag_of_code(joined))
+
+
+def language_in_name(path: InputFile) -> str | None:
+    """`de` for `train.de`, `train.en-de.de.gz`, `film.de.srt` or `train_de.txt`."""
     name = unpacked_name(path)
-    while name.suffix[1:].lower() in FILE_KINDS:
+    while name.suffix[1:].lower() in FILE_KINDS | FORMAT_KINDS:
         name = Path(name.stem)
-    if CODE.fullmatch(name.suffix[1:].lower()):
-        return as_code(name.suffix[1:])
-    last_word = re.split("[-_. ]", name.name)[-1]
-    return as_code(last_word) if language_of(last_word) else None
+    words = name_words(name.name)
+    last = words[-1].text if words else ""
+    is_suffix = last == name.suffix[1:] and CODE.fullmatch(last.lower())
+    return as_code(last) if is_suffix or plain_tag(last) else None
 
 
-def languages_in_name(path: Path) -> tuple[str, str] | None:
-    """(`en`, `de`) for `news.en-de.tsv`."""
-    for part in re.split("[_. ]", path.name.lower()):
-        words = part.split("-")[-2:]
-        if len(words) == 2 and all(map(language_of, words)):
-            return as_code(words[0]), as_code(words[1])
+def languages_of_files(source: InputFile, target: InputFile) -> tuple[str, str] | None:
+    """Beside `train.en`, `train.tok` is Toki Pona."""
+    names, found = [unpacked_name(source), unpacked_name(target)], [*map(language_in_name, (source, target))]
+    if names[0].stem == names[1].stem and found.count(None) == 1:
+        suffix = names[found.index(None)].suffix[1:]
+        if suffix not in ("txt", "ref", "hyp", "out", "in") and any_language_of(suffix):
+            found[found.index(None)] = suffix
+    return (found[0], found[1]) if found[0] and found[1] and found[0] != found[1] else None
+
+
+def languages_in_name(path: InputFile, asked: Collection[str] = ()) -> tuple[str, str] | None:
+    """(`en`, `de`) for `news.en-de.tsv`, `en_de.csv` or `en-to-de.txt`. What was `asked` for counts too."""
+    name = re.sub(r"(?<=[A-Za-z]{2})(?:[-_ ]to[-_ ]|2)(?=[A-Za-z]{2})", "-", unpacked_name(path).name)
+    given = {each.casefold() for each in asked}
+    for part in name.split("."):
+        for first, second in reversed(list(pairwise(words := name_words(part)))):
+            texts = first.text, second.text
+            if part[first.end] == " " or closeness(*texts):
+                continue
+            sure = [text.casefold() in given or bool(plain_tag(text)) for text in texts]
+            other = texts[sure[0]].lower()
+            # A rare code needs a known language beside it, and nothing else between the dots.
+            if all(sure) or any(sure) and len(words) == 2 and other not in NOT_CODES and tag_of_code(other):
+                return as_code(texts[0]), as_code(texts[1])
     return None

@@ -8,21 +8,35 @@ import bz2
 import codecs
 import gzip
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO, Protocol
 
 from nmt.errors import UsageError
 
 MAX_LINE = 1_000_000  # characters
+MAX_WHOLE = 100_000_000  # characters in a file that is read at once
 READ_SIZE = 1 << 16  # bytes; below MAX_LINE, so only a line that spans reads can pass the limit
 COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_ACTS_ON_TERMINAL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
-def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
+class InputFile(Protocol):
+    """A path, or a member of an archive. As a string, it is how messages name it."""
+
+    @property
+    def name(self) -> str: ...
+
+    def open(self, mode: Any, /) -> IO[Any]: ...
+
+    def __hash__(self) -> int: ...
+
+
+def read_lines(path: str | InputFile, encoding: str = "utf-8") -> Iterator[str]:
     """The lines of a plain or compressed file, without line ends or a byte-order mark."""
     return chain.from_iterable(_file_blocks(path, encoding))
 
@@ -51,17 +65,40 @@ def decode_text(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
 
 
 @contextmanager
-def open_bytes(path: str | Path) -> Iterator[BinaryIO]:
+def open_bytes(path: str | InputFile) -> Iterator[BinaryIO]:
     """Opens a file, unpacked as its suffix says. A failure to read it is a `UsageError`."""
-    opener = COMPRESSED.get(Path(path).suffix.lower(), open)
+    file = Path(path) if isinstance(path, str) else path
+    unpack = COMPRESSED.get(Path(file.name).suffix.lower())
     try:
-        with opener(path, "rb") as stream:
-            yield stream
+        with ExitStack() as stack:
+            stream: Any = stack.enter_context(file.open("rb"))
+            yield stack.enter_context(unpack(stream, "rb")) if unpack else stream
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _file_blocks(path: str | Path, encoding: str) -> Iterator[list[str]]:
+def read_text(path: InputFile, encoding: str) -> str:
+    """For a format that cannot be read as a stream."""
+    parts, size = [], 0
+    with open_bytes(path) as stream:
+        for text in decode_text(stream, str(path), encoding):
+            parts.append(text)
+            if (size := size + len(text)) > MAX_WHOLE:
+                raise UsageError(
+                    f"{path} is longer than the limit of {MAX_WHOLE:,} characters for its format; split it"
+                )
+    whole = "".join(parts).removeprefix("\ufeff")
+    if "\0" in whole[:2]:
+        raise _not_text(str(path), 1, encoding)
+    return whole.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def escaped(text: str) -> str:
+    """For showing a user's text: control characters are spelled out, and joiners and the like stay."""
+    return _ACTS_ON_TERMINAL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def _file_blocks(path: str | InputFile, encoding: str) -> Iterator[list[str]]:
     with open_bytes(path) as stream:
         yield from _stream_blocks(stream, str(path), encoding)
 

@@ -34,6 +34,7 @@ def train(
     *,
     train: Files | Sequence[Files] | None = None,
     valid: Files | None = None,
+    test: Files | None = None,
     langs: Sequence[str] | None = None,
     out: File | None = None,
     steps: int | None = None,
@@ -51,7 +52,7 @@ def train(
     and `Stopped` after saving on a signal.
     """
     limits = {"steps": steps, "epochs": epochs, "max_time": max_time}
-    data = {"train": train, "valid": valid, "langs": langs}
+    data = {"train": train, "valid": valid, "test": test, "langs": langs}
     overrides = read_overrides(recipe, out, settings, **data, **limits, seed=seed, device=device, init=init)
     stop = StopRequest()
     try:

@@ -14,11 +14,14 @@ from typing import TYPE_CHECKING
 
 from nmt.config import presets
 from nmt.config.overrides import RECIPE_DATA, Overrides
+from nmt.config.recipes import read_recipe
 from nmt.config.schema import Config, DataConfig, ModelConfig
 from nmt.config.settings import PATH_SETTINGS, Settings, all_values, settings_from
+from nmt.config.unused import unused_settings
 from nmt.config.upgrade import RELEASE_1, Baseline, current_baseline
 from nmt.data.manifests import Manifest, digest, load_manifest
-from nmt.data.survey import FIRST_SURVEY_FILE, Survey, survey
+from nmt.data.mix_ups import unused_options
+from nmt.data.survey import FIRST_SURVEY_FILE, SURVEY_FILE, Survey, survey
 from nmt.errors import UsageError
 from nmt.files import sha256_of
 from nmt.model.card import BEST_NAME, CARD_NAME, ModelCard, read_card
@@ -93,8 +96,9 @@ class SetupBuilder:
     def folder(self) -> RunFolder:
         if self.overrides.out:
             return RunFolder(self.overrides.out)
-        langs = self._survey(self.given).langs
-        return RunFolder(Path("runs", re.sub(r"[^\w-]+", "_", "-".join(langs))))
+        found = self._survey(self.given)
+        path = Path("runs", _folder_name(found.langs))
+        return RunFolder(path if path.exists() else _named_by_older_release(found) or path)
 
     def build(self, folder: RunFolder) -> Setup:
         if checkpoint := latest_checkpoint(folder):
@@ -107,11 +111,14 @@ class SetupBuilder:
         init = self.given.only("training.init").config().training.init
         initial = _load_model(init) if init else None
         settings = self.given
-        if self.overrides.recipe is None:
+        if self.overrides.chooses_settings:
             settings = self.overrides.applied_to(self._presets(initial is not None))
+        elif not self.overrides.built_in and not any(key.startswith("model.") for key in settings.values):
+            log.info("The recipe holds more than `data:`, so the rest are defaults, not chosen for the data")
         if initial:
             settings = self._with_shape(settings, initial.card)
         config, found = settings.config(), self._survey(settings)
+        self._warn_of_unused(config, found)
         paths = {key: _fingerprint(key, all_values(config)[key]) for key in PATH_SETTINGS}
         fingerprints = paths | {"data": found.fingerprint, "files": found.files_fingerprint}
         return Setup(
@@ -133,7 +140,8 @@ class SetupBuilder:
         base = stored.without("device")
         if overrides.recipe is not None:
             names_data = self.given.values.keys() & {"data.train", "data.synthetic"}
-            base = Settings() if names_data else stored.only(*RECIPE_DATA)
+            kept = [key for key in base.values if overrides.chooses_settings and not key.startswith("data.")]
+            base = base.only(*kept, *(() if names_data else RECIPE_DATA))
         settings = overrides.applied_to(base)
         if header.config.training.init:
             settings = self._with_shape(stored.only("training.init").overridden_by(settings), header.card)
@@ -143,6 +151,7 @@ class SetupBuilder:
         _check_settings(checkpoint, config)
         found = self._survey(settings)
         _check_data(checkpoint, found, folder)
+        self._warn_of_unused(config, found)
         state, before = dataclasses.replace(header.state), Schedule(header.config)
         if before.ending(state) and Schedule(config).describe() != before.describe():
             state.stale = 0  # a new length is a request to go on
@@ -161,6 +170,10 @@ class SetupBuilder:
         if self._surveyed is None or self._surveyed[:2] != (config.data, config.seed):
             self._surveyed = config.data, config.seed, survey(config.data, config.seed, self._cache)
         return self._surveyed[2]
+
+    def _warn_of_unused(self, config: Config, found: Survey) -> None:
+        for warning in (*unused_settings(self.overrides, config), *unused_options(found.corpora)):
+            log.warning(warning)
 
     def _presets(self, fine_tuning: bool) -> Settings:
         from nmt.devices import resolve_device
@@ -198,6 +211,36 @@ class SetupBuilder:
             if asked[key] != value:
                 raise UsageError(f"{flags.origins[key]}: the model of --init fixes {key} at {value}")
         return inherited.overridden_by(settings).overridden_by(fixed).without(*own_subwords)
+
+
+def _folder_name(langs: tuple[str, str]) -> str:
+    return re.sub(r"[^\w-]+", "_", "-".join(langs))
+
+
+def _named_by_older_release(found: Survey) -> Path | None:
+    """The same command must find its run again, though it now tells the files' languages better."""
+    for recipe in sorted(Path("runs").glob("*-*/config.yaml")):
+        folder = RunFolder(recipe.parent)
+        with suppress(UsageError):
+            data = read_recipe(recipe).config().data
+            if not (folder.data / SURVEY_FILE).exists() and _reading(data, True) == _reading(
+                found.data, True
+            ):
+                checkpoint = latest_checkpoint(folder)
+                if checkpoint and _folder_name(checkpoint.header.card.langs) == recipe.parent.name:
+                    return recipe.parent
+    return None
+
+
+def _reading(data: DataConfig, with_files: bool = False) -> object:
+    """How the training and validation files are asked to be read."""
+    corpora = [
+        corpus.model_dump(exclude=None if with_files else {"files"})
+        | {"encoding": corpus.encoding or data.encoding}
+        for corpus in (*data.train, data.valid)
+        if corpus
+    ]
+    return corpora, data.model_dump(exclude={"train", "valid", "test"})
 
 
 def _load_model(path: str) -> "TrainedModel":
@@ -238,8 +281,8 @@ def _check_data(checkpoint: Checkpoint, found: Survey, folder: RunFolder) -> Non
 
 def _same_files(checkpoint: Checkpoint, found: Survey, folder: RunFolder) -> bool:
     """Whether these are the bytes that the run was trained on, and asked to be read in the same way."""
-    header, unplaced = checkpoint.header, {"test": True, "valid": {"files"}, "train": {"__all__": {"files"}}}
-    if header.config.data.model_dump(exclude=unplaced) != found.data.model_dump(exclude=unplaced):  # type: ignore[arg-type]
+    header = checkpoint.header
+    if _reading(header.config.data) != _reading(found.data):
         return False
     if "files" in header.fingerprints:
         return header.fingerprints["files"] == found.files_fingerprint

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import regex
 
+from nmt.data.corpora import corpora_at, holds_files
 from nmt.data.formats import read_parallel
-from nmt.data.formats.sides import ReadOptions
+from nmt.data.formats.sides import ParallelText, ReadOptions
 from nmt.errors import UsageError
 from nmt.text.languages import language_of
 from nmt.text.normalising import LOOK_ALIKES, canonical
@@ -47,7 +48,16 @@ class TermMatch(NamedTuple):
 
 def read_glossary(path: Path, options: ReadOptions) -> dict[str, str]:
     """From any format that training reads. Of a term's several translations, the first is used."""
-    text = read_parallel(path, replace(options, terms=True))
+    options = replace(options, terms=True, for_model=True)
+    if not holds_files(path):
+        return _terms_of(read_parallel(path, options), str(path))
+    terms: dict[str, str] = {}
+    for corpus in reversed(corpora_at([path], options)):
+        terms |= _terms_of(corpus.open(), corpus.name)
+    return terms
+
+
+def _terms_of(text: ParallelText, path: str) -> dict[str, str]:
     if text.header:
         log.info(
             "%s, line %d: taken for a header, not a term: %s",
@@ -75,6 +85,8 @@ def read_glossary(path: Path, options: ReadOptions) -> dict[str, str]:
         )
     if not terms:
         raise UsageError(f"{path} has no terms")
+    for warning in text.warnings:
+        log.warning(warning)
     for places, what in (
         (incomplete, "no term or no translation"),
         (repeated, "a term's second translation"),

@@ -36,7 +36,7 @@ def built_in(tmp_path, monkeypatch):
 
 def correct_the_readers(monkeypatch):
     tidied = corpora._tidied
-    monkeypatch.setattr(corpora, "_tidied", lambda pairs: ((s + " !", t) for s, t in tidied(pairs)))
+    monkeypatch.setattr(corpora, "_tidied", lambda rows: ((n, (s + " !", t)) for n, (s, t) in tidied(rows)))
     monkeypatch.setattr(manifests, "VERSION", manifests.VERSION + 1)
 
 

@@ -1,8 +1,10 @@
 """Small corpora on disk, and short ways to read and prepare them."""
 
+import argparse
 from functools import cache
 from pathlib import Path
 
+from nmt.cli.corpus_flags import add_reading_arguments, data_config
 from nmt.config.schema import DataConfig, VocabConfig
 from nmt.data.corpora import locate
 from nmt.data.prepare import prepare
@@ -35,6 +37,13 @@ def opened(*files: str, **settings):
 
 def pairs_of(*files: str, **settings) -> list[tuple[str, str]]:
     return list(opened(*files, **settings).pairs)
+
+
+def read_with_flags(*words: str) -> list[tuple[str, str]]:
+    parser = argparse.ArgumentParser()
+    add_reading_arguments(parser)
+    corpora = locate(data_config(parser.parse_args(words))).train
+    return [pair for corpus in corpora for pair in corpus.open().pairs]
 
 
 def surveyed(*train: dict, seed=1, **settings):

@@ -135,7 +135,7 @@ def test_synthetic_data_is_labelled(folder, caplog):
 def test_unchanged_files_are_neither_parsed_nor_written_again(tmp_path, folder, monkeypatch):
     corpus = two_files(tmp_path, TRAIN)
     first, before = prepared(folder, corpus), versions(folder)
-    monkeypatch.setattr(corpora, "read_lines", lambda *_: pytest.fail("the text was read again"))
+    monkeypatch.setattr(corpora, "read_two_files", lambda *_: pytest.fail("the text was read again"))
     for vocabulary in (None, first.vocabulary):
         again = prepared(folder, corpus, vocabulary=vocabulary)
         assert (stored_pairs(again), again.valid, again.summary) == (

@@ -46,7 +46,7 @@ def test_a_corpus_that_can_give_nothing_is_refused(tmp_path, pairs, message):
 def test_missing_files_folders_and_missing_data_are_named(tmp_path):
     with pytest.raises(UsageError, match="absent.tsv: no such file"):
         surveyed({"files": [str(tmp_path / "absent.tsv")]})
-    with pytest.raises(UsageError, match="it is a folder"):
+    with pytest.raises(UsageError, match="holds no corpus"):
         surveyed({"files": [str(tmp_path)]})
     with pytest.raises(UsageError, match="no training data"):
         surveyed()

@@ -401,7 +401,8 @@ def test_the_built_in_recipes_keep_their_names():
 
 def test_every_setting_keeps_its_default():
     text = write_lines(Path("pairs.tsv").resolve(), map("\t".join, zip(LINES, TARGETS, strict=True)))
-    found = dry_run(write_lines(Path("least.yaml"), ["data: {train: pairs.tsv}"]))
+    # A recipe that holds nothing but data gets settings that are chosen for it.
+    found = dry_run(write_lines(Path("least.yaml"), ["seed: 1", "data: {train: pairs.tsv}"]))
     assert_holds(found, SURFACE["settings"], leaf=lambda value: "FILE" if value == str(text) else value)
 
 

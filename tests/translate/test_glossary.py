@@ -72,7 +72,7 @@ def test_a_header_and_what_is_skipped_are_logged(tmp_path, caplog):
         ("a.tsv", "French\tEnglish\nchien\tdog\n", "lacks de"),
         ("a.tsv", 'a\tb\n"c\td"\te\n', "line 2: a quotation mark is not closed"),
         ("a.csv", "a,b\nc,d\ne,f,g\n", "line 3: more cells"),
-        ("a.tbx", "<martif>\n<term></martif>", "not valid XML: mismatched tag: line 2"),
+        ("a.tbx", "<martif>\n<term></martif>", "line 2: not valid XML: mismatched tag"),
     ],
 )
 def test_a_bad_glossary_is_refused_with_its_cause(tmp_path, name, text, cause):

@@ -1,13 +1,11 @@
-"""Which column, field or language of a file is the source, and which the target."""
+"""What a reader is asked, and what it gives."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from operator import itemgetter
-from pathlib import Path
 
 from nmt.errors import UsageError
-from nmt.text.languages import as_code, bare_name, closeness, language_of, languages_in_name
+from nmt.text.languages import closeness
 
 Pair = tuple[str, str]
 Numbered = tuple[int, Pair]  # with its line, or its row or record where the format has no lines; from 1
@@ -15,8 +13,10 @@ LeftOut = Callable[[int, str, Sequence[str]], None]  # takes a row's line, the r
 
 LOOK_AHEAD = 1000  # the rows or records from which a file's layout is decided
 UNKNOWN_LANGS = ("src", "tgt")
-SOURCE_NAMES = {"source", "src", "original", "input"}
-TARGET_NAMES = {"target", "tgt", "trg", "translation", "translated", "output", "reference"}
+
+
+class LacksLanguages(UsageError):
+    """The file is sound, but holds other languages than those that were asked for."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,21 @@ class ReadOptions:
     encoding: str = "utf-8"
     langs: Pair | None = None
     columns: tuple[int, int] | None = None  # counted from 1
-    usual_langs: Pair | None = None  # the first corpus's; used if this one has them too
+    usual_langs: Pair | None = None  # the first corpus's; used if this one has them too. One may be blank.
     terms: bool = False  # a glossary: it may have `#` comments, and notes after a row's two cells
     left_out: LeftOut | None = None  # is told of each row that gives no pair
+    encoding_given: bool = False  # so even the default overrides the one that a file declares
+    for_model: bool = False  # the languages are a model's, and no flag can settle a doubt
+    side: int | None = None  # only this one is wanted, so the file need not have another
+    side_names: tuple[str, ...] = ()  # what else its column may be called
+
+    @property
+    def wanted(self) -> Pair | None:
+        return self.langs or self.usual_langs
+
+    @property
+    def overrides_encoding(self) -> bool:
+        return self.encoding_given or self.encoding != ReadOptions.encoding
 
 
 @dataclass
@@ -40,19 +52,50 @@ class RaggedRows:
 
 
 @dataclass
+class Remarks:
+    """What the user must be told about a file. Complete once all of it has been read."""
+
+    name: str = ""
+    left_out: LeftOut | None = None
+    doubts: list[str] = field(default_factory=list)
+    counted: dict[str, list[int]] = field(default_factory=dict)  # the first line, and how many
+
+    def count(self, line: int, what: str, number: int = 1) -> None:
+        self.counted.setdefault(what, [line, 0])[1] += number
+
+    def leave_out(self, line: int, reason: str, cells: Sequence[str]) -> None:
+        self.count(line, f"left out as {reason}")
+        if self.left_out:
+            self.left_out(line, reason, cells)
+
+    def messages(self) -> list[str]:
+        counts = self.counted.items()
+        return self.doubts + [
+            f"{self.name}, line {line}: {what} ({count:,} in all)" for what, (line, count) in counts
+        ]
+
+
+@dataclass
 class ParallelText:
     """An opened corpus. A missing side is an empty string."""
 
     rows: Iterator[Numbered]
     langs: Pair | None  # as far as the files tell
     layout: str  # how they are being read, for the log
+    remarks: Remarks = field(default_factory=Remarks)
     ragged: RaggedRows = field(default_factory=RaggedRows)
     header: tuple[int, list[str]] | None = None  # a table's, with its line
-    warnings: list[str] = field(default_factory=list)  # for the user; complete once all has been read
+    is_one_side: bool = False  # only one was wanted and picked, and it stands on both sides of each pair
+    is_directed: bool = True  # false where only the order of the columns tells the source
 
     @property
     def pairs(self) -> Iterator[Pair]:
         return map(itemgetter(1), self.rows)
+
+    @property
+    def warnings(self) -> list[str]:
+        """For the user; complete once all has been read."""
+        return self.remarks.messages()
 
     def numbered(self) -> Iterator[Numbered]:
         """The same stream as `pairs`, each with where a user finds it."""
@@ -61,101 +104,32 @@ class ParallelText:
 
 def best_match(wanted: str, names: Iterable[str]) -> str | None:
     best = max(names, key=lambda name: closeness(wanted, name), default=None)
-    return best if best is not None and closeness(wanted, best) else None
+    return best if wanted and best is not None and closeness(wanted, best) else None
 
 
 def find_both(wanted: Pair | None, names: Sequence[str]) -> Pair | None:
+    """The closer match is made first: `en` must not take the `en-GB` that the other side asks for."""
     if wanted is None:
         return None
-    source = best_match(wanted[0], names)
-    target = best_match(wanted[1], [name for name in names if name != source])
-    return None if source is None or target is None else (source, target)
+    fits = [max((closeness(language, name) for name in names), default=0) for language in wanted]
+    turn = -1 if fits[1] > fits[0] else 1
+    first = best_match(wanted[::turn][0], names)
+    second = best_match(wanted[::turn][1], [name for name in names if name != first])
+    if first is None or second is None:
+        return None
+    return (first, second) if turn == 1 else (second, first)
 
 
-def is_side_name(name: str) -> bool:
-    return bool(language_of(name)) or bare_name(name) in SOURCE_NAMES | TARGET_NAMES
-
-
-def choose_names(names: Sequence[str], options: ReadOptions, path: Path) -> Pair:
-    """The source's and the target's among the names of a file's text columns, fields or languages."""
-    if found := find_both(options.langs or options.usual_langs, names):
-        return found
-    if not options.langs and (found := find_both(languages_in_name(path), names)):
-        return found
-    if len(names) > 2:  # then `id` is hardly Indonesian
-        names = [name for name in names if name.casefold() != "id"]
-    languages = [name for name in names if language_of(name)]
-    sources = [name for name in names if bare_name(name) in SOURCE_NAMES]
-    targets = [name for name in names if bare_name(name) in TARGET_NAMES]
-    if len(languages) < 2 and len(sources) == len(targets) == 1:
-        return sources[0], targets[0]
-    listed = ", ".join(name[:40] for name in names[:50]) or "no text"
-    if options.langs and (languages or len(names) != 2):
-        raise UsageError(
-            f"{path} lacks {' or '.join(options.langs)}; it has {listed}. Pick two with --langs or --columns"
-        )
-    for candidates in (languages, names):
-        if len(candidates) == 2:
-            return candidates[0], candidates[1]
-    raise UsageError(f"{path} has {listed}; pick a source and a target with --langs SRC TGT")
-
-
-def check_columns(columns: tuple[int, int], available: int, path: Path) -> tuple[int, int]:
-    """`--columns` as indexes."""
-    if columns[0] == columns[1]:
-        raise UsageError(f"--columns names column {columns[0]} twice")
-    if max(columns) > available:
-        raise UsageError(f"--columns asks for column {max(columns)}, but {path} has only {available}")
-    return columns[0] - 1, columns[1] - 1
-
-
-def langs_of(names: Pair) -> Pair | None:
-    """The languages of two columns, unless they are called `source` and `target` or the like."""
-    if any(map(language_of, names)):
-        return as_code(names[0]), as_code(names[1])
-    return None
-
-
-def pick_from_records(
-    records: Iterator[tuple[int, Mapping[str, str]]], options: ReadOptions, path: Path, kind: str
-) -> ParallelText:
-    """Pairs from a stream of texts by name."""
-    head = list(islice(records, LOOK_AHEAD))
-    if not head:
-        raise UsageError(f"{path} holds no sentence pairs")
-    names = _distinct_names([record for _, record in head])
-    if options.columns:
-        first, second = check_columns(options.columns, len(names), path)
-        chosen = names[first], names[second]
-    elif options.langs and len(head) == LOOK_AHEAD and sum(map(bool, map(language_of, names))) >= 2:
-        chosen = find_both(options.langs, names) or options.langs  # they may only appear further down
-    else:
-        chosen = choose_names(names, options, path)
-
-    def text(record: Mapping[str, str], name: str, other: str) -> str:
-        if name in record:
-            return record[name]
-        keys = [key for key in record if closeness(other, key) < 2]
-        return record.get(best_match(name, keys) or "", "")
-
-    # Asked for `en`, take every kind of English, whichever the first records happen to have.
-    source, target = options.langs if options.langs and find_both(options.langs, chosen) == chosen else chosen
-    rows = (
-        (line, (text(record, source, target), text(record, target, source)))
-        for line, record in chain(head, records)
+def is_reversed(wanted: Pair | None, langs: Pair | None) -> bool:
+    """Whether more of the wanted languages are on the other side than on their own."""
+    if not wanted or not langs:
+        return False
+    straight, crossed = (
+        sum(closeness(one, other) for one, other in zip(wanted, order, strict=True) if one)
+        for order in (langs, langs[::-1])
     )
-    return ParallelText(rows, langs_of(chosen), f"{kind}, {chosen[0]} to {chosen[1]}")
+    return crossed > straight
 
 
-def _distinct_names(records: Sequence[Mapping[str, str]]) -> list[str]:
-    """In the order of the first full record, without those that hold only numbers."""
-    names: dict[str, str] = {}
-    for record in sorted(records, key=lambda record: -sum(map(has_letters, record.values()))):
-        for name, text in record.items():
-            if has_letters(text):
-                names.setdefault(name.strip().casefold(), name)
-    return list(names.values())
-
-
-def has_letters(text: str) -> bool:
-    return any(map(str.isalpha, text))
+def excerpt(text: str, length: int = 50) -> str:
+    return repr(text if len(text) <= length else text[:length] + "...")

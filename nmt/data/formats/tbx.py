@@ -1,49 +1,76 @@
 """Term bases in TBX, versions 2 and 3."""
 
-from pathlib import Path
-from xml.etree import ElementTree
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from nmt.data.formats.sides import ParallelText, ReadOptions, best_match, choose_names, langs_of
-from nmt.errors import UsageError
-from nmt.text.lines import open_bytes
+from nmt.data.formats.choosing import Doubts, SideChooser
+from nmt.data.formats.safe_xml import InlineText, XmlReader
+from nmt.data.formats.sides import Numbered, Pair, ParallelText, ReadOptions, find_both
+from nmt.text.lines import InputFile
 
-LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 NOT_TO_USE = ("deprecated", "superseded", "notrecommended")
+NOTES = ("termnote", "administrativestatus", "usagestatus")
 
 
-def read_tbx(path: Path, options: ReadOptions) -> ParallelText:
+@dataclass
+class _TermEntry:
+    line: int = 0
+    terms: dict[str, list[str]] = field(default_factory=dict)  # by language
+    barred: set[Pair] = field(default_factory=set)  # language and term
+
+
+def read_tbx(path: InputFile, options: ReadOptions) -> ParallelText:
     """Each source term of an entry, with the entry's first target term that is not deprecated."""
-    try:
-        with open_bytes(path) as stream:
-            root = ElementTree.parse(stream).getroot()
-    except (ElementTree.ParseError, LookupError) as error:
-        raise UsageError(f"{path} is not valid XML: {error}") from None
-    entries = [
-        {section.get(LANG, ""): section for section in _named(entry, "langSet", "langSec")}
-        for entry in _named(root, "termEntry", "conceptEntry")
-    ]
-    languages = dict.fromkeys(language for entry in entries for language in entry)
-    chosen = choose_names(sorted(languages, key=lambda language: language != root.get(LANG)), options, path)
-    pairs = []
-    for number, entry in enumerate(entries, 1):
-        source, target = (best_match(language, entry) for language in options.langs or chosen)
-        if source and target:
-            usable = [
-                group for group in _named(entry[target], "tig", "ntig", "termSec") if not _is_barred(group)
-            ]
-            for translation in [term for group in usable for term in _terms(group)][:1]:
-                pairs += [(number, (term, translation)) for term in _terms(entry[source])]
-    return ParallelText(iter(pairs), langs_of(chosen), f"TBX, {chosen[0]} to {chosen[1]}")
+    reader = _TbxReader(path, options)
+    entries = list(reader.items())
+    languages = dict.fromkeys(language for entry in entries for language in entry.terms)
+    names = sorted(languages, key=lambda language: language != reader.main_language)
+    cells = [[" ".join(entry.terms.get(name, ())) for entry in entries[:10]] for name in names]
+    doubts = Doubts.STOP_IF_RELEASE_1_DID
+    choice = SideChooser(path, options, reader.remarks, doubts, names or [""], cells, all_text=True).choose()
+    chosen = names[choice.columns[0]], names[choice.columns[1]]
+    sides = options.langs if options.langs and find_both(options.langs, chosen) == chosen else chosen
+    return ParallelText(
+        _pairs(entries, sides), choice.langs, f"TBX, {chosen[0]} to {chosen[1]}", reader.remarks
+    )
 
 
-def _named(parent: ElementTree.Element, *names: str) -> list[ElementTree.Element]:
-    return [element for element in parent.iter() if element.tag.rpartition("}")[2] in names]
+def _pairs(entries: list[_TermEntry], sides: Pair) -> Iterator[Numbered]:
+    for entry in entries:
+        if found := find_both(sides, list(entry.terms)):
+            usable = [term for term in entry.terms[found[1]] if (found[1], term) not in entry.barred]
+            yield from ((entry.line, (term, usable[0])) for term in entry.terms[found[0]] if usable)
 
 
-def _terms(parent: ElementTree.Element) -> list[str]:
-    return [" ".join("".join(term.itertext()).split()) for term in _named(parent, "term")]
+class _TbxReader(XmlReader[_TermEntry]):
+    main_language = language = term = ""
+    entry: _TermEntry | None = None
+    content: InlineText | None = None
 
+    def start(self, name: str, attributes: dict[str, str]) -> None:
+        if self.depth == 1:
+            self.main_language = attributes.get("lang", "")
+        elif name in ("termentry", "conceptentry"):
+            self.entry = _TermEntry(self.line)
+        elif name in ("langset", "langsec"):
+            self.language, self.term = attributes.get("lang", ""), ""
+        elif name == "term" or name in NOTES:
+            self.content = InlineText(self)
 
-def _is_barred(group: ElementTree.Element) -> bool:
-    notes = _named(group, "termNote", "administrativeStatus", "usageStatus")
-    return any((note.text or "").strip().lower().startswith(NOT_TO_USE) for note in notes)
+    def end(self, name: str) -> None:
+        if not self.entry:
+            return
+        if name in ("termentry", "conceptentry"):
+            self.finished.append(self.entry)
+            self.entry = None
+        elif self.content and (name == "term" or name in NOTES):
+            if name == "term":
+                self.term = " ".join(str(self.content).split())
+                self.entry.terms.setdefault(self.language, []).append(self.term)
+            elif str(self.content).lower().startswith(NOT_TO_USE):
+                self.entry.barred.add((self.language, self.term))
+            self.content = None
+
+    def text(self, text: str) -> None:
+        if self.content:
+            self.content.add(text)

@@ -134,7 +134,7 @@ def test_a_header_repeated_by_joining_files_is_skipped(tmp_path):
         ("a.csv", "id,de\n1,ja\n2,nein\n", "has de; pick"),
         ("a.csv", "en,de,de\nyes,ja,doch\n", "--columns|--langs"),
         ("a.tsv", "a\t" * 1001, "the limit is 1,000"),
-        ("a.xlsx", "PK", "save them as CSV"),
+        ("a.xlsx", "PK", "cannot read .* as a spreadsheet"),
     ],
 )
 def test_a_table_that_cannot_be_read_says_why(tmp_path, name, text, message):

@@ -1,10 +1,12 @@
 import lzma
+import re
 
 import pytest
 
 from nmt.errors import UsageError
+from nmt.text import lines
 from nmt.text.lines import MAX_LINE
-from tests.data.helpers import opened, pairs_of, write
+from tests.data.helpers import opened, pairs_of, read_with_flags, surveyed, write
 
 
 def tmx(
@@ -51,12 +53,81 @@ def test_the_declared_encoding_is_used(tmp_path, encoding):
     assert pairs_of(write(tmp_path / "a.tmx", content)) == [("big", "groß")]
 
 
-@pytest.mark.parametrize(("declared", "actual"), [("UTF-8", "utf-16"), ("Shift_JIS", "shift_jis")])
-def test_the_encoding_option_reads_what_the_declaration_cannot(tmp_path, declared, actual):
+@pytest.mark.parametrize(
+    ("declared", "actual"),
+    [("UTF-8", "utf-16"), ("UTF-16", "utf-8"), ("UTF-16", "utf-16-be"), ("Shift_JIS", "sjis")],
+)
+def test_the_first_bytes_count_before_a_declaration_that_they_belie(tmp_path, declared, actual):
     path = write(tmp_path / "a.tmx", tmx({"en": "cat", "ja": "猫"}, encoding=declared).encode(actual))
-    with pytest.raises(UsageError, match="line 1: .*--encoding"):
+    assert pairs_of(path) == pairs_of(path, encoding=actual) == [("cat", "猫")]
+
+
+def test_the_encoding_flag_overrides_the_declaration_even_with_the_default(tmp_path):
+    path = write(tmp_path / "a.tmx", tmx({"en": "big", "de": "groß"}, encoding="ISO-8859-1"))
+    assert pairs_of(path) != [("big", "groß")]
+    assert read_with_flags("--train", path, "--encoding", "utf-8") == [("big", "groß")]
+    path = write(tmp_path / "b.tmx", tmx({"en": "big", "de": "groß"}).encode("cp1252"))
+    with pytest.raises(UsageError, match="line 4: not UTF-8 .*--encoding"):
         pairs_of(path)
-    assert pairs_of(path, encoding=actual) == [("cat", "猫")]
+    assert pairs_of(path, encoding="cp1252") == [("big", "groß")]
+
+
+@pytest.mark.parametrize(
+    ("segment", "text"),
+    [
+        ('door<ph x="1">&lt;br/&gt;</ph>and', "door and"),
+        ('door<ph type="lb"/>and', "door and"),
+        ("door.<ph>{1}</ph>And", "door. And"),
+        (r"door<ut>\line </ut>and", "door and"),
+        ("door<ept>&lt;/li></ept><bpt>&lt;li></bpt>and", "door and"),
+        ("\n\t\tdoor\r\n\t\tand\tmore\n", "door and more"),
+        ("<bpt>&lt;b></bpt>D<ept>&lt;/b></ept>oor<ph>{1}</ph>.", "Door."),
+        ("door<ph>&amp;shy;</ph>way", "doorway"),
+        ("门<ph>{1}</ph>口", "门口"),
+    ],
+)
+def test_a_break_becomes_one_space_and_formatting_splits_no_word(tmp_path, segment, text):
+    assert pairs_of(write(tmp_path / "a.tmx", tmx({"en": segment, "de": "x"}))) == [(text, "x")]
+
+
+@pytest.mark.parametrize("read_size", [7, 11, 1 << 16])
+def test_control_characters_are_counted_and_a_blank_first_line_is_no_fault(tmp_path, monkeypatch, read_size):
+    units = {"en": "a", "de": "b"}, {"en": "e&#x1E;mail\x0bnow", "de": "Post&#31;fach &#228;&amp;"}
+    content = tmx(*units)
+    text = opened(write(tmp_path / "a.tmx", "\r\n" + content))
+    assert list(text.numbered()) == [(5, ("a", "b")), (6, ("e-mail now", "Postfach ä&"))]
+    assert text.warnings == [
+        f"{tmp_path / 'a.tmx'}, line 6: a character that XML forbids was replaced (3 in all)"
+    ]
+    monkeypatch.setattr(lines, "READ_SIZE", read_size)
+    assert pairs_of(write(tmp_path / "a.tmx", content.partition("\n")[2]))[1] == ("e-mail now", "Postfach ä&")
+
+
+@pytest.mark.parametrize("header", ["*all*", "en"])
+def test_a_units_own_source_language_decides(tmp_path, header):
+    content = (
+        tmx({"en": "yes", "de": "ja"}).replace('"en"/>', f'"{header}"/>').replace("<tu>", '<tu srclang="de">')
+    )
+    text = opened(write(tmp_path / "a.tmx", content))
+    assert (text.langs, list(text.pairs)) == (("de", "en"), [("ja", "yes")])
+
+
+def test_machine_translations_are_kept_and_counted(tmp_path):
+    content = tmx(*({"en": f"yes {n}", "de": "ja"} for n in range(5))).replace("\n<tu>", "\n<tu >", 2)
+    found = surveyed({"files": [write(tmp_path / "a.tmx", content.replace("<tu>", '<tu creationid="MT!">'))]})
+    assert found.findings.train[0].usable == 5
+    assert re.search(r"line 6: marked as a machine translation.*\(3 in all\)", found.findings.warnings[0])
+
+
+def test_a_variant_is_a_language(tmp_path):
+    path = write(tmp_path / "a.tmx", tmx({"ca-ES": "sortir", "ca-ES-valencia": "eixir", "en": "leave"}))
+    assert pairs_of(path, langs=("ca-valencia", "en")) == [("eixir", "leave")]
+    assert pairs_of(path, langs=("ca", "ca-valencia")) == [("sortir", "eixir")]
+
+
+def test_deep_nesting_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="nested deeper than the limit"):
+        pairs_of(write(tmp_path / "a.tmx", tmx({"en": "<hi>" * 1000, "de": "x"})))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,38 @@
+"""The files of `eval` and `score`: one side each, from any format that training reads."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nmt.cli.streams import STANDARD_STREAM, open_lines
+
+if TYPE_CHECKING:
+    from nmt.data.formats.one_side import OneSide, Role
+
+log = logging.getLogger(__name__)
+
+
+def open_sides(name: str, role: "Role", encoding: str | None, langs: tuple[str, str]) -> "list[OneSide]":
+    """Several only where a file holds several references or systems. A language that is unknown is blank."""
+    from nmt.data.corpora import sides_at
+    from nmt.data.formats.one_side import OneSide
+    from nmt.data.formats.sides import ReadOptions
+
+    given, encoding = encoding is not None, "utf-8" if encoding is None else encoding
+    if name == STANDARD_STREAM:
+        return [OneSide("standard input", open_lines(name, encoding))]
+    options = ReadOptions(
+        encoding, usual_langs=langs if any(langs) else None, encoding_given=given, for_model=True
+    )
+    sides = sides_at(Path(name), options, role)
+    if len(sides) == 1 and sides[0].name == str(Path(name)):
+        sides[0].name = name
+    return sides
+
+
+def report_reading(side: "OneSide", flag: str) -> None:
+    """Once its lines have been read."""
+    if side.layout:
+        log.info(f"{flag} {side.name}: read as {side.layout}")
+    for warning in (*filter(None, [side.doubt]), *side.remarks.messages()):
+        log.warning(warning)

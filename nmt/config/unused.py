@@ -1,0 +1,51 @@
+"""Settings that the user gave, and that can have no effect beside the others."""
+
+from collections.abc import Iterator
+
+from nmt.config.overrides import RECIPE_DATA, Overrides
+from nmt.config.schema import Config
+from nmt.config.settings import all_values
+
+
+def unused_settings(overrides: Overrides, config: Config) -> Iterator[str]:
+    """A built-in recipe is made to be overridden, so only flags and the user's own recipe are reported."""
+    own = overrides.recipe if overrides.recipe and not overrides.built_in else None
+    given = own.overridden_by(overrides.flags) if own else overrides.flags
+    values, defaults = all_values(config), all_values(Config())
+    for key, reason in _without_effect(config):
+        # A run's config.yaml serves as a recipe, and spells out every default.
+        is_chosen = key in overrides.flags.values or given.values.get(key) != defaults[key]
+        if given.values.get(key) is not None and is_chosen:
+            yield f"{given.origins[key]}: {key} is ignored, since {reason}"
+    if own and "data.train" in overrides.flags.values:
+        lost = [key for key in RECIPE_DATA if own.values.get(key) and own.values[key] != defaults[key]]
+        if lost := [key for key in lost if key not in overrides.flags.values]:
+            yield f"--train replaces all of the recipe's data, so these are ignored: {', '.join(lost)}"
+    if own and config.training.init:
+        fixed = (key for key in own.values if key.startswith(("model.", "vocab.")))
+        if lost := [
+            key for key in fixed if key not in overrides.flags.values and own.values[key] != values[key]
+        ]:
+            yield f"--init fixes the shape and vocabulary, so these are ignored: {', '.join(lost)}"
+    for name, corpus in (("valid", config.data.valid), ("test", config.data.test)):
+        if corpus and corpus.weight != 1:
+            yield f"data.{name}.weight is ignored, since only training corpora are weighted"
+
+
+def _without_effect(config: Config) -> Iterator[tuple[str, str]]:
+    data, model = config.data, config.model
+    if config.training.init:
+        yield "vocab.size", "the model of --init brings its own vocabulary"
+        yield "model.initial_weights", "the model of --init brings its own weights"
+    elif config.vocab.model and (config.vocab.shared or config.vocab.target_model):
+        yield "vocab.size", "vocab.model names a finished vocabulary"
+    if data.valid or data.synthetic:
+        yield "data.holdout", "there is a validation set"
+    if data.synthetic and not data.valid and not data.test:
+        yield from (
+            (key, "the synthetic text is read from no file") for key in ("data.columns", "data.encoding")
+        )
+    if not model.dropout and not model.word_dropout:
+        yield "training.rdrop", "without dropout its two passes are the same"
+    if config.device == "cpu":
+        yield from ((key, "it is for a GPU") for key in ("speed.graphs", "speed.shapes"))

@@ -1,0 +1,306 @@
+"""Which column, field or language of a file is the source, and which the target."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+import regex
+
+from nmt.data.formats import release_1
+from nmt.data.formats.columns import Content, content_of, text_columns
+from nmt.data.formats.release_1 import SOURCE_NAMES, TARGET_NAMES
+from nmt.data.formats.sides import (
+    UNKNOWN_LANGS,
+    LacksLanguages,
+    Numbered,
+    Pair,
+    ReadOptions,
+    Remarks,
+    best_match,
+    excerpt,
+    find_both,
+    is_reversed,
+)
+from nmt.errors import UsageError
+from nmt.text.language_codes import usual_script
+from nmt.text.languages import (
+    any_language_of,
+    as_code,
+    bare_name,
+    closeness,
+    language_of,
+    languages_in_name,
+    plain_tag,
+    words_of,
+)
+from nmt.text.lines import InputFile
+
+Indexes = tuple[int, int]
+_TARGET_WORDS = TARGET_NAMES | {"ref", "hyp", "hypothesis", "prediction", "translations"}
+_SCRIPTS = {"hans": "Han", "hant": "Han", "jpan": r"Han}\p{Hiragana}\p{Katakana", "kore": "Hangul"}
+
+
+class Doubts(Enum):
+    """What becomes of a choice that cannot be told."""
+
+    STOP = auto()
+    STOP_IF_RELEASE_1_DID = auto()
+    WARN = auto()
+
+
+@dataclass(frozen=True)
+class SideChoice:
+    columns: Indexes
+    langs: Pair | None = None
+    is_directed: bool = True
+    code_columns: Indexes | None = None  # these say, in each row, which languages `columns` hold
+
+    def turned(self) -> "SideChoice":
+        langs, codes = self.langs and (self.langs[1], self.langs[0]), self.code_columns
+        return SideChoice((self.columns[1], self.columns[0]), langs, True, codes and (codes[1], codes[0]))
+
+
+def role_of(name: str) -> int | None:
+    """0 for `Source text` or `sourceString`, and 1 for a target's name."""
+    words = {word.casefold() for word in words_of(name)}
+    roles = [role for role, names in enumerate((SOURCE_NAMES, _TARGET_WORDS)) if words & names]
+    return roles[0] if len(roles) == 1 else None
+
+
+def check_columns(columns: tuple[int, int], available: int, path: InputFile) -> Indexes:
+    """`--columns` as indexes."""
+    if columns[0] == columns[1]:
+        raise UsageError(f"--columns names column {columns[0]} twice")
+    if max(columns) > available:
+        raise UsageError(f"--columns asks for column {max(columns)}, but {path} has only {available}")
+    return columns[0] - 1, columns[1] - 1
+
+
+def langs_of(names: Sequence[str]) -> Pair | None:
+    """The languages of two columns, unless they are called `source` and `target` or the like."""
+    if not any(map(language_of, names)):
+        return None
+    source, target = (
+        as_code(name) if any_language_of(name) or role_of(name) is None else unknown
+        for name, unknown in zip(names, UNKNOWN_LANGS, strict=True)
+    )
+    return source, target
+
+
+@dataclass
+class SideChooser:
+    """The first rule that applies decides. data/README.md lists them."""
+
+    path: InputFile
+    options: ReadOptions
+    remarks: Remarks
+    doubts: Doubts
+    names: Sequence[str]  # empty for a table without a header
+    cells: Sequence[Sequence[str]]  # the first of each column
+    all_text: bool = False  # as the languages of a translation memory are
+    contents: list[Content] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.contents = [Content.TEXT if self.all_text else content_of(column) for column in self.cells]
+
+    def choose(self) -> SideChoice:
+        if self.options.columns:
+            columns = check_columns(self.options.columns, len(self.cells), self.path)
+            named = max(columns) < len(self.names)
+            return SideChoice(columns, langs_of([self.names[at] for at in columns]) if named else None)
+        choice = self._by_name() if self.names else self._by_position()
+        if choice.columns[0] == choice.columns[1]:
+            return choice
+        if not choice.langs:
+            choice = self._with_languages(choice)
+        for at in choice.columns:
+            is_named = at < len(self.names) and plain_tag(self.names[at])
+            if self.contents[at] in (Content.KEYS, Content.NUMBERS) and not is_named:
+                self._warn(f"column {at + 1} holds {self.contents[at]}, not text", choice.columns)
+        return choice
+
+    def _by_position(self) -> SideChoice:
+        first, second, *others = text_columns(self.contents)
+        beside_keys = {self.contents[first], self.contents[second]} & {Content.KEYS, Content.NUMBERS}
+        if self.options.side is not None and beside_keys and self.contents.count(Content.TEXT) == 1:
+            return SideChoice((self.contents.index(Content.TEXT),) * 2)
+        # Words that repeat may be labels, or lemmas with many forms.
+        passed = [at for at in range(second) if at != first and self.contents[at] is Content.LABELS]
+        others = [at for at in others if self.contents[at] is Content.TEXT]
+        others += [at for at in passed if len(set(self.cells[at])) > 2]
+        if others and not self.options.terms:
+            problem = f"has text in {len(others) + 2} columns, and no header that names two"
+            if self.doubts is Doubts.STOP:
+                raise UsageError(f"{self.path} {problem}; pick a source and a target with --columns")
+            self._warn(problem, (first, second))
+        return SideChoice((first, second), is_directed=False)
+
+    def _by_name(self) -> SideChoice:
+        options, names = self.options, self._candidates()
+        if options.side is not None:
+            wanted = (options.wanted or ("", ""))[options.side]
+            called = [name for name in names if bare_name(name) in options.side_names]
+            texts = [name for name in names if not bare_name(name)]  # `text` or `sentence`
+            sole = names if len(names) == 1 else texts if len(texts) == 1 and not self._by_role(names) else []
+            if only := next(iter(called), None) or best_match(wanted, names) or next(iter(sole), None):
+                return SideChoice((self.names.index(only),) * 2)
+        in_name = None if options.langs else languages_in_name(self.path)
+        for wanted_pair in (options.wanted, in_name):
+            if found := find_both(wanted_pair, names):
+                self._warn_of_equals(wanted_pair or found, found, names)
+                return self._named(found)
+        languages = [name for name in names if language_of(name)]
+        by_role = self._by_role(names)
+        roles_decide = by_role and (len(languages) < 2 or all(name in languages for name in by_role))
+        plain = [name for name in languages if plain_tag(name)]
+        groups = [by_role if roles_decide else None, plain, languages, names if len(languages) < 3 else None]
+        chosen = next((group for group in groups if group and len(group) == 2), None)
+        if chosen and self._can_be_wanted(chosen):
+            choice = replace(self._named(chosen), is_directed=bool(roles_decide))
+            told = [name if language_of(name) else "" for name in chosen]
+            if options.wanted and any(closeness(one, other) for one in options.wanted for other in told):
+                turns = is_reversed(options.wanted, (told[0], told[1]))
+                return replace(choice.turned() if turns else choice, is_directed=True)
+            return choice
+        return self._undecided(names, languages)
+
+    def _candidates(self) -> list[str]:
+        """The names of the columns that hold text, and of those that a language's name vouches for."""
+        textual = text_columns(self.contents)
+        if self.options.side is not None and self.contents.count(Content.TEXT) == 1:
+            textual = [self.contents.index(Content.TEXT)]
+        names = []
+        for at, (name, content) in enumerate(zip(self.names, self.contents, strict=False)):
+            is_id = name.casefold() == "id" and not self.all_text and content is not Content.TEXT
+            is_side = plain_tag(name) or bare_name(name) in SOURCE_NAMES | TARGET_NAMES
+            asked = name.casefold() in map(str.casefold, self.options.langs or ())
+            vouched = asked or is_side and not is_id and (content is not Content.CODES or plain_tag(name))
+            if vouched or at in textual and not (is_id and content is Content.NUMBERS):
+                names.append(name)
+        if len(names) > 2 and not find_both(self.options.wanted, names):  # then `id` is hardly Indonesian
+            return [name for name in names if name.casefold() != "id"]
+        return names
+
+    def _by_role(self, names: Sequence[str]) -> list[str] | None:
+        found = []
+        for role, plain_names in enumerate((SOURCE_NAMES, TARGET_NAMES)):
+            plain = [name for name in names if bare_name(name) in plain_names]
+            found.append(plain or [name for name in names if role_of(name) == role])
+        if len(names) == 2 and sorted(map(len, found)) == [0, 1]:  # English, Translation
+            found[found.index([])] = [name for name in names if role_of(name) is None]
+        return [found[0][0], found[1][0]] if len(found[0]) == len(found[1]) == 1 else None
+
+    def _can_be_wanted(self, chosen: Sequence[str]) -> bool:
+        """False if one of them is a language that was not asked for."""
+        asked = self.options.langs
+        told = [name for name in chosen if language_of(name)]
+        matched = {best_match(name, asked) or best_match(as_code(name), asked) for name in told if asked}
+        return not asked or (None not in matched and len(matched) == len(told))
+
+    def _undecided(self, names: list[str], languages: list[str]) -> SideChoice:
+        listed = ", ".join(name[:40] for name in names[:50]) or "no text"
+        asked = self.options.langs
+        lacking = " or ".join([name for name in asked or () if not best_match(name, names)] or asked or ())
+        problem = f"lacks {lacking}; it has {listed}" if asked else f"has {listed}"
+        guess = release_1.choice(names, asked) if self.doubts is not Doubts.STOP else None
+        if not guess and self.doubts is Doubts.WARN and len(names) >= 2:
+            guess = (languages[0], languages[1]) if len(languages) >= 2 else (names[0], names[1])
+        if not guess:
+            advice = ". Pick two with --langs or --columns" if asked else "; pick two with --langs SRC TGT"
+            if self.options.for_model:
+                advice = "; name the language with --lang" if self.options.side == 1 and languages else ""
+            refusal = LacksLanguages if asked and len(languages) >= 2 else UsageError
+            raise refusal(f"{self.path} {problem}{advice}")
+        choice = self._named(guess)
+        self._warn(problem, choice.columns)
+        return choice
+
+    def _named(self, chosen: Sequence[str]) -> SideChoice:
+        for name in chosen:
+            if list(self.names).count(name) > 1:
+                raise UsageError(f"{self.path} has several columns called {name}; pick two with --columns")
+        return SideChoice((self.names.index(chosen[0]), self.names.index(chosen[1])), langs_of(chosen))
+
+    def _warn_of_equals(self, wanted: Pair, found: Pair, names: Sequence[str]) -> None:
+        for language, name in zip(wanted, found, strict=True):
+            fit = closeness(language, name)
+            equals = [other for other in names if other not in found and closeness(language, other) == fit]
+            if equals and not self.all_text:
+                problem = f"has {name} and {equals[0]}, which both match {language}"
+                if self.doubts is Doubts.STOP:
+                    raise UsageError(f"{self.path} {problem}; name one with --langs, or give --columns")
+                self._warn(problem, (self.names.index(found[0]), self.names.index(found[1])))
+
+    def _with_languages(self, choice: SideChoice) -> SideChoice:
+        """From columns of codes, the file's name, or the scripts, for columns whose own names tell none."""
+        options = self.options
+        if choice.is_directed and find_both(options.wanted, [self.names[at] for at in choice.columns]):
+            return choice
+        if codes := self._code_columns(choice.columns):
+            first, second = (next(cell.strip() for cell in self.cells[at] if cell.strip()) for at in codes)
+            choice = SideChoice(choice.columns, (as_code(first), as_code(second)), True, codes)
+        elif in_name := languages_in_name(self.path, options.wanted or ()):
+            choice = SideChoice(choice.columns, in_name)
+        elif options.wanted and not choice.is_directed:
+            return self._by_script(choice, options.wanted)
+        return choice.turned() if is_reversed(options.wanted, choice.langs) else choice
+
+    def _code_columns(self, columns: Indexes) -> Indexes | None:
+        codes = [at for at, content in enumerate(self.contents) if content is Content.CODES]
+        if len(codes) != 2 or set(codes) & set(columns):
+            return None
+        roles = [role_of(self.names[at]) if at < len(self.names) else None for at in (*codes, *columns)]
+        by_role = None not in roles and roles[0] != roles[1]
+        crossed = roles[0] != roles[2] if by_role else columns[0] > columns[1]
+        return (codes[1], codes[0]) if crossed else (codes[0], codes[1])
+
+    def _by_script(self, choice: SideChoice, wanted: Pair) -> SideChoice:
+        texts = ["".join(self.cells[at])[:5000] for at in choice.columns]
+        if texts[0].isascii() != texts[1].isascii() or not texts[0].isascii():
+            latin = [_is_written_in(text, "latn") for text in texts]
+            tags = [] if all(latin) else [plain_tag(language) for language in wanted]
+            scripts = [usual_script(tag) for tag in tags if tag]
+            if len(set(scripts) - {None}) == 2:
+                for order in (choice, choice.turned()):
+                    sides = texts if order is choice else texts[::-1]
+                    if all(map(_is_written_in, sides, scripts)):
+                        return replace(order, langs=wanted, is_directed=True)
+        if self.options.langs and not self.options.for_model:
+            self._warn(f"does not say which column is {wanted[0]} and which {wanted[1]}", choice.columns)
+        return choice
+
+    def _warn(self, problem: str, columns: Indexes) -> None:
+        first = next(filter(all, zip(*(self.cells[at] for at in columns), strict=True)), ("", ""))
+        source, target = (at + 1 for at in columns)
+        advice = f". Confirm that with --columns {source} {target}, or pick others"
+        self.remarks.doubts.append(
+            f"{self.path}{': ' if problem.startswith('column') else ' '}{problem}. Column {source} is taken "
+            f"as the source and column {target} as the target, as in {' -> '.join(map(excerpt, first))}"
+            + ("" if self.options.for_model or self.options.side is not None else advice)
+        )
+
+
+def _is_written_in(text: str, script: str | None) -> bool:
+    try:
+        letters = regex.findall(rf"[\p{{{_SCRIPTS.get(script or '', script)}}}]", text)
+    except regex.error:  # a script that Unicode knows by no such name
+        return False
+    return 2 * len(letters) > sum(map(str.isalpha, text))
+
+
+def in_coded_direction(
+    rows: Iterable[tuple[int, Pair, Pair]], choice: SideChoice, options: ReadOptions, remarks: Remarks
+) -> Iterator[Numbered]:
+    """Rows that each name their two languages: turned round or left out, where those are not the wanted."""
+    wanted = coded_langs(choice, options)
+    for line, (source, target), codes in rows:
+        found = find_both(wanted, codes) if all(codes) else codes
+        if found is None:
+            remarks.leave_out(line, f"not {wanted[0]} and {wanted[1]}", (source, target))
+        else:
+            yield line, (source, target) if found == codes else (target, source)
+
+
+def coded_langs(choice: SideChoice, options: ReadOptions) -> Pair:
+    asked = options.langs if options.langs and all(map(any_language_of, options.langs)) else None
+    return asked or choice.langs or UNKNOWN_LANGS

@@ -1,0 +1,20 @@
+"""The libraries of the `tables` extra, which are imported only for a file that needs one."""
+
+from importlib import import_module
+from typing import Any
+
+from nmt.errors import UsageError
+from nmt.text.lines import InputFile
+
+
+class MissingExtra(UsageError):
+    """Unlike a damaged file in a folder, this stops the command."""
+
+
+def import_extra(module: str, path: InputFile) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise MissingExtra(
+            f"reading {path} needs the `tables` extra: pip install 'nmt[tables]'. Or save the file as CSV"
+        ) from None

@@ -1,0 +1,206 @@
+"""Pairs from the rows of a table or a sheet: finds the header, and picks the two columns."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from nmt.data.formats import release_1
+from nmt.data.formats.choosing import (
+    SideChoice,
+    Doubts,
+    SideChooser,
+    coded_langs,
+    in_coded_direction,
+    role_of,
+)
+from nmt.data.formats.columns import Content, content_of, has_letters, is_word_list, text_columns
+from nmt.data.formats.release_1 import SOURCE_NAMES, TARGET_NAMES
+from nmt.data.formats.sides import LOOK_AHEAD, Numbered, ParallelText, ReadOptions, Remarks, find_both
+from nmt.errors import UsageError
+from nmt.text.languages import (
+    SENTENCE_MARK,
+    Closeness,
+    any_language_of,
+    bare_name,
+    closeness,
+    language_of,
+    plain_tag,
+)
+from nmt.text.lines import InputFile
+
+TITLE_ROWS = 10  # the most above a header
+MAX_COLUMNS = 1000
+LONGEST_NAME = 60  # characters in a header's cell
+ID_NAMES = {"id", "key", "no", "nr", "#", "number", "index", "idx", "row", "line", "name", "date", "score"}
+
+
+class TableRow(NamedTuple):
+    line: int
+    cells: list[str]  # without the blank ones at the end
+    is_split: bool  # it had a separator, if only before a blank cell
+
+
+def pick_from_rows(
+    rows: Iterator[TableRow],
+    path: InputFile,
+    options: ReadOptions,
+    kind: str,
+    is_text: bool,
+    is_tsv: bool = False,
+) -> ParallelText:
+    """`is_text` is for a file whose cells are split at separators, which may also stand in a sentence."""
+    head = list(islice(rows, LOOK_AHEAD))
+    header_index = find_header(head, options)
+    header_row = None if header_index is None else head[header_index][:2]
+    names = [cell.strip() for cell in header_row[1]] if header_row else []
+    head = head if header_index is None else head[header_index + 1 :]
+    if not head:
+        raise UsageError(f"{path} holds no sentence pairs")
+    width = max(usual_width(head)[0], len(names), 2)
+    if width > MAX_COLUMNS:
+        raise UsageError(f"{path} has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
+    unsplit = [row for row in head if not row.is_split]
+    if not names and len(unsplit) > 2 * (len(head) - len(unsplit)):  # one language, with a stray separator
+        between = (
+            f"no {kind.removesuffix('-separated')} between source and target" if is_text else "one column"
+        )
+        raise UsageError(
+            f"{path}, line {unsplit[0].line}: {between}. Give two files, or one that holds both sides"
+            + (": tab-separated, or with a suffix that tells its format, such as .csv" if is_text else "")
+        )
+
+    doubts, remarks = Doubts.STOP, Remarks(str(path), options.left_out)
+    if is_text:
+        was_header = names and release_1.saw_header(names, options.langs)
+        doubts = Doubts.STOP_IF_RELEASE_1_DID if was_header else Doubts.WARN
+    available = min(max(width, *(len(row.cells) for row in head)), MAX_COLUMNS) if options.columns else width
+    body = [row for row in head if not header_row or row.cells != header_row[1]]
+    choice = SideChooser(path, options, remarks, doubts, names, _columns(body, available)).choose()
+
+    langs = coded_langs(choice, options) if choice.code_columns else choice.langs
+    text = ParallelText(iter(()), langs, f"{kind}, {_describe(choice, names, width)}", remarks)
+    text.header, text.is_directed = header_row, choice.is_directed
+    text.is_one_side = choice.columns[0] == choice.columns[1]
+    # An extra cell is usually a separator inside a sentence. With --columns, the user knows better.
+    widest = width if is_text and not (is_tsv and (options.columns or options.terms)) else None
+    text.rows = picked(chain(head, rows), choice, widest, text, options)
+    return text
+
+
+def _describe(choice: SideChoice, names: Sequence[str], width: int) -> str:
+    sides = [
+        f"column {at + 1}" + (f" ({names[at][:30]!r})" if any(names[at : at + 1]) else "")
+        for at in dict.fromkeys(choice.columns)
+    ]
+    return " to ".join(sides) + (f" of {width}" if width > max(choice.columns) + 1 else "")
+
+
+def picked(
+    rows: Iterable[TableRow], choice: SideChoice, widest: int | None, text: ParallelText, options: ReadOptions
+) -> Iterator[Numbered]:
+    source, target = choice.columns
+    regular = _regular(rows, max(*choice.columns, *choice.code_columns or ()) + 1, widest, text)
+    if not choice.code_columns:
+        return ((line, (cells[source], cells[target])) for line, cells in regular)
+    first, second = choice.code_columns
+    coded = ((line, (row[source], row[target]), (row[first], row[second])) for line, row in regular)
+    return in_coded_direction(coded, choice, options, text.remarks)
+
+
+def _regular(
+    rows: Iterable[TableRow], needed: int, widest: int | None, text: ParallelText
+) -> Iterator[tuple[int, list[str]]]:
+    ragged, header = text.ragged, text.header and text.header[1]
+    for line, cells, _ in rows:
+        if widest and len(cells) > widest:
+            ragged.count += 1
+            ragged.first_line = ragged.first_line or line
+            if text.remarks.left_out:
+                text.remarks.left_out(line, "extra cells", cells)
+        elif cells != header:  # joined files repeat it
+            yield line, cells if len(cells) >= needed else cells + [""] * (needed - len(cells))
+
+
+def _columns(rows: Sequence[TableRow], width: int) -> list[list[str]]:
+    return [[row.cells[at] if at < len(row.cells) else "" for row in rows] for at in range(width)]
+
+
+def usual_width(rows: Iterable[TableRow]) -> tuple[int, int]:
+    """The commonest number of cells above one, and how many rows have it."""
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return min(widths.items(), key=lambda item: (-item[1], item[0]), default=(1, 0))
+
+
+def find_header(head: Sequence[TableRow], options: ReadOptions) -> int | None:
+    """A row that names the wanted columns, or else one at the top that reads as names."""
+    width, at_top = usual_width(head)[0], True
+    for index, (line, cells, _) in enumerate(head[: TITLE_ROWS + 1]):
+        if 2 <= len(cells) <= MAX_COLUMNS and sum(map(_can_be_name, cells)) >= 2 or _asked(cells, options):
+            below = _columns([row for row in head[index + 1 :][:100] if row.cells != cells], len(cells))
+            # A code above a column of the same codes is data.
+            names = [
+                cell.strip()
+                for cell, column in zip(cells, below, strict=True)
+                if not (
+                    plain_tag(cell[:LONGEST_NAME]) and column and content_of([cell, *column]) is Content.CODES
+                )
+            ]
+            after_gap = index > 0 and line > head[index - 1].line + 1
+            if _asked(names, options) or (at_top or after_gap) and _names_sides(names):
+                return index
+            if at_top and len(cells) >= width and _stands_out(cells, names, below, options):
+                return index
+        at_top = at_top and (len(cells) < width or sum(map(has_letters, cells)) < 2)
+    return None
+
+
+def _can_be_name(cell: str) -> bool:
+    return len(cell) <= LONGEST_NAME and has_letters(cell) and not SENTENCE_MARK.search(cell.strip())
+
+
+def _asked(cells: Sequence[str], options: ReadOptions) -> bool:
+    given = {name.casefold() for name in options.langs or ()}
+    names = {cell.strip() for cell in cells if _can_be_name(cell) or cell.strip().casefold() in given}
+    return bool(find_both(options.langs, sorted(names)))
+
+
+def _names_sides(cells: Sequence[str]) -> bool:
+    """A sentence and its translation may both name a language, but then it is the same one."""
+    names = sorted(set(filter(_can_be_name, cells)))
+    languages = [name for name in names if language_of(name)]
+    roles = [name for name in names if bare_name(name) in SOURCE_NAMES | TARGET_NAMES]
+    if {role_of(name) for name in names} >= {0, 1} or roles and set(languages) - set(roles):
+        return True
+    return any(
+        closeness(one, other) in (Closeness.NONE, Closeness.LANGUAGE) or role_of(one) != role_of(other)
+        for at, one in enumerate(languages[:20])
+        for other in languages[:at]
+    )
+
+
+def _stands_out(
+    cells: Sequence[str], names: Sequence[str], below: Sequence[Sequence[str]], options: ReadOptions
+) -> bool:
+    """Whether short cells, which name one side at most, are still unlike the rows below."""
+    if not below[0] or not all(_can_be_name(cell) or len(cell.strip()) < 4 for cell in cells):
+        return False
+    contents = [content_of(column) for column in below]
+    for cell, content in zip(cells, contents, strict=True):
+        is_id_name = cell.strip(" .").casefold() in ID_NAMES or cell.strip().casefold().endswith("id")
+        if content in (Content.NUMBERS, Content.KEYS) and is_id_name and len(cells) > 2:
+            return True
+    languages = {any_language_of(name) for name in names if _can_be_name(name)} - {None}
+    in_full = [name for name in names if len(name) > 3 and plain_tag(name)]
+    expected = ("en", *(options.langs or ()))
+    if len(languages) == len(in_full) == 1 and any(closeness(each, in_full[0]) for each in expected):
+        return sum(bool(language_of(name)) for name in names) == 1
+    holds_sentences = not is_word_list([below[at] for at in text_columns(contents)])
+    return holds_sentences and len(languages) >= 2 and any(map(language_of, names))
+
+
+def trim(cells: list[str]) -> bool:
+    """Removes blank cells from the end, and tells whether any is left."""
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return bool(cells)
