@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from nmt.data.formats.choosing import (
-    SideChoice,
     Doubts,
+    SideChoice,
     SideChooser,
     coded_langs,
     in_coded_direction,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from nmt.data.formats import release_1
 from nmt.data.formats.choosing import (
-    SideChoice,
     Doubts,
+    SideChoice,
     SideChooser,
     coded_langs,
     in_coded_direction,
