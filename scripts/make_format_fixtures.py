@@ -1,6 +1,6 @@
 """Makes the tiny stopped runs that later versions must still load, translate with and resume.
 
-    python scripts/make_format_fixtures.py release1
+    PYTHONPATH=A_CHECKOUT_OF_THAT_RELEASE python scripts/make_format_fixtures.py release2
 
 A release's fixtures are never made again: a new release gets a folder of its own. A run stores absolute
 paths, so these are trained in /fixture, which must not exist and is removed afterwards.
@@ -38,6 +38,10 @@ OBJECTS = {"Eier": "eggs", "Nüsse": "nuts", "rote Äpfel": "red apples", "Eier 
 # Unlike the training text, so that the search has real choices. The first is long enough to be split.
 ODD_PAIRS = [("Fünf Hunde, 3 Bären!", "Five dogs, 3 bears!"), ("Nüsse", "nuts")]
 
+TMX_UNIT = '<tu><tuv xml:lang="de"><seg>{}</seg></tuv><tuv xml:lang="en"><seg>{}</seg></tuv></tu>\n'
+LINE_BREAK = "<ph>&lt;br/></ph>"
+REAL_TEXT = ["Der Hund sieht zwei Eier. Die Katze hat drei Nüsse.", "DER BÄR SUCHT VIER EIER.", "2026"]
+
 Pair = tuple[str, str]
 
 
@@ -51,7 +55,7 @@ class Run(NamedTuple):
 
 # The default precision is bf16 on some processors, and so would not repeat on others.
 SMALL = "--device cpu --set model.width=8 --set speed.precision=fp32 --set training.keep_checkpoints=1"
-RUNS = {
+RELEASE_1_RUNS = {
     "gru": Run(
         "recipe.yaml",
         stop_at=86,
@@ -94,6 +98,21 @@ speed: {precision: fp32}
     "cpu_recipe": Run(f"cpu --train train.de train.en --valid valid.de valid.en {SMALL}", stop_at=115),
     "no_recipe": Run(f"--train train.tsv --langs de en {SMALL}", stop_at=113),
 }
+RUNS = {
+    "release1": RELEASE_1_RUNS,
+    "release2": {
+        # With made-up names, phrases, a word table and a profile, as is the default from this release on.
+        "augmented": Run(
+            f"cpu --train train.de train.en --valid valid.de valid.en --steps 150 {SMALL}", stop_at=146
+        ),
+        # Later releases read its line breaks differently, and choose settings for a recipe like this one.
+        "data_recipe": Run(
+            f"recipe.yaml --steps 5 --set training.batch_tokens=256 --set validation.every=2 {SMALL}",
+            stop_at=3,
+            recipe="data: {train: train.tmx, valid: valid.tsv}\n",
+        ),
+    },
+}
 
 
 def sentence_pairs() -> list[Pair]:
@@ -111,6 +130,9 @@ def write_inputs(run: Run, pairs: list[Pair]) -> None:
     ):
         if (name := f"{part}.{suffix}") in run.arguments + run.recipe:
             Path(name).write_bytes("".join(layout.format(*pair) for pair in chosen).encode())
+    if "train.tmx" in run.recipe:
+        units = "".join(TMX_UNIT.format(de, en.replace(" ", LINE_BREAK, 1)) for de, en in parts["back"])
+        Path("train.tmx").write_bytes(f'<tmx><header srclang="de"/><body>\n{units}</body></tmx>\n'.encode())
     if run.recipe:
         Path("recipe.yaml").write_bytes(run.recipe.encode())
 
@@ -154,11 +176,16 @@ def check_fields_differ() -> None:
 def model_outputs(pairs: list[Pair], tag: str | None) -> dict[str, Any]:
     sources, references = zip(*pairs, strict=True)
     translator = nmt.Translator.load("run", device="cpu")
-    return {
-        "translations": translator.translate(sources, tag=tag),
+    options: dict[str, Any] = {"tag": tag}
+    staged = {}
+    if hasattr(nmt, "MemoryMatch"):  # from release 2 on, a line goes through stages unless it is raw
+        options["raw"] = True
+        staged = {"real_text": dict(zip(REAL_TEXT, translator.translate(REAL_TEXT, tag=tag), strict=True))}
+    return staged | {
+        "translations": translator.translate(sources, **options),
         "n_best": [
             [{"text": entry.text, "score": entry.score} for entry in found]
-            for found in translator.search(sources, n_best=3, tag=tag)
+            for found in translator.search(sources, n_best=3, **options)
         ],
         "forced": [score._asdict() for score in translator.score(sources, references, tag=tag)],
     }
@@ -202,7 +229,7 @@ def make(run: Run, folder: Path, kept: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Makes a release's fixtures.")
-    parser.add_argument("release", help="a new folder in tests/fixtures, such as release1")
+    parser.add_argument("release", choices=RUNS, help="a new folder in tests/fixtures")
     target = FIXTURES / parser.parse_args().release
     for folder in (target, NEUTRAL):
         if folder.exists():
@@ -210,7 +237,7 @@ def main() -> None:
     torch.set_num_threads(1)
     NEUTRAL.mkdir()
     try:
-        for name, run in RUNS.items():
+        for name, run in RUNS[target.name].items():
             make(run, NEUTRAL / name, NEUTRAL / "kept" / name)
         shutil.copytree(NEUTRAL / "kept", target)
     finally:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.cli.scored_texts import open_sides, report_reading
+from nmt.cli.streams import STANDARD_STREAM, is_stream
 from nmt.errors import UsageError
 from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES
 from nmt.text.languages import any_language_of, language_in_name
@@ -125,19 +126,19 @@ def _read_texts(arguments: argparse.Namespace, langs: tuple[str, str]) -> "list[
     given: dict[Role, list[str]] = {"hyp": arguments.hyp or [], "ref": arguments.ref}
     given["src"] = [arguments.src] if arguments.src else []
     texts: dict[Role, list[Text]] = {role: [] for role in given}
-    plain: dict[str, Text] = {}  # read once each, since a file may be a pipe
+    piped: dict[str, Text] = {}  # these can be read only once
     leader: OneSide | None = None
     for role, name in ((role, name) for role, names in given.items() for name in names):
-        if name in plain:
-            texts[role].append(plain[name])
+        if name in piped:
+            texts[role].append(piped[name])
             continue
         for side in open_sides(name, role, arguments.encoding, langs):
             leader = leader or side
             side.follow(leader)
             texts[role].append(Text(side.name, list(side.lines)))
             report_reading(side, f"--{role}")
-            if not side.layout:
-                plain[name] = texts[role][-1]
+            if name == STANDARD_STREAM or is_stream(name):
+                piped[name] = texts[role][-1]
     align([*texts["hyp"], *texts["ref"], *texts["src"]])
     if not any(line.strip() for reference in texts["ref"] for line in reference.lines):
         raise UsageError(f"{texts['ref'][0].name} has only blank lines")

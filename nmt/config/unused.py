@@ -1,10 +1,13 @@
 """Settings that the user gave, and that can have no effect beside the others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from pydantic import TypeAdapter, ValidationError
 
 from nmt.config.overrides import RECIPE_DATA, Overrides
 from nmt.config.schema import Config
-from nmt.config.settings import all_values
+from nmt.config.settings import Settings, all_values
 
 
 def unused_settings(overrides: Overrides, config: Config) -> Iterator[str]:
@@ -14,22 +17,29 @@ def unused_settings(overrides: Overrides, config: Config) -> Iterator[str]:
     values, defaults = all_values(config), all_values(Config())
     for key, reason in _without_effect(config):
         # A run's config.yaml serves as a recipe, and spells out every default.
-        is_chosen = key in overrides.flags.values or given.values.get(key) != defaults[key]
+        is_chosen = key in overrides.flags.values or _differs(given, key, defaults)
         if given.values.get(key) is not None and is_chosen:
             yield f"{given.origins[key]}: {key} is ignored, since {reason}"
     if own and "data.train" in overrides.flags.values:
-        lost = [key for key in RECIPE_DATA if own.values.get(key) and own.values[key] != defaults[key]]
+        lost = [key for key in RECIPE_DATA if own.values.get(key) and _differs(own, key, defaults)]
         if lost := [key for key in lost if key not in overrides.flags.values]:
             yield f"--train replaces all of the recipe's data, so these are ignored: {', '.join(lost)}"
     if own and config.training.init:
         fixed = (key for key in own.values if key.startswith(("model.", "vocab.")))
-        if lost := [
-            key for key in fixed if key not in overrides.flags.values and own.values[key] != values[key]
-        ]:
+        if lost := [key for key in fixed if key not in overrides.flags.values and _differs(own, key, values)]:
             yield f"--init fixes the shape and vocabulary, so these are ignored: {', '.join(lost)}"
     for name, corpus in (("valid", config.data.valid), ("test", config.data.test)):
         if corpus and corpus.weight != 1:
             yield f"data.{name}.weight is ignored, since only training corpora are weighted"
+
+
+def _differs(settings: Settings, key: str, values: Mapping[str, object]) -> bool:
+    """Settings hold a value as it was written, such as the string `1e3`."""
+    written = settings.values.get(key)
+    with suppress(ValidationError):
+        if isinstance(written, str) and isinstance(values[key], int | float):
+            written = TypeAdapter(type(values[key])).validate_python(written)
+    return written != values[key]
 
 
 def _without_effect(config: Config) -> Iterator[tuple[str, str]]:

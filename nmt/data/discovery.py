@@ -37,6 +37,7 @@ SET_NAMES: dict[Purpose, re.Pattern[str]] = {
 }
 SET_TITLES = {"valid": "a validation set", "test": "a test set"}
 OTHER_LANGUAGES = "in other languages"
+REJECTED = "pairs that `nmt clean` rejected"
 SIDES = {"src": 0, "source": 0, "tgt": 1, "trg": 1, "target": 1}
 OUR_FILES = {".nmt.lock", "metrics.jsonl", "model.json"}  # of a run's folder or a model's
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation|changelog|notice|authors|info)\b", re.IGNORECASE)
@@ -105,10 +106,12 @@ def _sorted_out(
     for each in files:
         try:
             if _is_rejected_table(each.file):
-                found.left["pairs that `nmt clean` rejected"].append(each.inner)
+                found.left[REJECTED].append(each.inner)
             elif not _holds_both_sides(each.file, options):
                 single[each] = ""
-            elif any(map(all, (text := read_parallel(each.file, options)).pairs)):
+            elif (text := read_parallel(each.file, options)).header and text.header[1][:5] == REJECTED_HEADER:
+                found.left[REJECTED].append(each.inner)  # a spreadsheet has saved it again
+            elif any(map(all, text.pairs)):
                 whole.append((each, text.langs))
             else:
                 found.left["without a pair" if not options.langs else OTHER_LANGUAGES].append(each.inner)
@@ -198,11 +201,8 @@ def _for_purpose(files: list[FoundFile], purpose: Purpose, found: Discovery) -> 
 
 
 def _is_rejected_table(file: InputFile) -> bool:
-    """Also after a spreadsheet has saved it again."""
     with open_bytes(file) as stream:
-        return re.findall(rb"[a-z]+", stream.read(100).replace(b"\0", b""))[:5] == list(
-            map(str.encode, REJECTED_HEADER)
-        )
+        return re.findall(rb"[a-z]+", stream.read(100))[:5] == [name.encode() for name in REJECTED_HEADER]
 
 
 def _holds_both_sides(file: InputFile, options: ReadOptions) -> bool:

@@ -16,6 +16,7 @@ COMMON = frozenset(
 )
 CODE = re.compile(r"([a-z]{2,3})((?:[-_@][a-z0-9]{1,8})*)")  # en, en-gb, zho_hans, ca-valencia, sr@latin
 _USUAL_SUBTAGS = re.compile(r"(?:[-_](?:[a-z]{2}|\d{2,3}))*(?:@\w+)?")
+_NEWER = {"tok"}  # than langcodes' copy of the registry
 _MODIFIERS = {"latin": "latn", "cyrillic": "cyrl"}  # gettext's
 
 
@@ -31,7 +32,7 @@ def tag_of_code(code: str) -> LanguageTag | None:
         return None
     language, rest = match.groups()
     subtags = frozenset(_MODIFIERS.get(part, part) for part in re.findall(r"[^-_@]+", rest))
-    if language in COMMON and _USUAL_SUBTAGS.fullmatch(rest):
+    if (language in COMMON or language in _NEWER) and _USUAL_SUBTAGS.fullmatch(rest):
         return LanguageTag(language, subtags)
     import langcodes
 

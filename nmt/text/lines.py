@@ -87,10 +87,7 @@ def read_text(path: InputFile, encoding: str) -> str:
                 raise UsageError(
                     f"{path} is longer than the limit of {MAX_WHOLE:,} characters for its format; split it"
                 )
-    whole = "".join(parts).removeprefix("\ufeff")
-    if "\0" in whole[:2]:
-        raise _not_text(str(path), 1, encoding)
-    return whole.replace("\r\n", "\n").replace("\r", "\n")
+    return "".join(parts).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def escaped(text: str) -> str:

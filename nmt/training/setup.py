@@ -21,7 +21,7 @@ from nmt.config.unused import unused_settings
 from nmt.config.upgrade import RELEASE_1, Baseline, current_baseline
 from nmt.data.manifests import Manifest, digest, load_manifest
 from nmt.data.mix_ups import unused_options
-from nmt.data.survey import FIRST_SURVEY_FILE, SURVEY_FILE, Survey, survey
+from nmt.data.survey import FIRST_SURVEY_FILE, Survey, survey
 from nmt.errors import UsageError
 from nmt.files import sha256_of
 from nmt.model.card import BEST_NAME, CARD_NAME, ModelCard, read_card
@@ -223,9 +223,7 @@ def _named_by_older_release(found: Survey) -> Path | None:
         folder = RunFolder(recipe.parent)
         with suppress(UsageError):
             data = read_recipe(recipe).config().data
-            if not (folder.data / SURVEY_FILE).exists() and _reading(data, True) == _reading(
-                found.data, True
-            ):
+            if _reading(data, with_files=True) == _reading(found.data, with_files=True):
                 checkpoint = latest_checkpoint(folder)
                 if checkpoint and _folder_name(checkpoint.header.card.langs) == recipe.parent.name:
                     return recipe.parent

@@ -1,6 +1,9 @@
 """Small corpora on disk, and short ways to read and prepare them."""
 
 import argparse
+import io
+import tarfile
+import zipfile
 from functools import cache
 from pathlib import Path
 
@@ -44,6 +47,22 @@ def read_with_flags(*words: str) -> list[tuple[str, str]]:
     add_reading_arguments(parser)
     corpora = locate(data_config(parser.parse_args(words))).train
     return [pair for corpus in corpora for pair in corpus.open().pairs]
+
+
+def zipped(files: dict[str, str | bytes], method=zipfile.ZIP_DEFLATED) -> bytes:
+    with zipfile.ZipFile(content := io.BytesIO(), "w", method) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def tarred(files: dict[str, str | bytes], compression="gz") -> bytes:
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode=f"w:{compression}") as archive:
+        for name, data in files.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(data := data.encode() if isinstance(data, str) else data)
+            archive.addfile(info, io.BytesIO(data))
+    return content.getvalue()
 
 
 def surveyed(*train: dict, seed=1, **settings):

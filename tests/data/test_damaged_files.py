@@ -4,7 +4,8 @@ from contextlib import suppress
 import pytest
 
 from nmt.errors import UsageError
-from tests.data.helpers import surveyed, write
+from tests.data.formats.test_round_trips import ONE_SIDE, WHOLE
+from tests.data.helpers import surveyed, tarred, write, zipped
 
 SAMPLES = {
     "a.csv": 'id,en,de\n1,"Yes, sir.",Ja.\n2,"Say ""no""",Nein\n3,Good,Gut\n',
@@ -16,6 +17,15 @@ SAMPLES = {
         for en, de in [("Yes", "Ja"), ("No", "Nein")]
     )
     + "</body></tmx>",
+}
+PAIRS = [("Yes, sir.", "Ja."), ('Say "no"', "Nein & <nie>"), ("Good", "Gut")]
+SAMPLES |= {name: WHOLE[name](PAIRS) for name in ("a.json", "a.xlf", "b.xlf", "a.xml", "a.tbx", "de.po")}
+SAMPLES |= {
+    f"side.{suffix}": ONE_SIDE[suffix]([pair[:1] for pair in PAIRS]) for suffix in ("sgm", "srt", "json")
+}
+SAMPLES |= {
+    "a.zip": zipped({"a.csv": SAMPLES["a.csv"]}),
+    "a.tar": tarred({"a.csv": SAMPLES["a.csv"]}, "")[:2048],
 }
 INSERTS = [
     b"",
@@ -39,14 +49,15 @@ OPTIONS = [{}, {"langs": ("de", "en")}, {"columns": (2, 1)}, {"columns": (1, 3)}
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_a_damaged_file_is_read_or_refused_and_never_crashes(tmp_path, name, rounds=300):
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(tmp_path, name, rounds=120):
     rng, read = random.Random(name), 0
     for _ in range(rounds):
-        content = bytearray(SAMPLES[name].encode())
+        content = bytearray(sample.encode() if isinstance(sample := SAMPLES[name], str) else sample)
         for _ in range(rng.randint(1, 3)):
             start = rng.randrange(len(content) + 1)
             content[start : start + rng.choice([0, 0, 1, 2, 9, 40])] = rng.choice(INSERTS)
         with suppress(UsageError):
-            assert surveyed({"files": [write(tmp_path / name, content)]}, **rng.choice(OPTIONS)).pairs >= 1
+            files = [write(tmp_path / name, content)] * (2 if name.startswith("side") else 1)
+            assert surveyed({"files": files}, **rng.choice(OPTIONS)).pairs >= 1
             read += 1
     assert 0 < read < rounds

@@ -146,6 +146,7 @@ def _tar_members(path: InputFile, budget: ExpansionBudget) -> Iterator[ArchiveMe
             budget.add_member(info.size)
             if info.isreg() and not info.issparse():
                 infos.append(info)
+        metered.read_to_end()
     source = path
     if len(infos) > MOST_REREAD and not (isinstance(path, Path) and path.suffix.lower() == ".tar"):
         with ExitStack() as stack:
@@ -199,12 +200,21 @@ class _Metered:
 
     def __init__(self, stream: IO[bytes], budget: ExpansionBudget) -> None:
         self._stream, self._budget, self.seek, self.tell = stream, budget, stream.seek, stream.tell
+        self._last = b""
 
     def read(self, size: int) -> bytes:
         if not 0 <= size <= READ_SIZE:
             raise tarfile.ReadError(f"a header is longer than the limit of {READ_SIZE:,} bytes")
         self._budget.spend(size)
-        return self._stream.read(size)
+        self._last = self._stream.read(size)
+        return self._last
+
+    def read_to_end(self) -> None:
+        """`tarfile` takes a cut or damaged header for the end, and stops short of the checksum."""
+        if self._last != bytes(tarfile.BLOCKSIZE):
+            raise tarfile.ReadError("it is cut off or damaged")
+        while chunk := self._stream.read(READ_SIZE):
+            self._budget.spend(len(chunk))
 
 
 def on_disk(path: InputFile) -> Path:

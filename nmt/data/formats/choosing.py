@@ -174,7 +174,9 @@ class SideChooser:
             is_id = name.casefold() == "id" and not self.all_text and content is not Content.TEXT
             is_side = plain_tag(name) or bare_name(name) in SOURCE_NAMES | TARGET_NAMES
             asked = name.casefold() in map(str.casefold, self.options.langs or ())
-            vouched = asked or is_side and not is_id and (content is not Content.CODES or plain_tag(name))
+            # `yes` under `en` and `ja` under `de` are words, but `to` above codes is not Tongan.
+            is_codes = content is Content.CODES and not (plain_tag(name) and at in textual)
+            vouched = asked or is_side and not is_id and not is_codes
             if vouched or at in textual and not (is_id and content is Content.NUMBERS):
                 names.append(name)
         if len(names) > 2 and not find_both(self.options.wanted, names):  # then `id` is hardly Indonesian

@@ -94,7 +94,7 @@ def _array(path: InputFile, encoding: str) -> Iterator[JsonItem]:
             mark = _skip_spaces(text, at)
             start = _skip_spaces(text, mark + 1)
             line += text.count("\n", at, start)
-            closes = mark if number > 1 and text[mark : mark + 1] == "]" else start
+            closes = mark if number > 1 else start
             if (
                 text[closes : closes + 1] == "]"
                 and not text[closes + 1 :].strip()

@@ -8,7 +8,6 @@ from typing import Any
 
 from nmt.data.formats.choosing import SideChoice, check_columns
 from nmt.data.formats.columns import Content, content_of
-from nmt.data.formats.safe_xml import declared_encoding
 from nmt.data.formats.sides import (
     LOOK_AHEAD,
     LacksLanguages,
@@ -23,7 +22,6 @@ from nmt.text.languages import any_language_of, as_code, closeness, language_in_
 from nmt.text.lines import READ_SIZE, InputFile, open_bytes, read_text
 
 SEVERAL = 3  # a count whose form is the plain plural in most languages
-_CHARSET = re.compile(rb'"Content-Type:[^"\n]*charset=([\w.:-]+)', re.IGNORECASE)
 _ODD_BREAKS = re.compile("[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")  # polib would end a line at these
 _SPACES = re.compile(r"[ \t\r\n]+")
 
@@ -57,9 +55,7 @@ def _parse(path: InputFile, options: ReadOptions) -> Any:
     encoding = options.encoding
     if not options.overrides_encoding:
         with open_bytes(path) as stream:
-            match = _CHARSET.search(stream.read(READ_SIZE))
-        if match and match[1] != b"CHARSET":  # a template's
-            encoding = declared_encoding(match[1].decode(), path) or encoding
+            encoding = polib.detect_encoding(stream.read(READ_SIZE))  # the one that its header declares
     text = _ODD_BREAKS.sub(" ", read_text(path, encoding))
     try:
         return polib.pofile(text + "\n", encoding="utf-8")  # with a line end, it cannot be taken for a path

@@ -138,10 +138,11 @@ def find_header(head: Sequence[TableRow], options: ReadOptions) -> int | None:
     for index, (line, cells, _) in enumerate(head[: TITLE_ROWS + 1]):
         if 2 <= len(cells) <= MAX_COLUMNS and sum(map(_can_be_name, cells)) >= 2 or _asked(cells, options):
             below = _columns([row for row in head[index + 1 :][:100] if row.cells != cells], len(cells))
-            # A code above a column of the same codes is data.
+            # A code in a column of the same codes is data.
+            others = below if below[0] else _columns(head[:index], len(cells))
             names = [
                 cell.strip()
-                for cell, column in zip(cells, below, strict=True)
+                for cell, column in zip(cells, others, strict=True)
                 if not (
                     plain_tag(cell[:LONGEST_NAME]) and column and content_of([cell, *column]) is Content.CODES
                 )

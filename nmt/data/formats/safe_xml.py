@@ -13,10 +13,8 @@ from nmt.text.lines import MAX_LINE, InputFile, decode_text, open_bytes
 from nmt.text.words import UNSPACED_CHARACTER
 
 MAX_DEPTH = 200  # of elements inside each other
-# How the standard tells the encoding before the declaration can be read.
+# The standard's own rule, which the parser cannot apply for us: forbidden characters are replaced before it.
 _STARTS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
@@ -71,7 +69,7 @@ class XmlReader(Generic[Item]):
 
     def items(self) -> Iterator[Item]:
         line, held = 1, ""
-        for number, arrived in enumerate(decoded(self.path, self.options)):
+        for number, arrived in enumerate(_decoded(self.path, self.options)):
             if number == 0:  # it has served, and may stand after blank lines, which XML forbids
                 arrived = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), arrived)
             text = held + arrived
@@ -132,22 +130,19 @@ def _local(name: str) -> str:
     return name.rpartition(":")[2].lower()
 
 
-def decoded(path: InputFile, options: ReadOptions) -> Iterator[str]:
+def _decoded(path: InputFile, options: ReadOptions) -> Iterator[str]:
     """In the encoding that the file's first bytes give, or that was asked for, or else that it declares."""
     with open_bytes(path) as stream:
         start = stream.peek(200)[:200]  # type: ignore[attr-defined]
         encoding = next((name for mark, name in _STARTS.items() if start.startswith(mark)), None)
         if not encoding and not options.overrides_encoding and (match := _DECLARED.match(start)):
-            encoding = declared_encoding(match[1].decode(), path)
+            try:
+                "<".encode(encoding := match[1].decode())
+            except (LookupError, ValueError):
+                raise UsageError(
+                    f"{path} declares the unknown encoding {encoding}; give --encoding"
+                ) from None
         yield from decode_text(stream, str(path), encoding or options.encoding)
-
-
-def declared_encoding(name: str, path: InputFile) -> str | None:
-    """None for UTF-16 and the like: a declaration that could be read as ASCII cannot be in those."""
-    try:
-        return name if "<?".encode(name).endswith(b"<?") else None
-    except (LookupError, ValueError):
-        raise UsageError(f"{path} declares the unknown encoding {name}; name one with --encoding") from None
 
 
 class InlineText:

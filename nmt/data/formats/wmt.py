@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from nmt.data.formats.records import pick_from_records
-from nmt.data.formats.safe_xml import InlineText, XmlReader, decoded
+from nmt.data.formats.safe_xml import InlineText, XmlReader
 from nmt.data.formats.sides import ParallelText, ReadOptions, Remarks
 from nmt.errors import UsageError
-from nmt.text.lines import MAX_WHOLE, InputFile
+from nmt.text.lines import MAX_WHOLE, InputFile, read_text
 
 _TAG = re.compile(r"<(/?)(doc|seg|srcset|refset|tstset)\b([^<>]*)>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""\b(\w{1,20})\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
@@ -28,12 +28,7 @@ class WmtText:
 
 def read_sgml(path: InputFile, options: ReadOptions) -> list[WmtText]:
     """It is not XML: `&` and `<` stand in its text as they are."""
-    parts, size = [], 0
-    for part in decoded(path, options):
-        parts.append(part)
-        if (size := size + len(part)) > MAX_WHOLE:
-            raise UsageError(f"{path} is longer than the limit of {MAX_WHOLE:,} characters for its format")
-    text = "".join(parts)
+    text = read_text(path, options.encoding)
     versions: dict[str, WmtText] = {}
     about: dict[str, str] = {}
     line, counted, opened = 1, 0, None

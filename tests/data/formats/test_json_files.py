@@ -50,6 +50,50 @@ def test_numbers_keep_their_spelling_and_line_breaks_become_spaces(tmp_path):
     assert pairs_of(path) == [("a b", "c"), ("1.50", "1,50")]
 
 
+RECORDS = [{"en": en, "de": de} for en, de in PAIRS]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "whole",
+    [
+        RECORDS,
+        [{"id": "a1", "translation": record} for record in RECORDS],
+        [{"translation": {"language": ["de", "en"], "translation": [de, en]}} for en, de in PAIRS],
+        [["en", "de"], *PAIRS],
+        {"version": 2, "data": RECORDS},
+        {"en": [en for en, _ in PAIRS], "de": [de for _, de in PAIRS]},
+        {lang: {str(n): record[lang] for n, record in enumerate(RECORDS)} for lang in ("en", "de")},
+        {"greeting": RECORDS[0], "quote": RECORDS[1]},
+    ],
+)
+def test_one_json_value_may_hold_the_corpus(tmp_path, whole, indent):
+    text = "\ufeff" + json.dumps(whole, indent=indent).replace("\n", "\r\n")
+    assert pairs_of(write(tmp_path / "a.json", text), langs=("en", "de")) == PAIRS
+
+
+def test_an_array_is_streamed_and_its_items_have_their_lines(tmp_path):
+    text = json.dumps([{"en": "yes " * 500, "de": "ja"}] * 1500, indent=1)
+    rows = opened(write(tmp_path / "a.json", text[:-40])).numbered()
+    assert [next(rows)[0] for _ in range(3)] == [2, 6, 10]
+    with pytest.raises(UsageError, match="line 5999: not valid JSON"):
+        list(rows)
+
+
+@pytest.mark.parametrize("end", ["", ",]", "] []", " {}]"])
+def test_an_array_that_does_not_end_properly_is_refused(tmp_path, end):
+    with pytest.raises(UsageError, match="line 1: not valid JSON"):
+        pairs_of(write(tmp_path / "a.json", json.dumps(RECORDS)[:-1] + end))
+
+
+def test_fields_of_keys_and_codes_are_no_sides(tmp_path):
+    records = [
+        {"key": f"k{n}", "from": "de", "to": "en", "a": f"Haus {n}", "b": f"house {n}"} for n in range(3)
+    ]
+    text = opened(write(tmp_path / "a.jsonl", json_lines(records)), langs=("en", "de"))
+    assert (next(text.pairs), text.langs, text.warnings) == (("house 0", "Haus 0"), ("en", "de"), [])
+
+
 @pytest.mark.parametrize(
     "line",
     ['{"en": "cut', '["a", "b"]', '"text"', '{"en": "\\ud83d", "de": "x"}', '{"a":' * 50_000],

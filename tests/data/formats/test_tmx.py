@@ -55,11 +55,18 @@ def test_the_declared_encoding_is_used(tmp_path, encoding):
 
 @pytest.mark.parametrize(
     ("declared", "actual"),
-    [("UTF-8", "utf-16"), ("UTF-16", "utf-8"), ("UTF-16", "utf-16-be"), ("Shift_JIS", "sjis")],
+    [("UTF-8", "utf-16"), ("UTF-16", "utf-16-be"), ("Shift_JIS", "sjis")],
 )
 def test_the_first_bytes_count_before_a_declaration_that_they_belie(tmp_path, declared, actual):
     path = write(tmp_path / "a.tmx", tmx({"en": "cat", "ja": "猫"}, encoding=declared).encode(actual))
     assert pairs_of(path) == pairs_of(path, encoding=actual) == [("cat", "猫")]
+
+
+def test_a_file_that_wrongly_declares_utf_16_is_read_with_the_flag(tmp_path):
+    path = write(tmp_path / "a.tmx", tmx({"en": "big", "de": "groß"}, encoding="UTF-16"))
+    with pytest.raises(UsageError, match="line 1: not UTF-16 text; name its encoding with --encoding"):
+        pairs_of(path)
+    assert read_with_flags("--train", path, "--encoding", "utf-8") == [("big", "groß")]
 
 
 def test_the_encoding_flag_overrides_the_declaration_even_with_the_default(tmp_path):

@@ -1,0 +1,133 @@
+"""No silent guess: the sides are told from the file, or the choice is refused or shown."""
+
+import json
+
+import pytest
+
+from nmt.errors import UsageError
+from tests.data.helpers import opened, pairs_of, write
+
+PAIRS = [
+    ("The baker opens the door.", "Der Bäcker öffnet die Tür."),
+    ("My brother waits.", "Mein Bruder wartet."),
+    ("She reads a letter.", "Sie liest einen Brief."),
+]
+REVERSED = [pair[::-1] for pair in PAIRS]
+
+
+@pytest.fixture
+def table(tmp_path):
+    def save(header, row="{en},{de}", name="a.csv", pairs=PAIRS):
+        rows = [row.format(n=n, en=en, de=de) for n, (en, de) in enumerate(pairs)]
+        return write(tmp_path / name, "\n".join([header, *rows]))
+
+    return save
+
+
+def read(path, **settings):
+    text = opened(path, **settings)
+    return list(text.pairs), text.warnings
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Source (English),Target (German)",
+        "English,German translation",
+        "English sentence (original),Translation into German",
+        "title_en,title_de",
+        "Englisch,Übersetzung Deutsch",
+        "English,Translation",
+        "Original,German",
+        "English,Our version",
+    ],
+)
+def test_a_header_is_known_by_the_names_in_it(table, header):
+    assert read(table(header), langs=("de", "en")) == (REVERSED, [])
+    assert read(table(header), langs=("en", "de")) == read(table(header)) == (PAIRS, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "code"), [("Kikuyu", "ki"), ("fon", "Fon"), ("bzd", "Bribri"), ("Sheng", "sheng")]
+)
+def test_any_language_heads_a_column_and_a_given_name_matches_itself(table, name, code):
+    assert read(table(f"English,{name}"), langs=(code, "en")) == (REVERSED, [])
+    assert read(table(f"English,{name}")) == (PAIRS, [])
+
+
+def test_a_pair_in_the_name_may_be_of_any_language(table):
+    assert read(table("", "{en}\t{de}", "news.en-fon.tsv"), langs=("fon", "en")) == (REVERSED, [])
+    assert read(table("source,target", name="a.en-de.csv"), langs=("de", "en")) == (REVERSED, [])
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("key,English,Kikuyu", "seg-{n},{en},{de}"),
+        ("key,old,new", "menu.item_{n},{en},{de}"),
+        ("", "seg-{n},{en},{de}"),
+        ("", "https://example.org/{n},2024-01-0{n} 10:00,news,{en},0.{n},{de}"),
+        ("id,sourceLang,targetLang,sourceString,targetString", "{n},en,de_DE,{en},{de}"),
+        ("", "{n},en,de_DE,{en},{de}"),
+        ("English,English notes,German,German comment", "{en},Note {n} here,{de},See {n} there"),
+    ],
+)
+def test_the_sides_are_the_columns_that_hold_text(table, header, row):
+    assert read(table(header, row)) == (PAIRS, [])
+
+
+def test_columns_of_codes_tell_each_rows_direction(table):
+    path = table("1,de,en,Haus,house\n2,en,fr,house,maison", "{n},en,de,{en},{de}")
+    pairs, (warning,) = read(path, langs=("en", "de"))
+    assert pairs == [("house", "Haus"), *PAIRS]
+    assert warning.endswith("line 2: left out as not en and de (1 in all)")
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        ("the", "el"),
+        ("English", "Englisch"),
+        ("I speak English", "Ich spreche Englisch"),
+        ("Hi", "Hallo"),
+        ("No", "No"),
+    ],
+)
+def test_no_pair_of_a_word_list_is_taken_for_a_header(table, first):
+    pairs = [first, ("door", "Tür"), ("house", "Haus")]
+    assert pairs_of(table("", pairs=pairs)) == pairs
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "langs", "doubt"),
+    [
+        ("", "{en},{de}", ("de", "en"), "does not say which column is de and which en"),
+        ("", "{en},{de},Nr. {n} est là.", None, "has text in 3 columns"),
+        ("English,German,Kikuyu", "{en},{de},Nr. {n} est là.", None, "has English, German, Kikuyu"),
+        ("Kikuyu,Luo", "{en},{de}", ("en", "de"), "lacks en or de"),
+        ("en-US,de,en-GB", "{en},{de},{en}", ("en", "de"), "has en-US and en-GB, which both match en"),
+    ],
+)
+def test_a_file_that_release_1_took_draws_a_warning_that_shows_the_choice(table, header, row, langs, doubt):
+    pairs, (warning,) = read(table(header, row), langs=langs)
+    assert pairs == PAIRS and doubt in warning
+    assert f"as in {PAIRS[0][0]!r} -> {PAIRS[0][1]!r}" in warning and "--columns 1 2" in warning
+    assert read(table(header, row), langs=langs, columns=(1, 2)) == (PAIRS, [])
+
+
+def test_in_a_newer_format_such_a_doubt_stops_and_names_the_flag(tmp_path):
+    rows = [[*pair, f"Nr. {n} est là."] for n, pair in enumerate(PAIRS)]
+    with pytest.raises(UsageError, match="text in 3 columns.*--columns"):
+        pairs_of(write(tmp_path / "a.json", json.dumps(rows)))
+    with pytest.raises(UsageError, match="has English, German, Kikuyu.*--langs"):
+        pairs_of(write(tmp_path / "a.json", json.dumps([["English", "German", "Kikuyu"], *rows])))
+
+
+def test_a_side_that_holds_no_text_is_named(table):
+    assert "column 1 holds keys, not text" in read(table("", "seg-{n},{en}"))[1][0]
+
+
+def test_two_scripts_tell_the_direction(table):
+    pairs = [("Good morning.", "Доброе утро."), ("Thank you.", "Спасибо.")]
+    assert read(table("", pairs=pairs), langs=("ru", "en")) == ([pair[::-1] for pair in pairs], [])
+    assert read(table("", pairs=pairs), langs=("en", "ru")) == (pairs, [])

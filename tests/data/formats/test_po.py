@@ -1,0 +1,83 @@
+import pytest
+
+from nmt.errors import UsageError
+from tests.data.helpers import opened, pairs_of, write
+
+BODY = r"""
+#: main.c:1
+msgctxt "menu"
+msgid "Open the "
+"\"door\"\n"
+msgstr "Die\tTür öffnen\n"
+
+#, fuzzy, c-format
+msgid "Close"
+msgstr "Öffnen"
+
+msgid "Later"
+msgstr ""
+
+#~ msgid "Old"
+#~ msgstr "Alt"
+"""
+PAIR = ('Open the "door"', "Die Tür öffnen")
+
+
+def po(header="Language: de", body=BODY):
+    return f'msgid ""\nmsgstr ""\n"{header}\\n"\n{body}'
+
+
+def test_fuzzy_empty_and_obsolete_entries_are_left_out_and_counted(tmp_path):
+    text = opened(write(tmp_path / "a.po", "\ufeff" + po().replace("\n", "\r\n")))
+    assert (list(text.pairs), text.langs) == ([PAIR], ("en", "de"))
+    assert [warning.partition("a.po, ")[2] for warning in text.warnings] == [
+        "line 11: left out as fuzzy (1 in all)",
+        "line 15: left out as untranslated (1 in all)",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rule", "count", "forms"),
+    [
+        ("", 2, "01"),
+        ("nplurals=1; plural=0;", 1, "00"),
+        ("nplurals=6; plural=n==0 ? 0 : n==1 ? 1 : n==2 ? 2 : n%100>=3 && n%100<=10 ? 3 : 4;", 6, "13"),
+        ("nplurals=2; plural=__import__('os');", 2, "01"),
+    ],
+)
+def test_a_plural_gives_two_pairs_by_the_files_own_rule(tmp_path, rule, count, forms):
+    body = '\nmsgid "a file"\nmsgid_plural "files"\n' + "".join(
+        f'msgstr[{n}] "form {n}"\n' for n in range(count)
+    )
+    path = write(tmp_path / "a.po", po(f"Plural-Forms: {rule}", body))
+    assert pairs_of(path) == [("a file", f"form {forms[0]}"), ("files", f"form {forms[1]}")]
+
+
+@pytest.mark.parametrize(
+    ("name", "header"), [("a.po", "Language: de_DE"), ("de.po", ""), ("de/LC_MESSAGES/a.po", "")]
+)
+def test_the_language_of_the_translations_tells_the_direction(tmp_path, name, header):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    path = write(tmp_path / name, po(header))
+    assert pairs_of(path, langs=("de", "en")) == pairs_of(path, columns=(2, 1)) == [PAIR[::-1]]
+    assert opened(path, langs=("fr", "de")).langs[0] == "fr"
+    with pytest.raises(UsageError, match="lacks en or fr; it has de"):
+        pairs_of(path, langs=("en", "fr"))
+
+
+def test_the_declared_charset_is_used(tmp_path):
+    content = po("Content-Type: text/plain; charset=ISO-8859-1").encode("latin-1")
+    assert pairs_of(write(tmp_path / "a.po", content)) == [PAIR]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ('\nmsgid "a"\nmsgstr "b"\nstray\n', "line 7: not valid PO"),
+        ('\nmsgid "a"\nmsgstr ""\n', "no translated message"),
+        ("".join(f'\nmsgid "menu.item_{n}"\nmsgstr "Wort"\n' for n in range(5)), "has keys for its msgids"),
+    ],
+)
+def test_a_catalogue_that_gives_no_pairs_says_why(tmp_path, body, cause):
+    with pytest.raises(UsageError, match=cause):
+        pairs_of(write(tmp_path / "a.po", po(body=body)))
