@@ -52,8 +52,8 @@ def count_profile(
 
     few, has_digit = pairs(_few(range(len(sources)))), re.compile(r"\d").search
     profile = TextProfile(
-        source=_side(sources),
-        target=_side([target for _, target in few]),
+        source=count_side(sources),
+        target=count_side([target for _, target in few]),
         counted=True,
         length_ratio=statistics.median(len(target) / max(len(source), 1) for source, target in few),
         tags=list(dict.fromkeys(filter(None, tags))),
@@ -71,7 +71,7 @@ def _few(items: Sequence[Item]) -> Sequence[Item]:
     return items[:: len(items) // HABIT_LINES + 1]
 
 
-def _side(lines: list[str]) -> SideProfile:
+def count_side(lines: list[str]) -> SideProfile:
     characters, some = set("".join(lines)), _few(lines)
     marks = [mark for mark in sorted(characters - {" "}) if UNSEEABLE.match(mark)]
     # What starts a line or follows a stop may be capitalised for that reason alone.

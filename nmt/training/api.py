@@ -21,6 +21,7 @@ from nmt.run.log import RunLog
 from nmt.run.metrics import require_tensorboard
 from nmt.run.result import TrainingResult, read_result
 from nmt.scoring.metrics import Scorer
+from nmt.training.corpus_check import checking_corpora
 from nmt.training.schedule import Schedule
 from nmt.training.setup import Setup, SetupBuilder
 from nmt.training.signals import Interrupted, StopRequest
@@ -72,7 +73,7 @@ def dry_run(overrides: Overrides) -> Config:
     folder.check()
     setup = builder.build(folder)
     _check_needs(setup)
-    with tempfile.TemporaryDirectory(prefix="nmt-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="nmt-") as scratch, checking_corpora(setup.found):
         prepare(setup.found, setup.config.vocab, Path(scratch, "data"), setup.vocabulary())
     if setup.checkpoint:
         log.info("%s holds this run, at step %s", folder.path, f"{setup.state.now.step:,}")
@@ -94,7 +95,8 @@ def _train(overrides: Overrides, stop: StopRequest) -> TrainingResult:
                 if result := _earlier_result(setup, folder):
                     return result
                 scorer = _check_needs(setup)
-                with _importing_torch():
+                is_new = workers.leads and not setup.checkpoint
+                with _importing_torch(), checking_corpora(setup.found, is_new):
                     data = prepare(setup.found, setup.config.vocab, folder.data, setup.vocabulary())
             setup.announce_resuming()
             from nmt.training.trainer import Trainer

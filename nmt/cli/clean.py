@@ -1,0 +1,92 @@
+"""`nmt clean`: mends a corpus where that is certain, and removes its other faults."""
+
+import argparse
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, cast
+
+from nmt.cli.corpus_flags import add_reading_arguments, data_config
+from nmt.cli.streams import open_output
+from nmt.errors import UsageError
+from nmt.text.languages import unpacked_name
+
+SUMMARY = "Mend or remove a corpus's faulty pairs, or align two texts."
+EXAMPLE = """\
+nmt clean --train corpus.de corpus.en --exclude test.de -o kept.tsv --rejected rejected.tsv
+nmt clean --train book.de book.en --align -o book.tsv"""
+
+SEPARATORS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "nmt clean --train FILE [FILE] -o KEPT.tsv [options]"
+    add_reading_arguments(parser)
+    parser.add_argument(
+        "--align", action="store_true", help="split two running texts into sentences, and pair those"
+    )
+    parser.add_argument(
+        "--exclude",
+        action="extend",
+        nargs="+",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="remove pairs that have a sentence of this file, such as a test set; may be repeated",
+    )
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="KEPT.tsv", help="the kept pairs")
+    parser.add_argument(
+        "--rejected", type=Path, metavar="REJECTED.tsv", help="the rest, each with its file, line and reason"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.data.cleaning.cleaner import Cleaner
+    from nmt.data.cleaning.inputs import read_excluded, spool_corpora
+    from nmt.data.cleaning.spool import Spool
+    from nmt.data.cleaning.tally import RejectedTable, Tally
+    from nmt.data.corpora import locate
+    from nmt.data.formats.tables import tsv_header, tsv_row
+
+    data = data_config(arguments)
+    corpora = locate(data).train
+    _check_outputs(arguments, [*arguments.exclude, *(path for corpus in corpora for path in corpus.paths)])
+    excluded, tally = read_excluded(arguments.exclude, data.encoding), Tally()
+    with ExitStack() as stack:
+        kept, rejected = stack.enter_context(open_output(str(arguments.output))), None
+        if arguments.rejected:
+            file = cast(IO[str], stack.enter_context(open_output(str(arguments.rejected))))
+            rejected = RejectedTable(file, SEPARATORS[_suffix(arguments.rejected)])
+        # Beside the output, because the system's temporary folder may be memory.
+        spool = Spool(stack.enter_context(tempfile.TemporaryFile(dir=arguments.output.resolve().parent)))
+        kept.write(tsv_header(spool_corpora(corpora, spool, arguments.align)))
+        for outcome in Cleaner(spool).outcomes(excluded):
+            tally.add(outcome)
+            if not outcome.removed:
+                kept.write(tsv_row(outcome.pair))
+            elif rejected:
+                rejected.add(outcome)
+        print(tally.table(name_files=len(corpora) > 1 or arguments.align))
+        if not tally.kept:
+            raise UsageError("no pair is left, so nothing was written")
+
+
+def _suffix(path: Path) -> str:
+    return unpacked_name(path).suffix.lower()
+
+
+def _check_outputs(arguments: argparse.Namespace, inputs: Iterable[Path]) -> None:
+    taken = dict.fromkeys(inputs, "an input")
+    for flag, path, suffixes in (
+        ("-o", arguments.output, (".tsv", ".txt")),
+        ("--rejected", arguments.rejected, tuple(SEPARATORS)),
+    ):
+        if path is None:
+            continue
+        for other, role in taken.items():
+            if path.resolve() == other.resolve() or path.exists() and other.exists() and path.samefile(other):
+                raise UsageError(f"{flag} {path} is also {role}; choose another name")
+        if _suffix(path) not in suffixes:
+            raise UsageError(f"{flag} {path} will be a table: end its name with {' or '.join(suffixes)}")
+        taken[path] = "the file of kept pairs"

@@ -1,0 +1,1 @@
+"""Finds the faults of a corpus with models that are learned from that corpus alone."""
