@@ -32,12 +32,12 @@ class Bead(NamedTuple):
     targets: range
 
 
-class Sentences(NamedTuple):
+class Passage(NamedTuple):
     sentences: Sequence[str]
     seams: np.ndarray  # the cost of joining each sentence with the one before it
 
-    def window(self, start: int) -> "Sentences":
-        return Sentences(self.sentences[start : start + WINDOW], self.seams[start : start + WINDOW])
+    def window(self, start: int) -> "Passage":
+        return Passage(self.sentences[start : start + WINDOW], self.seams[start : start + WINDOW])
 
     def joined(self, part: range) -> str:
         text = self.sentences[part.start]
@@ -52,8 +52,8 @@ class Sentences(NamedTuple):
 
 
 def align(
-    source: Sentences,
-    target: Sentences,
+    source: Passage,
+    target: Passage,
     shapes: Sequence[Shape],
     lengths: LengthEvidence,
     pairing: Pairing | None,
@@ -79,8 +79,8 @@ def _moved(part: range, by: int) -> range:
 
 
 def _align_window(
-    source: Sentences,
-    target: Sentences,
+    source: Passage,
+    target: Passage,
     shapes: Sequence[Shape],
     lengths: LengthEvidence,
     pairing: Pairing | None,
@@ -122,7 +122,7 @@ def _most_promising(marginals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(rows), np.concatenate(columns)
 
 
-def _word_evidence(source: Sentences, target: Sentences, beads: list[Bead], pairing: Pairing) -> np.ndarray:
+def _word_evidence(source: Passage, target: Passage, beads: list[Bead], pairing: Pairing) -> np.ndarray:
     sources, targets = source.sentences, target.sentences
     # A bead that holds a learned pair must not have that pair vouch for it.
     learned = [any((sources[i], targets[j]) in pairing.learned for i, j in product(*bead)) for bead in beads]

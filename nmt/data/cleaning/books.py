@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 
-from nmt.data.cleaning.aligner import Bead, Sentences, align
+from nmt.data.cleaning.aligner import Bead, Passage, align
 from nmt.data.cleaning.cleaner import SAMPLE_PAIRS, progress_bar
 from nmt.data.cleaning.length_evidence import LengthEvidence
 from nmt.data.cleaning.pairing import Pairing
@@ -36,7 +36,7 @@ def spool_aligned(source: Prose, target: Prose, spool: Spool) -> None:
             spool.add(source.lines[bead.sources.start], pair)
 
 
-def find_beads(source: Sentences, target: Sentences) -> list[Bead]:
+def find_beads(source: Passage, target: Passage) -> list[Bead]:
     """First by lengths. Then by words too, as learned from the pass before."""
     sources, targets = source.sentences, target.sentences
     lengths, pairing = LengthEvidence.of_unpaired(lengths_of(sources), lengths_of(targets)), None
@@ -56,5 +56,5 @@ def find_beads(source: Sentences, target: Sentences) -> list[Bead]:
     ]
 
 
-def _sure_ends(text: Sentences, part: range) -> int:
+def _sure_ends(text: Passage, part: range) -> int:
     return int(np.count_nonzero(text.seams[part.start + 1 : part.stop] >= SENTENCE_END))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from nmt.data.cleaning.aligner import Sentences
+from nmt.data.cleaning.aligner import Passage
 from nmt.data.cleaning.units import lengths_of
 from nmt.data.profiling import count_side
 from nmt.text.sentences import TERMINALS, SentenceSplitter
@@ -25,7 +25,7 @@ STOP_WITHOUT_CAPITAL = regex.compile(r"(?<=(?:\w{5}| )[.?!]) (?=\p{Ll})")
 
 class Prose(NamedTuple):
     name: str
-    text: Sentences
+    text: Passage
     lines: list[int]  # where each sentence's paragraph starts
 
 
@@ -42,7 +42,7 @@ def split_prose(name: str, lines: Iterable[str], language: str) -> Prose:
                 sentences.append(sentence)
                 seams.append(ends[start])
                 numbers.append(line)
-    return Prose(name, Sentences(sentences, np.array(seams)), numbers)
+    return Prose(name, Passage(sentences, np.array(seams)), numbers)
 
 
 def _splitter(paragraphs: list[str], language: str) -> SentenceSplitter:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nmt.data.cleaning.aligner import Sentences, align
+from nmt.data.cleaning.aligner import Passage, align
 from nmt.data.cleaning.pairing import Pairing
 from nmt.data.cleaning.shifts import Shift
 from nmt.data.formats.sides import Pair
@@ -28,7 +28,7 @@ def crowded_with(misaligned: np.ndarray) -> np.ndarray:
 
 def find_partners(pairs: Sequence[Pair], pairing: Pairing) -> tuple[np.ndarray, np.ndarray]:
     """The indexes of sources, and of the targets that they surely belong with, be that their own."""
-    source, target = (Sentences([pair[side] for pair in pairs], np.zeros(len(pairs))) for side in (0, 1))
+    source, target = (Passage([pair[side] for pair in pairs], np.zeros(len(pairs))) for side in (0, 1))
     beads = align(source, target, [(1, 1)], pairing.lengths, pairing)
     sources, targets = np.array([(bead[0].start, bead[1].start) for bead in beads], int).reshape(-1, 2).T
     runs = np.cumsum(np.diff(targets - sources, prepend=0) != 0)
