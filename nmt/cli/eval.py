@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.cli.scored_texts import open_sides, report_reading
+from nmt.cli.scored_texts import open_sides, report_reading, warn_if_backwards
 from nmt.cli.streams import STANDARD_STREAM, is_stream
 from nmt.errors import UsageError
 from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES
@@ -88,6 +88,7 @@ def run(arguments: argparse.Namespace) -> None:
     _check_combination(arguments)
     if arguments.model:
         langs = _take_defaults_from_model(arguments)
+        warn_if_backwards(arguments.src, arguments.ref[0], langs)
     else:
         langs = "", arguments.lang or language_in_name(Path(arguments.hyp[0])) or ""
     scorer = Scorer(arguments.lang, arguments.tokenize)

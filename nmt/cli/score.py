@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from nmt.cli import streams
-from nmt.cli.scored_texts import open_sides, report_reading
+from nmt.cli.scored_texts import open_sides, report_reading, warn_if_backwards
 from nmt.cli.streams import STANDARD_STREAM, count_lines, open_output, with_progress
 from nmt.errors import UsageError
 from nmt.translate.options import TranslateOptions
@@ -42,6 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
     if (arguments.src, arguments.tgt) == (STANDARD_STREAM, STANDARD_STREAM):
         raise UsageError("--src and --tgt cannot both be standard input")
     langs = read_card(arguments.models[0]).langs
+    warn_if_backwards(arguments.src, arguments.tgt, langs)
     sources, targets = (_count(arguments, flag, langs) for flag in ROLES)
     if sources is not None and targets is not None and sources != targets:
         raise UsageError(f"{arguments.src} has {sources:,} lines, but {arguments.tgt} has {targets:,}")

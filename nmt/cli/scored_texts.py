@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.cli.streams import STANDARD_STREAM, open_lines
+from nmt.text.languages import languages_of_files
 
 if TYPE_CHECKING:
     from nmt.data.formats.one_side import OneSide, Role
@@ -36,3 +37,14 @@ def report_reading(side: "OneSide", flag: str) -> None:
         log.info(f"{flag} {side.name}: read as {side.layout}")
     for warning in (*filter(None, [side.doubt]), *side.remarks.messages()):
         log.warning(warning)
+
+
+def warn_if_backwards(source: str, target: str, langs: tuple[str, str]) -> None:
+    """By the names of two files, for a model of these languages."""
+    from nmt.data.formats.sides import is_reversed
+
+    if (named := languages_of_files(Path(source), Path(target))) and is_reversed(langs, named):
+        log.warning(
+            f"{source} and {target} seem to be {named[0]} to {named[1]}, "
+            f"but the model translates {langs[0]} to {langs[1]}"
+        )

@@ -51,10 +51,13 @@ def _without_effect(config: Config) -> Iterator[tuple[str, str]]:
         yield "vocab.size", "vocab.model names a finished vocabulary"
     if data.valid or data.synthetic:
         yield "data.holdout", "there is a validation set"
-    if data.synthetic and not data.valid and not data.test:
-        yield from (
-            (key, "the synthetic text is read from no file") for key in ("data.columns", "data.encoding")
-        )
+    corpora = [corpus for corpus in (*data.train, data.valid, data.test) if corpus]
+    for name in ("langs", "columns", "encoding"):
+        own = [getattr(corpus, name) for corpus in corpora]
+        if not corpora:
+            yield f"data.{name}", "the synthetic text is English to German, and is read from no file"
+        elif None not in own and getattr(data, name) not in own:
+            yield f"data.{name}", f"each of the recipe's corpora has its own `{name}`"
     if not model.dropout and not model.word_dropout:
         yield "training.rdrop", "without dropout its two passes are the same"
     if config.device == "cpu":

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from nmt.data.corpora import Corpora, Readable
 from nmt.data.formats import format_of
-from nmt.data.formats.sides import Pair, is_reversed
+from nmt.data.formats.sides import Pair, find_both, is_reversed
 from nmt.text.languages import any_language_of, language_of
 
 
@@ -34,6 +34,16 @@ def language_warnings(
     pairs = [(language_of(one), language_of(other)) for one, other in zip(found, expected, strict=True)]
     differs = any(one and other and one != other for one, other in pairs)
     return [seems] if differs and (asked or is_scored) else []
+
+
+def against_the_model(found: Pair, model: Pair) -> list[str]:
+    """Fine-tuning on other languages is usual, but on the same two backwards it is mostly a slip."""
+    if not (find_both(model, found) and is_reversed(model, found)):
+        return []
+    return [
+        f"the model of --init translates {model[0]} to {model[1]}, but the data is read as {found[0]} to "
+        f"{found[1]}; if that is not meant, swap two files, or give --langs {model[0]} {model[1]} for one"
+    ]
 
 
 def repeated_corpora(corpora: Sequence[Readable], findings: Sequence[CorpusAsFound]) -> list[str]:

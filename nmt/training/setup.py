@@ -20,7 +20,7 @@ from nmt.config.settings import PATH_SETTINGS, Settings, all_values, settings_fr
 from nmt.config.unused import unused_settings
 from nmt.config.upgrade import RELEASE_1, Baseline, current_baseline
 from nmt.data.manifests import Manifest, digest, load_manifest
-from nmt.data.mix_ups import unused_options
+from nmt.data.mix_ups import against_the_model, unused_options
 from nmt.data.survey import FIRST_SURVEY_FILE, Survey, survey
 from nmt.errors import UsageError
 from nmt.files import sha256_of
@@ -119,6 +119,8 @@ class SetupBuilder:
             settings = self._with_shape(settings, initial.card)
         config, found = settings.config(), self._survey(settings)
         self._warn_of_unused(config, found)
+        for warning in against_the_model(found.langs, initial.card.langs) if initial else ():
+            log.warning(warning)
         paths = {key: _fingerprint(key, all_values(config)[key]) for key in PATH_SETTINGS}
         fingerprints = paths | {"data": found.fingerprint, "files": found.files_fingerprint}
         return Setup(

@@ -36,6 +36,7 @@ BOTH = {
     "a.jsonl": "".join(json.dumps({"translation": {"en": en, "de": de}}) + "\n" for de, en in PAIRS),
     "a.csv": "English,German\n" + "".join(f'"{en}","{de}"\n' for de, en in PAIRS),
     "a.xml": dataset(*WMT),
+    "backwards.xml": dataset(('src lang="en"', REFERENCES), ('ref lang="de"', SOURCES)),
     "a.zip": zipped({"test.de": "\n".join(SOURCES), "test.en": "\n".join(REFERENCES), "train.en": "Other\n"}),
 }
 ONE = {
@@ -73,6 +74,14 @@ def test_one_file_may_be_both_source_and_reference(name):
     for command, second in (["eval", "--worst", 2, "--beam", 1, "--model"], "--ref"), (["score"], "--tgt"):
         start = [*command, MODEL, "--device", "cpu"]
         assert output(*start, "--src", name, second, name) == output(*start, "--src", "src", second, "ref")
+
+
+def test_files_named_against_the_models_direction_draw_a_warning():
+    Path("src").rename("a.de"), Path("ref").rename("a.en")
+    for command, second in (["eval", "--beam", 1, "--model"], "--ref"), (["score"], "--tgt"):
+        start = [*command, MODEL, "--device", "cpu"]
+        assert "but the model translates de to en" in run(*start, "--src", "a.en", second, "a.de").err
+        assert "but the model" not in run(*start, "--src", "a.de", second, "a.en").err
 
 
 def test_without_a_model_the_language_picks_the_side_or_the_choice_is_shown():

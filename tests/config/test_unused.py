@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from nmt.training import api
+from nmt.training import api, corpus_check
 from tests.release1.support import FIXTURES, output, run
 
 MODEL = FIXTURES / "release2/augmented/run"
@@ -16,6 +16,7 @@ DATA = "--train train.de train.en --device cpu"
 def files(tiny, monkeypatch):
     monkeypatch.chdir(tiny.folder)
     monkeypatch.setattr(api, "prepare", lambda *_: None)  # the settings are settled before it
+    monkeypatch.setattr(corpus_check, "check_corpora", lambda *_: [])
 
 
 def warnings_of(command):
@@ -40,6 +41,8 @@ def warnings_of(command):
         (f"{DATA} --set speed.graphs=false", "speed.graphs is ignored"),
         (f"tiny.yaml {DATA}", "these are ignored: data.valid, data.test"),
         ("demo --encoding cp1252", "data.encoding is ignored"),
+        ("demo --langs fr es", "data.langs is ignored"),
+        ("--train train.en train.de --device cpu --init MODEL", "but the data is read as en to de"),
         ("demo --set training.rdrop=1", "training.rdrop is ignored"),
     ],
 )
@@ -75,3 +78,10 @@ def test_a_recipe_of_data_alone_gets_the_settings_that_train_gets():
         for words in ("data.yaml --device cpu", f"{DATA} --test valid.de valid.en")
     )
     assert by_recipe == by_flags | {"description": "Ours"} and by_recipe["model"]["width"] == 128
+
+
+def test_a_flag_that_every_corpus_of_the_recipe_overrules_is_named():
+    Path("own.yaml").write_text("data: {train: [{files: [train.de, train.en], langs: [de, en]}]}")
+    (found,) = warnings_of("own.yaml --device cpu --langs en de")
+    assert found.startswith("warning: --langs: data.langs is ignored, since each")
+    assert warnings_of("own.yaml --device cpu --langs de en") == []
