@@ -11,6 +11,7 @@ from typing import Literal
 
 from nmt.data.formats import format_of, read_parallel
 from nmt.data.formats.archives import MAX_MEMBERS, is_archive, members
+from nmt.data.formats.columns import Content, content_of
 from nmt.data.formats.extras import MissingExtra
 from nmt.data.formats.sides import LacksLanguages, Pair, ReadOptions, best_match, find_both
 from nmt.data.formats.tables import REJECTED_HEADER
@@ -41,21 +42,7 @@ REJECTED = "pairs that `nmt clean` rejected"
 SIDES = {"src": 0, "source": 0, "tgt": 1, "trg": 1, "target": 1}
 OUR_FILES = {".nmt.lock", "metrics.jsonl", "model.json"}  # of a run's folder or a model's
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation|changelog|notice|authors|info)\b", re.IGNORECASE)
-NOT_TEXT = {
-    ".ids",
-    ".scores",
-    ".md",
-    ".yaml",
-    ".yml",
-    ".log",
-    ".py",
-    ".sh",
-    ".html",
-    ".pot",
-    ".dtd",
-    ".png",
-    ".jpg",
-}
+NOT_TEXT = re.compile(r"\.(ids|scores|md|ya?ml|log|py|sh|html|pot|dtd|png|jpg)")
 
 
 @dataclass(frozen=True)
@@ -111,10 +98,12 @@ def _sorted_out(
                 single[each] = ""
             elif (text := read_parallel(each.file, options)).header and text.header[1][:5] == REJECTED_HEADER:
                 found.left[REJECTED].append(each.inner)  # a spreadsheet has saved it again
-            elif any(map(all, text.pairs)):
-                whole.append((each, text.langs))
-            else:
+            elif not (pairs := list(islice(filter(all, text.pairs), 100))):
                 found.left["without a pair" if not options.langs else OTHER_LANGUAGES].append(each.inner)
+            elif not (text.langs or text.is_directed) and _is_no_text(pairs):
+                found.left["not parallel text"].append(each.inner)
+            else:
+                whole.append((each, text.langs))
         except MissingExtra:
             raise
         except LacksLanguages:
@@ -122,6 +111,12 @@ def _sorted_out(
         except UsageError as error:
             single[each] = str(error)
     return whole, single
+
+
+def _is_no_text(pairs: Sequence[Pair]) -> bool:
+    """As a table of scores or links is. One side may repeat, as lemmas do."""
+    contents = {content_of(side) for side in zip(*pairs, strict=True)}
+    return len(pairs) > 4 and (Content.TEXT not in contents or not contents <= {Content.TEXT, Content.LABELS})
 
 
 def _files_in(place: Path, found: Discovery) -> Iterator[FoundFile]:
@@ -165,7 +160,9 @@ def _useful(files: Sequence[FoundFile], found: Discovery) -> Iterator[FoundFile]
             continue
         if any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in path.parts):
             found.left["hidden"].append(each.inner)
-        elif _ABOUT.match(path.name) and not _side_of(path.suffix[1:], ()) or _suffix(each) in NOT_TEXT:
+        elif (
+            _ABOUT.match(path.name) and not _side_of(path.suffix[1:], ()) or NOT_TEXT.fullmatch(_suffix(each))
+        ):
             found.left["not parallel text"].append(each.inner)
         else:
             yield each
@@ -240,14 +237,8 @@ def _groups(files: Sequence[FoundFile], options: ReadOptions) -> list[dict[str, 
 
 
 def _may_be_one_side(each: FoundFile) -> bool:
-    return format_of(each.file, may_be_text=True) in (
-        None,
-        "sgml",
-        "subtitles",
-        "table",
-        "json",
-        "spreadsheet",
-    )
+    name = format_of(each.file, may_be_text=True)
+    return name in (None, "sgml", "subtitles", "table", "json", "spreadsheet")
 
 
 def _keys(each: FoundFile, asked: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -20,15 +20,19 @@ from nmt.text.language_codes import (
 )
 from nmt.text.lines import COMPRESSED, InputFile
 
-FILLER = re.compile(r"(?<![^\W_])(texts?|sentences?|segments?|phrases?)(?![^\W_])|\([^()]*\)")
+FILLER = re.compile(r"(?<![^\W_])(texts?|sentences?|segments?|phrases?)(?![^\W_])|[(（][^()（）]*[)）]")
 FILE_KINDS = {"txt", "src", "tgt", "trg", "ref", "hyp", "tok", "bpe", "raw", "dev", "val", "tst", "out", "in"}
 FORMAT_KINDS = {"csv", "tsv", "json", "jsonl", "xml", "sgm", "sgml", "srt", "vtt", "xlsx", "ods", "po", "pot"}
 # These have a language, but in a file's name or a header they hardly ever mean it.
 NOT_CODES = FILE_KINDS | FORMAT_KINDS | {"all", "new", "old", "big", "key", "tag", "url", "row", "ids", "min"}
 NOT_CODES |= {"wmt", "ted", "tmx", "web", "doc", "raw", "mix", "set", "ext", "bin", "label", "und", "mul"}
 MOST_WORDS = 8  # in a column's name
+MOST_DESCRIBING = 25  # words in a header's cell that is a sentence, as a form's question is
 SENTENCE_MARK = re.compile(r"[.?!。？！؟।…]['\"»”)]*$|[.?!] \w")
-_WORD = re.compile(r"[^\s_.,:;/|()\[\]<>=→-]+")
+_WORD = re.compile(r"[^\s_.,:：;?!/|()（）\[\]<>=→-]+")
+_ASKS_FOR_TEXT = re.compile(
+    r"\b(sentence|text|phrase|translat|version|original|source|target)", re.IGNORECASE
+)
 _LOWER_CASE_REGIONS = {"pt-br", "zh-cn", "zh-tw", "zh-hk", "en-us", "en-gb", "es-mx"}
 
 
@@ -50,7 +54,7 @@ class NameWord(NamedTuple):
 
 def bare_name(name: str) -> str:
     """`Source text` and `text_en` without what every column has in common."""
-    return FILLER.sub("", name.casefold()).strip(" _-")
+    return FILLER.sub("", name.casefold()).strip(" _-:：*")
 
 
 def words_of(name: str) -> list[str]:
@@ -82,7 +86,7 @@ def plain_tag(name: str) -> LanguageTag | None:
         return tag if is_widespread(tag.language) else None
     if not (tag := _tag_of_name(bare)) or not is_widespread(tag.language):
         return None
-    if remark := re.search(r"\(([^()]+)\)", name):
+    if remark := re.search(r"[(（]([^()（）]+)[)）]", name):
         coded = tag_of_code(remark[1].strip())
         if coded and coded.language == tag.language:
             return coded
@@ -104,9 +108,15 @@ def _tag_of_name(name: str) -> LanguageTag | None:
 def _mentioned_tag(name: str) -> LanguageTag | None:
     """The one language in a short name such as `German translation`, `Target (de)` or `title_de`."""
     words = words_of(name)
-    if not 2 <= len(words) <= MOST_WORDS or SENTENCE_MARK.search(name):
+    if not 2 <= len(words) <= MOST_DESCRIBING:
         return None
-    bracketed = filter(None, map(plain_tag, re.findall(r"[(\[]([^()\[\]]+)[)\]]", name)))
+    if len(words) > MOST_WORDS or SENTENCE_MARK.search(name):  # only a name in English is no chance
+        if not _ASKS_FOR_TEXT.search(name):
+            return None
+        tags = (tag_of_name(word, "en") for word in words if len(word) > 3 and word.istitle())
+        named = {tag for tag in tags if tag and is_widespread(tag.language)}
+        return named.pop() if len(named) == 1 else None
+    bracketed = filter(None, map(plain_tag, re.findall(r"[(（\[]([^()（）\[\]]+)[)）\]]", name)))
     found = list(bracketed) or list(_names_among(words)) or list(_codes_in(name))
     return found[0] if len({tag.language for tag in found}) == 1 else None
 

@@ -133,3 +133,9 @@ def test_a_changed_folder_is_not_taken_for_the_same_data(tmp_path):
 def test_all_of_a_folders_text_can_be_read_as_segments(tmp_path):
     folder = folder_of(tmp_path, {"test.de": "Ja\n", "dev.csv": "en,de\nNo,Nein\n", "README": "About\n"})
     assert sorted(read_segments(folder)) == ["Ja", "Nein", "No"]
+
+
+def test_a_table_of_numbers_in_a_folder_is_no_corpus(tmp_path):
+    write(tmp_path / "links.tsv", "".join(f"{n}\t{n + 70}\n" for n in range(9)))
+    write(tmp_path / "pairs.tsv", "Ja.\tYes.\n")
+    assert read_with_flags("--train", str(tmp_path)) == [("Ja.", "Yes.")]

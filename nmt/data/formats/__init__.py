@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from importlib import import_module
 
+from nmt.data.formats.archives import check_expansion
 from nmt.data.formats.sides import ParallelText, ReadOptions
 from nmt.errors import UsageError
 from nmt.text.languages import unpacked_name
@@ -80,14 +81,17 @@ def read_parallel(path: InputFile, options: ReadOptions) -> ParallelText:
         raise UsageError(f"{path} holds one side; give the source's and the target's file together")
     if name == "xml":
         raise UsageError(f"{path} is XML, but not TMX, TBX, XLIFF or a WMT test set")
-    refuse_unknown(path, name)
+    check_format(path, name)
     module, _, function = READERS.get(name or "", "tables.read_table").partition(".")
     reader: Callable[..., ParallelText] = getattr(import_module(f"{__name__}.{module}"), function)
     return reader(path, options)
 
 
-def refuse_unknown(path: InputFile, name: str | None) -> None:
+def check_format(path: InputFile, name: str | None) -> None:
+    """Plain text and tables may be packed however tightly, since they cost no more than their lines."""
     if name == "unknown":
         raise UsageError(
             f"cannot read {path}: unpack it first, or save its text in a format such as CSV or TMX"
         )
+    if name not in (None, "table"):
+        check_expansion(path)

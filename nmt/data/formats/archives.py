@@ -3,6 +3,7 @@
 import io
 import lzma
 import os
+import shutil
 import tarfile
 import tempfile
 import zipfile
@@ -21,7 +22,7 @@ from nmt.text.lines import COMPRESSED, READ_SIZE, InputFile, open_bytes
 MAX_MEMBERS = 20_000
 MAX_NESTING = 3  # archives inside each other
 MAX_RATIO = 200  # of unpacked to packed size; text packs 3 to 5 times, and XML up to 50
-FREE_SIZE = 50_000_000  # bytes that any file may unpack to
+FREE_SIZE = 20_000_000  # bytes that any file may unpack to
 MOST_REREAD = 32  # members; each read of one unpacks a tar from its start, so one with more is unpacked once
 SHORT_SUFFIXES = {".tgz": ".gz", ".tbz2": ".bz2", ".txz": ".xz"}
 ZIP_ERRORS = (zipfile.BadZipFile, NotImplementedError, ValueError, OSError, EOFError)
@@ -29,7 +30,8 @@ ZIP_ERRORS = (zipfile.BadZipFile, NotImplementedError, ValueError, OSError, EOFE
 
 class ExpansionBudget:
     def __init__(self, path: InputFile, packed_size: int) -> None:
-        self._path, self._left, self._members = path, max(FREE_SIZE, MAX_RATIO * packed_size), 0
+        self._path, self._members = path, 0
+        self.limit = self._left = max(FREE_SIZE, MAX_RATIO * packed_size)
 
     def spend(self, size: int) -> None:
         self._left -= size
@@ -38,6 +40,12 @@ class ExpansionBudget:
                 f"{self._path} unpacks to more than the limit of {MAX_RATIO} times its size; "
                 "if it is sound, unpack it first"
             )
+
+    def spend_unpacking(self, file: InputFile) -> None:
+        if Path(file.name).suffix.lower() in COMPRESSED:
+            with open_bytes(file) as stream:
+                while chunk := stream.read(READ_SIZE):
+                    self.spend(len(chunk))
 
     def add_member(self, size: int) -> None:
         self.spend(size)
@@ -72,6 +80,18 @@ def is_archive(path: InputFile) -> bool:
         return b"\0" in stream.read(512)
 
 
+def check_expansion(path: InputFile) -> None:
+    """Of one compressed file. Members were checked with their archive."""
+    if isinstance(path, Path) and path.is_file():
+        status = path.stat()
+        _check_expansion(path, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=256)
+def _check_expansion(path: Path, size: int, _version: int) -> None:
+    ExpansionBudget(path, size).spend_unpacking(path)
+
+
 def members(path: InputFile) -> list[ArchiveMember]:
     """The files in an archive, and in the archives in it. Links are no files."""
     size = path.stat().st_size if isinstance(path, Path) else 0
@@ -91,10 +111,7 @@ def _members(path: InputFile, budget: ExpansionBudget, depth: int) -> Iterator[A
     for member in found:
         if member.name.startswith("._"):  # what macOS adds for each file
             continue
-        if Path(member.name).suffix.lower() in COMPRESSED:
-            with open_bytes(member) as stream:
-                while chunk := stream.read(READ_SIZE):
-                    budget.spend(len(chunk))
+        budget.spend_unpacking(member)
         yield from _members(member, budget, depth + 1) if is_archive(member) else [member]
 
 
@@ -222,9 +239,7 @@ def on_disk(path: InputFile) -> Path:
     if Path(path.name).suffix.lower() not in COMPRESSED:
         return path if isinstance(path, Path) else _stored(path)
     with open_bytes(path) as stream:
-        return _spooled(
-            stream, ExpansionBudget(path, path.stat().st_size) if isinstance(path, Path) else None
-        )
+        return _spooled(stream)
 
 
 @cache
@@ -236,13 +251,10 @@ def _stored(member: InputFile) -> Path:
         raise UsageError(f"cannot read {member}: {error}") from None
 
 
-def _spooled(stream: IO[bytes], budget: ExpansionBudget | None = None) -> Path:
+def _spooled(stream: IO[bytes]) -> Path:
     """A temporary file, under a name of our own, that is removed when the program ends."""
     with tempfile.NamedTemporaryFile(dir=_spool_folder().name, suffix=".spool", delete=False) as file:
-        while chunk := stream.read(READ_SIZE):
-            file.write(chunk)
-            if budget:
-                budget.spend(len(chunk))
+        shutil.copyfileobj(stream, file)
     return Path(file.name)
 
 

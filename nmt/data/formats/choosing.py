@@ -4,10 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-import regex
-
 from nmt.data.formats import release_1
-from nmt.data.formats.columns import Content, content_of, text_columns
+from nmt.data.formats.columns import Content, content_of, reversed_by_script, text_columns
 from nmt.data.formats.release_1 import SOURCE_NAMES, TARGET_NAMES
 from nmt.data.formats.sides import (
     UNKNOWN_LANGS,
@@ -22,7 +20,6 @@ from nmt.data.formats.sides import (
     is_reversed,
 )
 from nmt.errors import UsageError
-from nmt.text.language_codes import usual_script
 from nmt.text.languages import (
     any_language_of,
     as_code,
@@ -37,7 +34,6 @@ from nmt.text.lines import InputFile
 
 Indexes = tuple[int, int]
 _TARGET_WORDS = TARGET_NAMES | {"ref", "hyp", "hypothesis", "prediction", "translations"}
-_SCRIPTS = {"hans": "Han", "hant": "Han", "jpan": r"Han}\p{Hiragana}\p{Katakana", "kore": "Hangul"}
 
 
 class Doubts(Enum):
@@ -113,9 +109,13 @@ class SideChooser:
             return choice
         if not choice.langs:
             choice = self._with_languages(choice)
+        passes_text = any(
+            each is Content.TEXT for at, each in enumerate(self.contents) if at not in choice.columns
+        )
+        doubtful = (Content.KEYS, Content.NUMBERS, *([Content.LABELS] if passes_text else []))
         for at in choice.columns:
             is_named = at < len(self.names) and plain_tag(self.names[at])
-            if self.contents[at] in (Content.KEYS, Content.NUMBERS) and not is_named:
+            if self.contents[at] in doubtful and not is_named:
                 self._warn(f"column {at + 1} holds {self.contents[at]}, not text", choice.columns)
         return choice
 
@@ -169,19 +169,27 @@ class SideChooser:
         textual = text_columns(self.contents)
         if self.options.side is not None and self.contents.count(Content.TEXT) == 1:
             textual = [self.contents.index(Content.TEXT)]
-        names = []
+        names, found = [], find_both(self.options.wanted, self.names) or ()
         for at, (name, content) in enumerate(zip(self.names, self.contents, strict=False)):
             is_id = name.casefold() == "id" and not self.all_text and content is not Content.TEXT
             is_side = plain_tag(name) or bare_name(name) in SOURCE_NAMES | TARGET_NAMES
             asked = name.casefold() in map(str.casefold, self.options.langs or ())
             # `yes` under `en` and `ja` under `de` are words, but `to` above codes is not Tongan.
-            is_codes = content is Content.CODES and not (plain_tag(name) and at in textual)
+            is_codes = content is Content.CODES and not (plain_tag(name) and (at in textual or name in found))
             vouched = asked or is_side and not is_id and not is_codes
             if vouched or at in textual and not (is_id and content is Content.NUMBERS):
                 names.append(name)
-        if len(names) > 2 and not find_both(self.options.wanted, names):  # then `id` is hardly Indonesian
-            return [name for name in names if name.casefold() != "id"]
+        if len(names) > 2 and not find_both(self.options.wanted, names):
+            return [name for name in names if not self._is_note(name)]
         return names
+
+    def _is_note(self, name: str) -> bool:
+        """Among several, `id` and `no` are hardly languages, and `source` may say where `text` is from."""
+        content = self.contents[self.names.index(name)]
+        is_origin = content in (Content.LABELS, Content.KEYS) and not all(
+            map(bare_name, filter(None, self.names))
+        )
+        return name.casefold() == "id" or content is Content.NUMBERS or is_origin and role_of(name) == 0
 
     def _by_role(self, names: Sequence[str]) -> list[str] | None:
         found = []
@@ -258,17 +266,15 @@ class SideChooser:
 
     def _by_script(self, choice: SideChoice, wanted: Pair) -> SideChoice:
         texts = ["".join(self.cells[at])[:5000] for at in choice.columns]
-        if texts[0].isascii() != texts[1].isascii() or not texts[0].isascii():
-            latin = [_is_written_in(text, "latn") for text in texts]
-            tags = [] if all(latin) else [plain_tag(language) for language in wanted]
-            scripts = [usual_script(tag) for tag in tags if tag]
-            if len(set(scripts) - {None}) == 2:
-                for order in (choice, choice.turned()):
-                    sides = texts if order is choice else texts[::-1]
-                    if all(map(_is_written_in, sides, scripts)):
-                        return replace(order, langs=wanted, is_directed=True)
+        if (turns := reversed_by_script(texts, wanted)) is not None:
+            return replace(choice.turned() if turns else choice, langs=wanted, is_directed=True)
         if self.options.langs and not self.options.for_model:
-            self._warn(f"does not say which column is {wanted[0]} and which {wanted[1]}", choice.columns)
+            problem = f"does not say which column is {wanted[0]} and which {wanted[1]}"
+            if self.doubts is Doubts.STOP:
+                one, other = (at + 1 for at in choice.columns)
+                advice = f"give --columns {one} {other} or --columns {other} {one}"
+                raise UsageError(f"{self.path} {problem}; {advice}")
+            self._warn(problem, choice.columns)
         return choice
 
     def _warn(self, problem: str, columns: Indexes) -> None:
@@ -280,14 +286,6 @@ class SideChooser:
             f"as the source and column {target} as the target, as in {' -> '.join(map(excerpt, first))}"
             + ("" if self.options.for_model or self.options.side is not None else advice)
         )
-
-
-def _is_written_in(text: str, script: str | None) -> bool:
-    try:
-        letters = regex.findall(rf"[\p{{{_SCRIPTS.get(script or '', script)}}}]", text)
-    except regex.error:  # a script that Unicode knows by no such name
-        return False
-    return 2 * len(letters) > sum(map(str.isalpha, text))
 
 
 def in_coded_direction(

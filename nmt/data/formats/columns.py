@@ -5,11 +5,15 @@ import re
 from collections.abc import Sequence
 from enum import StrEnum
 
+import regex
+
+from nmt.text.language_codes import usual_script
 from nmt.text.languages import plain_tag
 
 USUAL_SHARE = 0.9  # of the cells
 MOST_CODES = 30  # different ones in a column of language codes
 BOILERPLATE = 12  # characters with which all cells begin, as an attribution does
+_SCRIPTS = {"hans": "Han", "hant": "Han", "jpan": r"Han}\p{Hiragana}\p{Katakana", "kore": "Hangul"}
 _KEY = re.compile(
     r"(?=[!-~]+$)(?:.*?(?:\d|_|[a-z][A-Z]|\w[./:#@\\]+\w))"  # seg-1, menu_open, fileName, a.b, addresses
     r"|\d{4}-\d\d-\d\d[T ][\d:.+Z-]+$"
@@ -67,3 +71,23 @@ def is_word_list(columns: Sequence[Sequence[str]]) -> bool:
     """Then a short first row may as well be data as a header."""
     cells = [cell for column in columns for cell in column if cell]
     return 2 * sum(" " not in cell.strip() and len(cell) < 20 for cell in cells) >= len(cells)
+
+
+def reversed_by_script(texts: Sequence[str], wanted: Sequence[str]) -> bool | None:
+    """Whether two texts have the wanted languages' scripts, but crossed. None if that tells nothing."""
+    if all(text.isascii() or _is_written_in(text, "latn") for text in texts):
+        return None
+    scripts = [usual_script(tag) for tag in map(plain_tag, wanted) if tag]
+    if len(set(scripts) - {None}) == 2:
+        for turns in (False, True):
+            if all(map(_is_written_in, texts[::-1] if turns else texts, scripts)):
+                return turns
+    return None
+
+
+def _is_written_in(text: str, script: str | None) -> bool:
+    try:
+        letters = regex.findall(rf"[\p{{{_SCRIPTS.get(script or '', script)}}}]", text)
+    except regex.error:  # a script that Unicode knows by no such name
+        return False
+    return 2 * len(letters) > sum(map(str.isalpha, text))

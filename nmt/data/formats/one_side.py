@@ -8,10 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
-from nmt.data.formats import format_of, read_parallel, refuse_unknown
+from nmt.data.formats import check_format, format_of, read_parallel
 from nmt.data.formats.choosing import role_of
 from nmt.data.formats.rows import TableRow, find_header, usual_width
-from nmt.data.formats.sides import LOOK_AHEAD, ReadOptions, Remarks, best_match, excerpt
+from nmt.data.formats.sides import LOOK_AHEAD, ReadOptions, Remarks, excerpt
 from nmt.data.formats.tables import OWN_HEADER, split_rows
 from nmt.errors import UsageError
 from nmt.text.languages import bare_name, plain_tag, unpacked_name
@@ -47,7 +47,7 @@ def open_side(path: InputFile, options: ReadOptions, role: Role | None = None) -
     is_stream = isinstance(path, Path) and not path.is_file()
     name = None if is_stream else format_of(path, may_be_text=True)
     options = replace(options, side=role and int(role != "src"), side_names=ROLE_NAMES[role or "src"])
-    refuse_unknown(path, name)
+    check_format(path, name)
     if name in ("sgml", "wmt"):
         return _versions(path, options, role, name)
     if name == "subtitles":
@@ -87,25 +87,16 @@ def _of_both(path: InputFile, options: ReadOptions) -> OneSide:
 
 
 def _versions(path: InputFile, options: ReadOptions, role: Role | None, name: str) -> list[OneSide]:
-    from nmt.data.formats.wmt import read_dataset, read_sgml
+    from nmt.data.formats.wmt import read_dataset, read_sgml, with_role
 
     versions = read_sgml(path, options) if name == "sgml" else read_dataset(path, options)
     if name == "wmt" and role:
-        versions = [version for version in versions if version.role == role]
-        if not versions:
-            raise UsageError(f"{path} holds no <{role}>")
-        languages = list(dict.fromkeys(version.language for version in versions))
-        if len(languages) > 1:
-            if not (chosen := best_match((options.wanted or ("", ""))[role != "src"], languages)):
-                raise UsageError(
-                    f"{path} has a <{role}> in each of {', '.join(languages)}; name the language"
-                )
-            versions = [version for version in versions if version.language == chosen]
+        versions = with_role(versions, role, (options.wanted or ("", ""))[role != "src"], path)
     return [
         OneSide(
             f"{path} ({version.name!r})" if len(versions) > 1 else str(path),
             iter([text for _, text in version.segments.values()]),
-            "SGML" if name == "sgml" else f"WMT XML, {version.role}",
+            "SGML" if name == "sgml" else f"WMT XML, {version.role} {version.language}".strip(),
             keys=list(version.segments),
         )
         for version in versions

@@ -12,6 +12,7 @@ from nmt.errors import UsageError
 from nmt.text.lines import MAX_LINE, InputFile
 
 BATCH = 256  # rows
+ROW_SIZE = 10  # bytes that even an empty row counts for
 
 
 def read_parquet(path: InputFile, options: ReadOptions) -> ParallelText:
@@ -24,9 +25,13 @@ def _records(path: InputFile) -> Iterator[TextRecord]:
     budget = ExpansionBudget(path, stored.stat().st_size)
     try:
         with parquet.ParquetFile(stored, buffer_size=1 << 20, pre_buffer=False) as file:
-            budget.spend(file.metadata.num_rows)
+            budget.spend(ROW_SIZE * file.metadata.num_rows)
             columns = [each.name for each in file.schema_arrow if _may_hold_text(each, arrow.types)]
-            for batch in file.iter_batches(BATCH, columns=columns, use_threads=False):
+            # One stored text may stand in every row of a batch, and be as long as all that is stored.
+            largest = _largest_group(file.metadata, columns)
+            ExpansionBudget(path, stored.stat().st_size).spend(largest)
+            size = max(1, min(BATCH, budget.limit // max(largest, 1)))
+            for batch in file.iter_batches(size, columns=columns, use_threads=False):
                 for row in batch.to_pylist(maps_as_pydicts="lossy"):
                     number, texts = number + 1, texts_of(row)
                     budget.spend(sum(sizes := [len(text) for text in texts.values()]))
@@ -37,6 +42,14 @@ def _records(path: InputFile) -> Iterator[TextRecord]:
                     yield number, texts
     except (arrow.ArrowException, OSError, UnicodeError) as error:
         raise UsageError(f"cannot read {path} as Parquet: {str(error).strip()}") from None
+
+
+def _largest_group(metadata: Any, columns: list[str]) -> int:
+    """The unpacked bytes of these columns in one group of rows."""
+    paths = (metadata.schema.column(at).path for at in range(metadata.num_columns))
+    read = [at for at, path in enumerate(paths) if path in columns or path.partition(".")[0] in columns]
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return max((sum(group.column(at).total_uncompressed_size for at in read) for group in groups), default=0)
 
 
 def _may_hold_text(column: Any, types: Any) -> bool:

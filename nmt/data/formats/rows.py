@@ -31,6 +31,7 @@ from nmt.text.lines import InputFile
 
 TITLE_ROWS = 10  # the most above a header
 MAX_COLUMNS = 1000
+MOST_QUESTIONS = 20  # in a header of sentences
 LONGEST_NAME = 60  # characters in a header's cell
 ID_NAMES = {"id", "key", "no", "nr", "#", "number", "index", "idx", "row", "line", "name", "date", "score"}
 
@@ -62,12 +63,12 @@ def pick_from_rows(
         raise UsageError(f"{path} has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
     unsplit = [row for row in head if not row.is_split]
     if not names and len(unsplit) > 2 * (len(head) - len(unsplit)):  # one language, with a stray separator
-        between = (
-            f"no {kind.removesuffix('-separated')} between source and target" if is_text else "one column"
-        )
+        if not is_text:
+            raise UsageError(f"{path} has one column, not a source and a target")
         raise UsageError(
-            f"{path}, line {unsplit[0].line}: {between}. Give two files, or one that holds both sides"
-            + (": tab-separated, or with a suffix that tells its format, such as .csv" if is_text else "")
+            f"{path}, line {unsplit[0].line}: no {kind.removesuffix('-separated')} between source and "
+            "target. Give two files, or one that holds both sides: tab-separated, or with a suffix that "
+            "tells its format, such as .csv"
         )
 
     doubts, remarks = Doubts.STOP, Remarks(str(path), options.left_out)
@@ -134,7 +135,7 @@ def usual_width(rows: Iterable[TableRow]) -> tuple[int, int]:
 
 def find_header(head: Sequence[TableRow], options: ReadOptions) -> int | None:
     """A row that names the wanted columns, or else one at the top that reads as names."""
-    width, at_top = usual_width(head)[0], True
+    width, at_top, under_names = usual_width(head)[0], True, True
     for index, (line, cells, _) in enumerate(head[: TITLE_ROWS + 1]):
         if 2 <= len(cells) <= MAX_COLUMNS and sum(map(_can_be_name, cells)) >= 2 or _asked(cells, options):
             below = _columns([row for row in head[index + 1 :][:100] if row.cells != cells], len(cells))
@@ -148,12 +149,36 @@ def find_header(head: Sequence[TableRow], options: ReadOptions) -> int | None:
                 )
             ]
             after_gap = index > 0 and line > head[index - 1].line + 1
-            if _asked(names, options) or (at_top or after_gap) and _names_sides(names):
-                return index
+            under_groups = index == 1 and under_names and _holds_sentences(below)
+            if _asked(names, options) or (at_top or after_gap or under_groups) and _names_sides(names):
+                return index + _is_second_header(head[index + 1 :][:100], cells)
             if at_top and len(cells) >= width and _stands_out(cells, names, below, options):
                 return index
+        if index == 0 and len(cells) == width and _describes_sides(cells):
+            return index
         at_top = at_top and (len(cells) < width or sum(map(has_letters, cells)) < 2)
+        under_names = all(_can_be_name(cell) or not cell.strip() for cell in cells)
     return None
+
+
+def _is_second_header(rows: Sequence[TableRow], header: Sequence[str]) -> bool:
+    """As `English` and `German` are below `Source` and `Target`."""
+    if len(rows) < 2 or any(map(language_of, header)):
+        return False
+    languages = {language_of(cell) for cell in rows[0].cells[: len(header)] if plain_tag(cell[:LONGEST_NAME])}
+    below = _columns(rows[1:], len(header))
+    return len(languages) >= 2 and _holds_sentences(below) and Content.CODES not in map(content_of, below)
+
+
+def _describes_sides(cells: Sequence[str]) -> bool:
+    """Sentences, as a form's questions are, that name two languages. A pair would name the same one."""
+    return 2 <= len(cells) <= MOST_QUESTIONS and (
+        len({language_of(cell) for cell in cells if not _can_be_name(cell) and len(cell) < 200} - {None}) >= 2
+    )
+
+
+def _holds_sentences(columns: Sequence[Sequence[str]]) -> bool:
+    return not is_word_list([columns[at] for at in text_columns([*map(content_of, columns)])])
 
 
 def _can_be_name(cell: str) -> bool:
@@ -196,8 +221,9 @@ def _stands_out(
     expected = ("en", *(options.langs or ()))
     if len(languages) == len(in_full) == 1 and any(closeness(each, in_full[0]) for each in expected):
         return sum(bool(language_of(name)) for name in names) == 1
-    holds_sentences = not is_word_list([below[at] for at in text_columns(contents)])
-    return holds_sentences and len(languages) >= 2 and any(map(language_of, names))
+    names_both = len(languages) >= 2 and any(map(language_of, names))
+    names_text = not all(map(bare_name, filter(None, names))) and any(role_of(name) == 1 for name in names)
+    return (names_both or names_text) and _holds_sentences(below)
 
 
 def trim(cells: list[str]) -> bool:

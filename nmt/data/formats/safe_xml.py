@@ -69,7 +69,7 @@ class XmlReader(Generic[Item]):
 
     def items(self) -> Iterator[Item]:
         line, held = 1, ""
-        for number, arrived in enumerate(_decoded(self.path, self.options)):
+        for number, arrived in enumerate(_decoded(self.path, self.options, self.remarks)):
             if number == 0:  # it has served, and may stand after blank lines, which XML forbids
                 arrived = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), arrived)
             text = held + arrived
@@ -130,11 +130,13 @@ def _local(name: str) -> str:
     return name.rpartition(":")[2].lower()
 
 
-def _decoded(path: InputFile, options: ReadOptions) -> Iterator[str]:
+def _decoded(path: InputFile, options: ReadOptions, remarks: Remarks) -> Iterator[str]:
     """In the encoding that the file's first bytes give, or that was asked for, or else that it declares."""
     with open_bytes(path) as stream:
         start = stream.peek(200)[:200]  # type: ignore[attr-defined]
         encoding = next((name for mark, name in _STARTS.items() if start.startswith(mark)), None)
+        if encoding and options.overrides_encoding and not _same_encoding(encoding, options.encoding):
+            remarks.doubts.append(f"--encoding {options.encoding} is ignored: {path} begins as {encoding}")
         if not encoding and not options.overrides_encoding and (match := _DECLARED.match(start)):
             try:
                 "<".encode(encoding := match[1].decode())
@@ -143,6 +145,11 @@ def _decoded(path: InputFile, options: ReadOptions) -> Iterator[str]:
                     f"{path} declares the unknown encoding {encoding}; give --encoding"
                 ) from None
         yield from decode_text(stream, str(path), encoding or options.encoding)
+
+
+def _same_encoding(one: str, other: str) -> bool:
+    """But for the byte order and its mark."""
+    return len({re.sub(r"[-_ ]|[lb]e$|sig$", "", name.lower()) for name in (one, other)}) == 1
 
 
 class InlineText:

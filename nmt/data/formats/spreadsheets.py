@@ -1,19 +1,27 @@
 """Workbooks of Excel and LibreOffice. Each visible sheet is a table."""
 
-import datetime
+import json
+import os
+import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import IO, Any
 
+from nmt.data.formats import workbook_process
 from nmt.data.formats.archives import ZIP_ERRORS, ExpansionBudget, on_disk
 from nmt.data.formats.extras import import_extra
 from nmt.data.formats.rows import TableRow, pick_from_rows, trim
 from nmt.data.formats.sides import Numbered, ParallelText, ReadOptions, Remarks, find_both
 from nmt.errors import UsageError
-from nmt.text.lines import InputFile
+from nmt.text.lines import MAX_LINE, InputFile
 
 MAX_UNPACKED = 1_000_000_000  # bytes; a workbook is held in memory
+FREE_MEMORY, MEMORY_RATIO = 500_000_000, 10  # bytes for any workbook, and more for each that it unpacks to
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,54 +83,56 @@ def _in_turn(texts: list[ParallelText]) -> Iterator[Numbered]:
 
 def read_sheets(path: InputFile, remarks: Remarks) -> list[Sheet]:
     """Those that are visible and not empty. A formula gives the value that was saved with it."""
-    calamine, stored, sheets = import_extra("python_calamine", path), on_disk(path), []
-    _check_size(stored, path)
-    try:
-        with stored.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as workbook:
-            for about in workbook.sheets_metadata:
-                if about.typ != calamine.SheetTypeEnum.WorkSheet:
-                    continue
-                if about.visible != calamine.SheetVisibleEnum.Visible:
-                    remarks.doubts.append(f"{path}, sheet {about.name!r} is left out: it is hidden")
-                elif rows := list(_rows(workbook.get_sheet_by_name(about.name))):
-                    sheets.append(Sheet(path, about.name, rows))
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # a panic of the library's Rust code is no Exception
-        if not isinstance(error, calamine.CalamineError) and type(error).__name__ != "PanicException":
-            raise
-        advice = "; delete any stray cell far from the table" if "Cell limit" in str(error) else ""
-        raise UsageError(f"cannot read {path} as a spreadsheet: {error}{advice}") from None
-    return sheets
+    sheets: list[Sheet] = []
+    with closing(_events(path)) as events:
+        for kind, *about in events:
+            if kind == "hidden":
+                remarks.doubts.append(f"{path}, sheet {about[0]!r} is left out: it is hidden")
+            elif kind == "sheet":
+                sheets.append(Sheet(path, about[0], []))
+            elif trim((row := TableRow(*about)).cells):
+                if max(map(len, row.cells)) > MAX_LINE:
+                    raise UsageError(
+                        f"{sheets[-1]}, row {row.line}: longer than the limit of {MAX_LINE:,} characters"
+                    )
+                sheets[-1].rows.append(row)
+    return [sheet for sheet in sheets if sheet.rows]
 
 
-def _check_size(stored: Any, path: InputFile) -> None:
+def _events(path: InputFile) -> Generator[list[Any], None, None]:
+    library, stored = import_extra("python_calamine", path), on_disk(path)
+    memory = FREE_MEMORY + MEMORY_RATIO * _unpacked_size(stored, path)
+    budget, error = ExpansionBudget(path, stored.stat().st_size), None
+    packages = Path(library.__file__).parents[1]
+    command = [sys.executable, "-I", "-S", workbook_process.__file__, str(stored), str(memory), str(packages)]
+    environment = os.environ | {"RUST_BACKTRACE": "0"}  # printing one needs memory too
+    with Popen(command, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL, env=environment) as process:
+        try:
+            for line in takewhile(lambda line: line.endswith(b"\n"), process.stdout or ()):
+                budget.spend(len(line))
+                if (event := json.loads(line))[0] == "error":
+                    error = event[1]
+                else:
+                    yield event
+            process.wait()
+        finally:
+            process.kill()
+    if process.returncode or error == workbook_process.TOO_LARGE:
+        raise UsageError(
+            f"{path} needs more than the limit of {memory // 10**6:,} MB of memory for its size; "
+            "delete any stray cell far from the table, or save it as CSV"
+        )
+    if error is not None:
+        raise UsageError(f"cannot read {path} as a spreadsheet: {error}")
+
+
+def _unpacked_size(stored: Path, path: InputFile) -> int:
     try:
         with zipfile.ZipFile(stored) as archive:
             size = sum(member.file_size for member in archive.infolist() if "media/" not in member.filename)
     except ZIP_ERRORS:  # an old .xls is no archive, and the library tells what else is wrong
-        return
+        return stored.stat().st_size
     ExpansionBudget(path, stored.stat().st_size).spend(size)
     if size > MAX_UNPACKED:
         raise UsageError(f"{path} unpacks to more than the limit of {MAX_UNPACKED:,} bytes; save it as CSV")
-
-
-def _rows(sheet: Any) -> Iterator[TableRow]:
-    if sheet.start is None:
-        return
-    before = [""] * sheet.start[1]  # the library skips empty columns on the left, which --columns counts
-    for number, values in enumerate(sheet.iter_rows(), 1):
-        if values.count("") < len(values):
-            cells = before + [
-                value.replace("\r", "\n") if isinstance(value, str) else _shown(value) for value in values
-            ]
-            if trim(cells):
-                yield TableRow(number, cells, len(values) > 1)
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, float):
-        return f"{value:.15g}"  # the digits that a spreadsheet shows
-    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
+    return size + stored.stat().st_size

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
 
-from nmt.data.formats import format_of
+from nmt.data.formats import check_format, format_of
 from nmt.data.formats.one_side import OneSide, open_side
 from nmt.data.formats.sides import Numbered, ParallelText, ReadOptions, Remarks
 from nmt.errors import UsageError
@@ -17,6 +17,8 @@ def read_two_files(source: InputFile, target: InputFile, options: ReadOptions) -
     if all(format_of(file, may_be_text=True) == "subtitles" for file in (source, target)):
         from nmt.data.formats.subtitles import pair_cues, read_cues
 
+        for file in (source, target):
+            check_format(file, "subtitles")
         cues = [read_cues(file, options.encoding) for file in (source, target)]
         return ParallelText(pair_cues(cues[0], cues[1], remarks), langs, "subtitles, paired by time", remarks)
 

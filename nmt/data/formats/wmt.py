@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from nmt.data.formats.records import pick_from_records
 from nmt.data.formats.safe_xml import InlineText, XmlReader
-from nmt.data.formats.sides import ParallelText, ReadOptions, Remarks
+from nmt.data.formats.sides import ParallelText, ReadOptions, Remarks, best_match
 from nmt.errors import UsageError
+from nmt.text.languages import closeness
 from nmt.text.lines import MAX_WHOLE, InputFile, read_text
 
 _TAG = re.compile(r"<(/?)(doc|seg|srcset|refset|tstset)\b([^<>]*)>", re.IGNORECASE)
@@ -71,7 +72,29 @@ def read_dataset(path: InputFile, options: ReadOptions) -> list[WmtText]:
     lines = {key: sources.segments[key][0] for key in keys}
     for version in versions:
         version.segments = {key: version.segments.get(key, (lines[key], "")) for key in keys}
-    return versions
+    return [
+        version for version in versions if version.role == "hyp" or version is sources or _has_text(version)
+    ]
+
+
+def _has_text(version: WmtText) -> bool:
+    return any(text for _, text in version.segments.values())
+
+
+def with_role(versions: list[WmtText], role: str, language: str, path: InputFile) -> list[WmtText]:
+    """Those in one language. A test set of the other direction is turned round."""
+    found = [version for version in versions if version.role == role]
+    if not found:
+        raise UsageError(f"{path} holds no <{role}>")
+    languages = list(dict.fromkeys(version.language for version in found))
+    if chosen := best_match(language, languages):
+        return [version for version in found if version.language == chosen]
+    others = [each for each in versions if {each.role, role} == {"src", "ref"}]
+    if turned := [each for each in others if language and closeness(language, each.language)]:
+        return turned[:1]
+    if len(languages) > 1:
+        raise UsageError(f"{path} has a <{role}> in each of {', '.join(languages)}; name the language")
+    return found
 
 
 def read_wmt_pairs(path: InputFile, options: ReadOptions) -> ParallelText:

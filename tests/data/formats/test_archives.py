@@ -65,6 +65,9 @@ BLANK = b"\n" * 400_000
         ("a.tgz", tarred({"a.tsv": BLANK}), "limit of 200 times its size"),
         ("a.zip", zipped({"a.tsv.gz": gzip.compress(BLANK)}), "limit of 200 times its size"),
         ("a.zip", zipped({"b.zip": zipped({"a.tsv": BLANK})}), "limit of 200 times its size"),
+        ("a.tmx.gz", gzip.compress(b"<tmx>" + BLANK), "limit of 200 times its size"),
+        ("a.po.gz", gzip.compress(b"#" + BLANK), "limit of 200 times its size"),
+        ("a.json.gz", gzip.compress(b"[" + BLANK), "limit of 200 times its size"),
         ("a.xlsx", zipped({"xl/sharedStrings.xml": BLANK}), "limit of 200 times its size"),
         ("a.zip", zipped(dict.fromkeys(map(str, range(51)), "")), "limit of 50 files"),
         (
@@ -97,3 +100,8 @@ def test_plain_text_under_a_formats_suffix_is_one_side(tmp_path, code):
         pairs_of(write(tmp_path / f"a.{code}", "Ja.\nNein.\n"), write(tmp_path / "a.en", "Yes.\nNo.\n"))
         == PAIRS
     )
+
+
+def test_a_table_is_read_however_tightly_it_is_packed(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "FREE_SIZE", 100_000)
+    assert pairs_of(write(tmp_path / "a.tsv.gz", gzip.compress(b"Ja.\tYes.\nNein.\tNo." + BLANK))) == PAIRS

@@ -40,6 +40,11 @@ def read(path, **settings):
         "English,Translation",
         "Original,German",
         "English,Our version",
+        "English:,German:",
+        "English（source）,German（target）",
+        "What is the English sentence?,Please write its German translation here and take your time.",
+        "Source,Target\nEnglish,German",
+        "Our corpus,Our corpus\nEnglish,German",
     ],
 )
 def test_a_header_is_known_by_the_names_in_it(table, header):
@@ -131,3 +136,33 @@ def test_two_scripts_tell_the_direction(table):
     pairs = [("Good morning.", "Доброе утро."), ("Thank you.", "Спасибо.")]
     assert read(table("", pairs=pairs), langs=("ru", "en")) == ([pair[::-1] for pair in pairs], [])
     assert read(table("", pairs=pairs), langs=("en", "ru")) == (pairs, [])
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("no,en,de", "{n},{en},{de}"),
+        ("text,translation", "{en},{de}"),
+        ("source,text,translation", "news,{en},{de}"),
+        ("Values,,,Notes\nid,source,target,score", "{n},{en},{de},0.5"),
+    ],
+)
+def test_a_header_is_found_among_counters_origins_and_groups(table, header, row):
+    assert read(table(header, row)) == (PAIRS, [])
+
+
+def test_labels_that_are_taken_for_a_side_beside_other_text_draw_a_warning(table):
+    _, (warning,) = read(table("source,question,target", "news,{en},{de}"))
+    assert "column 1 holds labels, not text" in warning
+
+
+def test_a_pair_about_a_language_is_no_header(table):
+    first = ("Translate this German sentence.", "Übersetze diesen Satz aus dem German Reader.")
+    assert read(table(",".join(first))) == ([first, *PAIRS], [])
+
+
+def test_in_a_newer_format_an_untold_direction_stops_and_names_the_flag(tmp_path):
+    path = write(tmp_path / "a.json", json.dumps(PAIRS))
+    with pytest.raises(UsageError, match="which en; give --columns 1 2 or --columns 2 1"):
+        read(path, langs=("de", "en"))
+    assert read(path, langs=("de", "en"), columns=(2, 1)) == (REVERSED, [])

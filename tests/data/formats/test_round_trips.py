@@ -5,11 +5,16 @@ import gzip
 import io
 import json
 import random
+from pathlib import Path
 from xml.sax.saxutils import escape
 
+import openpyxl
 import pytest
 
 from nmt.data.corpora import read_segments
+from nmt.data.formats.sides import ReadOptions
+from nmt.translate.glossary import read_glossary
+from nmt.translate.memory import read_memory
 from tests.data.helpers import pairs_of, tarred, write, zipped
 
 WORDS = [
@@ -124,3 +129,23 @@ def test_two_files_give_their_pairs(tmp_path, suffix):
         texts = [ONE_SIDE[suffix]([(pair[side],) for pair in pairs]) for side in (0, 1)]
         files = [saved(rng, tmp_path, f"a.{suffix}", text, encoding) for text in texts]
         assert pairs_of(*files, encoding=encoding) == pairs
+
+
+def test_a_workbook_gives_its_pairs_wherever_they_stand(tmp_path):
+    rng = random.Random("xlsx")
+    for number in range(4):
+        pairs, book = random_pairs(rng), openpyxl.Workbook()
+        top, left = rng.randint(1, 5), rng.randint(1, 5)
+        for row, pair in enumerate([("en", "de"), *pairs], top):
+            for column, text in enumerate(pair, left):
+                book.active.cell(row, column, text)
+        book.save(path := tmp_path / f"{number}.xlsx")
+        assert pairs_of(str(path), langs=("de", "en")) == [pair[::-1] for pair in pairs]
+
+
+@pytest.mark.parametrize("name", WHOLE)
+def test_memories_and_glossaries_read_what_training_reads(tmp_path, name):
+    pairs, options = [("old man", "alter Mann"), ("the door", "die Tür")], ReadOptions(langs=("de", "en"))
+    path = Path(saved(random.Random(name), tmp_path, name, WHOLE[name](pairs), "utf-8"))
+    assert read_glossary(path, options) == {de: en for en, de in pairs}
+    assert read_memory([path], options).exact("die Tür") == "the door"

@@ -1,6 +1,7 @@
 import datetime
 import sys
 
+import numpy
 import openpyxl
 import pyarrow
 import pyarrow.parquet
@@ -59,9 +60,10 @@ def test_a_sheet_of_one_column_is_one_side(tmp_path):
     assert list(read_segments(path, role="ref")) == ["Ja.", "", "Nein."]
 
 
-def test_ods_is_read(tmp_path):
+def ods(path, rows, repeats=1):
     cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
-    rows = "".join(f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in PAIRS)
+    start = f'<table:table-row table:number-rows-repeated="{repeats}">'
+    rows = "".join(f"{start}{''.join(map(cell.format, row))}</table:table-row>" for row in rows)
     spaces = " ".join(
         f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text")
     )
@@ -72,15 +74,46 @@ def test_ods_is_read(tmp_path):
         "content.xml": f"<office:document-content {spaces}><office:body>{body}</office:body>"
         "</office:document-content>",
     }
-    assert pairs_of(write(tmp_path / "a.ods", zipped(files))) == PAIRS
+    return write(path, zipped(files))
 
 
-def test_a_stray_cell_far_away_is_named_as_the_cause(tmp_path):
+def test_ods_is_read(tmp_path):
+    assert pairs_of(ods(tmp_path / "a.ods", PAIRS)) == PAIRS
+
+
+only_on_linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems do not limit memory")
+
+
+@pytest.mark.parametrize("cell", ["XFD1048576", pytest.param("CA1000000", marks=only_on_linux)])
+def test_a_stray_cell_far_away_is_named_as_the_cause(tmp_path, cell):
     book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD1048576"] = "x"
+    book.active["A1"] = book.active[cell] = "x"
     book.save(tmp_path / "a.xlsx")
-    with pytest.raises(UsageError, match="stray cell"):
+    with pytest.raises(UsageError, match="limit of 500 MB of memory.*stray cell"):
         pairs_of(str(tmp_path / "a.xlsx"))
+
+
+@pytest.mark.parametrize(
+    ("text", "repeats", "cause"),
+    [
+        ("ab " * 10_000, 1000, "limit of 200 times its size"),
+        ("a" * 1_000_001, 1, "row 1: longer than the limit"),
+        pytest.param("ab " * 10_000, 1_000_000, "MB of memory", marks=only_on_linux),
+    ],
+    ids=["repeated", "long", "beyond memory"],
+)
+def test_cells_that_unfold_past_a_limit_are_refused(tmp_path, text, repeats, cause):
+    with pytest.raises(UsageError, match=cause):
+        pairs_of(ods(tmp_path / "a.ods", [(text, text)], repeats))
+
+
+@pytest.mark.parametrize(("length", "rows"), [(900_000, 10_000), (30_000_000, 300), (1, 3_000_000)])
+def test_parquet_that_unfolds_past_the_limit_is_refused(tmp_path, length, rows):
+    column = pyarrow.DictionaryArray.from_arrays(numpy.zeros(rows, "int32"), ["a" * length])
+    table, path = pyarrow.table({"en": column, "de": column}), tmp_path / "a.parquet"
+    pyarrow.parquet.write_table(table, path, compression="zstd", store_schema=False, write_statistics=False)
+    with pytest.raises(UsageError, match="limit of 200 times its size"):
+        pairs_of(str(path))
 
 
 @pytest.mark.parametrize(

@@ -160,3 +160,11 @@ def test_text_past_the_limit_is_refused(tmp_path, template):
     path = write(tmp_path / "a.tmx", tmx({"en": template.format("x" * 3 * MAX_LINE), "de": "x"}))
     with pytest.raises(UsageError, match="longer than the limit"):
         pairs_of(path)
+
+
+@pytest.mark.parametrize(("flag", "is_ignored"), [("cp1252", True), ("UTF-16LE", False)])
+def test_an_encoding_that_the_files_mark_overrules_is_named(tmp_path, flag, is_ignored):
+    unit = '<tu><tuv lang="en"><seg>Door</seg></tuv><tuv lang="de"><seg>Tür</seg></tuv></tu>'
+    text = opened(write(tmp_path / "a.tmx", f"<tmx>{unit}</tmx>".encode("utf-16")), encoding=flag)
+    assert list(text.pairs) == [("Door", "Tür")]
+    assert any(f"--encoding {flag} is ignored" in warning for warning in text.warnings) == is_ignored
