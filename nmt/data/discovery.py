@@ -18,9 +18,11 @@ from nmt.data.formats.tables import REJECTED_HEADER
 from nmt.errors import UsageError
 from nmt.text.languages import (
     NOT_CODES,
+    SIDES,
     any_language_of,
     as_code,
     languages_in_name,
+    languages_of_files,
     name_words,
     plain_tag,
     unpacked_name,
@@ -39,7 +41,6 @@ SET_NAMES: dict[Purpose, re.Pattern[str]] = {
 SET_TITLES = {"valid": "a validation set", "test": "a test set"}
 OTHER_LANGUAGES = "in other languages"
 REJECTED = "pairs that `nmt clean` rejected"
-SIDES = {"src": 0, "source": 0, "tgt": 1, "trg": 1, "target": 1}
 OUR_FILES = {".nmt.lock", "metrics.jsonl", "model.json"}  # of a run's folder or a model's
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation|changelog|notice|authors|info)\b", re.IGNORECASE)
 NOT_TEXT = re.compile(r"\.(ids|scores|md|ya?ml|log|py|sh|html|pot|dtd|png|jpg)")
@@ -254,10 +255,14 @@ def _keys(each: FoundFile, asked: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 def _in_order(group: dict[str, FoundFile], langs: Pair | None) -> Pair | None:
     """The source's and the target's word."""
-    sides = sorted(group, key=lambda word: SIDES.get(word.lower(), 2))
-    if [SIDES.get(word.lower()) for word in sides] == [0, 1]:
+    sides = sorted((word for word in group if word.lower() in SIDES), key=lambda word: SIDES[word.lower()])
+    if [SIDES[word.lower()] for word in sides] != [0, 1]:
+        return find_both(langs, list(group))
+    told = languages_of_files(*(group[word].file for word in sides))
+    if not langs or not told:
         return sides[0], sides[1]
-    return find_both(langs, list(group))
+    found = find_both(langs, told)
+    return found and ((sides[0], sides[1]) if found == told else (sides[1], sides[0]))
 
 
 def _direction(
@@ -266,6 +271,9 @@ def _direction(
     """Without --langs: that of the first corpus that tells one, if all have the same two languages."""
     named = [group for group in groups if not _in_order(group, None)]
     told = [langs for _, langs in whole if langs and all(map(any_language_of, langs))]
+    for group in groups:
+        order = _in_order(group, None)
+        told += filter(None, [order and languages_of_files(*(group[word].file for word in order))])
     for group in named:
         names = [*reversed(next(iter(group.values())).inner.split("/")), place.name]
         in_names = (languages_in_name(Path(name), list(group)) for name in names)

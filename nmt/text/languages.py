@@ -26,6 +26,7 @@ FORMAT_KINDS = {"csv", "tsv", "json", "jsonl", "xml", "sgm", "sgml", "srt", "vtt
 # These have a language, but in a file's name or a header they hardly ever mean it.
 NOT_CODES = FILE_KINDS | FORMAT_KINDS | {"all", "new", "old", "big", "key", "tag", "url", "row", "ids", "min"}
 NOT_CODES |= {"wmt", "ted", "tmx", "web", "doc", "raw", "mix", "set", "ext", "bin", "label", "und", "mul"}
+SIDES = {"src": 0, "source": 0, "tgt": 1, "trg": 1, "target": 1}
 MOST_WORDS = 8  # in a column's name
 MOST_DESCRIBING = 25  # words in a header's cell that is a sentence, as a form's question is
 SENTENCE_MARK = re.compile(r"[.?!。？！؟।…]['\"»”)]*$|[.?!] \w")
@@ -230,6 +231,10 @@ def languages_of_files(source: InputFile, target: InputFile) -> tuple[str, str] 
         suffix = names[found.index(None)].suffix[1:]
         if suffix not in ("txt", "ref", "hyp", "out", "in") and any_language_of(suffix):
             found[found.index(None)] = suffix
+    roles = [SIDES.get(name.suffix[1:].lower()) for name in names]
+    if not any(found) and set(roles) == {0, 1}:  # `deu-eng/train.src` and `deu-eng/train.trg`
+        named = languages_in_name(source) or languages_in_name(Path(str(source)).parent)
+        return named and (named if roles[0] == 0 else (named[1], named[0]))
     return (found[0], found[1]) if found[0] and found[1] and found[0] != found[1] else None
 
 

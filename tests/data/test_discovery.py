@@ -139,3 +139,25 @@ def test_a_table_of_numbers_in_a_folder_is_no_corpus(tmp_path):
     write(tmp_path / "links.tsv", "".join(f"{n}\t{n + 70}\n" for n in range(9)))
     write(tmp_path / "pairs.tsv", "Ja.\tYes.\n")
     assert read_with_flags("--train", str(tmp_path)) == [("Ja.", "Yes.")]
+
+
+def test_a_pair_in_the_path_tells_the_languages_of_src_and_trg(tmp_path):
+    files = {
+        "train.src": "Ja\n",
+        "train.trg": "Yes\n",
+        "dev.src": "Nein\n",
+        "dev.trg": "No\n",
+        "dev.id": "deu\n",
+    }
+    path = write(tmp_path / "a.zip", zipped({f"data/deu-eng/{name}": text for name, text in files.items()}))
+    found = surveyed({"files": [path]}, valid={"files": [path]})
+    assert (found.langs, found.findings.valid[0].source, found.findings.warnings) == (
+        ("deu", "eng"),
+        "Nein",
+        [],
+    )
+    turned = surveyed({"files": [path]}, valid={"files": [path]}, langs=("en", "de")).findings
+    assert turned.train[0].first_pair == ("Yes", "Ja")
+    assert "train.trg is used as the source: it is taken for eng" in turned.warnings[-1]
+    with pytest.raises(UsageError, match="in other languages: .*train.src"):
+        read_with_flags("--train", path, "--langs", "fr", "en")

@@ -198,6 +198,8 @@ class SideChooser:
             found.append(plain or [name for name in names if role_of(name) == role])
         if len(names) == 2 and sorted(map(len, found)) == [0, 1]:  # English, Translation
             found[found.index([])] = [name for name in names if role_of(name) is None]
+        elif not found[0] and [*map(bare_name, found[1])] == ["translation"]:  # English, Translation, Notes
+            found[0] = [name for name in names if language_of(name)]
         return [found[0][0], found[1][0]] if len(found[0]) == len(found[1]) == 1 else None
 
     def _can_be_wanted(self, chosen: Sequence[str]) -> bool:
@@ -212,10 +214,7 @@ class SideChooser:
         asked = self.options.langs
         lacking = " or ".join([name for name in asked or () if not best_match(name, names)] or asked or ())
         problem = f"lacks {lacking}; it has {listed}" if asked else f"has {listed}"
-        guess = release_1.choice(names, asked) if self.doubts is not Doubts.STOP else None
-        if not guess and self.doubts is Doubts.WARN and len(names) >= 2:
-            guess = (languages[0], languages[1]) if len(languages) >= 2 else (names[0], names[1])
-        if not guess:
+        if not (guess := self._guess(names, languages)):
             advice = ". Pick two with --langs or --columns" if asked else "; pick two with --langs SRC TGT"
             if self.options.for_model:
                 advice = "; name the language with --lang" if self.options.side == 1 and languages else ""
@@ -225,11 +224,28 @@ class SideChooser:
         self._warn(problem, choice.columns)
         return choice
 
+    def _guess(self, names: list[str], languages: list[str]) -> Sequence[str] | None:
+        """Only for a file that release 1 accepted, even if by taking other columns than those of text."""
+        if self.doubts is Doubts.STOP:
+            return None
+        if as_before := release_1.choice(names, self.options.langs):
+            return as_before
+        if self.doubts is not Doubts.WARN and not release_1.choice(self.names, self.options.langs):
+            return None
+        sides = [name for name in names if name in languages or role_of(name) is not None]
+        likeliest = list(dict.fromkeys([*languages, *sides, *names, *self.names]))[:2]
+        return sorted(likeliest, key=self.names.index) if len(likeliest) == 2 else None
+
     def _named(self, chosen: Sequence[str]) -> SideChoice:
+        columns = self.names.index(chosen[0]), self.names.index(chosen[1])
         for name in chosen:
             if list(self.names).count(name) > 1:
-                raise UsageError(f"{self.path} has several columns called {name}; pick two with --columns")
-        return SideChoice((self.names.index(chosen[0]), self.names.index(chosen[1])), langs_of(chosen))
+                if self.doubts is not Doubts.WARN or columns[0] == columns[1]:
+                    raise UsageError(
+                        f"{self.path} has several columns called {name}; pick two with --columns"
+                    )
+                self._warn(f"has several columns called {name}", columns)
+        return SideChoice(columns, langs_of(chosen))
 
     def _warn_of_equals(self, wanted: Pair, found: Pair, names: Sequence[str]) -> None:
         for language, name in zip(wanted, found, strict=True):
@@ -251,7 +267,7 @@ class SideChooser:
             choice = SideChoice(choice.columns, (as_code(first), as_code(second)), True, codes)
         elif in_name := languages_in_name(self.path, options.wanted or ()):
             choice = SideChoice(choice.columns, in_name)
-        elif options.wanted and not choice.is_directed:
+        elif options.wanted:
             return self._by_script(choice, options.wanted)
         return choice.turned() if is_reversed(options.wanted, choice.langs) else choice
 
@@ -268,7 +284,7 @@ class SideChooser:
         texts = ["".join(self.cells[at])[:5000] for at in choice.columns]
         if (turns := reversed_by_script(texts, wanted)) is not None:
             return replace(choice.turned() if turns else choice, langs=wanted, is_directed=True)
-        if self.options.langs and not self.options.for_model:
+        if self.options.langs and not self.options.for_model and not choice.is_directed:
             problem = f"does not say which column is {wanted[0]} and which {wanted[1]}"
             if self.doubts is Doubts.STOP:
                 one, other = (at + 1 for at in choice.columns)

@@ -101,8 +101,13 @@ def _direction(
     has = list(filter(None, (source, target)))
     if options.langs and not options.columns and not all(best_match(each, options.langs) for each in has):
         raise LacksLanguages(f"{path} lacks {' or '.join(options.langs)}; it has {', '.join(has)}")
-    if options.langs and asked_for:
-        source = source or options.langs[options.langs[0] == asked_for]
+    if options.langs and asked_for and not source:
+        source = options.langs[options.langs[0] == asked_for]
+        if language_of(source) not in (None, "en") and not closeness("en", target) and not options.columns:
+            remarks.doubts.append(
+                f"{path} does not name the language of its msgids, which is usually English; they are taken "
+                f"as {source}. Confirm that with `X-Source-Language: {source}` in its header"
+            )
     choice = SideChoice((0, 1), (source or ("src" if closeness("en", target) else "en"), target or "tgt"))
     if options.columns:
         return choice if check_columns(options.columns, 2, path) == (0, 1) else choice.turned()

@@ -79,6 +79,12 @@ def pick_from_rows(
     body = [row for row in head if not header_row or row.cells != header_row[1]]
     choice = SideChooser(path, options, remarks, doubts, names, _columns(body, available)).choose()
 
+    if header_row and _may_be_words(names) and not find_both(options.wanted, names):
+        remarks.doubts.append(
+            f"{path}, line {header_row[0]}: {names[0]!r} and {names[1]!r} are taken for the languages of a "
+            "header, not for a pair. Confirm that with --langs, or put a header above them"
+        )
+
     langs = coded_langs(choice, options) if choice.code_columns else choice.langs
     text = ParallelText(iter(()), langs, f"{kind}, {_describe(choice, names, width)}", remarks)
     text.header, text.is_directed = header_row, choice.is_directed
@@ -87,6 +93,12 @@ def pick_from_rows(
     widest = width if is_text and not (is_tsv and (options.columns or options.terms)) else None
     text.rows = picked(chain(head, rows), choice, widest, text, options)
     return text
+
+
+def _may_be_words(names: Sequence[str]) -> bool:
+    """Two codes, of which one is rare: `bzd,es` is a header, but `yes,ja` hardly."""
+    is_rare = any(any_language_of(name) and not language_of(name) for name in names)
+    return len(names) == 2 and max(map(len, names)) <= 3 and is_rare
 
 
 def _describe(choice: SideChoice, names: Sequence[str], width: int) -> str:
@@ -222,8 +234,15 @@ def _stands_out(
     if len(languages) == len(in_full) == 1 and any(closeness(each, in_full[0]) for each in expected):
         return sum(bool(language_of(name)) for name in names) == 1
     names_both = len(languages) >= 2 and any(map(language_of, names))
-    names_text = not all(map(bare_name, filter(None, names))) and any(role_of(name) == 1 for name in names)
-    return (names_both or names_text) and _holds_sentences(below)
+    sides = [name for name in names if language_of(name) or role_of(name) == 1]
+    names_text = bool(sides) and not all(map(bare_name, filter(None, names)))
+    sure = [
+        name for name in names if name in SOURCE_NAMES | TARGET_NAMES or len(name) > 3 and language_of(name)
+    ]
+    names_one = len(sure) == 1 and all(
+        name.islower() and " " not in name for name in names if name not in sure
+    )
+    return (names_both or names_text or names_one) and _holds_sentences(below)
 
 
 def trim(cells: list[str]) -> bool:

@@ -8,7 +8,7 @@ from nmt.data.formats import check_format, format_of
 from nmt.data.formats.one_side import OneSide, open_side
 from nmt.data.formats.sides import Numbered, ParallelText, ReadOptions, Remarks
 from nmt.errors import UsageError
-from nmt.text.languages import languages_of_files
+from nmt.text.languages import SIDES, language_in_name, languages_of_files, unpacked_name
 from nmt.text.lines import InputFile
 
 
@@ -36,21 +36,22 @@ def read_two_files(source: InputFile, target: InputFile, options: ReadOptions) -
                 f"{side.name} seems to hold both sides, but is used as one ({side.layout}). "
                 "Two files are a source and its target; each corpus has a --train of its own"
             )
+    if langs and SIDES.get(unpacked_name(source).suffix[1:].lower()) and not language_in_name(source):
+        remarks.doubts.append(
+            f"{source} is used as the source: it is taken for {langs[0]}, by the languages in its path"
+        )
     if first.keys and second.keys:
-        return ParallelText(_by_key(first, second), langs, f"{first.layout}, paired by name", remarks)
+        if 2 * len(set(first.keys) & set(second.keys)) > min(len(first.keys), len(second.keys)):
+            return ParallelText(_by_key(first, second), langs, f"{first.layout}, paired by name", remarks)
+        remarks.doubts.append(f"{remarks.name}: their segments have other names, so they are paired by order")
     layout = " with ".join(dict.fromkeys(side.layout or "line by line" for side in (first, second)))
     return ParallelText(_aligned(first, second), langs, layout, remarks)
 
 
 def _by_key(source: OneSide, target: OneSide) -> Iterator[Numbered]:
-    """Files that share few of their names, as when each has its own numbering, go by order."""
-    source_keys, target_keys = source.keys or [], target.keys or []
-    shared = len(set(source_keys) & set(target_keys))
-    if 2 * shared <= len(target_keys):
-        return _aligned(source, target)
-    texts = dict(zip(target_keys, target.lines, strict=True))
-    pairs = ((text, texts.get(key, "")) for key, text in zip(source_keys, source.lines, strict=True))
-    return enumerate(pairs, 1)
+    """A segment that only one file has gets an empty side, and is counted as such."""
+    sources, targets = (dict(zip(side.keys or (), side.lines, strict=True)) for side in (source, target))
+    return enumerate(((sources.get(key, ""), targets.get(key, "")) for key in sources | targets), 1)
 
 
 def _aligned(source_side: OneSide, target_side: OneSide) -> Iterator[Numbered]:

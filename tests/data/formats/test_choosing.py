@@ -166,3 +166,44 @@ def test_in_a_newer_format_an_untold_direction_stops_and_names_the_flag(tmp_path
     with pytest.raises(UsageError, match="which en; give --columns 1 2 or --columns 2 1"):
         read(path, langs=("de", "en"))
     assert read(path, langs=("de", "en"), columns=(2, 1)) == (REVERSED, [])
+
+
+@pytest.mark.parametrize("header", ["text,German", "Sentence,de", "question,Target (German)", "input,answer"])
+def test_above_sentences_one_name_of_a_side_makes_a_header(table, header):
+    assert read(table(header)) == (PAIRS, [])
+
+
+@pytest.mark.parametrize("first", [("Source", "Quelle"), ("German", "Deutsch"), ("No", "Nein")])
+def test_a_short_pair_above_sentences_is_no_header(table, first):
+    assert read(table(",".join(first)))[0] == [first, *PAIRS]
+
+
+def test_a_translation_column_belongs_to_the_only_language_beside_notes(table):
+    path = table("Notes,Translation,English", "Checked on day {n} again,{de},{en}")
+    assert read(path) == (PAIRS, []) and read(path, langs=("de", "en")) == (REVERSED, [])
+
+
+def test_scripts_turn_a_source_and_a_target_round(table):
+    pairs = [("Good morning.", "Доброе утро."), ("Thank you.", "Спасибо.")]
+    path = table("source,target", pairs=pairs)
+    assert read(path, langs=("ru", "en")) == ([pair[::-1] for pair in pairs], [])
+    assert read(path, langs=("en", "ru")) == (pairs, [])
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("id,de", "{n},{de}"),
+        ("no,remark,en,ours", "{n},{de},{en},{de}"),
+        ("id,date,German text", "{n},{n},{de}"),
+    ],
+)
+def test_a_file_that_release_1_took_by_its_numbers_is_not_refused(table, header, row):
+    pairs, warnings = read(table(header, row))
+    assert len(pairs) == len(PAIRS) and "is taken as the source" in warnings[0]
+
+
+def test_a_header_that_may_be_a_pair_of_words_draws_a_warning(table):
+    pairs, (warning,) = read(table("yes,ja"))
+    assert pairs == PAIRS and "line 1: 'yes' and 'ja' are taken for the languages of a header" in warning
+    assert read(table("bzd,es"), langs=("bzd", "es")) == (PAIRS, [])

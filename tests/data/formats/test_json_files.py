@@ -102,3 +102,15 @@ def test_fields_of_keys_and_codes_are_no_sides(tmp_path):
 def test_a_bad_line_is_named(tmp_path, line):
     with pytest.raises(UsageError, match=r"a\.jsonl, line 2: "):
         pairs_of(write(tmp_path / "a.jsonl", '{"en": "yes", "de": "ja"}\n' + line))
+
+
+def test_two_files_of_messages_are_paired_by_key_or_else_by_order_with_a_warning(tmp_path):
+    def paired(*sides):
+        text = opened(*(write(tmp_path / f"{n}.json", json.dumps(side)) for n, side in enumerate(sides)))
+        return list(text.pairs), text.warnings
+
+    german = {"menu.open": "Öffnen", "menu.quit": "Beenden"}
+    english = {f"other.{n}": "More" for n in range(3)} | {"menu.quit": "Quit", "menu.open": "Open"}
+    assert paired(german, english) == ([("Öffnen", "Open"), ("Beenden", "Quit"), *[("", "More")] * 3], [])
+    pairs, (warning,) = paired(german, {"a1": "Quit", "a2": "Open"})
+    assert pairs == [("Öffnen", "Quit"), ("Beenden", "Open")] and "paired by order" in warning

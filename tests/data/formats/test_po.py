@@ -81,3 +81,12 @@ def test_the_declared_charset_is_used(tmp_path):
 def test_a_catalogue_that_gives_no_pairs_says_why(tmp_path, body, cause):
     with pytest.raises(UsageError, match=cause):
         pairs_of(write(tmp_path / "a.po", po(body=body)))
+
+
+def test_msgids_that_are_taken_for_another_language_than_english_draw_a_warning(tmp_path):
+    def doubts(header, langs):
+        return opened(write(tmp_path / "a.po", po(header)), langs=langs).remarks.doubts
+
+    assert "they are taken as fr" in doubts("Language: de", ("fr", "de"))[0]
+    assert doubts("Language: de\\nX-Source-Language: fr", ("fr", "de")) == []
+    assert doubts("Language: de", ("en", "de")) == doubts("Language: en", ("fr", "en")) == []

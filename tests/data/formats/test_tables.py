@@ -131,7 +131,7 @@ def test_a_header_repeated_by_joining_files_is_skipped(tmp_path):
         ("a.csv", "one\ntwo; three\nfour\nfive\n", "line 1: no semicolon"),
         ("a.csv", "en,de\n", "no sentence pairs"),
         ("a.tsv", "", "no sentence pairs"),
-        ("a.csv", "id,de\n1,ja\n2,nein\n", "has de; pick"),
+        ("a.json", '[["id","de"],[1,"ja"],[2,"nein"]]', "has de; pick"),
         ("a.csv", "en,de,de\nyes,ja,doch\n", "--columns|--langs"),
         ("a.tsv", "a\t" * 1001, "the limit is 1,000"),
         ("a.xlsx", "PK", "cannot read .* as a spreadsheet"),
