@@ -21,6 +21,8 @@ from nmt.errors import UsageError
 MAX_LINE = 1_000_000  # characters
 MAX_WHOLE = 100_000_000  # characters in a file that is read at once
 READ_SIZE = 1 << 16  # bytes; below MAX_LINE, so only a line that spans reads can pass the limit
+MAX_TEXT_RATIO = 1100  # of unpacked to packed bytes, above all that gzip can reach
+FREE_TEXT = 10_000_000  # bytes more that any file may unpack to
 COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _ACTS_ON_TERMINAL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -67,12 +69,19 @@ def decode_text(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
 @contextmanager
 def open_bytes(path: str | InputFile) -> Iterator[BinaryIO]:
     """Opens a file, unpacked as its suffix says. A failure to read it is a `UsageError`."""
+    with _opened(path) as (_, stream):
+        yield stream
+
+
+@contextmanager
+def _opened(path: str | InputFile) -> Iterator[tuple[BinaryIO, BinaryIO]]:
+    """As it is stored, and unpacked."""
     file = Path(path) if isinstance(path, str) else path
     unpack = COMPRESSED.get(Path(file.name).suffix.lower())
     try:
         with ExitStack() as stack:
             stream: Any = stack.enter_context(file.open("rb"))
-            yield stack.enter_context(unpack(stream, "rb")) if unpack else stream
+            yield stream, stack.enter_context(unpack(stream, "rb")) if unpack else stream
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
@@ -96,8 +105,15 @@ def escaped(text: str) -> str:
 
 
 def _file_blocks(path: str | InputFile, encoding: str) -> Iterator[list[str]]:
-    with open_bytes(path) as stream:
-        yield from _stream_blocks(stream, str(path), encoding)
+    with _opened(path) as (stored, stream):
+        is_metered = stream is not stored and stored.seekable()  # an archive meters its own members
+        for lines in _stream_blocks(stream, str(path), encoding):
+            if is_metered and stream.tell() > FREE_TEXT + MAX_TEXT_RATIO * stored.tell():
+                raise UsageError(
+                    f"{path} unpacks to more than the limit of {MAX_TEXT_RATIO:,} times its size; "
+                    "if it is sound, unpack it first"
+                )
+            yield lines
 
 
 def _stream_blocks(stream: BinaryIO, name: str, encoding: str) -> Iterator[list[str]]:

@@ -88,7 +88,7 @@ def read_parallel(path: InputFile, options: ReadOptions) -> ParallelText:
 
 
 def check_format(path: InputFile, name: str | None) -> None:
-    """Plain text and tables may be packed however tightly, since they cost no more than their lines."""
+    """Plain text and tables cost no more than their lines, and have a wider limit as those are read."""
     if name == "unknown":
         raise UsageError(
             f"cannot read {path}: unpack it first, or save its text in a format such as CSV or TMX"

@@ -38,7 +38,7 @@ class ExpansionBudget:
         if self._left < 0:
             raise UsageError(
                 f"{self._path} unpacks to more than the limit of {MAX_RATIO} times its size; "
-                "if it is sound, unpack it first"
+                "if it is sound, unpack it first, or save its text as CSV"
             )
 
     def spend_unpacking(self, file: InputFile) -> None:

@@ -78,7 +78,11 @@ def _inner_items(whole: dict[str, Any]) -> list[Any] | None:
     if not all(isinstance(column, dict) for column in columns):
         return None
     if all(key.isdigit() for key in columns[0]):
-        return [{name: column.get(key) for name, column in whole.items()} for key in columns[0]]
+        rows: dict[str, dict[str, Any]] = {}
+        for name, column in whole.items():
+            for key, cell in column.items():
+                rows.setdefault(key, {})[name] = cell
+        return list(rows.values())
     return columns
 
 

@@ -3,6 +3,7 @@
 import gettext
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,11 @@ from nmt.data.formats.sides import (
 )
 from nmt.errors import UsageError
 from nmt.text.languages import any_language_of, as_code, closeness, language_in_name, language_of
-from nmt.text.lines import READ_SIZE, InputFile, open_bytes, read_text
+from nmt.text.lines import MAX_LINE, READ_SIZE, InputFile, open_bytes, read_text
 
 SEVERAL = 3  # a count whose form is the plain plural in most languages
 _ODD_BREAKS = re.compile("[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")  # polib would end a line at these
+_KEYWORD = re.compile(r"^[ \t]*(?:#~ *)?msg", re.MULTILINE)
 _SPACES = re.compile(r"[ \t\r\n]+")
 
 
@@ -57,6 +59,11 @@ def _parse(path: InputFile, options: ReadOptions) -> Any:
         with open_bytes(path) as stream:
             encoding = polib.detect_encoding(stream.read(READ_SIZE))  # the one that its header declares
     text = _ODD_BREAKS.sub(" ", read_text(path, encoding))
+    starts = [0, *(keyword.start() for keyword in _KEYWORD.finditer(text)), len(text)]
+    for start, end in pairwise(starts):
+        if end - start > MAX_LINE:  # polib joins an entry's lines in a time that grows with their square
+            line_number = text.count("\n", 0, start) + 1
+            raise UsageError(f"{path}, line {line_number}: longer than the limit of {MAX_LINE:,} characters")
     try:
         return polib.pofile(text + "\n", encoding="utf-8")  # with a line end, it cannot be taken for a path
     except (OSError, ValueError, IndexError, KeyError, AttributeError) as error:

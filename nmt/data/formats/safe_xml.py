@@ -50,6 +50,7 @@ class XmlReader(Generic[Item]):
         self._stalled = 0  # input since the parser last got any further
         self._parser = parser = expat.ParserCreate()
         parser.buffer_text = True
+        parser.specified_attributes = True  # a DTD's defaults would be copied into every element
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.CharacterDataHandler = self.text
         parser.EntityDeclHandler = parser.SkippedEntityHandler = self._entity

@@ -143,6 +143,8 @@ def quoted_rows(
 
 def _plain_rows(lines: Iterable[str]) -> Iterator[TableRow]:
     for number, line in enumerate(lines, 1):
+        if not line:
+            continue
         cells = line.split("\t")
         if '""' in line:  # a spreadsheet's file, whose first quotation mark comes late
             cells = [

@@ -12,6 +12,7 @@ from nmt.errors import UsageError
 from nmt.text.languages import closeness
 from nmt.text.lines import MAX_WHOLE, InputFile, read_text
 
+MAX_SEGMENTS = 5_000_000
 _TAG = re.compile(r"<(/?)(doc|seg|srcset|refset|tstset)\b([^<>]*)>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""\b(\w{1,20})\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")  # any other & is text
@@ -64,6 +65,11 @@ def read_dataset(path: InputFile, options: ReadOptions) -> list[WmtText]:
     references = [version.segments for version in versions if version.role == "ref"]
     if sources is None:
         raise UsageError(f"{path} holds no <src>")
+    if len(versions) * len(sources.segments) > MAX_SEGMENTS:  # each text gets a place for every source
+        raise UsageError(
+            f"{path} has {len(versions):,} texts of {len(sources.segments):,} segments, and the limit is "
+            f"{MAX_SEGMENTS:,} segments in all; split it"
+        )
     keys = [
         key
         for key in sources.segments

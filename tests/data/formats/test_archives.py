@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import tarfile
@@ -7,6 +8,7 @@ import pytest
 
 from nmt.data.formats import archives
 from nmt.errors import UsageError
+from nmt.text import lines
 from tests.data.helpers import pairs_of, read_with_flags, surveyed, tarred, write, zipped
 
 OPUS = {
@@ -102,6 +104,29 @@ def test_plain_text_under_a_formats_suffix_is_one_side(tmp_path, code):
     )
 
 
-def test_a_table_is_read_however_tightly_it_is_packed(tmp_path, monkeypatch):
+def test_a_table_is_read_however_tightly_gzip_packs_it(tmp_path, monkeypatch):
     monkeypatch.setattr(archives, "FREE_SIZE", 100_000)
+    monkeypatch.setattr(lines, "FREE_TEXT", 0)
     assert pairs_of(write(tmp_path / "a.tsv.gz", gzip.compress(b"Ja.\tYes.\nNein.\tNo." + BLANK))) == PAIRS
+    with pytest.raises(UsageError, match="limit of 1,100 times its size"):
+        pairs_of(write(tmp_path / "a.tsv.bz2", bz2.compress(b"Ja.\tYes.\nNein.\tNo." + BLANK)))
+
+
+REFERENCE = '<doc><src lang="en"><seg>a</seg></src><ref lang="de" translator="{}"><seg>b</seg></ref></doc>\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.po", '\nmsgid "a"\nmsgstr ""\n' + '"0123456789"\n' * 100_000, "line 3: longer than the limit"),
+        (
+            "a.xml",
+            f"<dataset>{''.join(map(REFERENCE.format, range(2300)))}</dataset>",
+            "2,301 texts of 2,300",
+        ),
+    ],
+    ids=["po", "wmt"],
+)
+def test_a_file_whose_cost_would_grow_with_its_square_is_refused(tmp_path, name, text, cause):
+    with pytest.raises(UsageError, match=cause):
+        pairs_of(write(tmp_path / name, text))
