@@ -3,12 +3,15 @@ import os
 import pytest
 import torch
 
+from nmt.backends.native.build import build
+from nmt.backends.native.library import load_library, usable_sets
 from tests.training.helpers import Tiny
 
 GPU = torch.cuda.is_available()
 if not GPU:
     os.environ["TRITON_INTERPRET"] = "1"  # kernels then run on CPU tensors
 torch.set_num_threads(1)  # tests are tiny, and run side by side
+build()  # the native library, if its sources have changed
 
 
 def pytest_runtest_setup(item):
@@ -19,6 +22,13 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def device():
     return torch.device("cuda", 0) if GPU else torch.device("cpu")
+
+
+@pytest.fixture(params=usable_sets())
+def library(request, monkeypatch):
+    """Forces each instruction set that this processor runs."""
+    monkeypatch.setenv("NMT_ISA", request.param)
+    return load_library()
 
 
 @pytest.fixture

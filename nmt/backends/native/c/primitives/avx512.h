@@ -1,0 +1,29 @@
+// x86 with AVX-512 F, BW, DQ and VL, with or without VNNI.
+
+#include <immintrin.h>
+
+#define LANES 16
+#define REGISTERS 32
+#include "types.h"
+
+INLINE __mmask16 first(int count) { return (__mmask16)((1u << count) - 1); }
+INLINE vec load_part(const float *from, int count) { return _mm512_maskz_loadu_ps(first(count), from); }
+INLINE void store_part(float *to, vec x, int count) { _mm512_mask_storeu_ps(to, first(count), x); }
+INLINE vec multiply_add(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
+INLINE vec maximum(vec a, vec b) { return _mm512_max_ps(a, b); }
+INLINE vec minimum(vec a, vec b) { return _mm512_min_ps(a, b); }
+INLINE vec square_root(vec x) { return _mm512_sqrt_ps(x); }
+INLINE float sum_lanes(vec x) { return _mm512_reduce_add_ps(x); }
+INLINE float max_lanes(vec x) { return _mm512_reduce_max_ps(x); }
+INLINE int any_lane(ivec mask) { return _mm512_movepi32_mask((__m512i)mask); }
+
+#define INPUT_ZERO 128
+
+INLINE ivec dot_bytes(ivec sums, ivec inputs, ivec weights) {
+#ifdef __AVX512VNNI__
+    return (ivec)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)inputs, (__m512i)weights);
+#else
+    __m512i pairs = _mm512_maddubs_epi16((__m512i)inputs, (__m512i)weights);
+    return sums + (ivec)_mm512_madd_epi16(pairs, _mm512_set1_epi16(1));
+#endif
+}
