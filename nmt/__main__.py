@@ -1,6 +1,6 @@
 import sys
 
-from nmt.cli.main import main
+from nmt.cli.main import run_process
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_process())

@@ -1,13 +1,15 @@
 """The `nmt` command: picks a subcommand, and turns what it raises into a message and an exit status."""
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -28,6 +30,31 @@ nmt train --help"""
 
 BROKEN_PIPE_STATUS = 141  # 128 + SIGPIPE, a signal that Windows lacks
 BAD_PATH_ERRORS = (FileExistsError, FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
+
+# By default the collector walks all of torch's objects again and again, while they are being imported.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+# A thread that feeds a GPU may wait this long for the interpreter's lock after each call. The default: 5 ms.
+SWITCH_SECONDS = 0.0005
+
+
+def run_process() -> int:
+    """`main` in a process that is there for nothing else, and so may be tuned, and end at once."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    statuses: list[int] = []
+    atexit.register(_leave, statuses)  # it runs after all threads have ended, and after later handlers
+    statuses.append(main())
+    return statuses[0]
+
+
+def _leave(statuses: list[int]) -> None:
+    """Python would free torch's objects one by one, which takes longer than a short command."""
+    if statuses:
+        logging.shutdown()
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):  # `main` has reported it
+                stream.flush()
+        os._exit(statuses[0])
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,4 +1,4 @@
-"""Checkpoints, and saving them and the best model. One safetensors file has all that resuming needs.
+"""Checkpoints. One safetensors file has all that resuming needs.
 
 The header holds a JSON record and the SHA-256 of the whole file, taken with zeros in the checksum's place.
 """
@@ -6,8 +6,7 @@ The header holds a JSON record and the SHA-256 of the whole file, taken with zer
 import hashlib
 import json
 import logging
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,18 +18,10 @@ from nmt.config.schema import Config, Section
 from nmt.config.upgrade import RELEASE_1, Baseline, upgraded
 from nmt.errors import UsageError
 from nmt.files import replacing
-from nmt.model.card import (
-    CARD_NAME,
-    FORMAT_VERSION,
-    ModelCard,
-    check_format,
-    made_by_newer,
-    read_card,
-    write_card,
-)
+from nmt.model.card import FORMAT_VERSION, ModelCard, check_format, made_by_newer
 from nmt.run.folder import RunFolder
-from nmt.run.metrics import MetricsWriter
-from nmt.run.state import RunState, Scores
+from nmt.run.snapshots import snapshot
+from nmt.run.state import RunState
 from nmt.text.subwords import Subwords, Vocabulary
 
 if TYPE_CHECKING:
@@ -99,9 +90,8 @@ def latest_checkpoint(folder: RunFolder) -> Checkpoint | None:
 
 def serialize(
     header: CheckpointHeader, tensors: dict[str, "Tensor"], vocabulary: Vocabulary, notes: dict[str, bytes]
-) -> bytes:
+) -> memoryview:
     """A snapshot for `write_checkpoint`, which may then run while training goes on."""
-    import safetensors.torch
     import torch
 
     files = {NOTES_PREFIX + name: content for name, content in notes.items()}
@@ -114,16 +104,17 @@ def serialize(
         "sha256": BLANK_CHECKSUM,
         "record": header.model_dump_json(),
     }
-    return safetensors.torch.save({name: t.contiguous() for name, t in tensors.items()} | stored, metadata)
+    return snapshot(tensors | stored, metadata)
 
 
-def write_checkpoint(folder: RunFolder, step: int, snapshot: bytes, keep: int) -> None:
+def write_checkpoint(folder: RunFolder, step: int, content: memoryview, keep: int) -> None:
     """Older checkpoints are removed only once this one is safely on disk."""
-    start = snapshot.index(CHECKSUM_KEY) + len(CHECKSUM_KEY)
-    checksum = hashlib.sha256(snapshot).hexdigest().encode()
-    with replacing(folder.checkpoint_file(step)) as file:
-        file.write(snapshot[:start] + checksum)
-        file.write(memoryview(snapshot)[start + len(checksum) :])
+    header = bytes(content[: 8 + int.from_bytes(content[:8], "little")])
+    with ThreadPoolExecutor(1) as beside, replacing(folder.checkpoint_file(step)) as file:
+        checksum = beside.submit(hashlib.sha256, content)
+        file.write(content)
+        file.seek(header.index(CHECKSUM_KEY) + len(CHECKSUM_KEY))
+        file.write(checksum.result().hexdigest().encode())
     for path in folder.checkpoint_files()[:-keep]:
         path.unlink()
 
@@ -155,87 +146,3 @@ def _read(path: Path) -> Checkpoint:
         raise made_by_newer(
             path, f"{'.'.join(map(str, error.errors()[0]['loc']))} is not understood"
         ) from error
-
-
-class Saver:
-    """Writes the best model and checkpoints behind training's back, one at a time and in order.
-
-    A failed write is raised by the next call, so no checkpoint refers to a model that was not saved.
-    """
-
-    def __init__(
-        self,
-        folder: RunFolder,
-        header: CheckpointHeader,
-        vocabulary: Vocabulary,
-        notes: dict[str, bytes],
-        metrics: MetricsWriter,
-    ) -> None:
-        self._folder, self._header, self._vocabulary, self._metrics = folder, header, vocabulary, metrics
-        self._notes = notes
-        self.shipped = self._adopt_best()  # the scores of the model on disk
-        self._thread = ThreadPoolExecutor(1, "nmt-saver")
-        self._writing: Future[None] | None = None
-
-    def set_aside_damaged(self, latest: Checkpoint) -> None:
-        """Renames the checkpoints that `latest_checkpoint` passed over, so that they never count as kept."""
-        files = self._folder.checkpoint_files()
-        for path in files[files.index(latest.path) + 1 :]:
-            path.replace(path.with_suffix(".damaged"))
-
-    def save_model(self, weights: dict[str, "Tensor"], scores: Scores) -> None:
-        from nmt.model.folder import serialize_weights, write_model
-
-        card = self._header.card.model_copy(
-            update={"steps": scores.step, "valid_bleu": scores.bleu, "valid_loss": scores.loss}
-        )
-        snapshot = serialize_weights(weights)
-        self._start(lambda: write_model(snapshot, self._vocabulary, card, self._notes, self._folder.best))
-        self.shipped = scores
-
-    def save_checkpoint(self, state: RunState, tensors: dict[str, "Tensor"]) -> None:
-        state.metrics_size = self._metrics.size
-        step, keep = state.now.step, self._header.config.training.keep_checkpoints
-        snapshot = serialize(
-            self._header.model_copy(update={"state": state}), tensors, self._vocabulary, self._notes
-        )
-
-        def write() -> None:
-            self._metrics.sync()
-            write_checkpoint(self._folder, step, snapshot, keep)
-
-        self._start(write)
-
-    def raise_failure(self) -> None:
-        if self._writing and self._writing.done():
-            self.wait()
-
-    def wait(self) -> None:
-        if self._writing:
-            self._writing.result()
-            self._writing = None
-
-    def close(self) -> None:
-        self._thread.shutdown()
-
-    def _start(self, write: Callable[[], None]) -> None:
-        self.wait()
-        self._writing = self._thread.submit(write)
-
-    def _adopt_best(self) -> Scores | None:
-        from nmt.model.folder import settle
-
-        best, search = self._folder.best, self._header.config.search
-        if not (best / CARD_NAME).exists():
-            return None
-        try:
-            card = read_card(best)
-        except UsageError as error:
-            log.warning("%s; the next validation replaces that model", error)
-            return None
-        settle(best, card)
-        if card.search != search:
-            write_card(card.model_copy(update={"search": search}), best)
-        if card.valid_bleu is None or card.valid_loss is None:
-            return None
-        return Scores(card.steps, card.valid_bleu, card.valid_loss)

@@ -6,10 +6,8 @@ import logging
 import signal
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
 from pathlib import Path
 
 from nmt.config.overrides import File, Files, Overrides, read_overrides
@@ -25,6 +23,7 @@ from nmt.training.corpus_check import checking_corpora
 from nmt.training.schedule import Schedule
 from nmt.training.setup import Setup, SetupBuilder
 from nmt.training.signals import Interrupted, StopRequest
+from nmt.training.start_up import loading_torch
 from nmt.training.workers import join_workers
 
 log = logging.getLogger(__name__)
@@ -96,7 +95,10 @@ def _train(overrides: Overrides, stop: StopRequest) -> TrainingResult:
                     return result
                 scorer = _check_needs(setup)
                 is_new = workers.leads and not setup.checkpoint
-                with _importing_torch(), checking_corpora(setup.found, is_new):
+                with (
+                    loading_torch(workers.device_name(setup.config.device), setup.config.speed),
+                    checking_corpora(setup.found, is_new),
+                ):
                     data = prepare(setup.found, setup.config.vocab, folder.data, setup.vocabulary())
             setup.announce_resuming()
             from nmt.training.trainer import Trainer
@@ -133,17 +135,6 @@ def _check_needs(setup: Setup) -> Scorer:
 
         resolve_device(config.device)
     return Scorer(setup.langs[1], config.validation.tokenize, config.validation.lowercase)
-
-
-@contextmanager
-def _importing_torch() -> Iterator[None]:
-    """SentencePiece works without the interpreter's lock, so its time is free for the slowest import."""
-    thread = threading.Thread(target=import_module, args=["torch"])
-    thread.start()
-    try:
-        yield
-    finally:
-        thread.join()
 
 
 @contextmanager

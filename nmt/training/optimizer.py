@@ -93,7 +93,7 @@ class Optimizer:
         loss, gradient_norm, applied, skipped = self._totals.tolist()
         return Totals(loss, gradient_norm, int(applied), int(skipped))
 
-    def _named_state(self) -> dict[str, Tensor]:
+    def named_state(self) -> dict[str, Tensor]:
         kinds = ("weights", "average", "square", "momentum")  # stored names
         named = {
             f"{kind}/{name}": view
@@ -103,8 +103,8 @@ class Optimizer:
         return named | {"totals": self._totals}
 
     def state(self) -> dict[str, Tensor]:
-        return {name: tensor.to("cpu", copy=True) for name, tensor in self._named_state().items()}
+        return {name: tensor.to("cpu", copy=True) for name, tensor in self.named_state().items()}
 
     def load_state(self, state: Mapping[str, Tensor]) -> None:
-        for name, tensor in self._named_state().items():
+        for name, tensor in self.named_state().items():
             tensor.copy_(state[name])

@@ -1,10 +1,14 @@
 """Turns SIGTERM, Ctrl-C and a closed terminal into a request to stop."""
 
+import _thread
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from traceback import walk_stack
 from types import FrameType
+
+RETRY_SECONDS = 0.01
 
 
 class Interrupted(BaseException):
@@ -15,6 +19,7 @@ class StopRequest:
     def __init__(self) -> None:
         self.signal_number = 0  # none yet
         self._interrupts = False
+        self._retry: threading.Timer | None = None
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -28,6 +33,8 @@ class StopRequest:
         try:
             yield
         finally:
+            if self._retry:
+                self._retry.join()  # or its signal would reach the handler from before
             for number, handler in previous.items():
                 signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
@@ -50,6 +57,20 @@ class StopRequest:
 
     def _receive(self, number: int, frame: FrameType | None) -> None:
         self.signal_number = self.signal_number or number
-        if self._interrupts:
-            self._interrupts = False  # a second signal must not break the cleaning up
-            raise Interrupted
+        if not self._interrupts:
+            return
+        if frame and _may_hold_the_import_lock(frame):
+            if self._retry:
+                self._retry.cancel()
+            retry = threading.Timer(RETRY_SECONDS, _thread.interrupt_main, [signal.Signals(number)])
+            self._retry = retry
+            retry.start()
+            return
+        self._interrupts = False  # a second signal must not break the cleaning up
+        raise Interrupted
+
+
+def _may_hold_the_import_lock(frame: FrameType) -> bool:
+    """An exception would then leave it held, and the thread that imports torch waiting for ever."""
+    within_a_handler = any(each.f_code is StopRequest._receive.__code__ for each, _ in walk_stack(frame))
+    return within_a_handler or frame.f_code.co_filename.startswith("<frozen importlib")

@@ -4,35 +4,33 @@ Every worker runs it and takes the same decisions, from clocks and scores that t
 validates and writes. An update waits for nothing; whatever reads from the device goes through `_look`.
 """
 
-import copy
 import logging
 import math
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from itertools import chain
 
 import torch
 
-from nmt.data.batches import Batch, BatchStream, Position
+from nmt.data.batches import Batch
 from nmt.data.prepare import PreparedData
 from nmt.devices import current, peak_memory, resolve_device
 from nmt.errors import RunError, Stopped, UsageError
-from nmt.model.card import ModelCard
-from nmt.model.folder import TrainedModel, load_model, new_network, notes_of
-from nmt.run.checkpoints import CheckpointHeader, Saver
+from nmt.model.folder import load_model
+from nmt.run.checkpoints import CheckpointHeader
 from nmt.run.folder import RunFolder
 from nmt.run.log import RunLog
 from nmt.run.metrics import MetricsRow, MetricsWriter
+from nmt.run.saver import Saver
 from nmt.run.state import Elapsed, Scores, Sums
 from nmt.scoring.metrics import Scorer
+from nmt.training.parts import Parts, build_parts
 from nmt.training.progress_bar import ProgressBar
 from nmt.training.schedule import Schedule, duration
 from nmt.training.setup import Setup
 from nmt.training.signals import Interrupted, StopRequest
-from nmt.training.update import Updater
-from nmt.training.validation import Validation, Validator
+from nmt.training.validation import Validation
 from nmt.training.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -72,11 +70,10 @@ class Trainer:
             resources.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(self.config.speed.threads or torch.get_num_threads())
             with self.stop.interrupting():
-                stream = self._build()
+                parts = self._build(resources)
             if self.workers.leads:
-                self._begin_writing(resources)
-            batches = resources.enter_context(closing(stream.batches(Position(*self.state.position))))
-            self._loop(chain([next(batches)], batches))  # waiting for the first is start-up, not training
+                self._begin_writing(parts, resources)
+            self._loop(parts.batches)
             if self.workers.leads:
                 self._bar.close()
                 self._finish()
@@ -85,52 +82,23 @@ class Trainer:
             self.run_log.write(message)
             raise Stopped(self._signal_number, message)
 
-    def _build(self) -> BatchStream:
-        """The network, its updater and its validator."""
-        setup, config, data, on_gpu = self.setup, self.config, self.data, self.device.type == "cuda"
-        if on_gpu:
+    def _build(self, resources: ExitStack) -> Parts:
+        if self.device.type == "cuda":
             torch.cuda.reset_peak_memory_stats()
-        earlier = setup.checkpoint.header.card if setup.checkpoint else setup.initial and setup.initial.card
-        self._card = ModelCard(
-            model=config.model,
-            search=config.search,
-            langs=setup.langs,
-            tags=data.vocabulary.source.tags,
-            shared_vocabulary=data.vocabulary.shared,
-            longest=max(data.longest, earlier.longest if earlier else 1),
-            tokenize=config.validation.tokenize,
-            lowercase=config.validation.lowercase,
+        parts = build_parts(
+            self.setup, self.data, self.scorer, self.folder, self.workers, self.device, resources
         )
-        profile = data.profile.building_on(setup.initial.profile()) if setup.initial else data.profile
-        profile = profile.model_copy(update={"knows_phrases": config.training.phrase_share > 0})
-        # A resumed run no longer has the model that it was fine-tuned from, so checkpoints hold the notes.
-        self._notes = setup.checkpoint and setup.checkpoint.notes() or notes_of(profile, data.word_table)
-        torch.manual_seed(config.seed)
-        network = new_network(self._card, data.vocabulary)
-        if setup.initial:
-            network.load_weights(setup.initial.network.weights())
-            log.info("Fine-tuning %s, with its vocabulary and shape", config.training.init)
-        self._parameters, workers = sum(weight.numel() for weight in network.parameters()), self.workers.count
-        stream = BatchStream(data.train, data.vocabulary, config, on_gpu, data.word_table)
-        updates = max(1, round(stream.batches_per_epoch / (config.training.accumulation * workers)))
-        log.info(
-            f"Run {self.folder.path}: {self._parameters:,} parameters, for {self.schedule.describe()}"
-            f"{f' on {workers} workers' if workers > 1 else ''}; an epoch is about {updates:,} updates"
-        )
-        if self.workers.leads:
-            model = TrainedModel(copy.deepcopy(network), data.vocabulary, self._card, self._notes)
-            self._validator = Validator(model, config, self.device, self.scorer)
-        self._updater = Updater(network, config, self.device, stream.shapes)
-        if setup.checkpoint:
-            self._updater.load_state(setup.checkpoint.tensors())
+        self._updater = parts.updater
+        if parts.validator:
+            self._validator = parts.validator
         latest, earliest = self.workers.largest(self.state.now.step, -self.state.now.step)
         if latest != -earliest:
             raise UsageError(
                 f"the workers see different checkpoints: {self.folder.path} must be shared by all"
             )
-        return stream
+        return parts
 
-    def _begin_writing(self, resources: ExitStack) -> None:
+    def _begin_writing(self, parts: Parts, resources: ExitStack) -> None:
         """From here on the folder changes."""
         setup, config, state, folder = self.setup, self.config, self.state, self.folder
         folder.begin(config)
@@ -140,12 +108,12 @@ class Trainer:
         resources.callback(self._metrics.close)
         header = CheckpointHeader(
             config=config,
-            card=self._card,
+            card=parts.card,
             fingerprints=setup.fingerprints,
             state=state,
             baseline=setup.baseline,
         )
-        self._saver = Saver(folder, header, self.data.vocabulary, self._notes, self._metrics)
+        self._saver = Saver(folder, header, self.data.vocabulary, parts.notes, self._metrics)
         resources.callback(self._saver.close)
         if setup.checkpoint:
             self._saver.set_aside_damaged(setup.checkpoint)
@@ -155,7 +123,7 @@ class Trainer:
             name = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else "cpu"
             path = self._updater.backend.description
             self._metrics.write(
-                MetricsRow(kind="start", step=0, parameters=self._parameters, device=name, path=path)
+                MetricsRow(kind="start", step=0, parameters=parts.parameters, device=name, path=path)
             )
 
     def _loop(self, batches: Iterator[Batch]) -> None:
@@ -317,7 +285,7 @@ class Trainer:
     def _save(self) -> None:
         with self._off_the_clock():
             if self.workers.leads:
-                self._saver.save_checkpoint(self.state, self._updater.state())
+                self._saver.save_checkpoint(self.state, self._updater.live_state())
             self.workers.largest(0)
         self._has_checkpoint, self._saved_at = True, time.perf_counter()
 

@@ -74,6 +74,10 @@ class Updater:
     def state(self) -> dict[str, Tensor]:
         return self._optimizer.state()
 
+    def live_state(self) -> dict[str, Tensor]:
+        """`state` without the copy: the next update changes it."""
+        return self._optimizer.named_state()
+
     def load_state(self, state: Mapping[str, Tensor]) -> None:
         self._optimizer.load_state(state)
 

@@ -1,5 +1,9 @@
+import _imp
 import os
 import signal
+import sys
+import time
+from importlib import import_module
 
 import pytest
 
@@ -36,3 +40,21 @@ def test_a_closed_terminal_stops_the_run_except_under_nohup(before, stops):
         assert (bool(stop.signal_number), signal.getsignal(signal.SIGHUP)) == (stops, before)
     finally:
         signal.signal(signal.SIGHUP, original)
+
+
+def test_a_signal_within_an_import_interrupts_but_leaves_the_import_lock_free(tmp_path, monkeypatch):
+    (tmp_path / "imported_late.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def signal_once_locked(frame, event, function):
+        if event == "c_return" and function is _imp.acquire_lock:
+            sys.setprofile(None)
+            signal.getsignal(signal.SIGINT)(signal.SIGINT, frame)
+
+    stop = StopRequest()
+    with stop.listening(), pytest.raises(Interrupted), stop.interrupting():
+        sys.setprofile(signal_once_locked)
+        import_module("imported_late")
+        for _ in range(3000):
+            time.sleep(0.01)
+    assert not _imp.lock_held()

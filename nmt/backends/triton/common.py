@@ -21,6 +21,12 @@ def empty_fp32(like: Tensor, *shape: int) -> Tensor:
 
 
 @triton.jit
+def idle(UNUSED: tl.tensor) -> None:
+    """The cheapest kernel to compile."""
+    pass
+
+
+@triton.jit
 def load(pointers: tl.tensor, mask: tl.tensor) -> tl.tensor:
     return tl.load(pointers, mask, 0.0).to(tl.float32)
 

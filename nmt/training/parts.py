@@ -1,0 +1,101 @@
+"""Builds what a trainer works with: the batches, the network's updater, and its validator."""
+
+import copy
+import logging
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from itertools import chain
+from typing import NamedTuple
+
+import torch
+
+from nmt.data.batches import Batch, BatchStream, Position
+from nmt.data.prepare import PreparedData
+from nmt.model.card import ModelCard
+from nmt.model.folder import TrainedModel, new_network, notes_of
+from nmt.model.network import Network
+from nmt.run.folder import RunFolder
+from nmt.scoring.metrics import Scorer
+from nmt.training.schedule import Schedule
+from nmt.training.setup import Setup
+from nmt.training.update import Updater
+from nmt.training.validation import Validator
+from nmt.training.workers import Workers
+
+log = logging.getLogger(__name__)
+
+
+class Parts(NamedTuple):
+    card: ModelCard
+    notes: dict[str, bytes]
+    parameters: int
+    batches: Iterator[Batch]  # the first is ready
+    updater: Updater
+    validator: Validator | None  # only the first worker has one
+
+
+def build_parts(
+    setup: Setup,
+    data: PreparedData,
+    scorer: Scorer,
+    folder: RunFolder,
+    workers: Workers,
+    device: torch.device,
+    resources: ExitStack,
+) -> Parts:
+    """A thread makes the first batches while the weights are drawn, kernels compiled and graphs captured."""
+    config, on_gpu = setup.config, device.type == "cuda"
+    with ThreadPoolExecutor(1, "nmt-batches") as beside:
+        coming = beside.submit(BatchStream, data.train, data.vocabulary, config, on_gpu, data.word_table)
+        card, notes = _card(setup, data), _notes(setup, data)
+        network = _network(setup, data, card)
+        parameters = sum(weight.numel() for weight in network.parameters())
+        twin = TrainedModel(copy.deepcopy(network), data.vocabulary, card, notes) if workers.leads else None
+
+        stream = coming.result()
+        batches = resources.enter_context(closing(stream.batches(Position(*setup.state.position))))
+        first = beside.submit(next, batches)
+        updates = max(1, round(stream.batches_per_epoch / (config.training.accumulation * workers.count)))
+        log.info(
+            f"Run {folder.path}: {parameters:,} parameters, for {Schedule(config).describe()}"
+            f"{f' on {workers.count} workers' * (workers.count > 1)}; an epoch is about {updates:,} updates"
+        )
+        validator = Validator(twin, config, device, scorer) if twin else None
+        updater = Updater(network, config, device, stream.shapes)
+        if setup.checkpoint:
+            updater.load_state(setup.checkpoint.tensors())
+        return Parts(card, notes, parameters, chain([first.result()], batches), updater, validator)
+
+
+def _card(setup: Setup, data: PreparedData) -> ModelCard:
+    config = setup.config
+    earlier = setup.checkpoint.header.card if setup.checkpoint else setup.initial and setup.initial.card
+    return ModelCard(
+        model=config.model,
+        search=config.search,
+        langs=setup.langs,
+        tags=data.vocabulary.source.tags,
+        shared_vocabulary=data.vocabulary.shared,
+        longest=max(data.longest, earlier.longest if earlier else 1),
+        tokenize=config.validation.tokenize,
+        lowercase=config.validation.lowercase,
+    )
+
+
+def _notes(setup: Setup, data: PreparedData) -> dict[str, bytes]:
+    """A resumed run no longer has the model that it was fine-tuned from, so checkpoints hold the notes."""
+    if setup.checkpoint and (stored := setup.checkpoint.notes()):
+        return stored
+    profile = data.profile.building_on(setup.initial.profile()) if setup.initial else data.profile
+    profile = profile.model_copy(update={"knows_phrases": setup.config.training.phrase_share > 0})
+    return notes_of(profile, data.word_table)
+
+
+def _network(setup: Setup, data: PreparedData, card: ModelCard) -> Network:
+    torch.manual_seed(setup.config.seed)
+    network = new_network(card, data.vocabulary)
+    if setup.initial:
+        network.load_weights(setup.initial.network.weights())
+        log.info("Fine-tuning %s, with its vocabulary and shape", setup.config.training.init)
+    return network
