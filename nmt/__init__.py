@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from nmt.run.metrics import Sample
     from nmt.run.result import TrainingResult
     from nmt.scoring.evaluation import Evaluation, LengthBand, MetricResult, WeakSentence, evaluate
-    from nmt.search.forcing import PairScore
+    from nmt.search.hypotheses import PairScore
     from nmt.training.api import train
     from nmt.translate.results import MemoryMatch, Translation
     from nmt.translate.translator import Translator

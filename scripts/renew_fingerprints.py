@@ -15,7 +15,7 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from nmt.backends.fingerprints import fingerprint
+from nmt.backends.fingerprints import fingerprint, source_of
 
 CHECKOUT = Path(__file__).parents[1]
 FILE = Path("nmt", "backends", "fingerprints.json")
@@ -23,7 +23,7 @@ FILE = Path("nmt", "backends", "fingerprints.json")
 
 def renew(checkout: Path, tests: str = "tests/backends") -> int:
     old = json.loads((checkout / FILE).read_bytes())
-    new = {name: fingerprint((checkout / f"{name.replace('.', '/')}.py").read_bytes()) for name in old}
+    new = {name: fingerprint(source_of(name, checkout).read_bytes()) for name in old}
     if new == old:
         print("The fingerprints are current.")
         return 0

@@ -1,4 +1,7 @@
-"""The one place that chooses how a network is computed, for training, validation and translation."""
+"""The one place that chooses how a network is computed, for training, validation and translation.
+
+A translation on a CPU first goes to `choose_search.py`, and comes here for what the native engine lacks.
+"""
 
 import copy
 import logging
@@ -10,15 +13,14 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import nn
 
-from nmt.backends.accelerator import Accelerator, follow, replace
+from nmt.backends.accelerator import Accelerator, follow
 from nmt.backends.cpu.accelerator import CpuAccelerator
-from nmt.backends.cpu.matmuls import Int8Matmuls, PackedMatmuls, has_int8_matmuls
+from nmt.backends.cpu.matmuls import PackedMatmuls
 from nmt.backends.cpu.stepper import CpuStepper
 from nmt.backends.fingerprints import change_in, change_to
 from nmt.config.schema import SpeedConfig
 from nmt.errors import UsageError
 from nmt.model.cells import Cell
-from nmt.model.layers import Layer
 from nmt.model.loss import Objective
 from nmt.model.network import Network
 from nmt.search.steppers import FusedSearch, NetworkStepper, Stepper
@@ -43,7 +45,6 @@ def choose(
     network: Network,
     speed: SpeedConfig,
     *,
-    fast: bool = False,
     objective: Objective | None = None,
     optimizer: Any = None,
 ) -> Backend:
@@ -65,14 +66,7 @@ def choose(
         slower.append(f"no CUDA graphs (the changed code needs the host: {cause})")
 
     obstacle = triton_obstacle(device) if on_gpu else None
-    matmuls = Int8Matmuls() if fast and has_int8_matmuls() else PackedMatmuls()
-    if isinstance(matmuls, Int8Matmuls):
-        notes = ["int8 matmuls"]
-        for layer in parts:
-            if isinstance(layer, Layer) and layer not in changes:
-                replace(layer, "matmul", lambda _, x, weight: matmuls.matmul(x, weight))
-        follow(network, "load_weights", matmuls.weights_changed)
-    elif speed.fused:
+    if speed.fused:
         kind, title = _accelerator_for(on_gpu, obstacle)
         accelerator = kind(network, dtype, changes)
         if optimizer is not None:
@@ -80,12 +74,10 @@ def choose(
         notes = [title, *_uncovered(accelerator), precision]
     else:
         notes = ["plain PyTorch (speed.fused is off)", precision]
-    if fast and not has_int8_matmuls():
-        slower.append("no int8 (it needs an x86 processor with AVX2), so --fast only narrows the beam")
 
     stepper: Stepper = NetworkStepper(network, device)
     fused_search = None
-    if not training and (speed.fused or fast) and not obstacle:
+    if not training and speed.fused and not obstacle:
         if why := _change_to_search(network, changes, on_gpu):
             slower.append(f"the search steps the plain decoder ({why})")
         elif on_gpu:
@@ -94,7 +86,7 @@ def choose(
             fused_search = GpuSearch(network, graphs)
             follow(network, "load_weights", fused_search.weights.refresh)
         else:
-            stepper = CpuStepper(network, matmuls)
+            stepper = CpuStepper(network, PackedMatmuls())
             follow(network, "load_weights", stepper.weights_changed)
 
     description = ", ".join([*notes, *["CUDA graphs"] * bool(graphs and (training or fused_search)), *slower])

@@ -8,6 +8,7 @@ import ast
 import hashlib
 import inspect
 import json
+import sys
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
@@ -16,6 +17,7 @@ from types import CodeType, ModuleType
 
 FILE = Path(__file__).with_name("fingerprints.json")
 FINGERPRINTS: dict[str, str] = json.loads(FILE.read_bytes())  # by module
+WITHOUT_TORCH = ("nmt.search.hypotheses",)
 HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 
 
@@ -49,8 +51,21 @@ def change_in(*modules: str) -> str | None:
     return None
 
 
+def untouched(*packages: str) -> bool:
+    """Whether their files are unedited, and none that needs torch is imported, and so perhaps patched."""
+    names = [name for name in FINGERPRINTS if name.startswith(packages)]
+    if any(name in sys.modules for name in names if name not in WITHOUT_TORCH) or change_in(*WITHOUT_TORCH):
+        return False
+    return all(fingerprint(source_of(name).read_bytes()) == FINGERPRINTS[name] for name in names)
+
+
+def source_of(module: str, root: Path = Path(__file__).parents[2]) -> Path:
+    path = root.joinpath(*module.split("."))
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
 def fingerprint(source: bytes) -> str:
-    return _parsed(source)[1]
+    return hashlib.sha256(_spelled(ast.parse(source)).encode()).hexdigest()[:16]
 
 
 @cache
@@ -59,7 +74,7 @@ def _parsed(source: bytes) -> tuple[ast.Module, str, set[CodeType]]:
     codes = [compile(tree, "", "exec", dont_inherit=True)]
     for code in codes:
         codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
-    return tree, hashlib.sha256(_spelled(tree).encode()).hexdigest()[:16], set(codes)
+    return tree, fingerprint(source), set(codes)
 
 
 def _spelled(node: object) -> str:

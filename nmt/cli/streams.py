@@ -17,6 +17,7 @@ from nmt.config.schema import DataConfig, SpeedConfig
 from nmt.errors import UsageError
 from nmt.files import replacing
 from nmt.text.lines import COMPRESSED, decode_lines, read_lines
+from nmt.threads import set_cpu_threads
 
 STANDARD_STREAM = "-"
 
@@ -30,14 +31,12 @@ def add_machine_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def use_threads(threads: int | None) -> None:
-    import torch
-
     if threads is not None:
         try:
             SpeedConfig(threads=threads)
         except ValidationError as error:
             raise UsageError(f"--threads {threads}: {error.errors()[0]['msg'].lower()}") from None
-        torch.set_num_threads(threads)
+        set_cpu_threads(threads)
 
 
 def open_lines(name: str, encoding: str) -> Iterator[str]:

@@ -3,23 +3,32 @@
 Replacing a model changes several files, yet a reader or a crash must never meet half of each model. So
 new files are first staged under names that hold their checksums. Renaming the card is the one step that
 switches models; only then do the staged files take their plain names. A reader accepts either name.
+
+Reading one imports no torch until its network is asked for.
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import safetensors.torch
-from torch import Tensor
+import numpy as np
+import safetensors.numpy
 
 from nmt.data.word_table import WordTable
-from nmt.errors import UsageError
+from nmt.errors import RunError, UsageError
 from nmt.files import PARTIAL_SUFFIX, sync_folder, write_file
 from nmt.model.card import CARD_NAME, ModelCard, find_model, read_card, write_card
-from nmt.model.network import Network
 from nmt.text.profile import TextProfile, guess_profile
 from nmt.text.subwords import Subwords, Vocabulary
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from nmt.model.network import Network
 
 WEIGHTS_NAME = "model.safetensors"
 SUBWORDS_NAME = "subwords.model"  # shared, or the source's
@@ -32,7 +41,7 @@ STAGED_SUFFIX = ".staged"
 
 @dataclass
 class TrainedModel:
-    network: Network
+    network: "Network"
     vocabulary: Vocabulary
     card: ModelCard
     notes: Mapping[str, bytes] = field(default_factory=dict)  # the contents of its `NOTES` files
@@ -45,6 +54,53 @@ class TrainedModel:
     def word_table(self) -> WordTable | None:
         return WordTable.from_bytes(self.notes[WORD_TABLE_NAME]) if WORD_TABLE_NAME in self.notes else None
 
+    def weight_arrays(self) -> dict[str, np.ndarray]:
+        return {name: weight.numpy().copy() for name, weight in self.network.weights().items()}
+
+    @contextmanager
+    def checking_weights(self) -> Iterator[None]:
+        yield
+
+
+class StoredModel(TrainedModel):
+    """A model folder, or a run folder's best model. Its network is built when it is first used."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.folder = find_model(path)
+        self.card, contents = _read_whole(self.folder)
+        source = Subwords(contents[SUBWORDS_NAME], self.card.tags)
+        target = source if self.card.shared_vocabulary else Subwords(contents[TARGET_SUBWORDS_NAME])
+        self.vocabulary, self._weights = Vocabulary(source, target), contents[WEIGHTS_NAME]
+        self.notes = {name: contents[name] for name in NOTES if name in contents}
+
+    @cached_property
+    def network(self) -> "Network":  # type: ignore[override]
+        import safetensors.torch
+
+        config, pieces = self.card.model, max(map(len, self.vocabulary))
+        layers = config.encoder_layers + config.decoder_layers + config.self_attention_layers
+        with self.checking_weights():
+            if config.width * (config.width * layers + pieces) > len(self._weights):
+                raise ValueError("a card must not make a small file take all memory")
+            network = new_network(self.card, self.vocabulary)
+            network.load_weights(safetensors.torch.load(self._weights))
+        return network.eval()
+
+    def weight_arrays(self) -> dict[str, np.ndarray]:
+        return safetensors.numpy.load(self._weights)
+
+    @contextmanager
+    def checking_weights(self) -> Iterator[None]:
+        """Turns what reading and fitting the weights raises into a message."""
+        try:
+            yield
+        except (UsageError, RunError):
+            raise
+        except (RuntimeError, KeyError, ValueError, TypeError, safetensors.SafetensorError) as error:
+            raise UsageError(
+                f"{self.folder}: the weights do not fit the network that {CARD_NAME} describes"
+            ) from error
+
 
 def notes_of(profile: TextProfile, word_table: WordTable) -> dict[str, bytes]:
     return {PROFILE_NAME: profile.model_dump_json().encode(), WORD_TABLE_NAME: word_table.to_bytes()}
@@ -52,24 +108,14 @@ def notes_of(profile: TextProfile, word_table: WordTable) -> dict[str, bytes]:
 
 def load_model(path: str | Path) -> TrainedModel:
     """Loads a model folder, or a run folder's best model, on the CPU in evaluation mode."""
-    folder = find_model(path)
-    card, contents = _read_whole(folder)
-    source = Subwords(contents[SUBWORDS_NAME], card.tags)
-    vocabulary = Vocabulary(
-        source, source if card.shared_vocabulary else Subwords(contents[TARGET_SUBWORDS_NAME])
-    )
-    network = new_network(card, vocabulary)
-    try:
-        network.load_weights(safetensors.torch.load(contents[WEIGHTS_NAME]))
-    except (RuntimeError, KeyError, ValueError, safetensors.SafetensorError) as error:
-        raise UsageError(
-            f"{folder}: the weights do not fit the network that {CARD_NAME} describes"
-        ) from error
-    return TrainedModel(network.eval(), vocabulary, card, {n: contents[n] for n in NOTES if n in contents})
+    stored = StoredModel(path)
+    return TrainedModel(stored.network, stored.vocabulary, stored.card, stored.notes)
 
 
-def serialize_weights(weights: dict[str, Tensor]) -> bytes:
+def serialize_weights(weights: dict[str, "Tensor"]) -> bytes:
     """A snapshot for `write_model`, which may then run while training goes on."""
+    import safetensors.torch
+
     return safetensors.torch.save(
         {name: t.detach().float().cpu().contiguous() for name, t in weights.items()}
     )
@@ -112,7 +158,9 @@ def settle(folder: Path, card: ModelCard) -> None:
             path.unlink()
 
 
-def new_network(card: ModelCard, vocabulary: Vocabulary) -> Network:
+def new_network(card: ModelCard, vocabulary: Vocabulary) -> "Network":
+    from nmt.model.network import Network
+
     return Network(card.model, len(vocabulary.source), None if vocabulary.shared else len(vocabulary.target))
 
 

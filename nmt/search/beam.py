@@ -13,8 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt.errors import RunError
-from nmt.search.hypotheses import Beams, Choice, Hypothesis, SearchTask, length_caps
+from nmt.search.hypotheses import Beams, Choice, Hypothesis, SearchTask, checked, length_caps
 from nmt.search.options import SearchOptions
 from nmt.search.rules import apply_rules
 from nmt.search.steppers import Prediction, Stepper
@@ -58,12 +57,6 @@ def search(
         if not len(beams.sentences):
             break
     return checked(finished)
-
-
-def checked(finished: list[list[Hypothesis]]) -> list[list[Hypothesis]]:
-    if not all(finished):
-        raise RunError("the model's probabilities are not numbers: its weights have diverged")
-    return finished
 
 
 def _finish(beams: Beams, row: int, task: SearchTask, options: SearchOptions) -> Hypothesis:

@@ -53,10 +53,18 @@ class Extension(NamedTuple):
 class TermPlacer:
     """Chooses so that every finished hypothesis holds its task's terms.
 
-    `inside_word` (V,) marks the pieces that would run on from a term, as `s` does from `dog`.
+    `inside_word` (V,) marks the pieces that would run on from a term, as `s` does from `dog`. With a
+    `margin`, it drops what is that far behind its bank's best.
     """
 
-    def __init__(self, tasks: Sequence[SearchTask], options: SearchOptions, inside_word: Tensor) -> None:
+    def __init__(
+        self,
+        tasks: Sequence[SearchTask],
+        options: SearchOptions,
+        inside_word: Tensor,
+        margin: float = math.inf,
+    ) -> None:
+        self._margin = margin
         self._tasks, self._beam, self._inside_word = tasks, options.beam, inside_word
         self._caps = length_caps(tasks, options.max_ratio)
 
@@ -72,10 +80,13 @@ class TermPlacer:
                     inside = bool(term_state.rest or term_state.standing)
                     banks[sentence, len(term_state.unplaced), inside].append((index, extension))
 
+        def total(entry: tuple[int, Extension]) -> float:
+            return totals[entry[0]] + entry[1].log_probability + entry[1].penalty
+
         kept: list[tuple[int, Extension]] = []
         for _, bank in sorted(banks.items()):
-            bank.sort(key=lambda entry: -totals[entry[0]] - entry[1].log_probability - entry[1].penalty)
-            kept += bank[: self._beam]
+            bank.sort(key=total, reverse=True)
+            kept += [entry for entry in bank[: self._beam] if total(entry) > total(bank[0]) - self._margin]
         return Choice(
             np.array([index for index, _ in kept], np.int64),
             np.array([extension.token for _, extension in kept], np.int64),

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,6 +11,7 @@ from nmt.config.schema import MAX_PIECES
 from nmt.data.batches import pad
 from nmt.model.network import Network
 from nmt.search.batching import batches
+from nmt.search.hypotheses import PairScore
 from nmt.search.steppers import log_mean
 from nmt.text.special import PAD
 
@@ -19,11 +19,6 @@ log = logging.getLogger(__name__)
 
 SLOTS = {"cpu": 2048, "cuda": 16384}  # on a batch's longer side
 LOGITS = 1 << 24  # held at once
-
-
-class PairScore(NamedTuple):
-    log_probability: float  # of the target and its end mark, given the source
-    tokens: int  # in the target, with its end mark
 
 
 def score_pairs(

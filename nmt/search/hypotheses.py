@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from nmt.config.schema import MAX_PIECES
+from nmt.errors import RunError
 
 SPARE_PIECES = 10  # on top of the length ratio, which says little about a short source
 
@@ -53,6 +54,17 @@ class Hypothesis(NamedTuple):
     log_probabilities: Sequence[float] | np.ndarray  # of each token, then of the end mark
     score: float
     attention: np.ndarray | None = None  # (T, S), end marks included
+
+
+class PairScore(NamedTuple):
+    log_probability: float  # of the target and its end mark, given the source
+    tokens: int  # in the target, with its end mark
+
+
+def checked(finished: list[list[Hypothesis]]) -> list[list[Hypothesis]]:
+    if not all(finished):
+        raise RunError("the model's probabilities are not numbers: its weights have diverged")
+    return finished
 
 
 def length_cap(source_length: np.ndarray, max_ratio: float) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Text to ids and back, through a SentencePiece model."""
 
-import os
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,16 +8,13 @@ from sentencepiece import SentencePieceProcessor
 
 from nmt.errors import UsageError
 from nmt.text.special import BOS, EOS, PAD, UNK
+from nmt.threads import usable_cores
 
 WORD_START = "\u2581"
 SPECIAL_PIECES = {PAD: "<pad>", UNK: "<unk>", BOS: "<s>", EOS: "</s>"}
 LINES_PER_THREAD = 256  # fewer do not repay starting one
 BATCH_ROWS = 32  # fewer go faster one by one, as a call for several starts a thread
 LINE_BREAKS = re.compile("[\0\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Subwords:

@@ -5,23 +5,18 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-import torch
-from torch import Tensor
-
-from nmt.backends.choose import Activity, choose
+from nmt.backends.choose_search import choose_search
 from nmt.config.schema import SpeedConfig
 from nmt.data.formats.sides import ReadOptions
 from nmt.data.summary import DataSummary
-from nmt.devices import current, resolve_device
+from nmt.devices import device_name
 from nmt.errors import UsageError
 from nmt.model.card import BEST_NAME, find_model
-from nmt.model.folder import TrainedModel, load_model
+from nmt.model.folder import StoredModel, TrainedModel
 from nmt.run.folder import RunFolder
-from nmt.search.forcing import PairScore, score_pairs
-from nmt.search.hypotheses import Hypothesis
-from nmt.search.searcher import Searcher
+from nmt.search.hypotheses import Hypothesis, PairScore
 from nmt.text.languages import language_of
 from nmt.text.profile import TextProfile
 from nmt.translate.glossary import Glossary, read_glossary
@@ -36,6 +31,11 @@ from nmt.translate.raw.segments import Segmenter, Window
 from nmt.translate.results import Translation
 from nmt.translate.windows import overlapped, windows
 
+if TYPE_CHECKING:
+    import torch
+
+    from nmt.backends.choose import Activity
+
 Resource = TypeVar("Resource")
 
 
@@ -48,24 +48,18 @@ class Translator:
     def __init__(
         self,
         models: Sequence[TrainedModel],
-        device: torch.device,
+        device: "torch.device | str",
         *,
         fast: bool = False,
         speed: SpeedConfig | None = None,
-        activity: Activity = "Translating",
+        activity: "Activity" = "Translating",
         profile: TextProfile | None = None,
     ) -> None:
         """Takes over the models' networks. An ensemble's default settings are its first model's."""
-        if fast and device.type != "cpu":
+        if fast and str(device) != "cpu":
             raise UsageError(f"--fast is for the CPU, and cannot be used with --device {device}")
-        self._device, self._card, self._vocabulary = device, models[0].card, models[0].vocabulary
-        self._networks = [model.network.eval().to(device) for model in models]
-        with current(device), torch.no_grad():
-            backends = [
-                choose(activity, network, speed or SpeedConfig(), fast=fast) for network in self._networks
-            ]
-        fused = backends[0].fused_search if len(backends) == 1 else None
-        self._searcher = Searcher([b.stepper for b in backends], fused, self._vocabulary.target, device, fast)
+        self._device, self._card, self._vocabulary = str(device), models[0].card, models[0].vocabulary
+        self._searcher = choose_search(activity, models, self._device, speed or SpeedConfig(), fast)
         longest = min(model.card.longest for model in models)
         self._languages = Languages(models[0], profile or models[0].profile(), longest)
         self._resources: dict[str, tuple[object, Any]] = {}
@@ -75,8 +69,8 @@ class Translator:
         """Loads run folders or model folders. `fast` trades a little quality for speed, on the CPU."""
         if not paths:
             raise UsageError("name at least one model")
-        chosen = resolve_device("cpu" if fast and device == "auto" else device)
-        models = [load_model(path) for path in paths]
+        chosen = device_name("cpu" if fast and device == "auto" else device)
+        models = [StoredModel(path) for path in paths]
         vocabularies = [[(side.model_proto, side.tags) for side in model.vocabulary] for model in models]
         for path, vocabulary in zip(paths, vocabularies, strict=True):
             if vocabulary != vocabularies[0]:
@@ -86,11 +80,9 @@ class Translator:
                 )
         return cls(models, chosen, fast=fast, profile=_profile_of(models[0], Path(paths[0])))
 
-    def load_weights(self, weights: Mapping[str, Tensor]) -> None:
+    def load_weights(self, weights: Mapping[str, "torch.Tensor"]) -> None:
         """Swaps in new weights for the one model. Captured graphs stay valid."""
-        (network,) = self._networks
-        with self._searcher.on_device():
-            network.load_weights(weights)
+        self._searcher.load_weights(weights)
 
     def translate(self, lines: Iterable[str], **options: Any) -> list[str]:
         """The best translation of each line. A blank line stays blank."""
@@ -119,9 +111,7 @@ class Translator:
                 for (source, _), ids in zip(window, source_ids, strict=True)
             ]
             target_ids = target_side.encode_text([target.strip() for _, target in window])
-            with self._searcher.on_device():
-                scores = score_pairs(self._networks, list(zip(source_ids, target_ids, strict=True)), done + 1)
-            yield from scores
+            yield from self._searcher.stepped.score(list(zip(source_ids, target_ids, strict=True)), done + 1)
             done += len(window)
 
     def _run(self, lines: Iterable[str], options: TranslateOptions, texts_only: bool) -> Iterator[Any]:
@@ -134,7 +124,7 @@ class Translator:
             return prepare(window, number - len(window))
 
         waiting = windows(_lines(lines), self._searcher.budget.lines, len)
-        if self._device.type == "cuda":
+        if self._device != "cpu":
             return chain.from_iterable(overlapped(waiting, numbered, search, finish))
         return chain.from_iterable(finish(window, search(window)) for window in map(numbered, waiting))
 

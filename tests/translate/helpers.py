@@ -137,7 +137,8 @@ def scripted(
     network = random_network(len(vocabulary.source), width=8, decoder_layers=1)
     card = ModelCard(model=network.config, langs=langs, longest=longest, search={"beam": 1})
     translator = translator_of(TrainedModel(network, vocabulary, card, notes if release > 1 else {}))
-    translator._searcher._stepper = stepper = Scripted(vocabulary.source, script, order, sureness)
+    translator._searcher.native = None
+    translator._searcher.stepped._stepper = stepper = Scripted(vocabulary.source, script, order, sureness)
     translator.read = stepper.read
     return translator
 

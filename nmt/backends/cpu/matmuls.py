@@ -7,15 +7,6 @@ from torch import Tensor
 
 Matmul = Callable[[Tensor], Tensor]  # (N, I) -> (N, O)
 
-WEIGHT_STEPS = 63  # seven bits: AVX2 adds two matmuls in sixteen, and 2·255·63 fits
-INPUT_STEPS, INPUT_ZERO = 127, 128
-ROW_MULTIPLE = 8  # oneDNN builds code for each number of rows
-TINY = 1e-20
-
-
-def has_int8_matmuls() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-
 
 class PackedMatmuls:
     """fp32 matmuls with each weight transposed, which is faster for few rows. It has no gradients."""
@@ -37,24 +28,3 @@ class PackedMatmuls:
     def pack(self, weight: Tensor) -> Matmul:
         transposed = weight.T.contiguous()
         return lambda x: torch.mm(x, transposed)
-
-
-class Int8Matmuls(PackedMatmuls):
-    """int8 matmuls by oneDNN. Each row has its own scale, so that none depends on its batch."""
-
-    def pack(self, weight: Tensor) -> Matmul:
-        scales = weight.abs().amax(1).clamp(min=TINY) / WEIGHT_STEPS
-        packed = torch.ops.onednn.qlinear_prepack((weight / scales[:, None]).round().to(torch.int8), None)
-        zeros = torch.zeros(len(weight), dtype=torch.int64)
-
-        def matmul(x: Tensor) -> Tensor:
-            rows, inputs = x.shape
-            steps = x.abs().amax(1, keepdim=True).clamp_(min=TINY).div_(INPUT_STEPS)
-            rounded = torch.empty(rows + -rows % ROW_MULTIPLE, inputs, dtype=torch.uint8)
-            rounded[:rows] = (x / steps).add_(INPUT_ZERO + 0.5)
-            sums = torch.ops.onednn.qlinear_pointwise(
-                rounded, 1.0, INPUT_ZERO, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
-            )
-            return sums[:rows].mul_(steps)
-
-        return matmul

@@ -10,8 +10,7 @@ from nmt.backends.graphs import capture
 from nmt.backends.triton.fixed_search import FixedSearch, SearchShape, StepWeights
 from nmt.data.batches import pad
 from nmt.model.network import Network
-from nmt.search.beam import checked
-from nmt.search.hypotheses import Hypothesis, SearchTask, length_cap
+from nmt.search.hypotheses import Hypothesis, SearchTask, checked, length_cap
 from nmt.search.options import SearchOptions
 from nmt.text.special import EOS
 

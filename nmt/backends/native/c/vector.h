@@ -5,8 +5,11 @@
 //   multiply_add(a, b, c)       a·b + c; the compiler fuses nothing by itself
 //   maximum(a, b), minimum      NaN if b is
 //   square_root, sum_lanes, max_lanes, any_lane
-//   dot_bytes(sums, x, w)       adds the dot product of each lane's four bytes. Inputs are ±127 plus
-//                               INPUT_ZERO, and weights ±63, so that two products fit in sixteen bits.
+//   store_bytes                 the low byte of each lane
+//   dot_bytes(sums, x, w)       adds to each lane the dot product of sixteen inputs with its four bytes in
+//                               each of four vectors. Inputs are ±127 plus INPUT_ZERO. The weights in the
+//                               same half of a lane sum to at most 128 for each sign, so sixteen bits hold
+//                               their products, and every instruction set gives the exact result.
 
 #pragma once
 
@@ -14,6 +17,7 @@
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
 
 // Python can call a function that starts with this, and reads its types from the source.
 #ifdef _WIN32

@@ -27,9 +27,19 @@ INLINE float max_lanes(vec x) {
     return half[0] > half[1] ? half[0] : half[1];
 }
 
+INLINE void store_bytes(uint8_t *to, ivec x) {
+    __m256i low = _mm256_shuffle_epi8((__m256i)x, _mm256_set1_epi32(0x0c080400));
+    __m128i both = _mm_unpacklo_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
+    memcpy(to, &both, LANES);
+}
+
 #define INPUT_ZERO 128
 
-INLINE ivec dot_bytes(ivec sums, ivec inputs, ivec weights) {
-    __m256i pairs = _mm256_maddubs_epi16((__m256i)inputs, (__m256i)weights);
-    return sums + (ivec)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+INLINE ivec dot_bytes(ivec sums, const int32_t *inputs, const ivec *weights) {
+    __m256i halves = {0};
+    UNROLLED for (int i = 0; i < 4; i++) {
+        __m256i pairs = _mm256_maddubs_epi16(_mm256_set1_epi32(inputs[i]), (__m256i)weights[i]);
+        halves = _mm256_add_epi16(halves, pairs);
+    }
+    return sums + (ivec)_mm256_madd_epi16(halves, _mm256_set1_epi16(1));
 }

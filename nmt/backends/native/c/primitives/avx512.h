@@ -17,13 +17,25 @@ INLINE float sum_lanes(vec x) { return _mm512_reduce_add_ps(x); }
 INLINE float max_lanes(vec x) { return _mm512_reduce_max_ps(x); }
 INLINE int any_lane(ivec mask) { return _mm512_movepi32_mask((__m512i)mask); }
 
+INLINE void store_bytes(uint8_t *to, ivec x) {
+    typedef uint8_t bytes __attribute__((vector_size(LANES)));
+    bytes low = __builtin_convertvector(x, bytes);
+    memcpy(to, &low, LANES);
+}
+
 #define INPUT_ZERO 128
 
-INLINE ivec dot_bytes(ivec sums, ivec inputs, ivec weights) {
-#ifdef __AVX512VNNI__
-    return (ivec)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)inputs, (__m512i)weights);
+INLINE ivec dot_bytes(ivec sums, const int32_t *inputs, const ivec *weights) {
+#ifdef ISA_avx512vnni
+    UNROLLED for (int i = 0; i < 4; i++)
+        sums = (ivec)_mm512_dpbusd_epi32((__m512i)sums, _mm512_set1_epi32(inputs[i]), (__m512i)weights[i]);
+    return sums;
 #else
-    __m512i pairs = _mm512_maddubs_epi16((__m512i)inputs, (__m512i)weights);
-    return sums + (ivec)_mm512_madd_epi16(pairs, _mm512_set1_epi16(1));
+    __m512i halves = {0};
+    UNROLLED for (int i = 0; i < 4; i++) {
+        __m512i pairs = _mm512_maddubs_epi16(_mm512_set1_epi32(inputs[i]), (__m512i)weights[i]);
+        halves = _mm512_add_epi16(halves, pairs);
+    }
+    return sums + (ivec)_mm512_madd_epi16(halves, _mm512_set1_epi16(1));
 #endif
 }

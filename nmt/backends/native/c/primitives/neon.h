@@ -21,8 +21,18 @@ INLINE float sum_lanes(vec x) { return vaddvq_f32(x); }
 INLINE float max_lanes(vec x) { return vmaxvq_f32(x); }
 INLINE int any_lane(ivec mask) { return vmaxvq_u32((uint32x4_t)mask) != 0; }
 
+INLINE void store_bytes(uint8_t *to, ivec x) {
+    typedef uint8_t bytes __attribute__((vector_size(LANES)));
+    bytes low = __builtin_convertvector(x, bytes);
+    memcpy(to, &low, LANES);
+}
+
 #define INPUT_ZERO 0
 
-INLINE ivec dot_bytes(ivec sums, ivec inputs, ivec weights) {
-    return (ivec)vdotq_s32((int32x4_t)sums, (int8x16_t)weights, (int8x16_t)inputs);
+INLINE ivec dot_bytes(ivec sums, const int32_t *inputs, const ivec *weights) {
+    int8x16_t x = vld1q_s8((const int8_t *)inputs);
+    int32x4_t total = vdotq_laneq_s32((int32x4_t)sums, (int8x16_t)weights[0], x, 0);
+    total = vdotq_laneq_s32(total, (int8x16_t)weights[1], x, 1);
+    total = vdotq_laneq_s32(total, (int8x16_t)weights[2], x, 2);
+    return (ivec)vdotq_laneq_s32(total, (int8x16_t)weights[3], x, 3);
 }

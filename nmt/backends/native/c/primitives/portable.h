@@ -25,6 +25,12 @@ INLINE float max_lanes(vec x) {
     return x[0] > x[1] ? x[0] : x[1];
 }
 
+INLINE void store_bytes(uint8_t *to, ivec x) {
+    typedef uint8_t bytes __attribute__((vector_size(LANES)));
+    bytes low = __builtin_convertvector(x, bytes);
+    memcpy(to, &low, LANES);
+}
+
 #define INPUT_ZERO 0
 
 typedef int16_t halves __attribute__((vector_size(16)));
@@ -32,8 +38,11 @@ typedef uint16_t unsigned_halves __attribute__((vector_size(16)));
 
 INLINE halves low_bytes(ivec x) { return (halves)((unsigned_halves)x << 8) >> 8; }
 
-INLINE ivec dot_bytes(ivec sums, ivec inputs, ivec weights) {
-    halves high = ((halves)inputs >> 8) * ((halves)weights >> 8);
-    ivec pairs = (ivec)(low_bytes(inputs) * low_bytes(weights) + high);
-    return sums + (pairs >> 16) + ((ivec)((uvec)pairs << 16) >> 16);
+INLINE ivec dot_bytes(ivec sums, const int32_t *inputs, const ivec *weights) {
+    halves total = {0};
+    UNROLLED for (int i = 0; i < 4; i++) {
+        ivec x = inputs[i] + (ivec){0};
+        total += low_bytes(x) * low_bytes(weights[i]) + ((halves)x >> 8) * ((halves)weights[i] >> 8);
+    }
+    return sums + ((ivec)total >> 16) + ((ivec)((uvec)total << 16) >> 16);
 }

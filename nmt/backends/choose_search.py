@@ -1,0 +1,80 @@
+"""The chooser's first question for a translation, which needs no torch: can the native engine do it?"""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from nmt.backends.fingerprints import change_in, change_to, untouched
+from nmt.backends.native.engine import NativeSearch
+from nmt.backends.native.library import load_library, why_no_library
+from nmt.backends.native.weights import uncovered_part
+from nmt.config.schema import SpeedConfig
+from nmt.model.folder import TrainedModel
+from nmt.search.searcher import BUDGETS, Searcher
+
+if TYPE_CHECKING:
+    from nmt.backends.choose import Activity
+    from nmt.search.stepped import SteppedSearch
+
+log = logging.getLogger(__name__)
+
+SEARCH = tuple(f"nmt.search.{name}" for name in ("beam", "constraints", "hypotheses", "rules", "steppers"))
+
+
+def choose_search(
+    activity: "Activity", models: Sequence[TrainedModel], device: str, speed: SpeedConfig, fast: bool
+) -> Searcher:
+    """Several models are an ensemble."""
+    native = _native(activity, models, fast) if device == "cpu" and (speed.fused or fast) else None
+    budget = BUDGETS[device.partition(":")[0]]
+    return Searcher(budget, native, partial(_stepped, activity, models, device, speed, fast))
+
+
+def _native(activity: "Activity", models: Sequence[TrainedModel], fast: bool) -> NativeSearch | None:
+    model, library = models[0], load_library()
+    missing = "ensembles" if len(models) > 1 else uncovered_part(model.card.model)
+    why = f"the native engine does not cover {missing}" if missing else _change(model)
+    if why or library is None:
+        narrower = ", so --fast only narrows the beam" * fast
+        level = logging.INFO if why else logging.WARNING
+        log.log(level, "%s with PyTorch, which is slower%s: %s", activity, narrower, why or why_no_library())
+        return None
+    with model.checking_weights():
+        weights = model.weight_arrays()
+        shortlist = None
+        native = NativeSearch(library, weights, model.card.model, model.vocabulary, fast, shortlist)
+    # A translation is often one line of a script, so it speaks up only if it is slower than it could be.
+    level = logging.DEBUG if activity == "Translating" else logging.INFO
+    log.log(level, "%s natively: %s, %s", activity, library.instruction_set, "int8" if fast else "fp32")
+    return native
+
+
+def _change(model: TrainedModel) -> str | None:
+    """The engine mirrors the whole network and the search. Only if they may have changed is torch needed."""
+    if untouched("nmt.model.", "nmt.search."):
+        return None
+    from torch.nn import ModuleList
+
+    for part in model.network.modules():
+        if not isinstance(part, ModuleList) and (why := change_to(part)):
+            return f"{type(part).__name__} is not the native engine's ({why})"
+    return change_in(*SEARCH)
+
+
+def _stepped(
+    activity: "Activity", models: Sequence[TrainedModel], name: str, speed: SpeedConfig, fast: bool
+) -> "SteppedSearch":
+    import torch
+
+    from nmt.backends.choose import choose
+    from nmt.devices import current
+    from nmt.search.stepped import SteppedSearch
+
+    device = torch.device(name)
+    networks = [model.network.eval().to(device) for model in models]
+    with current(device), torch.no_grad():
+        backends = [choose(activity, network, speed) for network in networks]
+    fused = backends[0].fused_search if len(backends) == 1 else None
+    steppers = [backend.stepper for backend in backends]
+    return SteppedSearch(networks, steppers, fused, models[0].vocabulary.target, fast)

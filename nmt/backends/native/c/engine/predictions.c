@@ -1,0 +1,82 @@
+// From a row's logits to the pieces that may come next: nmt/search/rules.py, and `top_pieces`.
+
+#include <float.h>
+
+#include "search.h"
+
+static int64_t columns(const Prediction *p) { return p->model->sizes.common + p->task->own.count; }
+
+static int32_t piece_in(const Prediction *p, int64_t column) {
+    int32_t common = p->model->sizes.common;
+    return column < common ? p->model->common[column] : p->task->own.ids[column - common];
+}
+
+// NULL for a piece that is not on the shortlist.
+static float *logit_of(const Prediction *p, int32_t piece) {
+    int32_t common = p->model->sizes.common, low = 0, high = common - 1;
+    while (low < high) {
+        int32_t middle = (low + high) / 2;
+        if (p->model->common[middle] < piece) low = middle + 1;
+        else high = middle;
+    }
+    if (p->model->common[low] == piece) return p->logits + low;
+    for (int32_t i = 0; i < p->task->own.count; i++)
+        if (p->task->own.ids[i] == piece) return p->logits + common + i;
+    return NULL;
+}
+
+Prediction predict(const Model *model, const Task *task, float *logits, const float *attention) {
+    Prediction p = {model, task, logits, 0, attention};
+    float largest, sum = exponentiate(logits, columns(&p), &largest, NULL);
+    p.log_sum = largest + logf(sum);
+    return p;
+}
+
+Choice choice_of(const Prediction *p, int32_t piece) {
+    const float *logit = logit_of(p, piece);
+    return (Choice){piece, logit ? *logit - p->log_sum : -INFINITY};
+}
+
+static void forbid_repeats(Prediction *p, const Link *links, int32_t last, int size) {
+    for (int32_t end = last; end != NONE; end = links[end].before) {
+        int32_t earlier = links[end].before, recent = last, same = 0;
+        for (; same < size - 1 && earlier != NONE && links[earlier].piece == links[recent].piece; same++)
+            earlier = links[earlier].before, recent = links[recent].before;
+        float *logit = same == size - 1 ? logit_of(p, links[end].piece) : NULL;
+        if (logit) *logit = -INFINITY;
+    }
+}
+
+void apply_rules(Prediction *p, const Link *links, int32_t last, int position, int no_repeat) {
+    const Task *task = p->task;
+    if (position < task->prefix.count || position == task->cap) {
+        float *forced = logit_of(p, position < task->prefix.count ? task->prefix.ids[position] : EOS);
+        float kept = forced && *forced != -INFINITY ? *forced : p->log_sum + logf(FLT_MIN);
+        for (int64_t column = 0; column < columns(p); column++) p->logits[column] = -INFINITY;
+        if (forced) *forced = kept;
+        return;
+    }
+    for (int piece = 0; piece < (position ? EOS : EOS + 1); piece++) p->logits[piece] = -INFINITY;
+    if (no_repeat) forbid_repeats(p, links, last, no_repeat);
+}
+
+// The likeliest pieces that are not `barred`, best first. Those `margin` behind the best may be left out.
+int top_pieces(const Prediction *p, int most, float margin, const uint8_t *barred, Choice *best) {
+    int64_t size = columns(p);
+    int count = 0;
+    float floor = -INFINITY;
+    for (int64_t first = 0; first < size; first += LANES) {
+        if (first + LANES <= size && !any_lane(load(p->logits + first) > floor)) continue;
+        for (int64_t column = first; column < first + LANES && column < size; column++) {
+            float logit = p->logits[column];
+            if (!(logit > floor) || (barred && barred[piece_in(p, column)])) continue;
+            int at = count < most ? count++ : most - 1;
+            for (; at && best[at - 1].log_probability < logit; at--) best[at] = best[at - 1];
+            best[at] = (Choice){piece_in(p, column), logit};
+            floor = best[0].log_probability - margin;
+            if (count == most && best[most - 1].log_probability > floor) floor = best[most - 1].log_probability;
+        }
+    }
+    for (int i = 0; i < count; i++) best[i].log_probability -= p->log_sum;
+    return count;
+}

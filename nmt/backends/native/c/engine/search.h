@@ -1,0 +1,81 @@
+// What beam.c, predictions.c and terms.c share. They follow nmt/search, which says why.
+
+#pragma once
+
+#include "engine.h"
+
+#define MAX_BEAM 256
+
+typedef struct {
+    double beam, n_best, no_repeat, length_penalty, coverage_penalty, margin;
+    double result_size;  // the room for each result's pieces
+} Settings;
+
+// The last piece of a hypothesis, which leads back to the others.
+typedef struct {
+    int32_t before, piece;
+    float log_probability;
+    int16_t term, since;  // the term, if any, that replaces the pieces from `since` up to this one
+} Link;
+
+typedef struct {
+    uint32_t unplaced;        // a bit for each term
+    int16_t current;          // the term that its last piece is of, or stands in for
+    int16_t written, since;   // that term's pieces so far; or 0, and where its stand-ins began
+} TermState;
+
+typedef struct {
+    int32_t row;  // that it extends
+    float total;
+    Link link;
+    TermState terms;
+} Hypothesis;
+
+// Extensions that compete, best first.
+typedef struct {
+    Hypothesis *best;
+    int32_t count;
+} Bank;
+
+typedef struct {
+    const Task *task;
+    Matrix own_table;
+    Bank *banks;  // two for each number of unplaced terms; a sentence without terms uses the first
+    int32_t room, finished;
+} Sentence;
+
+typedef struct {
+    int32_t piece;
+    float log_probability;
+} Choice;
+
+// What the model makes of one row. Its logits are of the common pieces, and then of its sentence's own.
+typedef struct {
+    const Model *model;
+    const Task *task;
+    float *logits, log_sum;
+    const float *attention;
+} Prediction;
+
+// predictions.c
+
+Prediction predict(const Model *model, const Task *task, float *logits, const float *attention);
+void apply_rules(Prediction *prediction, const Link *links, int32_t last, int position, int no_repeat);
+Choice choice_of(const Prediction *prediction, int32_t piece);
+int top_pieces(const Prediction *prediction, int most, float margin, const uint8_t *barred, Choice *best);
+
+// beam.c
+
+void offer(Bank *bank, int room, Hypothesis extension);
+
+// terms.c
+
+typedef struct {
+    Sentence *sentence;
+    const Prediction *prediction;
+    Hypothesis from;  // with its own row, and a link that leads to its last piece
+    int position;
+    const uint8_t *inside_word;
+} Outlook;
+
+void extend_with_terms(const Outlook *outlook);

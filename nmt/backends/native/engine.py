@@ -1,0 +1,212 @@
+"""The C engine in `c/engine`, as a search. C trusts what it gets, so every size and id is checked here."""
+
+import math
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, lru_cache, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from nmt.backends.native.library import Library
+from nmt.backends.native.weights import list_weights
+from nmt.config.schema import ModelConfig
+from nmt.errors import RunError
+from nmt.search.batching import batches
+from nmt.search.hypotheses import Hypothesis, SearchTask, checked, length_caps
+from nmt.search.options import SearchOptions
+from nmt.search.searcher import Found, inside_word, margin_of
+from nmt.search.shortlist import Shortlist
+from nmt.text.special import EOS
+from nmt.text.subwords import Vocabulary
+from nmt.threads import cpu_threads
+
+HONOURED = {"beam", "length_penalty", "n_best", "max_ratio", "coverage_penalty", "no_repeat", "attention"}
+MAX_TERMS, MAX_BEAM, MAX_STEPS = 32, 256, 2**15 - 1  # what the types in C hold
+ROWS, SLOTS = 160, 1 << 13  # of a batch: hypotheses, and those times the source's length
+BRIEF = 4e9  # multiplications that may keep Ctrl-C waiting
+
+Result = TypeVar("Result")
+
+
+class NativeSearch:
+    """Threads may share one. With `fast`, matmuls are int8 and the beam has a margin."""
+
+    def __init__(
+        self,
+        library: Library,
+        weights: Mapping[str, np.ndarray],
+        config: ModelConfig,
+        vocabulary: Vocabulary,
+        fast: bool = False,
+        shortlist: Shortlist | None = None,
+    ) -> None:
+        self._library, self._config, self._vocabulary = library, config, vocabulary
+        self._fast, self._shortlist = fast, shortlist
+        self.load_weights(weights)
+
+    def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
+        """Raises ValueError unless they fit. A search that is under way keeps the old ones."""
+        config, (source, target) = self._config, map(len, self._vocabulary)
+        listed = list_weights(weights, config, source, None if self._vocabulary.shared else target)
+        common = (
+            np.array(sorted(self._shortlist.common), np.int32)
+            if self._shortlist
+            else np.arange(target, dtype=np.int32)
+        )
+        if common[: EOS + 1].tolist() != [*range(EOS + 1)] or common[-1] >= target:
+            raise ValueError("a shortlist holds the special pieces, and only pieces of the vocabulary")
+        layers = config.encoder_layers, config.decoder_layers
+        sizes = [
+            config.width,
+            config.heads,
+            1 + config.bidirectional,
+            *layers,
+            target,
+            self._fast,
+            len(common),
+        ]
+        self._model = PackedModel(self._library, np.array(sizes, np.int32), common, listed)
+        self._parameters = sum(weight.size for weight in weights.values())
+
+    def uncovered(self, options: SearchOptions) -> str | None:
+        """The first option that is asked for, and that the engine has no code for."""
+        return next((name for name, default in _OTHER_OPTIONS if getattr(options, name) != default), None)
+
+    def search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
+        """Either all of the tasks have terms, or none has."""
+        if not 1 <= options.n_best <= options.beam <= MAX_BEAM:
+            raise ValueError(f"the beam holds the n best, and at most {MAX_BEAM}")
+        rows = options.beam * (1 + 2 * max(len(task.terms) for task in tasks))
+        return checked(self._in_batches(partial(self._search, options), tasks, rows, options.max_ratio))
+
+    def attention(self, tasks: Sequence[SearchTask], hypotheses: Sequence[Hypothesis]) -> list[np.ndarray]:
+        given = [SearchTask(task.source, each.tokens) for task, each in zip(tasks, hypotheses, strict=True)]
+        return self._in_batches(self._attention, given, 1, 0)
+
+    def _in_batches(
+        self,
+        work: Callable[[list[SearchTask], np.ndarray], list[Result]],
+        tasks: Sequence[SearchTask],
+        rows_each: int,
+        max_ratio: float,
+    ) -> list[Result]:
+        """Longer work goes to other threads even if there is one, so that this one can hear Ctrl-C."""
+        stop, lengths = np.zeros(1, np.int32), [len(task.source) + 1 for task in tasks]
+        if len(tasks) == 1:
+            steps = lengths[0] + rows_each * int(length_caps(tasks, max_ratio)[0])
+            if steps * (self._parameters + 16 * lengths[0] * self._config.width) < BRIEF:
+                return work([*tasks], stop)
+        threads = cpu_threads()
+        most = min(ROWS // rows_each, -(-len(tasks) // threads))
+        groups = list(batches(lengths, most, SLOTS // rows_each))
+        results: dict[int, Result] = {}
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                answers = pool.map(lambda group: work([tasks[index] for index in group], stop), groups)
+                for group, answer in zip(groups, answers, strict=True):
+                    results.update(zip(group, answer, strict=True))
+            finally:
+                stop[0] = 1
+        return [results[index] for index in range(len(tasks))]
+
+    def _search(self, options: SearchOptions, tasks: list[SearchTask], stop: np.ndarray) -> Found:
+        caps = length_caps(tasks, options.max_ratio).tolist()
+        own = [self._shortlist.own(task) if self._shortlist else [] for task in tasks]
+        owed = max(sum(len(term.pieces) for term in task.terms) for task in tasks)
+        shape = len(tasks), options.n_best, max(caps) + owed + 1  # a term may replace a single piece
+        counts, scores = np.zeros(shape[:2], np.int32), np.zeros(shape[:2])
+        pieces, values = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        penalties, margin = (options.length_penalty, options.coverage_penalty), margin_of(options, self._fast)
+        settings = np.array(
+            [options.beam, options.n_best, options.no_repeat, *penalties, margin, shape[2]], float
+        )
+        inputs = (*self._inputs(tasks, caps, own), settings, self._inside_word if owed else None)
+        self._model.run("engine_search", stop, *inputs, counts, pieces, values, scores)
+        return [
+            [
+                Hypothesis(pieces[at, rank, : count - 1].tolist(), values[at, rank, :count].tolist(), score)
+                for rank, (count, score) in enumerate(zip(*found, strict=True))
+                if count
+            ]
+            for at, found in enumerate(zip(counts.tolist(), scores.tolist(), strict=True))
+        ]
+
+    def _attention(self, tasks: list[SearchTask], stop: np.ndarray) -> list[np.ndarray]:
+        """Each task's prefix is its translation."""
+        shapes = [(len(task.prefix) + 1, len(task.source) + 1) for task in tasks]
+        ends = np.cumsum([rows * columns for rows, columns in shapes])
+        blocks = np.empty(ends[-1], np.float32)
+        inputs = self._inputs(tasks, [len(task.prefix) for task in tasks], [[]] * len(tasks))
+        self._model.run("engine_attention", stop, *inputs, blocks)
+        return [
+            block.reshape(shape) for block, shape in zip(np.split(blocks, ends[:-1]), shapes, strict=True)
+        ]
+
+    def _inputs(
+        self, tasks: list[SearchTask], caps: list[int], own: list[list[int]]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers that `tasks.c` reads, and the positions that they can reach."""
+        source_size, target_size = map(len, self._vocabulary)
+        numbers = [len(tasks)]
+        for (source, prefix, terms, _), cap, listed in zip(tasks, caps, own, strict=True):
+            if (
+                len(source) > len(tasks[0].source)
+                or len(terms) > MAX_TERMS
+                or not len(prefix) <= cap < MAX_STEPS
+            ):
+                raise ValueError("a task is too large, or is out of order")
+            numbers += [cap, len(terms), *_counted([*source, EOS], source_size)]
+            numbers += _counted(prefix, target_size) + _counted(listed, target_size)
+            for pieces, start, end in terms:
+                if not pieces:
+                    raise ValueError("a term has no pieces")
+                span = range(len(source) + 1)[start:end]
+                numbers += [span.start, span.stop, *_counted(pieces, target_size)]
+        reach = max(len(tasks[0].source), *caps) + 1
+        return np.array(numbers, np.int32), _sinusoids(1 << max(reach.bit_length(), 7), self._config.width)
+
+    @cached_property
+    def _inside_word(self) -> np.ndarray:
+        return np.array(inside_word(self._vocabulary.target), np.uint8)
+
+
+class PackedModel:
+    """A model's weights as C has laid them out."""
+
+    def __init__(
+        self, library: Library, sizes: np.ndarray, common: np.ndarray, weights: Sequence[np.ndarray | None]
+    ) -> None:
+        self._c, self._arrays = library.c, (common, weights)  # C goes on reading some of them
+        addresses = np.array([_address(weight) or 0 for weight in weights], np.uintp)
+        self._handle = self._c.engine_new(*map(_address, (sizes, common, addresses)))
+        if not self._handle:
+            raise RunError("there is not enough memory for the model")
+        weakref.finalize(self, self._c.engine_free, self._handle).atexit = False  # a thread may be in C
+
+    def run(self, function: str, *arrays: np.ndarray | None) -> None:
+        if not getattr(self._c, function)(self._handle, *map(_address, arrays)):
+            raise RunError("there is not enough memory for this search; try a smaller --beam")
+
+
+_OTHER_OPTIONS = [(name, f.default) for name, f in SearchOptions.model_fields.items() if name not in HONOURED]
+
+
+def _address(array: np.ndarray | None) -> Any:
+    return None if array is None else array.ctypes.data
+
+
+def _counted(ids: Sequence[int], size: int) -> list[int]:
+    if ids and not 0 <= min(ids) <= max(ids) < size:
+        raise ValueError(f"an id is outside the vocabulary of {size:,} pieces")
+    return [len(ids), *ids]
+
+
+@lru_cache(8)
+def _sinusoids(count: int, width: int) -> np.ndarray:
+    """As in `nmt.model.positions`."""
+    half = width // 2
+    frequencies = np.exp(np.arange(half, dtype=np.float32) * np.float32(-math.log(10_000) / (half - 1)))
+    angles = np.arange(count, dtype=np.float32)[:, None] * frequencies
+    return np.concatenate([np.sin(angles), np.cos(angles)], 1)

@@ -1,0 +1,100 @@
+"""All that PyTorch does for a translator: batches of any search on any device, and forced scores."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt.devices import current
+from nmt.model.network import Network
+from nmt.search.batching import batches
+from nmt.search.beam import Chooser, Likeliest, search
+from nmt.search.constraints import TermPlacer
+from nmt.search.forcing import score_pairs
+from nmt.search.hypotheses import Hypothesis, PairScore, SearchTask
+from nmt.search.options import SearchOptions
+from nmt.search.sampling import Sampler
+from nmt.search.searcher import BUDGETS, Found, inside_word, margin_of
+from nmt.search.steppers import EnsembleStepper, FusedSearch, Stepper, replay_attention
+from nmt.text.subwords import Subwords
+
+
+class SteppedSearch:
+    def __init__(
+        self,
+        networks: Sequence[Network],
+        steppers: Sequence[Stepper],
+        fused: FusedSearch | None,
+        target: Subwords,
+        fast: bool,
+    ) -> None:
+        """Several networks are an ensemble."""
+        self._networks, self._device = networks, networks[0].output_table.device
+        self._fused, self._target, self._fast = fused, target, fast
+        self._budget = BUDGETS[self._device.type]
+        self._stepper = steppers[0] if len(steppers) == 1 else EnsembleStepper(steppers)
+        self._lock = threading.Lock()  # steppers and graphs hold one batch's state
+
+    @contextmanager
+    def _on_device(self) -> Iterator[None]:
+        with self._lock, current(self._device), torch.no_grad():
+            yield
+
+    def load_weights(self, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """Returns them as the one network now holds them."""
+        (network,) = self._networks
+        with self._on_device():
+            network.load_weights(weights)
+        return network.weights()
+
+    def score(self, pairs: Sequence[tuple[list[int], list[int]]], first_line: int) -> list[PairScore]:
+        with self._on_device():
+            return score_pairs(self._networks, pairs, first_line)
+
+    def search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
+        """Either all of the tasks have terms, or none has."""
+        with self._on_device():
+            if self._fused and self._fused.offers(tasks, options):
+                return self._fused.search(tasks, options)
+            return self._search(tasks, options)
+
+    def attention(self, tasks: Sequence[SearchTask], hypotheses: Sequence[Hypothesis]) -> list[np.ndarray]:
+        """Of each hypothesis on its task's source."""
+        blocks: dict[int, np.ndarray] = {}
+        with self._on_device():
+            for batch in self._batches(tasks, 1):
+                sources, targets = [tasks[at].source for at in batch], [hypotheses[at].tokens for at in batch]
+                blocks.update(zip(batch, replay_attention(self._stepper, sources, targets), strict=True))
+        return [blocks[at] for at in range(len(tasks))]
+
+    def _search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
+        found: Found = [[]] * len(tasks)
+        rows = options.n_best if options.sample else options.beam
+        banks = 1 + 2 * max(len(task.terms) for task in tasks)
+        for batch in self._batches(tasks, rows * banks):
+            asked = [tasks[index] for index in batch]
+            answers = search(self._stepper, asked, options, self._chooser(asked, options))
+            for index, hypotheses in zip(batch, answers, strict=True):
+                found[index] = hypotheses
+        return found
+
+    def _chooser(self, tasks: list[SearchTask], options: SearchOptions) -> Chooser:
+        margin = margin_of(options, self._fast)
+        if tasks[0].terms:
+            return TermPlacer(tasks, options, self._inside_word, margin)
+        if options.sample:
+            return Sampler(tasks, options)
+        return Likeliest(len(tasks), options.beam, margin)
+
+    def _batches(self, tasks: Sequence[SearchTask], rows_each: int) -> Iterator[list[int]]:
+        rows = min(self._budget.rows, self._budget.logits // len(self._target))
+        lengths = [len(task.source) + 1 for task in tasks]
+        return batches(lengths, rows // rows_each, self._budget.slots // rows_each)
+
+    @cached_property
+    def _inside_word(self) -> Tensor:
+        return torch.tensor(inside_word(self._target), device=self._device)

@@ -1,0 +1,89 @@
+"""Seeded models of odd sizes and tasks for them, to hold the engine to the plain search."""
+
+import random
+from functools import cache
+
+import numpy as np
+import torch
+
+from nmt.backends.native.engine import NativeSearch
+from nmt.search.hypotheses import SearchTask, Term
+from nmt.search.stepped import SteppedSearch
+from nmt.search.steppers import NetworkStepper
+from nmt.text.special import EOS
+from nmt.text.subwords import Subwords, Vocabulary
+from tests.model.helpers import new_network
+from tests.search.helpers import CPU, assert_same_hypotheses, options_of, subwords_model
+
+
+class Case:
+    """A network, tasks and options, all drawn from the seed unless given."""
+
+    def __init__(self, seed, **settings):
+        self.rng = rng = random.Random(seed)
+        heads = rng.choice([1, 2, 3])
+        flags = ["encoder_norm", "decoder_norm", "bidirectional", "bridge", "coverage", "tie_embeddings"]
+        drawn = {flag: rng.random() < 0.5 for flag in flags} | {
+            "heads": heads,
+            "width": 2 * heads * rng.randint(4, 36 // heads),
+            "encoder_layers": rng.randint(1, 2),
+            "decoder_layers": rng.randint(1, 3),
+            "attention": ["additive", "dot"][seed % 2],
+        }
+        source = Subwords(subwords_model(), [f"<{n}>" for n in range(rng.randint(0, 20))])
+        target = source if rng.random() < 0.5 else Subwords(subwords_model())
+        self.vocabulary = Vocabulary(source, target)
+        own_size = None if target is source else len(target)
+        self.network = new_network(len(source), own_size, seed, **drawn | settings).eval()
+        with torch.no_grad():  # so that translations differ, and end at different times
+            self.network.decoder.norm.gain *= 3
+            self.network.output_table[EOS] *= 2
+        beam = rng.choice([1, 2, 3, 5, 7])
+        self.options = options_of(
+            beam=beam,
+            n_best=rng.randint(1, beam),
+            max_ratio=rng.choice([0, 0.5]),
+            length_penalty=rng.choice([0, 0.6, 1]),
+            coverage_penalty=rng.choice([0, 0.2]),
+            no_repeat=rng.choice([0, 0, 1, 2, 3]),
+        )
+        self.tasks = [self._task(0) for _ in range(rng.randint(1, 13))]
+        self.tasks_with_terms = [self._task(rng.randint(1, 3)) for _ in range(2)]
+
+    def _ids(self, side, least, most):
+        return self.rng.choices(range(EOS + 1, len(side)), k=self.rng.randint(least, most))
+
+    def _task(self, terms):
+        source, target = self._ids(self.vocabulary.source, 3 * bool(terms), 19), self.vocabulary.target
+        starts = self.rng.sample(range(len(source)), terms)
+        terms = tuple(Term(tuple(self._ids(target, 1, 3)), start, start + 2) for start in starts)
+        return SearchTask(source, self._ids(target, 0, 2) * (self.rng.random() < 0.3), terms)
+
+    def weights(self):
+        return {name: weight.numpy() for name, weight in self.network.weights().items()}
+
+    def native(self, library, **how):
+        return NativeSearch(library, self.weights(), self.network.config, self.vocabulary, **how)
+
+    def plain(self, fast=False):
+        return SteppedSearch(
+            [self.network], [NetworkStepper(self.network, CPU)], None, self.vocabulary.target, fast
+        )
+
+    def results(self, engine):
+        """The n-best lists without terms and with them, and the attention of each one's best."""
+        found = engine.search(self.tasks, self.options)
+        found += engine.search(self.tasks_with_terms, self.options.model_copy(update={"no_repeat": 0}))
+        return found, engine.attention(self.tasks + self.tasks_with_terms, [best[0] for best in found])
+
+
+@cache
+def plain_results(seed):
+    case = Case(seed)
+    return case.results(case.plain())
+
+
+def assert_same_results(found, expected):
+    assert_same_hypotheses(found[0], expected[0])
+    for one, other in zip(found[1], expected[1], strict=True):
+        np.testing.assert_allclose(one, other, atol=1e-4)
