@@ -11,7 +11,9 @@ from nmt.backends.native.library import load_library, why_no_library
 from nmt.backends.native.weights import uncovered_part
 from nmt.config.schema import SpeedConfig
 from nmt.model.folder import TrainedModel
-from nmt.search.searcher import BUDGETS, Searcher
+from nmt.search.batching import BUDGETS
+from nmt.search.searcher import Searcher
+from nmt.search.shortlist import Shortlist
 
 if TYPE_CHECKING:
     from nmt.backends.choose import Activity
@@ -40,9 +42,10 @@ def _native(activity: "Activity", models: Sequence[TrainedModel], fast: bool) ->
         level = logging.INFO if why else logging.WARNING
         log.log(level, "%s with PyTorch, which is slower%s: %s", activity, narrower, why or why_no_library())
         return None
+    table = model.word_table() if fast else None
+    shortlist = Shortlist(table, model.vocabulary) if table else None
     with model.checking_weights():
         weights = model.weight_arrays()
-        shortlist = None
         native = NativeSearch(library, weights, model.card.model, model.vocabulary, fast, shortlist)
     # A translation is often one line of a script, so it speaks up only if it is slower than it could be.
     level = logging.DEBUG if activity == "Translating" else logging.INFO

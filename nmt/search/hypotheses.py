@@ -56,6 +56,9 @@ class Hypothesis(NamedTuple):
     attention: np.ndarray | None = None  # (T, S), end marks included
 
 
+Found = list[list[Hypothesis]]  # an n-best list for each task
+
+
 class PairScore(NamedTuple):
     log_probability: float  # of the target and its end mark, given the source
     tokens: int  # in the target, with its end mark

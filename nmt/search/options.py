@@ -1,8 +1,12 @@
 """What a caller may ask of the search. Reading this needs no torch."""
 
+import math
+
 from pydantic import Field
 
 from nmt.config.schema import SearchConfig
+
+FAST_MARGIN = 1.5  # the fast mode drops a hypothesis this far, in log-probability, behind the best
 
 
 class SearchOptions(SearchConfig):
@@ -27,3 +31,8 @@ class SearchOptions(SearchConfig):
     )
     seed: int = Field(default=1, ge=0, lt=2**32, description="Seeds the draw.")
     attention: bool = Field(default=False, description="Also give attention weights and word alignments.")
+
+
+def margin_of(options: SearchOptions, fast: bool) -> float:
+    """A caller who asks for several translations wants those that are far behind too."""
+    return FAST_MARGIN if fast and options.n_best == 1 else math.inf

@@ -1,18 +1,16 @@
 """Answers tasks natively if the engine has their options, and else with PyTorch, loaded only then."""
 
 import logging
-import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from nmt.search.hypotheses import Hypothesis, SearchTask
+from nmt.search.batching import Budget
+from nmt.search.hypotheses import Found, Hypothesis, SearchTask
 from nmt.search.options import SearchOptions
-from nmt.text.subwords import Subwords
-from nmt.text.words import NEXT_BYTE, WORD_CHARACTER
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -20,25 +18,6 @@ if TYPE_CHECKING:
     from nmt.search.stepped import SteppedSearch
 
 log = logging.getLogger(__name__)
-
-FAST_MARGIN = 1.5  # the fast mode drops a hypothesis this far, in log-probability, behind the best
-
-Found = list[list[Hypothesis]]  # an n-best list for each task
-
-
-class Budget(NamedTuple):
-    """How much is done at once."""
-
-    lines: int  # read and sorted together
-    rows: int  # hypotheses in a batch
-    slots: int  # rows times source length
-    logits: int  # rows times vocabulary
-
-
-BUDGETS = {
-    "cpu": Budget(lines=1024, rows=320, slots=1 << 14, logits=1 << 24),
-    "cuda": Budget(lines=4096, rows=2560, slots=1 << 16, logits=1 << 25),
-}
 
 
 class NativeEngine(Protocol):
@@ -97,18 +76,3 @@ class Searcher:
             self._reported.add(option)
             log.info(f"Searching with PyTorch: the native engine does not cover --{option.replace('_', '-')}")
         return self.native if self.native and not option else self.stepped
-
-
-def margin_of(options: SearchOptions, fast: bool) -> float:
-    """A caller who asks for several translations wants those that are far behind too."""
-    return FAST_MARGIN if fast and options.n_best == 1 else math.inf
-
-
-def inside_word(target: Subwords) -> list[bool]:
-    """Whether each piece goes on with the word before: a letter or digit, or a character's next byte."""
-    after_letter, ids = target.encode_text(["a"])[0], range(len(target))
-    start = len(target.decode([after_letter])[0])
-    texts = target.decode([[*after_letter, id] for id in ids])
-    return [
-        bool(WORD_CHARACTER.match(texts[id], start) or NEXT_BYTE.fullmatch(target.piece(id))) for id in ids
-    ]

@@ -11,16 +11,16 @@ from torch import Tensor
 
 from nmt.devices import current
 from nmt.model.network import Network
-from nmt.search.batching import batches
+from nmt.search.batching import BUDGETS, batches
 from nmt.search.beam import Chooser, Likeliest, search
 from nmt.search.constraints import TermPlacer
 from nmt.search.forcing import score_pairs
-from nmt.search.hypotheses import Hypothesis, PairScore, SearchTask
-from nmt.search.options import SearchOptions
+from nmt.search.hypotheses import Found, Hypothesis, PairScore, SearchTask
+from nmt.search.options import SearchOptions, margin_of
 from nmt.search.sampling import Sampler
-from nmt.search.searcher import BUDGETS, Found, inside_word, margin_of
 from nmt.search.steppers import EnsembleStepper, FusedSearch, Stepper, replay_attention
 from nmt.text.subwords import Subwords
+from nmt.text.words import inside_word
 
 
 class SteppedSearch:

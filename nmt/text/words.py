@@ -4,6 +4,8 @@ import re
 
 import regex
 
+from nmt.text.subwords import Subwords
+
 # Thai, Lao, Tibetan, Myanmar, Khmer; Chinese and Japanese with their punctuation and full-width forms.
 UNSPACED = r"\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
 # Accents, Hebrew and Arabic vowel marks, and the Indic scripts, whose vowel signs `\w` leaves out.
@@ -34,3 +36,13 @@ def gap_between(before: str, after: str) -> str:
 def gap_between_sentences(before: str, after: str) -> str:
     """Chinese and Japanese have none. Thai has no spaces between words, but one between sentences."""
     return "" if CJK.match(before.rstrip(CLOSERS)[-1:]) or not before or not after else " "
+
+
+def inside_word(target: Subwords) -> list[bool]:
+    """Whether each piece goes on with the word before: a letter or digit, or a character's next byte."""
+    after_letter, ids = target.encode_text(["a"])[0], range(len(target))
+    start = len(target.decode([after_letter])[0])
+    texts = target.decode([[*after_letter, id] for id in ids])
+    return [
+        bool(WORD_CHARACTER.match(texts[id], start) or NEXT_BYTE.fullmatch(target.piece(id))) for id in ids
+    ]

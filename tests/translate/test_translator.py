@@ -8,7 +8,7 @@ from nmt.config.schema import SearchConfig, SpeedConfig
 from nmt.data.vocabulary import learn_subwords
 from nmt.errors import UsageError
 from nmt.model.folder import TrainedModel, new_network
-from nmt.search import forcing, searcher
+from nmt.search import batching, forcing
 from nmt.text.subwords import Subwords, Vocabulary
 from nmt.translate.translator import Translator
 from tests.model.helpers import save_model
@@ -36,7 +36,7 @@ def best(translator, lines, **options):
 
 @pytest.mark.parametrize("how", [{}, {"fast": True}, {"speed": SpeedConfig(fused=False)}], ids=str)
 def test_long_short_and_middling_lines_come_out_in_order(monkeypatch, how):
-    monkeypatch.setitem(searcher.BUDGETS, "cpu", searcher.Budget(lines=11, rows=20, slots=99, logits=10**6))
+    monkeypatch.setitem(batching.BUDGETS, "cpu", batching.Budget(lines=11, rows=20, slots=99, logits=10**6))
     assert translator_of(learned_model(), **how).translate(iter(SOURCES)) == TARGETS
 
 

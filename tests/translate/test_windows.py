@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from nmt.errors import UsageError
-from nmt.search.searcher import BUDGETS
+from nmt.search.batching import BUDGETS
 from nmt.translate import arrivals as arrivals_module
 from nmt.translate.arrivals import arrivals
 from nmt.translate.windows import WINDOW_CHARACTERS, overlapped, windows

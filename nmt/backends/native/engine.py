@@ -14,12 +14,12 @@ from nmt.backends.native.weights import list_weights
 from nmt.config.schema import ModelConfig
 from nmt.errors import RunError
 from nmt.search.batching import batches
-from nmt.search.hypotheses import Hypothesis, SearchTask, checked, length_caps
-from nmt.search.options import SearchOptions
-from nmt.search.searcher import Found, inside_word, margin_of
+from nmt.search.hypotheses import Found, Hypothesis, SearchTask, checked, length_caps
+from nmt.search.options import SearchOptions, margin_of
 from nmt.search.shortlist import Shortlist
 from nmt.text.special import EOS
 from nmt.text.subwords import Vocabulary
+from nmt.text.words import inside_word
 from nmt.threads import cpu_threads
 
 HONOURED = {"beam", "length_penalty", "n_best", "max_ratio", "coverage_penalty", "no_repeat", "attention"}
@@ -50,12 +50,8 @@ class NativeSearch:
         """Raises ValueError unless they fit. A search that is under way keeps the old ones."""
         config, (source, target) = self._config, map(len, self._vocabulary)
         listed = list_weights(weights, config, source, None if self._vocabulary.shared else target)
-        common = (
-            np.array(sorted(self._shortlist.common), np.int32)
-            if self._shortlist
-            else np.arange(target, dtype=np.int32)
-        )
-        if common[: EOS + 1].tolist() != [*range(EOS + 1)] or common[-1] >= target:
+        common = sorted(self._shortlist.common) if self._shortlist else []
+        if common and (common[: EOS + 1] != [*range(EOS + 1)] or common[-1] >= target):
             raise ValueError("a shortlist holds the special pieces, and only pieces of the vocabulary")
         layers = config.encoder_layers, config.decoder_layers
         sizes = [
@@ -67,7 +63,9 @@ class NativeSearch:
             self._fast,
             len(common),
         ]
-        self._model = PackedModel(self._library, np.array(sizes, np.int32), common, listed)
+        self._model = PackedModel(
+            self._library, np.array(sizes, np.int32), np.array(common, np.int32), listed
+        )
         self._parameters = sum(weight.size for weight in weights.values())
 
     def uncovered(self, options: SearchOptions) -> str | None:
@@ -113,7 +111,7 @@ class NativeSearch:
 
     def _search(self, options: SearchOptions, tasks: list[SearchTask], stop: np.ndarray) -> Found:
         caps = length_caps(tasks, options.max_ratio).tolist()
-        own = [self._shortlist.own(task) if self._shortlist else [] for task in tasks]
+        own = [self._shortlist.own(task) if self._shortlist else None for task in tasks]
         owed = max(sum(len(term.pieces) for term in task.terms) for task in tasks)
         shape = len(tasks), options.n_best, max(caps) + owed + 1  # a term may replace a single piece
         counts, scores = np.zeros(shape[:2], np.int32), np.zeros(shape[:2])
@@ -138,14 +136,14 @@ class NativeSearch:
         shapes = [(len(task.prefix) + 1, len(task.source) + 1) for task in tasks]
         ends = np.cumsum([rows * columns for rows, columns in shapes])
         blocks = np.empty(ends[-1], np.float32)
-        inputs = self._inputs(tasks, [len(task.prefix) for task in tasks], [[]] * len(tasks))
+        inputs = self._inputs(tasks, [len(task.prefix) for task in tasks], [None] * len(tasks))
         self._model.run("engine_attention", stop, *inputs, blocks)
         return [
             block.reshape(shape) for block, shape in zip(np.split(blocks, ends[:-1]), shapes, strict=True)
         ]
 
     def _inputs(
-        self, tasks: list[SearchTask], caps: list[int], own: list[list[int]]
+        self, tasks: list[SearchTask], caps: list[int], own: Sequence[list[int] | None]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The numbers that `tasks.c` reads, and the positions that they can reach."""
         source_size, target_size = map(len, self._vocabulary)
@@ -157,8 +155,8 @@ class NativeSearch:
                 or not len(prefix) <= cap < MAX_STEPS
             ):
                 raise ValueError("a task is too large, or is out of order")
-            numbers += [cap, len(terms), *_counted([*source, EOS], source_size)]
-            numbers += _counted(prefix, target_size) + _counted(listed, target_size)
+            numbers += [cap, len(terms), listed is not None, *_counted([*source, EOS], source_size)]
+            numbers += _counted(prefix, target_size) + _counted(listed or [], target_size)
             for pieces, start, end in terms:
                 if not pieces:
                     raise ValueError("a term has no pieces")

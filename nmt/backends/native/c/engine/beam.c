@@ -57,17 +57,19 @@ static void extend_row(Search *s, int64_t row, float *logits, int position) {
 
 // Fills the sentences' banks with the best extensions of their rows.
 static void extend_rows(Search *s, int position) {
-    int64_t width = s->model->sizes.width, stride = s->logit_stride;
-    for (int64_t first = 0; first < s->row_count; first += LOGIT_ROWS) {
-        int64_t count = s->row_count - first < LOGIT_ROWS ? s->row_count - first : LOGIT_ROWS;
-        const float *outputs = s->decoder.outputs + first * width;
+    const Model *model = s->model;
+    int64_t width = model->sizes.width, stride = s->logit_stride;
+    for (int64_t first = 0, count; first < s->row_count; first += count) {
         const Row *rows = s->rows + first;
-        matmul(&s->work, &s->model->common_table, count, outputs, width, s->logits, stride);
-        for (int64_t start = 0, end = 0; start < count; start = end) {
+        const float *outputs = s->decoder.outputs + first * width;
+        bool shortlisted = s->sentences[rows->sentence].task->shortlisted;
+        for (count = 1; count < LOGIT_ROWS && first + count < s->row_count; count++)
+            if (s->sentences[rows[count].sentence].task->shortlisted != shortlisted) break;
+        matmul(&s->work, shortlisted ? &model->common_table : &model->table, count, outputs, width, s->logits, stride);
+        for (int64_t start = 0, end = 0; shortlisted && start < count; start = end) {
             while (end < count && rows[end].sentence == rows[start].sentence) end++;
-            const Matrix *own = &s->sentences[rows[start].sentence].own_table;
-            float *logits = s->logits + start * stride + s->model->sizes.common;
-            if (own->outputs) matmul(&s->work, own, end - start, outputs + start * width, width, logits, stride);
+            matmul(&s->work, &s->sentences[rows[start].sentence].own_table, end - start, outputs + start * width,
+                   width, s->logits + start * stride + model->sizes.common, stride);
         }
         for (int64_t row = 0; row < count && !*s->work.stop; row++)
             extend_row(s, first + row, s->logits + row * stride, position);
@@ -154,19 +156,20 @@ static void start_sentence(Search *s, Sentence *sentence, const Task *task) {
     Hypothesis *places = TAKE(pool, Hypothesis, banks * beam);
     if (pool->failed) return;
     for (int bank = 0; bank < banks; bank++) sentence->banks[bank] = (Bank){places + bank * beam, 0};
-    copy_outputs(&sentence->own_table, &s->model->whole_table, task->own.ids);
+    copy_outputs(&sentence->own_table, &s->model->table, task->own.ids);
 }
 
 static bool start_search(Search *s, const Task *tasks, int count) {
     Pool *pool = &s->work.pool;
-    int64_t rows = 0, links = 0, own = 0;
+    int64_t rows = 0, links = 0, columns = 0;
     s->sentences = TAKE(pool, Sentence, count);
     for (int i = 0; i < count && !pool->failed; i++) {
         int64_t most = bank_count(&tasks[i]) * (int64_t)s->settings.beam;
-        rows += most, links += most * tasks[i].cap, own = tasks[i].own.count > own ? tasks[i].own.count : own;
+        rows += most, links += most * tasks[i].cap;
+        if (logit_count(s->model, &tasks[i]) > columns) columns = logit_count(s->model, &tasks[i]);
         start_sentence(s, &s->sentences[i], &tasks[i]);
     }
-    s->logit_stride = (s->model->sizes.common + own + LANES - 1) / LANES * LANES;
+    s->logit_stride = (columns + LANES - 1) / LANES * LANES;
     s->logits = TAKE(pool, float, (rows < LOGIT_ROWS ? rows : LOGIT_ROWS) * s->logit_stride);
     s->rows = TAKE(pool, Row, rows), s->live = TAKE(pool, Hypothesis, rows), s->links = TAKE(pool, Link, links);
     s->pieces = TAKE(pool, int32_t, s->settings.result_size);
@@ -195,7 +198,9 @@ EXPORT int engine_search(const void *model, const int32_t *stop, const int32_t *
             step_decoder(&s.decoder, s.rows, s.row_count, position);
             extend_rows(&s, position);
             s.row_count = 0;
-            for (int i = 0; i < count; i++) advance(&s, i, position);
+            for (int shortlisted = 0; shortlisted < 2; shortlisted++)  // rows of a kind share a matmul
+                for (int i = 0; i < count; i++)
+                    if (tasks[i].shortlisted == shortlisted) advance(&s, i, position);
         }
     free_pool(s.work.pool);
     return !s.work.pool.failed;

@@ -40,7 +40,7 @@ void matmul(Work *work, const Matrix *matrix, int64_t rows, const float *x, int6
 
 typedef struct {
     int32_t width, heads, directions, encoder_layers, decoder_layers, pieces, int8;
-    int32_t common;  // pieces that every sentence may use: all, unless there is a shortlist
+    int32_t common;  // pieces that are on every shortlist; 0 if there are no shortlists
 } Sizes;
 
 typedef struct {
@@ -70,7 +70,7 @@ typedef struct {
     Norm encoder_norm, decoder_norm;
     Matrix bridge, keys, query, output;  // a model without a bridge has one of no outputs
     const float *vector, *coverage;      // of the attention, if it has them
-    Matrix common_table, whole_table;    // the second only with a shortlist
+    Matrix table, common_table;
     const int32_t *common;               // rising, from the special ids on
 } Model;
 
@@ -101,8 +101,8 @@ typedef struct {
 typedef struct {
     Pieces source;  // with its end mark
     Pieces prefix;
-    Pieces own;  // what its shortlist adds to the common pieces
-    int32_t cap, term_count;
+    Pieces own;  // what its shortlist, if it has one, adds to the common pieces
+    int32_t cap, term_count, shortlisted;
     Term terms[MAX_TERMS];
 } Task;
 

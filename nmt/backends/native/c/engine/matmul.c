@@ -106,19 +106,29 @@ typedef struct {
     const float *x_scales;
     float *y;
     int64_t x_stride, y_stride;
+    uintptr_t ahead, pace;  // the next panels are fetched meanwhile, so many bytes for each vector that is read
 } Operands;
 
+INLINE void fetch_ahead(uintptr_t *ahead, uintptr_t pace, int vectors) {
+    UNROLLED for (size_t at = 0; at < vectors * sizeof(vec); at += CACHE_LINE)
+        __builtin_prefetch((const void *)(*ahead + at), 0, 2);
+    *ahead += pace * vectors;
+}
+
 // A tile's size is known when it is compiled, so its sums stay in registers.
-INLINE void float_tile(const Operands *of, int64_t row, int64_t output, int rows, int panels) {
+INLINE void float_tile(Operands *of, int64_t row, int64_t output, int rows, int panels) {
     int64_t depth = of->matrix->depth, stride = of->x_stride;
     const vec *weights = of->matrix->panels + output / LANES * depth;
     const float *x = (const float *)of->x + row * stride;
     vec sums[TILE_ROWS][WIDE];
     UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int p = 0; p < panels; p++) sums[r][p] = splat(0);
+    uintptr_t ahead = of->ahead, pace = of->pace;
     for (int64_t k = 0; k < depth; k++) {
+        fetch_ahead(&ahead, pace, panels);
         UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int p = 0; p < panels; p++)
             sums[r][p] = multiply_add(splat(x[r * stride + k]), weights[p * depth + k], sums[r][p]);
     }
+    of->ahead = ahead;
     UNROLLED for (int p = 0; p < panels; p++) {
         int64_t at = output + p * LANES, left = of->matrix->outputs - at;
         if (left > 0) UNROLLED for (int r = 0; r < rows; r++)
@@ -126,7 +136,7 @@ INLINE void float_tile(const Operands *of, int64_t row, int64_t output, int rows
     }
 }
 
-INLINE void byte_tile(const Operands *of, int64_t row, int64_t output, int rows, int panels) {
+INLINE void byte_tile(Operands *of, int64_t row, int64_t output, int rows, int panels) {
     const Matrix *matrix = of->matrix;
     int64_t depth = matrix->depth;
     const ivec *weights = (const ivec *)matrix->panels + output / LANES * depth;
@@ -134,10 +144,13 @@ INLINE void byte_tile(const Operands *of, int64_t row, int64_t output, int rows,
     ivec sums[TILE_ROWS][WIDE];
     UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int p = 0; p < panels; p++)
         sums[r][p] = -*(const ivec *)(matrix->offsets + output + p * LANES);
+    uintptr_t ahead = of->ahead, pace = of->pace;
     for (int64_t k = 0; k < depth; k += DOT / 4) {
+        fetch_ahead(&ahead, pace, panels * DOT / 4);
         UNROLLED for (int p = 0; p < panels; p++) UNROLLED for (int r = 0; r < rows; r++)
             sums[r][p] = dot_bytes(sums[r][p], x + r * depth + k, weights + p * depth + k);
     }
+    of->ahead = ahead;
     UNROLLED for (int p = 0; p < panels; p++) {
         int64_t at = output + p * LANES, left = matrix->outputs - at;
         if (left > 0) UNROLLED for (int r = 0; r < rows; r++) {
@@ -148,7 +161,7 @@ INLINE void byte_tile(const Operands *of, int64_t row, int64_t output, int rows,
 }
 
 // WIDE panels of some rows.
-INLINE void tiles(const Operands *of, int64_t row, int64_t output, int rows) {
+INLINE void tiles(Operands *of, int64_t row, int64_t output, int rows) {
     if (of->x_scales) {
         int panels = REGISTERS > 16 ? (rows <= 2 ? WIDE : 2) : (rows <= 1 ? 2 : 1);
         for (int p = 0; p < WIDE; p += panels) byte_tile(of, row, output + p * LANES, rows, panels);
@@ -158,8 +171,12 @@ INLINE void tiles(const Operands *of, int64_t row, int64_t output, int rows) {
     }
 }
 
-static void multiply_block(Work *work, const Operands *of, int64_t rows) {
-    for (int64_t output = 0; output < of->matrix->outputs && !*work->stop; output += WIDE * LANES)
+static void multiply_block(Work *work, Operands *of, int64_t rows) {
+    int64_t passes = (rows + TILE_ROWS - 1) / TILE_ROWS;
+    of->pace = (sizeof(vec) + passes - 1) / passes;
+    for (int64_t output = 0; output < of->matrix->outputs && !*work->stop; output += WIDE * LANES) {
+        int64_t next = output + WIDE * LANES < of->matrix->outputs ? output / LANES + WIDE : output / LANES;
+        of->ahead = (uintptr_t)(of->matrix->panels + next * of->matrix->depth);
         for (int64_t row = 0, size; row < rows; row += size) {
             int64_t left = rows - row;  // the last two tiles share their rows evenly
             size = left <= TILE_ROWS ? left : left < 2 * TILE_ROWS ? (left + 1) / 2 : TILE_ROWS;
@@ -172,6 +189,7 @@ static void multiply_block(Work *work, const Operands *of, int64_t rows) {
                 default: tiles(of, row, output, TILE_ROWS);
             }
         }
+    }
 }
 
 void matmul(Work *work, const Matrix *matrix, int64_t rows, const float *x, int64_t x_stride, float *y,

@@ -65,8 +65,8 @@ static void load_weights(Model *model, const float *const *weights) {
     model->decoder_norm = next_norm(loader);
 
     const float *table = next(loader);
+    model->table = packed(model, table, sizes.pieces, width, NULL);
     model->common_table = packed(model, table, sizes.common, width, model->common);
-    model->whole_table = packed(model, sizes.common < sizes.pieces ? table : NULL, sizes.pieces, width, NULL);
 }
 
 EXPORT void engine_free(void *model) { free_pool(((Model *)model)->pool); }

@@ -4,15 +4,21 @@
 
 #include "search.h"
 
-static int64_t columns(const Prediction *p) { return p->model->sizes.common + p->task->own.count; }
+int64_t logit_count(const Model *model, const Task *task) {
+    return task->shortlisted ? model->sizes.common + task->own.count : model->sizes.pieces;
+}
+
+static int64_t columns(const Prediction *p) { return logit_count(p->model, p->task); }
 
 static int32_t piece_in(const Prediction *p, int64_t column) {
     int32_t common = p->model->sizes.common;
+    if (!p->task->shortlisted) return column;
     return column < common ? p->model->common[column] : p->task->own.ids[column - common];
 }
 
 // NULL for a piece that is not on the shortlist.
 static float *logit_of(const Prediction *p, int32_t piece) {
+    if (!p->task->shortlisted) return p->logits + piece;
     int32_t common = p->model->sizes.common, low = 0, high = common - 1;
     while (low < high) {
         int32_t middle = (low + high) / 2;

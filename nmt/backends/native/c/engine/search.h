@@ -49,7 +49,7 @@ typedef struct {
     float log_probability;
 } Choice;
 
-// What the model makes of one row. Its logits are of the common pieces, and then of its sentence's own.
+// What the model makes of one row. With a shortlist, its logits are of the common pieces and then its own.
 typedef struct {
     const Model *model;
     const Task *task;
@@ -59,6 +59,7 @@ typedef struct {
 
 // predictions.c
 
+int64_t logit_count(const Model *model, const Task *task);
 Prediction predict(const Model *model, const Task *task, float *logits, const float *attention);
 void apply_rules(Prediction *prediction, const Link *links, int32_t last, int position, int no_repeat);
 Choice choice_of(const Prediction *prediction, int32_t piece);

@@ -13,6 +13,7 @@ Task *read_tasks(Pool *pool, const int32_t *numbers, int count) {
     for (Task *task = tasks; tasks && task < tasks + count; task++) {
         task->cap = *numbers++;
         task->term_count = *numbers++;
+        task->shortlisted = *numbers++;
         task->source = next_pieces(&numbers);
         task->prefix = next_pieces(&numbers);
         task->own = next_pieces(&numbers);
