@@ -6,7 +6,7 @@ from pydantic import Field
 
 from nmt.config.schema import SearchConfig
 
-FAST_MARGIN = 1.5  # the fast mode drops a hypothesis this far, in log-probability, behind the best
+FAST_MARGIN = 1.0  # the fast mode drops a hypothesis this far, in log-probability, behind the best
 
 
 class SearchOptions(SearchConfig):

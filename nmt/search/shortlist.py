@@ -1,19 +1,7 @@
 """The pieces that a translation is likely to need, so that the fast mode can leave out the others' logits."""
 
-import os
-from collections.abc import Iterable
-from functools import lru_cache
-
-import numpy as np
-
-from nmt.data.word_table import WordTable, possible_words
-from nmt.search.hypotheses import SearchTask
-from nmt.text.special import EOS
-from nmt.text.subwords import WORD_START, Vocabulary
-
-COMMON_WORDS = int(os.environ.get("CW", 300))  # the target's commonest are on every list
-TRANSLATIONS = int(os.environ.get("TR", 30))  # of each source word
-LEAST_COUNT = int(os.environ.get("LC", 2))  # the table knows too little of a rarer word
+COMMON_WORDS = 600  # the target's commonest are on every list
+TRANSLATIONS = 30  # of each source word
 KEPT_WORDS = 50_000
 
 
@@ -22,8 +10,7 @@ class Shortlist:
 
     def __init__(self, table: WordTable, vocabulary: Vocabulary) -> None:
         self._table, self._vocabulary = table, vocabulary
-        known = np.flatnonzero(table.counts >= LEAST_COUNT).tolist()
-        self._known = {table.source_words[index]: index for index in known}
+        self._known = {word: index for index, word in enumerate(table.source_words)}
         self._starts = np.searchsorted(table.sources, np.arange(len(table.source_words) + 1))
         target = vocabulary.target
         texts = {id: target.piece(id).lstrip(WORD_START) for id in range(len(target)) if target.is_text(id)}
