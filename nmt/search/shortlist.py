@@ -1,5 +1,15 @@
 """The pieces that a translation is likely to need, so that the fast mode can leave out the others' logits."""
 
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+
+from nmt.data.word_table import WordTable, possible_words
+from nmt.search.hypotheses import SearchTask
+from nmt.text.special import EOS
+from nmt.text.subwords import WORD_START, Vocabulary
+
 COMMON_WORDS = 600  # the target's commonest are on every list
 TRANSLATIONS = 30  # of each source word
 KEPT_WORDS = 50_000
