@@ -113,7 +113,7 @@ def assert_the_change_ran(tiny, stock, name):
     searched, forced = json.loads((tiny.folder / "scores.json").read_text())
     assert searched == pytest.approx(forced, abs=1e-3)
     (choice,) = [line for line in (tiny.run / "train.log").read_text().splitlines() if "Training on" in line]
-    assert "CPU time loops" in choice and f"plain PyTorch for {name} (" in choice
+    assert "native kernels" in choice and f"plain PyTorch for {name} (" in choice
 
 
 @pytest.mark.parametrize("name", EDITS)

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from nmt.backends.cudnn import cudnn_scan, suits_cudnn
 from nmt.backends.time_loops import AttentionLoop, AttentionScan, NewLoop, Scan, TimeLoop, cell_weights
-from nmt.backends.weights import Inject, LookUp, ShadowMatmul, Weights, add_matmul, gradient_of
+from nmt.backends.weights import Inject, LookUp, ShadowMatmul, Weights, gradient_of
 from nmt.model.attention import Attention, Memory
 from nmt.model.cells.base import Cell
 from nmt.model.decoder import Decoder, add_to_state
@@ -41,7 +41,7 @@ class Accelerator:
 
     def __init__(self, network: Network, dtype: torch.dtype, changed: Collection[object]) -> None:
         """`changed` are the layers, objectives and optimisers that must run as they are written."""
-        self.network, self.weights, self.changed = network, Weights(dtype), changed
+        self.network, self.weights, self.changed = network, self.new_weights(dtype), changed
         if dtype != network.output_table.dtype:
             self.weights.shadows = {weight: weight.detach().to(dtype) for weight in network.parameters()}
         for module in network.modules():
@@ -49,6 +49,9 @@ class Accelerator:
                 self.speed_up(module)
         follow(network, "backpropagate", self.weights.finish)
         follow(network, "load_weights", self.weights.refresh_shadows)
+
+    def new_weights(self, dtype: torch.dtype) -> Weights:
+        return Weights(dtype)
 
     def speed_up(self, module: nn.Module) -> None:
         if isinstance(module, Layer):
@@ -142,13 +145,14 @@ class Accelerator:
         rows = max(min(self.logits_at_once // pieces, len(states) + 1) // 2, 1) * 2  # even: R-Drop pairs rows
         buffer = states.new_empty(rows, pieces + -pieces % 16)[:, :pieces]  # aligned rows multiply faster
         dstates, loss = torch.empty_like(states), table.new_zeros(())
+        ahead, back = self.weights.right_side(operand.T), self.weights.right_side(operand)
         for x, chunk_gold, dx in zip(
             states.detach().split(rows), gold.split(rows), dstates.split(rows), strict=True
         ):
-            logits = torch.mm(x, operand.T, out=buffer[: len(x)])
+            logits = self.weights.matmul(x, ahead, buffer[: len(x)])
             loss += self.replace_by_gradient(logits, chunk_gold, objective)
-            torch.mm(logits, operand, out=dx)
-            add_matmul(total, logits, x)
+            self.weights.matmul(logits, back, dx)
+            self.weights.add_matmul(total, logits, x)
         Inject.apply(states, dstates).backward()
         return loss
 

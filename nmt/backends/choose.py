@@ -14,7 +14,7 @@ import torch
 from torch import nn
 
 from nmt.backends.accelerator import Accelerator, follow
-from nmt.backends.cpu.accelerator import CpuAccelerator
+from nmt.backends.cpu.accelerator import cpu_accelerator
 from nmt.backends.cpu.matmuls import PackedMatmuls
 from nmt.backends.cpu.stepper import CpuStepper
 from nmt.backends.fingerprints import change_in, change_to
@@ -122,7 +122,7 @@ def choose_precision(device: torch.device, speed: SpeedConfig) -> tuple[torch.dt
 
 def _accelerator_for(on_gpu: bool, obstacle: str | None) -> tuple[type[Accelerator], str]:
     if not on_gpu:
-        return CpuAccelerator, "CPU time loops"
+        return cpu_accelerator()
     if obstacle:
         return Accelerator, f"unfused time loops ({obstacle})"
     from nmt.backends.triton.accelerator import TritonAccelerator

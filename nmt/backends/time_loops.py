@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from torch import Tensor
 
-from nmt.backends.weights import Weights, add_matmul, gradient_of
+from nmt.backends.weights import Weights, gradient_of
 from nmt.model.attention import Attention
 from nmt.model.cells import Cell, GruCell, LstmCell
 
@@ -51,7 +51,8 @@ class TimeLoop:
         self.width = cell.norms[0].bias.shape[1] // self.normed_gates
         self.started = initial is not None
         self.operands = [weights.operand(weight) for weight in cell.recurrent]
-        self.z = (self.x @ weights.operand(cell.input).flatten(0, 1).T).unflatten(-1, (self.directions, -1))
+        z = weights.matmul(self.x, weights.operand(cell.input).flatten(0, 1).T)
+        self.z = z.unflatten(-1, (self.directions, -1))
         # Row t + 1 is the state after position t, and row 0 the initial one.
         self.outputs = self.record(self.feedback, extra=1)
         self.output = self.scratch(self.feedback)
@@ -91,15 +92,15 @@ class TimeLoop:
 
     def end_backward(self) -> tuple[Tensor, Tensor | None]:
         """Adds to all of the cell's gradients. Returns those of x and of the initial output."""
-        dz = self.dz.flatten(2)
-        dx = dz @ self.weights.operand(self.cell.input).flatten(0, 1)
-        add_matmul(gradient_of(self.cell.input).flatten(0, 1), dz.flatten(0, 1), self.x.flatten(0, 1))
+        dz, weights = self.dz.flatten(2), self.weights
+        dx = weights.matmul(dz, weights.operand(self.cell.input).flatten(0, 1))
+        weights.add_matmul(gradient_of(self.cell.input).flatten(0, 1), dz.flatten(0, 1), self.x.flatten(0, 1))
         self.add_cell_gradients()
         return dx, self.initial_gradient() if self.started else None
 
     def add_feedback_gradient(self, weight: Tensor, dz: Tensor) -> None:
         """For a weight that multiplied the previous step's output to give dz's part of z."""
-        total, first = gradient_of(weight), 0 if self.started else 1
+        total, first, add_matmul = gradient_of(weight), 0 if self.started else 1, self.weights.add_matmul
         add_matmul(total[0], dz[first:, :, 0].flatten(0, 1), self.outputs[first:-1, :, 0].flatten(0, 1))
         if self.directions == 2:
             add_matmul(total[1], dz[:-1, :, 1].flatten(0, 1), self.outputs[2:, :, 1].flatten(0, 1))

@@ -42,12 +42,25 @@ class Weights:
         for weight, shadow in self.shadows.items():
             shadow.copy_(weight.detach())
 
+    def right_side(self, matrix: Tensor) -> Any:
+        """A matrix (I, O) in the form that `matmul` takes fastest, for one that is used many times."""
+        return matrix
+
+    def matmul(self, x: Tensor, right: Any, out: Tensor | None = None, add: bool = False) -> Tensor:
+        """x (..., I) · right (I, O). Written or added to `out`, x must be a matrix."""
+        if out is None:
+            return x @ right
+        return out.addmm_(x, right) if add else torch.mm(x, right, out=out)
+
+    def add_matmul(self, total: Tensor, dy: Tensor, x: Tensor) -> None:
+        add_matmul(total, dy, x)
+
     def add_gradient(self, weight: Tensor, dy: Tensor, x: Tensor) -> None:
         """The gradient of y = x·weightᵀ, for a weight (O, I) or a stack of them (D, O, I)."""
         total = gradient_of(weight).view(-1, *weight.shape[-2:])
         dy, x = dy.reshape(len(total), -1, dy.shape[-1]), x.reshape(len(total), -1, x.shape[-1])
         for direction in range(len(total)):
-            add_matmul(total[direction], dy[direction], x[direction])
+            self.add_matmul(total[direction], dy[direction], x[direction])
 
     def defer_gradient(self, weight: Tensor, dy: Tensor, x: Tensor) -> None:
         """As `add_gradient`, but all of a time loop's steps become one large matmul in `finish`."""
@@ -65,13 +78,13 @@ class ShadowMatmul(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, weights: Weights, deferred: bool) -> Tensor:
         ctx.save_for_backward(x)
-        ctx.weight, ctx.operand = weight, weights.operand(weight)
+        ctx.weight, ctx.operand, ctx.matmul = weight, weights.operand(weight), weights.matmul
         ctx.add_gradient = weights.defer_gradient if deferred else weights.add_gradient
-        return x @ ctx.operand.mT
+        return ctx.matmul(x, ctx.operand.mT)
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        dx = dy @ ctx.operand if ctx.needs_input_grad[0] else None
+        dx = ctx.matmul(dy, ctx.operand) if ctx.needs_input_grad[0] else None
         ctx.add_gradient(ctx.weight, dy, *ctx.saved_tensors)
         return dx, None, None, None
 

@@ -97,8 +97,8 @@ def test_the_fused_search_is_only_for_the_stock_decoder(hopper, attention, fused
 
 
 @pytest.mark.parametrize("activity", ["Training", "Validating", "Translating"])
-def test_the_stock_model_takes_every_fast_path_of_a_cpu(activity, caplog):
+def test_the_stock_model_takes_every_fast_path_of_a_cpu(activity, caplog, library):
     with caplog.at_level("DEBUG"):
         backend = choose(activity, new_network(), SpeedConfig(precision="fp32"))
-    assert caplog.messages == [f"{activity} on the CPU: CPU time loops, fp32"]
+    assert caplog.messages == [f"{activity} on the CPU: native kernels ({library.instruction_set}), fp32"]
     assert isinstance(backend.stepper, CpuStepper) == (activity != "Training")

@@ -1,0 +1,112 @@
+// One step of the LSTM after its matmul, forward and back. The way back computes the gates again, which is
+// quicker than storing them. At padding the state is zero and no gradient passes.
+
+#include "norm.h"
+
+typedef struct {
+    int64_t parts, bf16, steps, rows, directions, width, feedback;
+    int64_t step, has_past;
+    const int64_t *lengths;  // (rows) or null
+    const float *gate_gain;  // (directions, 4*width) or null
+    const float *gate_bias;  // (directions, 4*width)
+    const float *cell_gain;  // (directions, width) or null
+    const float *cell_bias;  // (directions, width) or null
+    const void *recurrent;   // (directions, rows, 4*width): this step's matmul, if it has a past
+    void *z;                 // (steps, rows, directions, 4*width): the input's matmul; then the sum; then dz
+    float *cell_states;      // (steps, rows, directions, width)
+    void *output;            // (directions, rows, feedback)
+    void *outputs;           // (steps+1, rows, directions, feedback)
+    float *scratch;          // (parts, 5*width)
+    const void *doutputs;    // (steps, rows, directions, feedback) or null, like the rest, on the way forward
+    const void *doutput;     // (directions, rows, feedback) or null
+    float *dcell_state;      // (directions, rows, width) or null
+    float *dgate_affine;     // (parts, directions, 2, 4*width) or null
+    float *dcell_affine;     // (parts, directions, 2, width) or null
+} Lstm;
+
+// One row and direction at this step.
+typedef struct {
+    int64_t recorded, current;  // its number in the records, and in what holds one step
+    int real;
+    Row z, c, c_before;
+    Row gates, i, f, o, u, read;  // scratch: the normalised z and its quarters, and the normalised c
+    Norm gate_norm, cell_norm;
+} Place;
+
+INLINE Place place(const Lstm *a, int64_t part, int64_t row, int64_t direction) {
+    int64_t h = a->width, time = direction ? a->steps - 1 - a->step : a->step;
+    int64_t recorded = (time * a->rows + row) * a->directions + direction;
+    int64_t before = !a->step ? recorded : recorded + (direction ? 1 : -1) * a->rows * a->directions;
+    float *scratch = a->scratch + part * 5 * h;
+    return (Place){
+        recorded, direction * a->rows + row, !a->lengths || time < a->lengths[row],
+        row_at(a->z, recorded * 4 * h, 4 * h, a->bf16),
+        floats(a->cell_states + recorded * h, h), floats(a->cell_states + before * h, h),
+        floats(scratch, 4 * h), floats(scratch, h), floats(scratch + h, h), floats(scratch + 2 * h, h),
+        floats(scratch + 3 * h, h), floats(scratch + 4 * h, h),
+        norm_at(a->gate_gain, a->gate_bias, direction * 4 * h),
+        norm_at(a->cell_gain, a->cell_bias, direction * h),
+    };
+}
+
+INLINE void step_forward(const Lstm *a, int64_t part, int64_t row, int64_t direction) {
+    Place p = place(a, part, row, direction);
+    int64_t h = a->width;
+    Row output = row_at(a->output, p.current * a->feedback, h, a->bf16);
+    Row recorded = row_at(a->outputs, (p.recorded + a->rows * a->directions) * a->feedback, h, a->bf16);
+    if (!p.real) return clear(p.c), clear(output), clear(recorded);
+    Row recurrent = row_at(a->recurrent, p.current * 4 * h, 4 * h, a->bf16);
+    if (a->has_past) EACH_VECTOR(j, 4 * h) add_to(p.z, j, get(recurrent, j));
+    normalise(&p.gate_norm, p.z, p.gates);
+    EACH_VECTOR(j, h) {
+        vec c = vec_sigmoid(get(p.i, j)) * vec_tanh(get(p.u, j));
+        put(p.c, j, a->step ? multiply_add(vec_sigmoid(get(p.f, j)), get(p.c_before, j), c) : c);
+    }
+    normalise(&p.cell_norm, p.c, p.read);
+    EACH_VECTOR(j, h) {
+        vec y = vec_sigmoid(get(p.o, j)) * vec_tanh(get(p.read, j));
+        put(output, j, y), put(recorded, j, y);
+    }
+}
+
+// Each row of scratch gives way to its gradient.
+INLINE void step_backward(const Lstm *a, int64_t part, int64_t row, int64_t direction) {
+    Place p = place(a, part, row, direction);
+    int64_t h = a->width, sums = part * a->directions + direction;
+    Row dc_after = floats(a->dcell_state + p.current * h, h);
+    if (!p.real) return clear(p.z), clear(dc_after);
+    Row from_above = row_at(a->doutputs, p.recorded * a->feedback, h, a->bf16);
+    Row from_after = row_at(a->doutput, p.current * a->feedback, h, a->bf16);
+    normalise(&p.gate_norm, p.z, p.gates);
+    normalise(&p.cell_norm, p.c, p.read);
+    EACH_VECTOR(j, h) {
+        vec dh = get(from_above, j) + get(from_after, j);
+        vec o = vec_sigmoid(get(p.o, j)), read = vec_tanh(get(p.read, j));
+        put(p.o, j, dh * read * o * (1 - o));
+        put(p.read, j, dh * o * (1 - read * read));
+    }
+    normalise_back(p.cell_norm, p.c, p.read, p.read, a->dcell_affine + sums * 2 * h);
+    EACH_VECTOR(j, h) {
+        vec dc = get(p.read, j) + get(dc_after, j);
+        vec i = vec_sigmoid(get(p.i, j)), f = vec_sigmoid(get(p.f, j)), u = vec_tanh(get(p.u, j));
+        put(p.i, j, dc * u * i * (1 - i));
+        put(p.f, j, a->step ? dc * get(p.c_before, j) * f * (1 - f) : splat(0));
+        put(p.u, j, dc * i * (1 - u * u));
+        put(dc_after, j, dc * f);
+    }
+    normalise_back(p.gate_norm, p.z, p.gates, p.z, a->dgate_affine + sums * 8 * h);
+}
+
+EXPORT void lstm_forward(int64_t begin, int64_t end, const Lstm *arguments) {
+    const Lstm a = *arguments;
+    for (int64_t row = share(a.rows, begin, a.parts); row < share(a.rows, end, a.parts); row++)
+        for (int64_t direction = 0; direction < a.directions; direction++)
+            step_forward(&a, begin, row, direction);
+}
+
+EXPORT void lstm_backward(int64_t begin, int64_t end, const Lstm *arguments) {
+    const Lstm a = *arguments;
+    for (int64_t row = share(a.rows, begin, a.parts); row < share(a.rows, end, a.parts); row++)
+        for (int64_t direction = 0; direction < a.directions; direction++)
+            step_backward(&a, begin, row, direction);
+}

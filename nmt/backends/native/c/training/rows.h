@@ -1,0 +1,73 @@
+// What training's kernels share. Each takes a range of parts and a struct of arguments, which is how torch's
+// thread pool calls a function. nmt/backends/cpu/kernels.py fills the struct by reading its declaration, and
+// holds each tensor to the type and the shape that stand there. `void` is bf16 if `bf16` is set, else fp32.
+
+#pragma once
+
+#include <math.h>
+
+#include "vector.h"
+
+// Where a part's share of `count` things begins.
+INLINE int64_t share(int64_t count, int64_t part, int64_t parts) { return count * part / parts; }
+
+INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+// Numbers in either precision, read and written a vector at a time. Lanes past the end read as zero.
+typedef struct {
+    char *start;
+    int64_t size, bf16;
+} Row;
+
+typedef uint16_t short_vec __attribute__((vector_size(2 * LANES)));
+
+INLINE Row row_at(const void *numbers, int64_t offset, int64_t size, int64_t bf16) {
+    return (Row){(char *)numbers + offset * (bf16 ? 2 : 4), size, bf16};
+}
+
+INLINE Row floats(const float *numbers, int64_t size) { return row_at(numbers, 0, size, 0); }
+
+INLINE short_vec get_shorts(const void *start, int64_t size, int64_t j) {
+    short_vec whole, some;
+    if (size - j >= LANES) return memcpy(&whole, (const uint16_t *)start + j, sizeof whole), whole;
+    memset(&some, 0, sizeof some);
+    return memcpy(&some, (const uint16_t *)start + j, 2 * (size - j)), some;
+}
+
+INLINE vec get(Row row, int64_t j) {
+    if (!row.bf16) return load_up_to((const float *)row.start + j, row.size - j);
+    return (vec)(__builtin_convertvector(get_shorts(row.start, row.size, j), uvec) << 16);
+}
+
+INLINE void put(Row row, int64_t j, vec x) {
+    if (!row.bf16) return store_up_to((float *)row.start + j, x, row.size - j);
+    uvec bits = (uvec)where(x == x, x, splat(NAN));  // rounding could carry out of another NaN
+    short_vec whole = __builtin_convertvector((bits + 0x7fff + (bits >> 16 & 1)) >> 16, short_vec);
+    if (row.size - j >= LANES) memcpy(row.start + 2 * j, &whole, sizeof whole);
+    else memcpy(row.start + 2 * j, (short_vec[]){whole}, 2 * (row.size - j));
+}
+
+INLINE void add_to(Row row, int64_t j, vec x) { put(row, j, get(row, j) + x); }
+
+INLINE void clear(Row row) { memset(row.start, 0, row.size * (row.bf16 ? 2 : 4)); }
+
+// x in the lanes that lie inside the row, and `outside` in the others.
+INLINE vec inside(Row row, int64_t j, vec x, float outside) {
+    return row.size - j >= LANES ? x : where(lane_numbers() < (int32_t)(row.size - j), x, splat(outside));
+}
+
+#define EACH_VECTOR(j, size) for (int64_t j = 0; j < (size); j += LANES)
+
+// Leaves e^(x − the largest x) in `powers`, which may be x. Returns the largest, and the powers' sum.
+INLINE float exponentiate(Row x, Row powers, float *sum) {
+    vec tops = splat(-INFINITY), sums = {0};
+    EACH_VECTOR(j, x.size) tops = maximum(tops, inside(x, j, get(x, j), -INFINITY));
+    float top = max_lanes(tops);
+    EACH_VECTOR(j, x.size) {
+        vec power = inside(x, j, vec_exp(get(x, j) - top), 0);
+        put(powers, j, power);
+        sums += power;
+    }
+    *sum = sum_lanes(sums);
+    return top;
+}
