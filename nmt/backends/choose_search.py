@@ -30,7 +30,7 @@ def choose_search(
     """Several models are an ensemble."""
     native = _native(activity, models, fast) if device == "cpu" and (speed.fused or fast) else None
     budget = BUDGETS[device.partition(":")[0]]
-    return Searcher(budget, native, partial(_stepped, activity, models, device, speed, fast))
+    return Searcher(budget, native, partial(_stepped, activity, models, device, speed, fast), fast)
 
 
 def _native(activity: "Activity", models: Sequence[TrainedModel], fast: bool) -> NativeSearch | None:

@@ -1,7 +1,8 @@
 """Beam search that must place terms: a grid search (Hokamp and Liu, 2017), guided by attention.
 
 Hypotheses compete only within a bank: with those that have as many terms left to place. So one that has
-paid for a term is not pushed out by one that has yet to. Only the bank with none left may end.
+paid for a term is not pushed out by one that has yet to. Only the bank with none left may end. A beam
+for each bank is costly, so but for raw lines they share one, beside which each may keep its best.
 
 A term is placed in one of two ways. The model may write it, at its own probabilities; that is always
 possible. But a term that it does not know would derail it, and would cost as much in one place as in
@@ -20,7 +21,7 @@ from torch import Tensor
 
 from nmt.search.beam import top_pieces
 from nmt.search.hypotheses import Beams, Choice, SearchTask, Term, TermState, length_caps
-from nmt.search.options import SearchOptions
+from nmt.search.options import BANK_MARGIN, SearchOptions
 from nmt.search.steppers import Prediction
 from nmt.text.special import EOS
 
@@ -50,11 +51,21 @@ class Extension(NamedTuple):
     term_state: TermState
 
 
+class Entry(NamedTuple):
+    """An extension in its bank."""
+
+    total: float
+    unplaced: int
+    leads: bool  # it is its bank's best
+    row: int
+    extension: Extension
+
+
 class TermPlacer:
     """Chooses so that every finished hypothesis holds its task's terms.
 
-    `inside_word` (V,) marks the pieces that would run on from a term, as `s` does from `dog`. With a
-    `margin`, it drops what is that far behind its bank's best.
+    `inside_word` (V,) marks the pieces that would run on from a term, as `s` does from `dog`. A shared
+    beam narrows, and has a `margin`, as `Likeliest` does.
     """
 
     def __init__(
@@ -64,7 +75,7 @@ class TermPlacer:
         inside_word: Tensor,
         margin: float = math.inf,
     ) -> None:
-        self._margin = margin
+        self._rooms, self._shared, self._margin = [options.beam] * len(tasks), options.shares_beam, margin
         self._tasks, self._beam, self._inside_word = tasks, options.beam, inside_word
         self._caps = length_caps(tasks, options.max_ratio)
 
@@ -80,13 +91,16 @@ class TermPlacer:
                     inside = bool(term_state.rest or term_state.standing)
                     banks[sentence, len(term_state.unplaced), inside].append((index, extension))
 
-        def total(entry: tuple[int, Extension]) -> float:
-            return totals[entry[0]] + entry[1].log_probability + entry[1].penalty
-
-        kept: list[tuple[int, Extension]] = []
-        for _, bank in sorted(banks.items()):
-            bank.sort(key=total, reverse=True)
-            kept += [entry for entry in bank[: self._beam] if total(entry) > total(bank[0]) - self._margin]
+        entries: dict[int, list[Entry]] = defaultdict(list)
+        for (sentence, unplaced, _), bank in sorted(banks.items()):
+            scored = [(totals[row] + each.log_probability + each.penalty, row, each) for row, each in bank]
+            for rank, (total, index, each) in enumerate(
+                sorted(scored, key=lambda entry: -entry[0])[: self._beam]
+            ):
+                entries[sentence].append(Entry(total, unplaced, rank == 0, index, each))
+        if self._shared:
+            entries = {sentence: self._share(sentence, each) for sentence, each in entries.items()}
+        kept = [(entry.row, entry.extension) for each in entries.values() for entry in each]
         return Choice(
             np.array([index for index, _ in kept], np.int64),
             np.array([extension.token for _, extension in kept], np.int64),
@@ -94,6 +108,18 @@ class TermPlacer:
             np.array([extension.penalty for _, extension in kept], np.float32),
             np.fromiter((extension.term_state for _, extension in kept), object, len(kept)),
         )
+
+    def _share(self, sentence: int, entries: list[Entry]) -> list[Entry]:
+        """The likeliest that fit, and each bank's best unless a likelier one has placed more terms."""
+        entries = sorted(entries, key=lambda entry: -entry.total)
+        best, room, fewest, kept = entries[0].total, self._rooms[sentence], math.inf, []
+        for rank, entry in enumerate(entries):
+            fits = rank < room and entry.total > best - self._margin
+            if fits or (entry.leads and entry.unplaced <= fewest and entry.total > best - BANK_MARGIN):
+                kept.append(entry)
+            self._rooms[sentence] -= fits and entry.extension.token == EOS
+            fewest = min(fewest, entry.unplaced)
+        return [entry for entry in kept if self._rooms[sentence] or entry.extension.token == EOS]
 
     def _rows(self, prediction: Prediction, beams: Beams) -> Iterator[Outlook]:
         log_probabilities = prediction.log_probabilities

@@ -7,6 +7,7 @@ from pydantic import Field
 from nmt.config.schema import SearchConfig
 
 FAST_MARGIN = 1.0  # the fast mode drops a hypothesis this far, in log-probability, behind the best
+BANK_MARGIN = 4.0  # a bank's best keeps a place outside a shared beam unless it is this far behind
 
 
 class SearchOptions(SearchConfig):
@@ -31,6 +32,11 @@ class SearchOptions(SearchConfig):
     )
     seed: int = Field(default=1, ge=0, lt=2**32, description="Seeds the draw.")
     attention: bool = Field(default=False, description="Also give attention weights and word alignments.")
+
+    @property
+    def shares_beam(self) -> bool:
+        """Whether the banks of a search with terms have one beam between them, and not one each."""
+        return True
 
 
 def margin_of(options: SearchOptions, fast: bool) -> float:

@@ -34,9 +34,14 @@ class NativeEngine(Protocol):
 
 class Searcher:
     def __init__(
-        self, budget: Budget, native: NativeEngine | None, new_stepped: Callable[[], "SteppedSearch"]
+        self,
+        budget: Budget,
+        native: NativeEngine | None,
+        new_stepped: Callable[[], "SteppedSearch"],
+        fast: bool,
     ) -> None:
         self.budget, self.native, self._new_stepped = budget, native, new_stepped
+        self.fast = fast
         self._stepped = None if native else new_stepped()
         self._lock, self._reported = threading.Lock(), set[str]()
 

@@ -33,6 +33,10 @@ class TranslateOptions(SearchOptions):
     tag: str | None = Field(default=None, description="The source tag, for lines that start with none.")
     first_line: int = Field(default=1, ge=1, description="The first line's number, for warnings and seeds.")
 
+    @property
+    def shares_beam(self) -> bool:
+        return not self.raw
+
     @field_validator("memory", "protect_pattern", mode="before")
     @classmethod
     def _one_or_several(cls, value: Any) -> Any:

@@ -143,8 +143,12 @@ class Pipeline:
         self._attempt([job for job in jobs if not _has_shown(job)], 0, options)
         waiting = list(filter(_has_shown, jobs))
         wide = options if options.sample else options.model_copy(update={"n_best": options.beam})
-        for attempt in range(1 if options.sample else ATTEMPTS):  # choosing among samples would bias them
-            self._attempt(waiting, attempt, wide)
+        # Choosing among samples would bias them.
+        attempts = [(attempt, wide) for attempt in range(1 if options.sample else ATTEMPTS)]
+        if self._searcher.fast and options.n_best < wide.n_best:  # asking for one keeps the beam's margin
+            attempts[:0] = [(0, options), (1, options)]
+        for attempt, asked in attempts:
+            self._attempt(waiting, attempt, asked)
             waiting = [job for job in waiting if job.candidates[0].located.faults]
         wanting = [
             candidate

@@ -15,7 +15,7 @@ from nmt.config.schema import ModelConfig
 from nmt.errors import RunError
 from nmt.search.batching import batches
 from nmt.search.hypotheses import Found, Hypothesis, SearchTask, checked, length_caps
-from nmt.search.options import SearchOptions, margin_of
+from nmt.search.options import BANK_MARGIN, SearchOptions, margin_of
 from nmt.search.shortlist import Shortlist
 from nmt.text.special import EOS
 from nmt.text.subwords import Vocabulary
@@ -76,7 +76,8 @@ class NativeSearch:
         """Either all of the tasks have terms, or none has."""
         if not 1 <= options.n_best <= options.beam <= MAX_BEAM:
             raise ValueError(f"the beam holds the n best, and at most {MAX_BEAM}")
-        rows = options.beam * (1 + 2 * max(len(task.terms) for task in tasks))
+        banks = 1 + 2 * max(len(task.terms) for task in tasks)
+        rows = options.beam + banks - 1 if options.shares_beam else options.beam * banks
         return checked(self._in_batches(partial(self._search, options), tasks, rows, options.max_ratio))
 
     def attention(self, tasks: Sequence[SearchTask], hypotheses: Sequence[Hypothesis]) -> list[np.ndarray]:
@@ -116,11 +117,18 @@ class NativeSearch:
         shape = len(tasks), options.n_best, max(caps) + owed + 1  # a term may replace a single piece
         counts, scores = np.zeros(shape[:2], np.int32), np.zeros(shape[:2])
         pieces, values = np.empty(shape, np.int32), np.empty(shape, np.float32)
-        penalties, margin = (options.length_penalty, options.coverage_penalty), margin_of(options, self._fast)
-        settings = np.array(
-            [options.beam, options.n_best, options.no_repeat, *penalties, margin, shape[2]], float
+        settings = [options.beam, options.n_best, options.no_repeat, options.length_penalty]  # as in search.h
+        settings += [
+            options.coverage_penalty,
+            margin_of(options, self._fast),
+            options.shares_beam,
+            BANK_MARGIN,
+        ]
+        inputs = (
+            *self._inputs(tasks, caps, own),
+            np.array([*settings, shape[2]], float),
+            self._inside_word if owed else None,
         )
-        inputs = (*self._inputs(tasks, caps, own), settings, self._inside_word if owed else None)
         self._model.run("engine_search", stop, *inputs, counts, pieces, values, scores)
         return [
             [

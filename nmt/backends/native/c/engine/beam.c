@@ -44,7 +44,7 @@ static void extend_row(Search *s, int64_t row, float *logits, int position) {
     Prediction prediction = predict(s->model, sentence->task, logits, s->decoder.attention + row * s->decoder.longest);
     apply_rules(&prediction, s->links, from.link.before, position, s->settings.no_repeat);
     if (sentence->task->term_count) {
-        extend_with_terms(&(Outlook){sentence, &prediction, from, position, s->inside_word});
+        extend_with_terms(&(Outlook){sentence, &prediction, from, position, s->settings.beam, s->inside_word});
         return;
     }
     Choice best[MAX_BEAM];
@@ -124,25 +124,47 @@ static void finish(Search *s, int64_t index, const Hypothesis *ended, int positi
     put_result(s, slot, s->pieces + start, s->log_probabilities + start, count, score);
 }
 
+// Settles how many of each bank are kept, if they share the beam. A sentence without terms has one bank.
+static void share_beam(Sentence *sentence, const Settings *settings) {
+    Bank *banks = sentence->banks, *end = banks + bank_count(sentence->task);
+    int ranked[2 * MAX_TERMS + 2] = {0}, room = sentence->room, fewest = MAX_TERMS;
+    float best = 0;
+    for (int rank = 0;; rank++) {
+        int from = NONE;
+        for (int i = 0; banks + i < end; i++)
+            if (ranked[i] < banks[i].count &&
+                (from == NONE || banks[i].best[ranked[i]].total > banks[from].best[ranked[from]].total))
+                from = i;
+        if (from == NONE) return;
+        const Hypothesis *h = &banks[from].best[ranked[from]++];
+        if (!rank) best = h->total;
+        bool fits = rank < room && best - h->total < settings->margin;
+        bool spared = ranked[from] == 1 && from / 2 <= fewest && best - h->total < settings->bank_margin;
+        banks[from].kept += fits || spared;
+        sentence->room -= fits && h->link.piece == EOS;
+        if (from / 2 < fewest) fewest = from / 2;
+    }
+}
+
 // Empties a sentence's banks into the next step's rows, unless none of them could still win.
 static void advance(Search *s, int32_t index, int position) {
     Sentence *sentence = &s->sentences[index];
     const Task *task = sentence->task;
     int64_t first_row = s->row_count, n_best = s->settings.n_best;
+    bool shared = s->settings.shares_beam || !task->term_count;
+    if (shared) share_beam(sentence, &s->settings);
     float best = -INFINITY;
-    for (Bank *bank = sentence->banks; bank < sentence->banks + bank_count(task); bank->count = 0, bank++)
-        for (Hypothesis *h = bank->best; h < bank->best + bank->count; h++) {
-            if (h->total <= bank->best->total - (float)s->settings.margin && h != bank->best) break;
-            if (h->link.piece == EOS) {
-                finish(s, index, h, position);
-                if (!task->term_count) sentence->room--;
-            } else if (position < task->cap) {
+    for (Bank *bank = sentence->banks; bank < sentence->banks + bank_count(task); bank++) {
+        for (Hypothesis *h = bank->best; h < bank->best + (shared ? bank->kept : bank->count); h++)
+            if (h->link.piece == EOS) finish(s, index, h, position);
+            else if (sentence->room && position < task->cap) {
                 int32_t row = s->row_count++, link = s->link_count++;
                 s->links[link] = h->link, s->rows[row] = (Row){index, h->row, h->link.piece};
                 s->live[row] = (Hypothesis){row, h->total, {.before = link, .term = NONE}, h->terms};
                 best = fmaxf(best, h->total);
             }
-        }
+        bank->count = bank->kept = 0;
+    }
     double to_beat = sentence->finished == n_best ? s->results.scores[(index + 1) * n_best - 1] : -INFINITY;
     if (best / pow(task->cap + 1, s->settings.length_penalty) <= to_beat) s->row_count = first_row;
 }
@@ -155,7 +177,7 @@ static void start_sentence(Search *s, Sentence *sentence, const Task *task) {
     *sentence = (Sentence){task, own_table, TAKE(pool, Bank, banks), beam, 0};
     Hypothesis *places = TAKE(pool, Hypothesis, banks * beam);
     if (pool->failed) return;
-    for (int bank = 0; bank < banks; bank++) sentence->banks[bank] = (Bank){places + bank * beam, 0};
+    for (int bank = 0; bank < banks; bank++) sentence->banks[bank] = (Bank){places + bank * beam, 0, 0};
     copy_outputs(&sentence->own_table, &s->model->table, task->own.ids);
 }
 
@@ -164,7 +186,8 @@ static bool start_search(Search *s, const Task *tasks, int count) {
     int64_t rows = 0, links = 0, columns = 0;
     s->sentences = TAKE(pool, Sentence, count);
     for (int i = 0; i < count && !pool->failed; i++) {
-        int64_t most = bank_count(&tasks[i]) * (int64_t)s->settings.beam;
+        int64_t banks = bank_count(&tasks[i]), beam = s->settings.beam;
+        int64_t most = s->settings.shares_beam ? beam + banks - 1 : beam * banks;
         rows += most, links += most * tasks[i].cap;
         if (logit_count(s->model, &tasks[i]) > columns) columns = logit_count(s->model, &tasks[i]);
         start_sentence(s, &s->sentences[i], &tasks[i]);

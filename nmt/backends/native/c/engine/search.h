@@ -8,6 +8,7 @@
 
 typedef struct {
     double beam, n_best, no_repeat, length_penalty, coverage_penalty, margin;
+    double shares_beam, bank_margin;
     double result_size;  // the room for each result's pieces
 } Settings;
 
@@ -34,7 +35,7 @@ typedef struct {
 // Extensions that compete, best first.
 typedef struct {
     Hypothesis *best;
-    int32_t count;
+    int32_t count, kept;
 } Bank;
 
 typedef struct {
@@ -75,7 +76,7 @@ typedef struct {
     Sentence *sentence;
     const Prediction *prediction;
     Hypothesis from;  // with its own row, and a link that leads to its last piece
-    int position;
+    int position, beam;
     const uint8_t *inside_word;
 } Outlook;
 

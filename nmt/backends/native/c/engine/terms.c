@@ -27,7 +27,7 @@ static void extend(const Outlook *o, Link link, Choice choice, double penalty, T
     if (choice.piece != EOS && o->position + 1 + owed > task->cap) return;
     link.piece = choice.piece, link.log_probability = choice.log_probability;
     float total = o->from.total + choice.log_probability + (float)penalty;
-    offer(&o->sentence->banks[bank], o->sentence->room, (Hypothesis){o->from.row, total, link, state});
+    offer(&o->sentence->banks[bank], o->beam, (Hypothesis){o->from.row, total, link, state});
 }
 
 // With the model's own pieces, after any term has been closed.
@@ -35,7 +35,7 @@ static void extend_freely(const Outlook *o, Link link, double penalty) {
     TermState state = o->from.terms;
     Choice best[MAX_BEAM];
     const uint8_t *barred = state.current == NONE ? NULL : o->inside_word;
-    int count = top_pieces(o->prediction, o->sentence->room, INFINITY, barred, best);
+    int count = top_pieces(o->prediction, o->beam, INFINITY, barred, best);
     for (int index = 0; index < o->sentence->task->term_count; index++)
         if (state.unplaced >> index & 1) penalty += log(1 - attention_on(o, index));
     bool wants_to_end = count && best[0].piece == EOS;
