@@ -1,9 +1,10 @@
 import os
+from contextlib import suppress
 
 import pytest
 import torch
 
-from nmt.backends.native.build import build
+from nmt.backends.native.build import BuildError, build
 from nmt.backends.native.library import load_library, usable_sets
 from tests.training.helpers import Tiny
 
@@ -11,7 +12,8 @@ GPU = torch.cuda.is_available()
 if not GPU:
     os.environ["TRITON_INTERPRET"] = "1"  # kernels then run on CPU tensors
 torch.set_num_threads(1)  # tests are tiny, and run side by side
-build()  # the native library, if its sources have changed
+with suppress(BuildError):  # one test reports it
+    build()  # the native library, if its sources have changed
 
 
 def pytest_runtest_setup(item):

@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -23,6 +24,7 @@ BUILT = Path(__file__).with_name("built")
 SUFFIX = ".dll" if sys.platform == "win32" else ".so"
 
 FLAGS = ["-std=gnu11", "-O2", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
+SHARED = ["-shared", "-fPIC", "-g0"]
 AVX2 = ["-mavx2", "-mfma"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
 INSTRUCTION_SETS = {  # slowest first
@@ -58,20 +60,27 @@ def library_paths() -> dict[str, Path]:
 
 
 def system_compiler() -> list[str] | None:
-    """`CC`, or else the first on the path. Microsoft's lacks the vector extensions."""
+    """`CC`, or else the first on the path that works. Microsoft's lacks the vector extensions."""
     if os.environ.get("CC"):
         return shlex.split(os.environ["CC"], posix=sys.platform != "win32")
-    return next(([name] for name in ("cc", "gcc", "clang") if shutil.which(name)), None)
+    for name in filter(shutil.which, ("cc", "gcc", "clang")):
+        with suppress(BuildError), tempfile.TemporaryDirectory() as scratch:  # it may be old, or lack headers
+            probe = [SOURCES / "processor.c"]
+            compile_files([name], instruction_sets()[-1], probe, Path(scratch, f"probe{SUFFIX}"), *SHARED)
+            return [name]
+    return None
 
 
-def compile_sources(compiler: list[str], instruction_set: str, output: Path, *arguments: str) -> None:
+def compile_files(
+    compiler: list[str], instruction_set: str, files: list[Path], output: Path, *arguments: str
+) -> None:
     flags = INSTRUCTION_SETS[instruction_set]
     if compiler == ZIG:  # it would build for this very processor, and has its own names for ARM's
         flags = ["-mcpu=baseline+dotprod"] if instruction_set == "neon" else ["-mcpu=baseline", *flags]
-    files = [str(file) for file in source_files() if file.suffix == ".c"]
-    command = [*compiler, *FLAGS, *flags, f"-DISA_{instruction_set}", f"-I{SOURCES}", *arguments, *files]
+    command = [*compiler, *FLAGS, *flags, f"-DISA_{instruction_set}", f"-I{SOURCES}", *arguments]
+    command += [*(str(file) for file in files if file.suffix == ".c"), "-o", str(output), "-lm"]
     try:
-        done = subprocess.run([*command, "-o", output, "-lm"], capture_output=True, errors="replace")
+        done = subprocess.run(command, capture_output=True, errors="replace")
     except OSError as error:
         raise BuildError(f"{compiler[0]} cannot be run: {error.strerror}") from error
     if done.returncode:
@@ -84,13 +93,13 @@ def build() -> list[Path]:
     if missing := [name for name, path in paths.items() if not path.exists()]:
         compiler = system_compiler() or (ZIG if find_spec("ziglang") else None)
         if compiler is None:
-            raise BuildError("there is no C compiler; `pip install ziglang` brings one")
+            raise BuildError("there is no working C compiler; `pip install ziglang` brings one")
         BUILT.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=BUILT) as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
 
             def build_one(name: str) -> None:
                 output = Path(scratch, paths[name].name)
-                compile_sources(compiler, name, output, "-shared", "-fPIC", "-g0")
+                compile_files(compiler, name, source_files(), output, *SHARED)
                 output.replace(paths[name])
 
             list(pool.map(build_one, missing))

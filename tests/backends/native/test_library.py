@@ -6,6 +6,10 @@ from nmt.backends.native import build
 from nmt.backends.native.library import load_library, usable_sets
 
 
+def test_the_library_builds():
+    assert all(path.exists() for path in build.build())
+
+
 def test_the_best_instruction_set_is_the_default(monkeypatch):
     monkeypatch.delenv("NMT_ISA", raising=False)
     assert load_library().instruction_set == usable_sets()[-1]
