@@ -17,9 +17,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import safetensors.numpy
+from pydantic import ValidationError
 
 from nmt.data.word_table import WordTable
-from nmt.errors import RunError, UsageError
+from nmt.errors import RunError, UsageError, damaged
 from nmt.files import PARTIAL_SUFFIX, sync_folder, write_file
 from nmt.model.card import CARD_NAME, ModelCard, find_model, read_card, write_card
 from nmt.text.profile import TextProfile, guess_profile
@@ -85,6 +86,18 @@ class StoredModel(TrainedModel):
             network = new_network(self.card, self.vocabulary)
             network.load_weights(safetensors.torch.load(self._weights))
         return network.eval()
+
+    def profile(self) -> TextProfile:
+        try:
+            return super().profile()
+        except ValidationError as error:
+            raise damaged(self.folder / PROFILE_NAME, error) from error
+
+    def word_table(self) -> WordTable | None:
+        try:
+            return super().word_table()
+        except ValueError as error:
+            raise UsageError(f"{self.folder / WORD_TABLE_NAME} is damaged: {error}") from error
 
     def weight_arrays(self) -> dict[str, np.ndarray]:
         return safetensors.numpy.load(self._weights)

@@ -48,13 +48,13 @@ class Case:
             raw=seed % 3 == 0,
             no_repeat=rng.choice([0, 0, 1, 2, 3]),
         )
-        self.tasks = [self._task(0) for _ in range(rng.randint(1, 13))]
-        self.tasks_with_terms = [self._task(rng.randint(1, 3)) for _ in range(2)]
+        self.tasks = [self.task() for _ in range(rng.randint(1, 13))]
+        self.tasks_with_terms = [self.task(rng.randint(1, 3)) for _ in range(2)]
 
     def _ids(self, side, least, most):
         return self.rng.choices(range(EOS + 1, len(side)), k=self.rng.randint(least, most))
 
-    def _task(self, terms):
+    def task(self, terms=0):
         source, target = self._ids(self.vocabulary.source, 3 * bool(terms), 19), self.vocabulary.target
         starts = self.rng.sample(range(len(source)), terms)
         terms = tuple(Term(tuple(self._ids(target, 1, 3)), start, start + 2) for start in starts)
@@ -66,16 +66,52 @@ class Case:
     def native(self, library, **how):
         return NativeSearch(library, self.weights(), self.network.config, self.vocabulary, **how)
 
-    def plain(self, fast=False):
-        return SteppedSearch(
-            [self.network], [NetworkStepper(self.network, CPU)], None, self.vocabulary.target, fast
-        )
+    def plain(self, fast=False, shortlist=None):
+        stepper = Shortlisted(self.network, shortlist) if shortlist else NetworkStepper(self.network, CPU)
+        return SteppedSearch([self.network], [stepper], None, self.vocabulary.target, fast)
 
     def results(self, engine):
         """The n-best lists without terms and with them, and the attention of each one's best."""
         found = engine.search(self.tasks, self.options)
         found += engine.search(self.tasks_with_terms, self.options.model_copy(update={"no_repeat": 0}))
         return found, engine.attention(self.tasks + self.tasks_with_terms, [best[0] for best in found])
+
+
+class DrawnShortlist:
+    """Lists of odd sizes that follow from a sentence's source. Some sentences have none."""
+
+    def __init__(self, case):
+        self.size = len(case.vocabulary.target)
+        tasks = case.tasks + case.tasks_with_terms
+        self.forced = {
+            tuple(task.source): {*task.prefix, *(piece for term in task.terms for piece in term.pieces)}
+            for task in tasks
+        }
+        self.common = {*range(EOS + 1), *case.rng.sample(range(self.size), case.rng.randint(20, 90))}
+
+    def own(self, task):
+        rng = random.Random(sum(task.source))
+        drawn = {*rng.sample(range(self.size), rng.randint(0, 70)), *task.prefix}
+        drawn |= self.forced.get(tuple(task.source), set())
+        return sorted(drawn - self.common) if rng.random() < 0.7 else None
+
+
+class Shortlisted(NetworkStepper):
+    def __init__(self, network, shortlist):
+        super().__init__(network, CPU)
+        self.shortlist = shortlist
+
+    def start(self, sources):
+        super().start(sources)
+        self.masks = torch.zeros(len(sources), self.shortlist.size)
+        for mask, source in zip(self.masks, sources, strict=True):
+            if (own := self.shortlist.own(SearchTask(source))) is not None:
+                mask[:] = -torch.inf
+                mask[[*self.shortlist.common, *own]] = 0
+
+    def step(self, parents, previous, position):
+        found, self.masks = super().step(parents, previous, position), self.masks[parents]
+        return found._replace(log_probabilities=(found.log_probabilities + self.masks).log_softmax(1))
 
 
 @cache
