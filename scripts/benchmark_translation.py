@@ -1,82 +1,189 @@
-"""Measures translation, text to text, with the model loaded. Prints one JSON object.
+"""Measures translation beside another checkout, CTranslate2 and Marian, and prints Markdown tables.
 
-python scripts/benchmark_translation.py runs/multi30k valid.de --ref valid.en
+    pip install --target PEERS ctranslate2 pymarian
+    python scripts/benchmark_translation.py MODEL valid.de --ref valid.en --beside RELEASE_1 --peers PEERS
+
+All is text to text under --raw, with the model loaded, and on a CPU with one thread. The systems take turns.
+The peers have our subwords and random weights: CTranslate2 a Transformer of 3+3 layers of 256, and Marian a
+layer-norm LSTM of our width and depth. Their outputs are held to the references' length, on average. They are
+timed on an even sample of the lines, sorted by length, at the batch size that is fastest for each.
 """
 
 import argparse
-import json
 import statistics
-import time
-from collections.abc import Callable
-from functools import partial
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
 
-import torch
-
-from nmt.devices import resolve_device
-from nmt.model.card import read_card
-from nmt.scoring.metrics import Scorer
+import nmt
+from nmt.backends.native.library import usable_sets
+from nmt.devices import device_name
+from nmt.errors import RunError, UsageError
+from nmt.model.card import find_model
+from nmt.model.folder import StoredModel
 from nmt.text.lines import read_lines
-from nmt.translate.translator import Translator
+from nmt.threads import usable_cores
+from side_by_side.contest import FRAMES, Contest
+from side_by_side.contestants import Contestant, environment
+from side_by_side.processor import processor_name
+
+OURS = Path(nmt.__file__).parents[1]
+PEERS = {"ctranslate2": ("CTranslate2", "ctranslate2"), "marian": ("Marian", "pymarian")}  # title, package
+MEASURES = ("speed", "stages", "start", "threads")
+MODES = {False: "default", True: "`--fast`"}
+COLUMNS = "System", "Mode", "One sentence", "nmt is", "Sentences/s", "nmt is", "BLEU", "Pieces: one; many"
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("model")
-    parser.add_argument("source")
-    parser.add_argument("--ref", help="adds BLEU")
-    parser.add_argument("--device", default="auto")
-    parser.add_argument("--threads", type=int)
-    parser.add_argument("--beam", type=int, default=5)
-    parser.add_argument("--repeats", type=int, default=3, help="passes after the first; their median counts")
-    parser.add_argument("--single", type=int, default=200, help="lines to time one at a time")
-    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with --threads 1")
+    add = parser.add_argument
+    add("model", type=Path)
+    add("source", type=Path)
+    add("--ref", type=Path, help="adds BLEU; the peers need it")
+    add("--beside", type=Path, action="append", default=[], metavar="CHECKOUT", help="another release of nmt")
+    add("--peers", type=Path, metavar="FOLDER", help="where pip put ctranslate2, pymarian or both")
+    add("--isa", nargs="+", choices=usable_sets(), help="values of NMT_ISA; avx2 holds the others to it too")
+    add("--measures", nargs="+", choices=MEASURES, default=MEASURES, help="stages needs a de-en model")
+    add("--device", default="auto")
+    add("--beam", type=int, default=5)
+    add("--lines", type=int, help="use only the first so many")
+    add("--repeats", type=int, help="passes, whose median counts (1 on a CPU, 5 on a GPU)")
+    add("--single", type=int, default=60, help="lines to time one at a time (%(default)s)")
+    add("--cpu-time", action="store_true", help="for a busy machine; start and threads keep the wall clock")
     return parser.parse_args()
 
 
-def measure(translator: Translator, lines: list[str], arguments: argparse.Namespace) -> dict[str, float]:
-    """The first pass is given apart, as it compiles kernels, captures graphs and fills caches."""
-    clock: Callable[[], float] = time.process_time if arguments.cpu_time else time.perf_counter
-    translate = partial(translator.translate, beam=arguments.beam)
+class Benchmark:
+    def __init__(self, arguments: argparse.Namespace, scratch: str) -> None:
+        self.arguments, self.device = arguments, device_name(arguments.device)
+        self.on_gpu = self.device != "cpu"
+        self.modes = [False] if self.on_gpu else [False, True]
+        self.model = StoredModel(arguments.model)
+        lines = list(read_lines(arguments.source))
+        references = list(read_lines(arguments.ref)) if arguments.ref else None
+        if references is not None and len(references) != len(lines):
+            raise UsageError(f"{arguments.source} has {len(lines)} lines, and --ref has {len(references)}")
+        lines, references = lines[: arguments.lines], references and references[: arguments.lines]
+        if not lines or arguments.single < 1:
+            raise UsageError("there are no lines to time")
+        for checkout in arguments.beside:
+            if not (checkout / "nmt" / "__init__.py").is_file():
+                raise UsageError(f"--beside {checkout} is no checkout of nmt")
+        self.peers = self._installed_peers() if arguments.peers else []
+        self.contest = Contest(self.model, lines, references, self.on_gpu, arguments.cpu_time)
+        folder = str(find_model(arguments.model).resolve())
+        self.load = {"model": folder, "scratch": scratch, "device": self.device, "beam": arguments.beam}
+        self.lines = len(lines)
 
-    def seconds(batch: list[str]) -> float:
-        start = clock()
-        translate(batch)
-        return clock() - start
+    def report(self, instruction_set: str | None) -> Iterator[str]:
+        arguments, measures = self.arguments, self.arguments.measures
+        yield f"\n{self._machine(instruction_set)}; {self.lines:,} lines, beam {arguments.beam}.\n"
+        with ExitStack() as stack:
+            releases = [
+                stack.enter_context(self._release(checkout, instruction_set))
+                for checkout in (OURS, *arguments.beside)
+            ]
+            if "speed" in measures:
+                peers = [stack.enter_context(self._peer(name, instruction_set)) for name in self.peers]
+                yield from self._speed([*releases, *peers])
+            if "stages" in measures and self.model.card.langs == ("de", "en"):
+                yield from self._stages(releases[0])
+            if "start" in measures:
+                yield from self._start(releases)
+            if "threads" in measures and not self.on_gpu and usable_cores() > 1:
+                two = stack.enter_context(self._release(OURS, instruction_set, threads=2))
+                yield from self._threads(releases[0], two)
 
-    start = clock()
-    translations = translate(lines)
-    first = clock() - start
-    passes = [seconds(lines) for _ in range(arguments.repeats)] or [first]
-    figures = {"first_pass_seconds": first, "sentences_per_second": len(lines) / statistics.median(passes)}
-    if arguments.single:
-        figures["single_median_ms"] = 1000 * statistics.median(
-            seconds([line]) for line in lines[: arguments.single]
+    def _installed_peers(self) -> list[str]:
+        folder = self.arguments.peers
+        if self.on_gpu or not self.arguments.ref or not self.model.card.shared_vocabulary:
+            raise UsageError("--peers needs --device cpu, --ref, and a model with one vocabulary")
+        if found := [name for name, (_, package) in PEERS.items() if (folder / package).is_dir()]:
+            return found
+        raise UsageError(f"{folder} has no peer: run `pip install --target {folder} ctranslate2 pymarian`")
+
+    def _machine(self, instruction_set: str | None) -> str:
+        if self.on_gpu:
+            import torch
+
+            return torch.cuda.get_device_name(self.device)
+        clock = ", processor time" * self.arguments.cpu_time
+        return f"{processor_name()}, {instruction_set or 'no native library'}, one thread{clock}"
+
+    def _release(self, checkout: Path, instruction_set: str | None, threads: int = 1) -> Contestant:
+        return Contestant(
+            "nmt" if checkout is OURS else f"nmt in {checkout.resolve().name}",
+            self.load | {"system": "nmt"},
+            environment([checkout.resolve()], instruction_set, None if self.on_gpu else threads),
+            {"raw": True} if (checkout / "nmt" / "translate" / "raw").is_dir() else {},
         )
-    if arguments.ref:
-        card = read_card(arguments.model)
-        scorer = Scorer(card.langs[1], card.tokenize, card.lowercase)
-        figures["bleu"] = scorer.bleu(translations, [list(read_lines(arguments.ref))]).score
-    return {name: round(value, 3) for name, value in figures.items()}
+
+    def _peer(self, name: str, instruction_set: str | None) -> Contestant:
+        folder, (title, package) = self.arguments.peers.resolve(), PEERS[name]
+        versions = [path.stem.partition("-")[2] for path in folder.glob(f"{package}-*.dist-info")]
+        found = environment([OURS, folder], instruction_set, threads=1)
+        return Contestant(" ".join([title, *versions]), self.load | {"system": name}, found)
+
+    def _speed(self, field: list[Contestant]) -> Iterator[str]:
+        entries = [(each, fast) for fast in self.modes for each in field]
+        singly = self.contest.singly(entries, self.arguments.single)
+        many = self.contest.many(entries, self.arguments.repeats or (5 if self.on_gpu else 1))
+        yield f"| {' | '.join(COLUMNS)} |\n|---|---|{'---:|' * (len(COLUMNS) - 2)}"
+        for (each, fast), alone, together in zip(entries, singly, many, strict=True):
+            ours, is_nmt = entries.index((field[0], fast)), each.load["system"] == "nmt"
+            seconds, our_seconds = (statistics.median(lap.seconds) for lap in (alone, singly[ours]))
+            bleu = self.contest.bleu(together) if is_nmt else None
+            cells = [
+                each.title,
+                MODES[fast] if is_nmt else "int8" if fast else "fp32",
+                f"{1000 * seconds:.1f} ms",
+                f"{seconds / our_seconds:.1f}×" * (each is not field[0]),
+                f"{together.rate:,.0f}",
+                f"{many[ours].rate / together.rate:.2f}×" * (each is not field[0]),
+                "" if bleu is None else f"{bleu:.2f}",
+                "; ".join(f"{lap.pieces / len(lap.texts):.1f}" for lap in (alone, together)),
+            ]
+            yield f"| {' | '.join(cells)} |"
+        yield ""
+
+    def _stages(self, ours: Contestant) -> Iterator[str]:
+        for fast in self.modes:
+            marked, plain, kept = self.contest.marked_and_plain(ours, fast)
+            yield (
+                f"- A number, a placeholder and a term, {MODES[fast]}: {1000 * marked:.1f} ms, "
+                f"{marked / plain:.2f}× a plain line's {1000 * plain:.1f}; kept in {kept} of {len(FRAMES)}"
+            )
+
+    def _start(self, releases: list[Contestant]) -> Iterator[str]:
+        commands = [(releases[0], []), *((each, ["--raw"] if each.raw else []) for each in releases)]
+        times = self.contest.starts(commands)
+        for (each, flags), seconds in zip(commands, times, strict=True):
+            ratio = f"; ours takes {times[1] / seconds:.2f} of that" * (each is not releases[0])
+            yield f"- Launch to first translation, {' '.join([each.title, *flags])}: {seconds:.2f} s{ratio}"
+
+    def _threads(self, one: Contestant, two: Contestant) -> Iterator[str]:
+        for fast in self.modes:
+            slow, quick = (self.contest.whole_rate(each, fast) for each in (one, two))
+            yield f"- Two threads, {MODES[fast]}: {quick:,.0f} sentences/s, {quick / slow:.2f}× {slow:,.0f}"
 
 
-def main() -> None:
+def main() -> int:
     arguments = parse_arguments()
-    if arguments.threads:
-        torch.set_num_threads(arguments.threads)
-    lines, device = list(read_lines(arguments.source)), resolve_device(arguments.device)
-    on_gpu = device.type == "cuda"
-    report: dict[str, object] = {
-        "device": torch.cuda.get_device_name(device) if on_gpu else f"cpu, {torch.get_num_threads()} threads",
-        "lines": len(lines),
-        "beam": arguments.beam,
-    }
-    for mode in ("default",) if on_gpu else ("default", "fast"):
-        translator = Translator.load(arguments.model, device=arguments.device, fast=mode == "fast")
-        report[mode] = measure(translator, lines, arguments)
-    print(json.dumps(report))
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            benchmark = Benchmark(arguments, scratch)
+            for instruction_set in arguments.isa or usable_sets()[-1:] or [None]:
+                for line in benchmark.report(instruction_set):
+                    print(line, flush=True)
+        except (UsageError, RunError) as error:
+            print(f"error: {error}", file=sys.stderr)
+            return 2 if isinstance(error, UsageError) else 1
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

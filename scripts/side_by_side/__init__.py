@@ -1,1 +1,1 @@
-"""The parts of `benchmark.py`, which measures nmt beside OpenNMT-py and JoeyNMT."""
+"""The parts of `benchmark.py` and `benchmark_translation.py`, which measure nmt beside its peers."""

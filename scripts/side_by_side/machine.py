@@ -1,12 +1,10 @@
 """Names the machine, and measures how fast it multiplies large matrices."""
 
-import platform
-import re
 import time
-from pathlib import Path
 
 import torch
 
+from side_by_side.processor import processor_name
 from side_by_side.results import Machine
 
 TRIALS = 10
@@ -17,7 +15,7 @@ def measure_machine(device: str) -> Machine:
         name, size, dtype, label = torch.cuda.get_device_name(), 8192, torch.bfloat16, "bf16"
     else:
         name, size, dtype, label = (
-            f"{_processor()}, {torch.get_num_threads()} threads",
+            f"{processor_name()}, {torch.get_num_threads()} threads",
             2048,
             torch.float32,
             "fp32",
@@ -36,9 +34,3 @@ def _fastest_matmul(matrix: torch.Tensor) -> float:
         (matrix @ matrix)[0, 0].item()  # reading an entry waits for a GPU
         times.append(time.perf_counter() - start)
     return min(times)
-
-
-def _processor() -> str:
-    listing = Path("/proc/cpuinfo")
-    name = re.search(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else None
-    return name[1] if name else platform.processor() or platform.machine()
