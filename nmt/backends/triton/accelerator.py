@@ -12,7 +12,7 @@ from nmt.backends.triton.gru import GruLoop
 from nmt.backends.triton.loss import replace_by_gradient
 from nmt.backends.triton.lstm import LstmLoop
 from nmt.backends.triton.norm import FusedLayerNorm
-from nmt.backends.triton.optimizer import fused_apply
+from nmt.backends.triton.optimizer import fused_step
 from nmt.model.cells import GruCell, LstmCell
 from nmt.model.embedding import Embedding
 from nmt.model.layers import LayerNorm
@@ -34,7 +34,8 @@ class TritonAccelerator(Accelerator):
     def speed_up_optimizer(self, optimizer: Any) -> None:
         super().speed_up_optimizer(optimizer)
         if self.fuses(optimizer):
-            replace(optimizer, "apply", partial(fused_apply, shadow=self.weights.flat_shadow))
+            totals = optimizer.named_state()["totals"]
+            replace(optimizer, "step", partial(fused_step, shadow=self.weights.flat_shadow, totals=totals))
 
     def fuses(self, optimizer: object) -> bool:
         return optimizer not in self.changed

@@ -10,6 +10,7 @@ from triton.backends.compiler import GPUTarget
 from triton.runtime.jit import JITFunction
 
 from nmt.backends.triton.accelerator import TritonAccelerator
+from nmt.backends.triton.common import idle
 from nmt.config.schema import Config, ModelConfig
 from nmt.model.loss import Objective
 from nmt.model.network import Network
@@ -43,6 +44,7 @@ def compile_instead_of_launching():
 
 def compile_updates(cases):
     compiled = compile_instead_of_launching()
+    idle.warmup(torch.float32, grid=(1,))
     for settings, pieces, rdrop, dtype in cases:
         network = Network(ModelConfig(**settings), pieces).to("meta")
         optimizer = Optimizer(network, Config().optimizer, 1.0)

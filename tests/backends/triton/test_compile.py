@@ -17,4 +17,5 @@ def test_an_update_reads_nothing_back_and_its_kernels_compile_for_hopper():
     )
     assert done.returncode == 0, done.stderr
     expected = {"lstm_backward", "gru_gates_backward", "memory_backward", "cross_entropy", "apply_gradient"}
+    expected |= {"add_to_totals", "idle"}
     assert expected <= set(done.stdout.split())
