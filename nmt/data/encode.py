@@ -1,6 +1,8 @@
 """One corpus from text to token arrays, without the pairs that are unfit for training."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +13,10 @@ from nmt.config.schema import MAX_PIECES, DataConfig
 from nmt.data.formats.sides import Pair
 from nmt.data.store import Sentences, writing_sentences
 from nmt.data.survey import Survey
+from nmt.data.word_spans import ranges
 from nmt.errors import UsageError
 from nmt.text.special import UNK
-from nmt.text.subwords import Vocabulary
+from nmt.text.subwords import Subwords, Vocabulary
 
 LONGEST_PIECE = 64  # characters; a line that would be too long even in such pieces is not encoded
 
@@ -44,14 +47,31 @@ def stems(folder: Path, index: int) -> tuple[Path, Path]:
     return folder / f"train{index}.source", folder / f"train{index}.target"
 
 
+def encode_lines(lines: Sequence[str], subwords: Subwords) -> Sentences:
+    return Sentences.from_rows(subwords.encode_text(lines))
+
+
+def encode_words(lines: Sequence[str], subwords: Subwords) -> Sentences:
+    """`encode_lines` at one encoding for each distinct word. Only for a model from `learn_subwords`.
+
+    Another model may rewrite text or have pieces across a space, so that a word depends on its neighbours.
+    """
+    words, numbers = " ".join(lines).split(" "), defaultdict[str, int](count().__next__)
+    text = np.fromiter(map(numbers.__getitem__, words), np.int64, len(words))
+    distinct = encode_lines(list(numbers), subwords)
+    sizes, ends = distinct.lengths[text], np.cumsum([0, *(line.count(" ") + 1 for line in lines)])
+    tokens = distinct.tokens[ranges(distinct.offsets[text], sizes)]
+    return Sentences(tokens, np.append(0, sizes.cumsum())[ends])
+
+
 def encode_block(
-    pairs: Sequence[Pair], tag: str | None, vocabulary: Vocabulary, data: DataConfig
+    pairs: Sequence[Pair], tag: str | None, vocabulary: Vocabulary, data: DataConfig, by_word: bool = False
 ) -> EncodedBlock:
     limit = min(data.max_length, MAX_PIECES - 1)
     most = limit * LONGEST_PIECE
     pairs = [pair if len(pair[0]) <= most and len(pair[1]) <= most else ("", "") for pair in pairs]
-    source = Sentences.from_rows(vocabulary.source.encode_text([pair[0] for pair in pairs]))
-    target = Sentences.from_rows(vocabulary.target.encode_text([pair[1] for pair in pairs]))
+    encode = encode_words if by_word else encode_lines
+    source, target = (encode([pair[side] for pair in pairs], vocabulary[side]) for side in (0, 1))
     shorter, longer = np.sort([source.lengths, target.lengths], axis=0)
     if tag:
         source = source.prefixed(tag_ids(tag, vocabulary))
@@ -66,7 +86,9 @@ def tag_ids(tag: str, vocabulary: Vocabulary) -> list[int]:
     return vocabulary.source.encode([f"{tag} "])[0]
 
 
-def encode_corpus(found: Survey, index: int, vocabulary: Vocabulary, folder: Path) -> EncodedCounts:
+def encode_corpus(
+    found: Survey, index: int, vocabulary: Vocabulary, folder: Path, by_word: bool
+) -> EncodedCounts:
     corpus, counts = found.corpora.train[index], EncodedCounts()
     source_stem, target_stem = stems(folder, index)
     with (
@@ -74,7 +96,7 @@ def encode_corpus(found: Survey, index: int, vocabulary: Vocabulary, folder: Pat
         writing_sentences(target_stem, len(vocabulary.target)) as targets,
     ):
         for pairs in found.training_blocks(index, "encoding"):
-            block = encode_block(pairs, corpus.tag, vocabulary, found.data)
+            block = encode_block(pairs, corpus.tag, vocabulary, found.data, by_word)
             source, target = block.source.select(block.fit), block.target.select(block.fit)
             sources.append(source)
             targets.append(target)

@@ -63,7 +63,7 @@ def prepare(
         for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):  # of a killed run, and possibly huge
             leftover.unlink()
         vocabulary = vocabulary or _learned_vocabulary(found, vocab, folder)
-        arrays = _encoded_corpora(found, vocabulary, folder)
+        arrays = _encoded_corpora(found, vocabulary, folder, by_word=asked_size is not None)
         train = []
         for index, corpus in enumerate(found.corpora.train):
             source, target = map(map_sentences, stems(folder, index), map(len, vocabulary))
@@ -98,14 +98,14 @@ def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Voca
     return vocabulary
 
 
-def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path) -> Arrays:
+def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path, by_word: bool) -> Arrays:
     models = [(hashlib.sha256(subwords.model_proto).hexdigest(), subwords.tags) for subwords in vocabulary]
     limits = found.data.max_length, found.data.max_ratio
     key = digest(found.fingerprint, bool(found.findings.held_out), models, limits)
     arrays = load_manifest(Arrays, folder / ARRAYS_FILE, key)
     if arrays is None:
         indexes = range(len(found.corpora.train))
-        counts = [encode_corpus(found, index, vocabulary, folder) for index in indexes]
+        counts = [encode_corpus(found, index, vocabulary, folder, by_word) for index in indexes]
         paths = [path for index in indexes for stem in stems(folder, index) for path in array_paths(stem)]
         arrays = Arrays(key=key, checksums=_checksums(paths), corpora=counts)
         save_manifest(arrays, folder / ARRAYS_FILE)
