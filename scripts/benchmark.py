@@ -5,6 +5,9 @@ real target tokens an update. Speed leaves out the first fifth of the updates, a
 start-up and validation. The launch of nmt includes learning its subwords; the peers are handed theirs.
 Translation is beam 5, text in to text out, with the model loaded. Compare its speed only between models
 that have learned enough to give lines of the right length.
+
+The measure `recipe` is nmt's alone: whole commands of the `speed` recipe, as it is, with larger batches and
+until 42 BLEU, and then its model's fastest pass over the training sources.
 """
 
 import argparse
@@ -27,14 +30,14 @@ from side_by_side.results import Results
 from side_by_side.table import markdown
 
 SYSTEMS = ("opennmt", "joeynmt", "nmt")  # nmt is last, since its size may follow theirs
-MEASURES = ("train", "bleu", "translate")
+MEASURES = ("train", "bleu", "translate", "recipe")
 
 DEVICE_DEFAULTS: dict[str, dict[str, object]] = {
-    "cuda": {"equal_parameters": False, "peer_batch": 1000, "peer_workers": 1},
-    "cpu": {"equal_parameters": True, "peer_batch": 64, "peer_workers": 0},
+    "cuda": {"measures": MEASURES, "peer_batch": 1000, "peer_workers": 1},
+    "cpu": {"measures": MEASURES[:-1], "peer_batch": 64, "peer_workers": 0},
 }
 QUICK_DEFAULTS: dict[str, dict[str, object]] = {
-    "cuda": {"max_time": 20, "validate_every": 200, "translate_lines": 500},
+    "cuda": {"max_time": 20, "validate_every": 200, "measures": MEASURES[:-1], "translate_lines": 500},
     "cpu": {"max_time": 30, "batch_tokens": 1000, "measures": ["train", "translate"], "translate_lines": 50},
 }
 
@@ -59,8 +62,8 @@ def build_parser() -> argparse.ArgumentParser:
         "--measures",
         nargs="*",
         choices=MEASURES,
-        default=MEASURES,
-        help="bleu also validates while training; translate alone uses the kept models; none only installs",
+        help="bleu also validates while training; translate alone uses the kept models; none only installs "
+        "(all; recipe only on a GPU)",
     )
     add("--results", type=Path, help="JSON file; this machine's earlier figures stay (FOLDER/DEVICE.json)")
     add("--steps", type=positive, default=3000, help="most updates for each system (%(default)s)")
@@ -73,7 +76,8 @@ def build_parser() -> argparse.ArgumentParser:
     add(
         "--equal-parameters",
         action=argparse.BooleanOptionalAction,
-        help="narrow nmt to the size of the peers in the results (the default on a CPU)",
+        default=True,
+        help="narrow nmt to the size of the peers in the results (the default)",
     )
     add("--set", dest="nmt_settings", action="append", default=[], metavar="KEY=VALUE", help="for nmt train")
     add("--nmt-model", type=Path, help="translate with this model instead of the kept one")
@@ -125,6 +129,8 @@ def start_results(plan: Plan) -> None:
             results.training.pop(system, None)
         if "translate" in plan.measures:
             results.translation.pop(system, None)
+        if "recipe" in plan.measures and system == "nmt":
+            results.commands, results.raw_translation = {}, None
     results.write(plan.results)
 
 

@@ -17,6 +17,7 @@ from side_by_side.corpus import read_split, text_file, write_lines
 from side_by_side.plan import BEAM, DROPOUT, LABEL_SMOOTHING, LAYERS, SEED, SOURCE, TARGET, Plan
 from side_by_side.processes import run_python
 from side_by_side.results import Progress, Results, Training, Validation, record, steady_speed
+from side_by_side.speed_recipe import measure_speed_recipe
 from side_by_side.translation import LoadedModel, time_translation
 
 SLOTS_PER_TOKEN = {"cuda": 1.15, "cpu": 1.1}  # on Multi30k; a batch's size counts its longer side
@@ -32,6 +33,8 @@ def measure_nmt(plan: Plan) -> None:
         translate = partial(nmt.Translator.load(path, device=plan.device).translate, beam=BEAM)
         model = LoadedModel(translate, _parameters(load_model(path).network))
         record(plan.results, "nmt", time_translation(plan, model))
+    if "recipe" in plan.measures:
+        measure_speed_recipe(plan)
 
 
 def _train(plan: Plan) -> Training:
@@ -53,7 +56,7 @@ def _recipe(plan: Plan) -> dict[str, object]:
     ]
     return {
         "seed": SEED,
-        "device": plan.device,
+        "device": plan.nmt_device,
         "data": {
             "train": [{"files": [str(text_file(plan, "train", lang)) for lang in (SOURCE, TARGET)]}],
             "valid": {"files": valid_files},

@@ -45,6 +45,15 @@ class Plan(BaseModel):
     def trains(self) -> bool:
         return "train" in self.measures or "bleu" in self.measures
 
+    @property
+    def nmt_device(self) -> str:
+        """As users leave it. A GPU that is asked for by name is checked first, which delays the start."""
+        return "auto" if self.on_gpu else "cpu"
+
+    @property
+    def kept_speed_model(self) -> Path:
+        return self.folder / "models" / "speed"
+
     def kept_model(self, system: str) -> Path:
         return self.folder / "models" / f"{system}-{self.width}{'' if system == 'nmt' else '.pt'}"
 

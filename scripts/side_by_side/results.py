@@ -47,6 +47,24 @@ class Translation(BaseModel):
     words_per_line: float
 
 
+class Command(BaseModel):
+    """One whole `nmt train`."""
+
+    parameters: int
+    tokens: int
+    bleu: float
+    peak_memory: int
+    start_seconds: float  # before the first update
+    training_seconds: float
+    validation_seconds: float  # with saving
+    ending_seconds: float  # after the last validation
+    cold_seconds: float = 0.0  # of the whole command, with no kernel compiled yet
+
+    @property
+    def whole_seconds(self) -> float:
+        return self.start_seconds + self.training_seconds + self.validation_seconds + self.ending_seconds
+
+
 class Machine(BaseModel):
     description: str
     matrix_type: str
@@ -57,6 +75,8 @@ class Results(BaseModel):
     machine: Machine
     training: dict[str, Training] = {}
     translation: dict[str, Translation] = {}
+    commands: dict[str, Command] = {}  # of the `speed` recipe, by the setting added to it
+    raw_translation: Translation | None = None  # with its model
 
     @staticmethod
     def read(path: Path) -> "Results":

@@ -1,9 +1,9 @@
 """The results as the Markdown table that docs/benchmarks.md holds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
-from side_by_side.results import Results, Training, Translation
+from side_by_side.results import Command, Results, Training, Translation
 
 TITLES = {"nmt": "nmt", "opennmt": "OpenNMT-py 3.5.1", "joeynmt": "JoeyNMT 2.3.0"}
 MISSING = "not measured"
@@ -30,10 +30,34 @@ def markdown(results: Results) -> str:
         *rows(results.translation, _translation_cells()),
     ]
     rate = f"{machine.matrix_rate / 1e9:,.0f} GFLOP/s in {machine.matrix_type} matmuls"
-    lines = [f"{machine.description}; {rate}.", "", *(f"| {' | '.join(row)} |" for row in table), ""]
-    return "\n".join(
-        lines + [f"- {TITLES[name]}: {run.arithmetic}" for name, run in results.training.items()]
-    )
+    notes = [f"- {TITLES[name]}: {run.arithmetic}" for name, run in results.training.items()]
+    parts = [[f"{machine.description}; {rate}."], _lines(table) if systems else [], notes, *_recipe(results)]
+    return "\n\n".join("\n".join(part) for part in parts if part)
+
+
+def _lines(table: list[list[str]]) -> list[str]:
+    return [f"| {' | '.join(row)} |" for row in table]
+
+
+def _recipe(results: Results) -> Iterator[list[str]]:
+    cells: dict[str, Callable[[Command], str]] = {
+        "**Tokens/s**": lambda run: f"{run.tokens / run.training_seconds:,.0f}",
+        "Validation BLEU": lambda run: f"{run.bleu:.1f}",
+        "**Whole command**": lambda run: f"{run.whole_seconds:.1f} s",
+        "before the first update": lambda run: f"{run.start_seconds:.1f} s",
+        "training": lambda run: f"{run.training_seconds:.1f} s",
+        "validating and saving": lambda run: f"{run.validation_seconds:.1f} s",
+        "after the last validation": lambda run: f"{run.ending_seconds:.1f} s",
+        "Whole command, with no kernel cached": lambda run: f"{run.cold_seconds:.1f} s",
+        "Peak memory": lambda run: f"{run.peak_memory / 1e9:.2f} GB",
+    }
+    if runs := results.commands:
+        head = ["The `speed` recipe with", *(f"`{setting}`" for setting in runs)]
+        body = [[title, *map(cell, runs.values())] for title, cell in cells.items()]
+        yield _lines([head, ["---", *("---:" for _ in runs)], *body])
+    if job := results.raw_translation:
+        rate = f"{job.sentences_per_second:,.0f} sentences/s"
+        yield [f"Its model translates the {job.lines:,} training sources under `--raw` at {rate}."]
 
 
 def _training_cells(results: Results) -> dict[str, Callable[[Training], str]]:

@@ -11,7 +11,8 @@ import torch
 
 import benchmark
 import nmt
-from side_by_side import peer_process
+from nmt.cli.main import main
+from side_by_side import peer_process, speed_recipe
 from side_by_side.checkpoints import save_in_half_precision
 from side_by_side.results import Machine, Progress, Results, steady_speed
 from side_by_side.table import markdown
@@ -88,6 +89,29 @@ def test_nmt_is_measured_through_its_command_line(command_line, tmp_path, capsys
     assert (training["steps"], [step for step, *_ in training["validations"]]) == (6, [3, 6])
     assert (translation["lines"], translation["parameters"]) == (4, training["parameters"])
     assert "not measured" not in capsys.readouterr().out
+
+
+def test_a_commands_time_is_split_by_its_own_rows():
+    rows = [
+        {"kind": "start", "time": 104.0, "parameters": 7},
+        {"kind": "valid", "time": 106.0, "bleu": 42.5},
+        {"kind": "train", "time": 108.5, "seconds": 3.0, "tokens": 900, "peak_memory": 2 * 10**9},
+        {"kind": "valid", "time": 109.0, "bleu": 41.0},
+    ]
+    commands = {"seed=1": speed_recipe.command_figures(rows, launched=100.0, ended=109.5)}
+    body = markdown(Results(machine=MACHINE, commands=commands)).splitlines()[4:11]
+    cells = [line.split(" | ")[1].removesuffix(" |") for line in body]
+    assert cells == ["300", "42.5", "9.5 s", "4.0 s", "3.0 s", "2.0 s", "0.5 s"]
+
+
+def test_each_variant_of_the_speed_recipe_is_a_new_run_twice(command_line, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(speed_recipe, "run_python", lambda plan, log, words, environment: main(words[2:]))
+    tiny = ["model.width=8", "vocab.size=300", "training.epochs=1", "search.beam=1"]
+    command_line(f"--systems nmt --measures recipe --set {' --set '.join(tiny)}")
+    assert benchmark.main() == 0
+    table, log = capsys.readouterr()
+    assert log.count("Finished after") == 6 and "the 60 training sources" in table
+    assert all(setting in table for setting in speed_recipe.VARIANTS)
 
 
 def test_translating_without_a_kept_model_is_refused_before_any_work(command_line, tmp_path, capsys):
