@@ -178,9 +178,9 @@ class SetupBuilder:
             log.warning(warning)
 
     def _presets(self, fine_tuning: bool) -> Settings:
-        from nmt.devices import resolve_device
+        from nmt.devices import device_name
 
-        device, pairs = resolve_device(self.device_name).type, self._survey(self.given).pairs
+        device, pairs = device_name(self.device_name).partition(":")[0], self._survey(self.given).pairs
         ours = settings_from(presets.choose_settings(pairs, device), "the chosen settings")
         if fine_tuning:
             ours = ours.without("vocab.size", *SHAPE).overridden_by(settings_from(FINE_TUNING, "--init"))
