@@ -2,10 +2,12 @@
 
 Each checkout trains in a process of its own, from the same seed, on the same batches of the given text. They
 take turns, so a busy machine slows all alike. With one thread the clock is processor time, else the wall's.
+The batches are few and are all seen once before timing, since torch compiles a bf16 matmul for each new shape.
 """
 
 import argparse
 import multiprocessing
+import os
 import sys
 import time
 from io import BytesIO
@@ -18,6 +20,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+AVX2 = {  # holds torch to it too
+    "NMT_ISA": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+MODES = {"bf16": ("bf16", {}), "fp32": ("fp32", {}), "avx2": ("fp32", AVX2)}  # precision and environment
+BATCHES, UPDATES_A_ROUND = 16, 4
 
 Pair = tuple[np.ndarray, np.ndarray]  # a batch's source and target
 
@@ -34,7 +44,7 @@ class Round(NamedTuple):
 
 
 def read_batches(source: Path, target: Path, pieces: int, slots: int) -> list[Pair]:
-    """An epoch, in the shapes that training would choose."""
+    """A sample of an epoch, in the shapes that training would choose."""
     import sentencepiece
 
     from nmt.data.batches import FREE_SHAPES, pad
@@ -53,13 +63,15 @@ def read_batches(source: Path, target: Path, pieces: int, slots: int) -> list[Pa
     groups = [rows[rows >= 0] for filled in fill_shapes(sources, targets, shapes) for rows in filled]
     return [
         (pad([sides[0][row] for row in groups[at]]), pad([sides[1][row] for row in groups[at]]))
-        for at in np.random.default_rng(0).permutation(len(groups))
+        for at in np.random.default_rng(0).permutation(len(groups))[:BATCHES]
     ]
 
 
-def train(checkout: Path, settings: dict[str, Any], pipe: Connection) -> None:
+def train(checkout: Path, settings: dict[str, Any], environment: dict[str, str], pipe: Connection) -> None:
     """Answers each list of batches with a `Round`. It uses only what every release has."""
     sys.path.insert(0, str(checkout))
+    os.environ.update(environment)
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # as the command does
     import torch
 
     from nmt.model.network import Network
@@ -88,38 +100,41 @@ def recipe_settings() -> dict[str, Any]:
     return Config.model_validate(nest(read_recipe(find_recipe("cpu")).values)).model_dump(exclude_unset=True)
 
 
-def measure(contenders: list[Contender], arguments: argparse.Namespace) -> list[list[Round]]:
-    """Each contender's rounds, without the first, which warms up."""
-    deadline, settings = time.monotonic() + arguments.seconds, recipe_settings()
-    sizes = settings["vocab"]["size"], settings["training"]["batch_tokens"]
-    batches = cycle(read_batches(arguments.source, arguments.target, *sizes))
-    context, pipes = multiprocessing.get_context("spawn"), []
+def measure(
+    contenders: list[Contender], batches: list[Pair], mode: str, threads: int, deadline: float
+) -> list[list[Round]]:
+    """Each contender's rounds, of which there are at least three."""
+    context, pipes, (precision, environment) = multiprocessing.get_context("spawn"), [], MODES[mode]
     for contender in contenders:
-        speed = {"threads": arguments.threads, "precision": arguments.precision, "fused": contender.fused}
+        speed = {"threads": threads, "precision": precision, "fused": contender.fused}
         ours, theirs = context.Pipe()
-        job = contender.checkout, settings | {"speed": speed}, theirs
+        job = contender.checkout, recipe_settings() | {"speed": speed}, environment, theirs
         context.Process(target=train, args=job, daemon=True).start()
         theirs.close()
         pipes.append(ours)
+    for pipe in pipes:
+        pipe.send(batches)
+        pipe.recv()
     rounds: list[list[Round]] = [[] for _ in contenders]
-    while len(rounds[0]) < 2 or (len(rounds[0]) <= arguments.rounds and time.monotonic() < deadline):
-        pairs = list(islice(batches, arguments.updates))
+    stream = cycle(batches)
+    while len(rounds[0]) < 3 or time.monotonic() < deadline:
+        pairs = list(islice(stream, UPDATES_A_ROUND))
         for pipe, results in zip(pipes, rounds, strict=True):
             pipe.send(pairs)
             results.append(pipe.recv())
     for pipe in pipes:
         pipe.send([])
-    return [results[1:] for results in rounds]
+    return rounds
 
 
-def print_table(contenders: list[Contender], rounds: list[list[Round]]) -> None:
-    print("| | Target tokens/s | This checkout is faster by | Quartiles | Last round's loss |")
-    print("|---|---|---|---|---|")
+def print_rows(mode: str, contenders: list[Contender], rounds: list[list[Round]]) -> None:
     for contender, results in zip(contenders, rounds, strict=True):
         ours, theirs = (np.array([each.tokens_a_second for each in side]) for side in (rounds[0], results))
         low, ratio, high = np.quantile(ours / theirs, [0.25, 0.5, 0.75])
         speeds = f"{np.median(theirs):,.0f} | {ratio:.2f}× | {low:.2f} to {high:.2f}"
-        print(f"| {contender.name} | {speeds} | {results[-1].loss:.3f} |")
+        print(
+            f"| {mode} | {contender.name} | {speeds} | {len(results)} | {results[-1].loss:.3f} |", flush=True
+        )
 
 
 def main() -> None:
@@ -129,25 +144,26 @@ def main() -> None:
     add("target", type=Path, help="its translations")
     add("checkouts", type=Path, nargs="*", help="other checkouts of nmt")
     add("--plain", action="store_true", help="also this checkout with speed.fused off")
-    add("--precision", choices=("fp32", "bf16"), default="fp32")
+    add("--modes", nargs="+", choices=MODES, default=list(MODES), help="avx2 is fp32 without AVX-512")
     add("--threads", type=int, default=1)
-    add("--updates", type=int, default=4, help="in a round (%(default)s)")
-    add("--rounds", type=int, default=25, help="at most (%(default)s)")
-    add("--seconds", type=float, default=90, help="after which no round begins (%(default)s)")
+    add("--seconds", type=float, default=100, help="for the whole run (%(default)s)")
     arguments = parser.parse_args()
     for path in arguments.source, arguments.target, *(p / "nmt/__init__.py" for p in arguments.checkouts):
         if not path.is_file():
             parser.error(f"there is no file {path}")
-    if min(arguments.threads, arguments.updates, arguments.rounds) < 1:
-        parser.error("--threads, --updates and --rounds must be at least 1")
+    if arguments.threads < 1:
+        parser.error("--threads must be at least 1")
     contenders = [Contender("This checkout", CHECKOUT), *(Contender(str(p), p) for p in arguments.checkouts)]
     contenders += [Contender("Plain PyTorch", CHECKOUT, fused=False)] * arguments.plain
-    rounds = measure(contenders, arguments)
-    print(
-        f"Medians of {len(rounds[0])} rounds of {arguments.updates} updates, after one to warm up; "
-        f"{arguments.precision}; threads: {arguments.threads}.\n"
-    )
-    print_table(contenders, rounds)
+    end, settings = time.monotonic() + arguments.seconds, recipe_settings()
+    sizes = settings["vocab"]["size"], settings["training"]["batch_tokens"]
+    batches = read_batches(arguments.source, arguments.target, *sizes)
+    print(f"Medians of rounds of {UPDATES_A_ROUND} updates; threads: {arguments.threads}.\n")
+    print("| Mode | | Target tokens/s | This checkout is faster by | Quartiles | Rounds | Last loss |")
+    print("|---|---|---|---|---|---|---|")
+    for done, mode in enumerate(arguments.modes):
+        deadline = (now := time.monotonic()) + (end - now) / (len(arguments.modes) - done)
+        print_rows(mode, contenders, measure(contenders, batches, mode, arguments.threads, deadline))
 
 
 if __name__ == "__main__":

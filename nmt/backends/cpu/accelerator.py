@@ -54,7 +54,7 @@ class NativeAccelerator(CpuAccelerator):
         library = load_library()
         assert library
         self.library = library
-        return NativeWeights(dtype, library, beats_torch(library))
+        return NativeWeights(dtype, library, beats_torch(library, dtype))
 
     def speed_up(self, module: nn.Module) -> None:
         super().speed_up(module)

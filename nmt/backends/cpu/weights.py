@@ -1,33 +1,40 @@
-"""The native library's own fp32 matmul, in the place of torch's."""
+"""The native library's own matmul, in the place of torch's."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from nmt.backends.cpu.kernels import parts_for, run, struct_type
+from nmt.backends.cpu.kernels import PRECISIONS, is_bf16, parts_for, run, struct_type
 from nmt.backends.native.library import Library
 from nmt.backends.weights import Weights
 
 PRODUCTS_AN_ENTRY = 64  # so many take as long as another kernel's work on one number
 
 
-def beats_torch(library: Library) -> bool:
-    """torch's matmul on x86 is MKL's, which keeps its best code for Intel's processors."""
-    return library.instruction_set.startswith("avx") and bool(library.c.processor_is_amd())
+def beats_torch(library: Library, dtype: torch.dtype) -> bool:
+    """Only on AMD's processors. On Intel's, torch has MKL's best code, and AMX."""
+    if not (library.instruction_set.startswith("avx") and library.c.processor_is_amd()):
+        return False
+    return dtype == torch.float32 or (library.instruction_set == "avx512vnni" and multiplies_bf16(library))
+
+
+def multiplies_bf16(library: Library) -> bool:
+    """The library for VNNI does it with an instruction that some of its processors lack."""
+    return library.instruction_set != "avx512vnni" or torch.cpu._is_avx512_bf16_supported()
 
 
 class Panels(NamedTuple):
     """The right side of a matmul, packed."""
 
-    numbers: Tensor
+    words: Tensor
     shape: torch.Size
 
 
 class NativeWeights(Weights):
     def __init__(self, dtype: torch.dtype, library: Library, own_matmul: bool) -> None:
         super().__init__(dtype)
-        self.library, self.own_matmul = library, own_matmul and dtype == torch.float32
+        self.library, self.own_matmul = library, own_matmul
 
     def right_side(self, matrix: Tensor) -> Tensor | Panels:
         return self._pack(matrix) if self.own_matmul and matrix.dim() == 2 else matrix
@@ -52,29 +59,32 @@ class NativeWeights(Weights):
             super().add_matmul(total, dy, x)
 
     def _pack(self, matrix: Tensor) -> Panels:
-        _check_matrices(matrix)
-        (depth, columns), unit = matrix.shape, self.library.c.panel_columns()
-        panels = matrix.new_empty(depth * (columns + -columns % unit))
-        arguments = parts_for(len(panels)), depth, columns, *matrix.stride(), matrix.data_ptr()
-        run(self.library, "pack_panels", struct_type("Packing")(*arguments, panels.data_ptr()))
-        return Panels(panels, matrix.shape)
+        _check_matrix(matrix, self.dtype)
+        (depth, columns), unit, bf16 = matrix.shape, self.library.c.panel_columns(), is_bf16(matrix)
+        words = torch.empty((depth + bf16) // (1 + bf16) * (columns + -columns % unit), dtype=torch.int32)
+        arguments = parts_for(len(words)), bf16, depth, columns, *matrix.stride(), matrix.data_ptr()
+        run(self.library, "pack_panels", struct_type("Packing")(*arguments, words.data_ptr()))
+        return Panels(words, matrix.shape)
 
     def _multiply(self, left: Tensor, right: Panels, out: Tensor, add: bool) -> Tensor:
-        _check_matrices(left, out)
-        left = left if 1 in left.stride() else left.clone(memory_format=torch.contiguous_format)
+        _check_matrix(left, self.dtype)
+        _check_matrix(out, *PRECISIONS)
         (rows, depth), columns = left.shape, right.shape[1]
         if depth != right.shape[0] or out.shape != (rows, columns) or (columns > 1 and out.stride(1) != 1):
             raise ValueError(f"{left.shape} times {right.shape} does not fit rows of {out.shape}")
         if not depth:
             return out if add else out.zero_()
-        sizes = parts_for(rows * depth * columns // PRODUCTS_AN_ENTRY), rows, depth, columns
-        addresses = left.data_ptr(), right.numbers.data_ptr(), out.data_ptr()
-        arguments = struct_type("Matmul")(*sizes, *left.stride(), out.stride(0), add, *addresses)
+        arguments = struct_type("Matmul")(
+            parts_for(rows * depth * columns // PRODUCTS_AN_ENTRY), is_bf16(left), rows, depth, columns,
+            *left.stride(), is_bf16(out), out.stride(0), add,
+            left.data_ptr(), right.words.data_ptr(), out.data_ptr(),
+        )  # fmt: skip
         run(self.library, "multiply_panels", arguments)
         return out
 
 
-def _check_matrices(*matrices: Tensor) -> None:
-    for matrix in matrices:
-        if matrix.dtype != torch.float32 or matrix.dim() != 2 or not matrix.is_cpu:
-            raise ValueError(f"the matmul takes fp32 matrices on the CPU, not {matrix.dtype} {matrix.shape}")
+def _check_matrix(matrix: Tensor, *dtypes: torch.dtype) -> None:
+    if matrix.dtype not in dtypes or matrix.dim() != 2 or not matrix.is_cpu:
+        raise ValueError(
+            f"the matmul takes a matrix of {dtypes} on the CPU, not {matrix.dtype} {matrix.shape}"
+        )

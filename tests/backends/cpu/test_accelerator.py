@@ -22,7 +22,7 @@ ODD = {  # every loop has whole vectors and a rest, on each instruction set
 
 @pytest.fixture(params=[True, False], ids=["own matmul", "torch's matmul"])
 def each_matmul(request, monkeypatch):
-    monkeypatch.setattr("nmt.backends.cpu.accelerator.beats_torch", lambda library: request.param)
+    monkeypatch.setattr("nmt.backends.cpu.accelerator.beats_torch", lambda *_: request.param)
 
 
 @pytest.mark.parametrize("settings", FAMILY.values(), ids=FAMILY)

@@ -56,7 +56,7 @@ EXPORT void drop_out(int64_t begin, int64_t end, const Dropout *arguments) {
     int64_t first = share(a.size, begin, a.parts), size = share(a.size, end, a.parts) - first;
     Row x = row_at(a.x, first, size, a.bf16), y = row_at(a.y, first, size, a.bf16);
     EACH_VECTOR(j, size) {
-        ivec draws = (ivec)(__builtin_convertvector(get_shorts(a.draws + first, size, j), uvec) << 16) >> 16;
+        ivec draws = (ivec)get_shorts(a.draws + first, size, j) >> 16;
         put(y, j, get(x, j) * where(draws >= (int32_t)a.least, splat(a.scale), splat(0)));
     }
 }

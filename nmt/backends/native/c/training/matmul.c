@@ -1,14 +1,16 @@
-// The fp32 matmul, for the processors on which torch's is slow. The right side is packed into panels of
+// The matmul, for the processors on which torch's is slow. The right side is packed into panels of
 // TILE_COLUMNS columns, once for all steps of a time loop. A tile of the result stays in registers.
-// Each entry is summed in one order, however the work is shared.
+// Each entry is summed in fp32 and in one order, however the work is shared.
+//
+// A word is four bytes: one fp32 number, or two bf16 numbers that follow each other in depth.
 
 #include "rows.h"
 
 #define TILE_ROWS 6
 #define TILE_VECTORS (REGISTERS / 8)
 #define TILE_COLUMNS (TILE_VECTORS * LANES)
-#define BLOCK_ROWS 48      // a block of the left side and one of the right stay in the second-level cache
-#define BLOCK_DEPTH 256
+#define BLOCK_ROWS 48  // blocks of both sides and of the result stay in the second-level cache
+#define BLOCK_WORDS 128
 #define BLOCK_COLUMNS 256
 
 EXPORT int64_t panel_columns(void) { return TILE_COLUMNS; }
@@ -24,94 +26,149 @@ EXPORT int processor_is_amd(void) {
 EXPORT int processor_is_amd(void) { return 0; }
 #endif
 
-typedef struct {
-    int64_t parts, depth, columns, depth_stride, column_stride;
-    const float *matrix;
-    float *panels;  // each is depth × TILE_COLUMNS, with zeros past the last column
-} Packing;
+INLINE vec multiply_add_words(uvec a, uvec b, vec sums, int bf16) {
+    if (!bf16) return multiply_add((vec)a, (vec)b, sums);
+#ifdef ISA_avx512vnni  // Python first asks whether the processor has this instruction
+    __asm__("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
+#else
+    sums = multiply_add((vec)(a & 0xffff0000), (vec)(b & 0xffff0000), sums);
+    return multiply_add((vec)(a << 16), (vec)(b << 16), sums);
+#endif
+}
 
-INLINE int64_t rounded_up(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
+INLINE int64_t units(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
+
+// Either side of the matmul. Its lines are the left side's rows, or the right side's columns.
+typedef struct {
+    const char *numbers;
+    int64_t bf16, depth, depth_stride, line_stride;
+} Side;
+
+INLINE const char *entry(Side side, int64_t line, int64_t word) {
+    return side.numbers + 4 * word * side.depth_stride + line * side.line_stride * (side.bf16 ? 2 : 4);
+}
+
+// The same word of `count` lines.
+INLINE void copy_words(uint32_t *to, Side side, int64_t line, int64_t word, int64_t count) {
+    const uint16_t *first = (const uint16_t *)entry(side, line, word);
+    int64_t j = 0, paired = 2 * word + 1 < side.depth;
+    if (side.line_stride == 1 && (!side.bf16 || paired))
+        for (; j + LANES <= count; j += LANES) {
+            uvec words;
+            if (side.bf16) words = widen(first + j) | widen(first + side.depth_stride + j) << 16;
+            else memcpy(&words, first + 2 * j, sizeof words);
+            memcpy(to + j, &words, sizeof words);
+        }
+    if (!side.bf16 || (paired && side.depth_stride == 1))
+        for (; j < count; j++) memcpy(to + j, entry(side, line + j, word), 4);
+    for (; j < count; j++) {
+        const uint16_t *from = first + j * side.line_stride;
+        to[j] = from[0] | (paired ? (uint32_t)from[side.depth_stride] << 16 : 0);
+    }
+}
+
+typedef struct {
+    int64_t parts, bf16, depth, columns, depth_stride, column_stride;
+    const void *matrix;
+    uint32_t *panels;  // each is words × TILE_COLUMNS, with zeros past the last column
+} Packing;
 
 EXPORT void pack_panels(int64_t begin, int64_t end, const Packing *arguments) {
     const Packing a = *arguments;
-    int64_t panels = rounded_up(a.columns, TILE_COLUMNS), last = share(a.depth, end, a.parts);
-    for (int64_t block = share(a.depth, begin, a.parts); block < last; block += 16)
-        for (int64_t panel = 0; panel < panels; panel++) {
-            int64_t columns = smaller(TILE_COLUMNS, a.columns - panel * TILE_COLUMNS);
+    Side right = {a.matrix, a.bf16, a.depth, a.depth_stride, a.column_stride};
+    int64_t words = units(a.depth, 1 + a.bf16), last = share(words, end, a.parts);
+    for (int64_t block = share(words, begin, a.parts); block < last; block += 16)
+        for (int64_t j = 0; j < a.columns; j += TILE_COLUMNS)
             for (int64_t k = block; k < smaller(block + 16, last); k++) {
-                const float *from = a.matrix + k * a.depth_stride + panel * TILE_COLUMNS * a.column_stride;
-                float *to = a.panels + (panel * a.depth + k) * TILE_COLUMNS;
-                if (columns == TILE_COLUMNS && a.column_stride == 1) memcpy(to, from, 4 * TILE_COLUMNS);
-                else for (int j = 0; j < TILE_COLUMNS; j++) to[j] = j < columns ? from[j * a.column_stride] : 0;
+                uint32_t *to = a.panels + j * words + k * TILE_COLUMNS;
+                if (a.columns - j < TILE_COLUMNS) memset(to, 0, 4 * TILE_COLUMNS);
+                copy_words(to, right, j, k, smaller(TILE_COLUMNS, a.columns - j));
             }
-        }
 }
-
-typedef struct {
-    int64_t parts, rows, depth, columns, row_stride, depth_stride, result_stride, adds;
-    const float *left;  // one of its strides is 1
-    const float *panels;
-    float *result;
-} Matmul;
 
 // A piece of the matmul.
 typedef struct {
-    const float *left, *panels;
-    float *result;
-    int64_t rows, depth, columns, adds;
+    const char *left;
+    const uint32_t *panels;
+    float *sums;  // BLOCK_ROWS × BLOCK_COLUMNS
+    int64_t rows, words, columns, panel_words, adds;
 } Block;
 
-INLINE void multiply_tile(Block tile, int rows, int64_t row_stride, int64_t depth_stride, int64_t result_stride) {
-    vec sums[TILE_ROWS][TILE_VECTORS] = {0};
-    UNROLLED for (int i = 0; i < rows; i++) __builtin_prefetch(tile.result + i * result_stride, 1);
-    _Pragma("GCC unroll 4") for (int64_t k = 0; k < tile.depth; k++) {
+// The left side's strides are in bytes.
+INLINE void multiply_tile(Block tile, int rows, int64_t row_stride, int64_t word_stride, int bf16) {
+    vec sums[TILE_ROWS][TILE_VECTORS];
+    UNROLLED for (int i = 0; i < rows; i++)
+        UNROLLED for (int j = 0; j < TILE_VECTORS; j++)
+            sums[i][j] = tile.adds ? load(tile.sums + i * BLOCK_COLUMNS + j * LANES) : splat(0);
+    for (int64_t k = 0; k < tile.words; k++) {
+        uvec right[TILE_VECTORS];
+        UNROLLED for (int j = 0; j < TILE_VECTORS; j++)
+            memcpy(right + j, tile.panels + k * TILE_COLUMNS + j * LANES, sizeof(uvec));
         UNROLLED for (int i = 0; i < rows; i++) {
-            vec x = splat(tile.left[i * row_stride + k * depth_stride]);
+            uint32_t left;
+            memcpy(&left, tile.left + i * row_stride + k * word_stride, 4);
             UNROLLED for (int j = 0; j < TILE_VECTORS; j++)
-                sums[i][j] = multiply_add(x, load(tile.panels + k * TILE_COLUMNS + j * LANES), sums[i][j]);
+                sums[i][j] = multiply_add_words((uvec){0} + left, right[j], sums[i][j], bf16);
         }
     }
-    UNROLLED for (int i = 0; i < rows; i++) {
-        Row result = floats(tile.result + i * result_stride, tile.columns);
-        UNROLLED for (int j = 0; j < TILE_VECTORS; j++)
-            if (j * LANES < result.size)
-                put(result, j * LANES, tile.adds ? sums[i][j] + get(result, j * LANES) : sums[i][j]);
-    }
+    UNROLLED for (int i = 0; i < rows; i++)
+        UNROLLED for (int j = 0; j < TILE_VECTORS; j++) store(tile.sums + i * BLOCK_COLUMNS + j * LANES, sums[i][j]);
 }
 
-INLINE void multiply_block(const Matmul *a, Block block, int64_t row_stride, int64_t depth_stride) {
+INLINE void multiply_tiles(Block block, int64_t row_stride, int64_t word_stride, int bf16) {
     for (int64_t j = 0; j < block.columns; j += TILE_COLUMNS)
         for (int64_t i = 0; i < block.rows;) {
             Block tile = block;
-            tile.left += i * row_stride, tile.panels += j * a->depth, tile.result += i * a->result_stride + j;
-            tile.columns -= j;
-            int64_t left = block.rows - i, rows = left >= TILE_ROWS ? TILE_ROWS : left >= 3 ? 3 : 1;
-            if (rows == TILE_ROWS) multiply_tile(tile, TILE_ROWS, row_stride, depth_stride, a->result_stride);
-            else if (rows == 3) multiply_tile(tile, 3, row_stride, depth_stride, a->result_stride);
-            else multiply_tile(tile, 1, row_stride, depth_stride, a->result_stride);
-            i += rows;
+            tile.left += i * row_stride, tile.panels += j * block.panel_words, tile.sums += i * BLOCK_COLUMNS + j;
+            int64_t remain = block.rows - i;
+            if (remain >= TILE_ROWS) multiply_tile(tile, TILE_ROWS, row_stride, word_stride, bf16), i += TILE_ROWS;
+            else if (remain >= 2) multiply_tile(tile, 2, row_stride, word_stride, bf16), i += 2;
+            else multiply_tile(tile, 1, row_stride, word_stride, bf16), i++;
         }
 }
 
-static __attribute__((noinline)) void multiply_in_place(const Matmul *a, Block block) {
-    multiply_block(a, block, a->row_stride, 1);
+static __attribute__((noinline)) void multiply_block(Block block, int64_t row_stride, int64_t word_stride, int bf16) {
+    if (bf16) multiply_tiles(block, row_stride, word_stride, 1);
+    else multiply_tiles(block, row_stride, word_stride, 0);
 }
 
-// A transposed left side is copied first: its far-apart rows would evict each other from the cache.
-static __attribute__((noinline)) void multiply_transposed(const Matmul *a, Block block) {
-    float copy[BLOCK_DEPTH * BLOCK_ROWS];
-    for (int64_t k = 0; k < block.depth; k++) {
-        const float *from = block.left + k * a->depth_stride;
-        if (block.rows == BLOCK_ROWS) memcpy(copy + k * BLOCK_ROWS, from, 4 * BLOCK_ROWS);
-        else memcpy(copy + k * BLOCK_ROWS, from, 4 * block.rows);
+typedef struct {
+    int64_t parts, bf16, rows, depth, columns, row_stride, depth_stride, result_bf16, result_stride, adds;
+    const void *left;
+    const uint32_t *panels;
+    void *result;
+} Matmul;
+
+// A block of the result, through the whole depth.
+INLINE void multiply_through(const Matmul *a, int64_t row, int64_t rows, int64_t column, int64_t columns) {
+    _Alignas(64) float sums[BLOCK_ROWS * BLOCK_COLUMNS];
+    _Alignas(64) uint32_t copy[BLOCK_WORDS * BLOCK_ROWS];
+    Side left = {a->left, a->bf16, a->depth, a->depth_stride, a->row_stride};
+    int64_t words = units(a->depth, 1 + a->bf16);
+    for (int64_t k = 0; k < words; k += BLOCK_WORDS) {
+        const uint32_t *panels = a->panels + column * words + k * TILE_COLUMNS;
+        Block block = {entry(left, row, k), panels, sums, rows, smaller(BLOCK_WORDS, words - k), columns, words, k};
+        if (a->depth_stride == 1 && (k + block.words) * (1 + a->bf16) <= a->depth) {
+            multiply_block(block, a->row_stride * (a->bf16 ? 2 : 4), 4, a->bf16);
+        } else {  // its words lie far apart and would evict each other, or are not whole
+            for (int64_t n = 0; n < block.words; n++) copy_words(copy + n * BLOCK_ROWS, left, row, k + n, rows);
+            block.left = (const char *)copy;
+            multiply_block(block, 4, 4 * BLOCK_ROWS, a->bf16);
+        }
     }
-    block.left = copy;
-    multiply_block(a, block, 1, BLOCK_ROWS);
+    for (int64_t i = 0, adds = a->adds; i < rows; i++) {
+        Row result = row_at(a->result, (row + i) * a->result_stride + column, columns, a->result_bf16);
+        EACH_VECTOR(j, columns) {
+            vec sum = load(sums + i * BLOCK_COLUMNS + j);
+            put(result, j, adds ? sum + get(result, j) : sum);
+        }
+    }
 }
 
-// Parts share the rows, or the columns if the rows are too few.
+// Parts share the rows, or the columns if the rows are too few. The depth is at least 1.
 EXPORT void multiply_panels(int64_t begin, int64_t end, const Matmul *a) {
-    int64_t tiles = rounded_up(a->rows, TILE_ROWS), panels = rounded_up(a->columns, TILE_COLUMNS);
+    int64_t tiles = units(a->rows, TILE_ROWS), panels = units(a->columns, TILE_COLUMNS);
     int64_t top = 0, bottom = a->rows, first = 0, last = a->columns;
     if (tiles >= 4 * a->parts || tiles >= panels) {
         top = share(tiles, begin, a->parts) * TILE_ROWS;
@@ -121,16 +178,6 @@ EXPORT void multiply_panels(int64_t begin, int64_t end, const Matmul *a) {
         last = smaller(last, share(panels, end, a->parts) * TILE_COLUMNS);
     }
     for (int64_t j = first; j < last; j += BLOCK_COLUMNS)
-        for (int64_t k = 0; k < a->depth; k += BLOCK_DEPTH)
-            for (int64_t i = top; i < bottom; i += BLOCK_ROWS) {
-                Block block = {
-                    a->left + i * a->row_stride + k * a->depth_stride,
-                    a->panels + j * a->depth + k * TILE_COLUMNS,
-                    a->result + i * a->result_stride + j,
-                    smaller(BLOCK_ROWS, bottom - i), smaller(BLOCK_DEPTH, a->depth - k),
-                    smaller(BLOCK_COLUMNS, last - j), a->adds || k,
-                };
-                if (a->depth_stride == 1) multiply_in_place(a, block);
-                else multiply_transposed(a, block);
-            }
+        for (int64_t i = top; i < bottom; i += BLOCK_ROWS)
+            multiply_through(a, i, smaller(BLOCK_ROWS, bottom - i), j, smaller(BLOCK_COLUMNS, last - j));
 }

@@ -27,16 +27,31 @@ INLINE Row row_at(const void *numbers, int64_t offset, int64_t size, int64_t bf1
 
 INLINE Row floats(const float *numbers, int64_t size) { return row_at(numbers, 0, size, 0); }
 
-INLINE short_vec get_shorts(const void *start, int64_t size, int64_t j) {
-    short_vec whole, some;
-    if (size - j >= LANES) return memcpy(&whole, (const uint16_t *)start + j, sizeof whole), whole;
-    memset(&some, 0, sizeof some);
-    return memcpy(&some, (const uint16_t *)start + j, 2 * (size - j)), some;
+INLINE uvec widen(const uint16_t *from) {
+#if LANES == 16  // GCC would do each half apart
+    return (uvec)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));
+#else
+    short_vec shorts;
+    memcpy(&shorts, from, sizeof shorts);
+    return __builtin_convertvector(shorts, uvec);
+#endif
+}
+
+// Sixteen-bit numbers, in the lanes' upper halves.
+INLINE uvec get_shorts(const void *start, int64_t size, int64_t j) {
+    const uint16_t *from = (const uint16_t *)start + j;
+    if (size - j >= LANES) return widen(from) << 16;
+#if LANES == 16
+    return (uvec)_mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16((1u << (size - j)) - 1, from)) << 16;
+#else
+    uint16_t some[LANES] = {0};
+    return widen(memcpy(some, from, 2 * (size - j))) << 16;
+#endif
 }
 
 INLINE vec get(Row row, int64_t j) {
     if (!row.bf16) return load_up_to((const float *)row.start + j, row.size - j);
-    return (vec)(__builtin_convertvector(get_shorts(row.start, row.size, j), uvec) << 16);
+    return (vec)get_shorts(row.start, row.size, j);
 }
 
 INLINE void put(Row row, int64_t j, vec x) {
@@ -44,7 +59,11 @@ INLINE void put(Row row, int64_t j, vec x) {
     uvec bits = (uvec)where(x == x, x, splat(NAN));  // rounding could carry out of another NaN
     short_vec whole = __builtin_convertvector((bits + 0x7fff + (bits >> 16 & 1)) >> 16, short_vec);
     if (row.size - j >= LANES) memcpy(row.start + 2 * j, &whole, sizeof whole);
+#if LANES == 16  // a call would make every loop keep its vectors in memory
+    else _mm256_mask_storeu_epi16(row.start + 2 * j, (1u << (row.size - j)) - 1, (__m256i)whole);
+#else
     else memcpy(row.start + 2 * j, (short_vec[]){whole}, 2 * (row.size - j));
+#endif
 }
 
 INLINE void add_to(Row row, int64_t j, vec x) { put(row, j, get(row, j) + x); }
