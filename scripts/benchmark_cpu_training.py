@@ -2,7 +2,7 @@
 
 Each checkout trains in a process of its own, from the same seed, on the same batches of the given text. They
 take turns, so a busy machine slows all alike. With one thread the clock is processor time, else the wall's.
-The batches are few and are all seen once before timing, since torch compiles a bf16 matmul for each new shape.
+The batches are few and each is seen before timing, since torch compiles a bf16 matmul for each new shape.
 """
 
 import argparse

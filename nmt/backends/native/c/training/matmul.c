@@ -10,7 +10,7 @@
 #define TILE_VECTORS (REGISTERS / 8)
 #define TILE_COLUMNS (TILE_VECTORS * LANES)
 #define BLOCK_ROWS 48  // blocks of both sides and of the result stay in the second-level cache
-#define BLOCK_WORDS 128
+#define BLOCK_WORDS 256
 #define BLOCK_COLUMNS 256
 
 EXPORT int64_t panel_columns(void) { return TILE_COLUMNS; }
@@ -90,7 +90,7 @@ EXPORT void pack_panels(int64_t begin, int64_t end, const Packing *arguments) {
 // A piece of the matmul.
 typedef struct {
     const char *left;
-    const uint32_t *panels;
+    const uint32_t *panels, *ahead;  // tiles share the fetching of the panel's next block
     float *sums;  // BLOCK_ROWS × BLOCK_COLUMNS
     int64_t rows, words, columns, panel_words, adds;
 } Block;
@@ -102,6 +102,7 @@ INLINE void multiply_tile(Block tile, int rows, int64_t row_stride, int64_t word
         UNROLLED for (int j = 0; j < TILE_VECTORS; j++)
             sums[i][j] = tile.adds ? load(tile.sums + i * BLOCK_COLUMNS + j * LANES) : splat(0);
     for (int64_t k = 0; k < tile.words; k++) {
+        __builtin_prefetch(tile.ahead + k * TILE_COLUMNS / (BLOCK_ROWS / TILE_ROWS), 0, 2);
         uvec right[TILE_VECTORS];
         UNROLLED for (int j = 0; j < TILE_VECTORS; j++)
             memcpy(right + j, tile.panels + k * TILE_COLUMNS + j * LANES, sizeof(uvec));
@@ -121,6 +122,7 @@ INLINE void multiply_tiles(Block block, int64_t row_stride, int64_t word_stride,
         for (int64_t i = 0; i < block.rows;) {
             Block tile = block;
             tile.left += i * row_stride, tile.panels += j * block.panel_words, tile.sums += i * BLOCK_COLUMNS + j;
+            tile.ahead = tile.panels + BLOCK_WORDS * TILE_COLUMNS * (BLOCK_ROWS + i) / BLOCK_ROWS;
             int64_t remain = block.rows - i;
             if (remain >= TILE_ROWS) multiply_tile(tile, TILE_ROWS, row_stride, word_stride, bf16), i += TILE_ROWS;
             else if (remain >= 2) multiply_tile(tile, 2, row_stride, word_stride, bf16), i += 2;
@@ -147,8 +149,11 @@ INLINE void multiply_through(const Matmul *a, int64_t row, int64_t rows, int64_t
     Side left = {a->left, a->bf16, a->depth, a->depth_stride, a->row_stride};
     int64_t words = units(a->depth, 1 + a->bf16);
     for (int64_t k = 0; k < words; k += BLOCK_WORDS) {
-        const uint32_t *panels = a->panels + column * words + k * TILE_COLUMNS;
-        Block block = {entry(left, row, k), panels, sums, rows, smaller(BLOCK_WORDS, words - k), columns, words, k};
+        Block block = {
+            .left = entry(left, row, k), .panels = a->panels + column * words + k * TILE_COLUMNS, .sums = sums,
+            .rows = rows, .words = smaller(BLOCK_WORDS, words - k), .columns = columns,
+            .panel_words = words, .adds = k > 0,
+        };
         if (a->depth_stride == 1 && (k + block.words) * (1 + a->bf16) <= a->depth) {
             multiply_block(block, a->row_stride * (a->bf16 ? 2 : 4), 4, a->bf16);
         } else {  // its words lie far apart and would evict each other, or are not whole
