@@ -113,3 +113,26 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
     with open(writer, "wb") as closed:
         finished = python("-m", "nmt", "eval", "--hyp", text, "--ref", text, stdout=closed)
     assert (finished.returncode, finished.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(("entry", "collects"), [("run_process", False), ("main", True)])
+def test_only_the_commands_own_process_ends_early_and_it_loses_no_output(entry, collects):
+    program = f"""
+import atexit, os, sys, threading
+import nmt.cli.main as cli
+
+class Large:
+    def __del__(self, write=os.write):
+        write(2, b"freed")
+
+def command(words):
+    atexit.register(print, "handler", end="")
+    threading.Thread(target=lambda: (threading.main_thread().join(), print("thread"))).start()
+    return 3
+
+cli._run, large = command, Large()
+sys.exit(cli.{entry}())
+"""
+    done = python("-c", program, stdout=subprocess.PIPE)
+    assert (done.returncode, done.stdout.split()) == (3, [b"thread", b"handler"])
+    assert (b"freed" in done.stderr) == collects
