@@ -10,6 +10,8 @@ from nmt.translate.limits import LongLines
 from nmt.translate.preparing import Preparer
 from nmt.translate.source_tags import SourceTags
 
+FEW_NUMBERS = 1 / 400  # of a vocabulary's pieces
+
 
 class Languages:
     def __init__(self, model: TrainedModel, profile: TextProfile, longest: int) -> None:
@@ -17,6 +19,14 @@ class Languages:
         self.profile, self._model, self.long_lines = profile, model, LongLines(longest)
         self.preparer = Preparer(profile.source, self.source, (source, target), profile.knows_phrases)
         self.caser, self.tags = Caser(profile.target, self.target, target), SourceTags(profile, self.source)
+
+    @cached_property
+    def has_seen_numbers(self) -> bool:
+        """Release 1 did not teach copying. A vocabulary that merges no digits tells nothing."""
+        if self.profile.counted:
+            return True
+        numbers = sum(len(piece) > 1 and piece[-1].isdecimal() for piece in self.pieces[0])
+        return not 0 < numbers < FEW_NUMBERS * len(self.source)
 
     @cached_property
     def checker(self) -> checks.Checker:

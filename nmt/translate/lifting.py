@@ -16,6 +16,7 @@ from nmt.translate import patterns
 from nmt.translate.glossary import Glossary
 
 FAMILIAR_PIECES = 2  # for each word of a term
+FAMILIAR_DIGITS = 2  # of a whole number, for a model that has seen few
 _CASED = regex.compile(r"\p{Cased}")
 
 
@@ -63,9 +64,10 @@ class Lifter:
         protect: bool,
         own: Sequence[str],
         numbers: bool,
+        has_seen_numbers: bool,
     ) -> None:
         self._normalise, self._glossary, self._numbers = normalise, glossary, numbers
-        self._subwords = subwords
+        self._subwords, self._has_seen_numbers = subwords, has_seen_numbers
         self.protected = [*map(compile_pattern, own), *[patterns.PROTECTED] * protect]
         # Each looks only in what those before it have left.
         self._finders: list[Finder] = [
@@ -142,6 +144,8 @@ class Lifter:
             return Lifted(Kind.MARK, text, text)
         if not self._numbers:
             return None
+        if not self._has_seen_numbers and text.isdecimal() and len(text) > FAMILIAR_DIGITS:
+            return Lifted(Kind.NUMBER, text, text)  # trying it as it is would nearly always be in vain
         return Lifted(Kind.NAME if kind == "name" else Kind.NUMBER, text, text, " ".join(text.split()))
 
 

@@ -1,6 +1,6 @@
 """The way of a line, for a window of lines at a time, up to the end of the search."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from nmt.search.hypotheses import SearchTask, Term
 from nmt.search.searcher import Searcher
@@ -43,6 +43,7 @@ class Pipeline:
             protect,
             options.protect_pattern,
             self._profile.keeps_numbers,
+            languages.has_seen_numbers,
         )
 
     def prepare(self, given: Sequence[str], first_line: int) -> Prepared:
@@ -138,17 +139,14 @@ class Pipeline:
 
     def search(self, prepared: Prepared) -> None:
         """A sentence whose numbers or placeholders do not all come through is tried again with stand-ins."""
-        options = self._options.model_copy(update={"attention": False})
+        options = self._options
+        options = options.model_copy(update={"attention": False}) if options.attention else options
         jobs = [job for _, jobs in prepared for job in jobs if job]
-        self._attempt([job for job in jobs if not _has_shown(job)], 0, options)
-        waiting = list(filter(_has_shown, jobs))
-        wide = options if options.sample else options.model_copy(update={"n_best": options.beam})
-        # Choosing among samples would bias them.
-        attempts = [(attempt, wide) for attempt in range(1 if options.sample else ATTEMPTS)]
-        if self._searcher.fast and options.n_best < wide.n_best:  # asking for one keeps the beam's margin
-            attempts[:0] = [(0, options), (1, options)]
-        for attempt, asked in attempts:
-            self._attempt(waiting, attempt, asked)
+        if plain := [job for job in jobs if not _has_shown(job)]:
+            self._attempt(plain, 0, options)
+        waiting, attempts = list(filter(_has_shown, jobs)), self._attempts(options)
+        while waiting and (attempt := next(attempts, None)):
+            self._attempt(waiting, *attempt)
             waiting = [job for job in waiting if job.candidates[0].located.faults]
         wanting = [
             candidate
@@ -161,6 +159,15 @@ class Pipeline:
         for candidate, block in zip(wanting, blocks, strict=True):
             candidate.hypothesis = candidate.hypothesis._replace(attention=block)
 
+    def _attempts(self, options: TranslateOptions) -> Iterator[tuple[int, TranslateOptions]]:
+        if options.sample:  # choosing among samples would bias them
+            yield 0, options
+            return
+        if self._searcher.fast and options.n_best < options.beam:  # asking for one keeps the beam's margin
+            yield from ((0, options), (1, options))
+        wide = options.model_copy(update={"n_best": options.beam})
+        yield from ((attempt, wide) for attempt in range(ATTEMPTS))
+
     def _attempt(self, jobs: list[Job], attempt: int, options: TranslateOptions) -> None:
         readings, tasks = [job.reading for job in jobs], [job.task for job in jobs]
         if attempt:
@@ -170,21 +177,24 @@ class Pipeline:
                 job.task._replace(source=[*job.tag, *ids], terms=self._terms(reading, job.tag))
                 for job, reading, ids in zip(jobs, readings, encoded, strict=True)
             ]
-        found = self._searcher.answer(tasks, options) if tasks else []
+        found, wanted = self._searcher.answer(tasks, options), self._options.n_best
         outputs = iter(
             self._model.target.decode([each.tokens for hypotheses in found for each in hypotheses])
         )
         for job, reading, task, hypotheses in zip(jobs, readings, tasks, found, strict=True):
-            for hypothesis in hypotheses:
-                output = finishing.without_stop(next(outputs)) if job.sentence.unstopped else next(outputs)
+            kept = job.candidates
+            for hypothesis, output in zip(hypotheses, outputs, strict=False):
+                if reading.slots and len(kept) == wanted and kept[-1].score >= hypothesis.score:
+                    continue  # it would lose even without a fault
+                output = finishing.without_stop(output) if job.sentence.unstopped else output
                 candidate = Candidate(hypothesis, task, reading, output, NOTHING_LIFTED, hypothesis.score)
                 if reading.slots or self._lift.protected:
                     candidate.located = locate(output, reading, self._profile, self._lift.protected)
                     candidate.score -= FAULT_PENALTY * candidate.located.faults * (not options.sample)
-                job.candidates.append(candidate)
-            if reading.slots:
-                job.candidates.sort(key=lambda candidate: -candidate.score)
-                del job.candidates[self._options.n_best :]
+                kept.append(candidate)
+                if reading.slots:
+                    kept.sort(key=lambda candidate: -candidate.score)
+                    del kept[wanted:]
 
 
 def _has_shown(job: Job) -> bool:

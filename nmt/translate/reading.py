@@ -50,7 +50,8 @@ def read(sentence: SourceSentence, attempt: int, profile: TextProfile, caser: Ca
     slots: list[Slot] = []
     text, origins, at, items = "", [], 0, iter(sentence.lifted)
     own = (sentence.usual + " ".join(item.shown for item in sentence.lifted)).lower()
-    turn = max(attempt - any(item.shown for item in sentence.lifted), 0)  # the first showed those as they are
+    shown_first = any(item.shown and item.kind != Kind.TERM for item in sentence.lifted)
+    turn = max(attempt - shown_first, 0)
     numbers, names = (_unused(choices, turn, own) for choices in (NUMBERS, NAMES))
     parts = _PLACE_OR_GAP.split(sentence.usual)
     for index, part in enumerate(parts):

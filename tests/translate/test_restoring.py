@@ -130,6 +130,21 @@ def test_digits_take_the_script_of_the_training_text():
     assert scripted(pairs=pairs).translate(["Ein Mann sieht 4711 Bälle."]) == ["A man sees ४७११ balls."]
 
 
+@pytest.mark.parametrize(
+    ("release", "number", "read"), [(1, "347", "13"), (1, "34", "34"), (1, "3,47", "3,47"), (2, "347", "347")]
+)
+def test_a_model_that_has_seen_few_numbers_is_spared_a_long_one(release, number, read):
+    translator = scripted(release=release)
+    assert translator.translate([f"Ein Mann sieht {number} Bälle."]) == [f"A man sees {number} balls."]
+    assert translator.read == [f"Ein Mann sieht {read} Bälle."]
+
+
+def test_no_attempt_repeats_the_one_before():
+    translator = scripted(MODELS["deaf"])
+    translator.translate(["Ein Hund sieht {name}."], protect=True, glossary={"Hund": "dog"})
+    assert len(set(translator.read)) == 3
+
+
 def test_an_english_ordinal_gets_its_own_ending():
     translator = scripted(lambda text: "The 13th dog.", release=1)
     assert translator.translate(["Ein 102ter Hund."]) == ["The 102nd dog."]
