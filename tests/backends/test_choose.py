@@ -85,7 +85,7 @@ def test_changed_code_keeps_the_graphs_unless_it_reads_from_the_device(
         backend = choose("Training", network, SpeedConfig(), objective=Objective(), optimizer=stepped)
     assert backend.graphs == graphs and said in backend.description
     assert caplog.messages == [f"Training on a GPU: {backend.description}"]
-    assert ("apply" in vars(stepped)) == (optimizer is Optimizer)
+    assert ("fused_step" in repr(stepped.step)) == (optimizer is Optimizer)
 
 
 @pytest.mark.parametrize(("attention", "fused"), [(Attention, True), (Quiet, False)])

@@ -134,7 +134,8 @@ def test_digits_take_the_script_of_the_training_text():
     ("release", "number", "read"), [(1, "347", "13"), (1, "34", "34"), (1, "3,47", "3,47"), (2, "347", "347")]
 )
 def test_a_model_that_has_seen_few_numbers_is_spared_a_long_one(release, number, read):
-    translator = scripted(release=release)
+    words = " ".join(first + second for first in "abcdefghij" for second in "klmnopqrst")
+    translator = scripted(release=release, pairs=(*PAIRS, *[(words, words)] * 3))  # they crowd out digits
     assert translator.translate([f"Ein Mann sieht {number} Bälle."]) == [f"A man sees {number} balls."]
     assert translator.read == [f"Ein Mann sieht {read} Bälle."]
 
