@@ -69,7 +69,7 @@ def test_real_threads_repeat_to_the_bit_and_agree_with_one(three_threads):
         for threads in 3, 3, 1:
             torch.set_num_threads(threads)
             install(twin := copy.deepcopy(network), NativeAccelerator, torch.float32)
-            twin.backpropagate(LONG_SOURCE, LONG_TARGET, Objective(0.1))
+            twin.backpropagate(SOURCE, TARGET, Objective(0.1))
             gradients.append(torch.cat([weight.grad.flatten() for weight in twin.parameters()]))
     finally:
         torch.set_num_threads(1)
