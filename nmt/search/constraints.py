@@ -51,7 +51,7 @@ class Extension(NamedTuple):
     term_state: TermState
 
 
-class Entry(NamedTuple):
+class Banked(NamedTuple):
     """An extension in its bank."""
 
     total: float
@@ -91,13 +91,13 @@ class TermPlacer:
                     inside = bool(term_state.rest or term_state.standing)
                     banks[sentence, len(term_state.unplaced), inside].append((index, extension))
 
-        entries: dict[int, list[Entry]] = defaultdict(list)
+        entries: dict[int, list[Banked]] = defaultdict(list)
         for (sentence, unplaced, _), bank in sorted(banks.items()):
             scored = [(totals[row] + each.log_probability + each.penalty, row, each) for row, each in bank]
             for rank, (total, index, each) in enumerate(
                 sorted(scored, key=lambda entry: -entry[0])[: self._beam]
             ):
-                entries[sentence].append(Entry(total, unplaced, rank == 0, index, each))
+                entries[sentence].append(Banked(total, unplaced, rank == 0, index, each))
         if self._shared:
             entries = {sentence: self._share(sentence, each) for sentence, each in entries.items()}
         kept = [(entry.row, entry.extension) for each in entries.values() for entry in each]
@@ -109,7 +109,7 @@ class TermPlacer:
             np.fromiter((extension.term_state for _, extension in kept), object, len(kept)),
         )
 
-    def _share(self, sentence: int, entries: list[Entry]) -> list[Entry]:
+    def _share(self, sentence: int, entries: list[Banked]) -> list[Banked]:
         """The likeliest that fit, and each bank's best unless a likelier one has placed more terms."""
         entries = sorted(entries, key=lambda entry: -entry.total)
         best, room, fewest, kept = entries[0].total, self._rooms[sentence], math.inf, []
