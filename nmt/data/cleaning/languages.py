@@ -15,6 +15,7 @@ from nmt.data.formats.sides import Pair
 
 ORIENTING_ROUNDS, TRIMMING_ROUNDS = 6, 2
 TRIMMED = 0.1  # the least typical lines are left out at first, or a third language would come to look usual
+LONG_LINES = 0.75  # the quantile of length past which a line gains no more weight
 SURE = 15.0  # nats by which a line, or a swapped pair, must lean to the other language
 CLEAR_LEAN = 0.4  # of a usual line's, for each letter
 COPIED = 0.9  # the share of a pair's letters that are in words which both sides have
@@ -125,5 +126,7 @@ def _oriented(by_side: np.ndarray, swapped: np.ndarray) -> np.ndarray:
     return np.where(swapped, by_side[::-1], by_side)
 
 
-def _medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.quantile(values, 0.5, axis=1, keepdims=True, weights=weights + 1e-9, method="inverted_cdf")
+def _medians(values: np.ndarray, letters: np.ndarray) -> np.ndarray:
+    """Long lines say more, up to a point: a few lines of French hold as many letters as much Chinese."""
+    weights = np.minimum(letters, np.quantile(letters, LONG_LINES, axis=1, keepdims=True)) + 1e-9
+    return np.quantile(values, 0.5, axis=1, keepdims=True, weights=weights, method="inverted_cdf")

@@ -1,3 +1,4 @@
+import random
 import unicodedata
 
 import pytest
@@ -101,14 +102,26 @@ def test_a_copy_is_no_fault_where_both_sides_are_one_language(tmp_path):
     assert clean(tmp_path, corrected).kept == corrected
 
 
-def test_a_script_without_spaces_is_judged_by_its_characters(tmp_path):
+def with_a_sign_for_each_target_word():
     words = sorted({word for _, right in SOUND for word in right.lower().rstrip(".").split()})
     signs = {word: chr(0x4E00 + 7 * at) for at, word in enumerate(words)}
-    pairs = [
+    return [
         (left, "".join(map(signs.get, right.lower().rstrip(".").split())) + "。") for left, right in SOUND
     ]
+
+
+def test_a_script_without_spaces_is_judged_by_its_characters(tmp_path):
+    pairs = with_a_sign_for_each_target_word()
     damaged = changed({20: (pairs[19][0], pairs[12][1]), 170: pairs[169][::-1]}, pairs)
     assert clean(tmp_path, damaged).kept == without([20], pairs)
+
+
+def test_a_few_long_foreign_lines_do_not_outweigh_many_short_ones(tmp_path):
+    pairs, words = with_a_sign_for_each_target_word(), " ".join(FINNISH).split()
+    foreign = {
+        line: (source(line), " ".join(random.Random(line).sample(words, 30))) for line in range(10, 600, 25)
+    }
+    assert clean(tmp_path, changed(foreign, pairs)).reasons == dict.fromkeys(foreign, "third language")
 
 
 def test_excluded_sentences_match_on_either_side_in_any_case_and_tokenisation(tmp_path):
