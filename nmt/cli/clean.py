@@ -1,6 +1,7 @@
 """`nmt clean`: mends a corpus where that is certain, and removes its other faults."""
 
 import argparse
+import logging
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -11,6 +12,8 @@ from nmt.cli.corpus_flags import add_reading_arguments, data_config
 from nmt.cli.streams import open_output
 from nmt.errors import UsageError
 from nmt.text.languages import unpacked_name
+
+log = logging.getLogger(__name__)
 
 SUMMARY = "Mend or remove a corpus's faulty pairs, or align two texts."
 EXAMPLE = """\
@@ -48,9 +51,13 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.data.cleaning.tally import RejectedTable, Tally
     from nmt.data.corpora import locate
     from nmt.data.formats.tables import tsv_header, tsv_row
+    from nmt.data.mix_ups import unused_options
 
     data = data_config(arguments)
-    corpora = locate(data).train
+    found = locate(data)
+    corpora = found.train
+    for warning in unused_options(found, arguments.exclude):
+        log.warning(warning)
     _check_outputs(arguments, [*arguments.exclude, *(path for corpus in corpora for path in corpus.paths)])
     excluded, tally = read_excluded(arguments.exclude, data.encoding), Tally()
     with ExitStack() as stack:

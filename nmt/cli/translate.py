@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args, get_origin
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from nmt.translate.checks import WarningSummary
     from nmt.translate.results import Translation
     from nmt.translate.translator import Translator
+
+log = logging.getLogger(__name__)
 
 SUMMARY = "Translate text, line by line."
 EXAMPLE = """\
@@ -70,6 +73,7 @@ def run(arguments: argparse.Namespace) -> None:
     resolve_options(read_card(arguments.models[0]).search, options)  # refuses before anything slow
     if arguments.plot_attention and arguments.plot_attention.is_file():
         raise UsageError(f"--plot-attention {arguments.plot_attention} is a file; name a folder")
+    _warn_of_unused_flags(arguments)
     total = count_lines(arguments.input, arguments.encoding)
 
     with open_output(arguments.output) as output:
@@ -87,6 +91,14 @@ def run(arguments: argparse.Namespace) -> None:
                 done += 1
             output.flush()
     summary.log(done)
+
+
+def _warn_of_unused_flags(arguments: argparse.Namespace) -> None:
+    if arguments.prefix and arguments.memory:
+        log.warning("--memory gives no translation beside --prefix, which every one must start with")
+    shows_scores = (arguments.n_best or 1) > 1 or arguments.format == "jsonl"
+    if arguments.sample and arguments.length_penalty is not None and not shows_scores:
+        log.warning("--length-penalty is ignored: it cannot change what --sample draws")
 
 
 def _answers(

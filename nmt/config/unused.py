@@ -1,6 +1,6 @@
 """Settings that the user gave, and that can have no effect beside the others."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
 from pydantic import TypeAdapter, ValidationError
@@ -9,16 +9,25 @@ from nmt.config.overrides import RECIPE_DATA, Overrides
 from nmt.config.schema import Config
 from nmt.config.settings import Settings, all_values
 
+GPU_SETTINGS = ("speed.graphs", "speed.shapes")
 
-def unused_settings(overrides: Overrides, config: Config) -> Iterator[str]:
+
+def unused_settings(overrides: Overrides, config: Config, is_on_cpu: Callable[[], bool]) -> Iterator[str]:
     """A built-in recipe is made to be overridden, so only flags and the user's own recipe are reported."""
     own = overrides.recipe if overrides.recipe and not overrides.built_in else None
     given = own.overridden_by(overrides.flags) if own else overrides.flags
     values, defaults = all_values(config), all_values(Config())
-    for key, reason in _without_effect(config):
-        # A run's config.yaml serves as a recipe, and spells out every default.
-        is_chosen = key in overrides.flags.values or _differs(given, key, defaults)
-        if given.values.get(key) is not None and is_chosen:
+    # A run's config.yaml serves as a recipe, and spells out every default.
+    chosen = {
+        key
+        for key, value in given.values.items()
+        if value is not None and (key in overrides.flags.values or _differs(given, key, defaults))
+    }
+    unused = list(_without_effect(config))
+    if chosen.intersection(GPU_SETTINGS) and is_on_cpu():  # which may have to load torch
+        unused += [(key, "it is for a GPU") for key in GPU_SETTINGS]
+    for key, reason in unused:
+        if key in chosen:
             yield f"{given.origins[key]}: {key} is ignored, since {reason}"
     if own and "data.train" in overrides.flags.values:
         lost = [key for key in RECIPE_DATA if own.values.get(key) and _differs(own, key, defaults)]
@@ -60,5 +69,3 @@ def _without_effect(config: Config) -> Iterator[tuple[str, str]]:
             yield f"data.{name}", f"each of the recipe's corpora has its own `{name}`"
     if not model.dropout and not model.word_dropout:
         yield "training.rdrop", "without dropout its two passes are the same"
-    if config.device == "cpu":
-        yield from ((key, "it is for a GPU") for key in ("speed.graphs", "speed.shapes"))

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from nmt.config.schema import Corpus, DataConfig
 from nmt.data import synthetic
-from nmt.data.discovery import Discovery, Purpose, discover, text_files
+from nmt.data.discovery import Discovery, discover, text_files
 from nmt.data.download import fetch
 from nmt.data.formats import read_parallel
 from nmt.data.formats.archives import ArchiveMember, is_archive, members
 from nmt.data.formats.one_side import OneSide, Role, open_side
+from nmt.data.formats.set_names import Purpose
 from nmt.data.formats.sides import LeftOut, Numbered, Pair, ParallelText, ReadOptions
+from nmt.data.formats.tables import REJECTED_HEADER
 from nmt.data.formats.two_files import read_two_files
 from nmt.errors import UsageError
 from nmt.text.lines import InputFile
@@ -53,6 +55,8 @@ class CorpusFiles:
             text = read_two_files(self.files[0], self.files[1], options)
         else:
             text = read_parallel(self.files[0], options)
+        if text.header and text.header[1][:5] == REJECTED_HEADER:
+            text.remarks.doubts.append(f"{self.name} holds the pairs that `nmt clean` rejected, not the kept")
         text.rows = _tidied(text.rows)
         return text
 
@@ -119,6 +123,7 @@ def _locate(
         corpus.langs or data.langs,
         corpus.columns or data.columns,
         encoding_given=corpus.encoding is not None,
+        purpose=purpose,
     )
     if earlier and not options.langs and len(paths) == 1 and holds_files(paths[0]):
         options = replace(options, usual_langs=earlier[0].open().langs)

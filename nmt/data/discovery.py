@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import Literal
 
 from nmt.data.formats import format_of, read_parallel
 from nmt.data.formats.archives import MAX_MEMBERS, is_archive, members
 from nmt.data.formats.columns import Content, content_of
 from nmt.data.formats.extras import MissingExtra
+from nmt.data.formats.set_names import Purpose, purpose_in_name, why_left
 from nmt.data.formats.sides import LacksLanguages, Pair, ReadOptions, best_match, find_both
 from nmt.data.formats.tables import REJECTED_HEADER
 from nmt.errors import UsageError
@@ -29,19 +29,9 @@ from nmt.text.languages import (
 )
 from nmt.text.lines import InputFile, open_bytes, read_lines
 
-Purpose = Literal["train", "valid", "test"]
-SET_NAMES: dict[Purpose, re.Pattern[str]] = {
-    "test": re.compile(
-        r"(news|dev|general|dis?cuss|newsdiscuss)?(tests?|tst|testing)(set|data)?|eval(uation)?"
-    ),
-    "valid": re.compile(
-        r"(news|newsdiscuss)?(dev|val|valid|validation|development|heldout|holdout)(set|data)?"
-    ),
-}
-SET_TITLES = {"valid": "a validation set", "test": "a test set"}
 OTHER_LANGUAGES = "in other languages"
 REJECTED = "pairs that `nmt clean` rejected"
-OUR_FILES = {".nmt.lock", "metrics.jsonl", "model.json"}  # of a run's folder or a model's
+OUR_FILES = {".nmt.lock", "metrics.jsonl", "model.json", "arrays.json"}  # of a run, a model or a run's data
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation|changelog|notice|authors|info)\b", re.IGNORECASE)
 NOT_TEXT = re.compile(r"\.(ids|scores|md|ya?ml|log|py|sh|html|pot|dtd|png|jpg)")
 
@@ -69,7 +59,7 @@ def discover(place: Path, options: ReadOptions, purpose: Purpose = "train") -> D
     for each in (each for each in single if each not in paired):
         if single[each]:
             found.unreadable.append(single[each])
-        elif _suffix(each) == ".xml" or format_of(each.file, may_be_text=True) == "unknown":
+        elif not _may_be_one_side(each):
             found.left["not parallel text"].append(each.inner)
         else:
             found.left["without a partner whose name differs only in the language"].append(each.inner)
@@ -173,18 +163,6 @@ def _suffix(each: FoundFile) -> str:
     return unpacked_name(each.file).suffix.lower()
 
 
-def purpose_in_name(inner: str) -> Purpose:
-    """By whole words, so that a testament is trained on. The file's own name counts before its folder's."""
-    for part in reversed(inner.split("/")):
-        words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", part).lower())
-        for purpose, pattern in SET_NAMES.items():
-            if any(map(pattern.fullmatch, words)):
-                return purpose
-        if {"train", "training"}.intersection(words):
-            break
-    return "train"
-
-
 def _for_purpose(files: list[FoundFile], purpose: Purpose, found: Discovery) -> list[FoundFile]:
     """For validation or a test: the files that are named so, or else any."""
     named = [purpose_in_name(each.inner) for each in files]
@@ -192,9 +170,7 @@ def _for_purpose(files: list[FoundFile], purpose: Purpose, found: Discovery) -> 
         return files
     for each, own in zip(files, named, strict=True):
         if own != purpose:
-            found.left[
-                f"named as {SET_TITLES[own]} (see --{own})" if own != "train" else "for training"
-            ].append(each.inner)
+            found.left[why_left(own)].append(each.inner)
     return [each for each, own in zip(files, named, strict=True) if own == purpose]
 
 
@@ -239,7 +215,8 @@ def _groups(files: Sequence[FoundFile], options: ReadOptions) -> list[dict[str, 
 
 def _may_be_one_side(each: FoundFile) -> bool:
     name = format_of(each.file, may_be_text=True)
-    return name in (None, "sgml", "subtitles", "table", "json", "spreadsheet")
+    is_vocabulary = each.file.name.startswith("vocab.")  # each language's words, by frequency
+    return name in (None, "sgml", "subtitles", "table", "json", "spreadsheet") and not is_vocabulary
 
 
 def _keys(each: FoundFile, asked: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -22,6 +22,7 @@ from nmt.config.upgrade import RELEASE_1, Baseline, current_baseline
 from nmt.data.manifests import Manifest, digest, load_manifest
 from nmt.data.mix_ups import against_the_model, unused_options
 from nmt.data.survey import FIRST_SURVEY_FILE, Survey, survey
+from nmt.devices import device_name
 from nmt.errors import UsageError
 from nmt.files import sha256_of
 from nmt.model.card import BEST_NAME, CARD_NAME, ModelCard, read_card
@@ -174,12 +175,11 @@ class SetupBuilder:
         return self._surveyed[2]
 
     def _warn_of_unused(self, config: Config, found: Survey) -> None:
-        for warning in (*unused_settings(self.overrides, config), *unused_options(found.corpora)):
+        unused = unused_settings(self.overrides, config, lambda: device_name(config.device) == "cpu")
+        for warning in (*unused, *unused_options(found.corpora)):
             log.warning(warning)
 
     def _presets(self, fine_tuning: bool) -> Settings:
-        from nmt.devices import device_name
-
         device, pairs = device_name(self.device_name).partition(":")[0], self._survey(self.given).pairs
         ours = settings_from(presets.choose_settings(pairs, device), "the chosen settings")
         if fine_tuning:

@@ -115,3 +115,8 @@ def test_a_refusal_names_its_cause_and_changes_no_file(capsys, words, message):
     assert main([*COMMAND, *words]) == 2
     assert message in capsys.readouterr().err
     assert contents() == before
+
+
+def test_a_flag_without_effect_is_named(capsys):
+    assert main([*COMMAND, "--columns", "2", "1", "-o", "kept.tsv"]) == 0
+    assert "warning: --columns is ignored" in capsys.readouterr().err

@@ -200,3 +200,16 @@ def test_an_open_pipe_is_answered_at_once_in_utf8_and_a_closed_one_ends_quietly(
             assert (process.wait(), process.stderr.read()) == (141, b"")
         finally:
             watchdog.cancel()
+
+
+@pytest.mark.parametrize(
+    ("flags", "warning"),
+    [
+        ("--prefix A --memory old.tsv", "--memory gives no translation"),
+        ("--sample --length-penalty 2", "--length-penalty is ignored"),
+    ],
+)
+def test_a_flag_without_effect_is_named(translate, flags, warning):
+    Path("old.tsv").write_text("Ein Hund.\tA dog.\n")
+    status, _, err = translate(b"", *flags.split())
+    assert status == 0 and f"warning: {warning}" in err

@@ -85,3 +85,9 @@ def test_a_flag_that_every_corpus_of_the_recipe_overrules_is_named():
     (found,) = warnings_of("own.yaml --device cpu --langs en de")
     assert found.startswith("warning: --langs: data.langs is ignored, since each")
     assert warnings_of("own.yaml --device cpu --langs de en") == []
+
+
+def test_a_gpus_setting_is_named_where_the_automatic_device_is_the_cpu(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    (found,) = warnings_of("demo --set speed.shapes=8")
+    assert "speed.shapes is ignored" in found

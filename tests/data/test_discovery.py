@@ -4,9 +4,9 @@ import pytest
 
 from nmt.config.schema import DataConfig
 from nmt.data.corpora import locate, read_segments
-from nmt.data.discovery import purpose_in_name
+from nmt.data.formats.set_names import purpose_in_name
 from nmt.errors import UsageError
-from tests.data.helpers import read_with_flags, surveyed, write, zipped
+from tests.data.helpers import opened, read_with_flags, surveyed, write, zipped
 
 FILES = {
     "news.de": "Nachricht\n",
@@ -27,6 +27,9 @@ FILES = {
     "removed.tsv": "\ufefffile\tline\treason\tsource\ttarget\na\t1\tcopy\tsame\tsame\n",
     "runs/old/.nmt.lock": "",
     "runs/old/samples.tsv": "a\tb\n",
+    "prepared/arrays.json": "{}",
+    "vocab.de": "der\ndie\n",
+    "vocab.en": "the\n",
     "~$sheet.xlsx": b"\0",
     "broken.tmx": "<tmx><body>",
 }
@@ -54,12 +57,12 @@ def test_a_folders_corpora_are_taken_in_one_direction_and_every_other_file_is_li
         "  took de/book.txt + en/book.txt, more.zip/x.en-de.tsv, news.de +"
     )
     assert sorted(listing.splitlines()[2:]) == [
-        "  left, a run or a model: runs/old/",
+        "  left, a run or a model: prepared/, runs/old/",
         "  left, hidden: ~$sheet.xlsx",
         "  left, in other languages: french.csv, news.fr",
         "  left, named as a test set (see --test): test/pairs.csv",
         "  left, named as a validation set (see --valid): dev.de, dev.en",
-        "  left, not parallel text: README.md",
+        "  left, not parallel text: README.md, vocab.de, vocab.en",
         "  left, pairs that `nmt clean` rejected: removed.tsv",
         "  left, without a partner whose name differs only in the language: alone.de",
     ]
@@ -71,6 +74,11 @@ def test_the_rejected_table_is_left_after_a_spreadsheet_has_saved_it(tmp_path):
     assert read_with_flags("--train", folder_of(tmp_path, files), "--encoding", "utf-16") == [
         ("sheet", "Blatt")
     ]
+
+
+def test_the_rejected_table_draws_a_warning_when_it_is_named_itself(tmp_path):
+    (warning,) = opened(write(tmp_path / "removed.tsv", FILES["removed.tsv"])).warnings
+    assert "holds the pairs that `nmt clean` rejected" in warning
 
 
 def test_the_same_folder_gives_its_validation_and_test_sets(tmp_path):
@@ -86,6 +94,9 @@ def test_the_same_folder_gives_its_validation_and_test_sets(tmp_path):
     ("purpose", "names"),
     [
         ("train", "testament.de latest.tsv devices.csv ca-valencia.po festival.de tests/train.de"),
+        ("train", "contest.de protests.de validated.tsv values.csv"),
+        ("valid", "held-out.de hold_out.tsv devel.de wmtdev2022.de devsets/a.de"),
+        ("test", "wmttest2022.de florestest2021.de testa.de testsets/a.de"),
         ("valid", "val.de valid.tsv a.dev.json newsdev2021.sgm validation-00000-of-00001.parquet dev/a.de"),
         ("test", "test_2016_flickr.de tst2013.en newstest2014-deen.sgm flores.devtest MyTestSet.xlsx"),
     ],

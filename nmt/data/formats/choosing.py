@@ -149,13 +149,14 @@ class SideChooser:
             if found := find_both(wanted_pair, names):
                 self._warn_of_equals(wanted_pair or found, found, names)
                 return self._named(found)
-        languages = [name for name in names if language_of(name)]
+        languages = [name for name in dict.fromkeys(names) if language_of(name)]
         by_role = self._by_role(names)
         roles_decide = by_role and (len(languages) < 2 or all(name in languages for name in by_role))
         plain = [name for name in languages if plain_tag(name)]
         groups = [by_role if roles_decide else None, plain, languages, names if len(languages) < 3 else None]
         chosen = next((group for group in groups if group and len(group) == 2), None)
-        if chosen and self._can_be_wanted(chosen):
+        has_rival = by_role and chosen and set(by_role) != set(chosen)  # Source, Target, French
+        if chosen and not has_rival and self._can_be_wanted(chosen):
             choice = replace(self._named(chosen), is_directed=bool(roles_decide))
             told = [name if language_of(name) else "" for name in chosen]
             if options.wanted and any(closeness(one, other) for one in options.wanted for other in told):

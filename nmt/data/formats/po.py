@@ -25,6 +25,7 @@ from nmt.text.lines import MAX_LINE, READ_SIZE, InputFile, open_bytes, read_text
 SEVERAL = 3  # a count whose form is the plain plural in most languages
 _ODD_BREAKS = re.compile("[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")  # polib would end a line at these
 _KEYWORD = re.compile(r"^[ \t]*(?:#~ *)?msg", re.MULTILINE)
+_BYTE_ESCAPES = re.compile(r"\\\\|((?:\\[23][0-7]{2}|\\x[89a-fA-F][0-9a-fA-F])+)")  # or a backslash's own
 _SPACES = re.compile(r"[ \t\r\n]+")
 
 
@@ -58,7 +59,7 @@ def _parse(path: InputFile, options: ReadOptions) -> Any:
     if not options.overrides_encoding:
         with open_bytes(path) as stream:
             encoding = polib.detect_encoding(stream.read(READ_SIZE))  # the one that its header declares
-    text = _ODD_BREAKS.sub(" ", read_text(path, encoding))
+    text = _ODD_BREAKS.sub(" ", _with_bytes_decoded(read_text(path, encoding), encoding, path))
     starts = [0, *(keyword.start() for keyword in _KEYWORD.finditer(text)), len(text)]
     for start, end in pairwise(starts):
         if end - start > MAX_LINE:  # polib joins an entry's lines in a time that grows with their square
@@ -69,6 +70,22 @@ def _parse(path: InputFile, options: ReadOptions) -> Any:
     except (OSError, ValueError, IndexError, KeyError, AttributeError) as error:
         line = re.search(r"\(line (\d+)\)", str(error))
         raise UsageError(f"{path}{f', line {line[1]}' if line else ''}: not valid PO syntax") from None
+
+
+def _with_bytes_decoded(text: str, encoding: str, path: InputFile) -> str:
+    """`msgcat --escape` writes each byte outside ASCII as C does, which polib would leave as it is."""
+
+    def decoded(match: re.Match[str]) -> str:
+        if not match[1]:
+            return match[0]
+        codes = (int(code[1:], 16) if code[0] == "x" else int(code, 8) for code in match[1].split("\\")[1:])
+        try:
+            return bytes(codes).decode(encoding)
+        except UnicodeError:
+            line = text.count("\n", 0, match.start()) + 1
+            raise UsageError(f"{path}, line {line}: {match[0]:.40} is not {encoding} text") from None
+
+    return _BYTE_ESCAPES.sub(decoded, text)
 
 
 def _plural_rule(forms: str) -> Callable[[int], int]:

@@ -43,6 +43,8 @@ def pick_from_records(
     if not head:
         raise UsageError("; ".join([f"{path} holds no sentence pairs", *remarks.messages()]))
     names = _distinct_names([record for _, record in head], path)
+    if len(names) < (2 if options.side is None else 1):
+        raise UsageError(f"{path} has text in {f'only one field, {names[0][:40]}' if names else 'no field'}")
     may_come_later = len(head) == LOOK_AHEAD and sum(map(bool, map(plain_tag, names))) >= 2
     if options.langs and not options.columns and may_come_later and not find_both(options.langs, names):
         chosen, choice = options.langs, SideChoice((0, 1), langs_of(options.langs))

@@ -21,7 +21,7 @@ def _was_known(name: str) -> bool:
 
 def saw_header(names: Sequence[str], langs: Pair | None) -> bool:
     sides = [name for name in names if _was_known(name) or bare_name(name) in SOURCE_NAMES | TARGET_NAMES]
-    return len(sides) >= 2 or bool(find_both(langs, sides))
+    return len(set(sides)) >= 2 or bool(find_both(langs, sides))
 
 
 def choice(names: Sequence[str], langs: Pair | None) -> Pair | None:

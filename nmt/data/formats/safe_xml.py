@@ -138,14 +138,26 @@ def _decoded(path: InputFile, options: ReadOptions, remarks: Remarks) -> Iterato
         encoding = next((name for mark, name in _STARTS.items() if start.startswith(mark)), None)
         if encoding and options.overrides_encoding and not _same_encoding(encoding, options.encoding):
             remarks.doubts.append(f"--encoding {options.encoding} is ignored: {path} begins as {encoding}")
-        if not encoding and not options.overrides_encoding and (match := _DECLARED.match(start)):
-            try:
-                "<".encode(encoding := match[1].decode())
-            except (LookupError, ValueError):
-                raise UsageError(
-                    f"{path} declares the unknown encoding {encoding}; give --encoding"
-                ) from None
+        if not encoding and (match := _DECLARED.match(start)):
+            encoding = _declared(match[1].decode(), path, options, remarks)
         yield from decode_text(stream, str(path), encoding or options.encoding)
+
+
+def _declared(name: str, path: InputFile, options: ReadOptions, remarks: Remarks) -> str | None:
+    """None if `--encoding` overrides it, or if it cannot be true, as UTF-16 cannot be when said in ASCII."""
+    try:
+        if "<".encode(name) != b"<":
+            return None
+    except (LookupError, ValueError):
+        if options.overrides_encoding:
+            return None
+        raise UsageError(f"{path} declares the unknown encoding {name}; give --encoding") from None
+    if not options.overrides_encoding:
+        return name
+    if _same_encoding(name, "utf-8") and not _same_encoding(name, options.encoding):
+        # The flag may be meant for another file, and nearly any bytes are text in a one-byte encoding.
+        remarks.doubts.append(f"{path} declares {name}, but is read with --encoding {options.encoding}")
+    return None
 
 
 def _same_encoding(one: str, other: str) -> bool:

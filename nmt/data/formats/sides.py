@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 
+from nmt.data.formats.set_names import Purpose
 from nmt.errors import UsageError
 from nmt.text.languages import closeness
 
@@ -31,6 +32,7 @@ class ReadOptions:
     left_out: LeftOut | None = None  # is told of each row that gives no pair
     encoding_given: bool = False  # so even the default overrides the one that a file declares
     for_model: bool = False  # the languages are a model's, and no flag can settle a doubt
+    purpose: Purpose | None = None  # of a workbook's sheets, only those that are named for it are read
     side: int | None = None  # only this one is wanted, so the file need not have another
     side_names: tuple[str, ...] = ()  # what else its column may be called
 

@@ -16,6 +16,7 @@ from nmt.data.formats import workbook_process
 from nmt.data.formats.archives import ZIP_ERRORS, ExpansionBudget, on_disk
 from nmt.data.formats.extras import import_extra
 from nmt.data.formats.rows import TableRow, pick_from_rows, trim
+from nmt.data.formats.set_names import purpose_in_name, why_left
 from nmt.data.formats.sides import Numbered, ParallelText, ReadOptions, Remarks, find_both
 from nmt.errors import UsageError
 from nmt.text.lines import MAX_LINE, InputFile
@@ -56,6 +57,7 @@ def read_spreadsheet(path: InputFile, options: ReadOptions) -> ParallelText:
             refusals.append(error)
     if not texts:
         raise refusals[0] if refusals else UsageError(f"{path} holds no sentence pairs")
+    texts = _for_purpose(texts, options, remarks)
     first = max((text for _, text in texts), key=lambda text: (bool(text.header), bool(text.langs)))
     if refusals and not first.header and len(texts) == 1 and "--langs" in str(refusals[0]):
         raise refusals[0]  # the sheet that could be read is hardly the one that was meant
@@ -74,6 +76,19 @@ def read_spreadsheet(path: InputFile, options: ReadOptions) -> ParallelText:
             text.remarks.counted = remarks.counted
     layout = first.layout + (f", and {len(taken) - 1} more" if len(taken) > 1 else "")
     return replace(first, rows=_in_turn(taken), layout=layout, remarks=remarks)
+
+
+def _for_purpose(
+    texts: list[tuple[Sheet, ParallelText]], options: ReadOptions, remarks: Remarks
+) -> list[tuple[Sheet, ParallelText]]:
+    """A workbook may keep its test set on a sheet beside the training data."""
+    named = {sheet: purpose_in_name(sheet.title) for sheet, _ in texts}
+    if options.purpose not in named.values():
+        return texts
+    if options.purpose == "train":
+        others = (sheet for sheet in named if named[sheet] != "train")
+        remarks.doubts += [f"{sheet} is left out: it is {why_left(named[sheet])}" for sheet in others]
+    return [(sheet, text) for sheet, text in texts if named[sheet] == options.purpose]
 
 
 def _in_turn(texts: list[ParallelText]) -> Iterator[Numbered]:

@@ -109,6 +109,7 @@ def test_no_pair_of_a_word_list_is_taken_for_a_header(table, first):
         ("", "{en},{de}", ("de", "en"), "does not say which column is de and which en"),
         ("", "{en},{de},Nr. {n} est là.", None, "has text in 3 columns"),
         ("English,German,Kikuyu", "{en},{de},Nr. {n} est là.", None, "has English, German, Kikuyu"),
+        ("Source (English),Target,French", "{en},{de},Nr. {n} est là.", None, "Target, French"),
         ("Kikuyu,Luo", "{en},{de}", ("en", "de"), "lacks en or de"),
         ("en-US,de,en-GB", "{en},{de},{en}", ("en", "de"), "has en-US and en-GB, which both match en"),
     ],
@@ -207,3 +208,14 @@ def test_a_header_that_may_be_a_pair_of_words_draws_a_warning(table):
     pairs, (warning,) = read(table("yes,ja"))
     assert pairs == PAIRS and "line 1: 'yes' and 'ja' are taken for the languages of a header" in warning
     assert read(table("bzd,es"), langs=("bzd", "es")) == (PAIRS, [])
+
+
+def test_a_file_with_a_repeated_name_that_release_1_took_is_not_refused(table):
+    pairs, warnings = read(table("fr,Translation into German,fr", "{en},{de},"))
+    assert pairs == PAIRS and "several columns called fr" in warnings[0]
+
+
+@pytest.mark.parametrize(("record", "cause"), [({"n": 1}, "no field"), ({"de": "Ja"}, "only one field, de")])
+def test_records_without_two_texts_are_refused(tmp_path, record, cause):
+    with pytest.raises(UsageError, match=f"has text in {cause}"):
+        read(write(tmp_path / "a.jsonl", json.dumps(record)))

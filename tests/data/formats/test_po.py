@@ -74,6 +74,7 @@ def test_the_declared_charset_is_used(tmp_path):
     ("body", "cause"),
     [
         ('\nmsgid "a"\nmsgstr "b"\nstray\n', "line 7: not valid PO"),
+        ('\nmsgid "a"\nmsgstr "\\374"\n', "line 6: .374 is not utf-8 text"),
         ('\nmsgid "a"\nmsgstr ""\n', "no translated message"),
         ("".join(f'\nmsgid "menu.item_{n}"\nmsgstr "Wort"\n' for n in range(5)), "has keys for its msgids"),
     ],
@@ -90,3 +91,12 @@ def test_msgids_that_are_taken_for_another_language_than_english_draw_a_warning(
     assert "they are taken as fr" in doubts("Language: de", ("fr", "de"))[0]
     assert doubts("Language: de\\nX-Source-Language: fr", ("fr", "de")) == []
     assert doubts("Language: de", ("en", "de")) == doubts("Language: en", ("fr", "en")) == []
+
+
+@pytest.mark.parametrize(
+    ("charset", "escaped"), [("UTF-8", r"\303\274"), ("UTF-8", r"\xc3\xBC"), ("ISO-8859-1", r"\374")]
+)
+def test_bytes_that_msgcat_has_escaped_are_text(tmp_path, charset, escaped):
+    body = f'\nmsgid "C:\\\\303"\nmsgstr "T{escaped}r"\n'
+    path = write(tmp_path / "a.po", po(f"Content-Type: text/plain; charset={charset}", body))
+    assert pairs_of(path) == [(r"C:\303", "Tür")]

@@ -7,7 +7,8 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from nmt.data.corpora import read_segments
+from nmt.config.schema import DataConfig
+from nmt.data.corpora import locate, read_segments
 from nmt.errors import UsageError
 from tests.data.helpers import opened, pairs_of, write, zipped
 
@@ -139,3 +140,11 @@ def test_a_missing_extra_is_named_even_in_a_folder(tmp_path, monkeypatch, name, 
     for path in (write(tmp_path / name, b"\0"), str(tmp_path)):
         with pytest.raises(UsageError, match=r"^reading .*nmt\[tables\]"):
             pairs_of(path)
+
+
+def test_a_sheet_named_as_a_test_set_is_scored_on_and_not_trained_on(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", Pairs=[("en", "de"), PAIRS[0]], Test=[("en", "de"), PAIRS[1]])
+    found = locate(DataConfig(train=[{"files": [path]}], test={"files": [path]}))
+    train, test = found.train[0].open(), found.test.open()
+    assert (list(train.pairs), list(test.pairs), test.warnings) == ([PAIRS[0]], [PAIRS[1]], [])
+    assert train.warnings == [f"{path}, sheet 'Test' is left out: it is named as a test set (see --test)"]

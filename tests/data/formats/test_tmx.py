@@ -62,11 +62,9 @@ def test_the_first_bytes_count_before_a_declaration_that_they_belie(tmp_path, de
     assert pairs_of(path) == pairs_of(path, encoding=actual) == [("cat", "猫")]
 
 
-def test_a_file_that_wrongly_declares_utf_16_is_read_with_the_flag(tmp_path):
+def test_a_file_that_wrongly_declares_utf_16_is_read_with_or_without_the_flag(tmp_path):
     path = write(tmp_path / "a.tmx", tmx({"en": "big", "de": "groß"}, encoding="UTF-16"))
-    with pytest.raises(UsageError, match="line 1: not UTF-16 text; name its encoding with --encoding"):
-        pairs_of(path)
-    assert read_with_flags("--train", path, "--encoding", "utf-8") == [("big", "groß")]
+    assert read_with_flags("--train", path, "--encoding", "utf-8") == pairs_of(path) == [("big", "groß")]
 
 
 def test_the_encoding_flag_overrides_the_declaration_even_with_the_default(tmp_path):
@@ -168,3 +166,11 @@ def test_an_encoding_that_the_files_mark_overrules_is_named(tmp_path, flag, is_i
     text = opened(write(tmp_path / "a.tmx", f"<tmx>{unit}</tmx>".encode("utf-16")), encoding=flag)
     assert list(text.pairs) == [("Door", "Tür")]
     assert any(f"--encoding {flag} is ignored" in warning for warning in text.warnings) == is_ignored
+
+
+def test_a_flag_that_overrides_a_declared_utf_8_draws_a_warning(tmp_path):
+    path = write(tmp_path / "a.tmx", tmx({"en": "door", "de": "Tür"}))
+    for encoding, warnings in (("cp1252", 1), ("UTF8", 0)):
+        text = opened(path, encoding=encoding)
+        assert len(list(text.pairs)) == 1
+        assert sum("declares UTF-8, but is read with" in each for each in text.warnings) == warnings
