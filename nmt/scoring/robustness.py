@@ -27,7 +27,7 @@ FORMS: dict[str, Callable[[str], str]] = {
     ),
     "no_stop": lambda line: line.rstrip().rstrip(".。।።۔").rstrip(),
 }
-_INNER_NAME = regex.compile(r"(?<=[\w,] )\p{Lu}\p{Ll}{2,}\b")
+INNER_NAME = regex.compile(r"(?<=[\w,] )\p{Lu}\p{Ll}{2,}\b")
 
 
 class Kept(NamedTuple):
@@ -77,11 +77,15 @@ def _numbers_kept(translate: Translate, sources: Sequence[str]) -> Kept:
     return Kept(kept, sum(ours.total() for ours, _ in pairs))
 
 
+def respelled(name: str) -> str:
+    return name[0] + name[:1:-1] + name[1] + name[2:4]
+
+
 def _names_kept(translate: Translate, sources: Sequence[str], references: Sequence[str]) -> Kept:
     """A name is capitalised inside both sides. It is respelled, so that the model cannot know it."""
     lines, names = [], []
     for source, reference in zip(sources, references, strict=True):
-        for name in sorted(set(_INNER_NAME.findall(source)) & set(_INNER_NAME.findall(reference)))[:1]:
-            names.append(name[0] + name[:1:-1] + name[1] + name[2:4])
+        for name in sorted(set(INNER_NAME.findall(source)) & set(INNER_NAME.findall(reference)))[:1]:
+            names.append(respelled(name))
             lines.append(re.sub(rf"\b{name}\b", names[-1], source))
     return Kept(sum(name in output for name, output in zip(names, translate(lines), strict=True)), len(names))

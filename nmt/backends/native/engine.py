@@ -111,19 +111,31 @@ class NativeSearch:
         return [results[index] for index in range(len(tasks))]
 
     def _search(self, options: SearchOptions, tasks: list[SearchTask], stop: np.ndarray) -> Found:
-        caps = length_caps(tasks, options.max_ratio).tolist()
         own = [self._shortlist.own(task) if self._shortlist else None for task in tasks]
+        new_words = [self._shortlist is not None and each is None for each in own]
+        margins = [margin_of(options, self._fast, each) for each in new_words]
+        found: dict[int, list[Hypothesis]] = {}
+        for margin in set(margins):
+            rows = [row for row, each in enumerate(margins) if each == margin]
+            answers = self._beam(options, margin, [tasks[i] for i in rows], [own[i] for i in rows], stop)
+            found.update(zip(rows, answers, strict=True))
+        return [found[row] for row in range(len(tasks))]
+
+    def _beam(
+        self,
+        options: SearchOptions,
+        margin: float,
+        tasks: list[SearchTask],
+        own: list[list[int] | None],
+        stop: np.ndarray,
+    ) -> Found:
+        caps = length_caps(tasks, options.max_ratio).tolist()
         owed = max(sum(len(term.pieces) for term in task.terms) for task in tasks)
         shape = len(tasks), options.n_best, max(caps) + owed + 1  # a term may replace a single piece
         counts, scores = np.zeros(shape[:2], np.int32), np.zeros(shape[:2])
         pieces, values = np.empty(shape, np.int32), np.empty(shape, np.float32)
         settings = [options.beam, options.n_best, options.no_repeat, options.length_penalty]  # as in search.h
-        settings += [
-            options.coverage_penalty,
-            margin_of(options, self._fast),
-            options.shares_beam,
-            BANK_MARGIN,
-        ]
+        settings += [options.coverage_penalty, margin, options.shares_beam, BANK_MARGIN]
         inputs = (
             *self._inputs(tasks, caps, own),
             np.array([*settings, shape[2]], float),

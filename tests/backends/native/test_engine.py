@@ -11,6 +11,7 @@ from nmt import RunError
 from nmt.backends.native.engine import MAX_BEAM, MAX_TERMS, NativeSearch, PackedModel
 from nmt.backends.native.library import load_library
 from nmt.search.hypotheses import SearchTask, Term
+from nmt.search.options import NEW_WORD_MARGIN
 from nmt.text.special import EOS
 from tests.backends.native.helpers import Case, DrawnShortlist, assert_same_results, plain_results
 from tests.search.helpers import assert_same_hypotheses, options_of
@@ -34,6 +35,21 @@ def test_the_margin_is_the_plain_searchs(seed):
     found = case.results(native)
     assert_same_results(found, case.results(case.plain(fast=True)))
     assert found[0] != without[0]
+
+
+def test_a_sentence_with_a_new_word_gets_the_wider_margin(monkeypatch):
+    case = Case(2)
+    case.tasks, options = [case.task() for _ in range(16)], options_of(beam=5, max_ratio=0.5)
+    shortlist = DrawnShortlist(case)
+    native, plain = case.native(load_library(), shortlist=shortlist), case.plain(True, shortlist)
+    native._fast = True
+    found, narrow = native.search(case.tasks, options), plain.search(case.tasks, options)
+    monkeypatch.setattr("nmt.search.options.FAST_MARGIN", NEW_WORD_MARGIN)
+    wide = plain.search(case.tasks, options)
+    is_new = [shortlist.own(task) is None for task in case.tasks]
+    assert_same_hypotheses(found, [(wide if new else narrow)[row] for row, new in enumerate(is_new)])
+    changed = [row for row in range(len(wide)) if narrow[row][0].tokens != wide[row][0].tokens]
+    assert {is_new[row] for row in changed} == {False, True}
 
 
 @pytest.mark.parametrize("seed", [0, 5])
