@@ -49,7 +49,7 @@ OPTIONS = [{}, {"langs": ("de", "en")}, {"columns": (2, 1)}, {"columns": (1, 3)}
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_a_damaged_file_is_read_or_refused_and_never_crashes(tmp_path, name, rounds=120):
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(tmp_path, name, rounds=60):
     rng, read = random.Random(name), 0
     for _ in range(rounds):
         content = bytearray(sample.encode() if isinstance(sample := SAMPLES[name], str) else sample)

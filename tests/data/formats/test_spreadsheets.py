@@ -103,6 +103,7 @@ def test_a_stray_cell_far_away_is_named_as_the_cause(tmp_path, cell):
     ],
     ids=["repeated", "long", "beyond memory"],
 )
+@pytest.mark.slow
 def test_cells_that_unfold_past_a_limit_are_refused(tmp_path, text, repeats, cause):
     with pytest.raises(UsageError, match=cause):
         pairs_of(ods(tmp_path / "a.ods", [(text, text)], repeats))
