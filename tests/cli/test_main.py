@@ -136,3 +136,14 @@ sys.exit(cli.{entry}())
     done = python("-c", program, stdout=subprocess.PIPE)
     assert (done.returncode, done.stdout.split()) == (3, [b"thread", b"handler"])
     assert (b"freed" in done.stderr) == collects
+
+
+def test_a_program_that_runs_the_module_keeps_its_own_exit_status():
+    program = """
+import contextlib, runpy, sys
+sys.argv = ["nmt", "--version"]
+with contextlib.suppress(SystemExit):
+    runpy.run_module("nmt", run_name="__main__")
+sys.exit(7)
+"""
+    assert python("-c", program, stdout=subprocess.PIPE).returncode == 7
