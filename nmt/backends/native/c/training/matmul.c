@@ -12,6 +12,7 @@
 #define BLOCK_ROWS 48  // blocks of both sides and of the result stay in the second-level cache
 #define BLOCK_WORDS 256
 #define BLOCK_COLUMNS 256
+#define WORDS_AHEAD 12
 
 EXPORT int64_t panel_columns(void) { return TILE_COLUMNS; }
 
@@ -66,6 +67,14 @@ INLINE void copy_words(uint32_t *to, Side side, int64_t line, int64_t word, int6
         const uint16_t *from = first + j * side.line_stride;
         to[j] = from[0] | (paired ? (uint32_t)from[side.depth_stride] << 16 : 0);
     }
+}
+
+// Asks for what `copy_words` will read, since the processor does not foresee such long strides.
+INLINE void fetch_words(Side side, int64_t line, int64_t word) {
+    int64_t size = side.bf16 ? 2 : 4;
+    for (int64_t half = 0; half <= side.bf16; half++)
+        for (int64_t byte = 0; byte < BLOCK_ROWS * size; byte += 64)
+            __builtin_prefetch(entry(side, line, word) + half * side.depth_stride * size + byte);
 }
 
 typedef struct {
@@ -157,7 +166,10 @@ INLINE void multiply_through(const Matmul *a, int64_t row, int64_t rows, int64_t
         if (a->depth_stride == 1 && (k + block.words) * (1 + a->bf16) <= a->depth) {
             multiply_block(block, a->row_stride * (a->bf16 ? 2 : 4), 4, a->bf16);
         } else {  // its words lie far apart and would evict each other, or are not whole
-            for (int64_t n = 0; n < block.words; n++) copy_words(copy + n * BLOCK_ROWS, left, row, k + n, rows);
+            for (int64_t n = 0; n < block.words; n++) {
+                fetch_words(left, row, k + n + WORDS_AHEAD);
+                copy_words(copy + n * BLOCK_ROWS, left, row, k + n, rows);
+            }
             block.left = (const char *)copy;
             multiply_block(block, 4, 4 * BLOCK_ROWS, a->bf16);
         }
