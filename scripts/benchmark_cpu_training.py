@@ -100,6 +100,16 @@ def recipe_settings() -> dict[str, Any]:
     return Config.model_validate(nest(read_recipe(find_recipe("cpu")).values)).model_dump(exclude_unset=True)
 
 
+def usable_modes() -> list[str]:
+    """None without the native library, which the table would otherwise leave out unnoticed."""
+    import torch
+
+    from nmt.backends.native.library import load_library, usable_sets
+
+    runs = {"bf16": torch.cpu._is_avx512_bf16_supported(), "fp32": True, "avx2": "avx2" in usable_sets()}
+    return [mode for mode in MODES if runs[mode]] if load_library() else []
+
+
 def measure(
     contenders: list[Contender], batches: list[Pair], mode: str, threads: int, deadline: float
 ) -> list[list[Round]]:
@@ -144,7 +154,7 @@ def main() -> None:
     add("target", type=Path, help="its translations")
     add("checkouts", type=Path, nargs="*", help="other checkouts of nmt")
     add("--plain", action="store_true", help="also this checkout with speed.fused off")
-    add("--modes", nargs="+", choices=MODES, default=list(MODES), help="avx2 is fp32 without AVX-512")
+    add("--modes", nargs="+", choices=MODES, help="avx2 is fp32 without AVX-512 (all that the processor has)")
     add("--threads", type=int, default=1)
     add("--seconds", type=float, default=100, help="for the whole run (%(default)s)")
     arguments = parser.parse_args()
@@ -153,16 +163,21 @@ def main() -> None:
             parser.error(f"there is no file {path}")
     if arguments.threads < 1:
         parser.error("--threads must be at least 1")
+    end, usable = time.monotonic() + arguments.seconds, usable_modes()
+    if not usable:
+        parser.error("the native library is off or missing: run `python -m nmt.backends.native.build`")
+    modes, settings = arguments.modes or usable, recipe_settings()
+    if set(modes) - set(usable):
+        parser.error(f"this processor has only the modes {', '.join(usable)}")
     contenders = [Contender("This checkout", CHECKOUT), *(Contender(str(p), p) for p in arguments.checkouts)]
     contenders += [Contender("Plain PyTorch", CHECKOUT, fused=False)] * arguments.plain
-    end, settings = time.monotonic() + arguments.seconds, recipe_settings()
     sizes = settings["vocab"]["size"], settings["training"]["batch_tokens"]
     batches = read_batches(arguments.source, arguments.target, *sizes)
     print(f"Medians of rounds of {UPDATES_A_ROUND} updates; threads: {arguments.threads}.\n")
     print("| Mode | | Target tokens/s | This checkout is faster by | Quartiles | Rounds | Last loss |")
     print("|---|---|---|---|---|---|---|")
-    for done, mode in enumerate(arguments.modes):
-        deadline = (now := time.monotonic()) + (end - now) / (len(arguments.modes) - done)
+    for done, mode in enumerate(modes):
+        deadline = (now := time.monotonic()) + (end - now) / (len(modes) - done)
         print_rows(mode, contenders, measure(contenders, batches, mode, arguments.threads, deadline))
 
 
