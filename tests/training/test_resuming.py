@@ -73,6 +73,21 @@ def test_resuming_is_exact_with_every_source_of_chance(tiny, monkeypatch):
     assert_same_run(tiny.run, tiny.folder / "whole")
 
 
+@pytest.mark.parametrize(("precision", "instruction_set"), [("fp32", ""), ("bf16", ""), ("fp32", "none")])
+def test_resuming_is_exact_on_two_threads_with_the_native_library_and_without(
+    tiny, monkeypatch, precision, instruction_set
+):
+    monkeypatch.setenv("NMT_ISA", instruction_set)
+    monkeypatch.setattr("nmt.backends.cpu.kernels.ENTRIES_A_PART", 1)  # so that even this model is shared
+    options = ["--steps", 4, "speed.threads=2", f"speed.precision={precision}"]
+    assert tiny.train(*options, out=tiny.folder / "whole") == 0
+    signal_after(monkeypatch, 2)
+    assert tiny.train(*options) == 143
+    assert tiny.train(*options) == 0
+    assert_same_run(tiny.run, tiny.folder / "whole")
+    assert ("native kernels" in rows(tiny.run, "start")[0]["path"]) == (instruction_set != "none")
+
+
 def test_a_finished_run_says_so_and_is_left_alone(tiny, capsys):
     assert tiny.train() == 0
     before, first = contents(tiny.run), capsys.readouterr()
