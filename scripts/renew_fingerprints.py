@@ -2,8 +2,8 @@
 
     python scripts/renew_fingerprints.py
 
-The tests run in a copy of the checkout that already has the new fingerprints. With the old ones, an edited
-part would run plain on both sides of each comparison.
+The tests, slow ones included, run in a copy of the checkout that already has the new fingerprints. With the
+old ones, an edited part would run plain on both sides of each comparison.
 """
 
 import json
@@ -33,7 +33,7 @@ def renew(checkout: Path, tests: str = "tests/backends") -> int:
             shutil.copytree(checkout / folder, Path(scratch, folder))
         shutil.copy(checkout / "pyproject.toml", scratch)
         Path(scratch, FILE).write_text(text)
-        command = [sys.executable, "-m", "pytest", "-q", "-x", tests]
+        command = [sys.executable, "-m", "pytest", "-q", "-x", "-m", "not long", tests]
         if subprocess.run(command, cwd=scratch, env=os.environ | {"PYTHONPATH": scratch}).returncode:
             print("Not renewed: a fast path differs from the plain code.", file=sys.stderr)
             return 1

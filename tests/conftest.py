@@ -1,6 +1,8 @@
 import os
 from contextlib import suppress
 
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # as the command does; torch reads it on import
+
 import pytest
 import torch
 

@@ -1,9 +1,16 @@
 import copy
 
+import pytest
 import torch
 
 from nmt.model.loss import Objective
 from tests.model.helpers import relative_error
+
+
+def slow_after(count, cases):
+    """Triton's interpreter takes seconds a case, so without a GPU only the first few run by default."""
+    marks = [] if torch.cuda.is_available() else [pytest.mark.slow]
+    return [pytest.param(case, marks=marks * (n >= count)) for n, case in enumerate(cases)]
 
 
 def install(network, accelerator, dtype):

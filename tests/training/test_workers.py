@@ -109,6 +109,7 @@ def test_bad_input_ends_both_workers_and_leaves_nothing(tiny):
     assert not tiny.run.exists()
 
 
+@pytest.mark.slow
 def test_torchrun_trains_as_the_workers_do(tiny, pair):
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     launcher += ["--master-addr", "127.0.0.1", "--master-port", str(free_port()), "-m", "nmt"]

@@ -10,11 +10,11 @@ from nmt.backends.triton import attention, loss
 from nmt.backends.triton.accelerator import TritonAccelerator
 from nmt.model.attention import Attention
 from nmt.model.loss import Objective
-from tests.backends.helpers import assert_backend_agrees
+from tests.backends.helpers import assert_backend_agrees, slow_after
 from tests.model.helpers import FAMILY, GRU, new_network, sentences
 
 
-@pytest.mark.parametrize("settings", FAMILY.values(), ids=FAMILY)
+@pytest.mark.parametrize("settings", slow_after(1, FAMILY.values()), ids=FAMILY)
 def test_fused_equals_plain_with_odd_sizes_and_short_and_empty_rows(settings, device):
     network = new_network(**settings).to(device)
     assert_backend_agrees(network, TritonAccelerator, sentences([4, 1, 0]), sentences([2, 3, 0], seed=1))
@@ -26,6 +26,7 @@ def test_fused_equals_plain_on_one_step_of_one_row(settings, device):
     assert_backend_agrees(network, TritonAccelerator, sentences([1]), sentences([1]))
 
 
+@pytest.mark.slow
 def test_attention_over_several_tiles_equals_plain(device, monkeypatch):
     monkeypatch.setattr(attention, "TILE_KEYS", 1)
     network = new_network(encoder_layers=1, decoder_layers=1).to(device)

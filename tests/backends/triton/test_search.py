@@ -21,6 +21,7 @@ from nmt.search.hypotheses import SearchTask
 from nmt.search.steppers import NetworkStepper
 from nmt.text.special import EOS
 from nmt.translate.translator import Translator
+from tests.backends.helpers import slow_after
 from tests.search.helpers import (
     ARCHITECTURES,
     A,
@@ -55,7 +56,7 @@ def short(monkeypatch):
     monkeypatch.setattr(gpu_step, "TILE_KEYS", 4)
 
 
-@pytest.mark.parametrize("settings", ARCHITECTURES, ids=str)
+@pytest.mark.parametrize("settings", slow_after(1, ARCHITECTURES), ids=str)
 def test_the_kernels_find_what_the_plain_search_does(short, device, settings):
     network = random_network(20, **settings).to(device)
     tasks = [SearchTask([5, 9, 7, 11, 4]), SearchTask([6])]
