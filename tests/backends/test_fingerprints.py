@@ -61,5 +61,5 @@ def test_fingerprints_are_renewed_only_if_the_fast_paths_still_agree(tmp_path, e
     source, stored = tmp_path / "nmt/model/attention.py", tmp_path / "nmt/backends/fingerprints.json"
     source.write_bytes(source.read_bytes().replace(b"(keys + query).tanh()", edit.encode()))
     before = stored.read_bytes()
-    status = renew(tmp_path, "tests/backends/test_accelerator.py::test_cpu_loops_equal_plain[lstm]")
+    status = renew(tmp_path, "tests/backends/cpu/test_accelerator.py::test_the_kernels_equal_plain")
     assert (status == 0, stored.read_bytes() != before) == (renewed, renewed)
