@@ -116,7 +116,9 @@ def assert_the_change_ran(tiny, stock, name):
     assert "native kernels" in choice and f"plain PyTorch for {name} (" in choice
 
 
-@pytest.mark.parametrize("name", EDITS)
+@pytest.mark.parametrize(
+    "name", ["LstmCell", *(pytest.param(name, marks=pytest.mark.slow) for name in [*EDITS][1:])]
+)
 def test_an_edit_to_the_source_changes_training_and_search_alike(tiny, stock, name):
     checkout, (file, old, new) = tiny.folder / "checkout", EDITS[name]
     for folder in ("nmt", "configs"):
