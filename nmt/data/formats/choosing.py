@@ -7,6 +7,7 @@ from enum import Enum, auto
 from nmt.data.formats import release_1
 from nmt.data.formats.columns import Content, content_of, reversed_by_script, text_columns
 from nmt.data.formats.release_1 import SOURCE_NAMES, TARGET_NAMES
+from nmt.data.formats.set_names import names_sets
 from nmt.data.formats.sides import (
     UNKNOWN_LANGS,
     LacksLanguages,
@@ -100,6 +101,12 @@ class SideChooser:
         self.contents = [Content.TEXT if self.all_text else content_of(column) for column in self.cells]
 
     def choose(self) -> SideChoice:
+        for at, column in enumerate(self.cells):
+            if names_sets(column):
+                self.remarks.doubts.append(
+                    f"{self.path}: column {at + 1} divides the rows into sets, but all rows are read. "
+                    "Give each set a file of its own"
+                )
         if self.options.columns:
             columns = check_columns(self.options.columns, len(self.cells), self.path)
             named = max(columns) < len(self.names)

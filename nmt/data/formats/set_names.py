@@ -1,6 +1,7 @@
-"""Whether a file or a sheet is named as a validation or a test set."""
+"""Whether a file, a sheet or a row is named as a validation or a test set."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 Purpose = Literal["train", "valid", "test"]
@@ -26,6 +27,13 @@ def purpose_in_name(inner: str) -> Purpose:
         if {"train", "training"}.intersection(words):
             break
     return "train"
+
+
+def names_sets(cells: Iterable[str]) -> bool:
+    """Whether a column divides the rows into sets. Its first rows may all be for training."""
+    values = {cell.strip().lower() for cell in cells} - {""}
+    others = values - {"train", "training"}
+    return others < values and all(any(each.fullmatch(v) for each in SET_NAMES.values()) for v in others)
 
 
 def why_left(named: Purpose) -> str:

@@ -81,6 +81,20 @@ def test_the_sides_are_the_columns_that_hold_text(table, header, row):
     assert read(table(header, row)) == (PAIRS, [])
 
 
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("a.csv", "en,de,split", "{en},{de},train"),
+        ("a.tsv", "source\ttarget\tPart", "{en}\t{de}\tTrain"),
+        ("a.jsonl", "", '{{"en": "{en}", "de": "{de}", "set": "train"}}'),
+    ],
+)
+def test_a_column_that_divides_the_rows_into_sets_draws_a_warning(table, name, header, row):
+    pairs, (warning,) = read(table(header, row, name))
+    assert pairs[-3:] == PAIRS
+    assert "column 3 divides the rows into sets, but all rows are read" in warning
+
+
 def test_columns_of_codes_tell_each_rows_direction(table):
     path = table("1,de,en,Haus,house\n2,en,fr,house,maison", "{n},en,de,{en},{de}")
     pairs, (warning,) = read(path, langs=("en", "de"))
