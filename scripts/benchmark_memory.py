@@ -12,7 +12,7 @@ from pathlib import Path
 
 from nmt.data.formats.sides import ReadOptions
 from nmt.text.lines import read_lines
-from nmt.translate.memory import read_memory
+from nmt.translate.resources import read_memory
 
 
 def main() -> None:

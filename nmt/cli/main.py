@@ -32,7 +32,7 @@ BROKEN_PIPE_STATUS = 141  # 128 + SIGPIPE, a signal that Windows lacks
 BAD_PATH_ERRORS = (FileExistsError, FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
 
 # By default the collector walks all of torch's objects again and again, while they are being imported.
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
+OBJECTS_BETWEEN_COLLECTIONS = 150_000
 # A thread that feeds a GPU may wait this long for the interpreter's lock after each call. The default: 5 ms.
 SWITCH_SECONDS = 0.0005
 

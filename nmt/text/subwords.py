@@ -84,8 +84,8 @@ class Subwords:
         if not EOS < id < len(self._model_ids):
             return False
         model_id, processor = self._model_ids[id], self._processor
-        return not any(
-            test(model_id) for test in (processor.is_byte, processor.is_control, processor.is_unused)
+        return not (
+            processor.is_byte(model_id) or processor.is_control(model_id) or processor.is_unused(model_id)
         )
 
     def _encode_with_literal_marks(self, line: str) -> list[int]:

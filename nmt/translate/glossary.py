@@ -1,26 +1,19 @@
-"""Glossaries: reading one, and finding its terms in a line."""
+"""Finds a glossary's terms in a line."""
 
-import logging
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import regex
 
-from nmt.data.corpora import corpora_at, holds_files
-from nmt.data.formats import read_parallel
-from nmt.data.formats.sides import ParallelText, ReadOptions
 from nmt.errors import UsageError
 from nmt.text.languages import language_of
 from nmt.text.normalising import LOOK_ALIKES, canonical
 from nmt.text.subwords import LINE_BREAKS
 from nmt.text.words import TOKEN
-
-log = logging.getLogger(__name__)
 
 MAX_TERM = 500  # characters
 LONGEST_ACRONYM = 3  # a term in capitals that is this short matches only capitals: US is not us
@@ -44,56 +37,6 @@ class TermMatch(NamedTuple):
     start: int
     end: int
     entry: Entry
-
-
-def read_glossary(path: Path, options: ReadOptions) -> dict[str, str]:
-    """From any format that training reads. Of a term's several translations, the first is used."""
-    options = replace(options, terms=True, for_model=True)
-    if not holds_files(path):
-        return _terms_of(read_parallel(path, options), str(path))
-    terms: dict[str, str] = {}
-    for corpus in reversed(corpora_at([path], options)):
-        terms |= _terms_of(corpus.open(), corpus.name)
-    return terms
-
-
-def _terms_of(text: ParallelText, path: str) -> dict[str, str]:
-    if text.header:
-        log.info(
-            "%s, line %d: taken for a header, not a term: %s",
-            path,
-            text.header[0],
-            " | ".join(text.header[1]),
-        )
-    terms: dict[str, str] = {}
-    incomplete, repeated = [], []
-    for line, pair in text.numbered():
-        source, target = (unquoted(side.strip()) for side in pair)
-        where = f"line {line}"
-        if not source or not target:
-            incomplete.append(where)
-        elif source[0] == '"' and source.count('"') == 1:
-            raise UsageError(f"{path}, {where}: a quotation mark is not closed; a term cannot hold a tab")
-        elif problem := problem_with(source, target):
-            raise UsageError(f"{path}, {where}: {problem}")
-        elif terms.setdefault(source, target) != target:
-            repeated.append(where)
-    if text.ragged.count:
-        raise UsageError(
-            f"{path}, line {text.ragged.first_line}: more cells than the other rows; "
-            "put a term with a separator in it in quotation marks"
-        )
-    if not terms:
-        raise UsageError(f"{path} has no terms")
-    for warning in text.warnings:
-        log.warning(warning)
-    for places, what in (
-        (incomplete, "no term or no translation"),
-        (repeated, "a term's second translation"),
-    ):
-        if places:
-            log.warning(f"{path}, {places[0]}: {what}; such entries are skipped ({len(places):,} in all)")
-    return terms
 
 
 def unquoted(cell: str) -> str:

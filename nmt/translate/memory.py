@@ -1,30 +1,19 @@
 """Translation memories: exact matches, and the closest fuzzy one."""
 
-import logging
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from nmt.data.corpora import corpora_at
-from nmt.data.formats import format_of
-from nmt.data.formats.sides import ReadOptions
-from nmt.errors import UsageError
-from nmt.text.languages import closeness, language_in_name
 from nmt.text.normalising import canonical
 from nmt.text.subwords import LINE_BREAKS
 from nmt.text.words import UNSPACED, UNSPACED_CHARACTER
 from nmt.translate.results import MemoryMatch
 
-log = logging.getLogger(__name__)
-
-ONE_SIDED = (None, "sgml", "subtitles")  # formats
 LOWEST_SCORE = 50
 MOST_POSTINGS, MOST_CANDIDATES = 20_000, 100  # that one line reads, and compares itself with
 LONGEST_FUZZY = 2000  # characters; edit distance takes time in the square
@@ -33,44 +22,6 @@ MAX_UNITS = 1 << UNIT_BITS
 BLOCK = 50_000  # units indexed at once
 _END = "\0"  # of a unit; no normalised text holds it
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-
-
-def read_memory(paths: Sequence[Path], options: ReadOptions) -> "TranslationMemory":
-    """Of a source's several translations, the first is used."""
-    units: dict[str, str] = {}
-    options = replace(options, for_model=True)
-    for corpus in (each for path in paths for each in corpora_at(_with_partner(path, options), options)):
-        text, before, read = corpus.open(options.usual_langs), len(units), 0
-        for source, target in text.pairs:
-            if source and target:
-                units.setdefault(canonical(source), target)
-                read += 1
-        if not read:
-            raise UsageError(f"{corpus.name} holds no pair with text on both sides (read as: {text.layout})")
-        if len(units) > MAX_UNITS:
-            raise UsageError(f"{corpus.name} takes the memory past the limit of {MAX_UNITS:,} units")
-        log.info(f"Memory: {len(units) - before:,} units from {corpus.name} ({text.layout})")
-        for warning in text.warnings:
-            log.warning(warning)
-        if text.ragged.count:
-            log.warning(
-                f"{corpus.name}, line {text.ragged.first_line}: more cells than the other rows; "
-                f"such rows are skipped ({text.ragged.count:,} in all)"
-            )
-    return TranslationMemory(units)
-
-
-def _with_partner(path: Path, options: ReadOptions) -> tuple[Path, ...]:
-    """`old.de` and `old.en` are one memory, and either name means both."""
-    own = language_in_name(path)
-    if not own or not options.langs or not path.is_file() or format_of(path) not in ONE_SIDED:
-        return (path,)
-    before, _, after = path.name.rpartition(own)
-    names = [
-        path if closeness(wanted, own) else path.with_name(before + wanted + after)
-        for wanted in options.langs
-    ]
-    return tuple(names) if names.count(path) == 1 and all(name.is_file() for name in names) else (path,)
 
 
 class TranslationMemory:

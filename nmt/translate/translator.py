@@ -9,20 +9,16 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from nmt.backends.choose_search import choose_search
 from nmt.config.schema import SpeedConfig
-from nmt.data.formats.sides import ReadOptions
-from nmt.data.summary import DataSummary
 from nmt.devices import device_name
 from nmt.errors import UsageError
 from nmt.model.card import BEST_NAME, find_model
 from nmt.model.folder import StoredModel, TrainedModel
-from nmt.run.folder import RunFolder
 from nmt.search.hypotheses import Hypothesis, PairScore
-from nmt.text.languages import language_of
 from nmt.text.profile import TextProfile
-from nmt.translate.glossary import Glossary, read_glossary
+from nmt.translate.glossary import Glossary
 from nmt.translate.joining import Joiner
 from nmt.translate.languages import Languages
-from nmt.translate.memory import read_memory
+from nmt.translate.memory import TranslationMemory
 from nmt.translate.options import TranslateOptions, resolve_options
 from nmt.translate.pipeline import Pipeline
 from nmt.translate.raw.glossary import RawGlossary, read_raw_glossary
@@ -129,23 +125,31 @@ class Translator:
         return chain.from_iterable(finish(window, search(window)) for window in map(numbered, waiting))
 
     def _stages(self, options: TranslateOptions, texts_only: bool) -> tuple[Callable[..., Any], ...]:
+        glossary, memory = self._glossary_and_memory(options)
+        pipeline = Pipeline(self._languages, self._searcher, options, glossary, memory)
+        joiner = Joiner(self._languages, options, memory)
+        finish = joiner.texts if texts_only else joiner.translations
+        return pipeline.prepare, pipeline.search, lambda prepared, _: finish(prepared)
+
+    def _glossary_and_memory(
+        self, options: TranslateOptions
+    ) -> tuple[Glossary | None, TranslationMemory | None]:
         langs, terms, paths = self._card.langs, options.glossary, options.memory
-        known = all(map(language_of, langs))
-        reading = ReadOptions(options.encoding, langs if known else None, None, None if known else langs)
+        if not terms and not paths:
+            return None, None
+        from nmt.translate.resources import read_glossary, read_memory, read_options
+
+        reading = read_options(options.encoding, langs)
 
         def new_glossary() -> Glossary:
             return Glossary(
                 read_glossary(terms, reading) if isinstance(terms, Path) else terms or {}, langs[0]
             )
 
-        glossary = self._kept("glossary", [terms, reading], new_glossary) if terms else None
-        memory = (
-            self._kept("memory", [*paths, reading], lambda: read_memory(paths, reading)) if paths else None
+        return (
+            self._kept("glossary", [terms, reading], new_glossary) if terms else None,
+            self._kept("memory", [*paths, reading], lambda: read_memory(paths, reading)) if paths else None,
         )
-        pipeline = Pipeline(self._languages, self._searcher, options, glossary, memory)
-        joiner = Joiner(self._languages, options, memory)
-        finish = joiner.texts if texts_only else joiner.translations
-        return pipeline.prepare, pipeline.search, lambda prepared, _: finish(prepared)
 
     def _raw_stages(self, options: TranslateOptions, texts_only: bool) -> tuple[Callable[..., Any], ...]:
         terms, languages = options.glossary, self._languages
@@ -183,6 +187,9 @@ def _profile_of(model: TrainedModel, path: Path) -> TextProfile:
     profile = model.profile()
     with suppress(OSError, ValueError):
         if not profile.counted and (folder := find_model(path)).name == BEST_NAME:
+            from nmt.data.summary import DataSummary  # these bring in every format
+            from nmt.run.folder import RunFolder
+
             corpora = DataSummary.model_validate_json(RunFolder(folder.parent).summary.read_bytes()).corpora
             profile.tags += [corpus.tag for corpus in corpora if corpus.tag]
             profile.always_tagged = all(corpus.tag for corpus in corpora)

@@ -79,6 +79,15 @@ def test_translating_imports_no_torch(tmp_path, unbroken, flags):
     assert "Köter" in done.stdout and "{cats}" in done.stdout and "PyTorch" not in done.stderr
 
 
+def test_translating_without_a_glossary_or_memory_imports_no_reader_of_corpora(unbroken):
+    code = (
+        "import sys; sys.modules['nmt.data.formats'] = None; from nmt.cli.main import main; sys.exit(main())"
+    )
+    command = [sys.executable, "-c", code, "translate", unbroken, "--device", "cpu"]
+    done = subprocess.run(command, input="eins\n", capture_output=True, text=True, cwd=FIXTURES.parents[1])
+    assert (done.returncode, done.stdout.count("\n")) == (0, 1), done.stderr
+
+
 @pytest.mark.parametrize(
     ("models", "options", "said"),
     [

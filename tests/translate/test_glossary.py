@@ -4,7 +4,8 @@ import pytest
 
 from nmt import UsageError
 from nmt.data.formats.sides import ReadOptions
-from nmt.translate.glossary import Glossary, read_glossary
+from nmt.translate.glossary import Glossary
+from nmt.translate.resources import read_glossary
 from tests.search.helpers import learned_model, translator_of
 from tests.translate.helpers import scripted
 

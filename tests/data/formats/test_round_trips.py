@@ -13,8 +13,7 @@ import pytest
 
 from nmt.data.corpora import read_segments
 from nmt.data.formats.sides import ReadOptions
-from nmt.translate.glossary import read_glossary
-from nmt.translate.memory import read_memory
+from nmt.translate.resources import read_glossary, read_memory
 from tests.data.helpers import pairs_of, tarred, write, zipped
 
 WORDS = [

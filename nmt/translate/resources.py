@@ -1,0 +1,112 @@
+"""Reads glossaries and translation memories. It brings in every format, so is imported only when needed."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from nmt.data.corpora import corpora_at, holds_files
+from nmt.data.formats import format_of, read_parallel
+from nmt.data.formats.sides import ParallelText, ReadOptions
+from nmt.errors import UsageError
+from nmt.text.languages import closeness, language_in_name, language_of
+from nmt.text.normalising import canonical
+from nmt.translate.glossary import problem_with, unquoted
+from nmt.translate.memory import MAX_UNITS, TranslationMemory
+
+log = logging.getLogger(__name__)
+
+ONE_SIDED = (None, "sgml", "subtitles")  # formats
+
+
+def read_options(encoding: str, model_langs: tuple[str, str]) -> ReadOptions:
+    known = all(map(language_of, model_langs))
+    return ReadOptions(encoding, model_langs if known else None, None, None if known else model_langs)
+
+
+def read_glossary(path: Path, options: ReadOptions) -> dict[str, str]:
+    """From any format that training reads. Of a term's several translations, the first is used."""
+    options = replace(options, terms=True, for_model=True)
+    if not holds_files(path):
+        return _terms_of(read_parallel(path, options), str(path))
+    terms: dict[str, str] = {}
+    for corpus in reversed(corpora_at([path], options)):
+        terms |= _terms_of(corpus.open(), corpus.name)
+    return terms
+
+
+def _terms_of(text: ParallelText, path: str) -> dict[str, str]:
+    if text.header:
+        log.info(
+            "%s, line %d: taken for a header, not a term: %s",
+            path,
+            text.header[0],
+            " | ".join(text.header[1]),
+        )
+    terms: dict[str, str] = {}
+    incomplete, repeated = [], []
+    for line, pair in text.numbered():
+        source, target = (unquoted(side.strip()) for side in pair)
+        where = f"line {line}"
+        if not source or not target:
+            incomplete.append(where)
+        elif source[0] == '"' and source.count('"') == 1:
+            raise UsageError(f"{path}, {where}: a quotation mark is not closed; a term cannot hold a tab")
+        elif problem := problem_with(source, target):
+            raise UsageError(f"{path}, {where}: {problem}")
+        elif terms.setdefault(source, target) != target:
+            repeated.append(where)
+    if text.ragged.count:
+        raise UsageError(
+            f"{path}, line {text.ragged.first_line}: more cells than the other rows; "
+            "put a term with a separator in it in quotation marks"
+        )
+    if not terms:
+        raise UsageError(f"{path} has no terms")
+    for warning in text.warnings:
+        log.warning(warning)
+    for places, what in (
+        (incomplete, "no term or no translation"),
+        (repeated, "a term's second translation"),
+    ):
+        if places:
+            log.warning(f"{path}, {places[0]}: {what}; such entries are skipped ({len(places):,} in all)")
+    return terms
+
+
+def read_memory(paths: Sequence[Path], options: ReadOptions) -> TranslationMemory:
+    """Of a source's several translations, the first is used."""
+    units: dict[str, str] = {}
+    options = replace(options, for_model=True)
+    for corpus in (each for path in paths for each in corpora_at(_with_partner(path, options), options)):
+        text, before, read = corpus.open(options.usual_langs), len(units), 0
+        for source, target in text.pairs:
+            if source and target:
+                units.setdefault(canonical(source), target)
+                read += 1
+        if not read:
+            raise UsageError(f"{corpus.name} holds no pair with text on both sides (read as: {text.layout})")
+        if len(units) > MAX_UNITS:
+            raise UsageError(f"{corpus.name} takes the memory past the limit of {MAX_UNITS:,} units")
+        log.info(f"Memory: {len(units) - before:,} units from {corpus.name} ({text.layout})")
+        for warning in text.warnings:
+            log.warning(warning)
+        if text.ragged.count:
+            log.warning(
+                f"{corpus.name}, line {text.ragged.first_line}: more cells than the other rows; "
+                f"such rows are skipped ({text.ragged.count:,} in all)"
+            )
+    return TranslationMemory(units)
+
+
+def _with_partner(path: Path, options: ReadOptions) -> tuple[Path, ...]:
+    """`old.de` and `old.en` are one memory, and either name means both."""
+    own = language_in_name(path)
+    if not own or not options.langs or not path.is_file() or format_of(path) not in ONE_SIDED:
+        return (path,)
+    before, _, after = path.name.rpartition(own)
+    names = [
+        path if closeness(wanted, own) else path.with_name(before + wanted + after)
+        for wanted in options.langs
+    ]
+    return tuple(names) if names.count(path) == 1 and all(name.is_file() for name in names) else (path,)
