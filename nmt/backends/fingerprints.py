@@ -79,13 +79,17 @@ def _parsed(source: bytes) -> tuple[ast.Module, str, set[CodeType]]:
 
 def _spelled(node: object) -> str:
     """`ast.dump` without docstrings, and without the empty fields that vary with Python's version."""
-    if isinstance(node, list):
-        prose = [n for n in node if isinstance(n, ast.Expr) and isinstance(n.value, ast.Constant)]
-        return ",".join(_spelled(item) for item in node if item not in prose)
+    if type(node) is list:
+        return ",".join(
+            [_spelled(n) for n in node if type(n) is not ast.Expr or type(n.value) is not ast.Constant]
+        )
     if not isinstance(node, ast.AST):
         return repr(node)
-    fields = (f"{name}={_spelled(value)}" for name, value in ast.iter_fields(node) if value not in (None, []))
-    return f"{type(node).__name__}({' '.join(fields)})"
+    text = ""
+    for name in node._fields:
+        if (value := getattr(node, name, None)) is not None and value != []:
+            text += f" {name}={_spelled(value)}"
+    return f"{type(node).__name__}({text[1:]})"
 
 
 def _functions(module: ModuleType, tree: ast.Module) -> Iterator[tuple[str, object]]:

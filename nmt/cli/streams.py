@@ -67,8 +67,9 @@ def count_lines(name: str, encoding: str) -> int | None:
 
 def with_progress(items: Iterable[Item], total: int | None, output: str) -> Iterable[Item]:
     """A bar on a terminal, for input of known length, unless the results are going to that terminal."""
-    hidden = total is None or (output == STANDARD_STREAM and sys.stdout.isatty())
-    return tqdm(items, total=total, unit=" lines", smoothing=0, disable=hidden or None, leave=False)
+    if total is None or not sys.stderr.isatty() or (output == STANDARD_STREAM and sys.stdout.isatty()):
+        return items
+    return tqdm(items, total=total, unit=" lines", smoothing=0, leave=False)
 
 
 @contextmanager

@@ -6,8 +6,6 @@ from functools import cached_property
 from itertools import chain
 
 import numpy as np
-from rapidfuzz import process
-from rapidfuzz.distance import Levenshtein
 
 from nmt.text.normalising import canonical
 from nmt.text.subwords import LINE_BREAKS
@@ -52,6 +50,9 @@ class TranslationMemory:
         candidates = [
             sources[unit] for unit in units[np.argsort(-shared, kind="stable")[:MOST_CANDIDATES]].tolist()
         ]
+        from rapidfuzz import process  # here, to keep it out of start-up
+        from rapidfuzz.distance import Levenshtein
+
         best = process.extractOne(
             text, candidates, scorer=Levenshtein.normalized_similarity, score_cutoff=LOWEST_SCORE / 100
         )
