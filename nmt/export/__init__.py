@@ -1,0 +1,1 @@
+"""Writes a model as ONNX graphs, in a folder that translates without torch or nmt."""
