@@ -78,8 +78,6 @@ def open_output(name: str) -> Iterator[io.TextIOBase]:
     path = Path(name)
     if name == STANDARD_STREAM:
         yield cast(io.TextIOBase, sys.stdout)
-    elif path.is_dir():
-        raise UsageError(f"cannot write {name}: it is a folder")
     elif is_stream(name):
         with path.open("a", encoding="utf-8", newline="\n") as stream:
             yield stream
@@ -88,14 +86,22 @@ def open_output(name: str) -> Iterator[io.TextIOBase]:
             yield stream
 
 
-@contextmanager
-def _replacing_text(path: Path) -> Iterator[io.TextIOWrapper]:
-    """Packs the text as the suffix says, writes through a link, and keeps the old file's permissions."""
+def writable_target(path: Path) -> Path:
+    """The file itself, or the one that it links to."""
     target = path.resolve()
+    if target.is_dir():
+        raise UsageError(f"cannot write {path}: it is a folder")
     if not target.parent.is_dir():
         raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
     if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
         raise UsageError(f"cannot write {path}: permission denied")
+    return target
+
+
+@contextmanager
+def _replacing_text(path: Path) -> Iterator[io.TextIOWrapper]:
+    """Packs the text as the suffix says, writes through a link, and keeps the old file's permissions."""
+    target = writable_target(path)
     with replacing(target) as file:
         if target.exists():
             shutil.copymode(target, file.name)

@@ -1,0 +1,121 @@
+"""`nmt document`: the same document, with its text translated."""
+
+import argparse
+import logging
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from nmt.cli import streams
+from nmt.documents.formats import MAX_DOCUMENT, SUFFIXES, format_for, translate_document
+from nmt.documents.job import DocumentJob
+from nmt.errors import UsageError
+from nmt.files import replacing
+from nmt.translate.options import TranslateOptions, flag, resolve_options
+
+log = logging.getLogger(__name__)
+
+SUMMARY = "Translate a document, and keep its layout."
+EXAMPLE = """\
+nmt document runs/de-en bericht.docx -o report.docx
+nmt document runs/de-en hilfe.md -o help.md --glossary terms.tsv"""
+
+OPTIONS = ("glossary", "memory", "protect_pattern", "tag", "beam")
+QUOTED = 3  # passages for each kind of warning
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "nmt document MODEL FILE -o FILE [options]"
+    parser.add_argument("model", metavar="MODEL", help="Run or model folder.")
+    parser.add_argument("input", type=Path, metavar="FILE", help=f"One of {' '.join(SUFFIXES)}")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="- is standard output.")
+    described = {name: TranslateOptions.model_fields[name].description for name in OPTIONS}
+    for name, action, kind, metavar in (
+        ("glossary", "store", Path, "FILE"),
+        ("memory", "append", Path, "FILE"),
+        ("protect_pattern", "append", str, "REGEX"),
+        ("tag", "store", str, "TEXT"),
+        ("beam", "store", int, "N"),
+    ):
+        parser.add_argument(flag(name), action=action, type=kind, metavar=metavar, help=described[name])
+    parser.add_argument("--fast", action="store_true", help="Trade a little quality for speed, on the CPU.")
+    parser.add_argument("--encoding", help="Of the document, if it names none and is not UTF-8.")
+    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+    parser.add_argument("--threads", type=int, metavar="N", help="CPU threads; else all cores.")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.model.card import read_card
+    from nmt.translate.translator import Translator
+
+    format_for(str(arguments.input))
+    content = _read(arguments.input)
+    _check_output(arguments)
+    card = read_card(arguments.model)
+    options = {name: getattr(arguments, name) for name in OPTIONS} | {"protect": True}
+    resolve_options(card.search, options)
+    streams.use_threads(arguments.threads)
+    translator = Translator.load(arguments.model, device=arguments.device, fast=arguments.fast)
+    translator.translate([], **options)  # refuses a bad tag, glossary or memory, whatever the document holds
+    doubts: dict[str, list[tuple[str, str]]] = {}
+
+    def translate(lines: Sequence[str]) -> list[str]:
+        found = streams.with_progress(translator.search(lines, **options), len(lines), arguments.output)
+        answers = []
+        for line, (best, *_) in zip(lines, found, strict=True):
+            answers.append(best.text)
+            for name, detail in best.warnings.items():
+                doubts.setdefault(name, []).append((line, detail))
+        return answers
+
+    job = DocumentJob(str(arguments.input), translate, *card.langs, encoding=arguments.encoding)
+    _write(arguments.output, translate_document(content, job))
+    _log(doubts)
+
+
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
+        content = file.read(MAX_DOCUMENT + 1)
+    if len(content) > MAX_DOCUMENT:
+        raise UsageError(f"{path} is larger than the limit of {MAX_DOCUMENT:,} bytes")
+    return content
+
+
+def _check_output(arguments: argparse.Namespace) -> None:
+    name, path = arguments.output, Path(arguments.output)
+    if name == streams.STANDARD_STREAM:
+        return
+    for read in filter(None, [arguments.input, arguments.glossary, *(arguments.memory or [])]):
+        if path.exists() and read.exists() and path.samefile(read):
+            raise UsageError(f"-o {name} would overwrite the input {read}; name another file")
+    if path.suffix.lower() in SUFFIXES and format_for(name) is not format_for(str(arguments.input)):
+        raise UsageError(f"-o {name}: the translation is in the input's format, {arguments.input.suffix}")
+    if not streams.is_stream(name):
+        streams.writable_target(path)
+
+
+def _write(name: str, content: bytes) -> None:
+    if name == streams.STANDARD_STREAM:
+        sys.stdout.buffer.write(content)
+    elif streams.is_stream(name):
+        with open(name, "ab") as stream:
+            stream.write(content)
+    else:
+        with replacing(target := streams.writable_target(Path(name))) as file:
+            if target.exists():
+                shutil.copymode(target, file.name)
+            file.write(content)
+
+
+def _log(doubts: dict[str, list[tuple[str, str]]]) -> None:
+    """A line of the translator's is no line of the document, so passages are known by how they begin."""
+    from nmt.translate.checks import MEANINGS
+
+    for name, found in sorted(doubts.items(), key=lambda each: -len(each[1])):
+        quoted = [
+            f"{re.sub('<[^<>]*>', '', line)[:40]!r} ({detail[:40]!r})" for line, detail in found[:QUOTED]
+        ]
+        places = ", ".join(quoted + ["..."] * (len(found) > QUOTED))
+        log.warning(f"{MEANINGS[name]}, in {len(found):,} of the passages: {places}")

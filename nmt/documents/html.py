@@ -1,0 +1,222 @@
+"""HTML, read tag by tag and never written out again, so that all but the text stays to the byte."""
+
+import codecs
+import html
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nmt.documents.inline import Code, Piece, Role, Text, is_script
+from nmt.documents.job import DocumentJob, text_of
+from nmt.documents.splicing import Fragment, spliced, texts, translate_all
+
+
+def _names(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_ENDS_PARAGRAPH = _names(
+    "address article aside blockquote center dd details dialog dir div dl dt fieldset figcaption figure "
+    "footer form h1 h2 h3 h4 h5 h6 header hgroup hr li listing main menu nav ol p pre search section "
+    "summary table ul xmp"
+)
+_BLOCKS = _ENDS_PARAGRAPH | _names(
+    "area audio base body button canvas caption col colgroup datalist frame frameset head html iframe legend "
+    "link map meta noembed noframes noscript object optgroup option select tbody td template textarea "
+    "tfoot th thead title tr video"
+)
+_VOID = _names("area base br col embed frame hr img input link meta param source track wbr")
+_RAW = _names("iframe noembed noframes script style textarea title xmp")  # no tag counts inside these
+_SILENT = _names("rp rt script style svg")
+_KEPT = _SILENT | _RAW - {"title"} | _names("code kbd listing math pre samp tt var")
+_ROW_ENDS, _LIST_ENDS = _names("td th tr"), _names("dd dt")
+# The open elements that each of these ends, and those that hide them from it.
+_IMPLIED_ENDS = {
+    "li": (_names("li"), _names("menu ol ul")),
+    "body": (_names("head"), _names("")),
+    "a": (_names("a"), _names("td th")),
+    "tr": (_ROW_ENDS, _names("table")),
+    "option": (_names("option"), _names("select")),
+    "optgroup": (_names("option optgroup"), _names("select")),
+    **dict.fromkeys(_LIST_ENDS, (_LIST_ENDS, _names("dl"))),
+    **dict.fromkeys(("rp", "rt"), (_names("rp rt"), _names("ruby"))),
+    **dict.fromkeys(("td", "th"), (_names("td th"), _names("table"))),
+    **dict.fromkeys(
+        ("tbody", "tfoot", "thead"), (_ROW_ENDS | _names("caption tbody thead"), _names("table"))
+    ),
+}
+
+_ATTRIBUTE = r"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+("[^"]*+"?|'[^']*+'?|[^\s>]*+))?"""
+_ATTRIBUTES = re.compile(_ATTRIBUTE, re.ASCII)
+_MARKUP = re.compile(
+    rf"""<(?P<closes>/)?(?P<name>[a-z][^\s/>]*+)(?P<attributes>(?:\s|/(?!>)|{_ATTRIBUTE})*+)
+      (?P<empty>/)?(?:>|\Z)
+    | <!--(?:-?>|.*?(?:--!?>|\Z)) | <!\[CDATA\[.*?(?:\]\]>|\Z) | <\?(?:php|=).*?(?:\?>|\Z) | <[!?/][^>]*+>?""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE | re.ASCII,
+)
+_CHARSET = re.compile(rb"""<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w.:-]+)""", re.I)
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_AS_BROWSERS = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gbk", "utf-16": "utf-8"}
+
+
+def translate(content: bytes, job: DocumentJob) -> bytes:
+    """In the page's own encoding, since that is named in markup that stays."""
+    marked = next((name for mark, name in _MARKS.items() if content.startswith(mark)), None)
+    encoding = marked or job.encoding or _declared(content)
+    source = text_of(content, job._replace(encoding=encoding))
+    return translate_fragments([source], job)[0].encode(encoding, "xmlcharrefreplace")
+
+
+def translate_fragments(fragments: Sequence[str], job: DocumentJob) -> list[str]:
+    """Each is a page, or a part of one."""
+    read = [Fragment(source, [], escape) for source in fragments]
+    for fragment in read:
+        HtmlReader().read(fragment, job.name.lower().endswith(".xhtml"))
+    translate_all(read, job)
+    return [spliced(fragment.source, fragment.edits()) for fragment in read]
+
+
+def _declared(content: bytes) -> str:
+    found = _CHARSET.search(content, 0, 4096)
+    try:
+        "a".encode(name := codecs.lookup(found[1].decode() if found else "utf-8").name)
+    except (LookupError, ValueError):
+        return "utf-8"  # as a browser passes over a name that it does not know
+    return _AS_BROWSERS.get(name, name)
+
+
+def escape(text: str, _before: str = "") -> str:
+    return html.escape(text, quote=False)
+
+
+def _escape_quoted(text: str, _before: str) -> str:
+    return html.escape(text)
+
+
+def _escape_unquoted(text: str, _before: str) -> str:
+    return re.sub(r"[\s=`]", lambda found: f"&#{ord(found[0])};", html.escape(text))
+
+
+class _Element(NamedTuple):
+    name: str
+    code: Code
+    pieces: list[Piece]  # that it is among
+    index: int
+    translates: bool
+
+
+class HtmlReader:
+    """Follows which elements are open, also from one fragment to the next, as Markdown needs."""
+
+    def __init__(self) -> None:
+        self._open: list[_Element] = []
+        self._depths: dict[str, list[int]] = {}
+
+    @property
+    def translates(self) -> bool:
+        return not self._open or self._open[-1].translates
+
+    def read(self, fragment: Fragment, is_xml: bool = False) -> None:
+        source = fragment.source
+        at = int(source.startswith("\ufeff"))
+        while found := _MARKUP.search(source, at):
+            self.add(fragment, texts(source, at, found.start(), html.unescape))
+            at, name = found.end(), (found["name"] or "").lower()
+            is_empty = bool(found["empty"]) and (is_xml or name not in _RAW or bool(self._depths.get("svg")))
+            self._markup(fragment, found, is_empty)
+            if name in _RAW and not found["closes"] and not is_empty:
+                close = re.compile(rf"</{name}[\s/>]|\Z", re.IGNORECASE).search(source, at)
+                assert close
+                self.add(fragment, texts(source, at, close.start(), html.unescape))
+                at = close.start()
+        self.add(fragment, texts(source, at, len(source), html.unescape))
+
+    def read_tag(self, fragment: Fragment, start: int, end: int) -> None:
+        found = _MARKUP.fullmatch(fragment.source, start, end)
+        if found:
+            self._markup(fragment, found, bool(found["empty"]))
+        else:
+            fragment.pieces.append(Code(Role.MARK, start, end))
+
+    def add(self, fragment: Fragment, pieces: Sequence[Piece]) -> None:
+        """What is not HTML's own markup."""
+        if self.translates:
+            fragment.pieces += pieces
+        else:
+            fragment.pieces += [Code(Role.BOUNDARY, piece.start, piece.end) for piece in pieces]
+
+    def end_inline(self) -> None:
+        """At the end of a paragraph of Markdown."""
+        while self._open and self._open[-1].name not in _BLOCKS - _KEPT:
+            self._end_from(len(self._open) - 1)
+
+    def _markup(self, fragment: Fragment, found: re.Match[str], is_empty: bool) -> None:
+        name = (found["name"] or "").lower()
+        if not name or not found[0].endswith(">"):
+            fragment.pieces.append(Code(Role.MARK, *found.span()))
+        elif found["closes"]:
+            self._close(fragment, name, Code(Role.BOUNDARY, *found.span()))
+        else:
+            self._start(fragment, name, found, is_empty or name in _VOID)
+
+    def _start(self, fragment: Fragment, name: str, found: re.Match[str], is_empty: bool) -> None:
+        if name in _ENDS_PARAGRAPH:
+            self._end_implied(frozenset("p"), _names("button object td th template"))
+        if name in _IMPLIED_ENDS:
+            self._end_implied(*_IMPLIED_ENDS[name])
+        attributes = list(_ATTRIBUTES.finditer(fragment.source, *found.span("attributes")))
+        values = {each[1].lower(): (each[2] or "").strip("\"'").lower() for each in reversed(attributes)}
+        asked = "no" if "notranslate" in values.get("class", "").split() else values.get("translate")
+        allowed = asked in ("yes", "") or (self.translates and asked != "no")
+        if allowed and name not in ("link", "style"):  # their titles name sets of styles
+            wanted = (each for each in attributes if each[1].lower() in ("alt", "title") and each[2])
+            fragment.inner += [_attribute(fragment.source, *each.span(2)) for each in wanted]
+        role = Role.LINE_BREAK if name == "br" else Role.MARK if is_empty else Role.OPEN
+        code = Code(Role.BOUNDARY if name in _BLOCKS else role, *found.span(), is_link=name in ("a", "label"))
+        if not is_empty:
+            translates = allowed and (name not in _KEPT or (asked == "yes" and name not in _RAW))
+            self._depths.setdefault(name, []).append(len(self._open))
+            self._open.append(_Element(name, code, fragment.pieces, len(fragment.pieces), translates))
+        fragment.pieces.append(code)
+
+    def _close(self, fragment: Fragment, name: str, code: Code) -> None:
+        pieces, depth = fragment.pieces, self._depth(name)
+        pieces.append(code)
+        if depth < 0:
+            code.role = Role.BOUNDARY if name in _BLOCKS else Role.LINE_BREAK if name == "br" else Role.CLOSE
+            return
+        element, is_nested = self._open[depth], depth == len(self._open) - 1
+        self._end_from(depth)
+        if name in _BLOCKS:
+            return
+        # A pair around one that is never closed would not be nested. The ends of both stay in order.
+        code.role, code.opener = Role.CLOSE, element.code if is_nested else None
+        if element.pieces is pieces and self.translates and (role := _role_of_whole(element)):
+            pieces[element.index :] = [Code(role, element.code.start, code.end)]
+
+    def _depth(self, name: str) -> int:
+        return (self._depths.get(name) or [-1])[-1]
+
+    def _end_implied(self, ended: frozenset[str], hiding: frozenset[str]) -> None:
+        while (depth := max(map(self._depth, ended))) > max(map(self._depth, hiding), default=-1):
+            self._end_from(depth)
+
+    def _end_from(self, depth: int) -> None:
+        while len(self._open) > depth:
+            self._depths[self._open.pop().name].pop()
+
+
+def _role_of_whole(element: _Element) -> Role | None:
+    """If an inline element that has just been closed is one thing in its sentence."""
+    if element.translates and element.name not in ("sub", "sup"):
+        return None
+    inside = [piece.text for piece in element.pieces[element.index :] if isinstance(piece, Text)]
+    if not element.translates:
+        return None if inside else Role.MARK if element.name in _SILENT else Role.WORD
+    return Role.SCRIPT if is_script("".join(inside)) else None
+
+
+def _attribute(source: str, start: int, end: int) -> Fragment:
+    quoted = source[start] in "\"'"
+    pieces = texts(source, start + quoted, end - quoted, html.unescape)
+    return Fragment(source, pieces, _escape_quoted if quoted else _escape_unquoted)

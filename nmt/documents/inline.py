@@ -1,0 +1,225 @@
+"""Text with markup inside it, as one line with tags for the translator, and back from its answer.
+
+The translator never sees a document's own markup, and only the tags that it was given become markup again.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import groupby
+from typing import NamedTuple
+
+import regex
+
+from nmt.text.words import LETTER, SPACED_LETTER
+
+LONGEST_SYMBOL = 2  # letters, as in km²
+LONGEST_SCRIPT = 4  # characters; more of raised or lowered text is words
+
+
+class Role(Enum):
+    OPEN = auto()
+    CLOSE = auto()
+    WORD = auto()  # it stands for a word, as code in a sentence does
+    MARK = auto()  # it stands for none, as a picture does
+    SCRIPT = auto()  # raised or lowered: a note's mark, or part of a formula
+    LINE_BREAK = auto()  # a sentence may go on after it
+    BOUNDARY = auto()  # none does
+
+
+class Text(NamedTuple):
+    text: str  # as a reader sees it
+    start: int = -1  # where its format has it; -1 for new text
+    end: int = -1
+
+
+@dataclass(eq=False, slots=True)
+class Code:
+    """Markup, or text that must stay as it is."""
+
+    role: Role
+    start: int
+    end: int
+    opener: "Code | None" = None  # of one that closes
+    is_link: bool = False
+
+
+Piece = Text | Code
+
+
+@dataclass(eq=False, slots=True)
+class _Tag:
+    role: Role
+    pieces: list[Piece]
+    partner: "_Tag | None" = None
+
+
+# In the shapes that `--protect` knows as a pair, a word, a silent element and a space.
+_SHAPES = {
+    Role.OPEN: "<g{}>",
+    Role.CLOSE: "</g{}>",
+    Role.WORD: "<x{}/>",
+    Role.MARK: '<img i="{}"/>',
+    Role.LINE_BREAK: '<br i="{}"/>',
+}
+_TAG = re.compile(r'(</?g\d+>|<x\d+/>|<(?:img|br) i="\d+"/>)', re.IGNORECASE)
+_SPACES = re.compile(r"[ \t-\r\x1c-\x1f\x85\u2028\u2029]+")
+_NOT_TEXT = re.compile("[\0-\x08\x0e-\x1b\x7f\ud800-\udfff\ufffe\uffff]")
+_LAST_WORD = regex.compile(rf"(?r){SPACED_LETTER}*\Z")
+_FIRST_WORD = regex.compile(rf"{SPACED_LETTER}*")
+
+
+class TaggedLine:
+    """The pieces hold no boundary. A pair may have one of its ends outside them."""
+
+    def __init__(self, pieces: Sequence[Piece]) -> None:
+        self._items = _paired(_with_formulas(list(_items(pieces))))
+        numbers: dict[_Tag, int] = {}
+        self._names: dict[_Tag, str] = {}
+        for tag in (item for item in self._items if isinstance(item, _Tag)):
+            first = tag.partner if tag.role == Role.CLOSE and tag.partner else tag
+            self._names[tag] = _SHAPES[tag.role].format(numbers.setdefault(first, len(numbers) + 1))
+        self.line = _plain(
+            "".join(item if isinstance(item, str) else self._names[item] for item in self._items)
+        )
+
+    def read(self, answer: str) -> list[Piece] | None:
+        """None unless each tag is there, inside the same pairs as it was, and no pair has lost its text."""
+        waiting = {name: tag for tag, name in self._names.items()}
+        items = [waiting.pop(part.lower(), part) for part in _TAG.split(_plain(answer)) if part]
+        if waiting or not items or _structure(items) != _structure(self._items):
+            return None
+        return _pieces(items)
+
+    def stretches(self) -> list[str]:
+        """The texts between the tags, for when the whole cannot be read back."""
+        return [_plain(item) for item in self._items if isinstance(item, str) and LETTER.search(item)]
+
+    def read_stretches(self, answers: Iterator[str]) -> list[Piece]:
+        def replaced(text: str) -> str:
+            return text.replace(text.strip(), _plain(next(answers)) or text.strip(), 1)
+
+        return _pieces([replaced(i) if isinstance(i, str) and LETTER.search(i) else i for i in self._items])
+
+
+def is_script(raised_or_lowered: str) -> bool:
+    return len(raised_or_lowered.strip()) <= LONGEST_SCRIPT or not LETTER.search(raised_or_lowered)
+
+
+def _plain(text: str) -> str:
+    return _SPACES.sub(" ", _NOT_TEXT.sub("", text)).strip()
+
+
+def _items(pieces: Sequence[Piece]) -> Iterator[str | _Tag]:
+    for is_text, group in groupby(pieces, lambda piece: isinstance(piece, Text)):
+        if not is_text:
+            yield from (_Tag(code.role, [code]) for code in group if isinstance(code, Code))
+            continue
+        parts = _TAG.split("".join(piece.text for piece in group if isinstance(piece, Text)))
+        # Text that looks like a tag of ours travels as a word.
+        yield from (
+            _Tag(Role.WORD, [Text(part)]) if at % 2 else part for at, part in enumerate(parts) if part
+        )
+
+
+def _with_formulas(items: list[str | _Tag]) -> list[str | _Tag]:
+    """H₂O, CO₂ and m² are kept whole. After any other word, a raised or lowered thing is a note's mark."""
+    for at, tag in enumerate(items):
+        if isinstance(tag, str) or tag.role != Role.SCRIPT:
+            continue
+        left, right = (items[near] if 0 <= near < len(items) else "" for near in (at - 1, at + 1))
+        left, right = (each if isinstance(each, str) else "" for each in (left, right))
+        before, after = _LAST_WORD.findall(left)[0], _FIRST_WORD.findall(right)[0]
+        tag.role = Role.MARK
+        if before and (after or len(before) <= LONGEST_SYMBOL or not before[1:].islower()):
+            tag.role, tag.pieces = Role.WORD, [Text(before), *tag.pieces, Text(after)]
+            items[at - 1] = left.removesuffix(before)
+            if after:
+                items[at + 1] = right.removeprefix(after)
+    merged: list[str | _Tag] = []
+    for item in filter(None, items):
+        last = merged[-1] if merged else ""
+        if isinstance(item, _Tag) and isinstance(last, _Tag) and last.role == Role.WORD == item.role:
+            last.pieces += item.pieces
+        else:
+            merged.append(item)
+    return merged
+
+
+def _paired(items: list[str | _Tag]) -> list[str | _Tag]:
+    """With few tags: a pair around nothing is one mark, and a pair around a pair is one pair."""
+    done: list[str | _Tag] = []
+    opened: dict[Piece | None, int] = {}
+    last_solid = -1
+    for item in items:
+        code = item.pieces[0] if isinstance(item, _Tag) else None
+        at = opened.get(code.opener) if isinstance(code, Code) else None
+        opener = None if at is None else done[at]
+        if isinstance(item, _Tag) and isinstance(opener, _Tag) and at is not None:
+            inner, last = done[at + 1] if at + 1 < len(done) else "", done[-1]
+            if last_solid <= at:
+                spaced = any(isinstance(each, str) or each.role == Role.LINE_BREAK for each in done[at:])
+                pieces = [
+                    p for each in done[at:] for p in ([Text(" ")] if isinstance(each, str) else each.pieces)
+                ]
+                done[at:] = [_Tag(Role.LINE_BREAK if spaced else Role.MARK, pieces + item.pieces)]
+                continue
+            if isinstance(inner, _Tag) and isinstance(last, _Tag) and inner.partner is last:
+                opener.pieces, item.pieces = opener.pieces + inner.pieces, last.pieces + item.pieces
+                del done[-1], done[at + 1]
+            opener.partner, item.partner = item, opener
+        if isinstance(item, _Tag) and item.role == Role.OPEN:
+            opened[code] = len(done)
+        if _is_solid(item) or (isinstance(item, _Tag) and item.role == Role.CLOSE):
+            last_solid = len(done)
+        done.append(item)
+    return done
+
+
+def _is_solid(item: str | _Tag) -> bool:
+    return not item.isspace() if isinstance(item, str) else item.role == Role.WORD
+
+
+def _structure(items: Sequence[str | _Tag]) -> dict[_Tag, object]:
+    """For each tag, the pair around it, how many lone ends are before it, and whether it closes some text."""
+    places: dict[_Tag, object] = {}
+    around: list[tuple[_Tag | None, int]] = [(None, 0)]
+    lone = solid = 0
+    for item in items:
+        solid += _is_solid(item)
+        if isinstance(item, str):
+            continue
+        closes = item.role == Role.CLOSE and item.partner is not None
+        places[item] = around[-1][0], lone, closes and solid > around[-1][1]
+        if item.role in (Role.OPEN, Role.CLOSE) and not item.partner:
+            lone += 1
+        elif item.role == Role.OPEN:
+            around.append((item, solid))
+        elif closes and len(around) > 1:
+            around.pop()
+    return places
+
+
+def _pieces(items: Sequence[str | _Tag]) -> list[Piece]:
+    """A space just inside a pair goes outside it, where Markdown needs it and an underline does not show."""
+    pieces: list[Piece] = []
+    opening: list[Piece] = []
+    space = False
+    for item in items:
+        if isinstance(item, _Tag) and item.role == Role.OPEN:
+            opening += item.pieces
+        elif isinstance(item, _Tag) and item.role == Role.CLOSE and not opening:
+            pieces += item.pieces
+        elif isinstance(item, str) and not item.strip(" "):
+            space = True
+        else:
+            text = item if isinstance(item, str) else ""
+            pieces += [Text(" ")] * (space or text[:1] == " ") + opening
+            pieces += [Text(text.strip(" "))] if isinstance(item, str) else item.pieces
+            opening, space = [], text[-1:] == " "
+    joined: list[Piece] = []
+    for is_new, group in groupby(pieces + opening, lambda piece: isinstance(piece, Text) and piece.start < 0):
+        run = list(group)
+        joined += [Text("".join(each.text for each in run if isinstance(each, Text)))] if is_new else run
+    return joined

@@ -1,0 +1,137 @@
+"""Cuts a document's pieces into stretches of whole sentences, and has them all translated at once."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from nmt.documents.inline import Code, Piece, Role, TaggedLine, Text
+from nmt.documents.job import DocumentJob
+from nmt.documents.wrapping import running_on
+from nmt.errors import UsageError
+from nmt.text.lines import MAX_LINE
+from nmt.text.words import LETTER
+
+log = logging.getLogger(__name__)
+
+Passage = Sequence[Piece]
+
+
+class Change(NamedTuple):
+    """New pieces for those of a passage from `first` up to `last`."""
+
+    first: int
+    last: int
+    pieces: list[Piece]
+
+
+def translate_passages(passages: Sequence[Passage], job: DocumentJob) -> list[list[Change]]:
+    """Text that comes back as it went is no change, and so keeps its spelling and layout."""
+    units = [
+        (number, first, last, TaggedLine(passage[first:last]))
+        for number, passage in enumerate(passages)
+        for first, last in _spans(passage)
+    ]
+    answers = _answers([unit[3].line for unit in units], job)
+    changed = [(*unit, unit[3].read(answers[unit[3].line])) for unit in units if _differs(unit[3], answers)]
+    broken = [tagged for *_, tagged, pieces in changed if pieces is None]
+    if broken:
+        log.warning(
+            f"{job.name}: {len(broken):,} passages were translated in parts, between their tags, because "
+            f"the whole could not hold them; the first is {' '.join(broken[0].stretches())[:60]!r}"
+        )
+        answers = _answers([stretch for tagged in broken for stretch in tagged.stretches()], job)
+    changes: list[list[Change]] = [[] for _ in passages]
+    for number, first, last, tagged, pieces in changed:
+        pieces = pieces or tagged.read_stretches(map(answers.__getitem__, tagged.stretches()))
+        changes[number].append(Change(first, last, pieces))
+    return changes
+
+
+def _differs(tagged: TaggedLine, answers: dict[str, str]) -> bool:
+    return answers[tagged.line] != tagged.line
+
+
+def _answers(lines: Sequence[str], job: DocumentJob) -> dict[str, str]:
+    lines = list(dict.fromkeys(lines))
+    if long := next((line for line in lines if len(line) > MAX_LINE), None):
+        raise UsageError(
+            f"{job.name}: the paragraph {long[:30]!r}... is longer than the limit of {MAX_LINE:,} characters"
+        )
+    return dict(zip(lines, job.translate(lines) if lines else [], strict=True))
+
+
+def _spans(passage: Passage) -> Iterator[tuple[int, int]]:
+    spans = [(0, len(passage))]
+    for find_cuts in (_boundaries, _last_lines, _between_labels):
+        spans = [part for span in spans for part in _parts(passage, *span, find_cuts(passage[slice(*span)]))]
+    return (_trimmed(passage, *span) for span in spans)
+
+
+def _parts(passage: Passage, first: int, last: int, cuts: list[int]) -> Iterator[tuple[int, int]]:
+    """Those that have a letter."""
+    for before, after in zip([-1, *cuts], [*cuts, last - first], strict=True):
+        if any(map(_has_letter, passage[first + before + 1 : first + after])):
+            yield first + before + 1, first + after
+
+
+def _has_letter(piece: Piece) -> bool:
+    return isinstance(piece, Text) and LETTER.search(piece.text) is not None
+
+
+def _places(pieces: Passage, role: Role) -> list[int]:
+    return [at for at, piece in enumerate(pieces) if isinstance(piece, Code) and piece.role == role]
+
+
+def _boundaries(pieces: Passage) -> list[int]:
+    return _places(pieces, Role.BOUNDARY)
+
+
+def _last_lines(pieces: Passage) -> list[int]:
+    """The line breaks that no sentence runs across."""
+    breaks = _places(pieces, Role.LINE_BREAK)
+    if not breaks:
+        return []
+    lines = [
+        "".join(
+            p.text if isinstance(p, Text) else "X" * (p.role == Role.WORD) for p in pieces[start + 1 : end]
+        )
+        for start, end in zip([-1, *breaks], [*breaks, len(pieces)], strict=True)
+    ]
+    return [at for at, runs_on in zip(breaks, running_on(lines), strict=True) if not runs_on]
+
+
+def _between_labels(pieces: Passage) -> list[int]:
+    """Links with no word between them are a menu, and so are elements that meet as in `HomeAbout`."""
+    links, glued, depth, only_links = [], [], 0, True
+    letter = ""
+    roles: list[Role] = []  # of the codes since that letter
+    for at, piece in enumerate(pieces):
+        if isinstance(piece, Text):
+            only_links &= depth > 0 or not _has_letter(piece)
+            if roles[:1] == [Role.CLOSE] and roles[-1] == Role.OPEN and letter.islower():
+                glued += [at - 1] * piece.text[:1].isupper()
+            letter, roles = piece.text[-1:], []
+        elif piece.role in (Role.OPEN, Role.CLOSE):
+            roles.append(piece.role)
+            if (piece.opener or piece).is_link:
+                depth = max(depth + (1 if piece.role == Role.OPEN else -1), 0)
+                links.append(at)
+        else:
+            letter = ""
+    return links if only_links and len(links) > 2 else glued
+
+
+def _trimmed(passage: Passage, first: int, last: int) -> tuple[int, int]:
+    """Without what has no bearing on the text. A memory then knows a sentence that is all in bold."""
+    places = {piece: at for at, piece in enumerate(passage[first:last], first) if isinstance(piece, Code)}
+    partners = {places[code.opener]: at for code, at in places.items() if code.opener in places}
+    partners |= {close: opener for opener, close in partners.items()}
+    solid = [at for at in range(first, last) if _is_solid(passage[at])]
+    first, last = solid[0], solid[-1] + 1
+    # A pair with one end inside comes in whole, and with it those that it holds.
+    reach = [partners[at] for at in range(first, last) if at in partners]
+    return min([first, *reach]), max([last - 1, *reach]) + 1
+
+
+def _is_solid(piece: Piece) -> bool:
+    return bool(piece.text.strip()) if isinstance(piece, Text) else piece.role in (Role.WORD, Role.SCRIPT)
