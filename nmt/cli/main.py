@@ -20,7 +20,18 @@ from nmt.cli.repeated_flags import StoreAndWarn
 from nmt.errors import RunError, Stopped, UsageError
 
 # Each is a module of this package with SUMMARY, EXAMPLE, add_arguments(parser) and run(arguments).
-COMMANDS = ("train", "clean", "translate", "document", "score", "eval", "report", "inspect", "recipes")
+COMMANDS = (
+    "train",
+    "clean",
+    "translate",
+    "document",
+    "serve",
+    "score",
+    "eval",
+    "report",
+    "inspect",
+    "recipes",
+)
 
 DESCRIPTION = "Train recurrent translation models, translate with them, and score the result."
 EXAMPLE = """\

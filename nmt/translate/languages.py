@@ -16,7 +16,7 @@ FEW_NUMBERS = 1 / 400  # of a vocabulary's pieces
 class Languages:
     def __init__(self, model: TrainedModel, profile: TextProfile, longest: int) -> None:
         (self.source, self.target), (source, target) = model.vocabulary, model.card.langs
-        self.profile, self._model, self.long_lines = profile, model, LongLines(longest)
+        self.profile, self.model, self.long_lines = profile, model, LongLines(longest)
         self.preparer = Preparer(profile.source, self.source, (source, target), profile.knows_phrases)
         self.caser, self.tags = Caser(profile.target, self.target, target), SourceTags(profile, self.source)
 
@@ -30,7 +30,7 @@ class Languages:
 
     @cached_property
     def checker(self) -> checks.Checker:
-        return checks.Checker(self.profile, self._model.word_table(), self._model.card.langs)
+        return checks.Checker(self.profile, self.model.word_table(), self.model.card.langs)
 
     @cached_property
     def pieces(self) -> tuple[list[str], ...]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from nmt.backends.choose_search import choose_search
 from nmt.config.schema import SpeedConfig
@@ -16,6 +16,7 @@ from nmt.model.folder import StoredModel, TrainedModel
 from nmt.search.hypotheses import Hypothesis, PairScore
 from nmt.text.profile import TextProfile
 from nmt.translate.glossary import Glossary
+from nmt.translate.jobs import Prepared
 from nmt.translate.joining import Joiner
 from nmt.translate.languages import Languages
 from nmt.translate.memory import TranslationMemory
@@ -124,17 +125,19 @@ class Translator:
             return chain.from_iterable(overlapped(waiting, numbered, search, finish))
         return chain.from_iterable(finish(window, search(window)) for window in map(numbered, waiting))
 
-    def _stages(self, options: TranslateOptions, texts_only: bool) -> tuple[Callable[..., Any], ...]:
-        glossary, memory = self._glossary_and_memory(options)
+    def _stages(
+        self, options: TranslateOptions, texts_only: bool, langs: tuple[str, str] | None = None
+    ) -> tuple[Callable[..., Any], ...]:
+        glossary, memory = self._glossary_and_memory(options, langs or self._card.langs)
         pipeline = Pipeline(self._languages, self._searcher, options, glossary, memory)
         joiner = Joiner(self._languages, options, memory)
         finish = joiner.texts if texts_only else joiner.translations
         return pipeline.prepare, pipeline.search, lambda prepared, _: finish(prepared)
 
     def _glossary_and_memory(
-        self, options: TranslateOptions
+        self, options: TranslateOptions, langs: tuple[str, str]
     ) -> tuple[Glossary | None, TranslationMemory | None]:
-        langs, terms, paths = self._card.langs, options.glossary, options.memory
+        terms, paths = options.glossary, options.memory
         if not terms and not paths:
             return None, None
         from nmt.translate.resources import read_glossary, read_memory, read_options
@@ -180,6 +183,29 @@ class Translator:
         if kept is None or kept[0] != key:
             self._resources[name] = kept = key, make()
         return kept[1]
+
+
+class Stages(NamedTuple):
+    """The way of a line in its three parts, for a caller that schedules them itself."""
+
+    prepare: Callable[[Sequence[str], int], Prepared]  # lines, and the first one's number
+    search: Callable[[Prepared], None]  # any of the jobs, in place
+    finish: Callable[[Prepared, None], list[Any]]  # one result for each line
+
+
+def stages_of(
+    translator: Translator, langs: tuple[str, str], options: Mapping[str, Any], texts_only: bool
+) -> Stages:
+    """`langs` choose the sides of a glossary or a memory, since a tag may change the model's own."""
+    return Stages(*translator._stages(resolve_options(translator._card.search, options), texts_only, langs))
+
+
+def languages_of(translator: Translator) -> Languages:
+    return translator._languages
+
+
+def is_native(translator: Translator) -> bool:
+    return translator._searcher.native is not None
 
 
 def _profile_of(model: TrainedModel, path: Path) -> TextProfile:

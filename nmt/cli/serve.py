@@ -1,0 +1,209 @@
+"""`nmt serve`: models behind LibreTranslate's and Apertium APy's protocols."""
+
+import argparse
+import logging
+import os
+import re
+import signal
+from importlib.util import find_spec
+from ipaddress import ip_address
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nmt.cli.streams import use_threads
+from nmt.config.schema import DataConfig
+from nmt.errors import Stopped, UsageError
+from nmt.text.lines import read_lines
+
+if TYPE_CHECKING:
+    from nmt.serve.access import Access
+    from nmt.serve.batching import BatchQueue
+    from nmt.serve.pairs import Direction, ServedPair
+
+log = logging.getLogger(__name__)
+
+SUMMARY = "Serve models to translators' tools, programs and a browser."
+EXAMPLE = """\
+nmt serve runs/de-en runs/en-de
+curl localhost:5000/translate -d source=de -d target=en --data-urlencode "q=Ein Hund."
+nmt serve runs/de-en runs/en-de --glossary de:en=terms.tsv"""
+
+KEY_VARIABLE = "NMT_API_KEY"
+EXTRA_MODULES = ("httptools", "lxml", "markdown_it", "python_multipart", "starlette", "uvicorn")
+BATCH_SENTENCES = {"cpu": 32, "cuda": 512}
+FOR_PAIR = re.compile(r"([\w@-]+):([\w@-]+)=(.+)")
+ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "nmt serve MODEL... [--host 127.0.0.1] [--port 5000] [options]"
+    add = parser.add_argument
+    add("models", nargs="*", metavar="MODEL", help="Run or model folder; each serves its own languages.")
+    add(
+        "--pair",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar="WORD",
+        help="MODEL SOURCE TARGET [TAG]: serve a model under these codes, with this tag.",
+    )
+    add = parser.add_argument_group("access").add_argument
+    add("--host", default="127.0.0.1", help="The address to listen on; 0.0.0.0 opens it to other machines.")
+    add("--port", type=int, default=5000, metavar="N", help="Default: 5000. With 0, any free one.")
+    add("--api-key-file", type=Path, metavar="FILE", help=f"Holds the key; else ${KEY_VARIABLE} does.")
+    add("--allow-host", action="append", default=[], metavar="NAME", help="A name to answer to, if keyless.")
+    add(
+        "--allow-origin",
+        action="append",
+        default=[],
+        metavar="URL",
+        help="A web site that may call it, or *.",
+    )
+    add("--access-log", action="store_true", help="Log each request's route, status and time.")
+    add = parser.add_argument_group("translation").add_argument
+    for flag, what in (("--glossary", "Terms to enforce"), ("--memory", "A translation memory")):
+        add(flag, action="append", default=[], metavar="[SOURCE:TARGET=]FILE", help=f"{what}, for one pair.")
+    add("--encoding", default=DataConfig().encoding, help="Of glossaries and memories.")
+    add("--fast", action="store_true", help="Trade a little quality for speed, on the CPU.")
+    add("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+    add("--threads", type=int, metavar="N", help="CPU threads; else all cores.")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if not all(map(find_spec, EXTRA_MODULES)):
+        raise UsageError("nmt serve needs the `serve` extra: pip install 'nmt[serve]'")
+    from nmt.serve.connections import listen, new_server
+    from nmt.serve.limits import ServerLimits
+    from nmt.serve.service import Service
+
+    access = _access(arguments)
+    use_threads(arguments.threads)
+    with listen(arguments.host, arguments.port) as listener:
+        pairs = _pairs(arguments)
+        service = Service(pairs, _queue(pairs, arguments), access, ServerLimits())
+        server, signals = new_server(service), list[int]()
+        address, port = listener.getsockname()[:2]
+        if access.key is None and not ip_address(address).is_loopback:
+            log.warning(
+                f"anyone who can reach {address} can use this server, since it has no API key; "
+                f"set {KEY_VARIABLE} or give --api-key-file"
+            )
+
+        def note(number: int, _: object) -> None:
+            signals.append(number)
+            server.should_exit = True
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, note)
+        served = ", ".join(f"{pair.source} to {pair.target}" for pair in pairs)
+        log.info(f"Serving {served} at http://{f'[{address}]' if ':' in address else address}:{port}")
+        _log_no_text(arguments.access_log)
+        try:
+            server.run([listener])
+        finally:
+            service.close()
+    if signals:
+        raise Stopped(signals[-1], "Stopped serving.")
+
+
+def _log_no_text(requests: bool) -> None:
+    """Warnings of the formats and of libraries may quote a user's text or name a user's file."""
+    for name in ("", "nmt"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    logging.getLogger("nmt.serve").setLevel(logging.INFO if requests else logging.WARNING)
+
+
+def _access(arguments: argparse.Namespace) -> "Access":
+    from nmt.serve.access import Access
+
+    file, key = arguments.api_key_file, os.environ.get(KEY_VARIABLE)
+    key = "\n".join(read_lines(file)) if file else key
+    if key is not None and not re.fullmatch(r"[!-~]+", key := key.strip()):
+        raise UsageError(f"{file or KEY_VARIABLE} must hold one key, of ASCII characters without spaces")
+    origins = [
+        re.sub(r"^(http:.*):80$|^(https:.*):443$", r"\1\2", o.lower().rstrip("/"))
+        for o in arguments.allow_origin
+    ]
+    if wrong := [origin for origin in origins if not ORIGIN.fullmatch(origin)]:
+        raise UsageError(f"--allow-origin {wrong[0]}: give a scheme and a host, as in https://example.org")
+    if wrong := [name for name in arguments.allow_host if not re.fullmatch(r"[\w.-]+", name)]:
+        raise UsageError(f"--allow-host {wrong[0]}: give a name alone, as in mt.example.org")
+    return Access(
+        key, {name.lower().rstrip(".") for name in (arguments.host, *arguments.allow_host)}, origins
+    )
+
+
+def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
+    from nmt.model.card import read_card
+    from nmt.serve.pairs import Direction, ServedPair, directions_of
+    from nmt.text.languages import any_language_of
+    from nmt.translate.translator import Translator
+
+    for words in arguments.pair:
+        if len(words) not in (3, 4) or not all(re.fullmatch(r"[\w@-]{1,35}", code) for code in words[1:3]):
+            raise UsageError(f"--pair {' '.join(words)}: give MODEL SOURCE TARGET, and perhaps TAG")
+    names = dict.fromkeys([*arguments.models, *(words[0] for words in arguments.pair)])
+    if not names:
+        raise UsageError("name at least one model (see `nmt serve --help`)")
+    for name in names:
+        read_card(name)  # refuses before anything slow
+    loaded = {name: Translator.load(name, device=arguments.device, fast=arguments.fast) for name in names}
+    wanted = [(name, each) for name in arguments.models for each in directions_of(loaded[name], name)]
+    for name, (source, target, _) in wanted:
+        if not (any_language_of(source) and any_language_of(target)):
+            log.warning(
+                f"{name} calls its languages {source} and {target}, which tools will not ask for; "
+                f"name them with --pair {name} SOURCE TARGET"
+            )
+    wanted += [(name, Direction(*rest)) for name, *rest in arguments.pair]
+    seen: dict[str, str] = {}
+    for name, (source, target, _) in wanted:
+        if (pair := _spelled(source, target)) in seen:
+            raise UsageError(
+                f"both {seen[pair]} and {name} translate {source} to {target}; "
+                "leave one out, or give it other codes with --pair"
+            )
+        seen[pair] = name
+    directions = [direction for _, direction in wanted]
+    glossaries = _files_by_pair("--glossary", arguments.glossary, directions)
+    memories = _files_by_pair("--memory", arguments.memory, directions)
+    pairs = []
+    for (name, direction), terms, memory in zip(wanted, glossaries, memories, strict=True):
+        if len(terms) > 1:
+            raise UsageError(f"--glossary: {direction.source} to {direction.target} can have only one")
+        options = {"glossary": terms[0] if terms else None, "memory": memory, "encoding": arguments.encoding}
+        pairs.append(ServedPair(loaded[name], direction, options))
+    return pairs
+
+
+def _spelled(source: str, target: str) -> str:
+    return f"{source}:{target}".lower().replace("_", "-")
+
+
+def _files_by_pair(flag: str, values: list[str], directions: list["Direction"]) -> list[list[Path]]:
+    """A table need not name its languages, so it is never guessed which of several pairs a file is for."""
+    files: dict[str, list[Path]] = {_spelled(*direction[:2]): [] for direction in directions}
+    for value in values:
+        named = FOR_PAIR.fullmatch(value)
+        pair = _spelled(named[1], named[2]) if named else next(iter(files)) * (len(files) == 1)
+        if pair not in files:
+            raise UsageError(
+                f"{flag} {value}: name one of the served pairs, {', '.join(files)}, "
+                f"as in {flag} {next(iter(files))}={named[3] if named else value}"
+            )
+        files[pair].append(Path(named[3] if named else value))
+    return list(files.values())
+
+
+def _queue(pairs: list["ServedPair"], arguments: argparse.Namespace) -> "BatchQueue":
+    """Native batches run side by side, one on each thread. PyTorch takes one at a time, on all of them."""
+    from nmt.devices import device_name
+    from nmt.serve.batching import BatchQueue
+    from nmt.threads import cpu_threads, set_cpu_threads
+    from nmt.translate.translator import is_native
+
+    workers, device = 1, "cpu" if arguments.fast else device_name(arguments.device)
+    if all(is_native(pair.translator) for pair in pairs):
+        workers = cpu_threads()
+        set_cpu_threads(1)
+    return BatchQueue(workers, BATCH_SENTENCES[device.partition(":")[0]])

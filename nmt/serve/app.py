@@ -1,0 +1,62 @@
+"""The routes, and the guard around them."""
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from nmt import __version__
+from nmt.serve import apy, libretranslate
+from nmt.serve.fields import read_fields
+from nmt.serve.guard import FILE_PATH, Guard
+from nmt.serve.refusals import Refusal
+from nmt.serve.service import Service, service_of
+
+EITHER = ["GET", "POST"]
+
+
+async def translate(request: Request) -> Response:
+    service, fields = service_of(request), await read_fields(request)
+    is_apy = "langpair" in fields
+    request.scope["dialect"] = "apy" if is_apy else "libretranslate"
+    service.check_key(request, fields)
+    return await (apy if is_apy else libretranslate).translate(service, fields)
+
+
+async def health(request: Request) -> Response:
+    service = service_of(request)
+    in_hand = {"requests": service.requests, "documents": service.documents}
+    return JSONResponse({"status": "ok", "version": __version__, **in_hand})
+
+
+ROUTES = [
+    Route("/translate", translate, methods=EITHER),
+    Route("/detect", libretranslate.detect, methods=EITHER),
+    Route("/languages", libretranslate.languages, methods=EITHER),
+    Route("/frontend/settings", libretranslate.settings),
+    Route(FILE_PATH, libretranslate.translate_file, methods=["POST"]),
+    Route("/download_file/{name}", libretranslate.download_file),
+    Route("/listPairs", apy.list_pairs, methods=EITHER),
+    Route("/health", health),
+]
+
+
+def new_app(service: Service) -> Starlette:
+    paths = {route.path.partition("/{")[0] for route in ROUTES}
+    middleware = [Middleware(Guard, service.access, service.limits, paths)]
+    if origins := list(service.access.origins):
+        cors = Middleware(CORSMiddleware, origins, EITHER, ["Authorization"], expose_headers=["Retry-After"])
+        middleware.insert(0, cors)
+    app = Starlette(routes=ROUTES, middleware=middleware, exception_handlers={HTTPException: _no_route})
+    app.state.service = service
+    return app
+
+
+async def _no_route(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    response = Refusal(error.status_code, f"{error.detail}; /docs lists the routes.").response("unknown")
+    response.headers.update(error.headers or {})
+    return response

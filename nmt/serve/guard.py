@@ -1,0 +1,153 @@
+"""What every request passes: access, the limits on bodies, errors, the log, and a watch on its client."""
+
+import asyncio
+import logging
+import time
+import traceback
+from collections.abc import Collection
+from contextlib import suppress
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nmt.errors import UsageError
+from nmt.serve.access import Access
+from nmt.serve.limits import ServerLimits
+from nmt.serve.refusals import Refusal, busy, dialect_of
+
+log = logging.getLogger(__name__)
+access_log = logging.getLogger("nmt.serve.requests")
+
+FILE_PATH = "/translate_file"
+FORM_BYTES = 10_000  # around a file
+SAFE_HEADERS = {
+    b"cache-control": b"no-store",
+    b"content-security-policy": b"default-src 'none'; frame-ancestors 'none'; sandbox allow-downloads",
+    b"referrer-policy": b"same-origin",
+    b"x-content-type-options": b"nosniff",
+}
+
+
+class Exchange:
+    """One request and its answer."""
+
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.scope, self._receive, self._send = scope, receive, send
+        self.chunks: list[bytes] = []
+        self.size = 0  # of the body so far
+        self.has_arrived = self.has_left = False
+        self.status: int | None = None
+
+    async def read_chunk(self) -> bytes:
+        message = await self._receive()
+        self.has_left = message["type"] == "http.disconnect"
+        self.has_arrived = not message.get("more_body")
+        return message.get("body", b"")
+
+    async def replay(self) -> Message:
+        """The whole body, for the routes."""
+        body, self.chunks = b"".join(self.chunks), []
+        return {"type": "http.request", "body": body}
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            self.status, own = message["status"], dict(message["headers"])
+            message["headers"] = [*message["headers"], *(h for h in SAFE_HEADERS.items() if h[0] not in own)]
+        await self._send(message)
+
+    async def cancel_on_leaving(self, task: "asyncio.Task[object]") -> None:
+        await self._receive()
+        if self.status is None:
+            self.has_left = True
+            task.cancel()
+
+    async def refuse(self, refusal: Refusal, seconds: float) -> None:
+        """Many clients read nothing until they have sent all, and would see only a broken connection."""
+        response = refusal.response(dialect_of(self.scope))
+        status, headers = response.status_code, response.raw_headers
+        await self.send({"type": "http.response.start", "status": status, "headers": headers})
+        self.status = refusal.status
+        await self.send(
+            {"type": "http.response.body", "body": response.body, "more_body": not self.has_arrived}
+        )
+        if not self.has_arrived:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while not self.has_arrived:
+                        await self.read_chunk()
+            await self.send({"type": "http.response.body"})
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access, limits: ServerLimits, paths: Collection[str]) -> None:
+        self._app, self._access, self._limits, self._paths = app, access, limits, paths
+        self._held = 0  # bytes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        exchange, start = Exchange(scope, receive, send), time.perf_counter()
+        try:
+            refusal = await self._answer(exchange)
+        finally:
+            self._held -= exchange.size
+            exchange.chunks.clear()
+        if refusal and exchange.status is None:
+            await exchange.refuse(refusal, self._limits.arrival_seconds / 6)
+        if access_log.isEnabledFor(logging.INFO):
+            # A query holds text and keys, and a download's name is its key.
+            path = next(
+                (p for p in (scope["path"], "/" + scope["path"][1:].partition("/")[0]) if p in self._paths),
+                "-",
+            )
+            client, milliseconds = (scope.get("client") or "-")[0], 1000 * (time.perf_counter() - start)
+            access_log.info(
+                f"{client} {scope['method']} {path} {exchange.status or 'left'} {milliseconds:.0f} ms"
+            )
+
+    async def _answer(self, exchange: Exchange) -> Refusal | None:
+        scope, headers = exchange.scope, Headers(scope=exchange.scope)
+        try:
+            self._access.check_host(headers)
+            self._access.check_origin(headers, scope["method"], scope["path"])
+            await self._read_body(exchange, int(headers.get("content-length", 0)))
+            if not exchange.has_left:
+                await self._run_watched(exchange)
+        except Refusal as refusal:
+            return Refusal(refusal.status, refusal.message)  # without the frames, which hold the body
+        except UsageError as error:
+            return Refusal(400, str(error))
+        except Exception as error:
+            frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+            log.error(f"a request failed with {type(error).__name__}, whose message may quote it:\n{frames}")
+            return Refusal(500, "The server failed on this request; its log says where.")
+        return None
+
+    async def _read_body(self, exchange: Exchange, announced: int) -> None:
+        limits, is_file = self._limits, exchange.scope["path"] == FILE_PATH
+        most = limits.file_bytes if is_file else limits.body_bytes
+        try:
+            async with asyncio.timeout(limits.arrival_seconds):
+                while max(announced, exchange.size) <= most + FORM_BYTES * is_file:
+                    if exchange.has_arrived:
+                        return
+                    exchange.chunks.append(chunk := await exchange.read_chunk())
+                    exchange.size += len(chunk)
+                    self._held += len(chunk)
+                    if self._held > limits.held_bytes and exchange.size > FORM_BYTES:
+                        raise busy("it is receiving too much at once")
+        except TimeoutError:
+            raise Refusal(400, f"The request did not arrive within {limits.arrival_seconds:g} s.") from None
+        raise Refusal(
+            400, f"The {'file' if is_file else 'request'} is larger than the limit of {most:,} bytes."
+        )
+
+    async def _run_watched(self, exchange: Exchange) -> None:
+        task = asyncio.current_task()
+        assert task
+        watch = asyncio.create_task(exchange.cancel_on_leaving(task))
+        try:
+            await self._app(exchange.scope, exchange.replay, exchange.send)
+        except asyncio.CancelledError:
+            if not exchange.has_left or task.uncancel():
+                raise
+        finally:
+            watch.cancel()

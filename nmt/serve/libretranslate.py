@@ -1,0 +1,158 @@
+"""LibreTranslate's protocol."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import PureWindowsPath
+from typing import Any, Literal
+from urllib.parse import quote
+
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from nmt.documents.formats import SUFFIXES, format_for, translate_document
+from nmt.documents.html import translate_fragments
+from nmt.documents.job import DocumentJob
+from nmt.serve.fields import Fields, Upload, read_fields, validated
+from nmt.serve.limits import MAX_ALTERNATIVES
+from nmt.serve.pairs import ServedPair, language_name
+from nmt.serve.refusals import Refusal
+from nmt.serve.service import AUTO, Service, service_of
+
+TYPING_PAUSE = 300  # milliseconds that a front end waits before it translates
+
+
+class DetectFields(BaseModel):
+    q: str = Field(description="The text.")
+
+
+class PairFields(BaseModel):
+    source: str = Field(description="A language's code, or `auto`.")
+    target: str = Field(description="A language's code.")
+
+
+class TranslateFields(PairFields):
+    q: str | list[str] = Field(description="A text, or in JSON a list of texts.")
+    format: Literal["text", "html"] = Field(default="text", description="In `html`, only the text changes.")
+    alternatives: int = Field(
+        default=0, ge=0, le=MAX_ALTERNATIVES, description="Up to so many other translations; none for `html`."
+    )
+
+
+async def translate(service: Service, fields: Fields) -> Response:
+    asked = validated(TranslateFields, {k: v for k, v in fields.items() if v != "" or k == "q"})
+    texts = [asked.q] if isinstance(asked.q, str) else asked.q
+    with service.admitted(texts):
+        # As in LibreTranslate, a list is taken to be in one language.
+        pair, detected = service.choose(asked.source, asked.target, "\n".join(texts))
+        answer: dict[str, list[Any]] = {"translatedText": texts}
+        if pair and asked.format == "html":
+            answer["translatedText"] = await service.read(partial(translate_fragments, texts), "q", pair)
+        elif pair:
+            answer["translatedText"] = await service.translate(pair, texts)
+        if detected:
+            answer["detectedLanguage"] = [detected._asdict()] * len(texts)
+        if asked.alternatives:
+            answer["alternatives"] = [[] for _ in texts]
+            if pair and asked.format == "text":
+                best = answer["translatedText"]
+                answer["alternatives"] = await _alternatives(service, pair, texts, best, asked.alternatives)
+    return JSONResponse({name: each[0] for name, each in answer.items()} if texts is not asked.q else answer)
+
+
+async def _alternatives(
+    service: Service, pair: ServedPair, texts: Sequence[str], best: Sequence[str], count: int
+) -> list[list[str]]:
+    """From a search of their own, since a wider beam may find another best."""
+    lists = await service.n_best(pair, texts, count + 1)
+    return [
+        [text for text in dict.fromkeys(found) if text != first][:count]
+        for found, first in zip(lists, best, strict=True)
+    ]
+
+
+async def detect(request: Request) -> Response:
+    service, fields = service_of(request), await read_fields(request)
+    service.check_key(request, fields)
+    text = validated(DetectFields, fields).q
+    with service.admitted([text]):
+        first, *others = service.detector.detect(text)
+    return JSONResponse([each._asdict() for each in (first, *(each for each in others if each.confidence))])
+
+
+async def languages(request: Request) -> Response:
+    """Weblate wants a pair's target listed too."""
+    pairs = service_of(request).pairs
+    codes = dict.fromkeys([*(pair.source for pair in pairs), *(pair.target for pair in pairs)])
+    return JSONResponse(
+        [_named(code) | {"targets": [pair.target for pair in pairs if pair.source == code]} for code in codes]
+    )
+
+
+async def settings(request: Request) -> Response:
+    service = service_of(request)
+    first, has_key = service.pairs[0], service.access.key is not None
+    return JSONResponse(
+        {
+            "charLimit": service.limits.characters,
+            "fileSizeLimit": service.limits.file_bytes,
+            "frontendTimeout": TYPING_PAUSE,
+            "apiKeys": has_key,
+            "keyRequired": has_key,
+            "suggestions": False,
+            "filesTranslation": True,
+            "supportedFilesFormat": SUFFIXES,
+            "language": {"source": _named(first.source), "target": _named(first.target)},
+        }
+    )
+
+
+def _named(code: str) -> dict[str, object]:
+    return {"code": code, "name": language_name(code)}
+
+
+async def translate_file(request: Request) -> Response:
+    service, fields = service_of(request), await read_fields(request)
+    service.check_key(request, fields)
+    asked, file = validated(PairFields, fields), fields.get("file")
+    if not isinstance(file, Upload) or not file.name:
+        raise Refusal(400, "Invalid request: missing file parameter; send a multipart form")
+    if len(file.content) > (most := service.limits.file_bytes):
+        raise Refusal(400, f"The file is larger than the limit of {most:,} bytes.")
+    path = PureWindowsPath(file.name[-200:])  # whose separators are both slashes
+    format_for(path.name)
+    service.downloads.check_room(len(file.content))
+    with service.admitted_document():
+        sample = await _sample(service, path.name, file.content) if asked.source.lower() == AUTO else ""
+        pair, _ = service.choose(asked.source, asked.target, sample)
+        if pair is None:
+            raise Refusal(400, f"{path.name} seems to be in {asked.target} already; name its language.")
+        content = await service.read(partial(translate_document, file.content), path.name, pair)
+    name = service.downloads.add(Upload(f"{path.stem}.{pair.target}{path.suffix}", content))
+    return JSONResponse({"translatedFileUrl": str(request.url_for("download_file", name=name))})
+
+
+class Sampled(Exception):
+    """Stops a format's code at its first text, which is the argument."""
+
+
+async def _sample(service: Service, name: str, content: bytes) -> str:
+    def stop(lines: Sequence[str]) -> list[str]:
+        if any(lines):
+            raise Sampled("\n".join(sorted(lines, key=len, reverse=True)[:20]))
+        return list(lines)
+
+    def first_text(job: DocumentJob) -> str:
+        try:
+            translate_document(content, DocumentJob(name, stop))
+        except Sampled as sampled:
+            return str(sampled)
+        return ""
+
+    return await service.read(first_text, name, service.pairs[0])
+
+
+async def download_file(request: Request) -> Response:
+    file = service_of(request).downloads.get(request.path_params["name"])
+    disposition = f"attachment; filename*=UTF-8''{quote(file.name, safe='')}"
+    return Response(file.content, 200, {"Content-Disposition": disposition}, "application/octet-stream")

@@ -1,0 +1,26 @@
+"""How much the server takes on. Together these bound its memory."""
+
+from typing import NamedTuple
+
+MAX_ALTERNATIVES = 10
+
+
+class ServerLimits(NamedTuple):
+    # Of one request.
+    head_bytes: int = 64_000  # its address and headers
+    body_bytes: int = 2_000_000
+    file_bytes: int = 10_000_000
+    characters: int = 100_000
+    texts: int = 1_000
+    document_characters: int = 2_000_000
+    arrival_seconds: float = 60  # for its head, and again for its body
+
+    # Of all that are in hand.
+    connections: int = 1_000
+    requests: int = 256
+    queued_characters: int = 300_000
+    short_request: int = 500  # characters; these get in however many are queued
+    documents: int = 4
+    held_bytes: int = 64_000_000  # of bodies
+    download_bytes: int = 200_000_000
+    download_seconds: float = 900

@@ -1,0 +1,88 @@
+"""Which model translates between which languages, and which of them a client's code means."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from nmt.errors import UsageError
+from nmt.serve.limits import MAX_ALTERNATIVES
+from nmt.text.language_codes import tag_of_code, usual_script
+from nmt.text.languages import Closeness, any_language_of, closeness
+from nmt.translate.translator import Stages, Translator, languages_of, stages_of
+
+LANGUAGE_TAG = re.compile(r"<2([\w@-]+)>|>>([\w@-]+)<<")
+LONGEST_CODE = 35
+
+
+class Direction(NamedTuple):
+    source: str
+    target: str
+    tag: str | None = None
+
+
+class ServedPair:
+    """A model in one direction. Its glossary and memories are read here, once."""
+
+    def __init__(self, translator: Translator, direction: Direction, options: Mapping[str, Any]) -> None:
+        self.translator, self.source, self.target = translator, direction.source, direction.target
+        self.options = {**options, "tag": direction.tag, "protect": True}
+        langs, counts = (self.source, self.target), range(1, MAX_ALTERNATIVES + 2)
+        self.texts = stages_of(translator, langs, self.options, texts_only=True)
+        self._n_best = {n: stages_of(translator, langs, self.options | {"n_best": n}, False) for n in counts}
+
+    def n_best(self, count: int) -> Stages:
+        """These give each line's list of `Translation`."""
+        return self._n_best[count]
+
+
+def directions_of(translator: Translator, name: str) -> list[Direction]:
+    """The model's own languages, and one more target for each tag such as `<2fr>`."""
+    languages = languages_of(translator)
+    (source, target), tags = languages.model.card.langs, list(languages.tags)
+    codes = {tag: match[1] or match[2] for tag in tags if (match := LANGUAGE_TAG.fullmatch(tag))}
+    directions = [Direction(source, code, tag) for tag, code in codes.items() if tag_of_code(code)]
+    if languages.profile.always_tagged and not directions:
+        if len(tags) > 1:
+            raise UsageError(
+                f"{name} needs one of its tags, {', '.join(tags)}, and none names a language as <2fr> would; "
+                f"choose with --pair {name} SOURCE TARGET TAG"
+            )
+        return [Direction(source, target, *tags)]
+    own = [each for each in directions if closeness(each.target, target) == Closeness.SAME]
+    own = own or [Direction(source, target)] * (not languages.profile.always_tagged)
+    return own + [each for each in directions if each not in own]
+
+
+def matching_codes(asked: str, codes: Iterable[str]) -> list[str]:
+    """Those of `codes` that `asked` may mean, the closest first. `deu`, `DE` and `de_AT` all mean `de`."""
+    ranks = {code: _closeness(asked, code) for code in codes} if len(asked) <= LONGEST_CODE else {}
+    return sorted(filter(ranks.__getitem__, ranks), key=lambda code: -ranks[code])
+
+
+@lru_cache(maxsize=1024)
+def _closeness(asked: str, code: str) -> Closeness:
+    rank = closeness(asked, code)
+    if rank == Closeness.SAME:
+        return rank
+    wanted, served = tag_of_code(asked), tag_of_code(code)
+    if rank and wanted and served and wanted.subtags:
+        scripts = usual_script(wanted), usual_script(served)
+        if all(scripts) and scripts[0] != scripts[1]:  # `zh` is no answer to `zh-Hant`
+            return Closeness.NONE
+    return rank
+
+
+@lru_cache
+def language_name(code: str) -> str:
+    """In English. A code of the user's own stands for itself."""
+    import langcodes
+
+    tag = tag_of_code(code) if any_language_of(code) else None
+    if tag is None:
+        return code
+    try:
+        subtags = sorted(tag.subtags, key=lambda subtag: (len(subtag) != 4, len(subtag)))  # script first
+        return str(langcodes.Language.get("-".join([tag.language, *subtags])).display_name())
+    except ValueError:
+        return code

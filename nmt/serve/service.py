@@ -1,0 +1,161 @@
+"""What both protocols and the page ask for: a pair, a place in the queue, and translations."""
+
+import asyncio
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+from starlette.requests import Request
+
+from nmt.documents.job import DocumentJob
+from nmt.errors import UsageError
+from nmt.serve.access import Access
+from nmt.serve.batching import BatchQueue
+from nmt.serve.detection import Detected, Detector
+from nmt.serve.downloads import Downloads
+from nmt.serve.fields import Fields
+from nmt.serve.limits import ServerLimits
+from nmt.serve.pairs import ServedPair, matching_codes
+from nmt.serve.refusals import Refusal, busy
+
+AUTO = "auto"
+LINE_END = re.compile(r"(\r\n|\r|\n)")
+
+Result = TypeVar("Result")
+
+
+class Service:
+    def __init__(
+        self, pairs: Sequence[ServedPair], queue: BatchQueue, access: Access, limits: ServerLimits
+    ) -> None:
+        self.pairs, self.queue, self.access, self.limits = pairs, queue, access, limits
+        self.detector, self.downloads = Detector(pairs), Downloads(limits)
+        self.requests = self.characters = self.documents = 0  # in hand
+        self._readers = ThreadPoolExecutor(limits.requests + limits.documents, "nmt-document")
+
+    def close(self) -> None:
+        self._readers.shutdown(wait=False, cancel_futures=True)
+        self.queue.close()
+
+    def check_key(self, request: Request, fields: Fields) -> None:
+        self.access.check_key(request.headers, fields)
+
+    def choose(self, source: str, target: str, text: str) -> tuple[ServedPair | None, Detected | None]:
+        """No pair is needed for a text that is detected to be in the target language."""
+        if source.lower() != AUTO:
+            return self.pair(source, target), None
+        ranked = self.detector.detect(text)
+        likeliest = [each for each in ranked if each.confidence == ranked[0].confidence]
+        for detected in likeliest:
+            if pair := self._find(detected.language, target):
+                return pair, detected
+        if matching_codes(target, [ranked[0].language]) and any(
+            self._find(e.language, target) for e in ranked
+        ):
+            return None, ranked[0]
+        return self.pair(ranked[0].language, target), ranked[0]
+
+    def pair(self, source: str, target: str) -> ServedPair:
+        if pair := self._find(source, target):
+            return pair
+        served = ", ".join(f"{pair.source} to {pair.target}" for pair in self.pairs)
+        raise Refusal(400, f"{source[:35]} to {target[:35]} is not supported; this server has {served}.")
+
+    def _find(self, source: str, target: str) -> ServedPair | None:
+        for code in matching_codes(source, [pair.source for pair in self.pairs]):
+            onward = {pair.target: pair for pair in self.pairs if pair.source == code}
+            if targets := matching_codes(target, onward):
+                return onward[targets[0]]
+        return None
+
+    @contextmanager
+    def admitted(self, texts: Sequence[str]) -> Iterator[None]:
+        """Refuses a request that is too large, or that finds the queue full."""
+        limits, size = self.limits, sum(map(len, texts))
+        if len(texts) > limits.texts:
+            raise Refusal(400, f"The request has {len(texts):,} texts, and the limit is {limits.texts:,}.")
+        if size > limits.characters:
+            raise Refusal(
+                400, f"The request has {size:,} characters, and the limit is {limits.characters:,}."
+            )
+        if self.requests >= limits.requests:
+            raise busy(f"it has {self.requests:,} requests in hand")
+        if size > limits.short_request and self.characters + size > limits.queued_characters:
+            raise busy(f"it has {self.characters:,} characters in hand")
+        self.requests, self.characters = self.requests + 1, self.characters + size
+        try:
+            yield
+        finally:
+            self.requests, self.characters = self.requests - 1, self.characters - size
+
+    async def translate(self, pair: ServedPair, texts: Sequence[str]) -> list[str]:
+        """Each line of each text goes the way of a line, and the line ends stay."""
+        parts = [LINE_END.split(text) for text in texts]
+        lines = list(dict.fromkeys(line for each in parts for line in each[::2]))
+        found = dict(zip(lines, await self.queue.run(pair.texts, lines), strict=True))
+        return ["".join(part if at % 2 else found[part] for at, part in enumerate(each)) for each in parts]
+
+    async def n_best(self, pair: ServedPair, texts: Sequence[str], count: int) -> list[list[str]]:
+        """A text's nth translation joins each line's nth."""
+        parts = [LINE_END.split(text) for text in texts]
+        lines = list(dict.fromkeys(line for each in parts for line in each[::2]))
+        found = dict(zip(lines, await self.queue.run(pair.n_best(count), lines), strict=True))
+
+        def joined(each: list[str], rank: int) -> str:
+            return "".join(
+                part if at % 2 else found[part][: rank + 1][-1].text for at, part in enumerate(each)
+            )
+
+        return [[joined(each, rank) for rank in range(count)] for each in parts]
+
+    async def read(self, work: Callable[[DocumentJob], Result], name: str, pair: ServedPair) -> Result:
+        """Runs a format's code in a thread, while its lines take their turns in the queue.
+
+        If the client leaves, this still waits for the thread, which stops at its next line, so that the
+        request goes on counting against the limits.
+        """
+        loop, left = asyncio.get_running_loop(), False
+        allowed = self.limits.document_characters
+        waiting: set[asyncio.Task[object]] = set()
+
+        async def queued(lines: Sequence[str]) -> list[str]:
+            if left or not (task := asyncio.current_task()):
+                raise asyncio.CancelledError
+            waiting.add(task)
+            return await self.queue.run(pair.texts, lines)
+
+        def translate(lines: Sequence[str]) -> list[str]:
+            nonlocal allowed
+            if (allowed := allowed - sum(map(len, lines))) < 0:
+                limit = self.limits.document_characters
+                raise UsageError(f"{name} has more text than the limit of {limit:,} characters")
+            return asyncio.run_coroutine_threadsafe(queued(lines), loop).result()
+
+        reading = loop.run_in_executor(
+            self._readers, work, DocumentJob(name, translate, pair.source, pair.target)
+        )
+        try:
+            return await asyncio.shield(reading)
+        except asyncio.CancelledError:
+            left = True
+            for task in waiting:
+                task.cancel()
+            await asyncio.gather(reading, return_exceptions=True)
+            raise
+
+    @contextmanager
+    def admitted_document(self) -> Iterator[None]:
+        if self.documents >= self.limits.documents:
+            raise busy(f"it has {self.documents:,} documents in hand")
+        self.documents += 1
+        try:
+            yield
+        finally:
+            self.documents -= 1
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
