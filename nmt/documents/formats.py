@@ -12,6 +12,8 @@ MAX_DOCUMENT = 200_000_000  # bytes
 # Each is a module of this package.
 _FORMATS = {
     "plain": (".txt", ".text"),
+    "markdown": (".md", ".markdown"),
+    "docx": (".docx",),
     "html": (".html", ".htm", ".xhtml"),
 }
 SUFFIXES = tuple(suffix for suffixes in _FORMATS.values() for suffix in suffixes)

@@ -51,7 +51,8 @@ _ATTRIBUTES = re.compile(_ATTRIBUTE, re.ASCII)
 _MARKUP = re.compile(
     rf"""<(?P<closes>/)?(?P<name>[a-z][^\s/>]*+)(?P<attributes>(?:\s|/(?!>)|{_ATTRIBUTE})*+)
       (?P<empty>/)?(?:>|\Z)
-    | <!--(?:-?>|.*?(?:--!?>|\Z)) | <!\[CDATA\[.*?(?:\]\]>|\Z) | <\?(?:php|=).*?(?:\?>|\Z) | <[!?/][^>]*+>?""",
+    | <!--(?:-?>|.*?(?:--!?>|\Z)) | <!\[CDATA\[.*?(?:\]\]>|\Z) | <\?(?:php|=).*?(?:\?>|\Z)
+    | <[!?/][^>]*+>?""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE | re.ASCII,
 )
 _CHARSET = re.compile(rb"""<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w.:-]+)""", re.I)
@@ -185,12 +186,11 @@ class HtmlReader:
         if depth < 0:
             code.role = Role.BOUNDARY if name in _BLOCKS else Role.LINE_BREAK if name == "br" else Role.CLOSE
             return
-        element, is_nested = self._open[depth], depth == len(self._open) - 1
+        element = self._open[depth]
         self._end_from(depth)
         if name in _BLOCKS:
             return
-        # A pair around one that is never closed would not be nested. The ends of both stay in order.
-        code.role, code.opener = Role.CLOSE, element.code if is_nested else None
+        code.role, code.opener = Role.CLOSE, element.code
         if element.pieces is pieces and self.translates and (role := _role_of_whole(element)):
             pieces[element.index :] = [Code(role, element.code.start, code.end)]
 

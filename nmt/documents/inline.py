@@ -148,33 +148,38 @@ def _with_formulas(items: list[str | _Tag]) -> list[str | _Tag]:
 
 
 def _paired(items: list[str | _Tag]) -> list[str | _Tag]:
-    """With few tags: a pair around nothing is one mark, and a pair around a pair is one pair."""
+    """With few tags: a pair around nothing is one mark, and a pair around a pair is one pair.
+
+    Of two pairs that overlap, the second has two lone ends.
+    """
     done: list[str | _Tag] = []
-    opened: dict[Piece | None, int] = {}
+    opened: dict[Piece | None, tuple[int, _Tag]] = {}
     last_solid = -1
     for item in items:
         code = item.pieces[0] if isinstance(item, _Tag) else None
-        at = opened.get(code.opener) if isinstance(code, Code) else None
-        opener = None if at is None else done[at]
-        if isinstance(item, _Tag) and isinstance(opener, _Tag) and at is not None:
-            inner, last = done[at + 1] if at + 1 < len(done) else "", done[-1]
-            if last_solid <= at:
-                spaced = any(isinstance(each, str) or each.role == Role.LINE_BREAK for each in done[at:])
-                pieces = [
-                    p for each in done[at:] for p in ([Text(" ")] if isinstance(each, str) else each.pieces)
-                ]
-                done[at:] = [_Tag(Role.LINE_BREAK if spaced else Role.MARK, pieces + item.pieces)]
+        if isinstance(item, _Tag) and isinstance(code, Code) and code.opener in opened:
+            (at, opener), count = opened[code.opener], len(opened)
+            while code.opener in opened:
+                opened.popitem()
+            if last_solid < at and len(opened) == count - 1:
+                done[at:] = [_as_mark([*done[at:], item])]
                 continue
-            if isinstance(inner, _Tag) and isinstance(last, _Tag) and inner.partner is last:
-                opener.pieces, item.pieces = opener.pieces + inner.pieces, last.pieces + item.pieces
+            if isinstance(last := done[-1], _Tag) and last.partner and last.partner is done[at + 1]:
+                opener.pieces, item.pieces = opener.pieces + last.partner.pieces, last.pieces + item.pieces
                 del done[-1], done[at + 1]
             opener.partner, item.partner = item, opener
         if isinstance(item, _Tag) and item.role == Role.OPEN:
-            opened[code] = len(done)
-        if _is_solid(item) or (isinstance(item, _Tag) and item.role == Role.CLOSE):
+            opened[code] = len(done), item
+        elif _is_solid(item) or (isinstance(item, _Tag) and item.role == Role.CLOSE):
             last_solid = len(done)
         done.append(item)
     return done
+
+
+def _as_mark(items: list[str | _Tag]) -> _Tag:
+    is_space = any(isinstance(item, str) or item.role == Role.LINE_BREAK for item in items)
+    pieces = [piece for item in items for piece in ([Text(" ")] if isinstance(item, str) else item.pieces)]
+    return _Tag(Role.LINE_BREAK if is_space else Role.MARK, pieces)
 
 
 def _is_solid(item: str | _Tag) -> bool:

@@ -16,7 +16,8 @@ from nmt.text.words import CJK
 
 Escape = Callable[[str, str], str]  # of new text, given what was written just before it
 
-_LINE_BREAK = re.compile(r"(?<![ \t])[ \t]*+((?:\r\n?|\n)[ \t>]*+)")
+_LINE_BREAK = re.compile(r"(?<![ \t])[ \t]*+((?:\r\n?|\n)[ \t]*+)")
+_BREAK_IN_QUOTATION = re.compile(r"(?<![ \t])[ \t]*+((?:\r\n?|\n)[ \t>]*+)")
 _BREAK_IN_TEXT = re.compile(r"(?<![ \t])[ \t]*+[\r\n][ \t\r\n]*+")
 # No format takes such a line for a list, a heading or a table.
 _MAY_START_LINE = regex.compile(
@@ -83,7 +84,9 @@ class Fragment:
             found
             for piece in old
             if isinstance(piece, Text)
-            for found in _LINE_BREAK.finditer(self.source, piece.start, piece.end)
+            for found in (_LINE_BREAK if piece.text.strip() else _BREAK_IN_QUOTATION).finditer(
+                self.source, piece.start, piece.end
+            )
         ]
         if not breaks:
             return " ".join(words)

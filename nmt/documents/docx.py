@@ -1,0 +1,157 @@
+"""Word's files: a zip of XML parts. Only the parts whose text changes are written anew."""
+
+import io
+import logging
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from copy import copy
+
+from lxml import etree
+
+from nmt.data.formats.archives import FREE_SIZE, MAX_MEMBERS, MAX_RATIO, ZIP_ERRORS
+from nmt.documents.docx_paragraphs import Paragraph, paragraphs
+from nmt.documents.docx_runs import Element, Styles, name_of
+from nmt.documents.inline import Code, Role, Text
+from nmt.documents.job import DocumentJob
+from nmt.documents.passages import Change, translate_passages
+from nmt.errors import UsageError
+
+log = logging.getLogger(__name__)
+
+MAX_XML = 50_000_000  # bytes in the parts that are read
+MAX_UNPACKED = 1_000_000_000  # bytes in all
+
+_WORD_PART = re.compile(r"\.wordprocessingml\.(document\.main|header|footer|footnotes|endnotes|styles)\+xml")
+_OTHER_TEXT = re.compile(r"\.drawingml\.(?:chart|diagramData)\+xml")
+_OLE_FILE = b"\xd0\xcf\x11\xe0"
+# The attributes that hold alternative texts, titles and tips.
+_DESCRIPTIONS = {
+    **dict.fromkeys(("docPr", "cNvPr"), ("descr", "title")),
+    **dict.fromkeys(("tblCaption", "tblDescription"), ("val",)),
+    **dict.fromkeys(("hyperlink", "hlinkClick"), ("tooltip",)),
+    **dict.fromkeys(("shape", "rect", "roundrect", "oval", "group"), ("alt", "title")),
+}
+_FILE_NAME = re.compile(r".*\.(?:png|jpe?g|gif|svg|bmp|tiff?|webp|[ew]mf|pdf|eps)", re.IGNORECASE)
+
+
+def translate(content: bytes, job: DocumentJob) -> bytes:
+    if content.startswith(_OLE_FILE):
+        raise UsageError(
+            f"{job.name} needs a password, or is in the old .doc format; save it as a plain .docx"
+        )
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    except ZIP_ERRORS as error:
+        raise UsageError(f"{job.name} is not a Word document: {error}") from None
+    _check_limits(archive, len(content), job.name)
+    styles, parts = _parts(archive, job.name)
+    units: list[tuple[str, Paragraph | _Description]] = [
+        (name, unit)
+        for name, root in parts.items()
+        for unit in (*paragraphs(root, styles), *_descriptions(root))
+    ]
+    changed = set()
+    for (name, unit), changes in zip(
+        units, translate_passages([u.pieces for _, u in units], job), strict=True
+    ):
+        if changes:
+            unit.rewrite(changes)
+            changed.add(name)
+    if any(next(root.iter("{*}del", "{*}moveFrom"), None) is not None for root in parts.values()):
+        log.warning(f"{job.name} has tracked changes, and its deleted text is not translated")
+    return _packed(archive, {name: parts[name] for name in changed}, job.name) if changed else content
+
+
+def _check_limits(archive: zipfile.ZipFile, packed: int, name: str) -> None:
+    """`zipfile` reads no more of a member than its stated size."""
+    members = archive.infolist()
+    if len(members) > MAX_MEMBERS:
+        raise UsageError(f"{name} holds more than the limit of {MAX_MEMBERS:,} files")
+    limit = min(max(FREE_SIZE, MAX_RATIO * packed), MAX_UNPACKED)
+    if sum(member.file_size for member in members) > limit:
+        raise UsageError(f"{name} unpacks to more than the limit of {limit:,} bytes for a file of its size")
+    if len({member.filename.lower() for member in members}) < len(members):
+        raise UsageError(f"{name} is damaged: two of its parts have the same name")
+    if any(
+        m.flag_bits & 1 or m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members
+    ):
+        raise UsageError(f"{name} is not a Word document: it is encrypted, or packed by an unusual method")
+
+
+def _parts(archive: zipfile.ZipFile, name: str) -> tuple[Styles, dict[str, Element]]:
+    members = {f"/{member.filename.lower()}": member for member in archive.infolist()}
+    left = MAX_XML
+
+    def parsed(path: str) -> Element:
+        nonlocal left
+        if (left := left - members[path].file_size) < 0:
+            raise UsageError(f"{name} holds more than the limit of {MAX_XML:,} bytes of XML; split it")
+        parser = etree.XMLParser(resolve_entities=False, no_network=True)
+        try:
+            with archive.open(members[path]) as stream:
+                tree = etree.parse(stream, parser)
+        except (*ZIP_ERRORS, zlib.error, etree.XMLSyntaxError) as error:
+            raise UsageError(f"{name} is damaged: {members[path].filename!r}: {error}") from None
+        if tree.docinfo.doctype:
+            raise UsageError(f"{name}: {members[path].filename!r} has a DTD, which Word's format forbids")
+        return tree.getroot()
+
+    listed = list(parsed("/[content_types].xml")) if "/[content_types].xml" in members else []
+    defaults = {each.get("Extension", "").lower(): each.get("ContentType", "") for each in listed}
+    own = {each.get("PartName", "").lower(): each.get("ContentType", "") for each in listed}
+    types = {path: own.get(path, defaults.get(path.rpartition(".")[2], "")) for path in members}
+    kinds = {path: found[1] for path, kind in types.items() if (found := _WORD_PART.search(kind))}
+    if "document.main" not in kinds.values():
+        raise UsageError(f"{name} is not a Word document: it has no main part")
+    if any(map(_OTHER_TEXT.search, types.values())):
+        log.warning(f"{name} has charts or SmartArt, whose text is not translated")
+    styles, parts = Styles(), {}
+    for path in kinds:
+        if kinds[path] != "styles":
+            parts[members[path].filename] = parsed(path)
+        elif "/glossary/" not in path:
+            styles.read(parsed(path))
+    if any(next(root.iter("{*}altChunk"), None) is not None for root in parts.values()):
+        log.warning(f"{name} includes other files, which are not translated; save it once with Word")
+    return styles, parts
+
+
+class _Description:
+    def __init__(self, element: Element, key: str) -> None:
+        self._element, self._key = element, key
+        self._lines = re.split(r"(\s*[\r\n]\s*)", element.get(key))
+        self.pieces = [
+            Code(Role.BOUNDARY, 0, 0) if at % 2 else Text(line) for at, line in enumerate(self._lines)
+        ]
+
+    def rewrite(self, changes: list[Change]) -> None:
+        for first, _, pieces in changes:
+            self._lines[first] = "".join(piece.text for piece in pieces if isinstance(piece, Text))
+        self._element.set(self._key, "".join(self._lines))
+
+
+def _descriptions(root: Element) -> Iterator[_Description]:
+    for element in root.iter(*(f"{{*}}{name}" for name in _DESCRIPTIONS)):
+        for key, value in element.items():
+            if key.rpartition("}")[2] in _DESCRIPTIONS[name_of(element)] and not _FILE_NAME.fullmatch(value):
+                yield _Description(element, key)
+
+
+def _packed(archive: zipfile.ZipFile, changed: dict[str, Element], name: str) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as new:
+        new.comment = archive.comment
+        for member in archive.infolist():
+            try:
+                with archive.open(member) as old, new.open(copy(member), "w") as stream:
+                    if member.filename in changed:
+                        tree = changed[member.filename].getroottree()
+                        tree.write(stream, encoding="UTF-8", xml_declaration=True, standalone=True)
+                    else:
+                        shutil.copyfileobj(old, stream)
+            except (*ZIP_ERRORS, zlib.error) as error:
+                raise UsageError(f"{name} is damaged: {member.filename!r}: {error}") from None
+    return packed.getvalue()

@@ -1,0 +1,161 @@
+"""Word's runs: which differences between them a reader sees, and how that goes into a translation."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import regex
+
+from nmt.documents.inline import Code, Piece, Role, Text, is_script
+from nmt.text.words import SPACED_LETTER
+
+Element = Any  # lxml's
+
+_CODE_STYLE = re.compile(
+    r"\b(?:code|verbatim|source ?(?:code|text)|preformatted|teletype|html (?:key|typew))", re.I
+)
+_SYMBOL_FONT = re.compile(r"Symbol$|Wingdings|Webdings")
+_UNSEEN = {"lang", "noProof", "webHidden"}
+_WORD_PARTS = regex.compile(rf"({SPACED_LETTER}+)")
+
+
+def name_of(element: Element) -> str:
+    """Without its namespace, which differs between the format's two variants."""
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def attributes_of(element: Element | None) -> dict[str, str]:
+    return {} if element is None else {key.rpartition("}")[2]: value for key, value in element.items()}
+
+
+def value_at(element: Element, path: str) -> str:
+    return attributes_of(element.find("/".join(f"{{*}}{name}" for name in path.split("/")))).get("val", "")
+
+
+class Look(NamedTuple):
+    key: Hashable = ()  # equal for runs that look alike
+    role: Role | None = None  # if its text is not ordinary
+
+
+class Styles:
+    def __init__(self) -> None:
+        self._code: set[str] = set()
+        self._scripts: set[str] = set()
+
+    def read(self, root: Element) -> None:
+        styles = {attributes_of(style).get("styleId", ""): style for style in root.iter("{*}style")}
+        for name, style in styles.items():
+            if value_at(style, "rPr/vertAlign") in ("superscript", "subscript"):
+                self._scripts.add(name)
+            if any(
+                _CODE_STYLE.search(value_at(each, "name"))
+                for each in (style, styles.get(value_at(style, "basedOn"), style))
+            ):
+                self._code.add(name)
+
+    def is_code(self, paragraph: Element) -> bool:
+        return value_at(paragraph, "pPr/pStyle") in self._code
+
+    def look_of(self, run: Element) -> Look:
+        if not len(run) or name_of(run[0]) != "rPr":
+            return Look()
+        seen = {name_of(each): attributes_of(each) for each in run[0] if name_of(each) not in _UNSEEN}
+        seen.get("rFonts", {}).pop("hint", None)
+        if not seen.get("rFonts"):
+            seen.pop("rFonts", None)
+        style, role = seen.get("rStyle", {}).get("val"), None
+        if "vanish" in seen and seen["vanish"].get("val") not in ("0", "false", "off") or _SYMBOL_FONT.match(seen.get("rFonts", {}).get("ascii", "")):
+            role = Role.MARK
+        elif style in self._code:
+            role = Role.WORD
+        elif style in self._scripts or seen.get("vertAlign", {}).get("val") in ("superscript", "subscript"):
+            role = Role.SCRIPT
+        return Look(tuple(sorted((name, *sorted(values.items())) for name, values in seen.items())), role)
+
+
+class Leaf(NamedTuple):
+    """An element of a paragraph or of a run, or an end of one that holds runs."""
+
+    element: Element
+    run: Element | None = None
+    look: Look = Look()
+    nesting: int = 0  # 1 where the element opens, and -1 where it closes
+
+
+def with_scripts(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> Iterator[Piece]:
+    """Makes one code of each short stretch of raised or lowered text."""
+
+    def is_raised(piece: Piece) -> bool:
+        return isinstance(piece, Text) and leaves[piece.start].look.role == Role.SCRIPT
+
+    for raised, group in groupby(pieces, is_raised):
+        run = list(group)
+        text = "".join(piece.text for piece in run if isinstance(piece, Text))
+        yield from (
+            [Code(Role.SCRIPT, run[0].start, run[-1].end)]
+            if raised and text.strip() and is_script(text)
+            else run
+        )
+
+
+def with_looks(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> tuple[list[Piece], Leaf, dict[Code, Leaf]]:
+    """Adds pairs around the text that does not have the commonest look. Also gives a leaf for each look.
+
+    A word has the look of most of its letters, since no part of its translation answers to a part of it.
+    """
+    parts = [part for piece in pieces for part in _word_parts(piece)]
+    chosen: dict[int, Leaf] = {}
+    weights: Counter[Hashable] = Counter()
+    for word in _words(parts):
+        letters: Counter[Hashable] = Counter()
+        for _, part in word:
+            letters[leaves[part.start].look.key] += len(part.text)
+        key = max(letters, key=letters.__getitem__)
+        leaf = next(leaves[part.start] for _, part in word if leaves[part.start].look.key == key)
+        chosen |= {at: leaf for at, _ in word}
+        weights[key] += letters.total()
+    usual_key = () if () in weights else max(weights, key=weights.__getitem__, default=())
+    usual = next((leaf for leaf in chosen.values() if leaf.look.key == usual_key), Leaf(None))
+    marked: list[Piece] = []
+    looks: dict[Code, Leaf] = {}
+    opener, waiting = None, []  # spaces and codes belong to a pair only if it goes on after them
+    for at, part in enumerate([*parts, Code(Role.BOUNDARY, 0, 0)]):
+        ends_pair = isinstance(part, Code) and part.role in (Role.OPEN, Role.CLOSE, Role.BOUNDARY)
+        if at not in chosen and not ends_pair:
+            waiting.append(part)
+            continue
+        leaf = chosen.get(at, usual)
+        if opener and looks[opener].look.key != leaf.look.key:
+            marked.append(Code(Role.CLOSE, 0, 0, opener))
+            opener = None
+        marked += waiting
+        if not opener and leaf.look.key != usual_key:
+            marked.append(opener := Code(Role.OPEN, 0, 0))
+            looks[opener] = leaf
+        marked.append(part)
+        waiting = []
+    return marked[:-1], usual, looks
+
+
+def _word_parts(piece: Piece) -> list[Piece]:
+    """The first and last word of a text, and the spaces beside them, may belong with its neighbours."""
+    if isinstance(piece, Code) or not piece.text:
+        return [piece]
+    parts = [part for each in _WORD_PARTS.split(piece.text) for part in re.split(r"(\s+)", each) if part]
+    parts = [*parts[:2], "".join(parts[2:-2]), *parts[-2:]] if len(parts) > 5 else parts
+    return [piece._replace(text=part) for part in parts]
+
+
+def _words(parts: Sequence[Piece]) -> Iterator[list[tuple[int, Text]]]:
+    """Each word's parts with their places. Other text that can be seen comes by itself."""
+    word: list[tuple[int, Text]] = []
+    for at, part in enumerate([*parts, Text(" ")]):
+        if isinstance(part, Text) and _WORD_PARTS.fullmatch(part.text):
+            word.append((at, part))
+        elif part.text if isinstance(part, Text) else part.role != Role.MARK:
+            yield from filter(
+                None, [word, [(at, part)] if isinstance(part, Text) and part.text.strip() else []]
+            )
+            word = []

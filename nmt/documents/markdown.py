@@ -1,0 +1,206 @@
+"""CommonMark, with tables, footnotes, formulas and the like. Each block is rewritten in its place."""
+
+import logging
+import re
+from bisect import bisect_right
+from collections import ChainMap, Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from mdit_py_plugins.admon import admon_plugin
+from mdit_py_plugins.deflist import deflist_plugin
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+
+from nmt.documents import html, markdown_inline
+from nmt.documents.job import DocumentJob, text_of
+from nmt.documents.markdown_inline import InlineReader
+from nmt.documents.splicing import Edit, Escape, Fragment, spliced, translate_all
+from nmt.errors import UsageError
+
+log = logging.getLogger(__name__)
+
+MAX_NESTING = 100  # a list takes two levels
+
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|\Z)")
+_FRONT_MATTER = re.compile(
+    r"\ufeff?(?:---[ \t]*+\r?\n(?![\r\n]).*?^(?:---|\.\.\.)[ \t]*+\r?$"
+    r"|\+\+\+[ \t]*+\r?\n.*?^\+\+\+[ \t]*+\r?$)?",
+    re.DOTALL | re.MULTILINE,
+)
+_COLUMN_RULE = re.compile(r"\s*+(?:-{3,}+(?: ++-{2,}+)++|\+(?:[-=:]{3,}+\+)++)\s*+")
+_HTML_EMPHASIS = re.compile(r"</?(?:em|strong|del)>")
+_IN_CELL, _ON_ONE_LINE = ("th_open", "td_open"), ("th_open", "td_open", "admonition_title_open", "#")
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING, "inline_definitions": True})
+    parser.enable(["table", "strikethrough"]).use(admon_plugin).use(deflist_plugin)
+    parser.use(footnote_plugin, inline=False, move_to_end=False).use(
+        dollarmath_plugin, allow_blank_lines=False
+    )
+    parser.disable(["footnote_ref", "math_inline"]).use(markdown_inline.add_places)
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]
+    return parser
+
+
+@dataclass
+class _Block:
+    """Its fragment's source is what the parser made of it: without the `>` and indents of its containers."""
+
+    token: Token
+    line: int
+    kind: str
+    fragment: Fragment
+    reader: InlineReader
+    shifts: list[tuple[int, int]]  # from this place in the fragment on, add that for the place in the file
+    line_break: str
+
+
+def translate(content: bytes, job: DocumentJob) -> bytes:
+    source = text_of(content, job)
+    front = _FRONT_MATTER.match(source)
+    assert front
+    head, body = front[0], source[front.end() :]
+    definitions: dict[str, Any] = {}
+    tokens = _parser().parse(body, definitions)
+    if any(token.level >= MAX_NESTING - 1 for token in tokens):
+        raise UsageError(
+            f"{job.name}: quotations and lists are nested deeper than the limit of {MAX_NESTING}"
+        )
+    lines = _LINE.findall(body)
+    in_tables, left = _ruled_tables(lines), []
+    blocks = list(_blocks(tokens, lines))
+    ruled = [block.line for block in blocks if block.line in in_tables and block.kind != "html_block"]
+    blocks = [block for block in blocks if block.line not in in_tables or block.kind == "html_block"]
+    translate_all([block.fragment for block in blocks], job)
+    edits = []
+    for block in blocks:
+        found = _checked_edits(block, definitions.get("references", {}))
+        edits += [_in_file(edit, block) for edit in found or ()]
+        left += [block.line] * (found is None)
+    for numbers, cause in (
+        (ruled, "a table that is laid out in columns of spaces is not translated; write it with bars"),
+        (left, "left untranslated, because the translation would have changed the markup"),
+    ):
+        if numbers:
+            first = min(numbers) + head.count("\n") + 1
+            log.warning(f"{job.name}, line {first}: {cause} ({len(numbers):,} in all)")
+    return (head + spliced(body, edits)).encode()
+
+
+def _ruled_tables(lines: Sequence[str]) -> set[int]:
+    """The lines of pandoc's tables that know a cell by its column, which a translation would shift."""
+    tables: set[int] = set()
+    first, has_rule, is_framed = 0, False, False
+    for number, line in enumerate([*lines, ""]):
+        has_rule |= _COLUMN_RULE.fullmatch(line) is not None
+        if line.strip():
+            continue
+        ends = [set(lines[at].strip()) <= {"-", " "} for at in (first, number - 1)] if number > first else []
+        if ends and (is_framed or (has_rule and number - first > 1)):
+            tables.update(range(first, number))
+            is_framed = (is_framed or ends[0]) and not ends[1]  # then blank lines part its rows
+        first, has_rule = number + 1, False
+    return tables
+
+
+def _blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[_Block]:
+    starts, elements = [0, *accumulate(map(len, lines))], html.HtmlReader()
+    row, column = -1, 0
+    for before, token in zip([Token("", "", 0), *tokens], tokens, strict=False):
+        if token.type not in ("inline", "html_block", "definition") or not token.map:
+            continue
+        first, reader = token.map[0], InlineReader(elements)
+        kind = token.type if token.type != "inline" else "#" if before.markup[:1] == "#" else before.type
+        row, column = first, column if row == first else 0
+        if kind == "definition":
+            last = token.map[1] - 1
+            fragment = Fragment(lines[last].rstrip(), [], markdown_inline.escape)
+            if token.meta["title"]:
+                fragment.inner = markdown_inline.title_in(fragment.source, 0, len(fragment.source))
+            yield _Block(token, first, kind, fragment, reader, [(0, starts[last])], "")
+        elif kind in _ON_ONE_LINE:
+            written = token.content.replace("|", "\\|") if kind in _IN_CELL else token.content
+            found = lines[first].find(written, column) if kind in _IN_CELL else lines[first].rfind(written)
+            if found < 0 or (kind == "admonition_title_open" and lines[first][found - 1] != '"'):
+                continue  # a title that the parser has supplied
+            column = found + len(written)
+            bars = [bar.end() for bar in re.finditer(r"\|", token.content)] if kind in _IN_CELL else []
+            shifts = [(at, starts[first] + found + count) for count, at in enumerate([0, *bars])]
+            escape = markdown_inline.escape_in_cell if kind in _IN_CELL else markdown_inline.escape_in_heading
+            yield _Block(token, first, kind, _read(token, escape, reader), reader, shifts, "")
+        else:
+            fragment = _read(token, html.escape if kind == "html_block" else markdown_inline.escape, reader)
+            yield _Block(token, first, kind, fragment, reader, *_layout(token.content, first, lines, starts))
+
+
+def _read(token: Token, escape: Escape, reader: InlineReader) -> Fragment:
+    fragment = Fragment(token.content, [], escape)
+    if token.type == "html_block":
+        reader.html.read(fragment)
+    else:
+        reader.read(fragment, token.children or [])
+        reader.html.end_inline()
+    return fragment
+
+
+def _layout(
+    content: str, number: int, lines: Sequence[str], starts: Sequence[int]
+) -> tuple[list[tuple[int, int]], str]:
+    """A block's shifts, and what goes between two of its lines."""
+    while content[:1].strip() and content.partition("\n")[0].strip() not in lines[number]:
+        number += 1  # the parser strips a first line of no-break spaces
+    shifts, at, line_break = [], 0, ""
+    for index, own in enumerate(content.split("\n"), number):
+        if own.strip():
+            margin = lines[index].rindex(own.strip()) - (len(own) - len(own.lstrip()))
+            shifts.append((at, starts[index] + margin - at))
+            if index > number and not line_break:
+                is_whole = own.rstrip() in lines[index]  # or else the parser has made spaces of a tab
+                prefix = lines[index][: lines[index].rindex(own.rstrip() if is_whole else own.strip())]
+                line_break = lines[index - 1][len(lines[index - 1].rstrip("\r\n")) :] + prefix
+        at += len(own) + 1
+    return shifts, line_break
+
+
+def _in_file(edit: Edit, block: _Block) -> Edit:
+    start, end = (
+        at + block.shifts[max(bisect_right(block.shifts, at, key=lambda shift: shift[0]) - 1, 0)][1]
+        for at in edit[:2]
+    )
+    text = edit.text.replace("|", "\\|") if block.kind in _IN_CELL else edit.text
+    return Edit(start, end, text.replace("\n", block.line_break))
+
+
+def _checked_edits(block: _Block, references: dict[str, Any]) -> list[Edit] | None:
+    """Whether `*` is emphasis depends on its neighbours, so the parser has the last word."""
+    fragment, reader, token = block.fragment, block.reader, block.token
+    if not any(each.changes for each in fragment.with_inner()) or block.kind == "definition":
+        return fragment.edits()
+    parse = _parser().parseInline if block.kind in _ON_ONE_LINE else _parser().parse
+    for more in (reader.labels, reader.labels + reader.as_html):
+        edits = fragment.edits(more)
+        again = parse(spliced(fragment.source, edits), {"references": ChainMap({}, references)})
+        if _markup([each for each in again if each.tag != "p"]) == _markup([token]):
+            return edits
+    return None
+
+
+def _markup(tokens: Sequence[Token]) -> Counter[object]:
+    found: Counter[object] = Counter()
+    for token in tokens:
+        if token.tag in ("em", "strong", "s") or _HTML_EMPHASIS.fullmatch(
+            token.content * ("html" in token.type)
+        ):
+            found["emphasis"] += 1
+        elif token.type not in ("text", "text_special", "softbreak"):
+            found[token.type, token.attrs.get("href"), token.attrs.get("src")] += 1
+            found.update(_markup(token.children or []))
+    return found
