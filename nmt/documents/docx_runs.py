@@ -66,7 +66,11 @@ class Styles:
         if not seen.get("rFonts"):
             seen.pop("rFonts", None)
         style, role = seen.get("rStyle", {}).get("val"), None
-        if "vanish" in seen and seen["vanish"].get("val") not in ("0", "false", "off") or _SYMBOL_FONT.match(seen.get("rFonts", {}).get("ascii", "")):
+        if (
+            "vanish" in seen
+            and seen["vanish"].get("val") not in ("0", "false", "off")
+            or _SYMBOL_FONT.match(seen.get("rFonts", {}).get("ascii", ""))
+        ):
             role = Role.MARK
         elif style in self._code:
             role = Role.WORD

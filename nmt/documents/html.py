@@ -29,6 +29,7 @@ _VOID = _names("area base br col embed frame hr img input link meta param source
 _RAW = _names("iframe noembed noframes script style textarea title xmp")  # no tag counts inside these
 _SILENT = _names("rp rt script style svg")
 _KEPT = _SILENT | _RAW - {"title"} | _names("code kbd listing math pre samp tt var")
+_KEPT_CLASSES = _names("notranslate math")
 _ROW_ENDS, _LIST_ENDS = _names("td th tr"), _names("dd dt")
 # The open elements that each of these ends, and those that hide them from it.
 _IMPLIED_ENDS = {
@@ -167,7 +168,8 @@ class HtmlReader:
             self._end_implied(*_IMPLIED_ENDS[name])
         attributes = list(_ATTRIBUTES.finditer(fragment.source, *found.span("attributes")))
         values = {each[1].lower(): (each[2] or "").strip("\"'").lower() for each in reversed(attributes)}
-        asked = "no" if "notranslate" in values.get("class", "").split() else values.get("translate")
+        classes = values.get("class", "").split()
+        asked = values.get("translate") if _KEPT_CLASSES.isdisjoint(classes) else "no"
         allowed = asked in ("yes", "") or (self.translates and asked != "no")
         if allowed and name not in ("link", "style"):  # their titles name sets of styles
             wanted = (each for each in attributes if each[1].lower() in ("alt", "title") and each[2])

@@ -64,9 +64,14 @@ _SHAPES = {
     Role.LINE_BREAK: '<br i="{}"/>',
 }
 _TAG = re.compile(r'(</?g\d+>|<x\d+/>|<(?:img|br) i="\d+"/>)', re.IGNORECASE)
+_IN_TEXT = re.compile(
+    rf"({_TAG.pattern[1:-1]}|[¹²³\u2070-\u208e]+|(?<=[.!?])(?:\[\d{{1,3}}\])+)", re.IGNORECASE
+)
 _SPACES = re.compile(r"[ \t-\r\x1c-\x1f\x85\u2028\u2029]+")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1b\x7f\ud800-\udfff\ufffe\uffff]")
 _LAST_WORD = regex.compile(rf"(?r){SPACED_LETTER}*\Z")
+_ENDS_WORD = regex.compile(r"\p{Cased}[.,;:!?]?\Z")
+_NOTE_MARK = re.compile(r"\[?(?:\d{1,3}|[*†]+)\]?")
 _FIRST_WORD = regex.compile(rf"{SPACED_LETTER}*")
 
 
@@ -116,11 +121,12 @@ def _items(pieces: Sequence[Piece]) -> Iterator[str | _Tag]:
         if not is_text:
             yield from (_Tag(code.role, [code]) for code in group if isinstance(code, Code))
             continue
-        parts = _TAG.split("".join(piece.text for piece in group if isinstance(piece, Text)))
-        # Text that looks like a tag of ours travels as a word.
-        yield from (
-            _Tag(Role.WORD, [Text(part)]) if at % 2 else part for at, part in enumerate(parts) if part
-        )
+        text = "".join(piece.text for piece in group if isinstance(piece, Text))
+        for at, part in enumerate(_IN_TEXT.split(text)):
+            if at % 2:  # what looks like a tag of ours travels as a word
+                yield _Tag(Role.WORD if part[0] == "<" else Role.SCRIPT, [Text(part)])
+            elif part:
+                yield part
 
 
 def _with_formulas(items: list[str | _Tag]) -> list[str | _Tag]:
@@ -161,8 +167,8 @@ def _paired(items: list[str | _Tag]) -> list[str | _Tag]:
             (at, opener), count = opened[code.opener], len(opened)
             while code.opener in opened:
                 opened.popitem()
-            if last_solid < at and len(opened) == count - 1:
-                done[at:] = [_as_mark([*done[at:], item])]
+            if (last_solid < at or _is_note_mark(done[at - 1 : at + 3])) and len(opened) == count - 1:
+                done[at:], last_solid = [_as_mark([*done[at:], item])], min(last_solid, at - 1)
                 continue
             if isinstance(last := done[-1], _Tag) and last.partner and last.partner is done[at + 1]:
                 opener.pieces, item.pieces = opener.pieces + last.partner.pieces, last.pieces + item.pieces
@@ -176,9 +182,18 @@ def _paired(items: list[str | _Tag]) -> list[str | _Tag]:
     return done
 
 
+def _is_note_mark(items: list[str | _Tag]) -> bool:
+    """Text, a tag that opens, and a number that would otherwise be read as the end of that text's last word."""
+    if len(items) != 3 or not isinstance(items[0], str) or not isinstance(items[2], str):
+        return False
+    return _ENDS_WORD.search(items[0][-3:]) is not None and _NOTE_MARK.fullmatch(items[2]) is not None
+
+
 def _as_mark(items: list[str | _Tag]) -> _Tag:
-    is_space = any(isinstance(item, str) or item.role == Role.LINE_BREAK for item in items)
-    pieces = [piece for item in items for piece in ([Text(" ")] if isinstance(item, str) else item.pieces)]
+    is_space = any(
+        item.isspace() if isinstance(item, str) else item.role == Role.LINE_BREAK for item in items
+    )
+    pieces = [piece for item in items for piece in ([Text(item)] if isinstance(item, str) else item.pieces)]
     return _Tag(Role.LINE_BREAK if is_space else Role.MARK, pieces)
 
 

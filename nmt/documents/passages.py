@@ -36,8 +36,8 @@ def translate_passages(passages: Sequence[Passage], job: DocumentJob) -> list[li
     broken = [tagged for *_, tagged, pieces in changed if pieces is None]
     if broken:
         log.warning(
-            f"{job.name}: {len(broken):,} passages were translated in parts, between their tags, because "
-            f"the whole could not hold them; the first is {' '.join(broken[0].stretches())[:60]!r}"
+            f"{job.name}: {len(broken):,} of the passages had to be translated in parts, "
+            f"between their tags; the first is {' '.join(broken[0].stretches())[:60]!r}"
         )
         answers = _answers([stretch for tagged in broken for stretch in tagged.stretches()], job)
     changes: list[list[Change]] = [[] for _ in passages]
@@ -104,15 +104,16 @@ def _between_labels(pieces: Passage) -> list[int]:
     """Links with no word between them are a menu, and so are elements that meet as in `HomeAbout`."""
     links, glued, depth, only_links = [], [], 0, True
     letter = ""
-    roles: list[Role] = []  # of the codes since that letter
+    codes: list[Code] = []  # since that letter
     for at, piece in enumerate(pieces):
         if isinstance(piece, Text):
             only_links &= depth > 0 or not _has_letter(piece)
-            if roles[:1] == [Role.CLOSE] and roles[-1] == Role.OPEN and letter.islower():
-                glued += [at - 1] * piece.text[:1].isupper()
-            letter, roles = piece.text[-1:], []
+            if codes and codes[0].opener and (letter.islower() or letter.isdecimal()):
+                is_apart = codes[0].opener.is_link or codes[-1].role == Role.OPEN
+                glued += [at - 1] * (is_apart and piece.text[:1].isupper())
+            letter, codes = piece.text[-1:], []
         elif piece.role in (Role.OPEN, Role.CLOSE):
-            roles.append(piece.role)
+            codes.append(piece)
             if (piece.opener or piece).is_link:
                 depth = max(depth + (1 if piece.role == Role.OPEN else -1), 0)
                 links.append(at)

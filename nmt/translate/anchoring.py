@@ -51,6 +51,14 @@ class Anchorer:
     def place(self, elements: list[Element], source: tuple[int, int], target: tuple[int, int]) -> Placed:
         """Inside the given stretches, so that the result is nested as the source is."""
         (low, high), runs = target, {}
+        for index, element in enumerate(elements):
+            # One end of a pair that spans sentences: the pairs beside it keep to their side.
+            if not element.close and element.slot.item.kind in (Kind.OPEN, Kind.CLOSE):
+                before, after, slot = elements[:index], elements[index + 1 :], element.slot
+                if any(each.close for each in elements):
+                    at = min(max(self._point(slot, source, target), low), high)
+                    left = self.place(before, (source[0], slot.start), (low, at))
+                    return [*left, (at, slot), *self.place(after, (slot.end, source[1]), (at, high))]
         free = np.zeros(len(self.tokens), bool)
         free[low:high] = True
         for index, element in enumerate(elements):
@@ -75,6 +83,8 @@ class Anchorer:
         gains = self._shares(start, end) - MOSTLY
         if not _WORD.search(self.source[source[0] : start] + self.source[end : source[1]]):
             gains[:] = 1
+        elif any(own := [bool(t.slot and (t.slot.start, t.slot.end) == (start, end)) for t in self.tokens]):
+            gains = np.where(own, 1.0, -1.0)  # a pair around one number or placeholder
         first, last = best_run(np.where(free, gains, -np.inf))
         words = [index for index in range(first, last) if self._is_word(index)]
         if not words:
