@@ -2,6 +2,10 @@
 
 import os
 import sys
+from contextvars import ContextVar
+
+# Of the cores, for a thread that searches natively beside others.
+THREAD_SHARE: ContextVar[int | None] = ContextVar("thread_share", default=None)
 
 
 def usable_cores() -> int:

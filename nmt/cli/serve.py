@@ -199,11 +199,9 @@ def _queue(pairs: list["ServedPair"], arguments: argparse.Namespace) -> "BatchQu
     """Native batches run side by side, one on each thread. PyTorch takes one at a time, on all of them."""
     from nmt.devices import device_name
     from nmt.serve.batching import BatchQueue
-    from nmt.threads import cpu_threads, set_cpu_threads
+    from nmt.threads import cpu_threads
     from nmt.translate.translator import is_native
 
-    workers, device = 1, "cpu" if arguments.fast else device_name(arguments.device)
-    if all(is_native(pair.translator) for pair in pairs):
-        workers = cpu_threads()
-        set_cpu_threads(1)
+    workers = cpu_threads() if any(is_native(pair.translator) for pair in pairs) else 1
+    device = "cpu" if arguments.fast else device_name(arguments.device)
     return BatchQueue(workers, BATCH_SENTENCES[device.partition(":")[0]])

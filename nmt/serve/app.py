@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from nmt import __version__
-from nmt.serve import apy, libretranslate
+from nmt.serve import apy, libretranslate, openapi
 from nmt.serve.fields import read_fields
 from nmt.serve.guard import FILE_PATH, Guard
 from nmt.serve.refusals import Refusal
@@ -41,6 +41,8 @@ ROUTES = [
     Route("/download_file/{name}", libretranslate.download_file),
     Route("/listPairs", apy.list_pairs, methods=EITHER),
     Route("/health", health),
+    Route("/openapi.json", openapi.description),
+    Route("/docs", openapi.page),
 ]
 
 

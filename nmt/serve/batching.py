@@ -1,7 +1,8 @@
-"""The queue: lines of all requests take turns, and go to the model in batches.
+"""The queue, which takes the lines of all requests to the model in batches.
 
-A batch is whatever waits when a worker is free, so a lone request waits for nothing. Everything here runs
-in the event loop, but for `Round.step`.
+A batch is whatever waits when a worker is free, so a lone request waits for nothing. Short requests and long
+ones have a lane each, and the lanes take turns. A request that is more than a batch goes to the back of its
+lane after each. Everything here runs in the event loop, but for `Round.step`.
 """
 
 import asyncio
@@ -11,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+from nmt.serve.limits import SHORT_REQUEST
+from nmt.threads import THREAD_SHARE
 from nmt.translate.jobs import Prepared
 from nmt.translate.translator import Stages
 
@@ -28,7 +31,7 @@ class Order:
         self.answer: asyncio.Future[list[Any]] = asyncio.get_running_loop().create_future()
 
     def next_size(self) -> int:
-        return max(len(self.lines[self.untaken[-1]]), CHARACTERS_A_SENTENCE // 2)
+        return _size(self.lines[self.untaken[-1]])
 
 
 class Round:
@@ -42,8 +45,9 @@ class Round:
     def is_wanted(self) -> bool:
         return not all(order.answer.done() for order, _ in self.places)
 
-    def step(self) -> list[Any] | None:
+    def step(self, threads: int) -> list[Any] | None:
         """The results, or None if there is more to do."""
+        THREAD_SHARE.set(threads)
         stages = self.places[0][0].stages
         if not self._prepared:
             self._prepared = stages.prepare([order.lines[index] for order, index in self.places], 1)
@@ -53,12 +57,16 @@ class Round:
         return None if self._unsearched else stages.finish(self._prepared, None)
 
 
+Lane = deque[Order | Round]
+
+
 class BatchQueue:
     def __init__(self, workers: int, sentences: int) -> None:
         """`sentences` in a batch bounds how long a request waits for its turn."""
         self._idle, self._sentences = workers, sentences
         self._pool = ThreadPoolExecutor(workers, "nmt-translate")
-        self._turns: deque[Order | Round] = deque()
+        self._short, self._long = Lane(), Lane()
+        self._lanes = deque([self._short, self._long])  # the next first
         self._is_due = False
 
     async def run(self, stages: Stages, lines: Sequence[str]) -> list[Any]:
@@ -66,15 +74,16 @@ class BatchQueue:
         if not lines:
             return []
         order = Order(stages, lines)
-        self._turns.append(order)
+        lane = self._short if sum(map(_size, lines)) <= SHORT_REQUEST else self._long
+        lane.append(order)
         if not self._is_due and self._idle:  # after the other requests that have arrived
             self._is_due = True
             asyncio.get_running_loop().call_soon(self._dispatch)
         try:
             return await order.answer
         except asyncio.CancelledError:
-            if order in self._turns:
-                self._turns.remove(order)
+            if order in lane:
+                lane.remove(order)
             raise
 
     def close(self) -> None:
@@ -82,34 +91,34 @@ class BatchQueue:
 
     def _dispatch(self) -> None:
         self._is_due = False
-        while self._idle and self._turns:
-            first = self._turns[0]
-            batch = self._gather(first.stages) if isinstance(first, Order) else first
-            if batch is first:
-                self._turns.popleft()
-            if batch.is_wanted():
+        while self._idle and any(self._lanes):
+            lane = self._lanes[0]
+            self._lanes.rotate()
+            if lane and (batch := self._take(lane)).is_wanted():
+                threads = 1 if any(self._lanes) else self._idle  # a batch that is alone gets the idle cores
                 self._idle -= 1
-                step = asyncio.get_running_loop().run_in_executor(self._pool, batch.step)
+                step = asyncio.get_running_loop().run_in_executor(self._pool, batch.step, threads)
                 step.add_done_callback(partial(self._stepped, batch))
 
-    def _gather(self, stages: Stages) -> Round:
-        """A line from each order in turn, until the batch is full. Those that gave one go to the back."""
+    def _take(self, lane: Lane) -> Round:
+        """The first one's lines, and those of the next that can go with them. Others keep their places."""
+        if isinstance(first := lane[0], Round):
+            lane.popleft()
+            return first
         room, places = self._sentences * CHARACTERS_A_SENTENCE, list[tuple[Order, int]]()
         passed: list[Order | Round] = []
-        while self._turns and room > 0:
-            order = self._turns.popleft()
-            if isinstance(order, Order) and order.answer.done():
-                continue
-            if isinstance(order, Round) or order.stages != stages or (places and order.next_size() > room):
+        while lane:
+            order = lane.popleft()
+            if isinstance(order, Round) or order.stages != first.stages:
                 passed.append(order)
-                continue
-            room -= order.next_size()
-            places.append((order, order.untaken.pop()))
-            if order.untaken:
-                self._turns.append(order)
-        served = {order for order, _ in places}
-        self._turns.extend(order for order in passed if order in served)
-        self._turns.extendleft(order for order in reversed(passed) if order not in served)
+            elif not order.answer.done():
+                while order.untaken and (order.next_size() <= room or not places):
+                    room -= order.next_size()
+                    places.append((order, order.untaken.pop()))
+                if order.untaken:
+                    (lane if order is first else passed).append(order)
+                    break
+        lane.extendleft(reversed(passed))
         return Round(places, self._sentences)
 
     def _stepped(self, batch: Round, step: "asyncio.Future[list[Any] | None]") -> None:
@@ -119,7 +128,7 @@ class BatchQueue:
         if error := step.exception():
             self._retry_apart(batch, error)
         elif (results := step.result()) is None:
-            self._turns.append(batch)
+            self._long.append(batch)
         else:
             for (order, index), result in zip(batch.places, results, strict=True):
                 order.results[index] = result
@@ -134,6 +143,10 @@ class BatchQueue:
         if len(orders) > 1:
             for order in orders:
                 own = [place for place in batch.places if place[0] is order]
-                self._turns.appendleft(Round(own, self._sentences))
+                self._short.appendleft(Round(own, self._sentences))
         elif not orders[0].answer.done():
             orders[0].answer.set_exception(error)
+
+
+def _size(line: str) -> int:
+    return max(len(line), CHARACTERS_A_SENTENCE // 2)

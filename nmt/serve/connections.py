@@ -51,9 +51,12 @@ class LimitedConnection(HttpToolsProtocol):
             self._head += data
             end = self._head.find(b"\r\n\r\n", max(len(self._head) - len(data) - 3, 0))
             if (end if end >= 0 else len(self._head)) > most:
-                return self._refuse_head()
+                self._refuse_head()
+                return
+            if not self._deadline:
+                self._close_after(self._limits.arrival_seconds)
             if end < 0:
-                return None if self._deadline else self._close_after(self._limits.arrival_seconds)
+                return
             # Java's client offers HTTP/2 in this header, after which the parser would drop the body.
             data, self._head = UPGRADE.sub(b"", self._head[:end]) + self._head[end:], None
         self._unparsed += len(data)

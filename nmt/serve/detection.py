@@ -26,7 +26,7 @@ class Detected(NamedTuple):
     language: str
 
 
-class Spelling:
+class LetterModel:
     """A model of one language's runs of letters, with Witten-Bell smoothing."""
 
     def __init__(self, words: Iterable[str]) -> None:
@@ -62,7 +62,7 @@ class Detector:
         for pair in pairs:  # a vocabulary is the last resort, since it may hold both languages
             pieces = text_pieces(languages_of(pair.translator).source)
             words[pair.source] = words.get(pair.source) or pieces[:WORDS]
-        self._spellings = {code: Spelling(_words(" ".join(known))) for code, known in words.items() if known}
+        self._models = {code: LetterModel(_words(" ".join(known))) for code, known in words.items() if known}
 
     def detect(self, text: str) -> list[Detected]:
         """Each source language, the likeliest first. A text without a word gives them all 0."""
@@ -70,7 +70,7 @@ class Detector:
         runs = [run for word in _words(prose) for run in _runs(word)][:SAMPLE]
         if not runs:
             return [Detected(0, code) for code in self._sources]
-        scores = {code: TEMPER * each.log_probability(runs) for code, each in self._spellings.items()}
+        scores = {code: TEMPER * each.log_probability(runs) for code, each in self._models.items()}
         # Random letters stand for all the languages that are not served.
         scores[""] = TEMPER * math.log(1 / 400) * len(runs)
         best = max(scores.values())

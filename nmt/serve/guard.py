@@ -14,9 +14,9 @@ from nmt.errors import UsageError
 from nmt.serve.access import Access
 from nmt.serve.limits import ServerLimits
 from nmt.serve.refusals import Refusal, busy, dialect_of
+from nmt.text.lines import escaped
 
 log = logging.getLogger(__name__)
-access_log = logging.getLogger("nmt.serve.requests")
 
 FILE_PATH = "/translate_file"
 FORM_BYTES = 10_000  # around a file
@@ -92,16 +92,17 @@ class Guard:
             exchange.chunks.clear()
         if refusal and exchange.status is None:
             await exchange.refuse(refusal, self._limits.arrival_seconds / 6)
-        if access_log.isEnabledFor(logging.INFO):
-            # A query holds text and keys, and a download's name is its key.
-            path = next(
-                (p for p in (scope["path"], "/" + scope["path"][1:].partition("/")[0]) if p in self._paths),
-                "-",
-            )
-            client, milliseconds = (scope.get("client") or "-")[0], 1000 * (time.perf_counter() - start)
-            access_log.info(
-                f"{client} {scope['method']} {path} {exchange.status or 'left'} {milliseconds:.0f} ms"
-            )
+        if log.isEnabledFor(logging.INFO):
+            self._log(exchange, time.perf_counter() - start)
+
+    def _log(self, exchange: Exchange, seconds: float) -> None:
+        """Only the name of a known route: a query holds text and keys, and a download's name is its key."""
+        scope = exchange.scope
+        whole, first = scope["path"], "/".join(scope["path"].split("/")[:2])
+        route = whole if whole in self._paths else first if first in self._paths else "-"
+        client = (scope.get("client") or "-")[0]  # a proxy's header may have set it
+        status = exchange.status or "left"
+        log.info(f"{escaped(client[:45])} {scope['method']} {route} {status} {1000 * seconds:.0f} ms")
 
     async def _answer(self, exchange: Exchange) -> Refusal | None:
         scope, headers = exchange.scope, Headers(scope=exchange.scope)

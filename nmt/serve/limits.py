@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 MAX_ALTERNATIVES = 10
+SHORT_REQUEST = 500  # characters; these have their own lane, and get in however many characters are queued
 
 
 class ServerLimits(NamedTuple):
@@ -16,10 +17,9 @@ class ServerLimits(NamedTuple):
     arrival_seconds: float = 60  # for its head, and again for its body
 
     # Of all that are in hand.
-    connections: int = 1_000
+    connections: int = 900  # a process may often have 1,024 files open
     requests: int = 256
     queued_characters: int = 300_000
-    short_request: int = 500  # characters; these get in however many are queued
     documents: int = 4
     held_bytes: int = 64_000_000  # of bodies
     download_bytes: int = 200_000_000

@@ -16,7 +16,7 @@ from nmt.serve.batching import BatchQueue
 from nmt.serve.detection import Detected, Detector
 from nmt.serve.downloads import Downloads
 from nmt.serve.fields import Fields
-from nmt.serve.limits import ServerLimits
+from nmt.serve.limits import SHORT_REQUEST, ServerLimits
 from nmt.serve.pairs import ServedPair, matching_codes
 from nmt.serve.refusals import Refusal, busy
 
@@ -82,7 +82,7 @@ class Service:
             )
         if self.requests >= limits.requests:
             raise busy(f"it has {self.requests:,} requests in hand")
-        if size > limits.short_request and self.characters + size > limits.queued_characters:
+        if size > SHORT_REQUEST and self.characters + size > limits.queued_characters:
             raise busy(f"it has {self.characters:,} characters in hand")
         self.requests, self.characters = self.requests + 1, self.characters + size
         try:

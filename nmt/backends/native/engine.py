@@ -20,7 +20,7 @@ from nmt.search.shortlist import Shortlist
 from nmt.text.special import EOS
 from nmt.text.subwords import Vocabulary
 from nmt.text.words import inside_word
-from nmt.threads import cpu_threads
+from nmt.threads import THREAD_SHARE, cpu_threads
 
 HONOURED = {"beam", "length_penalty", "n_best", "max_ratio", "coverage_penalty", "no_repeat", "attention"}
 MAX_TERMS, MAX_BEAM, MAX_STEPS = 32, 256, 2**15 - 1  # what the types in C hold
@@ -97,7 +97,7 @@ class NativeSearch:
             steps = lengths[0] + rows_each * int(length_caps(tasks, max_ratio)[0])
             if steps * (self._parameters + 16 * lengths[0] * self._config.width) < BRIEF:
                 return work([*tasks], stop)
-        threads = cpu_threads()
+        threads = THREAD_SHARE.get() or cpu_threads()
         most = min(ROWS // rows_each, -(-len(tasks) // threads))
         groups = list(batches(lengths, most, SLOTS // rows_each))
         results: dict[int, Result] = {}
