@@ -43,9 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--format",
-        choices=("text", "jsonl"),
+        choices=("text", "jsonl", "tmx"),
         default="text",
-        help="jsonl adds scores, alignments and warnings.",
+        help="jsonl adds scores, alignments and warnings; tmx is a translation memory.",
     )
     parser.add_argument("--plot-attention", type=Path, metavar="FOLDER", help="Draw each line's attention.")
     streams.add_machine_arguments(parser)
@@ -68,6 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.model.card import read_card
     from nmt.translate.arrivals import arrivals
     from nmt.translate.checks import WarningSummary
+    from nmt.translate.tmx import TmxWriter
 
     options = {name: getattr(arguments, name) for name in (*FLAGS, "encoding")}
     resolve_options(read_card(arguments.models[0]).search, options)  # refuses before anything slow
@@ -83,13 +84,17 @@ def run(arguments: argparse.Namespace) -> None:
         translator = Translator.load(*arguments.models, device=arguments.device, fast=arguments.fast)
         translator.translate([], **options)  # refuses a bad tag, glossary or memory before waiting for input
         lines = open_lines(arguments.input, arguments.encoding)
+        if tmx := TmxWriter(arguments.models[0]) if arguments.format == "tmx" else None:
+            output.write(tmx.header)
+            lines = tmx.noting(lines)
         done, summary = 0, WarningSummary()
         for batch in arrivals(lines) if total is None else [lines]:
             answers = _answers(translator, batch, options | {"first_line": done + 1}, arguments, summary)
             for answer in with_progress(answers, total, arguments.output):
-                output.write(answer + "\n")
+                output.write(tmx.units(answer.split("\n")) if tmx else answer + "\n")
                 done += 1
             output.flush()
+        output.write(tmx.footer if tmx else "")
     summary.log(done)
 
 

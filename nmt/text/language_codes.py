@@ -44,6 +44,17 @@ def tag_of_code(code: str) -> LanguageTag | None:
     return LanguageTag("tl" if language == "fil" else language, subtags) if language else None
 
 
+def standard_code(code: str) -> str:
+    """As XML formats want it: `pt-BR` for `pt_br`, and `de` for `deu`. A name of the user's own stays."""
+    tag = tag_of_code(code) if code.lower() not in ("src", "tgt", "trg") else None
+    if not tag:
+        return code
+    language, *subtags = re.split("[-_@]", code.lower())
+    subtags = [_MODIFIERS.get(part, part) for part in subtags]
+    cased = [{2: part.upper(), 4: part.title()}.get(len(part), part) for part in subtags]
+    return "-".join([tag.language if len(tag.language) == 2 else language, *cased])
+
+
 def tag_of_name(name: str, written_in: str) -> LanguageTag | None:
     """For a language's whole name. `written_in` is a code, or `und` for any language."""
     code = _look_up(name, "language", written_in)

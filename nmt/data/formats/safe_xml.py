@@ -1,6 +1,7 @@
 """XML as a stream, for every format that is XML. No DTD is fetched and none of its entities is expanded."""
 
 import codecs
+import html
 import io
 import re
 from collections.abc import Iterator
@@ -125,6 +126,12 @@ class XmlReader(Generic[Item]):
         self.refuse(
             f"the entity &{name}; comes from a DTD, and those are never expanded; write its text instead"
         )
+
+
+def xml_text(text: str, quoted: bool = False) -> str:
+    """For writing between tags, or with `quoted` between double quotes. What XML forbids becomes a space."""
+    text = html.escape(_FORBIDDEN.sub(" ", text), quote=False).replace("\r", "&#13;")
+    return text.replace('"', "&quot;") if quoted else text
 
 
 def _local(name: str) -> str:

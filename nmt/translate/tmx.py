@@ -1,0 +1,54 @@
+"""Writes lines and their translations as a translation memory, in TMX 1.4."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from nmt import __version__
+from nmt.data.formats.safe_xml import xml_text
+from nmt.errors import UsageError
+from nmt.model.folder import StoredModel
+from nmt.text.language_codes import standard_code
+
+MACHINE = "MT!"  # the author by which CAT tools know a machine's unit
+
+
+class TmxWriter:
+    """Gives the file's text piece by piece, so that memory does not grow with it."""
+
+    footer = "</body>\n</tmx>\n"
+
+    def __init__(self, path: str) -> None:
+        model = StoredModel(path)
+        langs, tags = model.card.langs, {*model.card.tags, *model.profile().tags}
+        self._langs = [xml_text(standard_code(lang), quoted=True) for lang in langs]
+        if self._langs[0].lower() == self._langs[1].lower():
+            raise UsageError(f"--format tmx needs two languages, and both of this model's are {langs[0]}")
+        self._tags, self._sources = tags, deque[str]()
+        self.header = (
+            '<?xml version="1.0" encoding="UTF-8"?>\n<tmx version="1.4">\n'
+            f'<header creationtool="nmt" creationtoolversion="{__version__}" creationid="{MACHINE}" '
+            'o-tmf="nmt" datatype="plaintext" segtype="paragraph" adminlang="en" '
+            f'srclang="{self._langs[0]}"/>\n<body>\n'
+        )
+
+    def noting(self, lines: Iterable[str]) -> Iterator[str]:
+        """Keeps each line until its translation comes."""
+        for line in lines:
+            self._sources.append(line)
+            yield line
+
+    def units(self, translations: Iterable[str]) -> str:
+        """For the next line, best first. A blank line has none."""
+        source = self._sources.popleft()
+        first, _, rest = source.partition(" ")
+        source = (rest if first in self._tags else source).strip()  # a tag is no part of the text
+        targets = dict.fromkeys(text.strip() for text in translations)
+        return "".join(self._unit(source, target) for target in targets if source and target)
+
+    def _unit(self, source: str, target: str) -> str:
+        return (
+            f'<tu creationid="{MACHINE}">\n'
+            f'  <tuv xml:lang="{self._langs[0]}"><seg>{xml_text(source)}</seg></tuv>\n'
+            f'  <tuv xml:lang="{self._langs[1]}" creationid="{MACHINE}"><seg>{xml_text(target)}</seg></tuv>\n'
+            "</tu>\n"
+        )
