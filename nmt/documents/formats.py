@@ -15,6 +15,10 @@ _FORMATS = {
     "markdown": (".md", ".markdown"),
     "docx": (".docx",),
     "html": (".html", ".htm", ".xhtml"),
+    "srt": (".srt",),
+    "vtt": (".vtt",),
+    "po": (".po", ".pot"),
+    "xliff": (".xlf", ".xliff"),
 }
 SUFFIXES = tuple(suffix for suffixes in _FORMATS.values() for suffix in suffixes)
 

@@ -55,6 +55,11 @@ def standard_code(code: str) -> str:
     return "-".join([tag.language if len(tag.language) == 2 else language, *cased])
 
 
+def gettext_code(code: str) -> str:
+    """`pt_BR` for `pt-br`."""
+    return standard_code(code).replace("-", "_")
+
+
 def tag_of_name(name: str, written_in: str) -> LanguageTag | None:
     """For a language's whole name. `written_in` is a code, or `und` for any language."""
     code = _look_up(name, "language", written_in)

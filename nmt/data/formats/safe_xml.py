@@ -139,18 +139,22 @@ def _local(name: str) -> str:
 
 
 def _decoded(path: InputFile, options: ReadOptions, remarks: Remarks) -> Iterator[str]:
-    """In the encoding that the file's first bytes give, or that was asked for, or else that it declares."""
     with open_bytes(path) as stream:
         start = stream.peek(200)[:200]  # type: ignore[attr-defined]
-        encoding = next((name for mark, name in _STARTS.items() if start.startswith(mark)), None)
-        if encoding and options.overrides_encoding and not _same_encoding(encoding, options.encoding):
-            remarks.doubts.append(f"--encoding {options.encoding} is ignored: {path} begins as {encoding}")
-        if not encoding and (match := _DECLARED.match(start)):
-            encoding = _declared(match[1].decode(), path, options, remarks)
-        yield from decode_text(stream, str(path), encoding or options.encoding)
+        yield from decode_text(stream, str(path), own_encoding(start, str(path), options, remarks))
 
 
-def _declared(name: str, path: InputFile, options: ReadOptions, remarks: Remarks) -> str | None:
+def own_encoding(start: bytes, path: str, options: ReadOptions, remarks: Remarks) -> str:
+    """The one that the file's first bytes give, or that was asked for, or else that it declares."""
+    encoding = next((name for mark, name in _STARTS.items() if start.startswith(mark)), None)
+    if encoding and options.overrides_encoding and not _same_encoding(encoding, options.encoding):
+        remarks.doubts.append(f"--encoding {options.encoding} is ignored: {path} begins as {encoding}")
+    if not encoding and (match := _DECLARED.match(start)):
+        encoding = _declared(match[1].decode(), path, options, remarks)
+    return encoding or options.encoding
+
+
+def _declared(name: str, path: str, options: ReadOptions, remarks: Remarks) -> str | None:
     """None if `--encoding` overrides it, or if it cannot be true, as UTF-16 cannot be when said in ASCII."""
     try:
         if "<".encode(name) != b"<":

@@ -30,29 +30,40 @@ class SubtitleCue(NamedTuple):
     text: str
 
 
+class CuePlace(NamedTuple):
+    start: float
+    end: float
+    first: int  # its text is `lines[first:last]`
+    last: int
+
+
 def read_cues(path: InputFile, encoding: str) -> list[SubtitleCue]:
     """In the file's order, each on one line and without styling."""
-    lines = read_text(path, encoding).split("\n")
-    timings = [(at, match) for at, line in enumerate(lines) if ">" in line and (match := TIMING.match(line))]
+    lines, cues = read_text(path, encoding).split("\n"), []
+    for start, end, first, last in cue_places(lines, str(path)):
+        text = _MARKUP.sub("", " ".join(line.strip() for line in lines[first:last]))
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        cues.append(SubtitleCue(start, end, first, re.sub(" +", " ", text).strip()))
+    return cues
+
+
+def cue_places(lines: Sequence[str], name: str) -> Iterator[CuePlace]:
+    timings = {at: match for at, line in enumerate(lines) if ">" in line and (match := TIMING.match(line))}
     if not timings:
-        raise UsageError(f"{path} holds no subtitle cue")
-    is_vtt, cues = lines[0].startswith("WEBVTT"), []
-    for (at, match), following in zip(timings, [*(at for at, _ in timings[1:]), None], strict=True):
+        raise UsageError(f"{name} holds no subtitle cue")
+    is_vtt = lines[0].startswith("WEBVTT")
+    for at, line in enumerate(lines):
+        is_prose = is_vtt and not line.lstrip()[:1].isdigit()  # of a note
+        if "-->" in line and at not in timings and not is_prose:
+            raise UsageError(f"{name}, line {at + 1}: not a cue's times, as in 00:01:02,500 --> 00:01:04,000")
+    for (at, match), following in zip(timings.items(), [*list(timings)[1:], None], strict=True):
         body = [line.strip() for line in lines[at + 1 : following]]
         if following and body and (body[-1].isdigit() or len(body) > 1 and not body[-2]):
             body.pop()  # the next cue's number or name
-        if is_vtt and "" in body:  # a note may follow
-            del body[body.index("") :]
-        if broken := [number for number, line in enumerate(body, at + 2) if "-->" in line]:
-            raise UsageError(
-                f"{path}, line {broken[0]}: not a cue's times, as in 00:01:02,500 --> 00:01:04,000"
-            )
-        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _MARKUP.sub("", " ".join(body)))
+        if is_vtt and body:  # a note may follow; YouTube's cues start with a space
+            del body[[*body, ""].index("", bool(lines[at + 1])) :]
         times = match.groups()
-        cues.append(
-            SubtitleCue(_seconds(times[:4]), _seconds(times[4:]), at + 1, re.sub(" +", " ", text).strip())
-        )
-    return cues
+        yield CuePlace(_seconds(times[:4]), _seconds(times[4:]), at + 1, at + 1 + len(body))
 
 
 def _seconds(parts: Sequence[str | None]) -> float:

@@ -10,6 +10,7 @@ CODES = {"bpt", "ept", "it", "ph", "x", "bx", "ex", "sc", "ec", "cp"}
 # These have sources and targets of their own, which are suggestions, spaces or older versions.
 ASIDES = {"alt-trans", "matches", "ignorable", "bin-unit", "header", "notes", "changetrack", "resourcedata"}
 UNTRANSLATED = {"new", "needs-translation"}
+NEEDS_REVIEW = "nmt:needs-review"  # our own sub-state, since version 2 has none for it
 
 
 def read_xliff(path: InputFile, options: ReadOptions) -> ParallelText:
@@ -58,8 +59,8 @@ class _XliffReader(XmlReader[TextRecord]):
             self.unit_langs[name] = attributes.get("lang") or self.langs.get(name, "")
         if name in ("segment", "target"):
             self.state = attributes.get("state", self.state)
-        origin = attributes.get("state-qualifier") or attributes.get("origin")
-        self.by_machine |= origin in ("mt-suggestion", "leveraged-mt", "mt", "nmt")
+        origin = attributes.get("state-qualifier") or attributes.get("origin") or attributes.get("substate")
+        self.by_machine |= origin in ("mt-suggestion", "leveraged-mt", "mt", "nmt", NEEDS_REVIEW)
 
     def _start_inline(self, name: str, attributes: dict[str, str]) -> None:
         if name == "mrk" and attributes.get("mtype") == "seg" and not self.sentence_depth:

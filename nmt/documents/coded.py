@@ -1,0 +1,70 @@
+"""Text with one private-use character for each tag, so that it can be cut and wrapped as a string."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from nmt.documents.inline import Code, Piece, Role, Text
+from nmt.documents.job import DocumentJob
+from nmt.documents.passages import translate_passages
+from nmt.errors import UsageError
+
+CODE = r"\U000f0000-\U0010ffff"
+FIRST_CODE, MOST_CODES = 0xF0000, 0x20000
+ANY_CODE = re.compile(f"([{CODE}])")
+
+
+class CodeTable:
+    def __init__(self, name: str, escape: Callable[[str], str] = str) -> None:
+        self._name, self.escape = name, escape
+        self._codes: list[Code] = []
+        self._markup: list[str] = []
+        self.ordered: list[str] = []  # the characters that may not change places, such as those for %s
+
+    def add(self, role: Role, markup: str, opener: str = "") -> str:
+        """The character for it. `opener` is the character of the tag that it closes."""
+        at = len(self._codes)
+        if at == MOST_CODES:
+            raise UsageError(f"{self._name} has more than the limit of {MOST_CODES:,} tags inside a text")
+        self._codes.append(Code(role, at, at + 1, self[opener] if opener else None))
+        self._markup.append(markup)
+        return chr(FIRST_CODE + at)
+
+    def __getitem__(self, character: str) -> Code:
+        return self._codes[ord(character) - FIRST_CODE]
+
+    def text(self, text: str) -> str:
+        """Such characters of its own become marks."""
+        return ANY_CODE.sub(lambda found: self.add(Role.MARK, found[0]), text)
+
+    def pieces(self, text: str) -> list[Piece]:
+        return [self[part] if at % 2 else Text(part) for at, part in enumerate(ANY_CODE.split(text)) if part]
+
+    def joined(self, pieces: Sequence[Piece]) -> str:
+        return "".join(
+            self.text(piece.text) if isinstance(piece, Text) else character_of(piece) for piece in pieces
+        )
+
+    def written(self, text: str) -> str:
+        found = filter(set(self.ordered).__contains__, text)
+        parts = enumerate(
+            ANY_CODE.split(text.translate(dict(zip(map(ord, found), self.ordered, strict=False))))
+        )
+        return "".join(self._markup[self[part].start] if at % 2 else self.escape(part) for at, part in parts)
+
+
+def character_of(code: Code) -> str:
+    return chr(FIRST_CODE + code.start)
+
+
+def translate_coded(texts: Sequence[tuple[str, CodeTable]], job: DocumentJob) -> list[str]:
+    passages = [codes.pieces(text) for text, codes in texts]
+    for pieces, changes in zip(passages, translate_passages(passages, job), strict=True):
+        for first, last, new in reversed(changes):
+            pieces[first:last] = _spaced_as(pieces[first:last], new)
+    return [codes.joined(pieces) for (_, codes), pieces in zip(texts, passages, strict=True)]
+
+
+def _spaced_as(old: list[Piece], new: list[Piece]) -> list[Piece]:
+    """The translator is not given the spaces at a passage's ends."""
+    first, last = (piece.text if isinstance(piece, Text) else "" for piece in (old[0], old[-1]))
+    return [Text(first.removesuffix(first.lstrip())), *new, Text(last.removeprefix(last.rstrip()))]

@@ -1,0 +1,177 @@
+"""A subtitle's sentence is joined across its cues, and its translation is spread back over them."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import regex
+
+from nmt.data.formats.subtitles import cue_places
+from nmt.documents.coded import ANY_CODE, CodeTable, character_of, translate_coded
+from nmt.documents.inline import Role
+from nmt.documents.job import DocumentJob, text_of
+from nmt.documents.splicing import Edit, spliced
+from nmt.documents.spreading import spread
+from nmt.documents.turns import TAG, Turn, turns_of
+from nmt.documents.wrapping import ends_sentence
+from nmt.errors import UsageError
+from nmt.text.profile import SideProfile
+from nmt.text.sentences import SentenceSplitter
+from nmt.text.words import HIDDEN, LETTER, gap_between
+
+# Seconds between two cues that a sentence may span: if the text shows that it goes on, and if it only may.
+LONG_PAUSE, SHORT_PAUSE = 5.0, 1.5
+OVERLAP = 0.5  # seconds; cues that share more are shown together
+MOST_CUES = 6  # of a sentence; further on, its translation would drift from the sound
+LONGEST_CUE = 5000  # characters
+PUNCTUATED = 0.1  # if fewer turns end in a stop, the lack of one means nothing
+
+_LINK_AFTER = re.compile(r"(?:\.\.\.|…|(?<=[ ,])[-–])\Z")
+_LINK_BEFORE = re.compile(r"(?:\.\.\.|…) ?")
+_VOICE = re.compile(r"<v[ .][^<>]*>")
+_WORD = regex.compile(r"\p{L}+")
+
+
+class _Spoken(NamedTuple):
+    turn: Turn
+    offset: int  # of its cue's text in the file
+    start: float
+    end: float
+
+
+class _Part(NamedTuple):
+    """What one turn has of a sentence."""
+
+    spoken: _Spoken
+    text: str
+
+
+def translate_cues(content: bytes, job: DocumentJob, escape: Callable[[str], str]) -> bytes:
+    source, codes = text_of(content, job), CodeTable(job.name, escape)
+    spoken = list(_spoken(source, codes, job.name))
+    splitter = SentenceSplitter(SideProfile(), job.source_language or "src")
+    sentences = [each for run in _runs(spoken) for each in _sentences(run, splitter, codes)]
+    texts = [_joined([part.text for part in parts]) for parts in sentences]
+    shares: dict[_Spoken, list[tuple[str, str]]] = {}
+    answers = translate_coded([(text, codes) for text in texts], job)
+    for parts, text, answer in zip(sentences, texts, answers, strict=True):
+        sources = [part.text for part in parts]
+        for part, share in zip(
+            parts, sources if answer == text else _shares(answer, sources, codes), strict=True
+        ):
+            shares.setdefault(part.spoken, []).append((part.text, share))
+    edits = []
+    for (turn, offset, *_), pairs in shares.items():
+        if any(old != new for old, new in pairs):
+            text = turn.written(_joined([new for _, new in pairs]), codes)
+            edits.append(Edit(offset + turn.start, offset + turn.end, text))
+    return spliced(source, edits).encode()
+
+
+def _spoken(source: str, codes: CodeTable, name: str) -> Iterator[_Spoken]:
+    parts = re.split(r"(\r*\n|\r)", source)
+    lines, starts = parts[::2], [0, *accumulate(map(len, parts))][::2]
+    lines[0] = lines[0].removeprefix("\ufeff")
+    for cue in cue_places(lines, name):
+        if cue.first >= cue.last:
+            continue
+        offset = starts[cue.first]
+        body = source[offset : starts[cue.last - 1] + len(lines[cue.last - 1])].rstrip()
+        if len(body) > LONGEST_CUE:
+            raise UsageError(
+                f"{name}, line {cue.first}: a cue is longer than the limit of {LONGEST_CUE:,} characters"
+            )
+        for turn in turns_of(body, parts[2 * cue.first - 1], codes):
+            yield _Spoken(turn, offset, cue.start, cue.end)
+
+
+def _runs(spoken: list[_Spoken]) -> Iterator[list[_Spoken]]:
+    """Turns that sentences may run across."""
+    texts = [ANY_CODE.sub("", each.turn.text) for each in spoken]
+    small = {word for text in texts for word in _WORD.findall(text) if word.islower()}
+    is_punctuated = sum(map(ends_sentence, texts)) >= PUNCTUATED * len(texts)
+    run = spoken[:1]
+    for (one, other), (before, after) in zip(pairwise(spoken), pairwise(texts), strict=True):
+        word = (_WORD.findall(after) or [""])[0]
+        is_marked = (
+            before.endswith((",", "，", "、", "،")) or word[:1].islower() or bool(_LINK_BEFORE.match(after))
+        )
+        # A capital starts a sentence if the file has the word without one too. A sign is in capitals.
+        is_new = word.lower() in small or before.isupper() != after.isupper() and before.isupper()
+        may_go_on = is_punctuated and not is_new and not _LINK_AFTER.search(before) and before[-1:] != "-"
+        pause = LONG_PAUSE if is_marked else SHORT_PAUSE if may_go_on else -1.0
+        if -OVERLAP <= other.start - one.end <= pause and _meet(one, other, word[:1].islower()):
+            _unlink(one.turn, other.turn)
+            run.append(other)
+        else:
+            yield run
+            run = [other]
+    yield from [run] * bool(run)
+
+
+def _meet(one: _Spoken, other: _Spoken, starts_small: bool) -> bool:
+    """Whether one voice ends a cue and starts the next, with no note or bracket between."""
+    first, second = one.turn, other.turn
+    voices = [_VOICE.findall(turn.body[: turn.start])[-1:] for turn in (first, second)]
+    between = TAG.sub("", first.body[first.end :] + second.body[: second.start])
+    is_clear = not between.strip().strip("-–—‐" * starts_small)
+    is_text = all(LETTER.search(turn.text) or turn.text[:1].isdecimal() for turn in (first, second))
+    return one.offset != other.offset and is_clear and is_text and voices[1] in ([], voices[0])
+
+
+def _unlink(one: Turn, other: Turn) -> None:
+    """Dots or a dash that only say that the sentence goes on stay in their places."""
+    if (link := _LINK_AFTER.search(one.lines[-1])) and one.body.endswith(link[0], 0, one.end):
+        rest = one.lines[-1][: link.start()].rstrip()
+        if rest and one.body.endswith(one.lines[-1][len(rest) :], 0, one.end):
+            one.end, one.lines[-1] = one.end - len(one.lines[-1]) + len(rest), rest
+    link = _LINK_BEFORE.match(other.lines[0])
+    if link and other.body.startswith(link[0], other.start) and other.lines[0] != link[0]:
+        other.start, other.lines[0] = other.start + link.end(), other.lines[0][link.end() :]
+
+
+def _sentences(run: list[_Spoken], splitter: SentenceSplitter, codes: CodeTable) -> Iterator[list[_Part]]:
+    if len(run) == 1:
+        yield [_Part(run[0], run[0].turn.text)]
+        return
+    texts = [each.turn.text for each in run]
+    text, starts = " ".join(texts), [0, *accumulate(len(each) + 1 for each in texts)]
+    steps = {Role.OPEN: 1, Role.CLOSE: -1}
+    depths = [0, *accumulate(steps.get(codes[each].role, 0) if ANY_CODE.match(each) else 0 for each in text)]
+    ends = {end for end in splitter.ends(ANY_CODE.sub(HIDDEN, text)) if not depths[end]}
+    parts: list[_Part] = []
+    for start, end in pairwise(sorted({*ends, *starts, *(start - 1 for start in starts[1:])})):
+        if own := text[start:end].strip():
+            parts.append(_Part(run[bisect_right(starts, start) - 1], own))
+        if len(parts) > MOST_CUES:
+            cut = max(range(MOST_CUES // 2, len(parts)), key=lambda at: _cut_fitness(*parts[at - 1 : at + 1]))
+            yield parts[:cut]
+            parts = parts[cut:]
+        if parts and (end in ends or end == len(text)):
+            yield parts
+            parts = []
+
+
+def _cut_fitness(before: _Part, after: _Part) -> tuple[bool, float]:
+    return not before.text[-1].isalnum(), after.spoken.start - before.spoken.end
+
+
+def _joined(texts: Sequence[str]) -> str:
+    return "".join(gap_between(before, text) + text for before, text in pairwise(["", *texts]))
+
+
+def _shares(answer: str, sources: Sequence[str], codes: CodeTable) -> list[str]:
+    """A tag's pair is closed at a cue's end and opened again. With too few words, the last is shown on."""
+    closers = {
+        character_of(code.opener): each for each in ANY_CODE.findall(answer) if (code := codes[each]).opener
+    }
+    shares: list[str] = []
+    opened: list[str] = []
+    for part in spread(answer, sources):
+        text = "".join(opened) + part
+        for each in ANY_CODE.findall(part):
+            opened = [*(other for other in opened if closers[other] != each), *[each] * (each in closers)]
+        shares.append(text + "".join(closers[each] for each in reversed(opened)))
+    return shares + shares[-1:] * (len(sources) - len(shares))

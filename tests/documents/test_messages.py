@@ -1,0 +1,60 @@
+import pytest
+
+from nmt.documents.coded import CodeTable
+from nmt.documents.job import DocumentJob
+from nmt.documents.messages import Message, translate_messages
+
+
+def translated(text, script):
+    codes = CodeTable("a.po")
+    job = DocumentJob("a.po", lambda lines: list(map(script, lines)))
+    return codes.written(translate_messages([Message(codes.text(text), codes)], job)[0])
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "\n  «Ein Hund.» \n",
+        "«Name:»\t«Ein Hund»\n\n«Eine Frau»",
+        "«Ein Mann mit einem roten Hut sitzt dort\nund liest eine Zeitung.»\n«Es regnet.»",
+        "  -a, --alle   «ein Mann im Hemd steht oben\n                 auf einer Leiter»\n  -b  «ein Hund»\n",
+        "«Wenn das nicht stimmt, dann starte bitte einmal»\n\t«git status»\n«und versuche es noch einmal.»",
+        "# «Ein Mann mit einem roten Hut sitzt dort\n# und liest eine Zeitung.»\n",
+        "«Ein Mann mit einem roten Hut sitzt auf einer Bank:»\n«- ein Hund»\n«- eine Frau.»",
+        "{0} «Kein Hund»|]1,Inf[ «%count% Hunde»",
+        "«{n, plural, one {Ein Hund} other {# Hunde}}»",
+        "«Öffne {{ name|upper }} jetzt»",
+        "\U000f0001 «Ein Hund»\a",
+    ],
+)
+def test_a_message_is_translated_in_whole_sentences_and_keeps_its_layout(marked):
+    assert translated(marked.replace("«", "").replace("»", ""), "«{}»".format) == marked
+
+
+@pytest.mark.parametrize(
+    "word", ["--farbe=WANN", "-v", "/etc/passwd", "user_name", "setup.py", "main()", "[j/n]", "100%%"]
+)
+def test_what_a_user_must_type_is_not_translated(word):
+    assert translated(f"Nimm {word} hier", {"Nimm <x1/> hier": "<x1/> is it"}.get) == f"{word} is it"
+
+
+@pytest.mark.parametrize(
+    "text, line, answer, result",
+    [
+        ("_Datei", "Datei", "File", "_File"),
+        ("Speichern &unter...", "Speichern unter...", "Save under...", "Save &under..."),
+        ("Sp_eichern", "Speichern", "%s Save", "%s Sav_e"),
+        ("_Öffnen…", "Öffnen…", "打开…", "打开(_Ö)…"),
+        ("Hund & Katze", "Hund & Katze", "Dog & cat", "Dog & cat"),
+        ("F&E", "F&E", "R&D", "R&D"),
+    ],
+)
+def test_an_access_key_is_taken_out_and_given_to_a_letter_of_the_translation(text, line, answer, result):
+    assert translated(text, {line: answer}.__getitem__) == result
+
+
+def test_no_line_ends_inside_a_placeholder():
+    source = (
+        "Ein Mann mit einem roten Hut sitzt auf einer Bank\nund liest eine Zeitung und noch eine Zeitung."
+    )
+    assert "{{ the name }}" in translated(source, lambda _: "Aaaaa {{ the name }} bbbbb")
