@@ -1,4 +1,4 @@
-"""Checks that documents keep their bytes when their text is copied, and their structure when it is translated.
+"""Checks that documents keep their bytes if their text is copied, and their structure if it is translated.
 
     python scripts/check_documents.py MODEL FILE...
 

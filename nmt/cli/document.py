@@ -48,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.model.card import read_card
+    from nmt.translate import limits
     from nmt.translate.translator import Translator
 
     format_for(str(arguments.input))
@@ -71,7 +72,11 @@ def run(arguments: argparse.Namespace) -> None:
         return answers
 
     job = DocumentJob(str(arguments.input), translate, *card.langs, encoding=arguments.encoding)
-    _write(arguments.output, translate_document(content, job))
+    limits.log.disabled = True  # it numbers long passages as lines; they are among the doubts
+    try:
+        _write(arguments.output, translate_document(content, job))
+    finally:
+        limits.log.disabled = False
     _log(doubts)
 
 

@@ -4,6 +4,7 @@ import codecs
 import html
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from nmt.documents.inline import Code, Piece, Role, Text, is_script
@@ -58,15 +59,18 @@ _MARKUP = re.compile(
 )
 _CHARSET = re.compile(rb"""<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w.:-]+)""", re.I)
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_AS_BROWSERS = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gbk", "utf-16": "utf-8"}
+_AS_BROWSERS = {"iso8859-1": "cp1252", "ascii": "utf-8", "gb2312": "gbk"}
 
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
     """In the page's own encoding, since that is named in markup that stays."""
     marked = next((name for mark, name in _MARKS.items() if content.startswith(mark)), None)
-    encoding = marked or job.encoding or _declared(content)
-    source = text_of(content, job._replace(encoding=encoding))
-    return translate_fragments([source], job)[0].encode(encoding, "xmlcharrefreplace")
+    named = marked or job.encoding or _declared(content) or "ascii"
+    read = marked or job.encoding or _AS_BROWSERS.get(named, named)
+    source = text_of(content, job._replace(encoding=read))
+    # What a page does not declare and has not needed so far is written as references, which any reader knows.
+    fits = source.encode(named, "replace") == source.encode(read, "replace")
+    return translate_fragments([source], job)[0].encode(named if fits else read, "xmlcharrefreplace")
 
 
 def translate_fragments(fragments: Sequence[str], job: DocumentJob) -> list[str]:
@@ -78,13 +82,13 @@ def translate_fragments(fragments: Sequence[str], job: DocumentJob) -> list[str]
     return [spliced(fragment.source, fragment.edits()) for fragment in read]
 
 
-def _declared(content: bytes) -> str:
+def _declared(content: bytes) -> str | None:
+    """As a browser does, this passes over an unknown name, and one that could not have been read so."""
     found = _CHARSET.search(content, 0, 4096)
-    try:
-        "a".encode(name := codecs.lookup(found[1].decode() if found else "utf-8").name)
-    except (LookupError, ValueError):
-        return "utf-8"  # as a browser passes over a name that it does not know
-    return _AS_BROWSERS.get(name, name)
+    with suppress(LookupError, ValueError):
+        if found and "<a".encode(found[1].decode()) == b"<a":
+            return codecs.lookup(found[1].decode()).name
+    return None
 
 
 def escape(text: str, _before: str = "") -> str:

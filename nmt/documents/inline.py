@@ -183,7 +183,7 @@ def _paired(items: list[str | _Tag]) -> list[str | _Tag]:
 
 
 def _is_note_mark(items: list[str | _Tag]) -> bool:
-    """Text, a tag that opens, and a number that would otherwise be read as the end of that text's last word."""
+    """Text, a tag that opens, and a number that would be read as the end of that text's last word."""
     if len(items) != 3 or not isinstance(items[0], str) or not isinstance(items[2], str):
         return False
     return _ENDS_WORD.search(items[0][-3:]) is not None and _NOTE_MARK.fullmatch(items[2]) is not None
@@ -227,9 +227,9 @@ def _pieces(items: Sequence[str | _Tag]) -> list[Piece]:
     opening: list[Piece] = []
     space = False
     for item in items:
-        if isinstance(item, _Tag) and item.role == Role.OPEN:
+        if isinstance(item, _Tag) and item.role == Role.OPEN and item.partner:
             opening += item.pieces
-        elif isinstance(item, _Tag) and item.role == Role.CLOSE and not opening:
+        elif isinstance(item, _Tag) and item.role == Role.CLOSE and item.partner and not opening:
             pieces += item.pieces
         elif isinstance(item, str) and not item.strip(" "):
             space = True

@@ -4,7 +4,7 @@ import logging
 import re
 from bisect import bisect_right
 from collections import ChainMap, Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
@@ -185,22 +185,33 @@ def _checked_edits(block: _Block, references: dict[str, Any]) -> list[Edit] | No
     if not any(each.changes for each in fragment.with_inner()) or block.kind == "definition":
         return fragment.edits()
     parse = _parser().parseInline if block.kind in _ON_ONE_LINE else _parser().parse
-    for more in (reader.labels, reader.labels + reader.as_html):
-        edits = fragment.edits(more)
+
+    def markup(edits: list[Edit]) -> list[object]:
         again = parse(spliced(fragment.source, edits), {"references": ChainMap({}, references)})
-        if _markup([each for each in again if each.tag != "p"]) == _markup([token]):
-            return edits
-    return None
+        return list(_markup([each for each in again if each.tag != "p"]))
+
+    edits = fragment.edits(reader.labels)
+    found, wanted = markup(edits), _kinds(_markup([token]))
+    if reader.as_html:  # as tags, it is sure to be where it is meant
+        as_html = fragment.edits(reader.labels + reader.as_html)
+        if (meant := markup(as_html)) != found and _kinds(meant) == wanted:
+            return as_html
+    return edits if _kinds(found) == wanted else None
 
 
-def _markup(tokens: Sequence[Token]) -> Counter[object]:
-    found: Counter[object] = Counter()
+def _markup(tokens: Sequence[Token]) -> Iterator[object]:
+    """In order, with a character for each one of text."""
     for token in tokens:
-        if token.tag in ("em", "strong", "s") or _HTML_EMPHASIS.fullmatch(
-            token.content * ("html" in token.type)
-        ):
-            found["emphasis"] += 1
-        elif token.type not in ("text", "text_special", "softbreak"):
-            found[token.type, token.attrs.get("href"), token.attrs.get("src")] += 1
-            found.update(_markup(token.children or []))
-    return found
+        if token.tag in markdown_inline.AS_HTML:
+            yield "html_inline", f"<{'/' * (token.nesting < 0)}{markdown_inline.AS_HTML[token.tag]}>"
+        elif token.type == "html_inline":
+            yield token.type, token.content if _HTML_EMPHASIS.fullmatch(token.content) else ""
+        elif token.type in ("text", "text_special", "softbreak"):
+            yield from token.content
+        else:
+            yield token.type, token.attrs.get("href"), token.attrs.get("src")
+            yield from _markup(token.children or [])
+
+
+def _kinds(markup: Iterable[object]) -> Counter[object]:
+    return Counter(each for each in markup if not isinstance(each, str))

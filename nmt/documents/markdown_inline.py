@@ -17,10 +17,11 @@ from nmt.translate.patterns import ADDRESS
 
 Rule = Callable[[StateInline, bool], bool]
 
-# What GitHub, pandoc and the site generators add to CommonMark. Each group but the first two names a role.
+# What GitHub, pandoc and the site generators add to CommonMark. A group in capitals names a role.
 _EXTENSION = regex.compile(
     r"""(?P<text>://[^\s<>\[\]()*`]{0,2000}(?:[^\W_]|/))                # no emphasis starts in a URL
     | (?P<attributes>\{(?:[\#.:]|[\w-]{1,50}+=)[^{}\n]{1,500}+\})
+    | (?P<note>\^\[(?:[^\[\]]|\[[^\[\]]{0,500}+\]){1,2000}+\])
     | (?P<BOUNDARY>\A\[(?:[ xX]|!\w++|TOC)\](?=\s|\Z) | (?<=\A|\n):::.*+
         | (?<=\A|\n)\{\{[^{}]{1,500}+\}\}(?=\n|\Z) | \{%(?:(?![{%]).){0,500}+%\})
     | (?P<MARK>\[\^[^\s\[\]]{1,100}+\] | (?<!\w):(?:[a-z][a-z0-9_+-]{0,40}+|[+-]1):(?!\w))
@@ -31,7 +32,7 @@ _EXTENSION = regex.compile(
     regex.VERBOSE,
 )
 _IN_TEXT = regex.compile(
-    rf"(?P<WORD>(?i:{ADDRESS})) | \\. | (?P<OPEN>\^?\[ | (?<!\S)==(?=\w)) | (?P<CLOSE>\] | (?<=\S)==(?!\w))"
+    rf"(?P<WORD>(?i:{ADDRESS})) | \\. | (?P<OPEN>\[ | (?<!\S)==(?=\w)) | (?P<CLOSE>\] | (?<=\S)==(?!\w))"
     r"| (?P<BOUNDARY>\|)",
     regex.VERBOSE,
 )
@@ -40,7 +41,7 @@ _SPECIAL = regex.compile(
     r"[\\`*\[\]<~$^]|(?<![^\W_])_|_(?![^\W_])|&(?=\#?\w*+(?:;|\Z))|=(?==)|!\Z|(?<!\S)\#(?=\#*+\Z)"
 )
 _STARTS_BLOCK = re.compile(r"\A(\s*+(?:\d{1,9}+(?=[.)](?:\s|\Z))|(?=[#>+=:?!-])))")
-_AS_HTML = {"em": "em", "strong": "strong", "s": "del"}
+AS_HTML = {"em": "em", "strong": "strong", "s": "del"}
 
 
 def add_places(parser: MarkdownIt) -> None:
@@ -65,7 +66,9 @@ def _extension(state: StateInline, silent: bool) -> bool:
     found = _EXTENSION.match(state.src, state.pos, state.posMax)
     if found:
         if not silent:
-            state.push(found.lastgroup or "", "", 0)
+            token = state.push(found.lastgroup or "", "", 0)
+            if found["note"]:
+                token.children = state.md.inline.parse(found[0][2:-1], state.md, state.env, [])
         state.pos = found.end()
     return found is not None
 
@@ -73,6 +76,7 @@ def _extension(state: StateInline, silent: bool) -> bool:
 def escape_in_heading(text: str, before: str) -> str:
     text = _SPECIAL.sub(r"\\\g<0>", text)
     text = regex.sub(r"(?<![\w\\])(?=:[\w+-]++:)|(?=\{[\w#.:%{])(?!\{\w++\})", r"\\", text)
+    text = text.replace("\\`", "&#96;")  # beside code, even an escaped one counts among its marks
     text = f"{text[:-2]}&#92;" if text.endswith("\\\\") else text  # before a table's bar it would hide that
     return f"\\{text}" if before.endswith("]") and text.startswith("(") else text
 
@@ -83,7 +87,8 @@ def escape_in_cell(text: str, before: str) -> str:
 
 
 def escape(text: str, before: str) -> str:
-    return escape_in_cell(text, before).replace("|", "\\|")
+    """Some parsers start a table even at a bar that has a backslash."""
+    return escape_in_cell(text, before).replace("|", "&#124;")
 
 
 def title_in(source: str, start: int, end: int) -> list[Fragment]:
@@ -154,15 +159,16 @@ class InlineReader:
         elif token.nesting < 0:
             opener, first = opened.pop()
             self._add(fragment, Code(Role.CLOSE, start, end, opener))
-            if name := _AS_HTML.get(token.tag):
+            if name := AS_HTML.get(token.tag):
                 self.as_html += [Edit(opener.start, opener.end, f"<{name}>"), Edit(start, end, f"</{name}>")]
             else:
                 self._target(fragment, first, opener.start + 1, start, end)
-        elif token.type == "image":
+        elif token.type in ("image", "note"):
             self._add(fragment, Code(Role.MARK, start, end))
             fragment.inner.append(description := Fragment(fragment.source, [], fragment.escape))
             self.read(description, token.children or [], start + 2)
-            self._target(fragment, token, start + 2, start + 2 + len(token.content), end)
+            if token.type == "image":
+                self._target(fragment, token, start + 2, start + 2 + len(token.content), end)
         else:
             roles = {"hardbreak": "LINE_BREAK", "code_inline": "WORD", "attributes": "MARK"}
             self._add(fragment, Code(Role[roles.get(token.type, token.type)], start, end))

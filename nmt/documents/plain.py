@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nmt.documents.inline import Code, Piece, Role, Text
 from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.splicing import Fragment, gap_at, spliced, texts, translate_all
-from nmt.documents.wrapping import ends_sentence, running_on
+from nmt.documents.wrapping import ends_sentence, running_on, sentence_starters
 
 _LINE = re.compile(
     r"(?:[\ufeff\s>](?<![\r\n]))*+"
@@ -33,8 +33,9 @@ class _Line(NamedTuple):
 def translate(content: bytes, job: DocumentJob) -> bytes:
     source = text_of(content, job)
     pieces: list[Piece] = []
+    starters = sentence_starters(source)
     for (is_blank, _), block in groupby(_lines(source), lambda line: (not line.text, line.quotes)):
-        pieces += [] if is_blank else _pieces(source, list(block))
+        pieces += [] if is_blank else _pieces(source, list(block), starters)
     fragment = Fragment(source, pieces, lambda text, _: text)
     translate_all([fragment], job)
     return spliced(source, fragment.edits()).encode()
@@ -46,9 +47,9 @@ def _lines(source: str) -> Iterator[_Line]:
         yield _Line(line.start(), line.start("text"), line["text"].rstrip(), quotes, line["item"] or "")
 
 
-def _pieces(source: str, lines: list[_Line]) -> Iterator[Piece]:
+def _pieces(source: str, lines: list[_Line], starters: set[str]) -> Iterator[Piece]:
     shown = ["" if _COLUMN_GAP.search(line.text) else line.text for line in lines]
-    joins = [False, *running_on(shown, [line.text_start - line.start for line in lines])]
+    joins = [False, *running_on(shown, [line.text_start - line.start for line in lines], starters)]
     in_list = False
     for at, line in enumerate(lines):
         before, start = lines[at - 1], line.text_start

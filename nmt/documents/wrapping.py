@@ -1,7 +1,8 @@
 """Tells which lines a sentence runs across, and wraps a translation as its source was wrapped."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Container, Sequence
 
 import regex
 
@@ -14,6 +15,8 @@ NARROWEST = 20  # columns; shorter lines are an address or a list
 WIDEST = 200  # longer ones are not wrapped
 NARROWEST_WRAP = 40  # a translation gets at least this much room
 LINES_OF_SENTENCES = 0.7  # if so many lines of a block end a sentence, the others are headings
+WRAPPED_PROSE = 0.4  # if fewer do, they do so by chance
+_INNER_WORD = regex.compile(r"(?<=[\p{L},] )\p{L}+")
 _STARTS_SMALL = regex.compile(r"[(\"“„'‘]?\p{Ll}")
 
 
@@ -30,28 +33,47 @@ def ends_sentence(text: str) -> bool:
     return bool(last) and last in TERMINALS
 
 
-def running_on(lines: Sequence[str], indents: Sequence[int] | None = None) -> list[bool]:
+def sentence_starters(text: str) -> set[str]:
+    """Capitalised words that the text mostly writes small inside a sentence, such as `The`."""
+    inside = Counter(_INNER_WORD.findall(text))
+    return {
+        capital for word in inside if inside[word] > inside[capital := word.capitalize()] and word.islower()
+    }
+
+
+def running_on(
+    lines: Sequence[str], indents: Sequence[int] = (), starters: Container[str] = ()
+) -> list[bool]:
     """For each line but the last, whether the next goes on with it.
 
-    That takes a sentence's end further down, since lines without any are a list, a poem or captions.
+    Lines without any sentence's end are a list, a poem or captions, and so are those that stop short.
     """
     lines = [line.strip() for line in lines]
-    widths = [columns(line) + indent for line, indent in zip(lines, indents or [0] * len(lines), strict=True)]
+    widths = [columns(line) + (indents[at] if indents else 0) for at, line in enumerate(lines)]
     longest, ended = max(widths), list(map(ends_sentence, lines))
-    is_wrapped = NARROWEST <= longest <= WIDEST and sum(ended[:-1]) < LINES_OF_SENTENCES * (len(lines) - 1)
+    inner = [end for line, end in zip(lines[:-1], ended, strict=False) if LETTER.search(line)]
+    ended_share, is_cased = sum(inner) / max(len(inner), 1), not all(map(_STARTS_SMALL.match, lines))
+    is_wrapped = NARROWEST <= longest <= WIDEST and ended_share < LINES_OF_SENTENCES
     joins: list[bool] = []
     will_end = False
     for at in reversed(range(len(lines) - 1)):
         line, following = lines[at], lines[at + 1]
         word = following[:1] if UNSPACED_CHARACTER.match(following) else following.partition(" ")[0]
         is_full = is_wrapped and widths[at] + 1 + columns(word) > FULL * longest
+        starts_small = is_cased and _STARTS_SMALL.match(following) is not None
+        is_short = line.count(" ") < LONGEST_HEADING
         will_end = ended[at + 1] or following.endswith(":") or (will_end and joins[-1])
-        is_prose = will_end or any(f"{stop} " in line + following for stop in ".,")
-        is_no_heading = is_wrapped and at > 0 and ended[at - 1] and line.count(" ") >= LONGEST_HEADING
-        starts_small = " " in line and _STARTS_SMALL.match(following) is not None
-        goes_on = not ended[at] and not line.endswith(":") and (starts_small or is_no_heading)
-        is_text = bool(LETTER.search(line)) and any(map(str.isalnum, following))
-        joins.append(is_text and ((is_full and is_prose) or (goes_on and will_end)))
+        if not LETTER.search(line) or not any(map(str.isalnum, following)):
+            joins.append(False)
+        elif ended[at] or line.endswith(":"):
+            joins.append(is_full and (starts_small or ended_share < WRAPPED_PROSE))
+        elif starts_small:
+            is_greeting = is_short and line.endswith(",")
+            joins.append(is_full or (will_end and " " in line and not is_greeting))
+        else:
+            is_no_heading = is_wrapped and at > 0 and ended[at - 1] and not is_short
+            is_prose = will_end or ". " in line + following
+            joins.append(is_prose and (is_full or is_no_heading) and word not in starters)
     return joins[::-1]
 
 
