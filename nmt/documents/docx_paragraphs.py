@@ -32,8 +32,8 @@ _VALUE_CONTROLS = {"date", "dropDownList", "comboBox", "checkbox", "citation", "
 @dataclass
 class _Field:
     code: Code  # its beginning
-    pieces: list[Piece]  # that it is among
-    index: int
+    parent: Element  # of that run
+    index: int  # among its paragraph's pieces
     hidden: bool  # it is inside one that stays as it is
     instruction: str = ""
     has_result: bool = False
@@ -145,16 +145,15 @@ class Paragraph:
     def _read_field_mark(self, leaf: Leaf, kind: str | None) -> None:
         """A field is its beginning, an instruction, a separator, what it shows, and its end."""
         fields, code = self._fields, self._add(leaf, Role.BOUNDARY)
+        parent = leaf.element.getparent().getparent()
         if kind == "begin":
             fields.append(
-                _Field(code, self._read, len(self._read) - 1, bool(fields) and not fields[-1].shows_text)
+                _Field(code, parent, len(self._read) - 1, bool(fields) and not fields[-1].shows_text)
             )
         elif fields:
             field = fields[-1] if kind == "separate" else fields.pop()
             field.has_result |= kind == "separate"
-            # It can move as one thing only if no link or the like has just one end inside it.
-            is_whole = field.pieces is self._read and not field.hidden
-            if not is_whole or sum(each.nesting for each in self._leaves[field.code.start :]):
+            if field.hidden or field.parent is not parent:  # then it cannot move as one thing
                 return
             if not field.shows_text and kind != "separate":
                 role = Role.WORD if field.has_result or "SYMBOL" in field.instruction else Role.MARK

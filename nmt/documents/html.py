@@ -10,6 +10,9 @@ from typing import NamedTuple
 from nmt.documents.inline import Code, Piece, Role, Text, is_script
 from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.splicing import Fragment, spliced, texts, translate_all
+from nmt.errors import UsageError
+
+MAX_DEPTH = 1000
 
 
 def _names(names: str) -> frozenset[str]:
@@ -77,7 +80,7 @@ def translate_fragments(fragments: Sequence[str], job: DocumentJob) -> list[str]
     """Each is a page, or a part of one."""
     read = [Fragment(source, [], escape) for source in fragments]
     for fragment in read:
-        HtmlReader().read(fragment, job.name.lower().endswith(".xhtml"))
+        HtmlReader(job.name).read(fragment, job.name.lower().endswith(".xhtml"))
     translate_all(read, job)
     return [spliced(fragment.source, fragment.edits()) for fragment in read]
 
@@ -114,7 +117,8 @@ class _Element(NamedTuple):
 class HtmlReader:
     """Follows which elements are open, also from one fragment to the next, as Markdown needs."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self._name = name
         self._open: list[_Element] = []
         self._depths: dict[str, list[int]] = {}
 
@@ -180,6 +184,8 @@ class HtmlReader:
             fragment.inner += [_attribute(fragment.source, *each.span(2)) for each in wanted]
         role = Role.LINE_BREAK if name == "br" else Role.MARK if is_empty else Role.OPEN
         code = Code(Role.BOUNDARY if name in _BLOCKS else role, *found.span(), is_link=name in ("a", "label"))
+        if len(self._open) >= MAX_DEPTH:
+            raise UsageError(f"{self._name}: elements are nested deeper than the limit of {MAX_DEPTH:,}")
         if not is_empty:
             translates = allowed and (name not in _KEPT or (asked == "yes" and name not in _RAW))
             self._depths.setdefault(name, []).append(len(self._open))

@@ -76,7 +76,7 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
         )
     lines = _LINE.findall(body)
     in_tables, left = _ruled_tables(lines), []
-    blocks = list(_blocks(tokens, lines))
+    blocks = list(_blocks(tokens, lines, html.HtmlReader(job.name)))
     ruled = [block.line for block in blocks if block.line in in_tables and block.kind != "html_block"]
     blocks = [block for block in blocks if block.line not in in_tables or block.kind == "html_block"]
     translate_all([block.fragment for block in blocks], job)
@@ -111,8 +111,8 @@ def _ruled_tables(lines: Sequence[str]) -> set[int]:
     return tables
 
 
-def _blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[_Block]:
-    starts, elements = [0, *accumulate(map(len, lines))], html.HtmlReader()
+def _blocks(tokens: Sequence[Token], lines: Sequence[str], elements: html.HtmlReader) -> Iterator[_Block]:
+    starts = [0, *accumulate(map(len, lines))]
     row, column = -1, 0
     for before, token in zip([Token("", "", 0), *tokens], tokens, strict=False):
         if token.type not in ("inline", "html_block", "definition") or not token.map:
@@ -200,14 +200,14 @@ def _checked_edits(block: _Block, references: dict[str, Any]) -> list[Edit] | No
 
 
 def _markup(tokens: Sequence[Token]) -> Iterator[object]:
-    """In order, with a character for each one of text."""
+    """In order, with the text's characters. Spaces are left out, since lines may be wrapped at others."""
     for token in tokens:
         if token.tag in markdown_inline.AS_HTML:
             yield "html_inline", f"<{'/' * (token.nesting < 0)}{markdown_inline.AS_HTML[token.tag]}>"
         elif token.type == "html_inline":
             yield token.type, token.content if _HTML_EMPHASIS.fullmatch(token.content) else ""
         elif token.type in ("text", "text_special", "softbreak"):
-            yield from token.content
+            yield from "".join(token.content.split())
         else:
             yield token.type, token.attrs.get("href"), token.attrs.get("src")
             yield from _markup(token.children or [])

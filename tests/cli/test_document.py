@@ -1,0 +1,78 @@
+import os
+
+import pytest
+
+from nmt.translate.translator import Translator
+from tests.model.helpers import save_model
+from tests.release1.support import run, write_lines
+from tests.search.helpers import random_model
+from tests.translate.helpers import scripted
+
+
+@pytest.fixture
+def document(tmp_path, monkeypatch):
+    """Runs the command in a folder with `in.md`, and a model that loads as the scripted one."""
+    save_model(random_model(), tmp_path / "model")
+    monkeypatch.setattr(Translator, "load", lambda *paths, **options: scripted(longest=30))
+    monkeypatch.chdir(tmp_path)
+    write_lines(tmp_path / "in.md", ["# Haus", "", "Ein **Hund** sieht", "den [Ball](ball.html) und {name}."])
+    return lambda *words: run("document", "model", *words)
+
+
+def test_a_document_is_translated_with_a_glossary_and_a_memory(document, tmp_path):
+    write_lines(tmp_path / "terms.tsv", ["Hund\tdog"])
+    write_lines(tmp_path / "memory.tsv", ["Haus\tHome"])
+    outcome = document("in.md", "-o", "out.md", "--glossary", "terms.tsv", "--memory", "memory.tsv")
+    assert (outcome.status, outcome.out) == (0, "")
+    assert (
+        tmp_path / "out.md"
+    ).read_text() == "# Home\n\nA **dog** sees the [ball](ball.html) and\n{name}.\n"
+
+
+def test_warnings_quote_their_passages(document, tmp_path):
+    write_lines(tmp_path / "in.md", ["Ein *Hund* sieht 京.", "", "Ein Hund sieht den Ball, " * 9])
+    err = document("in.md", "-o", "out.md").err
+    assert "not seen, in 1 of the passages: 'Ein Hund sieht 京.' ('京')" in err
+    assert "too long for the model" in err
+    assert "line" not in err
+
+
+@pytest.mark.parametrize("link", [None, os.link, os.symlink])
+def test_the_input_is_never_overwritten(document, tmp_path, link):
+    before = (tmp_path / "in.md").read_bytes()
+    if link:
+        link("in.md", "out.md")
+    outcome = document("in.md", "-o", "out.md" if link else "./in.md")
+    assert outcome.status == 2
+    assert "would overwrite the input" in outcome.err
+    assert (tmp_path / "in.md").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["in.pdf", "-o", "out.md"], "in no known format; a document's name ends in .txt"),
+        (["none.md", "-o", "out.md"], "none.md: No such file"),
+        (["in.md", "-o", "out.docx"], "the translation is in the input's format"),
+        (["in.md", "-o", "none/out.md"], "there is no folder"),
+        (["in.md", "-o", "model"], "it is a folder"),
+        (["in.md", "-o", "out.md", "--encoding", "none"], "--encoding none is unknown"),
+        (["in.md", "-o", "out.md", "--glossary", "none.tsv"], "none.tsv"),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_the_old_output(document, tmp_path, words, cause):
+    (tmp_path / "out.md").write_text("old")
+    outcome = document(*words)
+    assert outcome.status == 2
+    assert cause in outcome.err
+    assert (tmp_path / "out.md").read_text() == "old"
+    assert sorted(os.listdir()) == ["in.md", "model", "out.md"]
+
+
+def test_an_interrupted_translation_leaves_no_file(document, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Translator, "search", interrupt)
+    assert document("in.md", "-o", "out.md").status == 130
+    assert sorted(os.listdir()) == ["in.md", "model"]
