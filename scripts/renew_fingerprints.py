@@ -29,7 +29,7 @@ def renew(checkout: Path, tests: str = "tests/backends") -> int:
         return 0
     text = json.dumps(new, indent=2) + "\n"
     with tempfile.TemporaryDirectory() as scratch:
-        for folder in ("nmt", "configs", "tests"):
+        for folder in ("nmt", "configs", "scripts", "tests"):
             shutil.copytree(checkout / folder, Path(scratch, folder))
         shutil.copy(checkout / "pyproject.toml", scratch)
         Path(scratch, FILE).write_text(text)

@@ -55,7 +55,7 @@ def test_an_edit_that_was_imported_counts_after_its_file_is_put_back(monkeypatch
     ("edit", "renewed"), [("(query + keys).tanh()", True), ("(keys + query).relu()", False)]
 )
 def test_fingerprints_are_renewed_only_if_the_fast_paths_still_agree(tmp_path, edit, renewed):
-    for folder in ("nmt", "configs", "tests"):
+    for folder in ("nmt", "configs", "scripts", "tests"):
         shutil.copytree(CHECKOUT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("fixtures"))
     shutil.copy(CHECKOUT / "pyproject.toml", tmp_path)
     source, stored = tmp_path / "nmt/model/attention.py", tmp_path / "nmt/backends/fingerprints.json"
