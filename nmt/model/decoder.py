@@ -38,7 +38,7 @@ class Decoder(nn.Module):
         return cast(list[Cell], list(self.layers))
 
     def start(self, memory: Memory, beam: int = 1) -> DecoderState:
-        rows, dtype = len(memory.lengths) * beam, memory.values.dtype
+        rows, dtype = memory.lengths.shape[0] * beam, memory.values.dtype
         initials = zip(self.cells, self.initial_outputs(memory, beam), strict=True)
         cells = tuple(cell.start(rows, dtype, initial) for cell, initial in initials)
         return DecoderState(cells, self.attention.start(memory, rows))

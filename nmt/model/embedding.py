@@ -33,7 +33,7 @@ class Embedding(nn.Module):
         x = self.look_up(ids) * width**0.5
         if keep is not None:
             x = x * keep[..., None]
-        positions = torch.arange(start, start + len(ids), device=ids.device, dtype=x.dtype)
+        positions = torch.arange(start, start + ids.shape[0], device=ids.device, dtype=x.dtype)
         return (x + self.position_scale * sinusoids(positions, width)[:, None]).to(self.precision or x.dtype)
 
     def look_up(self, ids: Tensor) -> Tensor:

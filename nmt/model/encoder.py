@@ -39,7 +39,7 @@ class Encoder(nn.Module):
         for layer in self.layers:
             x, states = layer(x, lengths)
         for layer in self.self_attention:
-            x = layer(x, self_attention_mask(lengths, len(x)))
+            x = layer(x, self_attention_mask(lengths, x.shape[0]))
         return self.norm(x), states
 
 

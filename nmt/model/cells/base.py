@@ -30,7 +30,7 @@ class CellNorm(nn.Module):
 
     def forward(self, z: Tensor) -> Tensor:
         """(D, B, size) -> the same, at the weights' precision."""
-        z, size = z.to(self.bias.dtype), z.shape[-1:]
+        z, size = z.to(self.bias.dtype), self.bias.shape[-1:]
         if self.gain is None:
             return z + self.bias.unsqueeze(1)
         if len(z) == 1:
