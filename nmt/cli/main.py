@@ -26,6 +26,7 @@ COMMANDS = (
     "translate",
     "document",
     "serve",
+    "export",
     "score",
     "eval",
     "report",

@@ -75,7 +75,7 @@ class Translator:
                     f"{paths[0]} and {path} have different vocabularies, so they cannot be an ensemble; "
                     "train its models with one vocab.model"
                 )
-        return cls(models, chosen, fast=fast, profile=_profile_of(models[0], Path(paths[0])))
+        return cls(models, chosen, fast=fast, profile=profile_of(models[0], Path(paths[0])))
 
     def load_weights(self, weights: Mapping[str, "torch.Tensor"]) -> None:
         """Swaps in new weights for the one model. Captured graphs stay valid."""
@@ -208,7 +208,7 @@ def is_native(translator: Translator) -> bool:
     return translator._searcher.native is not None
 
 
-def _profile_of(model: TrainedModel, path: Path) -> TextProfile:
+def profile_of(model: TrainedModel, path: Path) -> TextProfile:
     """A release 1 model does not know its corpora's tags, but the run folder around it may."""
     profile = model.profile()
     with suppress(OSError, ValueError):

@@ -1,0 +1,43 @@
+"""`nmt export`: writes a folder that translates without nmt or torch."""
+
+import argparse
+import logging
+from importlib.util import find_spec
+from pathlib import Path
+
+from nmt.errors import UsageError
+
+SUMMARY = "Export a model to ONNX, with a script that needs no torch."
+EXAMPLE = """\
+nmt export runs/demo -o demo-onnx --int8
+echo "The dog sees a cat." | python demo-onnx/translate.py"""
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a run folder or a model folder")
+    parser.add_argument(
+        "-o", "--output", required=True, type=Path, metavar="FOLDER", help="a new or empty folder"
+    )
+    parser.add_argument("--int8", action="store_true", help="store and multiply the matrices in 8 bits")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.export.destination import refuse_taken
+    from nmt.model.folder import StoredModel
+
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise UsageError("nmt export needs the `export` extra: pip install 'nmt[export]'")
+    model = StoredModel(arguments.model)
+    refuse_taken(arguments.output)  # before torch is imported
+
+    from nmt.export.exporter import export_model
+    from nmt.reporting.description import describe
+
+    difference = export_model(model, arguments.output, describe(model), arguments.int8)
+    size = sum(file.stat().st_size for file in arguments.output.resolve().iterdir())
+    logger.info(
+        f"Wrote {arguments.output} ({size / 1e6:.1f} MB). Checked against the model: "
+        f"its probabilities differ by {difference.mean:.2%} on average"
+    )

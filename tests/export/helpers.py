@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+from nmt.export.check import open_export
+from nmt.model.folder import load_model
+from tests.model.helpers import save_model
+from tests.release1.support import output
+from tests.search.helpers import translator_of
+
+
+def exported(model, place, *flags):
+    """Saves `model` as `place`/model, and exports it as `place`/onnx."""
+    save_model(model, place / "model")
+    output("export", place / "model", "-o", place / "onnx", *flags)
+    return place / "onnx"
+
+
+def assert_as_raw(folder, lines, **options):
+    expected = translator_of(load_model(folder.parent / "model")).translate(lines, raw=True, **options)
+    assert open_export(folder).translate(lines, **options) == expected
+    return expected
+
+
+def script_command(folder, *flags):
+    """A Python in which nmt, torch and onnx cannot be imported."""
+    start = "import sys, runpy; sys.modules |= dict.fromkeys(['nmt', 'torch', 'onnx']); sys.argv.pop(0); "
+    start += "runpy.run_path(sys.argv[0], run_name='__main__')"
+    return [sys.executable, "-c", start, folder / "translate.py", "--threads", "1", *flags]
+
+
+def run_script(folder, text, *flags):
+    return subprocess.run(script_command(folder, *flags), input=text, capture_output=True, cwd="/")
