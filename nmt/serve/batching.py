@@ -18,6 +18,8 @@ from nmt.translate.jobs import Prepared
 from nmt.translate.translator import Stages
 
 CHARACTERS_A_SENTENCE = 64  # about; only for sizing a batch before its lines are split
+# Clients that were answered together mostly come back at once, and the first would get a batch to itself.
+REGATHER_SECONDS = 0.002
 
 
 class Order:
@@ -67,7 +69,9 @@ class BatchQueue:
         self._pool = ThreadPoolExecutor(workers, "nmt-translate")
         self._short, self._long = Lane(), Lane()
         self._lanes = deque([self._short, self._long])  # the next first
-        self._is_due = False
+        self._workers, self._in_hand = workers, 0
+        self._due: asyncio.Handle | None = None
+        self._expected = 0  # clients that have just been answered together
 
     async def run(self, stages: Stages, lines: Sequence[str]) -> list[Any]:
         """One result for each line. Cancelling this takes the lines out of the queue."""
@@ -76,21 +80,29 @@ class BatchQueue:
         order = Order(stages, lines)
         lane = self._short if sum(map(_size, lines)) <= SHORT_REQUEST else self._long
         lane.append(order)
-        if not self._is_due and self._idle:  # after the other requests that have arrived
-            self._is_due = True
-            asyncio.get_running_loop().call_soon(self._dispatch)
+        self._in_hand, self._expected = self._in_hand + 1, self._expected - 1
+        if self._idle and (self._expected == 0 or not self._due):
+            self._dispatch_after(0)  # after the other requests that have arrived
         try:
             return await order.answer
         except asyncio.CancelledError:
             if order in lane:
                 lane.remove(order)
             raise
+        finally:
+            self._in_hand -= 1
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
+    def _dispatch_after(self, seconds: float) -> None:
+        if self._due:
+            self._due.cancel()
+        loop = asyncio.get_running_loop()
+        self._due = loop.call_later(seconds, self._dispatch) if seconds else loop.call_soon(self._dispatch)
+
     def _dispatch(self) -> None:
-        self._is_due = False
+        self._due, self._expected = None, 0
         while self._idle and any(self._lanes):
             lane = self._lanes[0]
             self._lanes.rotate()
@@ -107,11 +119,13 @@ class BatchQueue:
             return first
         room, places = self._sentences * CHARACTERS_A_SENTENCE, list[tuple[Order, int]]()
         passed: list[Order | Round] = []
-        while lane:
+        share = max(-(-self._in_hand // self._workers), 1)  # of the requests, so that each worker gets some
+        while lane and share:
             order = lane.popleft()
             if isinstance(order, Round) or order.stages != first.stages:
                 passed.append(order)
             elif not order.answer.done():
+                share -= 1
                 while order.untaken and (order.next_size() <= room or not places):
                     room -= order.next_size()
                     places.append((order, order.untaken.pop()))
@@ -123,6 +137,7 @@ class BatchQueue:
 
     def _stepped(self, batch: Round, step: "asyncio.Future[list[Any] | None]") -> None:
         self._idle += 1
+        answered = 0
         if step.cancelled():
             return
         if error := step.exception():
@@ -135,7 +150,12 @@ class BatchQueue:
                 order.missing -= 1
                 if not order.missing and not order.answer.done():
                     order.answer.set_result(order.results)
-        self._dispatch()
+                    answered += 1
+        if answered > 1 and not self._long and len(self._short) < self._in_hand / self._workers:
+            self._expected = answered
+            self._dispatch_after(REGATHER_SECONDS)
+        else:
+            self._dispatch_after(0)
 
     def _retry_apart(self, batch: Round, error: BaseException) -> None:
         """A line that fails must not fail the requests that shared its batch."""

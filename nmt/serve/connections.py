@@ -1,4 +1,4 @@
-"""Listening, and the limits that come before a request: on connections, and on a head's size and time."""
+"""Listening, and connections: their number, their heads, their time to arrive, and clients that leave."""
 
 import asyncio
 import re
@@ -12,6 +12,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from nmt.errors import UsageError
 from nmt.serve.app import new_app
+from nmt.serve.guard import WATCHED
 from nmt.serve.limits import ServerLimits
 from nmt.serve.refusals import Refusal, busy
 from nmt.serve.service import Service
@@ -29,9 +30,11 @@ class LimitedConnection(HttpToolsProtocol):
     def __init__(self, limits: ServerLimits, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._limits, self._is_refused = limits, False
-        self._head: bytearray | None = bytearray()  # None once the parser has the request
+        self._head = bytearray()  # of a request that the parser has not yet seen
+        self._is_arriving = self._is_parsing = False
         self._unparsed = 0  # bytes given to the parser since it last found a head's end or some body
         self._deadline: asyncio.TimerHandle | None = None
+        self._watched: set[asyncio.Task[object]] = set()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -41,36 +44,40 @@ class LimitedConnection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._close_after(None)
+        while self._watched:
+            self._watched.pop().cancel()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
         if self._is_refused:
             return
-        most = self._limits.head_bytes
-        if self._head is not None:
-            self._head += data
-            end = self._head.find(b"\r\n\r\n", max(len(self._head) - len(data) - 3, 0))
-            if (end if end >= 0 else len(self._head)) > most:
-                self._refuse_head()
-                return
-            if not self._deadline:
-                self._close_after(self._limits.arrival_seconds)
-            if end < 0:
-                return
-            # Java's client offers HTTP/2 in this header, after which the parser would drop the body.
-            data, self._head = UPGRADE.sub(b"", self._head[:end]) + self._head[end:], None
-        self._unparsed += len(data)
-        super().data_received(data)
-        if self._unparsed > most:  # a trailer, or a head that came on the heels of another request
+        self._is_arriving = True
+        if parsable := data if self._is_parsing else self._with_whole_head(data):
+            self._unparsed += len(parsable)
+            super().data_received(parsable)
+        # The parser keeps a trailer, and a head that came on the heels of another request.
+        if max(len(self._head), self._unparsed) > self._limits.head_bytes:
             self._refuse_head()
+        elif self._is_arriving and not self._deadline:
+            self._close_after(self._limits.arrival_seconds)
+
+    def _with_whole_head(self, data: bytes) -> bytes:
+        """Java's client offers HTTP/2 in an Upgrade header, after which the parser would drop the body."""
+        head = self._head
+        head += data
+        end = head.find(b"\r\n\r\n", max(len(head) - len(data) - 3, 0), self._limits.head_bytes)
+        if end < 0 and head[:1].isalpha():
+            return b""
+        self._head = bytearray()  # the parser refuses what is not HTTP, such as a TLS greeting
+        return UPGRADE.sub(b"", head[: max(end, 0)]) + head[max(end, 0) :]
 
     def on_message_begin(self) -> None:
-        self._head = None
         super().on_message_begin()
+        self._is_arriving = self._is_parsing = True
+        self.scope[WATCHED] = self._watched  # type: ignore[literal-required]
 
     def on_headers_complete(self) -> None:
         self._unparsed = 0
-        self._close_after(None)
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
@@ -78,13 +85,9 @@ class LimitedConnection(HttpToolsProtocol):
         super().on_body(body)
 
     def on_message_complete(self) -> None:
-        self._head = bytearray()
+        self._is_arriving = self._is_parsing = False
+        self._close_after(None)
         super().on_message_complete()
-
-    def on_response_complete(self) -> None:
-        super().on_response_complete()
-        if self.cycle.response_complete and self._head is None:  # the rest of a refused body, at best
-            self._close_after(LINGER_SECONDS)
 
     def _refuse_head(self) -> None:
         most = self._limits.head_bytes
@@ -95,7 +98,7 @@ class LimitedConnection(HttpToolsProtocol):
         headers = [b"%s: %s" % header for header in (*response.raw_headers, (b"connection", b"close"))]
         start = f"HTTP/1.1 {status.value} {status.phrase}".encode()
         self.transport.write(b"\r\n".join([start, *headers, b"", response.body]))
-        self._is_refused, self._head = True, None
+        self._is_refused, self._head = True, bytearray()
         self._close_after(LINGER_SECONDS)
 
     def _close_after(self, seconds: float | None) -> None:

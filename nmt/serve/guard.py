@@ -1,11 +1,10 @@
-"""What every request passes: access, the limits on bodies, errors, the log, and a watch on its client."""
+"""What every request passes: access, the limits on bodies, errors and the log."""
 
 import asyncio
 import logging
 import time
 import traceback
 from collections.abc import Collection
-from contextlib import suppress
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -19,6 +18,7 @@ from nmt.text.lines import escaped
 log = logging.getLogger(__name__)
 
 FILE_PATH = "/translate_file"
+WATCHED = "watched"  # in a scope: the tasks that its connection takes out and cancels when it is lost
 FORM_BYTES = 10_000  # around a file
 SAFE_HEADERS = {
     b"cache-control": b"no-store",
@@ -55,13 +55,7 @@ class Exchange:
             message["headers"] = [*message["headers"], *(h for h in SAFE_HEADERS.items() if h[0] not in own)]
         await self._send(message)
 
-    async def cancel_on_leaving(self, task: "asyncio.Task[object]") -> None:
-        await self._receive()
-        if self.status is None:
-            self.has_left = True
-            task.cancel()
-
-    async def refuse(self, refusal: Refusal, seconds: float) -> None:
+    async def refuse(self, refusal: Refusal) -> None:
         """Many clients read nothing until they have sent all, and would see only a broken connection."""
         response = refusal.response(dialect_of(self.scope))
         status, headers = response.status_code, response.raw_headers
@@ -71,10 +65,8 @@ class Exchange:
             {"type": "http.response.body", "body": response.body, "more_body": not self.has_arrived}
         )
         if not self.has_arrived:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    while not self.has_arrived:
-                        await self.read_chunk()
+            while not self.has_arrived:
+                await self.read_chunk()
             await self.send({"type": "http.response.body"})
 
 
@@ -91,7 +83,7 @@ class Guard:
             self._held -= exchange.size
             exchange.chunks.clear()
         if refusal and exchange.status is None:
-            await exchange.refuse(refusal, self._limits.arrival_seconds / 6)
+            await exchange.refuse(refusal)
         if log.isEnabledFor(logging.INFO):
             self._log(exchange, time.perf_counter() - start)
 
@@ -123,32 +115,27 @@ class Guard:
         return None
 
     async def _read_body(self, exchange: Exchange, announced: int) -> None:
-        limits, is_file = self._limits, exchange.scope["path"] == FILE_PATH
-        most = limits.file_bytes if is_file else limits.body_bytes
-        try:
-            async with asyncio.timeout(limits.arrival_seconds):
-                while max(announced, exchange.size) <= most + FORM_BYTES * is_file:
-                    if exchange.has_arrived:
-                        return
-                    exchange.chunks.append(chunk := await exchange.read_chunk())
-                    exchange.size += len(chunk)
-                    self._held += len(chunk)
-                    if self._held > limits.held_bytes and exchange.size > FORM_BYTES:
-                        raise busy("it is receiving too much at once")
-        except TimeoutError:
-            raise Refusal(400, f"The request did not arrive within {limits.arrival_seconds:g} s.") from None
-        raise Refusal(
-            400, f"The {'file' if is_file else 'request'} is larger than the limit of {most:,} bytes."
-        )
+        is_file = exchange.scope["path"] == FILE_PATH
+        most = self._limits.file_bytes if is_file else self._limits.body_bytes
+        while max(announced, exchange.size) <= most + FORM_BYTES * is_file:
+            if exchange.has_arrived:
+                return
+            exchange.chunks.append(chunk := await exchange.read_chunk())
+            exchange.size += len(chunk)
+            self._held += len(chunk)
+            if self._held > self._limits.held_bytes and exchange.size > FORM_BYTES:
+                raise busy("it is receiving too much at once")
+        what = "file" if is_file else "request"
+        raise Refusal(400, f"The {what} is larger than the limit of {most:,} bytes.")
 
     async def _run_watched(self, exchange: Exchange) -> None:
-        task = asyncio.current_task()
+        task, watched = asyncio.current_task(), exchange.scope[WATCHED]
         assert task
-        watch = asyncio.create_task(exchange.cancel_on_leaving(task))
+        watched.add(task)
         try:
             await self._app(exchange.scope, exchange.replay, exchange.send)
         except asyncio.CancelledError:
-            if not exchange.has_left or task.uncancel():
+            if task in watched or task.uncancel():
                 raise
         finally:
-            watch.cancel()
+            watched.discard(task)

@@ -14,7 +14,7 @@ class ServerLimits(NamedTuple):
     characters: int = 100_000
     texts: int = 1_000
     document_characters: int = 2_000_000
-    arrival_seconds: float = 60  # for its head, and again for its body
+    arrival_seconds: float = 60  # after which its connection is closed
 
     # Of all that are in hand.
     connections: int = 900  # a process may often have 1,024 files open

@@ -103,7 +103,8 @@ class NativeSearch:
         results: dict[int, Result] = {}
         with ThreadPoolExecutor(threads) as pool:
             try:
-                answers = pool.map(lambda group: work([tasks[index] for index in group], stop), groups)
+                each = map if THREAD_SHARE.get() == 1 else pool.map  # such a thread hears no signal anyway
+                answers = each(lambda group: work([tasks[index] for index in group], stop), groups)
                 for group, answer in zip(groups, answers, strict=True):
                     results.update(zip(group, answer, strict=True))
             finally:
