@@ -44,8 +44,7 @@ class Access(NamedTuple):
         site, origin = headers.get("sec-fetch-site"), headers.get("origin")
         if site in ("same-origin", "none") or "*" in self.origins or (method == "GET" and path in LINKABLE):
             return
-        # Browsers send Sec-Fetch-Site only to localhost and over HTTPS, and no Origin with a plain GET.
-        origin = origin or "/".join(headers.get("referer", "").split("/")[:3])
+        # Sec-Fetch-Site comes only to localhost and over HTTPS. Referer tells nothing, as Weblate sends one.
         is_own = not origin or origin.partition("://")[2] == headers.get("host")
         if origin not in self.origins and (site or not is_own):
             raise Refusal(403, "Requests from other web sites are refused; see --allow-origin")

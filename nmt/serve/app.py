@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from nmt import __version__
-from nmt.serve import apy, libretranslate, openapi
+from nmt.serve import apy, files, libretranslate, openapi
 from nmt.serve.fields import read_fields
 from nmt.serve.guard import FILE_PATH, Guard
 from nmt.serve.refusals import Refusal
@@ -37,8 +37,8 @@ ROUTES = [
     Route("/detect", libretranslate.detect, methods=EITHER),
     Route("/languages", libretranslate.languages, methods=EITHER),
     Route("/frontend/settings", libretranslate.settings),
-    Route(FILE_PATH, libretranslate.translate_file, methods=["POST"]),
-    Route("/download_file/{name}", libretranslate.download_file),
+    Route(FILE_PATH, files.translate_file, methods=["POST"]),
+    Route("/download_file/{name}", files.download_file),
     Route("/listPairs", apy.list_pairs, methods=EITHER),
     Route("/health", health),
     Route("/openapi.json", openapi.description),

@@ -32,9 +32,12 @@ async def read_fields(request: Request) -> Fields:
 
 
 def validated(shape: type[Shape], fields: Fields) -> Shape:
-    """A null counts as absent."""
+    """A null counts as absent, and so does an empty field that is not the text."""
+    given = {
+        name: value for name, value in fields.items() if value is not None and (value != "" or name == "q")
+    }
     try:
-        return shape.model_validate({name: value for name, value in fields.items() if value is not None})
+        return shape.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         name, message = first["loc"][0], first["msg"]

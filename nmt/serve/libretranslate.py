@@ -1,23 +1,19 @@
-"""LibreTranslate's protocol."""
+"""LibreTranslate's protocol, but for its files."""
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import PureWindowsPath
 from typing import Any, Literal
-from urllib.parse import quote
 
 from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from nmt.documents.formats import SUFFIXES, format_for, translate_document
+from nmt.documents.formats import SUFFIXES
 from nmt.documents.html import translate_fragments
-from nmt.documents.job import DocumentJob
-from nmt.serve.fields import Fields, Upload, read_fields, validated
+from nmt.serve.fields import Fields, read_fields, validated
 from nmt.serve.limits import MAX_ALTERNATIVES
 from nmt.serve.pairs import ServedPair, language_name
-from nmt.serve.refusals import Refusal
-from nmt.serve.service import AUTO, Service, service_of
+from nmt.serve.service import Service, service_of
 
 TYPING_PAUSE = 300  # milliseconds that a front end waits before it translates
 
@@ -40,7 +36,7 @@ class TranslateFields(PairFields):
 
 
 async def translate(service: Service, fields: Fields) -> Response:
-    asked = validated(TranslateFields, {k: v for k, v in fields.items() if v != "" or k == "q"})
+    asked = validated(TranslateFields, fields)
     texts = [asked.q] if isinstance(asked.q, str) else asked.q
     with service.admitted(texts):
         # As in LibreTranslate, a list is taken to be in one language.
@@ -109,50 +105,3 @@ async def settings(request: Request) -> Response:
 
 def _named(code: str) -> dict[str, object]:
     return {"code": code, "name": language_name(code)}
-
-
-async def translate_file(request: Request) -> Response:
-    service, fields = service_of(request), await read_fields(request)
-    service.check_key(request, fields)
-    asked, file = validated(PairFields, fields), fields.get("file")
-    if not isinstance(file, Upload) or not file.name:
-        raise Refusal(400, "Invalid request: missing file parameter; send a multipart form")
-    if len(file.content) > (most := service.limits.file_bytes):
-        raise Refusal(400, f"The file is larger than the limit of {most:,} bytes.")
-    path = PureWindowsPath(file.name[-200:])  # whose separators are both slashes
-    format_for(path.name)
-    service.downloads.check_room(len(file.content))
-    with service.admitted_document():
-        sample = await _sample(service, path.name, file.content) if asked.source.lower() == AUTO else ""
-        pair, _ = service.choose(asked.source, asked.target, sample)
-        if pair is None:
-            raise Refusal(400, f"{path.name} seems to be in {asked.target} already; name its language.")
-        content = await service.read(partial(translate_document, file.content), path.name, pair)
-    name = service.downloads.add(Upload(f"{path.stem}.{pair.target}{path.suffix}", content))
-    return JSONResponse({"translatedFileUrl": str(request.url_for("download_file", name=name))})
-
-
-class Sampled(Exception):
-    """Stops a format's code at its first text, which is the argument."""
-
-
-async def _sample(service: Service, name: str, content: bytes) -> str:
-    def stop(lines: Sequence[str]) -> list[str]:
-        if any(lines):
-            raise Sampled("\n".join(sorted(lines, key=len, reverse=True)[:20]))
-        return list(lines)
-
-    def first_text(job: DocumentJob) -> str:
-        try:
-            translate_document(content, DocumentJob(name, stop))
-        except Sampled as sampled:
-            return str(sampled)
-        return ""
-
-    return await service.read(first_text, name, service.pairs[0])
-
-
-async def download_file(request: Request) -> Response:
-    file = service_of(request).downloads.get(request.path_params["name"])
-    disposition = f"attachment; filename*=UTF-8''{quote(file.name, safe='')}"
-    return Response(file.content, 200, {"Content-Disposition": disposition}, "application/octet-stream")

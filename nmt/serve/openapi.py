@@ -13,7 +13,8 @@ from nmt import __version__
 from nmt.documents.formats import SUFFIXES
 from nmt.serve.apy import ApyFields
 from nmt.serve.fields import FORM, MULTIPART
-from nmt.serve.libretranslate import DetectFields, PairFields, TranslateFields
+from nmt.serve.files import FileFields
+from nmt.serve.libretranslate import DetectFields, TranslateFields
 from nmt.serve.service import Service, service_of
 
 Schema = dict[str, Any]
@@ -127,7 +128,7 @@ def _paths(has_key: bool) -> Schema:
             "post": operation(
                 "Translate a document",
                 _object(translatedFileUrl=TEXT),
-                fields(PairFields, file=file),
+                fields(FileFields, file=file),
                 MULTIPART,
             )
         },

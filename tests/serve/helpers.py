@@ -104,3 +104,25 @@ def serving(served, key=None, hosts=(), origins=(), batch=32, **limits):
             server.should_exit = True
             thread.join(PATIENCE)
             service.close()
+
+
+class Gate:
+    """Holds a pair's searches until it is opened, and lists the number of sentences in each."""
+
+    def __init__(self, pair):
+        self.batches, self._passes, search = [], threading.Semaphore(0), pair.texts.search
+
+        def held(prepared):
+            self.batches.append(len(prepared))
+            assert self._passes.acquire(timeout=PATIENCE)
+            search(prepared)
+
+        pair.texts = pair.texts._replace(search=held)
+
+    def open(self, batches=10_000):
+        self._passes.release(batches)
+
+
+def numbered(count):
+    """Lines that differ, since a request's equal lines are translated once."""
+    return [f"Ein Hund sieht den Ball und {number} Bälle." for number in range(count)]

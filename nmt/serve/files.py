@@ -1,0 +1,81 @@
+"""LibreTranslate's routes for documents."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import PureWindowsPath
+from urllib.parse import quote
+
+from pydantic import Field
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from nmt.documents.formats import format_for, translate_document
+from nmt.documents.job import DocumentJob
+from nmt.errors import UsageError
+from nmt.serve.fields import Upload, read_fields, validated
+from nmt.serve.libretranslate import PairFields
+from nmt.serve.refusals import Refusal
+from nmt.serve.service import AUTO, service_of
+
+LONGEST_NAME = 200
+SAMPLE_LINES = 20  # the longest of a document, to detect its language by
+
+
+class FileFields(PairFields):
+    encoding: str | None = Field(
+        default=None, pattern=r"^[\w-]{1,30}$", description="Of a file that names none, and is not UTF-8."
+    )
+
+
+class Sampled(Exception):
+    """Stops a format's code at its first text, which is the argument."""
+
+
+async def translate_file(request: Request) -> Response:
+    service, fields = service_of(request), await read_fields(request)
+    service.check_key(request, fields)
+    asked, file = validated(FileFields, fields), fields.get("file")
+    if not isinstance(file, Upload) or not file.name:
+        raise Refusal(400, "Invalid request: missing file parameter; send a multipart form")
+    if len(file.content) > (most := service.limits.file_bytes):
+        raise Refusal(400, f"The file is larger than the limit of {most:,} bytes.")
+    path = PureWindowsPath(file.name[-LONGEST_NAME:])  # whose separators are both slashes
+    format_for(path.name)
+    service.downloads.check_room(len(file.content))
+    with service.admitted_document():
+        sample = ""
+        if asked.source.lower() == AUTO:
+            sample = await service.read(partial(_sample, file, asked.encoding), path.name, service.pairs[0])
+        pair, _ = service.choose(asked.source, asked.target, sample)
+        if pair is None:
+            raise Refusal(400, f"{path.name} seems to be in {asked.target} already; name its language.")
+        content = await service.read(partial(_translated, file, asked.encoding), path.name, pair)
+    name = service.downloads.add(Upload(f"{path.stem}.{pair.target}{path.suffix}", content))
+    return JSONResponse({"translatedFileUrl": str(request.url_for("download_file", name=name))})
+
+
+def _translated(file: Upload, encoding: str | None, job: DocumentJob) -> bytes:
+    try:
+        return translate_document(file.content, job._replace(encoding=encoding))
+    except UsageError as error:
+        raise Refusal(400, str(error).replace("--encoding", "the field `encoding`")) from None
+
+
+def _sample(file: Upload, encoding: str | None, job: DocumentJob) -> str:
+    def stop(lines: Sequence[str]) -> list[str]:
+        if any(lines):
+            raise Sampled("\n".join(sorted(lines, key=len, reverse=True)[:SAMPLE_LINES]))
+        return list(lines)
+
+    try:
+        _translated(file, encoding, DocumentJob(job.name, stop))
+    except Sampled as sampled:
+        return str(sampled)
+    return ""
+
+
+async def download_file(request: Request) -> Response:
+    """Never as a page, since an HTML document would then run its scripts as this site's."""
+    file = service_of(request).downloads.get(request.path_params["name"])
+    disposition = f"attachment; filename*=UTF-8''{quote(file.name, safe='')}"
+    return Response(file.content, 200, {"Content-Disposition": disposition}, "application/octet-stream")
