@@ -18,13 +18,11 @@ class DocumentJob(NamedTuple):
     encoding: str | None = None  # if the user has named one
 
 
-def text_of(content: bytes, job: DocumentJob, declared: str = "utf-8") -> str:
+def text_of(content: bytes, job: DocumentJob, limit: int = MAX_TEXT) -> str:
     """With its line ends and byte-order mark as they are."""
-    if len(content) > MAX_TEXT:
-        raise UsageError(
-            f"{job.name} is larger than the limit of {MAX_TEXT:,} bytes for its format; split it"
-        )
-    text = "".join(decode_text(io.BytesIO(content), job.name, job.encoding or declared))
+    if len(content) > limit:
+        raise UsageError(f"{job.name} is larger than the limit of {limit:,} bytes for its format; split it")
+    text = "".join(decode_text(io.BytesIO(content), job.name, job.encoding or "utf-8"))
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise UsageError(f"{job.name}, line {line}: not text; if it is UTF-16, give --encoding utf-16")

@@ -26,12 +26,14 @@ from nmt.errors import UsageError
 log = logging.getLogger(__name__)
 
 MAX_NESTING = 100  # a list takes two levels
+MAX_MARKDOWN = 5_000_000  # bytes; the parser takes a hundred times as much memory
+MOST_TRIES = 20  # in one block, to write an emphasis with its own marks
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|\Z)")
 _FRONT_MATTER = re.compile(
-    r"\ufeff?(?:---[ \t]*+\r?\n(?![\r\n]).*?^(?:---|\.\.\.)[ \t]*+\r?$"
-    r"|\+\+\+[ \t]*+\r?\n.*?^\+\+\+[ \t]*+\r?$)?",
-    re.DOTALL | re.MULTILINE,
+    r"""\ufeff?(?:(?: ---[ \t]*+(?>\r\n?|\n)(?![\r\n]) .*? (?<=[\r\n])(?:---|\.\.\.)  # YAML
+        | \+\+\+[ \t]*+[\r\n] .*? (?<=[\r\n])\+\+\+ ) [ \t]*+(?![^\r\n]))?                # TOML""",
+    re.DOTALL | re.VERBOSE,
 )
 _COLUMN_RULE = re.compile(r"\s*+(?:-{3,}+(?: ++-{2,}+)++|\+(?:[-=:]{3,}+\+)++)\s*+")
 _HTML_EMPHASIS = re.compile(r"</?(?:em|strong|del)>")
@@ -64,7 +66,7 @@ class _Block:
 
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
-    source = text_of(content, job)
+    source = text_of(content, job, MAX_MARKDOWN)
     front = _FRONT_MATTER.match(source)
     assert front
     head, body = front[0], source[front.end() :]
@@ -193,9 +195,15 @@ def _checked_edits(block: _Block, references: dict[str, Any]) -> list[Edit] | No
     edits = fragment.edits(reader.labels)
     found, wanted = markup(edits), _kinds(_markup([token]))
     if reader.as_html:  # as tags, it is sure to be where it is meant
-        as_html = fragment.edits(reader.labels + reader.as_html)
-        if (meant := markup(as_html)) != found and _kinds(meant) == wanted:
-            return as_html
+        tags = reader.as_html
+        meant = markup(fragment.edits(reader.labels + tags))
+        if meant != found and _kinds(meant) == wanted:
+            for at in reversed(
+                range(0, min(len(tags), 2 * MOST_TRIES), 2)
+            ):  # keep only those that are needed
+                fewer = tags[:at] + tags[at + 2 :]
+                tags = fewer if markup(fragment.edits(reader.labels + fewer)) == meant else tags
+            return fragment.edits(reader.labels + tags)
     return edits if _kinds(found) == wanted else None
 
 

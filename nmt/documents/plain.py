@@ -15,7 +15,7 @@ _LINE = re.compile(
     r"(?P<item>(?:[-*+•◦▪·–—]|\#{1,6}|\(?(?:\d{1,3}(?:\.\d{1,3})*[.)]|[a-z]\))|\[[\dxX ]{1,3}\])[ \t]++)?"
     r"(?P<text>[^\r\n]*+)(?:\r\n?|\n|\Z)"
 )
-_COLUMN_GAP = re.compile(r"[ \t]{3,}+| ?[\t\f\v|│\x85\u2028\u2029] ?")
+_COLUMN_GAP = re.compile(r"[ \t]{3,}+| ?[\t\f\v|│\x85\u2028\u2029] ?|\x1b\[[\d;]*+m")  # or a colour's code
 
 
 class _Line(NamedTuple):

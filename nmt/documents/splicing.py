@@ -21,7 +21,7 @@ _BREAK_IN_QUOTATION = re.compile(r"(?<![ \t])[ \t]*+((?:\r\n?|\n)[ \t>]*+)")
 _BREAK_IN_TEXT = re.compile(r"(?<![ \t])[ \t]*+[\r\n][ \t\r\n]*+")
 # No format takes such a line for a list, a heading or a table.
 _MAY_START_LINE = regex.compile(
-    r"(?:[*_]{1,3}|[\p{Pi}\p{Pf}„\"'(]|\[)?\p{L}(?!\w{0,3}[.)](?:$|\s))|`[^`]|<a "
+    r"""(?:[*_]{1,3}|[\p{Pi}\p{Pf}„"'(]|\[)?\p{L}(?![.)]\Z)|\d++(?![.)])|`[^`]|<(?:[abi]|em|strong|span|code)\b"""
 )
 
 
@@ -73,7 +73,7 @@ class Fragment:
             words += [[word] for word in others]
         joined: list[list[str]] = []
         for word in map("".join, words):
-            if joined and not _MAY_START_LINE.match(f"{word}a" if len(word) > 2 else word):
+            if joined and not _MAY_START_LINE.match(word):
                 joined[-1].append(word)
             else:
                 joined.append([word])
@@ -93,6 +93,7 @@ class Fragment:
         start, end = old[0].start, old[-1].end
         starts, ends = [start, *(each.end() for each in breaks)], [*(each.start() for each in breaks), end]
         lines = [self.source[first:last] for first, last in zip(starts, ends, strict=True)]
+        lines = [part for line in lines for part in line.splitlines() or [""]]  # at hard breaks too
         column = columns(re.split("[\r\n]", self.source[max(start - WIDEST, 0) : start])[-1])
         return wrapped(words, lines, column, breaks[-1][1])
 

@@ -85,8 +85,9 @@ def wrapped(words: Sequence[str], source: Sequence[str], column: int, line_break
     width, parts = max(*widths, NARROWEST_WRAP + indent), [words[0]]
     column += columns(words[0])
     for word in words[1:]:
-        column += 1 + columns(word)
-        breaks = ends_sentence(parts[-1]) and not word[0].islower() if by_sentence else column > width
+        first, *others = word.splitlines() or [""]
+        column += 1 + columns(first)
+        breaks = ends_sentence(parts[-1]) and not word[:1].islower() if by_sentence else column > width
         parts += [line_break if breaks else " ", word]
-        column = indent + columns(word) if breaks else column
+        column = columns(others[-1]) if others else indent + columns(word) if breaks else column
     return "".join(parts)

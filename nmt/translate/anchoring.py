@@ -87,6 +87,8 @@ class Anchorer:
             gains = np.where(own, 1.0, -1.0)  # a pair around one number or placeholder
         first, last = best_run(np.where(free, gains, -np.inf))
         words = [index for index in range(first, last) if self._is_word(index)]
+        if not words and _WORD.search(self.source, start, end):  # the stop has taken the attention
+            words = self._likeliest(gains, [at for at in np.flatnonzero(free).tolist() if self._is_word(at)])
         if not words:
             return first, last
         # Attention on punctuation is vague, so the run has as many marks at its ends as the source's has.
@@ -111,8 +113,11 @@ class Anchorer:
             return target[1]
         if not before or not after:
             return words[-1] + 1 if before else words[0]
-        leans_right = slot.gap[-1] == HIDDEN != slot.gap[0]
-        first, last = best_run(self._shares(*(after if leans_right else before[-1]).span()) - MOSTLY)
+        leans_right = slot.item.kind == Kind.OPEN or slot.gap[-1] == HIDDEN != slot.gap[0]
+        gains = self._shares(*(after if leans_right else before[-1]).span()) - MOSTLY
+        first, last = best_run(gains)
+        if slot.item.kind == Kind.OPEN and first > words[-1]:  # it would open just before the stop
+            first = self._likeliest(gains, words)[0]
         punctuation = self.source[before[-1].end() : slot.start].strip()
         passed = bool(punctuation) and last < len(self.tokens) and not self._is_word(last)
         return first if leans_right else last + passed
@@ -125,6 +130,10 @@ class Anchorer:
             if token.slot:
                 shares[index] = start <= token.slot.start < end
         return shares
+
+    @staticmethod
+    def _likeliest(gains: np.ndarray, tokens: list[int]) -> list[int]:
+        return [max(tokens, key=lambda at: gains[at])] if tokens else []
 
     def _is_word(self, index: int) -> bool:
         return bool(self.tokens[index].slot or _WORD.search(self.tokens[index].text))

@@ -1,7 +1,9 @@
 import os
+from pathlib import Path
 
 import pytest
 
+from check_documents import structure
 from nmt.translate.translator import Translator
 from tests.model.helpers import save_model
 from tests.release1.support import run, write_lines
@@ -26,7 +28,7 @@ def test_a_document_is_translated_with_a_glossary_and_a_memory(document, tmp_pat
     assert (outcome.status, outcome.out) == (0, "")
     assert (
         tmp_path / "out.md"
-    ).read_text() == "# Home\n\nA **dog** sees the [ball](ball.html) and\n{name}.\n"
+    ).read_text() == "# Home\n\nA **dog** sees the [ball](ball.html)\nand {name}.\n"
 
 
 def test_warnings_quote_their_passages(document, tmp_path):
@@ -76,3 +78,14 @@ def test_an_interrupted_translation_leaves_no_file(document, monkeypatch):
     monkeypatch.setattr(Translator, "search", interrupt)
     assert document("in.md", "-o", "out.md").status == 130
     assert sorted(os.listdir()) == ["in.md", "model"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["park.md", "libreoffice.html", "pandoc.docx", "libreoffice.docx"])
+def test_a_trained_model_keeps_the_structure(name, tmp_path):
+    tests = Path(__file__).parents[1]
+    model, sample = tests / "fixtures/release2/augmented/run", tests / "documents/samples" / name
+    assert run("document", model, sample, "-o", tmp_path / name).status == 0
+    before, after = sample.read_bytes(), (tmp_path / name).read_bytes()
+    assert after != before
+    assert structure(name, after) == structure(name, before)

@@ -68,7 +68,8 @@ def test_a_look_and_a_link_go_around_their_words():
     )
     answers = answering({"Ein <g1>roter</g1> <g2>Ball</g2>.": "Un <g2>ballon</g2> <g1>rouge</g1>."})
     assert rewritten(f"<pPr><jc/></pPr>{source}", answers) == (
-        f"<pPr><jc/></pPr>{run('Un ')}{link.format(run('ballon', '<u/>'))}{run(' ')}{run('rouge', '<b/>')}{run('.')}"
+        f"<pPr><jc/></pPr>{run('Un ')}{link.format(run('ballon', '<u/>'))}"
+        f"{run(' ')}{run('rouge', '<b/>')}{run('.')}"
     )
 
 

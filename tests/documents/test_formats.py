@@ -76,12 +76,11 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["a.TXT", "a.md", "a.html"])
-def test_what_is_no_text_or_too_much_is_refused(name, monkeypatch):
+def test_what_is_no_text_or_too_much_is_refused(name):
     assert translated(name, "") == ""
     with pytest.raises(UsageError, match=f"{name}, line 2: not utf-8 text"):
         lines_of(name, b"Hund\nStra\xdfe")
     with pytest.raises(UsageError, match="line 1: not text; if it is UTF-16"):
         lines_of(name, "Hund".encode("utf-16-le"))
-    monkeypatch.setattr(job, "MAX_TEXT", 3)
-    with pytest.raises(UsageError, match="larger than the limit of 3 bytes"):
-        lines_of(name, "Hund")
+    with pytest.raises(UsageError, match="larger than the limit of [25]0?,000,000 bytes"):
+        lines_of(name, bytes(job.MAX_TEXT + 1))

@@ -18,6 +18,7 @@ from tests.documents.translators import MARKUP, answering, between_tags, lines_o
         "{{< ref a >}}\nHUND {% if a %}JA{% endif %} {{ b }} [SIC] [C]{.d} [e]{translate=no}",
         "<div translate=no>\n\na **b** ![c](d 'e')\n\n</div>\n\nF <code>g</code> <b title=H>I</b>",
         "> <details><summary>HUND</summary>\n> A &lt; B\n>\n> KATZE\n",
+        "---\ra: b\r...\rHUND\r\r> KATZE\r",
         "[A][b]\n\n[b]: c\n  'TITEL'\n",
     ],
 )
@@ -51,8 +52,8 @@ def test_a_link_whose_text_is_its_label_keeps_its_target():
 
 
 def test_emphasis_that_its_marks_cannot_give_is_written_as_html():
-    answers = answering({"Ein <g1>Hund</g1> da": "一只<g1>「狗」</g1>在"})
-    assert translated("a.md", "Ein **Hund** da", answers) == "一只<strong>「狗」</strong>在"
+    answers = answering({"Ein <g1>Hund</g1> <g2>da</g2>": "一只<g1>「狗」</g1>在<g2>此</g2>"})
+    assert translated("a.md", "Ein **Hund** *da*", answers) == "一只<strong>「狗」</strong>在*此*"
 
 
 @pytest.mark.parametrize("page", ["a", "# a", "- a", "a\n---", "a|\n-|\n", "[a](b)"])

@@ -34,9 +34,9 @@ def test_lines_that_stand_alone_are_not_joined(text):
 
 
 def test_margins_list_marks_columns_and_line_ends_stay():
-    text = "\ufeffHund\r\n====\r\n\r\n  a) eins \r\n  - zwei\tdrei    vier\r\r> > fünf\n\f"
-    assert lines_of("a.txt", text) == ["Hund", "eins", "zwei", "drei", "vier", "fünf"]
-    assert translated("a.txt", text) == text.upper().replace("A)", "a)")
+    text = "\ufeffHund\r\n====\r\n\r\n  a) eins \r\n  - zwei\tdrei    vier\r\r> > fünf\n\f\x1b[1msechs"
+    assert lines_of("a.txt", text) == ["Hund", "eins", "zwei", "drei", "vier", "fünf", "sechs"]
+    assert translated("a.txt", text) == text.upper().replace("A)", "a)").replace("1M", "1m")
 
 
 def test_a_translation_is_wrapped_as_its_source_was():

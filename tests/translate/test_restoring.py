@@ -193,6 +193,20 @@ def test_tags_go_around_the_aligned_words():
     ]
 
 
+@pytest.mark.parametrize(
+    ("line", "order", "wanted"),
+    [
+        ("Ein Hund sieht <b>5</b> Bälle.", (0, 1, 2, 3, 3), "A dog sees <b>5</b> balls."),
+        ("Ein Hund sieht den <b>Ball</b>.", (0, 1, 2, 3, 3, 4), "A dog sees the <b>ball</b>."),
+    ],
+    ids=["a number takes no word with it", "a word's pair never holds only the stop"],
+)
+def test_vague_attention_does_not_mislead_a_pair(line, order, wanted):
+    result = scripted(order=order).translate([line], protect=True)[0]
+    assert re.search("<b>[^. ]+</b>", result)
+    assert re.sub("</?b>", "", result) == re.sub("</?b>", "", wanted)
+
+
 def test_blocks_and_icu_branches_are_translated_apart():
     lines = [
         "<h1>Haus</h1><p>Ein Hund.<br>Ein Mann.</p>",
