@@ -61,8 +61,10 @@ def run(arguments: argparse.Namespace) -> None:
     translator = Translator.load(arguments.model, device=arguments.device, fast=arguments.fast)
     translator.translate([], **options)  # refuses a bad tag, glossary or memory, whatever the document holds
     doubts: dict[str, list[tuple[str, str]]] = {}
+    counts: list[int] = []
 
     def translate(lines: Sequence[str]) -> list[str]:
+        counts.append(len(lines))
         found = streams.with_progress(translator.search(lines, **options), len(lines), arguments.output)
         answers = []
         for line, (best, *_) in zip(lines, found, strict=True):
@@ -77,6 +79,8 @@ def run(arguments: argparse.Namespace) -> None:
         _write(arguments.output, translate_document(content, job))
     finally:
         limits.log.disabled = False
+    if not any(counts):
+        log.warning(f"{arguments.input} has no text that is to be translated")
     _log(doubts)
 
 

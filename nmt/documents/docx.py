@@ -34,6 +34,11 @@ _DESCRIPTIONS = {
     **dict.fromkeys(("hyperlink", "hlinkClick"), ("tooltip",)),
     **dict.fromkeys(("shape", "rect", "roundrect", "oval", "group"), ("alt", "title")),
 }
+_WARNINGS = {
+    "//w:del | //w:moveFrom": "has tracked changes, and its deleted text is not translated",
+    "//w:altChunk": "includes other files, which are not translated; save it once with Word",
+    "//w:framePr[@w:dropCap != 'none']": "has drop caps, which are translated apart from their words",
+}
 _FILE_NAME = re.compile(r".*\.(?:png|jpe?g|gif|svg|bmp|tiff?|webp|[ew]mf|pdf|eps)", re.IGNORECASE)
 
 
@@ -48,11 +53,10 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
         raise UsageError(f"{job.name} is not a Word document: {error}") from None
     _check_limits(archive, len(content), job.name)
     styles, parts = _parts(archive, job.name)
-    units: list[tuple[str, Paragraph | _Description]] = [
-        (name, unit)
-        for name, root in parts.items()
-        for unit in (*paragraphs(root, styles), *_descriptions(root))
-    ]
+    units: list[tuple[str, Paragraph | _Description]] = []
+    for name, root in parts.items():
+        units += [(name, paragraph) for paragraph in paragraphs(root, styles)]
+        units += [(name, description) for description in _descriptions(root)]
     changed = set()
     for (name, unit), changes in zip(
         units, translate_passages([u.pieces for _, u in units], job), strict=True
@@ -60,8 +64,12 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
         if changes:
             unit.rewrite(changes)
             changed.add(name)
-    if any(next(root.iter("{*}del", "{*}moveFrom"), None) is not None for root in parts.values()):
-        log.warning(f"{job.name} has tracked changes, and its deleted text is not translated")
+    for path, warning in _WARNINGS.items():
+        if any(
+            root.xpath(f"boolean({path})", namespaces={"w": etree.QName(root).namespace or "-"})
+            for root in parts.values()
+        ):
+            log.warning(f"{job.name} {warning}")
     return _packed(archive, {name: parts[name] for name in changed}, job.name) if changed else content
 
 
@@ -114,8 +122,6 @@ def _parts(archive: zipfile.ZipFile, name: str) -> tuple[Styles, dict[str, Eleme
             parts[members[path].filename] = parsed(path)
         elif "/glossary/" not in path:
             styles.read(parsed(path))
-    if any(next(root.iter("{*}altChunk"), None) is not None for root in parts.values()):
-        log.warning(f"{name} includes other files, which are not translated; save it once with Word")
     return styles, parts
 
 

@@ -63,6 +63,7 @@ class Styles:
             return Look()
         seen = {name_of(each): attributes_of(each) for each in run[0] if name_of(each) not in _UNSEEN}
         seen.get("rFonts", {}).pop("hint", None)
+        seen.get("rPrChange", {}).pop("id", None)
         if not seen.get("rFonts"):
             seen.pop("rFonts", None)
         style, role = seen.get("rStyle", {}).get("val"), None
@@ -114,8 +115,8 @@ def with_looks(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> tuple[list[Pi
     weights: Counter[Hashable] = Counter()
     for word in _words(parts):
         letters: Counter[Hashable] = Counter()
-        for _, part in word:
-            letters[leaves[part.start].look.key] += len(part.text)
+        for _, text in word:
+            letters[leaves[text.start].look.key] += len(text.text)
         key = max(letters, key=letters.__getitem__)
         leaf = next(leaves[part.start] for _, part in word if leaves[part.start].look.key == key)
         chosen |= {at: leaf for at, _ in word}
@@ -124,8 +125,10 @@ def with_looks(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> tuple[list[Pi
     usual = next((leaf for leaf in chosen.values() if leaf.look.key == usual_key), Leaf(None))
     marked: list[Piece] = []
     looks: dict[Code, Leaf] = {}
-    opener, waiting = None, []  # spaces and codes belong to a pair only if it goes on after them
-    for at, part in enumerate([*parts, Code(Role.BOUNDARY, 0, 0)]):
+    opener = None
+    waiting: list[Piece] = []  # spaces and codes belong to a pair only if it goes on after them
+    parts.append(Code(Role.BOUNDARY, 0, 0))
+    for at, part in enumerate(parts):
         ends_pair = isinstance(part, Code) and part.role in (Role.OPEN, Role.CLOSE, Role.BOUNDARY)
         if at not in chosen and not ends_pair:
             waiting.append(part)

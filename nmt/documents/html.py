@@ -110,7 +110,7 @@ class _Element(NamedTuple):
     name: str
     code: Code
     pieces: list[Piece]  # that it is among
-    index: int
+    place: int  # there
     translates: bool
 
 
@@ -204,7 +204,7 @@ class HtmlReader:
             return
         code.role, code.opener = Role.CLOSE, element.code
         if element.pieces is pieces and self.translates and (role := _role_of_whole(element)):
-            pieces[element.index :] = [Code(role, element.code.start, code.end)]
+            pieces[element.place :] = [Code(role, element.code.start, code.end)]
 
     def _depth(self, name: str) -> int:
         return (self._depths.get(name) or [-1])[-1]
@@ -222,7 +222,7 @@ def _role_of_whole(element: _Element) -> Role | None:
     """If an inline element that has just been closed is one thing in its sentence."""
     if element.translates and element.name not in ("sub", "sup"):
         return None
-    inside = [piece.text for piece in element.pieces[element.index :] if isinstance(piece, Text)]
+    inside = [piece.text for piece in element.pieces[element.place :] if isinstance(piece, Text)]
     if not element.translates:
         return None if inside else Role.MARK if element.name in _SILENT else Role.WORD
     return Role.SCRIPT if is_script("".join(inside)) else None

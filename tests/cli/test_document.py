@@ -39,6 +39,12 @@ def test_warnings_quote_their_passages(document, tmp_path):
     assert "line" not in err
 
 
+def test_a_document_with_nothing_to_translate_is_copied_with_a_warning(document, tmp_path):
+    (tmp_path / "in.html").write_text("<html translate=no>Hund")
+    assert "in.html has no text that is to be translated" in document("in.html", "-o", "out.html").err
+    assert (tmp_path / "out.html").read_text() == "<html translate=no>Hund"
+
+
 @pytest.mark.parametrize("link", [None, os.link, os.symlink])
 def test_the_input_is_never_overwritten(document, tmp_path, link):
     before = (tmp_path / "in.md").read_bytes()

@@ -122,6 +122,17 @@ def test_deleted_hidden_and_symbol_text_stays(caplog):
     assert "a.docx has tracked changes" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("kind", "warning"), [("framePr", "has drop caps"), ("altChunk", "includes other files")]
+)
+def test_what_cannot_be_translated_well_is_named(kind, warning, caplog):
+    assert lines_of("a.docx", packed(run("a"))) == ["a"]
+    assert not caplog.text
+    namespace = START.split('"')[1]
+    lines_of("a.docx", packed(f'<{kind} xmlns:w="{namespace}" w:dropCap="drop"/>'))
+    assert f"a.docx {warning}" in caplog.text
+
+
 def test_a_range_that_overlaps_a_link_stays_so():
     source = f'{run("a ")}<bookmarkStart id="1"/>{run("b ")}'
     source += f'<hyperlink>{run("c")}<bookmarkEnd id="1"/>{run(" d")}</hyperlink>'

@@ -57,7 +57,7 @@ def test_a_tag_that_comes_twice_or_was_never_sent_is_text():
 
 def test_a_pair_stays_inside_one_that_began_in_an_earlier_sentence(caplog):
     translator = scripted(lambda text: " ".join(reversed(text[:-1].split())) + ".", order=(3, 2, 1, 0))
-    page = "Ein <a>Hund. Eine <b>Frau</b></a> sieht Berlin."
+    page = "Ein <a>Hund. <b>Eine</b> Frau</a> sieht Berlin."
     result = translated("a.html", page, lambda lines: translator.translate(lines, protect=True))
     assert result.index("<a>") < result.index("<b>") < result.index("</b>") < result.index("</a>")
     assert not caplog.text
