@@ -47,6 +47,8 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     source = text_of(content, job._replace(encoding=encoding)).removeprefix("\ufeff")  # msgfmt refuses one
     encoding = codecs.lookup(encoding).name if codecs.lookup(encoding).name == declared else "utf-8"
     entries = list(read_entries(source, job.name, encoding))
+    if not entries:
+        raise UsageError(f"{job.name} holds no message")
     header = next((entry for entry in entries if entry.is_header), PoEntry())
     entries = [entry for entry in entries if not entry.is_header and entry["msgid"] not in CREDITS]
     _check(header["msgstr"], entries, job)
@@ -91,7 +93,13 @@ def _plural_rule(header: str, entries: list[PoEntry], job: DocumentJob) -> str:
         _value(header, "Plural-Forms"),
         [each for each in entries if "msgid_plural" in each.fields],
     )
-    if plurals.plural_forms(stated):
+    full = [each for each in counted if all(form.text for form in each.translations)]
+    if forms := plurals.plural_forms(stated):
+        if odd := [each.line for each in full if len(each.translations) != len(forms)]:
+            log.warning(
+                f"{job.name}, line {odd[0]}: a translation lacks the header's {len(forms)} plural forms, "
+                f"or has more; it is left alone, and msgfmt -c will refuse it ({len(odd):,} in all)"
+            )
         return stated
     if not counted and not stated:
         return ""
@@ -114,6 +122,8 @@ def _blanks(entry: PoEntry, forms: list[plurals.PluralForm]) -> Iterator[_Blank]
     singular, plural, formats = entry["msgid"], entry["msgid_plural"], formats_of(entry.flags)
     if "msgid_plural" not in entry.fields:
         yield from [_Blank("msgstr", singular)] * (not entry["msgstr"] and bool(singular))
+        return
+    if all(each.text for each in entry.translations):  # marking it as fuzzy would put it out of use
         return
     # Russian's singular is also for 21, so it cannot be "One file".
     is_complete = all(each.fitted(singular, plural) for each in formats) and (

@@ -71,7 +71,7 @@ def translate_cues(content: bytes, job: DocumentJob, escape: Callable[[str], str
 
 
 def _spoken(source: str, codes: CodeTable, name: str) -> Iterator[_Spoken]:
-    parts = re.split(r"(\r*\n|\r)", source)
+    parts = re.split(r"(\r{0,2}\n|\r)", source)
     lines, starts = parts[::2], [0, *accumulate(map(len, parts))][::2]
     lines[0] = lines[0].removeprefix("\ufeff")
     for cue in cue_places(lines, name):

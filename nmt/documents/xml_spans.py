@@ -101,7 +101,7 @@ def read_xml(content: bytes, job: DocumentJob) -> tuple[str, XmlSpan, str]:
             done = stack.pop()
             done.inner_end, done.end = start, end
         elif token["text"] or token["data"] is not None:
-            text = (token["text"] or token["data"]).replace("\r\n", "\n")
+            text = re.sub("\r\n?", "\n", token["text"] or token["data"])
             stack[-1].children.append(_decoded(text) if token["text"] else text)
         else:
             prefix, colon, name = (token["name"] or "").rpartition(":")

@@ -32,7 +32,8 @@ def test_a_message_is_translated_in_whole_sentences_and_keeps_its_layout(marked)
 
 
 @pytest.mark.parametrize(
-    "word", ["--farbe=WANN", "-v", "/etc/passwd", "user_name", "setup.py", "main()", "[j/n]", "100%%"]
+    "word",
+    ["--farbe=WANN", "-v", "/etc/passwd", "user_name", "setup.py", "main()", "[j/n]", "100%%", "%m", "%#@n@"],
 )
 def test_what_a_user_must_type_is_not_translated(word):
     assert translated(f"Nimm {word} hier", {"Nimm <x1/> hier": "<x1/> is it"}.get) == f"{word} is it"

@@ -143,6 +143,12 @@ def test_a_plural_that_is_partly_translated_keeps_what_it_has():
     assert result.fuzzy and result.msgstr_plural == {0: "%d pes", 1: "%d HUNDE", 2: "%d HUNDE"}
 
 
+def test_a_whole_translation_with_too_few_forms_is_left_in_use_with_a_warning(caplog):
+    source = HEADER.replace("Language: en", "Plural-Forms: nplurals=3; plural=n%3;")
+    source += PLURAL.format("%d Hund").replace('] ""', '] "%d pes"')
+    assert translated("a.po", source) == source and "line 7: a translation lacks" in caplog.text
+
+
 def test_an_unknown_language_gets_gettexts_default_rule_with_a_warning(caplog):
     assert "nplurals=2; plural=(n != 1);" in translated("a.po", PLURAL.format("Hund"), langs=("de", "bzd"))
     assert "Check it for bzd" in caplog.text
@@ -221,6 +227,7 @@ def test_numeric_escapes_are_bytes_and_a_byte_order_mark_is_dropped():
             HEADER + 'msgid "Hund"\n\nmsgid "Katze"\nmsgstr ""\n',
             "line 8: .*msgid stands where msgstr is expected",
         ),
+        ("", "holds no message"),
         (HEADER + 'msgid "Hund"\n', "ends before its last msgstr"),
         (HEADER + 'msgid "\\q"\nmsgstr ""\n', "line 6: .*no known escape"),
         (
