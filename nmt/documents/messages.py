@@ -31,8 +31,8 @@ _WRAP = regex.compile(r"[ \t]*+\r?\n([#>]?[ \t]*+)")
 _DEFINITION = regex.compile(r".{1,30} = |\S+ - ")
 _ITEM = regex.compile(r"[-*•+]|\d{1,2}[.)] |[a-z]\) ")
 _COMPUTER_WORD = regex.compile(
-    rf"""{_PROTECTED} | (?<![\w.,])\d[\d.,]*+[ ]?%%
-    | (?<!\d)%(?:\d\$)?(?:<PRI\w+>|\#@\w+@|[-+\#'\d.*]*+[A-Za-z](?![a-z]))        # printf's rarer ones
+    rf"""%(?:\d\$)?\#@\w++@ | {_PROTECTED} | (?<![\w.,])\d[\d.,]*+[ ]?%%
+    | (?<!\d)%(?:\d\$)?(?:<PRI\w+>|[-+\#'\d.*]*+[A-Za-z](?![a-z]))                # printf's rarer ones
     | (?<![^\s(\['"`‘“„»«,/|])(?:--?[A-Za-z][-A-Za-z0-9]*+(?:\[?=[-\w]++\]?)?   # --color[=WHEN]
         | ~?\.{{0,2}}(?:/[-\w]++(?:\.\w++)*+){{2,}}+/?)                          # /etc/passwd
     | (?<![\w-])(?:_*+[A-Za-z0-9]++(?:_++[A-Za-z0-9]++)++_*+                     # user_name
@@ -78,7 +78,7 @@ def translate_messages(messages: Sequence[Message], job: DocumentJob) -> list[st
 
 def _paragraphs(message: Message) -> Iterator[_Paragraph]:
     text = message.text
-    if any(found["branch"] for found in patterns.PROTECTED.finditer(text)):  # ICU's syntax must be seen whole
+    if _has_branches(text):
         yield _Paragraph("", [text])
         return
     gaps = [found.span() for found in _GAP.finditer(text)]
@@ -99,6 +99,11 @@ def _paragraphs(message: Message) -> Iterator[_Paragraph]:
         line, read, before = line + gap.count("\n"), end, gap if start else f"\n{gap}"
     paragraph.lines.append(text[read:])
     yield paragraph
+
+
+def _has_branches(text: str) -> bool:
+    """An ICU plural or select, whose syntax the translator must see whole."""
+    return any(found["branch"] for found in patterns.PROTECTED.finditer(text))
 
 
 def _is_aligned(before: str, last: str, indent: str) -> bool:
@@ -123,7 +128,9 @@ def _prepared(paragraph: _Paragraph, codes: CodeTable) -> str:
     parts = paragraph.lines[:1]
     for line in paragraph.lines[1:]:
         parts += ["" if regex.match(r"\p{L}-", parts[-1][-2:]) else gap_between(parts[-1], line), line]
-    text = "".join(parts)
+    text = paragraph.text = "".join(parts)
+    if _has_branches(text):
+        return text
     is_label = len(parts) == 1 and text.count(" ") < LONGEST_LABEL and text.count("_") + text.count("&") == 1
     if is_label and (key := _ACCESS_KEY.search(text)):
         paragraph.key = text[key.start() : key.end() + 1]

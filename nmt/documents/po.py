@@ -27,7 +27,6 @@ log = logging.getLogger(__name__)
 # GNOME and KDE ask here for the translator's own name.
 CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emails"}
 _CHARSET = re.compile(r"(?i)Content-Type:[^\n]{0,100}?charset=([\w.:-]+)")
-_MARKS = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16", codecs.BOM_UTF8: "utf-8"}
 
 
 class _Blank(NamedTuple):
@@ -42,10 +41,8 @@ class _Blank(NamedTuple):
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
     declared = _declared(content)
-    encoding = next((name for mark, name in _MARKS.items() if content.startswith(mark)), None)
-    encoding = encoding or job.encoding or declared
-    source = text_of(content, job._replace(encoding=encoding)).removeprefix("\ufeff")  # msgfmt refuses one
-    encoding = codecs.lookup(encoding).name if codecs.lookup(encoding).name == declared else "utf-8"
+    source = text_of(content, job, declared).removeprefix("\ufeff")  # msgfmt refuses one
+    encoding = declared if codecs.lookup(job.encoding or declared).name == declared else "utf-8"
     entries = list(read_entries(source, job.name, encoding))
     if not entries:
         raise UsageError(f"{job.name} holds no message")
@@ -61,8 +58,8 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     if new.encode(encoding, "replace").decode(encoding) != new:
         log.warning(f"{job.name}: {encoding} cannot hold the translations, so the result is in UTF-8")
         encoding = "utf-8"
-    edits += _completed(header, rule, encoding, newline, job)
-    return spliced(source, sorted(edits)).encode(encoding)
+    edits = _completed(header, rule, encoding, newline, job) + edits
+    return spliced(source, sorted(edits, key=lambda edit: edit.start)).encode(encoding)
 
 
 def _declared(content: bytes) -> str:

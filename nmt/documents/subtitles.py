@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.data.formats.subtitles import cue_places
+from nmt.data.formats.subtitles import CuePlace, cue_places
 from nmt.documents.coded import ANY_CODE, CodeTable, character_of, translate_coded
 from nmt.documents.inline import Role
 from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.splicing import Edit, spliced
 from nmt.documents.spreading import spread
-from nmt.documents.turns import TAG, Turn, turns_of
+from nmt.documents.turns import TAG, Turn, shown, turns_of
 from nmt.documents.wrapping import ends_sentence
 from nmt.errors import UsageError
 from nmt.text.profile import SideProfile
@@ -26,6 +26,7 @@ LONG_PAUSE, SHORT_PAUSE = 5.0, 1.5
 OVERLAP = 0.5  # seconds; cues that share more are shown together
 MOST_CUES = 6  # of a sentence; further on, its translation would drift from the sound
 LONGEST_CUE = 5000  # characters
+ROLLING = 0.6  # of the cues start with the last line of the one before
 PUNCTUATED = 0.1  # if fewer turns end in a stop, the lack of one means nothing
 
 _LINK_AFTER = re.compile(r"(?:\.\.\.|…|(?<=[ ,])[-–])\Z")
@@ -50,41 +51,62 @@ class _Part(NamedTuple):
 
 def translate_cues(content: bytes, job: DocumentJob, escape: Callable[[str], str]) -> bytes:
     source, codes = text_of(content, job), CodeTable(job.name, escape)
-    spoken = list(_spoken(source, codes, job.name))
+    spoken, repeats = _spoken(source, codes, job.name)
     splitter = SentenceSplitter(SideProfile(), job.source_language or "src")
     sentences = [each for run in _runs(spoken) for each in _sentences(run, splitter, codes)]
     texts = [_joined([part.text for part in parts]) for parts in sentences]
-    shares: dict[_Spoken, list[tuple[str, str]]] = {}
+    shares: dict[_Spoken, list[str]] = {}
+    changed: set[_Spoken] = set()
     answers = translate_coded([(text, codes) for text in texts], job)
     for parts, text, answer in zip(sentences, texts, answers, strict=True):
         sources = [part.text for part in parts]
-        for part, share in zip(
-            parts, sources if answer == text else _shares(answer, sources, codes), strict=True
-        ):
-            shares.setdefault(part.spoken, []).append((part.text, share))
-    edits = []
-    for (turn, offset, *_), pairs in shares.items():
-        if any(old != new for old, new in pairs):
-            text = turn.written(_joined([new for _, new in pairs]), codes)
-            edits.append(Edit(offset + turn.start, offset + turn.end, text))
-    return spliced(source, edits).encode()
+        spread_out = sources if answer == text else _shares(answer, sources, codes)
+        for part, share in zip(parts, spread_out, strict=True):
+            shares.setdefault(part.spoken, []).append(share)
+            changed.update([part.spoken] * (share != part.text))
+    new = {each: _joined(shares[each]) for each in changed}
+    new |= {each: ANY_CODE.sub("", new[first]) for each, first in repeats.items() if first in new}
+    edits = [
+        Edit(offset + turn.start, offset + turn.end, turn.written(text, codes))
+        for (turn, offset, *_), text in new.items()
+    ]
+    return spliced(source, sorted(edits)).encode()
 
 
-def _spoken(source: str, codes: CodeTable, name: str) -> Iterator[_Spoken]:
+def _spoken(source: str, codes: CodeTable, name: str) -> tuple[list[_Spoken], dict[_Spoken, _Spoken]]:
+    """The turns. Apart from them, those that only show an earlier one again, as rolling captions do."""
     parts = re.split(r"(\r{0,2}\n|\r)", source)
     lines, starts = parts[::2], [0, *accumulate(map(len, parts))][::2]
     lines[0] = lines[0].removeprefix("\ufeff")
-    for cue in cue_places(lines, name):
-        if cue.first >= cue.last:
-            continue
-        offset = starts[cue.first]
-        body = source[offset : starts[cue.last - 1] + len(lines[cue.last - 1])].rstrip()
+    cues = [
+        (cue, rows)
+        for cue in cue_places(lines, name)
+        if (rows := [at for at in range(cue.first, cue.last) if lines[at].strip()])
+    ]
+
+    def turns(cue: CuePlace, first: int, last: int) -> list[_Spoken]:
+        body = source[starts[first] : starts[last] + len(lines[last])]
         if len(body) > LONGEST_CUE:
             raise UsageError(
                 f"{name}, line {cue.first}: a cue is longer than the limit of {LONGEST_CUE:,} characters"
             )
-        for turn in turns_of(body, parts[2 * cue.first - 1], codes):
-            yield _Spoken(turn, offset, cue.start, cue.end)
+        found = turns_of(body, parts[2 * cue.first - 1], codes)
+        return [_Spoken(turn, starts[first], cue.start, cue.end) for turn in found]
+
+    words = [shown(line).split() for line in lines]
+    rolled = {rows[0] for (_, earlier), (_, rows) in pairwise(cues) if words[rows[0]] == words[earlier[-1]]}
+    if len(rolled) < ROLLING * len(cues) or all(len(rows) == 1 for _, rows in cues):
+        return [each for cue, rows in cues for each in turns(cue, rows[0], rows[-1])], {}
+    spoken: list[_Spoken] = []
+    repeats: dict[_Spoken, _Spoken] = {}
+    latest: list[_Spoken] = []
+    for cue, row in ((cue, row) for cue, rows in cues for row in rows):
+        found = turns(cue, row, row)
+        if row in rolled and len(found) == len(latest):
+            repeats.update(zip(found, latest, strict=True))
+        else:
+            spoken += (latest := found)
+    return spoken, repeats
 
 
 def _runs(spoken: list[_Spoken]) -> Iterator[list[_Spoken]]:

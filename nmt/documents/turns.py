@@ -15,7 +15,7 @@ from nmt.text.sentences import TERMINALS
 from nmt.text.words import CLOSERS, HIDDEN, UNSPACED_CHARACTER, gap_between
 
 LINE_WIDTH = 42  # columns, as most broadcasters' guides have it
-NARROWEST = 20  # what is left of it beside other text on the line
+MOST_BESIDE = 20  # of those that count as taken by other text on a turn's line
 
 TAG = re.compile(
     r"<rt>[^<>]*+(?:</rt>)?|</?[A-Za-z][^<>\r\n]*+>|<\d[\d:.]{4,13}>|\{(?:\\|[A-Za-z]:)[^{}\r\n]*+\}"
@@ -48,6 +48,8 @@ class Turn:
     line_break: str = ""  # with the tags that go around each line
     marks: list[tuple[float, str]] = field(default_factory=list)  # other tags, by how much text is before
     width: int = LINE_WIDTH
+    before: int = 0  # columns of other text on its first line
+    after: int = 0  # and on its last
 
     @property
     def text(self) -> str:
@@ -59,7 +61,10 @@ class Turn:
 
     def written(self, text: str, codes: CodeTable) -> str:
         """Wrapped, and with each mark at the edge of a word."""
-        text = "\n".join(rewrapped(text, self.lines, self.width))
+        before, after = "_" * self.before, "_" * self.after
+        sources = (before + "\n".join(self.lines) + after).split("\n")
+        text = "\n".join(rewrapped(before + text + after, sources, self.width))
+        text = text[self.before : len(text) - self.after]
         edges = [at for at in range(len(text)) if _starts_word(text, at)] + [len(text)]
         parts, read, edge = [], 0, 0
         for share, tag in self.marks:
@@ -92,10 +97,10 @@ def turns_of(body: str, newline: str, codes: CodeTable) -> Iterator[Turn]:
     width = max(LINE_WIDTH, *(width_of(shown(line)) for line in body.splitlines() or [""]))
     for (_, start), (end, _) in pairwise([(0, 0), *sorted(cuts), (len(body), 0)]):
         if text := _TEXT.search(masked, start, max(start, end)):
-            turn = Turn(body, *text.span(), line_break=newline)
+            turn = Turn(body, *text.span(), line_break=newline, width=width)
             _read(turn, masked, start, end, codes)
-            beside = re.split("[\r\n]", body[: turn.start])[-1] + re.split("[\r\n]", body[turn.end :])[0]
-            turn.width = max(width - width_of(shown(beside)), NARROWEST)
+            beside = re.split("[\r\n]", body[: turn.start])[-1], re.split("[\r\n]", body[turn.end :])[0]
+            turn.before, turn.after = (min(width_of(shown(each)), MOST_BESIDE) for each in beside)
             yield turn
 
 

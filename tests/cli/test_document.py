@@ -95,3 +95,16 @@ def test_a_trained_model_keeps_the_structure(name, tmp_path):
     before, after = sample.read_bytes(), (tmp_path / name).read_bytes()
     assert after != before
     assert structure(name, after) == structure(name, before)
+
+
+def test_a_template_becomes_a_catalogue_with_the_memorys_translations(document, tmp_path):
+    write_lines(tmp_path / "in.pot", ['msgid "%d Hüte\\n"', 'msgstr ""', 'msgid "Ein Hund"', 'msgstr ""'])
+    write_lines(tmp_path / "memory.tsv", ["%d Hüte\t%d caps"])
+    assert document("in.pot", "-o", "en.po", "--memory", "memory.tsv").status == 0
+    text = (tmp_path / "en.po").read_text()
+    assert '"Language: en\\n"' in text and 'msgstr "%d caps\\n"' in text and 'msgstr "A dog"' in text
+
+
+def test_subtitles_are_not_written_under_another_formats_name(document, tmp_path):
+    write_lines(tmp_path / "in.srt", ["1", "00:00:01,000 --> 00:00:02,000", "Ein Hund"])
+    assert "the translation is in the input's format" in document("in.srt", "-o", "out.vtt").err

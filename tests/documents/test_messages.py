@@ -54,6 +54,11 @@ def test_an_access_key_is_taken_out_and_given_to_a_letter_of_the_translation(tex
     assert translated(text, {line: answer}.__getitem__) == result
 
 
+def test_the_cases_of_a_select_reach_the_translator_as_they_are():
+    text = "{a, select, no_dog {Kein Hund} one_dog {Ein Hund}}"
+    assert translated(text, {text: "done"}.__getitem__) == "done"
+
+
 def test_no_line_ends_inside_a_placeholder():
     source = (
         "Ein Mann mit einem roten Hut sitzt auf einer Bank\nund liest eine Zeitung und noch eine Zeitung."

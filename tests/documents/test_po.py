@@ -9,7 +9,7 @@ from babel.messages.plurals import PLURALS
 
 from nmt.documents.plurals import plural_forms, rule_of
 from nmt.errors import UsageError
-from tests.documents.scripts import asked, shouted, the_whole_way, translated
+from tests.documents.line_scripts import asked, shouted, the_whole_way, translated
 
 needs_gettext = pytest.mark.skipif(not shutil.which("msgfmt"), reason="needs gettext's tools")
 
@@ -104,6 +104,11 @@ def test_the_plural_rule_that_msginit_wrote_is_kept():
 @needs_gettext
 def test_a_file_without_a_header_gets_one():
     assert compiled(translated("a.po", PLURAL.format("%d Bär"))).ngettext("%d Bär", "", 1) == "%d BÄR"
+
+
+def test_the_first_message_is_marked_and_not_a_new_header():
+    result = polib.pofile(translated("a.po", 'msgid "Hund"\nmsgstr ""\n'))
+    assert result[0].fuzzy and not result.metadata_is_fuzzy
 
 
 def test_each_form_agrees_with_its_own_counts():

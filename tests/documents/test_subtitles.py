@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt.errors import UsageError
-from tests.documents.scripts import asked, the_whole_way, translated
+from tests.documents.line_scripts import asked, the_whole_way, translated
 
 SRT = """\
 1
@@ -181,6 +181,20 @@ def test_times_inside_a_cue_stay_in_it_and_in_order():
         "Two <00:00.500><c>children</c> <00:01.000><c>play</c>",
         "soccer.",
     ]
+
+
+def test_rolling_captions_are_translated_once_and_roll_on():
+    def rolling(one, two, three):
+        return [one, one, f"{one}\n{two}", two, f"{two}\n{three}", three]
+
+    source = cues(*rolling("ein mann", "sitzt auf", "der bank"))
+    result = translated("a.srt", source, {"ein mann sitzt auf der bank": "some lady sits upon this bench"})
+    assert texts_of(result) == rolling("some lady", "sits upon", "this bench")
+
+
+def test_a_label_takes_room_from_the_first_line_only():
+    source = cues("[Anna] Nein.\nWenn ich nicht zahle, holen sie mich ab.")
+    assert translated("a.srt", source) == source.upper()
 
 
 def test_a_cue_that_starts_with_a_line_of_one_space_is_translated():

@@ -6,7 +6,7 @@ import pytest
 from nmt.data.formats.sides import ReadOptions
 from nmt.data.formats.xliff import read_xliff
 from nmt.errors import UsageError
-from tests.documents.scripts import asked, the_whole_way, translated
+from tests.documents.line_scripts import asked, the_whole_way, translated
 
 MARKS = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
 MARKS_2 = 'state="translated" subState="nmt:needs-review"'
