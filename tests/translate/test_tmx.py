@@ -5,7 +5,7 @@ import pytest
 from nmt.cli.main import main
 from nmt.text.language_codes import standard_code
 from tests.model.helpers import save_model
-from tests.search.helpers import learned_model
+from tests.search.helpers import learned_model, random_model
 
 LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
@@ -15,8 +15,8 @@ def translate(tmp_path, monkeypatch, capsys):
     """Runs the command on the given text, with a model of the given languages. Returns what it printed."""
     monkeypatch.chdir(tmp_path)
 
-    def run(text, *flags, langs=("de", "en"), status=0):
-        model = learned_model()
+    def run(text, *flags, langs=("de", "en"), status=0, model=None):
+        model = model or learned_model()
         model.card = model.card.model_copy(update={"langs": langs})
         save_model(model, tmp_path / "model")
         (tmp_path / "lines").write_text(text, encoding="utf-8")
@@ -37,6 +37,11 @@ def test_each_line_with_text_is_a_unit_that_is_marked_as_a_machines(translate):
     assert [unit.get("creationid") for unit in root.iter("tu")] == ["MT!", "MT!"]
     assert [side.get(LANG) for side in root.iter("tuv")] == ["de", "en-GB"] * 2
     assert root.find("header").get("srclang") == "de"
+
+
+def test_a_source_tag_is_no_part_of_a_unit(translate):
+    tmx = translate("<bt> hund\n", "--format", "tmx", "--prefix", "a", model=random_model(tags=("<bt>",))).out
+    assert [source for source, _ in units(tmx)] == ["hund"]
 
 
 def test_no_lines_give_a_memory_without_units(translate):
