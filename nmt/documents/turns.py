@@ -86,7 +86,8 @@ def _starts_word(text: str, at: int) -> bool:
 
 
 def shown(text: str) -> str:
-    return _ENTITY.sub(lambda found: html.unescape(found[0]), TAG.sub("", text))
+    """A line end that is written as an entity is a space, or it could end the cue."""
+    return _ENTITY.sub(lambda found: re.sub("[\r\n]", " ", html.unescape(found[0])), TAG.sub("", text))
 
 
 def turns_of(body: str, newline: str, codes: CodeTable) -> Iterator[Turn]:

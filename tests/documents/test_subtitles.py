@@ -192,6 +192,10 @@ def test_rolling_captions_are_translated_once_and_roll_on():
     assert texts_of(result) == rolling("some lady", "sits upon", "this bench")
 
 
+def test_a_line_end_in_an_entity_does_not_end_the_cue():
+    assert translated("a.vtt", cues("Ein&#10;&#10;Hund")) == cues("EIN HUND")
+
+
 def test_a_label_takes_room_from_the_first_line_only():
     source = cues("[Anna] Nein.\nWenn ich nicht zahle, holen sie mich ab.")
     assert translated("a.srt", source) == source.upper()
