@@ -41,7 +41,8 @@ class _Blank(NamedTuple):
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
     declared = _declared(content)
-    source = text_of(content, job, declared).removeprefix("\ufeff")  # msgfmt refuses one
+    source = text_of(content, job._replace(encoding=job.encoding or declared))
+    source = source.removeprefix("\ufeff")  # msgfmt refuses one
     encoding = declared if codecs.lookup(job.encoding or declared).name == declared else "utf-8"
     entries = list(read_entries(source, job.name, encoding))
     if not entries:

@@ -102,7 +102,7 @@ def turns_of(body: str, newline: str, codes: CodeTable) -> Iterator[Turn]:
             _read(turn, masked, start, end, codes)
             beside = re.split("[\r\n]", body[: turn.start])[-1], re.split("[\r\n]", body[turn.end :])[0]
             turn.before, turn.after = (min(width_of(shown(each)), MOST_BESIDE) for each in beside)
-            yield turn
+            yield from [turn] * bool(turn.lines)
 
 
 def _read(turn: Turn, masked: str, first: int, last: int, codes: CodeTable) -> None:
@@ -120,7 +120,10 @@ def _read(turn: Turn, masked: str, first: int, last: int, codes: CodeTable) -> N
         if body[first : turn.start].rstrip().endswith(opening) and body[turn.end : last].lstrip().startswith(
             closing
         ):
-            turn.lines, turn.line_break = [codes.text(shown(body[start:end])) for start, end in lines], seam
+            turn.lines = [
+                codes.text(line) for start, end in lines if (line := shown(body[start:end]).strip())
+            ]
+            turn.line_break = seam
             return
     tags = list(TAG.finditer(body, first, last))
     pairs = (
@@ -140,7 +143,7 @@ def _read(turn: Turn, masked: str, first: int, last: int, codes: CodeTable) -> N
         if tag.start() not in characters and not _RUBY.match(tag[0]):
             marks.append((size, tag[0]))
     text = "".join([*parts, codes.text(shown(body[read : turn.end]))])
-    turn.lines = [line.strip() for line in re.split("[\r\n]+", text)]
+    turn.lines = [line.strip() for line in re.split("[\r\n]+", text) if line.strip()]
     turn.marks = [(at / max(len(ANY_CODE.sub("", text)), 1), tag) for at, tag in marks]
 
 

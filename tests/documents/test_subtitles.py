@@ -193,7 +193,7 @@ def test_rolling_captions_are_translated_once_and_roll_on():
 
 
 def test_a_line_end_in_an_entity_does_not_end_the_cue():
-    assert translated("a.vtt", cues("Ein&#10;&#10;Hund")) == cues("EIN HUND")
+    assert translated("a.vtt", cues("&#10;\nEin&#10;&#10;Hund")) == cues("EIN HUND")
 
 
 def test_a_label_takes_room_from_the_first_line_only():
