@@ -1,0 +1,94 @@
+// The drop zone, and the list of translated documents.
+
+import { byId } from "./elements.js";
+import { pair } from "./languages.js";
+import { fetchDocument, NEEDS_KEY, Problem } from "./server.js";
+
+const waitingForKey = new Set();
+let settings = null;
+let turn = Promise.resolve(); // documents go one at a time, so that many cannot fill the server's queue
+
+const megabytes = (bytes) => `${(bytes / 2 ** 20).toLocaleString("en", { maximumSignificantDigits: 3 })} MiB`;
+
+function check(file) {
+  if (!settings.suffixes.some((suffix) => file.name.toLowerCase().endsWith(suffix))) {
+    throw new Problem(`This kind of file cannot be translated. These can: ${settings.suffixes.join(" ")}`);
+  }
+  if (file.size > settings.fileBytes) throw new Problem(`The file is over the limit of ${megabytes(settings.fileBytes)}.`);
+}
+
+function addDocument(file) {
+  const row = byId("document").content.firstElementChild.cloneNode(true);
+  const part = (name) => row.querySelector(`.${name}`);
+  const [chosen, request, link] = [pair, new AbortController(), part("download")];
+  const languages = `${chosen.source.name} to ${chosen.target.name}`;
+
+  function show(state, text, mayRetry = false) {
+    row.dataset.state = state;
+    part("state").textContent = text;
+    part("again").hidden = !mayRetry;
+    link.hidden = state !== "ready";
+  }
+
+  async function translate() {
+    waitingForKey.delete(translate);
+    show("busy", `Translating from ${languages}…`);
+    try {
+      check(file);
+      const mine = turn.then(() => fetchDocument(file, chosen, request.signal));
+      turn = mine.catch(() => {});
+      // As mere bytes, so that a translated web page can never be opened as a part of this one.
+      link.href = URL.createObjectURL(new Blob([await mine], { type: "application/octet-stream" }));
+      link.download = file.name.replace(/\.[^.]*$/, (suffix) => `.${chosen.target.code}${suffix}`);
+      link.ariaLabel = `Download ${link.download}`;
+      show("ready", `Translated from ${languages}`);
+    } catch (problem) {
+      if (request.signal.aborted) return;
+      if (problem.status === NEEDS_KEY) waitingForKey.add(translate);
+      show("failed", problem.message, problem.mayPass);
+    }
+  }
+
+  part("name").textContent = file.name;
+  part("again").onclick = () => {
+    part("remove").focus();
+    translate();
+  };
+  part("remove").ariaLabel = `Remove ${file.name}`;
+  part("remove").onclick = () => {
+    request.abort();
+    waitingForKey.delete(translate);
+    URL.revokeObjectURL(link.href);
+    row.remove();
+    byId("file").focus();
+  };
+  byId("documents").append(row);
+  row.scrollIntoView({ block: "nearest" });
+  translate();
+}
+
+export function resumeDocuments() {
+  for (const translate of [...waitingForKey]) translate();
+}
+
+export function setUpDocuments(served) {
+  settings = served;
+  const input = byId("file");
+  input.disabled = false;
+  input.accept = settings.suffixes.join(",");
+  byId("formats").textContent = `${settings.suffixes.join(" ")} · up to ${megabytes(settings.fileBytes)}`;
+  input.onchange = () => {
+    [...input.files].forEach(addDocument);
+    input.value = "";
+  };
+}
+
+// The whole window takes files. Left to itself, the browser would leave the page for one that missed the zone.
+for (const name of ["dragover", "dragleave", "drop"]) {
+  addEventListener(name, (event) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    document.body.classList.toggle("dragging", name === "dragover");
+    if (name === "drop" && settings) [...event.dataTransfer.files].forEach(addDocument);
+  });
+}
