@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import suppress
 
 os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # as the command does; torch reads it on import
@@ -10,6 +11,8 @@ from nmt.backends.native.build import BuildError, build
 from nmt.backends.native.library import load_library, usable_sets
 from tests.training.helpers import Tiny
 
+CHROMIUM, DRIVER = shutil.which("chromium") or shutil.which("chromium-browser"), shutil.which("chromedriver")
+OFFLINE = ["disable-background-networking", "disable-component-update", "disable-sync", "disable-quic"]
 GPU = torch.cuda.is_available()
 if not GPU:
     os.environ["TRITON_INTERPRET"] = "1"  # kernels then run on CPU tensors
@@ -46,3 +49,18 @@ def unbroken(tmp_path_factory):
     tiny = Tiny.create(tmp_path_factory.mktemp("unbroken"))
     assert tiny.train() == 0
     return tiny.run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    webdriver = pytest.importorskip("selenium.webdriver")
+    if not (CHROMIUM and DRIVER):
+        pytest.skip("needs Chromium and chromedriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = CHROMIUM
+    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    for flag in ["headless", "disable-gpu", "disable-dev-shm-usage", *OFFLINE, *["no-sandbox"] * as_root]:
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
+        yield driver

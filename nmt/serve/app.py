@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from nmt import __version__
-from nmt.serve import apy, files, libretranslate, openapi
+from nmt.serve import apy, files, libretranslate, openapi, page_routes
 from nmt.serve.fields import read_fields
 from nmt.serve.guard import FILE_PATH, Guard
 from nmt.serve.refusals import Refusal
@@ -43,6 +43,7 @@ ROUTES = [
     Route("/health", health),
     Route("/openapi.json", openapi.description),
     Route("/docs", openapi.page),
+    *page_routes.ROUTES,
 ]
 
 

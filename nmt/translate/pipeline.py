@@ -118,8 +118,10 @@ class Pipeline:
                 ends = self._preparer.ends(sentence.text, sentence.lifted, True) if encoded else []
                 parts = self._preparer.divided(sentence, ends or even_cuts(sentence.text, load), None)
                 if len(parts) > 1:
-                    line.cut_from = max(line.cut_from, len(ids) * (len(ids) > longest and not ends))
+                    cut_from = max(sentence.cut_from, len(ids) * (len(ids) > longest and not ends))
+                    line.cut_from = max(line.cut_from, cut_from)
                     for part in parts:
+                        part.cut_from = cut_from
                         self._add(line, jobs, part, number)
                     return
             task = SearchTask(ids, () if jobs else self._prefix, terms, (number, len(jobs)))

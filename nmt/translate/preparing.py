@@ -36,6 +36,7 @@ class SourceSentence:
     case: Case = Case.USUAL
     unstopped: bool = False  # it lacks the final stop that the training text has, and so must its translation
     stop: str = ""  # that it is given
+    cut_from: int = 0  # the pieces of the too long sentence that this is a part of
 
     def as_given(self) -> str:
         return put_back(self.text, (item.text for item in self.lifted))

@@ -1,28 +1,5 @@
-import os
-import shutil
-
-import pytest
-
 from nmt.cli.main import main
 from tests.reporting.helpers import ARABIC, CHINESE, SCRIPT, VIETNAMESE, train_two_runs
-
-webdriver = pytest.importorskip("selenium.webdriver")
-CHROMIUM, DRIVER = shutil.which("chromium") or shutil.which("chromium-browser"), shutil.which("chromedriver")
-OFFLINE = ["disable-background-networking", "disable-component-update", "disable-sync", "disable-quic"]
-
-
-@pytest.fixture
-def browser():
-    if not (CHROMIUM and DRIVER):
-        pytest.skip("needs Chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = CHROMIUM
-    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in ["headless", "disable-gpu", "disable-dev-shm-usage", *OFFLINE, *["no-sandbox"] * as_root]:
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
-        yield driver
 
 
 def visible_axis_names(browser):

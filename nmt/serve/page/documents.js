@@ -2,13 +2,13 @@
 
 import { byId } from "./elements.js";
 import { pair } from "./languages.js";
-import { fetchDocument, NEEDS_KEY, Problem } from "./server.js";
+import { fetchDocument, Problem } from "./server.js";
 
 const waitingForKey = new Set();
 let settings = null;
 let turn = Promise.resolve(); // documents go one at a time, so that many cannot fill the server's queue
 
-const megabytes = (bytes) => `${(bytes / 2 ** 20).toLocaleString("en", { maximumSignificantDigits: 3 })} MiB`;
+const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumSignificantDigits: 3 })} MB`;
 
 function check(file) {
   if (!settings.suffixes.some((suffix) => file.name.toLowerCase().endsWith(suffix))) {
@@ -44,7 +44,7 @@ function addDocument(file) {
       show("ready", `Translated from ${languages}`);
     } catch (problem) {
       if (request.signal.aborted) return;
-      if (problem.status === NEEDS_KEY) waitingForKey.add(translate);
+      if (problem.needsKey) waitingForKey.add(translate);
       show("failed", problem.message, problem.mayPass);
     }
   }

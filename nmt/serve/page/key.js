@@ -4,29 +4,43 @@ import { byId, recall, remember } from "./elements.js";
 
 const form = byId("key-form");
 const input = byId("key");
-const KEPT = "Ask whoever runs it. Only this tab remembers the key.";
 
 export let key = recall("key");
 
-export function askForKey({ refused = false, focus = false } = {}) {
+function prompt(fault) {
   form.hidden = false;
   byId("change-key").hidden = false;
-  byId("key-note").textContent = refused ? "The server refused that key. Check it and try again." : KEPT;
-  input.setAttribute("aria-invalid", refused);
-  if (focus) input.focus();
+  byId("key-note").textContent = fault ?? "Ask whoever runs it. Only this tab remembers the key.";
+  input.ariaInvalid = Boolean(fault);
 }
 
-export function setUpKey(required, onChange) {
+export const askForKey = () => prompt(key ? "The server refused that key. Check it and try again." : null);
+
+// `tryKey` makes a request, and throws if it fails.
+export function setUpKey(required, tryKey, onAccepted) {
   byId("change-key").hidden = !required;
-  byId("change-key").onclick = () => askForKey({ focus: true });
-  form.onsubmit = (event) => {
+  byId("change-key").onclick = () => {
+    if (form.hidden) prompt(null);
+    else form.hidden = true;
+    input.focus();
+  };
+  form.onsubmit = async (event) => {
     event.preventDefault();
     key = input.value.trim();
+    input.select();
+    try {
+      await tryKey();
+    } catch (problem) {
+      return problem.needsKey || prompt(problem.message);
+    }
     remember("key", key);
     input.value = "";
+    if (form.contains(document.activeElement)) byId("source").focus();
     form.hidden = true;
-    byId("source").focus();
-    onChange();
+    onAccepted();
   };
-  if (required && !key) askForKey({ focus: !byId("source").value });
+  if (required && !key) {
+    askForKey();
+    if (!byId("source").value) input.focus();
+  }
 }

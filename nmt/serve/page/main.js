@@ -6,7 +6,7 @@ import { byId, counted } from "./elements.js";
 import { setUpKey } from "./key.js";
 import { pair, setUpLanguages } from "./languages.js";
 import { closeDetails, doubtfulSentences, setUpSentences, showTranslation, translatedText } from "./sentences.js";
-import { fetchSentences, fetchSettings, NEEDS_KEY, Problem } from "./server.js";
+import { fetchSentences, fetchSettings, Problem } from "./server.js";
 
 // In milliseconds. An input method's unfinished word waits longer, but not for ever: some phones' keyboards
 // never finish the last word.
@@ -22,7 +22,7 @@ let timer = 0;
 const state = () => byId("target").dataset.state;
 
 function setState(name, problem = null) {
-  const said = problem && problem.status !== NEEDS_KEY;
+  const said = problem && !problem.needsKey;
   byId("target").dataset.state = name;
   byId("translation").ariaBusy = name === "busy";
   if (name === "busy") return; // what is said stays until there is news
@@ -31,6 +31,10 @@ function setState(name, problem = null) {
   byId("retry").hidden = !problem?.mayPass;
   byId("copy").hidden = name !== "ready" || !translatedText();
   byId("status").textContent = problem ? (said ? "Your text is kept." : problem.message) : summary();
+}
+
+function refreshStatus() {
+  if (state() === "ready") setState("ready");
 }
 
 function summary() {
@@ -106,7 +110,7 @@ async function copy() {
     if (copied) getSelection().removeAllRanges();
   }
   byId("status").textContent = copied ? "Copied" : "The browser refused to copy. The translation is selected for you.";
-  if (copied) setTimeout(() => state() === "ready" && setState("ready"), 2000);
+  if (copied) setTimeout(refreshStatus, 2000);
 }
 
 function setUp(served) {
@@ -115,7 +119,8 @@ function setUp(served) {
   setSourceLanguage(pair.source);
   showCount(settings.characters);
   setUpDocuments(settings);
-  setUpKey(settings.keyRequired, () => {
+  const tryKey = () => fetchSentences([], pair, 0);
+  setUpKey(settings.keyRequired, tryKey, () => {
     translate();
     resumeDocuments();
   });
@@ -125,7 +130,7 @@ setUpEditor((composing) => {
   supersede();
   timer = setTimeout(translate, composing ? COMPOSING_PAUSE : TYPING_PAUSE);
 });
-setUpSentences(() => setState("ready"));
+setUpSentences(refreshStatus);
 byId("copy").onclick = copy;
 byId("retry").onclick = () => {
   byId("translation").focus();

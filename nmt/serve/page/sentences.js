@@ -6,6 +6,7 @@ import { setLanguage } from "./languages.js";
 import { fetchSentences } from "./server.js";
 
 const ALTERNATIVES = 4;
+const ENGLISH = { lang: "en", dir: "ltr", translate: "yes" };
 const output = byId("translation");
 const details = byId("details");
 
@@ -19,9 +20,12 @@ const choices = new Map();
 
 const current = (place) => choices.get(place.name) ?? place.sentence;
 
+// A sentence for which the model wrote nothing has no gap of its own, but its alternative needs one.
+const before = (place) => place.sentence.before || (place.index && !place.sentence.text && current(place).text ? " " : "");
+
 export function translatedText() {
   const lines = shown.answers.map(() => "");
-  for (const place of places.values()) lines[place.row] += place.sentence.before + current(place).text;
+  for (const place of places.values()) lines[place.row] += before(place) + current(place).text;
   return lines.map((line, row) => line + shown.answers[row].after).join("\n");
 }
 
@@ -33,14 +37,13 @@ const warningNodes = (warnings) =>
   );
 
 export function showTranslation(pair, lines, answers) {
-  const hadFocus = byId("target").contains(document.activeElement) && document.activeElement.closest(".text, #details");
+  const hadFocus = document.activeElement?.closest("#translation, #details");
   closeDetails();
   [shown, places] = [{ pair, lines, answers }, new Map()];
   const [page, repeats] = [new DocumentFragment(), new Map()];
   let doubts = 0;
   for (const [row, { sentences, after }] of answers.entries()) {
     const line = setLanguage(element("div", { class: "line", translate: "no" }), pair.target);
-    const notes = element("div", { class: "notes" });
     for (const [index, sentence] of sentences.entries()) {
       repeats.set(sentence.source, (repeats.get(sentence.source) ?? 0) + 1);
       const name = JSON.stringify([pair.source.code, pair.target.code, sentence.source, repeats.get(sentence.source)]);
@@ -49,17 +52,17 @@ export function showTranslation(pair, lines, answers) {
       const node = element("span", { class: "sentence", role: "button", "aria-haspopup": "dialog" }, text);
       node.tabIndex = places.size ? -1 : 0;
       node.classList.toggle("chosen", text !== sentence.text);
+      places.set(node, place);
+      line.append(before(place), node);
       if (warnings.length) {
         node.dataset.note = ++doubts;
         node.setAttribute("aria-describedby", `note-${doubts}`);
         const said = element("span", {}, ...warningNodes(warnings));
-        notes.append(element("div", { class: "note", id: `note-${doubts}`, "data-note": doubts }, said));
+        line.append(element("span", { ...ENGLISH, class: "note", id: `note-${doubts}`, "data-note": doubts }, said));
       }
-      places.set(node, place);
-      line.append(sentence.before, node);
     }
     line.append(after);
-    page.append(line, ...(notes.firstChild ? [notes] : []));
+    page.append(line);
   }
   output.replaceChildren(page);
   if (hadFocus) (output.querySelector(".sentence") ?? output).focus({ preventScroll: true });

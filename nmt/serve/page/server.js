@@ -1,17 +1,14 @@
 // The page's requests. Addresses are relative, so that it also works under a proxy's prefix.
 
-import { capitalised } from "./elements.js";
 import { askForKey, key } from "./key.js";
 
-export const NEEDS_KEY = 403;
+const FORBIDDEN = 403;
 const BUSY = 429;
-const UNREACHABLE = 0;
 
 export class Problem extends Error {
-  constructor(message, status = 400) {
+  constructor(message, { mayPass = false, needsKey = false } = {}) {
     super(message);
-    this.status = status;
-    this.mayPass = status === UNREACHABLE || status === BUSY || status >= 500;
+    Object.assign(this, { mayPass, needsKey });
   }
 }
 
@@ -22,23 +19,23 @@ async function request(address, options, read = (response) => response.json()) {
     response = await fetch(address, options);
     if (response.ok) return await read(response);
   } catch {
-    if (response?.ok) throw new Problem("The server’s answer was cut off or unreadable.", UNREACHABLE);
-    throw new Problem("The server cannot be reached. Check that it is running and that you are online.", UNREACHABLE);
+    const fault = response ? "The server’s answer was cut off or unreadable." : "The server cannot be reached.";
+    throw new Problem(fault, { mayPass: true });
   }
   const reason = (await response.json().catch(() => null))?.error;
-  if (!reason) throw new Problem(`The server answered with error ${response.status}.`, Math.max(response.status, 500));
-  if (response.status === NEEDS_KEY) {
-    if (key === sentKey) askForKey({ refused: Boolean(key) });
-    throw new Problem("Waiting for the API key.", NEEDS_KEY);
+  if (typeof reason !== "string") {
+    throw new Problem(`The server, or a proxy before it, answered with error ${response.status}.`, { mayPass: true });
   }
-  // A message that starts with a file's name keeps that name's case.
-  const sentence = /^[a-z]+ /.test(reason) ? capitalised(reason) : reason;
-  throw new Problem(sentence.replace(/(?<![.?!])$/, "."), response.status);
+  if (response.status === FORBIDDEN && reason.includes("API key")) {
+    if (key === sentKey) askForKey();
+    throw new Problem("Waiting for the API key", { needsKey: true });
+  }
+  throw new Problem(reason, { mayPass: response.status === BUSY || response.status >= 500 });
 }
 
 export const fetchSettings = () => request("page/settings");
 
-export async function fetchSentences(lines, pair, alternatives, signal) {
+export function fetchSentences(lines, pair, alternatives, signal) {
   const fields = { q: lines, source: pair.source.code, target: pair.target.code, alternatives, api_key: key };
   const headers = { "Content-Type": "application/json" };
   return request("page/translate", { method: "POST", headers, body: JSON.stringify(fields), signal });
