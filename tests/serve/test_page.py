@@ -151,6 +151,18 @@ def test_a_warning_stands_right_under_its_sentence_and_is_not_copied(page):
     assert page.pasted() == "\n".join(expected)
 
 
+def test_a_selection_is_copied_with_its_blank_lines_and_without_its_notes(page):
+    page.open()
+    page.enter(f"{DOG}\n\n{NO_HAT} {WOMAN}")
+    select = """const [first, , last] = document.querySelectorAll(".sentence");
+        first.focus();
+        getSelection().setBaseAndExtent(first.firstChild, 2, last.firstChild, 7);"""
+    page.run(select)
+    page.focus.send_keys(Keys.CONTROL, "c")
+    page["#source"].send_keys(Keys.CONTROL, "a", "v")
+    assert page.source == "dog sees the ball.\n\nA man carries the hat. A woman"
+
+
 def test_an_alternative_is_chosen_and_copied_by_keyboard_alone_and_outlasts_an_edit(page):
     page.open(scripted())
     page.enter(f"{WOMAN}  Eine  Frau sucht das Haus.")

@@ -6,6 +6,7 @@ import { setLanguage } from "./languages.js";
 const LONG_TEXT = 400; // characters, past which the type is smaller
 const box = byId("source");
 const mirror = byId("mirror");
+let isReplacing = false; // Chromium then reports an edit for every line
 
 export const sourceText = () => box.value;
 
@@ -21,8 +22,10 @@ export function setSourceLanguage(language) {
 export function replaceSource(text) {
   box.focus();
   box.select();
-  if (document.execCommand(text ? "insertText" : "delete", false, text) && box.value === text) return;
-  box.value = text;
+  isReplacing = true;
+  document.execCommand(text ? "insertText" : "delete", false, text);
+  isReplacing = false;
+  if (box.value !== text) box.value = text;
   box.dispatchEvent(new InputEvent("input"));
 }
 
@@ -68,6 +71,7 @@ export function setUpEditor(onEdit) {
   box.value ||= recall("text");
   refresh();
   box.addEventListener("input", (event) => {
+    if (isReplacing) return;
     refresh();
     remember("text", box.value);
     onEdit(Boolean(event.isComposing));

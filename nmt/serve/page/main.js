@@ -30,7 +30,7 @@ function setState(name, problem = null) {
   byId("problem-text").textContent = said ? problem.message : "";
   byId("retry").hidden = !problem?.mayPass;
   byId("copy").hidden = name !== "ready" || !translatedText();
-  byId("status").textContent = problem ? (said ? "Your text is kept." : problem.message) : summary();
+  byId("status").textContent = problem ? (said ? "Not translated. Your text is kept." : problem.message) : summary();
 }
 
 function refreshStatus() {
@@ -94,19 +94,13 @@ function changePair(swapped) {
 async function copy() {
   if (state() !== "ready") await translate();
   if (state() !== "ready") return;
-  const text = translatedText();
   let copied = true;
   try {
-    await navigator.clipboard.writeText(text);
+    await navigator.clipboard.writeText(translatedText());
   } catch {
     // A page that comes by plain HTTP from another machine has only the older way.
-    document.oncopy = (event) => {
-      event.clipboardData.setData("text/plain", text);
-      event.preventDefault();
-    };
     getSelection().selectAllChildren(byId("translation"));
     copied = document.execCommand("copy");
-    document.oncopy = null;
     if (copied) getSelection().removeAllRanges();
   }
   byId("status").textContent = copied ? "Copied" : "The browser refused to copy. The translation is selected for you.";

@@ -31,10 +31,10 @@ export function translatedText() {
 
 export const doubtfulSentences = () => [...places.values()].filter((place) => current(place).warnings.length).length;
 
-const warningNodes = (warnings) =>
-  warnings.map(({ meaning, detail }) =>
-    element("span", { class: "warning" }, `${capitalised(meaning)}: `, element("bdi", { translate: "no" }, detail)),
-  );
+function warningNode({ name, meaning, detail }) {
+  const about = name === "unseen_characters" ? [...detail].join(" ") : detail; // or they would read as a word
+  return element("span", { class: "warning" }, `${capitalised(meaning)}: `, element("bdi", { translate: "no" }, about));
+}
 
 export function showTranslation(pair, lines, answers) {
   const hadFocus = document.activeElement?.closest("#translation, #details");
@@ -57,7 +57,7 @@ export function showTranslation(pair, lines, answers) {
       if (warnings.length) {
         node.dataset.note = ++doubts;
         node.setAttribute("aria-describedby", `note-${doubts}`);
-        const said = element("span", {}, ...warningNodes(warnings));
+        const said = element("span", {}, ...warnings.map(warningNode));
         line.append(element("span", { ...ENGLISH, class: "note", id: `note-${doubts}`, "data-note": doubts }, said));
       }
     }
@@ -95,7 +95,7 @@ function choose(place, alternative) {
 function offer(place, alternative) {
   const text = setLanguage(element("span", { translate: "no" }, alternative.text), shown.pair.target);
   const isCurrent = alternative.text === current(place).text;
-  const button = element("button", { "aria-current": isCurrent }, text, ...warningNodes(alternative.warnings));
+  const button = element("button", { "aria-current": isCurrent }, text, ...alternative.warnings.map(warningNode));
   button.onclick = () => choose(place, alternative);
   byId("alternatives").append(button);
 }
@@ -128,7 +128,7 @@ async function openDetails(node) {
     const [{ sentences }] = await fetchSentences([place.line], shown.pair, ALTERNATIVES, request.signal);
     if (request.signal.aborted) return;
     const found = sentences[place.index];
-    for (const each of [found, ...found.alternatives]) if (!offered.has(each.text)) offer(place, each);
+    for (const each of [found, ...found.alternatives]) if (each.text && !offered.has(each.text)) offer(place, each);
     note.textContent = byId("alternatives").children.length > 1 ? "" : "There is no other translation of this sentence.";
   } catch (problem) {
     if (request.signal.aborted) return;
@@ -136,6 +136,8 @@ async function openDetails(node) {
   }
   details.scrollIntoView({ block: "nearest" });
 }
+
+const isSelecting = () => !getSelection().isCollapsed && output.contains(getSelection().anchorNode);
 
 function moveFocus(event, nodes, backwards) {
   const at = nodes.indexOf(event.target);
@@ -146,12 +148,22 @@ function moveFocus(event, nodes, backwards) {
   nodes[to]?.focus();
 }
 
+// Left to itself, a browser drops blank lines and breaks a line at each note.
+function copySelection(event) {
+  if (!isSelecting()) return;
+  const part = getSelection().getRangeAt(0).cloneContents();
+  for (const note of part.querySelectorAll(".note")) note.remove();
+  const lines = [...part.querySelectorAll(".line")];
+  event.clipboardData.setData("text/plain", (lines.length ? lines : [part]).map((line) => line.textContent).join("\n"));
+  event.preventDefault();
+}
+
 export function setUpSentences(whenChosen) {
   onChoice = whenChosen;
+  document.addEventListener("copy", copySelection);
   output.addEventListener("click", ({ target }) => {
-    const selecting = !getSelection().isCollapsed && output.contains(getSelection().anchorNode);
     if (target === opened?.node) closeDetails();
-    else if (places.has(target) && !selecting) openDetails(target);
+    else if (places.has(target) && !isSelecting()) openDetails(target);
   });
   output.addEventListener("keydown", (event) => {
     if (!places.has(event.target)) return;
