@@ -8,7 +8,7 @@ const waitingForKey = new Set();
 let settings = null;
 let turn = Promise.resolve(); // documents go one at a time, so that many cannot fill the server's queue
 
-const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumSignificantDigits: 3 })} MB`;
+const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumSignificantDigits: 3 })}\u00a0MB`;
 
 function check(file) {
   if (!settings.suffixes.some((suffix) => file.name.toLowerCase().endsWith(suffix))) {
@@ -76,7 +76,7 @@ export function setUpDocuments(served) {
   const input = byId("file");
   input.disabled = false;
   input.accept = settings.suffixes.join(",");
-  byId("formats").textContent = `${settings.suffixes.join(" ")} · up to ${megabytes(settings.fileBytes)}`;
+  byId("formats").textContent = `${settings.suffixes.join(" ")} · up\u00a0to\u00a0${megabytes(settings.fileBytes)}`;
   input.onchange = () => {
     [...input.files].forEach(addDocument);
     input.value = "";
