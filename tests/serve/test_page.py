@@ -143,7 +143,7 @@ def test_a_warning_stands_right_under_its_sentence_and_is_not_copied(page):
     page.enter(f"  {DOG} {NO_HAT} {' '.join([WOMAN] * 6)}\n\n{DOG}")
     assert page.texts("[aria-describedby^=note]") == ["A man carries the hat."]
     assert page.texts(".note") == ["A source word whose translation is missing: keinen"]
-    assert 0 <= page.box(".note")["top"] - page.box(".sentence[data-note]")["bottom"] < 20
+    assert 0 <= page.box(".note")["top"] - page.box(".doubtful")["bottom"] < 20
     assert page["#status"].text == "1 sentence to check"
 
     expected = [page.server.translate(line).json["translatedText"] for line in page.source.split("\n")]
@@ -416,7 +416,7 @@ def test_all_text_is_legible_in_light_and_in_dark(page):
     page.open()
     page.enter(f"{DOG} {NO_HAT}")
     page.drop("scan.pdf", DOG)
-    page[".sentence[data-note]"].click()
+    page[".doubtful"].click()
     page.alternatives()
     for scheme in ("dark", "light"):
         page.devtools(

@@ -55,7 +55,9 @@ export function showTranslation(pair, lines, answers) {
       places.set(node, place);
       line.append(before(place), node);
       if (warnings.length) {
-        node.dataset.note = ++doubts;
+        doubts += 1;
+        node.classList.add("doubtful");
+        line.append(element("span", { class: "marker", "data-note": doubts, "aria-hidden": true }));
         node.setAttribute("aria-describedby", `note-${doubts}`);
         const said = element("span", {}, ...warnings.map(warningNode));
         line.append(element("span", { ...ENGLISH, class: "note", id: `note-${doubts}`, "data-note": doubts }, said));
