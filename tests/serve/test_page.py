@@ -341,18 +341,24 @@ def test_documents_are_translated_and_downloaded_or_refused_with_a_reason(page, 
     page.open(file_bytes=1_000, documents=1)
     page.devtools("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(tmp_path))
     (tmp_path / "Grüße.v2.txt").write_text(f"{DOG}\n")
-    (tmp_path / "broken.txt").write_bytes(b"Ein \xff Hund")
-    page["#file"].send_keys(f"{tmp_path / 'Grüße.v2.txt'}\n{tmp_path / 'broken.txt'}")
+    (tmp_path / "western.txt").write_bytes(NO_HAT.encode("cp1252"))
+    page["#file"].send_keys(f"{tmp_path / 'Grüße.v2.txt'}\n{tmp_path / 'western.txt'}")
     page.drop("large.txt", "a" * 1_001)
     page.drop("scan.pdf", DOG)
 
     states = page.documents()
     assert states["Grüße.v2.txt"] == "Translated from German to English"
-    assert "UTF-8" in states["broken.txt"].upper() and "over the limit" in states["large.txt"]
+    assert "UTF-8" in states["western.txt"].upper() and "over the limit" in states["large.txt"]
     assert ".txt" in states["scan.pdf"]
     page[".download"].click()
     wait_until((result := tmp_path / "Grüße.v2.en.txt").exists)
     wait_until(lambda: result.read_text() == f"{DOG_EN}\n")
+
+    [encoding] = [
+        each for each in page.browser.find_elements("css selector", ".encoding") if each.is_displayed()
+    ]
+    encoding.find_element("tag name", "input").send_keys("cp1252\n")
+    assert page.documents()["western.txt"] == "Translated from German to English"
 
 
 def test_markup_in_a_text_a_translation_or_a_name_stays_text(page):

@@ -21,12 +21,14 @@ function addDocument(file) {
   const row = byId("document").content.firstElementChild.cloneNode(true);
   const part = (name) => row.querySelector(`.${name}`);
   const [chosen, request, link] = [pair, new AbortController(), part("download")];
+  const encoding = part("encoding input");
   const languages = `${chosen.source.name} to ${chosen.target.name}`;
 
   function show(state, text, mayRetry = false) {
     row.dataset.state = state;
     part("state").textContent = text;
     part("again").hidden = !mayRetry;
+    part("encoding").hidden = !(state === "failed" && (encoding.value || text.includes("`encoding`")));
     link.hidden = state !== "ready";
   }
 
@@ -35,7 +37,7 @@ function addDocument(file) {
     show("busy", `Translating from ${languages}…`);
     try {
       check(file);
-      const mine = turn.then(() => fetchDocument(file, chosen, request.signal));
+      const mine = turn.then(() => fetchDocument(file, encoding.value.trim(), chosen, request.signal));
       turn = mine.catch(() => {});
       // As mere bytes, so that a translated web page can never be opened as a part of this one.
       link.href = URL.createObjectURL(new Blob([await mine], { type: "application/octet-stream" }));
@@ -50,7 +52,8 @@ function addDocument(file) {
   }
 
   part("name").textContent = file.name;
-  part("again").onclick = () => {
+  part("again").onclick = part("encoding").onsubmit = (event) => {
+    event.preventDefault();
     part("remove").focus();
     translate();
   };

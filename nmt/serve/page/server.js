@@ -41,11 +41,12 @@ export function fetchSentences(lines, pair, alternatives, signal) {
   return request("page/translate", { method: "POST", headers, body: JSON.stringify(fields), signal });
 }
 
-export async function fetchDocument(file, pair, signal) {
+export async function fetchDocument(file, encoding, pair, signal) {
   const body = new FormData();
   body.append("api_key", key);
   body.append("source", pair.source.code);
   body.append("target", pair.target.code);
+  if (encoding) body.append("encoding", encoding);
   body.append("file", file);
   const { translatedFileUrl } = await request("translate_file", { method: "POST", body, signal });
   // Fetched at once, since the server's copy expires.
