@@ -26,7 +26,7 @@ function addDocument(file) {
 
   function show(state, text, mayRetry = false) {
     row.dataset.state = state;
-    part("state").textContent = text;
+    part("state").textContent = text.replace("the field `encoding`", "the field below");
     part("again").hidden = !mayRetry;
     part("encoding").hidden = !(state === "failed" && (encoding.value || text.includes("`encoding`")));
     link.hidden = state !== "ready";
