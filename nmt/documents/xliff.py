@@ -12,7 +12,7 @@ from nmt.documents.job import DocumentJob
 from nmt.documents.languages import other_language
 from nmt.documents.messages import Message, translate_messages
 from nmt.documents.splicing import Edit, spliced
-from nmt.documents.xliff_inline import InlineReader
+from nmt.documents.xliff_inline import SourceContent
 from nmt.documents.xml_spans import XmlSpan, read_xml
 from nmt.errors import UsageError
 from nmt.text.language_codes import standard_code
@@ -51,7 +51,7 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     messages, newline = [], "\r\n" if "\r\n" in text else "\n"
     for source, keeps_spaces, _ in vacancies:
         codes = CodeTable(job.name, lambda text: xml_text(text).replace("\n", newline))
-        messages.append(Message(InlineReader(text, codes).read(source), codes, not keeps_spaces))
+        messages.append(Message(SourceContent(text, codes).read(source), codes, not keeps_spaces))
     for vacancy, message, answer in zip(vacancies, messages, translate_messages(messages, job), strict=True):
         edits += vacancy.fill(
             _inner(text, vacancy.source) if answer == message.text else message.codes.written(answer)

@@ -16,7 +16,7 @@ _ANGULAR = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # its pairs are two emp
 _NATIVE_TAG = re.compile(r"</?(\w+)")
 
 
-class InlineReader:
+class SourceContent:
     def __init__(self, text: str, codes: CodeTable) -> None:
         self._text, self._codes = text, codes
         self._open: dict[str, list[str]] = {}
