@@ -13,6 +13,8 @@ from nmt.text.words import SPACED_LETTER
 
 Element = Any  # lxml's
 
+PLAIN_WEIGHT = 4  # a paragraph that is mostly bold is still a plain one with bold words
+
 _CODE_STYLE = re.compile(
     r"\b(?:code|verbatim|source ?(?:code|text)|preformatted|teletype|html (?:key|typew))", re.I
 )
@@ -106,7 +108,7 @@ def with_scripts(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> Iterator[Pi
 
 
 def with_looks(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> tuple[list[Piece], Leaf, dict[Code, Leaf]]:
-    """Adds pairs around the text that does not have the commonest look. Also gives a leaf for each look.
+    """Adds pairs around the text that lacks the paragraph's usual look. Also gives a leaf for each look.
 
     A word has the look of most of its letters, since no part of its translation answers to a part of it.
     """
@@ -120,8 +122,9 @@ def with_looks(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> tuple[list[Pi
         key = max(letters, key=letters.__getitem__)
         leaf = next(leaves[part.start] for _, part in word if leaves[part.start].look.key == key)
         chosen |= {at: leaf for at, _ in word}
-        weights[key] += letters.total()
-    usual_key = () if () in weights else max(weights, key=weights.__getitem__, default=())
+        weights[key] += letters.total() * (name_of(leaf.element.getparent().getparent()) != "hyperlink")
+    weights[()] *= PLAIN_WEIGHT
+    usual_key = max((leaf.look.key for leaf in chosen.values()), key=weights.__getitem__, default=())
     usual = next((leaf for leaf in chosen.values() if leaf.look.key == usual_key), Leaf(None))
     marked: list[Piece] = []
     looks: dict[Code, Leaf] = {}

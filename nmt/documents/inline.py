@@ -53,6 +53,7 @@ class _Tag:
     role: Role
     pieces: list[Piece]
     partner: "_Tag | None" = None
+    may_empty: bool = False  # it closes mere punctuation, which a translation need not have
 
 
 # In the shapes that `--protect` knows as a pair, a word, a silent element and a space.
@@ -174,6 +175,8 @@ def _paired(items: list[str | _Tag]) -> list[str | _Tag]:
                 opener.pieces, item.pieces = opener.pieces + last.partner.pieces, last.pieces + item.pieces
                 del done[-1], done[at + 1]
             opener.partner, item.partner = item, opener
+            if len(done) == at + 2 and isinstance(inside := done[-1], str) and not inside.strip(" .,;:!?"):
+                item.may_empty = not any(isinstance(each, Code) and each.is_link for each in opener.pieces)
         if isinstance(item, _Tag) and item.role == Role.OPEN:
             opened[code] = len(done), item
         elif _is_solid(item) or (isinstance(item, _Tag) and item.role == Role.CLOSE):
@@ -211,7 +214,7 @@ def _structure(items: Sequence[str | _Tag]) -> dict[_Tag, object]:
         if isinstance(item, str):
             continue
         closes = item.role == Role.CLOSE and item.partner is not None
-        places[item] = around[-1][0], lone, closes and solid > around[-1][1]
+        places[item] = around[-1][0], lone, closes and (item.may_empty or solid > around[-1][1])
         if item.role in (Role.OPEN, Role.CLOSE) and not item.partner:
             lone += 1
         elif item.role == Role.OPEN:

@@ -61,6 +61,14 @@ def test_runs_that_split_a_word_are_joined():
     assert lines_of("a.docx", packed("".join(pieces))) == ['Ein Hu<img i="1"/>nd läuft U-Bahn.']
 
 
+def test_the_usual_look_gets_no_tags():
+    link = f"<hyperlink>{run('den roten Ball', '<u/>')}</hyperlink>"
+    assert lines_of("a.docx", packed(run("Sieh ", "<i/>") + link + run(".", "<i/>"))) == [
+        "Sieh <g1>den roten Ball</g1>."
+    ]
+    assert lines_of("a.docx", packed(run("Ein ") + run("Dackel", "<b/>"))) == ["Ein <g1>Dackel</g1>"]
+
+
 def test_a_look_and_a_link_go_around_their_words():
     link = '<hyperlink anchor="a">{}</hyperlink>'
     source = (

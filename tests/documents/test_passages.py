@@ -50,6 +50,12 @@ def test_an_answer_that_breaks_the_markup_is_asked_for_again_in_parts(answer, ca
     assert "1 of the passages had to be translated in parts" in caplog.text
 
 
+def test_a_pair_around_a_stop_may_lose_it_unless_it_is_a_link():
+    answers = answering({"a b<g1>.</g1>": "B A<g1></g1>", "a b": "A B"})
+    assert translated("a.html", "a b<i>.</i>", answers) == "B A<i></i>"
+    assert translated("a.html", "a b<a>.</a>", answers) == "A B<a>.</a>"
+
+
 def test_a_tag_that_comes_twice_or_was_never_sent_is_text():
     answers = answering({"a <x1/>": "<x1/> <x1/> <g2>"})
     assert translated("a.html", "a <code>b</code>", answers) == "<code>b</code> &lt;x1/&gt; &lt;g2&gt;"
