@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from nmt.documents.inline import Code, Piece, Role, Text
+from nmt.documents.inline import Code, Piece, Role, Wording
 from nmt.documents.job import DocumentJob
 from nmt.documents.passages import translate_passages
 from nmt.errors import UsageError
@@ -37,11 +37,13 @@ class CodeTable:
         return ANY_CODE.sub(lambda found: self.add(Role.MARK, found[0]), text)
 
     def pieces(self, text: str) -> list[Piece]:
-        return [self[part] if at % 2 else Text(part) for at, part in enumerate(ANY_CODE.split(text)) if part]
+        return [
+            self[part] if at % 2 else Wording(part) for at, part in enumerate(ANY_CODE.split(text)) if part
+        ]
 
     def joined(self, pieces: Sequence[Piece]) -> str:
         return "".join(
-            self.text(piece.text) if isinstance(piece, Text) else character_of(piece) for piece in pieces
+            self.text(piece.text) if isinstance(piece, Wording) else character_of(piece) for piece in pieces
         )
 
     def written(self, text: str) -> str:
@@ -66,5 +68,5 @@ def translate_coded(texts: Sequence[tuple[str, CodeTable]], job: DocumentJob) ->
 
 def _spaced_as(old: list[Piece], new: list[Piece]) -> list[Piece]:
     """The translator is not given the spaces at a passage's ends."""
-    first, last = (piece.text if isinstance(piece, Text) else "" for piece in (old[0], old[-1]))
-    return [Text(first.removesuffix(first.lstrip())), *new, Text(last.removeprefix(last.rstrip()))]
+    first, last = (piece.text if isinstance(piece, Wording) else "" for piece in (old[0], old[-1]))
+    return [Wording(first.removesuffix(first.lstrip())), *new, Wording(last.removeprefix(last.rstrip()))]

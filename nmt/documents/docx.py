@@ -14,7 +14,7 @@ from lxml import etree
 from nmt.data.formats.archives import FREE_SIZE, MAX_MEMBERS, MAX_RATIO, ZIP_ERRORS
 from nmt.documents.docx_paragraphs import Paragraph, paragraphs
 from nmt.documents.docx_runs import Element, Styles, name_of
-from nmt.documents.inline import Code, Role, Text
+from nmt.documents.inline import Code, Role, Wording
 from nmt.documents.job import DocumentJob
 from nmt.documents.passages import Change, translate_passages
 from nmt.errors import UsageError
@@ -130,12 +130,12 @@ class _Description:
         self._element, self._key = element, key
         self._lines = re.split(r"(\s*[\r\n]\s*)", element.get(key))
         self.pieces = [
-            Code(Role.BOUNDARY, 0, 0) if at % 2 else Text(line) for at, line in enumerate(self._lines)
+            Code(Role.BOUNDARY, 0, 0) if at % 2 else Wording(line) for at, line in enumerate(self._lines)
         ]
 
     def rewrite(self, changes: list[Change]) -> None:
         for first, _, pieces in changes:
-            self._lines[first] = "".join(piece.text for piece in pieces if isinstance(piece, Text))
+            self._lines[first] = "".join(piece.text for piece in pieces if isinstance(piece, Wording))
         self._element.set(self._key, "".join(self._lines))
 
 

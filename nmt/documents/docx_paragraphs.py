@@ -13,7 +13,7 @@ from nmt.documents.docx_runs import (
     with_looks,
     with_scripts,
 )
-from nmt.documents.inline import Code, Piece, Role, Text
+from nmt.documents.inline import Code, Piece, Role, Wording
 from nmt.documents.passages import Change
 
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
@@ -92,7 +92,7 @@ class Paragraph:
         role = leaf.look.role if leaf.look.role != Role.SCRIPT else None
         code = self._add(leaf, role or Role.WORD)
         if code.role != Role.BOUNDARY and not role:
-            self._read[-1] = Text(text, code.start, code.end)
+            self._read[-1] = Wording(text, code.start, code.end)
 
     def _read_children(self, parent: Element) -> None:
         for child in parent:
@@ -174,7 +174,7 @@ class Paragraph:
             holder[:] = [child for child in holder if name_of(child) in _PROPERTIES]
         writer, look = _Writer(self._element), self._usual
         for piece in pieces + self.pieces[done:]:
-            if isinstance(piece, Text):
+            if isinstance(piece, Wording):
                 writer.text(piece, self._leaves[piece.start] if piece.start >= 0 else look)
             elif piece in self._looks or piece.opener in self._looks:
                 look = self._looks.get(piece, self._usual)
@@ -202,7 +202,7 @@ class _Writer:
             self._holders[-1].append(leaf.element)
             self._holders += [leaf.element] * leaf.nesting
 
-    def text(self, text: Text, leaf: Leaf) -> None:
+    def text(self, text: Wording, leaf: Leaf) -> None:
         if text.start >= 0 and name_of(leaf.element) != "t":
             if leaf.run is None or leaf.element.getparent() is leaf.run:  # not yet moved for an earlier part
                 self.leaf(leaf)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import regex
 
-from nmt.documents.inline import Code, Piece, Role, Text, is_script
+from nmt.documents.inline import Code, Piece, Role, Wording, is_script
 from nmt.text.words import SPACED_LETTER
 
 Element = Any  # lxml's
@@ -95,11 +95,11 @@ def with_scripts(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> Iterator[Pi
     """Makes one code of each short stretch of raised or lowered text."""
 
     def is_raised(piece: Piece) -> bool:
-        return isinstance(piece, Text) and leaves[piece.start].look.role == Role.SCRIPT
+        return isinstance(piece, Wording) and leaves[piece.start].look.role == Role.SCRIPT
 
     for raised, group in groupby(pieces, is_raised):
         run = list(group)
-        text = "".join(piece.text for piece in run if isinstance(piece, Text))
+        text = "".join(piece.text for piece in run if isinstance(piece, Wording))
         yield from (
             [Code(Role.SCRIPT, run[0].start, run[-1].end)]
             if raised and text.strip() and is_script(text)
@@ -158,14 +158,14 @@ def _word_parts(piece: Piece) -> list[Piece]:
     return [piece._replace(text=part) for part in parts]
 
 
-def _words(parts: Sequence[Piece]) -> Iterator[list[tuple[int, Text]]]:
+def _words(parts: Sequence[Piece]) -> Iterator[list[tuple[int, Wording]]]:
     """Each word's parts with their places. Other text that can be seen comes by itself."""
-    word: list[tuple[int, Text]] = []
-    for at, part in enumerate([*parts, Text(" ")]):
-        if isinstance(part, Text) and _WORD_PARTS.fullmatch(part.text):
+    word: list[tuple[int, Wording]] = []
+    for at, part in enumerate([*parts, Wording(" ")]):
+        if isinstance(part, Wording) and _WORD_PARTS.fullmatch(part.text):
             word.append((at, part))
-        elif part.text if isinstance(part, Text) else part.role != Role.MARK:
+        elif part.text if isinstance(part, Wording) else part.role != Role.MARK:
             yield from filter(
-                None, [word, [(at, part)] if isinstance(part, Text) and part.text.strip() else []]
+                None, [word, [(at, part)] if isinstance(part, Wording) and part.text.strip() else []]
             )
             word = []

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from nmt.documents.inline import Code, Piece, Role, Text, is_script
+from nmt.documents.inline import Code, Piece, Role, Wording, is_script
 from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.splicing import Fragment, spliced, texts, translate_all
 from nmt.errors import UsageError
@@ -222,7 +222,7 @@ def _role_of_whole(element: _Element) -> Role | None:
     """If an inline element that has just been closed is one thing in its sentence."""
     if element.translates and element.name not in ("sub", "sup"):
         return None
-    inside = [piece.text for piece in element.pieces[element.place :] if isinstance(piece, Text)]
+    inside = [piece.text for piece in element.pieces[element.place :] if isinstance(piece, Wording)]
     if not element.translates:
         return None if inside else Role.MARK if element.name in _SILENT else Role.WORD
     return Role.SCRIPT if is_script("".join(inside)) else None

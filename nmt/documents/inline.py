@@ -28,7 +28,7 @@ class Role(Enum):
     BOUNDARY = auto()  # none does
 
 
-class Text(NamedTuple):
+class Wording(NamedTuple):
     text: str  # as a reader sees it
     start: int = -1  # where its format has it; -1 for new text
     end: int = -1
@@ -45,7 +45,7 @@ class Code:
     is_link: bool = False
 
 
-Piece = Text | Code
+Piece = Wording | Code
 
 
 @dataclass(eq=False, slots=True)
@@ -118,14 +118,14 @@ def _plain(text: str) -> str:
 
 
 def _items(pieces: Sequence[Piece]) -> Iterator[str | _Tag]:
-    for is_text, group in groupby(pieces, lambda piece: isinstance(piece, Text)):
+    for is_text, group in groupby(pieces, lambda piece: isinstance(piece, Wording)):
         if not is_text:
             yield from (_Tag(code.role, [code]) for code in group if isinstance(code, Code))
             continue
-        text = "".join(piece.text for piece in group if isinstance(piece, Text))
+        text = "".join(piece.text for piece in group if isinstance(piece, Wording))
         for at, part in enumerate(_IN_TEXT.split(text)):
             if at % 2:  # what looks like a tag of ours travels as a word
-                yield _Tag(Role.WORD if part[0] == "<" else Role.SCRIPT, [Text(part)])
+                yield _Tag(Role.WORD if part[0] == "<" else Role.SCRIPT, [Wording(part)])
             elif part:
                 yield part
 
@@ -140,7 +140,7 @@ def _with_formulas(items: list[str | _Tag]) -> list[str | _Tag]:
         before, after = _LAST_WORD.findall(left)[0], _FIRST_WORD.findall(right)[0]
         tag.role = Role.MARK
         if before and (after or len(before) <= LONGEST_SYMBOL or not before[1:].islower()):
-            tag.role, tag.pieces = Role.WORD, [Text(before), *tag.pieces, Text(after)]
+            tag.role, tag.pieces = Role.WORD, [Wording(before), *tag.pieces, Wording(after)]
             items[at - 1] = left.removesuffix(before)
             if after:
                 items[at + 1] = right.removeprefix(after)
@@ -196,7 +196,9 @@ def _as_mark(items: list[str | _Tag]) -> _Tag:
     is_space = any(
         item.isspace() if isinstance(item, str) else item.role == Role.LINE_BREAK for item in items
     )
-    pieces = [piece for item in items for piece in ([Text(item)] if isinstance(item, str) else item.pieces)]
+    pieces = [
+        piece for item in items for piece in ([Wording(item)] if isinstance(item, str) else item.pieces)
+    ]
     return _Tag(Role.LINE_BREAK if is_space else Role.MARK, pieces)
 
 
@@ -238,11 +240,15 @@ def _pieces(items: Sequence[str | _Tag]) -> list[Piece]:
             space = True
         else:
             text = item if isinstance(item, str) else ""
-            pieces += [Text(" ")] * (space or text[:1] == " ") + opening
-            pieces += [Text(text.strip(" "))] if isinstance(item, str) else item.pieces
+            pieces += [Wording(" ")] * (space or text[:1] == " ") + opening
+            pieces += [Wording(text.strip(" "))] if isinstance(item, str) else item.pieces
             opening, space = [], text[-1:] == " "
     joined: list[Piece] = []
-    for is_new, group in groupby(pieces + opening, lambda piece: isinstance(piece, Text) and piece.start < 0):
+    for is_new, group in groupby(
+        pieces + opening, lambda piece: isinstance(piece, Wording) and piece.start < 0
+    ):
         run = list(group)
-        joined += [Text("".join(each.text for each in run if isinstance(each, Text)))] if is_new else run
+        joined += (
+            [Wording("".join(each.text for each in run if isinstance(each, Wording)))] if is_new else run
+        )
     return joined

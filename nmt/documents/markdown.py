@@ -20,7 +20,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from nmt.documents import html, markdown_inline
 from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.markdown_inline import InlineReader
-from nmt.documents.splicing import Edit, Escape, Fragment, spliced, translate_all
+from nmt.documents.splicing import Escape, Fragment, Splice, spliced, translate_all
 from nmt.errors import UsageError
 
 log = logging.getLogger(__name__)
@@ -172,23 +172,23 @@ def _layout(
     return shifts, line_break
 
 
-def _in_file(edit: Edit, block: _Block) -> Edit:
+def _in_file(edit: Splice, block: _Block) -> Splice:
     start, end = (
         at + block.shifts[max(bisect_right(block.shifts, at, key=lambda shift: shift[0]) - 1, 0)][1]
         for at in edit[:2]
     )
     text = edit.text.replace("|", "\\|") if block.kind in _IN_CELL else edit.text
-    return Edit(start, end, text.replace("\n", block.line_break))
+    return Splice(start, end, text.replace("\n", block.line_break))
 
 
-def _checked_edits(block: _Block, references: dict[str, Any]) -> list[Edit] | None:
+def _checked_edits(block: _Block, references: dict[str, Any]) -> list[Splice] | None:
     """Whether `*` is emphasis depends on its neighbours, so the parser has the last word."""
     fragment, reader, token = block.fragment, block.reader, block.token
     if not any(each.changes for each in fragment.with_inner()) or block.kind == "definition":
         return fragment.edits()
     parse = _parser().parseInline if block.kind in _ON_ONE_LINE else _parser().parse
 
-    def markup(edits: list[Edit]) -> list[object]:
+    def markup(edits: list[Splice]) -> list[object]:
         again = parse(spliced(fragment.source, edits), {"references": ChainMap({}, references)})
         return list(_markup([each for each in again if each.tag != "p"]))
 

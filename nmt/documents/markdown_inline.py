@@ -12,7 +12,7 @@ from markdown_it.token import Token
 
 from nmt.documents.html import HtmlReader
 from nmt.documents.inline import Code, Role
-from nmt.documents.splicing import Edit, Fragment, texts
+from nmt.documents.splicing import Fragment, Splice, texts
 from nmt.translate.patterns import ADDRESS
 
 Rule = Callable[[StateInline, bool], bool]
@@ -104,8 +104,8 @@ def title_in(source: str, start: int, end: int) -> list[Fragment]:
 @dataclass
 class InlineReader:
     html: HtmlReader
-    labels: list[Edit] = field(default_factory=list)  # `[dog]` must become `[Hund][dog]`
-    as_html: list[Edit] = field(default_factory=list)  # emphasis, for where its own marks would not count
+    labels: list[Splice] = field(default_factory=list)  # `[dog]` must become `[Hund][dog]`
+    as_html: list[Splice] = field(default_factory=list)  # emphasis, for where its own marks would not count
 
     def read(self, fragment: Fragment, tokens: Sequence[Token], base: int = 0) -> None:
         at = text_start = base
@@ -160,7 +160,10 @@ class InlineReader:
             opener, first = opened.pop()
             self._add(fragment, Code(Role.CLOSE, start, end, opener))
             if name := AS_HTML.get(token.tag):
-                self.as_html += [Edit(opener.start, opener.end, f"<{name}>"), Edit(start, end, f"</{name}>")]
+                self.as_html += [
+                    Splice(opener.start, opener.end, f"<{name}>"),
+                    Splice(start, end, f"</{name}>"),
+                ]
             else:
                 self._target(fragment, first, opener.start + 1, start, end)
         elif token.type in ("image", "note"):
@@ -176,6 +179,6 @@ class InlineReader:
     def _target(self, fragment: Fragment, token: Token, label: int, start: int, end: int) -> None:
         source = fragment.source
         if source[start:end] in ("]", "][]"):
-            self.labels.append(Edit(start, end, f"][{' '.join(source[label:start].split())}]"))
+            self.labels.append(Splice(start, end, f"][{' '.join(source[label:start].split())}]"))
         elif source[end - 1] == ")" and token.attrs.get("title") and self.html.translates:
             fragment.inner += title_in(source, start, end)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nmt.documents.inline import Code, Piece, Role, TaggedLine, Text
+from nmt.documents.inline import Code, Piece, Role, TaggedLine, Wording
 from nmt.documents.job import DocumentJob
 from nmt.documents.wrapping import running_on
 from nmt.errors import UsageError
@@ -75,7 +75,7 @@ def _parts(passage: Passage, first: int, last: int, cuts: list[int]) -> Iterator
 
 
 def _has_letter(piece: Piece) -> bool:
-    return isinstance(piece, Text) and LETTER.search(piece.text) is not None
+    return isinstance(piece, Wording) and LETTER.search(piece.text) is not None
 
 
 def _places(pieces: Passage, role: Role) -> list[int]:
@@ -93,7 +93,7 @@ def _last_lines(pieces: Passage) -> list[int]:
         return []
     lines = [
         "".join(
-            p.text if isinstance(p, Text) else "X" * (p.role == Role.WORD) for p in pieces[start + 1 : end]
+            p.text if isinstance(p, Wording) else "X" * (p.role == Role.WORD) for p in pieces[start + 1 : end]
         )
         for start, end in zip([-1, *breaks], [*breaks, len(pieces)], strict=True)
     ]
@@ -106,7 +106,7 @@ def _between_labels(pieces: Passage) -> list[int]:
     letter = ""
     codes: list[Code] = []  # since that letter
     for at, piece in enumerate(pieces):
-        if isinstance(piece, Text):
+        if isinstance(piece, Wording):
             only_links &= depth > 0 or not _has_letter(piece)
             if codes and codes[0].opener and (letter.islower() or letter.isdecimal()):
                 is_apart = codes[0].opener.is_link or codes[-1].role == Role.OPEN
@@ -135,4 +135,4 @@ def _trimmed(passage: Passage, first: int, last: int) -> tuple[int, int]:
 
 
 def _is_solid(piece: Piece) -> bool:
-    return bool(piece.text.strip()) if isinstance(piece, Text) else piece.role in (Role.WORD, Role.SCRIPT)
+    return bool(piece.text.strip()) if isinstance(piece, Wording) else piece.role in (Role.WORD, Role.SCRIPT)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from nmt.documents.inline import Code, Piece, Role, Text
+from nmt.documents.inline import Code, Piece, Role, Wording
 from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.splicing import Fragment, gap_at, spliced, texts, translate_all
 from nmt.documents.wrapping import ends_sentence, running_on, sentence_starters
@@ -62,7 +62,7 @@ def _pieces(source: str, lines: list[_Line], starters: set[str]) -> Iterator[Pie
         if joins[at] and not is_item:
             start -= len(line.item)
             hyphened = before.text[-1] == "-" and before.text[-2:-1].isalpha()
-            yield Text("" if hyphened else gap_at(source, before.end, start), before.end, start)
+            yield Wording("" if hyphened else gap_at(source, before.end, start), before.end, start)
         else:
             yield Code(Role.BOUNDARY, start, start)
         for gap in _COLUMN_GAP.finditer(source, line.text_start, line.end):

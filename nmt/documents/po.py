@@ -16,7 +16,7 @@ from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.languages import other_language
 from nmt.documents.messages import Message, translate_messages
 from nmt.documents.po_entries import PoEntry, read_entries, written_field
-from nmt.documents.splicing import Edit, spliced
+from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
 from nmt.text.language_codes import gettext_code
 from nmt.text.languages import any_language_of
@@ -140,7 +140,7 @@ def _blanks(entry: PoEntry, forms: list[plurals.PluralForm]) -> Iterator[_Blank]
 
 def _filled(
     entries: list[PoEntry], forms: list[plurals.PluralForm], newline: str, job: DocumentJob
-) -> list[Edit]:
+) -> list[Splice]:
     wanted = [(entry, blanks) for entry in entries if (blanks := list(_blanks(entry, forms)))]
     messages = [
         _message(text, formats_of(entry.flags), job)
@@ -189,22 +189,22 @@ def _fitted(blank: _Blank, plain: str, counted: str, entry: PoEntry) -> str:
     return ""
 
 
-def _edits(entry: PoEntry, texts: dict[str, str], newline: str) -> list[Edit]:
+def _edits(entry: PoEntry, texts: dict[str, str], newline: str) -> list[Splice]:
     wraps, old = "no-wrap" not in entry.flags, entry.translations
     new = {keyword: written_field(keyword, text, newline, wraps) for keyword, text in texts.items()}
     if not any(each.text for each in old):  # a template has two forms, whatever the language
-        edits = [Edit(old[0].start, old[-1].end, newline.join(new.values()))]
+        edits = [Splice(old[0].start, old[-1].end, newline.join(new.values()))]
     else:
-        edits = [Edit(*entry.fields[key][1:], new.pop(key)) for key in entry.fields if key in new]
-        edits.append(Edit(old[-1].end, old[-1].end, "".join(newline + text for text in new.values())))
+        edits = [Splice(*entry.fields[key][1:], new.pop(key)) for key in entry.fields if key in new]
+        edits.append(Splice(old[-1].end, old[-1].end, "".join(newline + text for text in new.values())))
     if "fuzzy" in entry.flags:
         return edits
     if entry.flags_at is not None:
-        return [Edit(entry.flags_at, entry.flags_at, " fuzzy,"), *edits]
-    return [Edit(entry.start or 0, entry.start or 0, f"#, fuzzy{newline}"), *edits]
+        return [Splice(entry.flags_at, entry.flags_at, " fuzzy,"), *edits]
+    return [Splice(entry.start or 0, entry.start or 0, f"#, fuzzy{newline}"), *edits]
 
 
-def _completed(header: PoEntry, rule: str, encoding: str, newline: str, job: DocumentJob) -> list[Edit]:
+def _completed(header: PoEntry, rule: str, encoding: str, newline: str, job: DocumentJob) -> list[Splice]:
     """The fields that a template leaves open and that a program needs. Names and dates are a person's."""
     text, values = header["msgstr"], {}
     if not _value(text, "Language") and any_language_of(job.target_language or ""):
@@ -220,5 +220,5 @@ def _completed(header: PoEntry, rule: str, encoding: str, newline: str, job: Doc
         text, found = re.subn(f"(?im)^{name}:.*", f"{name}: {value}", text)
         text = text if found else f"{text.rstrip()}\n{name}: {value}\n".lstrip()
     if not header.fields:
-        return [Edit(0, 0, f'msgid ""{newline}{written_field("msgstr", text, newline)}{newline * 2}')]
-    return [Edit(*header.translations[0][1:], written_field("msgstr", text, newline))] if values else []
+        return [Splice(0, 0, f'msgid ""{newline}{written_field("msgstr", text, newline)}{newline * 2}')]
+    return [Splice(*header.translations[0][1:], written_field("msgstr", text, newline))] if values else []

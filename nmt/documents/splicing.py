@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.documents.inline import Piece, Text
+from nmt.documents.inline import Piece, Wording
 from nmt.documents.job import DocumentJob
 from nmt.documents.passages import Change, Passage, translate_passages
 from nmt.documents.wrapping import WIDEST, columns, wrapped
@@ -25,7 +25,7 @@ _MAY_START_LINE = regex.compile(
 )
 
 
-class Edit(NamedTuple):
+class Splice(NamedTuple):
     start: int
     end: int
     text: str
@@ -46,23 +46,23 @@ class Fragment:
         for each in self.inner:
             yield from each.with_inner()
 
-    def edits(self, more: Sequence[Edit] = ()) -> list[Edit]:
+    def edits(self, more: Sequence[Splice] = ()) -> list[Splice]:
         """In order. `more` are further ones inside codes."""
         inner = sorted([*more, *(edit for each in self.inner for edit in each.edits())])
         edits, taken = [], 0
         for first, last, pieces in self.changes:
             start, end = self.pieces[first].start, self.pieces[last - 1].end
             text = self._laid_out(self._words(pieces, inner), self.pieces[first:last])
-            edits += [*inner[taken : bisect_left(inner, (start,))], Edit(start, end, text)]
+            edits += [*inner[taken : bisect_left(inner, (start,))], Splice(start, end, text)]
             taken = bisect_left(inner, (end,))
         return edits + inner[taken:]
 
-    def _words(self, pieces: Passage, inner: Sequence[Edit]) -> list[str]:
+    def _words(self, pieces: Passage, inner: Sequence[Splice]) -> list[str]:
         """As they are written, and parted wherever a line may break."""
         words: list[list[str]] = [[]]
         before = ""
         for piece in pieces:
-            if isinstance(piece, Text) and piece.start < 0:
+            if isinstance(piece, Wording) and piece.start < 0:
                 before = self.escape(piece.text, before)
                 first, *others = before.split(" ")
             else:
@@ -83,7 +83,7 @@ class Fragment:
         breaks = [
             found
             for piece in old
-            if isinstance(piece, Text)
+            if isinstance(piece, Wording)
             for found in (_LINE_BREAK if piece.text.strip() else _BREAK_IN_QUOTATION).finditer(
                 self.source, piece.start, piece.end
             )
@@ -105,7 +105,7 @@ def translate_all(fragments: Sequence[Fragment], job: DocumentJob) -> None:
         each.changes = changes
 
 
-def spliced(source: str, edits: Sequence[Edit], start: int = 0, end: int | None = None) -> str:
+def spliced(source: str, edits: Sequence[Splice], start: int = 0, end: int | None = None) -> str:
     parts = []
     for edit in edits:
         parts += [source[start : edit.start], edit.text]
@@ -120,9 +120,9 @@ def texts(source: str, start: int, end: int, decode: Callable[[str], str] = str)
     last = max(start + len(whole.rstrip()), first)
     core = decode(_BREAK_IN_TEXT.sub(lambda found: gap_at(found.string, *found.span()), source[first:last]))
     parts = [
-        Text(gap_at(source, start, first), start, first),
-        Text(core, first, last),
-        Text(gap_at(source, last, end), last, end),
+        Wording(gap_at(source, start, first), start, first),
+        Wording(core, first, last),
+        Wording(gap_at(source, last, end), last, end),
     ]
     return [part for part in parts if part.start < part.end]
 

@@ -12,7 +12,7 @@ from nmt.data.formats.subtitles import CuePlace, cue_places
 from nmt.documents.coded import ANY_CODE, CodeTable, character_of, translate_coded
 from nmt.documents.inline import Role
 from nmt.documents.job import DocumentJob, text_of
-from nmt.documents.splicing import Edit, spliced
+from nmt.documents.splicing import Splice, spliced
 from nmt.documents.spreading import spread
 from nmt.documents.turns import TAG, Turn, shown, turns_of
 from nmt.documents.wrapping import ends_sentence
@@ -67,7 +67,7 @@ def translate_cues(content: bytes, job: DocumentJob, escape: Callable[[str], str
     new = {each: _joined(shares[each]) for each in changed}
     new |= {each: ANY_CODE.sub("", new[first]) for each, first in repeats.items() if first in new}
     edits = [
-        Edit(offset + turn.start, offset + turn.end, turn.written(text, codes))
+        Splice(offset + turn.start, offset + turn.end, turn.written(text, codes))
         for (turn, offset, *_), text in new.items()
     ]
     return spliced(source, sorted(edits)).encode()

@@ -11,7 +11,7 @@ from nmt.documents.coded import CodeTable
 from nmt.documents.job import DocumentJob
 from nmt.documents.languages import other_language
 from nmt.documents.messages import Message, translate_messages
-from nmt.documents.splicing import Edit, spliced
+from nmt.documents.splicing import Splice, spliced
 from nmt.documents.xliff_inline import SourceContent
 from nmt.documents.xml_spans import XmlSpan, read_xml
 from nmt.errors import UsageError
@@ -30,7 +30,7 @@ class _Vacancy(NamedTuple):
 
     source: XmlSpan
     keeps_spaces: bool
-    fill: Callable[[str], list[Edit]]
+    fill: Callable[[str], list[Splice]]
 
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
@@ -119,17 +119,17 @@ def _is_vacant(text: str, source: XmlSpan, target: XmlSpan | None, is_new: bool)
     return not target or _is_blank(target) or (is_new and _inner(text, target) == _inner(text, source))
 
 
-def _filling_sentence(target: XmlSpan, sentence: XmlSpan) -> Callable[[str], list[Edit]]:
+def _filling_sentence(target: XmlSpan, sentence: XmlSpan) -> Callable[[str], list[Splice]]:
     return lambda content: [target.setting(MARKS_1), sentence.holding(content, {})]
 
 
 def _filling(
     text: str, unit: XmlSpan, source: XmlSpan, target: XmlSpan | None
-) -> Callable[[str], list[Edit]]:
+) -> Callable[[str], list[Splice]]:
     marks, edits = ({}, [unit.setting(MARKS_2)]) if unit.name == "segment" else (MARKS_1, [])
     if target:
         return lambda content: [*edits, target.holding(content, marks)]
     indent = re.findall(r"(?:\r?\n[ \t]*)?\Z", text[max(source.start - 200, 0) : source.start])[0]
     new = XmlSpan(source.prefix, "target", f"<{source.prefix}target>", source.end, source.end, source.end)
     marks = marks | ({"xml:space": source["xml:space"]} if source["xml:space"] else {})
-    return lambda content: [*edits, Edit(source.end, source.end, indent + new.holding(content, marks).text)]
+    return lambda content: [*edits, Splice(source.end, source.end, indent + new.holding(content, marks).text)]

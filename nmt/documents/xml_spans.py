@@ -11,7 +11,7 @@ from typing import IO
 from nmt.data.formats.safe_xml import XmlReader, own_encoding, xml_text
 from nmt.data.formats.sides import ReadOptions
 from nmt.documents.job import DocumentJob, text_of
-from nmt.documents.splicing import Edit
+from nmt.documents.splicing import Splice
 
 _TOKEN = re.compile(
     r"""(?P<text>[^<]++) | <!\[CDATA\[(?P<data>.*?)\]\]> | <!--.*?--> | <\?.*?\?>
@@ -80,12 +80,12 @@ class XmlSpan:
         tag = _ATTRIBUTE.sub(lambda found: waiting.pop(found[1], found[0]), tag)
         return f"{tag.rstrip()}{''.join(waiting.values())}>"
 
-    def setting(self, values: dict[str, str]) -> Edit:
+    def setting(self, values: dict[str, str]) -> Splice:
         """For an element that has an end tag."""
-        return Edit(self.start, self.inner_start, self.opening(values))
+        return Splice(self.start, self.inner_start, self.opening(values))
 
-    def holding(self, content: str, values: dict[str, str]) -> Edit:
-        return Edit(self.start, self.end, f"{self.opening(values)}{content}</{self.prefix}{self.name}>")
+    def holding(self, content: str, values: dict[str, str]) -> Splice:
+        return Splice(self.start, self.end, f"{self.opening(values)}{content}</{self.prefix}{self.name}>")
 
 
 def read_xml(content: bytes, job: DocumentJob) -> tuple[str, XmlSpan, str]:
