@@ -71,8 +71,10 @@ class Detector:
         if not runs:
             return [Detected(0, code) for code in self._sources]
         scores = {code: TEMPER * each.log_probability(runs) for code, each in self._models.items()}
-        # Random letters stand for all the languages that are not served.
-        scores[""] = TEMPER * math.log(1 / 400) * len(runs)
+        # Letters in no order, known or not, stand for the languages that are not served.
+        letters = [run[-1] for run in runs]
+        unordered = (each.log_probability(letters) for each in self._models.values())
+        scores[""] = TEMPER * max(*unordered, math.log(10 * UNKNOWN_LETTER) * len(runs))
         best = max(scores.values())
         total = sum(math.exp(score - best) for score in scores.values())
         ranked = sorted(self._sources, key=lambda code: -scores[code])
