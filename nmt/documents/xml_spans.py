@@ -3,15 +3,18 @@
 import codecs
 import html
 import io
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO
 
 from nmt.data.formats.safe_xml import XmlReader, own_encoding, xml_text
-from nmt.data.formats.sides import ReadOptions
+from nmt.data.formats.sides import ReadOptions, Remarks
 from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.splicing import Splice
+
+log = logging.getLogger(__name__)
 
 _TOKEN = re.compile(
     r"""(?P<text>[^<]++) | <!\[CDATA\[(?P<data>.*?)\]\]> | <!--.*?--> | <\?.*?\?>
@@ -90,7 +93,10 @@ class XmlSpan:
 
 def read_xml(content: bytes, job: DocumentJob) -> tuple[str, XmlSpan, str]:
     """Its text, its root and its encoding. The reader of corpora checks it first, with that one's limits."""
-    encoding = own_encoding(content, job.name, job.encoding)
+    asked, remarks = ReadOptions(job.encoding or "utf-8", encoding_given=bool(job.encoding)), Remarks()
+    encoding = own_encoding(content, job.name, asked, remarks)
+    for doubt in remarks.doubts:
+        log.warning("%s", doubt)
     encoding = _BYTE_ORDERS.get(content[:2], encoding)
     source = text_of(content, job._replace(encoding=encoding))
     list(XmlReader[None](_Received(job.name, source.encode()), ReadOptions(encoding_given=True)).items())
