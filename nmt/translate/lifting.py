@@ -144,6 +144,8 @@ class Lifter:
             return Lifted(Kind.MARK, text, text)
         if not self._numbers:
             return None
+        if kind == "formula":
+            return Lifted(Kind.NAME, text, text, text * self._normalise.seen.issuperset(text))
         if not self._has_seen_numbers and text.isdecimal() and len(text) > FAMILIAR_DIGITS:
             return Lifted(Kind.NUMBER, text, text)  # trying it as it is would nearly always be in vain
         return Lifted(Kind.NAME if kind == "name" else Kind.NUMBER, text, text, " ".join(text.split()))

@@ -15,6 +15,13 @@ ADDRESS = rf"""
 
 _GLUE = r"[\p{Cased}\d]"
 _UNIT = r"(?:°[CFK]\b|[\p{Sc}%‰°])"
+_LOWERED, _RAISED = r"[\u2080-\u209c]", r"[²³¹\u2070-\u207f]"
+# After any other word, a raised digit is the mark of a note.
+_FORMULA = rf"""
+    (?: (?:[A-Z][a-z]?){{1,8}}+(?:{_LOWERED}|{_RAISED}?[⁺⁻]) | [a-z]{_LOWERED}
+      | (?:[cdkmµμ]m|ft|mc|[b-z])[²³⁻] )
+    (?:[A-Za-z]|{_LOWERED}|{_RAISED})*+
+"""
 _PICTURE = r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]"
 
 ADDRESSES = regex.compile(ADDRESS, regex.VERBOSE | regex.IGNORECASE)
@@ -25,6 +32,7 @@ ALWAYS = regex.compile(
         | ^(?:[-*+>]|\#{{1,6}})(?=\s)                      # an item of a list, a quotation, a heading
         | [{SHOWN}{HIDDEN}])
     | (?P<name>(?<!{_GLUE})\p{{Lu}}{{1,8}}+\d[\p{{Lu}}\d]*+(?!{_GLUE}|[.,:]\d))   # A4, H1N1
+    | (?P<formula>(?<!\p{{Cased}}){_FORMULA})                # H₂O, m²
     | (?P<number>(?:(?<![^\s(])[-−+±])?(?:\p{{Sc}}\s?)?(?P<digits>{WRITTEN})(?:\s?{_UNIT}(?!\s?\d))?)
     | (?P<symbol>[\p{{S}}\p{{P}}\p{{No}}\p{{Co}}])          # if the model has not seen it
     """,

@@ -39,7 +39,7 @@ PLACEHOLDERS = [
     ],
     *["%<name>s", "#{name}", "$1", "$NAME", "${name}", "$(pwd)", ":name", "[X4X]", '<x id="2"/>', "<x1/>"],
     *['<ph id="1">&lt;br&gt;</ph>', "<code>x = 1</code>", "&amp;", "\\n", "<br>", '<img alt="a > b">'],
-    *["https://a.org/x_(y)?z=1&%20", "ann@a.org", "H1N1", "👍🏽", "🇩🇪", "→"],
+    *["https://a.org/x_(y)?z=1&%20", "ann@a.org", "H1N1", "C₆H₁₂O₆", "Ca²⁺", "km²", "👍🏽", "🇩🇪", "→"],
 ]
 MODELS = {
     "right": word_for_word,
