@@ -19,6 +19,7 @@ from nmt.serve.service import AUTO, service_of
 
 LONGEST_NAME = 200
 SAMPLE_LINES = 20  # the longest of a document, to detect its language by
+LEAST_CONFIDENCE = 10  # the answer has no field in which to show a doubt
 
 
 class FileFields(PairFields):
@@ -46,9 +47,11 @@ async def translate_file(request: Request) -> Response:
         sample = ""
         if asked.source.lower() == AUTO:
             sample = await service.read(partial(_sample, file, asked.encoding), path.name, service.pairs[0])
-        pair, _ = service.choose(asked.source, asked.target, sample)
+        pair, detected = service.choose(asked.source, asked.target, sample)
         if pair is None:
             raise Refusal(400, f"{path.name} seems to be in {asked.target} already; name its language.")
+        if sample and detected and detected.confidence < LEAST_CONFIDENCE:
+            raise Refusal(400, f"{path.name} seems to be in no served source language; name its language.")
         content = await service.read(partial(_translated, file, asked.encoding), path.name, pair)
     name = service.downloads.add(Upload(f"{path.stem}.{pair.target}{path.suffix}", content))
     return JSONResponse({"translatedFileUrl": str(request.url_for("download_file", name=name))})

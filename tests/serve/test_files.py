@@ -24,6 +24,7 @@ def test_a_bad_file_is_refused_with_its_cause(keyless):
         (keyless.upload("a.docx", b"PK"), "a.docx"),
         (keyless.upload("a.txt", latin), "a.txt, line 2: not utf-8 text; name its encoding with the field"),
         (keyless.upload("a.txt", latin, encoding="none"), "unknown"),
+        (keyless.upload("a.txt", b"A woman hears the street.", source="auto"), "no served source language"),
         (keyless.post("/translate_file", file="a.txt", source="de", target="en"), "missing file"),
     ):
         assert reply.status == 400 and reason in reply.json["error"]
