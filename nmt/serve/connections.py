@@ -1,10 +1,12 @@
 """Listening, and connections: their number, their heads, their time to arrive, and clients that leave."""
 
 import asyncio
+import os
 import re
 import socket
 from functools import partial
 from http import HTTPStatus
+from types import FrameType
 from typing import Any
 
 import uvicorn
@@ -88,6 +90,8 @@ class LimitedConnection(HttpToolsProtocol):
         self._is_arriving = self._is_parsing = False
         self._close_after(None)
         super().on_message_complete()
+        if not self.pipeline:  # after a large body uvicorn stops reading, and would not see the client leave
+            self.flow.resume_reading()
 
     def _refuse_head(self) -> None:
         most = self._limits.head_bytes
@@ -105,6 +109,14 @@ class LimitedConnection(HttpToolsProtocol):
         if self._deadline:
             self._deadline.cancel()
         self._deadline = None if seconds is None else self.loop.call_later(seconds, self.transport.close)
+
+
+class StoppableServer(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """After a second Ctrl-C, Python would still wait for threads and connections. Nothing is on disk."""
+        super().handle_exit(sig, frame)
+        if self.force_exit:
+            os._exit(128 + sig)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -134,4 +146,4 @@ def new_server(service: Service) -> uvicorn.Server:
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=LAST_REQUESTS_SECONDS,
     )
-    return uvicorn.Server(config)
+    return StoppableServer(config)

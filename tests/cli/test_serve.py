@@ -154,3 +154,18 @@ def test_sigterm_finishes_the_requests_in_hand():
         assert finish(arriving).status == 200
         assert child.wait(PATIENCE) == 128 + signal.SIGTERM
     assert "Traceback" not in child.log and "/translate" not in child.log
+
+
+@pytest.mark.slow
+def test_a_second_ctrl_c_does_not_wait_for_the_requests_in_hand():
+    with process() as (child, server):
+        stalled = server.start("POST", "/translate", b"q", {"Content-Length": 5})
+        idle = server.start("GET", "/health")
+        idle.getresponse().read()
+        child.send_signal(signal.SIGINT)
+        assert idle.sock.recv(1) == b"" and child.poll() is None
+        child.send_signal(signal.SIGINT)
+        assert child.wait(PATIENCE / 2) == 128 + signal.SIGINT
+        stalled.close()
+        idle.close()
+    assert "Traceback" not in child.log
