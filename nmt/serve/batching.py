@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 from nmt.serve.limits import SHORT_REQUEST
@@ -20,6 +21,7 @@ from nmt.translate.translator import Stages
 CHARACTERS_A_SENTENCE = 64  # about; only for sizing a batch before its lines are split
 # Clients that were answered together mostly come back at once, and the first would get a batch to itself.
 REGATHER_SECONDS = 0.002
+PACE_BATCHES = 4  # the pace is a running mean over about so many full ones
 
 
 class Order:
@@ -29,7 +31,7 @@ class Order:
         self.stages, self.lines = stages, lines
         self.untaken = sorted(range(len(lines)), key=lambda index: len(lines[index]))
         self.results: list[Any] = [None] * len(lines)
-        self.missing = len(lines)
+        self.missing, self.size = len(lines), sum(map(_size, lines))
         self.answer: asyncio.Future[list[Any]] = asyncio.get_running_loop().create_future()
 
     def next_size(self) -> int:
@@ -41,6 +43,7 @@ class Round:
 
     def __init__(self, places: list[tuple[Order, int]], sentences: int) -> None:
         self.places, self._sentences = places, sentences
+        self.size, self.seconds = sum(_size(order.lines[index]) for order, index in places), 0.0
         self._prepared: Prepared = []
         self._unsearched: Prepared = []
 
@@ -50,13 +53,15 @@ class Round:
     def step(self, threads: int) -> list[Any] | None:
         """The results, or None if there is more to do."""
         THREAD_SHARE.set(threads)
-        stages = self.places[0][0].stages
+        stages, start = self.places[0][0].stages, perf_counter()
         if not self._prepared:
             self._prepared = stages.prepare([order.lines[index] for order, index in self.places], 1)
             self._unsearched = [(line, [job]) for line, jobs in self._prepared for job in jobs if job]
         stages.search(self._unsearched[: self._sentences])
         del self._unsearched[: self._sentences]
-        return None if self._unsearched else stages.finish(self._prepared, None)
+        results = None if self._unsearched else stages.finish(self._prepared, None)
+        self.seconds += perf_counter() - start
+        return results
 
 
 Lane = deque[Order | Round]
@@ -72,13 +77,20 @@ class BatchQueue:
         self._workers, self._in_hand = workers, 0
         self._due: asyncio.Handle | None = None
         self._expected = 0  # clients that have just been answered together
+        self._room = sentences * CHARACTERS_A_SENTENCE  # of a batch
+        self._pace = 0.0  # a worker's seconds for a character
+
+    def expected_wait(self, lines: Sequence[str]) -> float:
+        """Seconds until these would have their first turn. However long a request is, its turn is a batch."""
+        ahead = sum(min(each.size, self._room) for each in self._lane_for(sum(map(_size, lines))))
+        return ahead * self._pace / self._workers
 
     async def run(self, stages: Stages, lines: Sequence[str]) -> list[Any]:
         """One result for each line. Cancelling this takes the lines out of the queue."""
         if not lines:
             return []
         order = Order(stages, lines)
-        lane = self._short if sum(map(_size, lines)) <= SHORT_REQUEST else self._long
+        lane = self._lane_for(order.size)
         lane.append(order)
         self._in_hand, self._expected = self._in_hand + 1, self._expected - 1
         if self._idle and (self._expected == 0 or not self._due):
@@ -94,6 +106,9 @@ class BatchQueue:
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
+
+    def _lane_for(self, size: int) -> Lane:
+        return self._short if size <= SHORT_REQUEST else self._long
 
     def _dispatch_after(self, seconds: float) -> None:
         if self._due:
@@ -117,7 +132,7 @@ class BatchQueue:
         if isinstance(first := lane[0], Round):
             lane.popleft()
             return first
-        room, places = self._sentences * CHARACTERS_A_SENTENCE, list[tuple[Order, int]]()
+        room, places = self._room, list[tuple[Order, int]]()
         passed: list[Order | Round] = []
         share = max(-(-self._in_hand // self._workers), 1)  # of the requests, so that each worker gets some
         while lane and share:
@@ -145,6 +160,8 @@ class BatchQueue:
         elif (results := step.result()) is None:
             self._long.append(batch)
         else:
+            surprise = batch.seconds - self._pace * batch.size
+            self._pace += surprise / max(PACE_BATCHES * self._room, batch.size)
             for (order, index), result in zip(batch.places, results, strict=True):
                 order.results[index] = result
                 order.missing -= 1

@@ -20,6 +20,7 @@ class ServerLimits(NamedTuple):
     connections: int = 900  # a process may often have 1,024 files open
     requests: int = 256
     queued_characters: int = 300_000
+    waiting_seconds: float = 8  # for a first turn; OmegaT gives up after 10, and Weblate after 20
     documents: int = 4
     held_bytes: int = 64_000_000  # of bodies
     download_bytes: int = 200_000_000

@@ -84,6 +84,8 @@ class Service:
             raise busy(f"it has {self.requests:,} requests in hand")
         if size > SHORT_REQUEST and self.characters + size > limits.queued_characters:
             raise busy(f"it has {self.characters:,} characters in hand")
+        if (seconds := self.queue.expected_wait(texts)) > limits.waiting_seconds:
+            raise busy(f"its queue is {seconds:.0f} s long")
         self.requests, self.characters = self.requests + 1, self.characters + size
         try:
             yield

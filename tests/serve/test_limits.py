@@ -2,9 +2,13 @@
 
 import socket
 from contextlib import contextmanager
+from itertools import count
+from urllib.parse import urlencode
 
 import pytest
+from uvicorn.protocols.http import httptools_impl
 
+from nmt.serve import batching
 from tests.serve.helpers import DE_EN, PATIENCE, Gate, finish, numbered, pairs_of, serving, wait_until
 from tests.translate.helpers import scripted
 
@@ -125,6 +129,25 @@ def test_a_full_queue_refuses_without_waiting_for_the_model_and_recovers():
         assert server.translate(long).status == 200
 
 
+def test_a_slow_model_takes_on_no_more_than_it_can_start_in_time(monkeypatch):
+    monkeypatch.setattr(batching, "perf_counter", count(step=3).__next__)  # each batch takes 3 s
+    lines = [f"{line:<64}" for line in numbered(200)]  # 10 are a batch
+    with gated(batch=10) as (server, gate):
+        gate.open(20)
+        assert server.translate(lines).status == 200
+        held = []
+        for q in (lines, lines[:10], lines[:10]):  # the long one counts as one turn
+            held.append(server.start_post("/translate", q=q, **DE_EN))
+            wait_until(lambda: server.service.requests == len(held) and len(gate.batches) == 21)
+        refused = server.translate(lines[:10])
+        assert refused.status == 429 and "queue is 9 s long" in refused.json["error"]
+        held.append(server.start_post("/translate", q="Ein Hund.", **DE_EN))
+        wait_until(lambda: server.service.requests == 4)
+        gate.open()
+        assert [finish(each).status for each in held] == [200] * 4
+        assert server.translate(lines[:10]).status == 200
+
+
 def start_long(server, kind):
     lines = numbered(60)
     if kind == "file":
@@ -147,3 +170,17 @@ def test_a_long_request_lets_a_short_one_pass_and_ends_when_its_client_leaves(ki
         gate.open()
         assert server.translate("Eine Frau.").json == {"translatedText": "A woman."}
     assert sum(gate.batches) <= 8
+
+
+def test_a_client_that_leaves_after_a_large_body_is_noticed(monkeypatch):
+    """uvicorn stops reading once its buffer is over this mark, as it often is at a large body's end."""
+    monkeypatch.setattr(httptools_impl, "HIGH_WATER_LIMIT", 0)
+    body = urlencode({"q": "\n".join(numbered(60)), **DE_EN}).encode()
+    with gated(batch=2) as (server, gate):
+        head = HEAD + b"Expect: 100-continue\r\nContent-Length: %d\r\n\r\n" % len(body)
+        with connected(server, head) as connection:
+            read_until(connection, b"Continue\r\n\r\n")  # now it waits for the body
+            connection.sendall(body)
+            wait_until(lambda: gate.batches)
+        wait_until(lambda: server.service.requests == 0)
+    assert len(gate.batches) == 1
