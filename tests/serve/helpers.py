@@ -114,7 +114,7 @@ class Gate:
 
         def held(prepared):
             self.batches.append(len(prepared))
-            assert self._passes.acquire(timeout=PATIENCE)
+            assert self._passes.acquire(timeout=2 * PATIENCE)  # else a failed search could end a test's wait
             search(prepared)
 
         pair.texts = pair.texts._replace(search=held)
