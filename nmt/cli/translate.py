@@ -68,7 +68,6 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.model.card import read_card
     from nmt.translate.arrivals import arrivals
     from nmt.translate.checks import WarningSummary
-    from nmt.translate.tmx import TmxWriter
 
     options = {name: getattr(arguments, name) for name in (*FLAGS, "encoding")}
     resolve_options(read_card(arguments.models[0]).search, options)  # refuses before anything slow
@@ -84,7 +83,11 @@ def run(arguments: argparse.Namespace) -> None:
         translator = Translator.load(*arguments.models, device=arguments.device, fast=arguments.fast)
         translator.translate([], **options)  # refuses a bad tag, glossary or memory before waiting for input
         lines = open_lines(arguments.input, arguments.encoding)
-        if tmx := TmxWriter(arguments.models[0]) if arguments.format == "tmx" else None:
+        tmx = None
+        if arguments.format == "tmx":
+            from nmt.translate.tmx import TmxWriter
+
+            tmx = TmxWriter(arguments.models[0])
             output.write(tmx.header)
             lines = tmx.noting(lines)
         done, summary = 0, WarningSummary()
