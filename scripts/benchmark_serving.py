@@ -4,13 +4,13 @@
 
 It starts its own server on 127.0.0.1. The clients run in this process, and so share the server's cores.
 
-throughput  Clients that each send one line and wait for it, against `nmt translate --protect` on a file of
-            the same lines, less that command's start-up. They take turns.
+throughput  Clients that each send one line and wait for it, against `nmt translate` on a file of the same
+            lines, less that command's start-up. They take turns.
 latency     One client, against `Translator.translate` in this process. They take turns, line by line.
 overload    Lists of 20 lines, as Weblate sends, at a fixed rate of ten times what the server can answer.
 memory      The server's resident memory over many requests, each for the first three words of a line.
 
-Every translation that is timed for throughput is compared with the command's.
+Every translation that is timed for throughput is compared with that of `nmt translate --protect`.
 """
 
 import argparse
@@ -121,10 +121,10 @@ class Bench:
             await asyncio.gather(*map(client, connections))
             return time.perf_counter() - start, answers
 
-    def command(self, lines: Sequence[str]) -> tuple[float, list[str]]:
+    def command(self, lines: Sequence[str], *flags: str) -> tuple[float, list[str]]:
         with tempfile.TemporaryDirectory() as folder:
             (file := Path(folder, "lines")).write_text("".join(f"{line}\n" for line in lines), "utf-8")
-            words = [*_nmt("translate", self.arguments), "--protect", "-i", str(file)]
+            words = [*_nmt("translate", self.arguments), *flags, "-i", str(file)]
             start = time.perf_counter()
             output = subprocess.run(words, capture_output=True, check=True).stdout
             return time.perf_counter() - start, output.decode().split("\n")[:-1]
@@ -137,21 +137,18 @@ class Bench:
         lines = list(islice(cycle(self.source), self.arguments.lines))
         await self.served(lines[:200])
         theirs, ours, equal = [], [], 0
+        _, expected = self.command(lines, "--protect")
         for _ in range(ROUNDS):
-            seconds, expected = self.command(lines)
-            theirs.append(len(lines) / (seconds - self.command(lines[:1])[0]))
+            theirs.append(len(lines) / (self.command(lines)[0] - self.command(lines[:1])[0]))
             seconds, answers = await self.served(lines)
             ours.append(len(lines) / seconds)
             equal += sum(one == other for one, other in zip(answers, expected, strict=True))
         shares = sorted(one / other for one, other in zip(ours, theirs, strict=True))
         share = f"{statistics.median(shares):.0%} ({shares[0]:.0%} to {shares[-1]:.0%} in {ROUNDS} rounds)"
         return [
-            (
-                "`nmt translate --protect`, without its start-up",
-                f"{statistics.median(theirs):,.0f} sentences/s",
-            ),
+            ("`nmt translate`, without its start-up", f"{statistics.median(theirs):,.0f} sentences/s"),
             (f"{CLIENTS} clients", f"{statistics.median(ours):,.0f} sentences/s: {share}"),
-            ("Answers that equal the command's", f"{equal:,} of {ROUNDS * len(lines):,}"),
+            ("Answers that equal `--protect`'s", f"{equal:,} of {ROUNDS * len(lines):,}"),
         ]
 
     async def latency(self) -> list[Row]:
