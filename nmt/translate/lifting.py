@@ -76,7 +76,9 @@ class Lifter:
             *[self._terms] * bool(glossary),
             self._finder(patterns.ALWAYS, self._always),
         ]
-        self._dull = frozenset() if glossary or self.protected else dull_characters(normalise.plain)
+        self._dull = frozenset() if glossary or own else dull_characters(normalise.plain)
+        if protect:
+            self._dull -= {":"}  # as in :name; every other placeholder has a character that is not dull
 
     def __call__(self, line: str) -> tuple[str, list[Lifted]]:
         """`line` has no white space at its ends."""

@@ -1,6 +1,7 @@
 """Numbers, placeholders and tags come through, whatever the model does. The sentences are model-written."""
 
 import re
+import string
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -9,6 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt import UsageError
+from nmt.text.normalising import Normaliser
+from nmt.text.profile import SideProfile
+from nmt.translate.lifting import Lifter
 from tests.search.helpers import random_model, translator_of
 from tests.translate.helpers import PAIRS, WORDS, best, copying, scripted, word_for_word
 
@@ -302,3 +306,14 @@ def test_the_options_of_the_search_work_on_several_sentences(options):
     for each in found:
         assert (each.text.count("4711"), each.text.count("%s"), each.pieces.count("</s>")) == (1, 1, 2)
         assert each.text.startswith(options.get("prefix", ""))
+
+
+LATIN = Normaliser(SideProfile(characters=string.printable))
+
+
+@seeded(200)
+@given(st.lists(st.sampled_from([*"aHx .,;:'\"-()!?", "www", "http", ":name"])).map("".join), st.booleans())
+def test_skipping_a_line_of_dull_characters_misses_nothing(line, protect):
+    quick, thorough = (Lifter(None, LATIN, None, protect, [], True, True) for _ in range(2))
+    thorough._dull = frozenset()
+    assert quick._dull and quick(line.strip()) == thorough(line.strip())
