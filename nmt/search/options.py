@@ -7,6 +7,7 @@ from pydantic import Field
 from nmt.config.schema import SearchConfig
 
 FAST_MARGIN = 1.0  # the fast mode drops a hypothesis this far, in log-probability, behind the best
+SHORTLIST_MARGIN = 1.5  # in its place beside a shortlist, since their losses add up
 NEW_WORD_MARGIN = 3.0  # in its place with a new word: a name falls behind while it is being spelled
 BANK_MARGIN = 4.0  # a bank's best keeps a place outside a shared beam unless it is this far behind
 
@@ -40,8 +41,6 @@ class SearchOptions(SearchConfig):
         return True
 
 
-def margin_of(options: SearchOptions, fast: bool, has_new_word: bool = False) -> float:
+def margin_of(options: SearchOptions, fast: bool, margin: float = FAST_MARGIN) -> float:
     """A caller who asks for several translations wants those that are far behind too."""
-    if not fast or options.n_best > 1:
-        return math.inf
-    return NEW_WORD_MARGIN if has_new_word else FAST_MARGIN
+    return margin if fast and options.n_best == 1 else math.inf

@@ -10,7 +10,7 @@ from nmt.search.hypotheses import SearchTask
 from nmt.text.special import EOS
 from nmt.text.subwords import WORD_START, Vocabulary
 
-COMMON_WORDS = 600  # the target's commonest are on every list
+COMMON_WORDS = 1000  # the target's commonest are on every list
 TRANSLATIONS = 30  # of each source word
 KEPT_WORDS = 50_000
 

@@ -15,7 +15,14 @@ from nmt.config.schema import ModelConfig
 from nmt.errors import RunError
 from nmt.search.batching import batches
 from nmt.search.hypotheses import Found, Hypothesis, SearchTask, checked, length_caps
-from nmt.search.options import BANK_MARGIN, SearchOptions, margin_of
+from nmt.search.options import (
+    BANK_MARGIN,
+    FAST_MARGIN,
+    NEW_WORD_MARGIN,
+    SHORTLIST_MARGIN,
+    SearchOptions,
+    margin_of,
+)
 from nmt.search.shortlist import Shortlist
 from nmt.text.special import EOS
 from nmt.text.subwords import Vocabulary
@@ -113,8 +120,9 @@ class NativeSearch:
 
     def _search(self, options: SearchOptions, tasks: list[SearchTask], stop: np.ndarray) -> Found:
         own = [self._shortlist.own(task) if self._shortlist else None for task in tasks]
-        new_words = [self._shortlist is not None and each is None for each in own]
-        margins = [margin_of(options, self._fast, each) for each in new_words]
+        unlisted = NEW_WORD_MARGIN if self._shortlist else FAST_MARGIN
+        widths = (unlisted if each is None else SHORTLIST_MARGIN for each in own)
+        margins = [margin_of(options, self._fast, each) for each in widths]
         found: dict[int, list[Hypothesis]] = {}
         for margin in set(margins):
             rows = [row for row, each in enumerate(margins) if each == margin]

@@ -11,7 +11,7 @@ from nmt import RunError
 from nmt.backends.native.engine import MAX_BEAM, MAX_TERMS, NativeSearch, PackedModel
 from nmt.backends.native.library import load_library
 from nmt.search.hypotheses import SearchTask, Term
-from nmt.search.options import NEW_WORD_MARGIN
+from nmt.search.options import NEW_WORD_MARGIN, SHORTLIST_MARGIN
 from nmt.text.special import EOS
 from tests.backends.native.helpers import Case, DrawnShortlist, assert_same_results, plain_results
 from tests.search.helpers import assert_same_hypotheses, options_of
@@ -43,8 +43,10 @@ def test_a_sentence_with_a_new_word_gets_the_wider_margin(monkeypatch):
     shortlist = DrawnShortlist(case)
     native, plain = case.native(load_library(), shortlist=shortlist), case.plain(True, shortlist)
     native._fast = True
-    found, narrow = native.search(case.tasks, options), plain.search(case.tasks, options)
-    monkeypatch.setattr("nmt.search.options.FAST_MARGIN", NEW_WORD_MARGIN)
+    found = native.search(case.tasks, options)
+    monkeypatch.setattr("nmt.search.stepped.margin_of", lambda *_: SHORTLIST_MARGIN)
+    narrow = plain.search(case.tasks, options)
+    monkeypatch.setattr("nmt.search.stepped.margin_of", lambda *_: NEW_WORD_MARGIN)
     wide = plain.search(case.tasks, options)
     is_new = [shortlist.own(task) is None for task in case.tasks]
     assert_same_hypotheses(found, [(wide if new else narrow)[row] for row, new in enumerate(is_new)])
