@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RUN",
         help="the run folder; a run there resumes (default: runs/ and the recipe's name or languages)",
     )
-    run.add_argument("--init", metavar="MODEL", help="fine-tune this model, with its vocabulary")
+    run.add_argument("--init", metavar="MODEL", help="fine-tune this model; a run's own data is mixed in")
     run.add_argument("--seed", metavar="N", help="for the weights, data order and dropout")
     run.add_argument("--device", metavar="D", help="auto, cpu, cuda or cuda:N (default: auto)")
     run.add_argument(
@@ -93,12 +93,17 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _show(result: "TrainingResult") -> None:
+    from nmt.run.folder import RunFolder
+    from nmt.run.forgetting import read_old_scores
+
     for sample in result.samples:
         for name, text in sample._asdict().items():
             print(f"{name + ':':<13}{escaped(text)}")
         print()
     if result.valid_bleu is not None:
         print(f"validation BLEU: {result.valid_bleu:.2f}")
+    if old_scores := read_old_scores(RunFolder(result.folder)):
+        print(old_scores)
     if result.test_bleu is not None:
         print(f"test BLEU: {result.test_bleu:.2f}")
     print(f"model: {result.folder}")

@@ -77,6 +77,9 @@ class VocabConfig(Section):
     dropout: float = Field(
         default=0.0, ge=0, lt=1, description="Subword regularisation: the chance of undoing each merge."
     )
+    extend: bool = Field(
+        default=True, description="With `training.init`: add pieces if that model's fit the text badly."
+    )
 
 
 class ModelConfig(Section):
@@ -157,7 +160,10 @@ class TrainingConfig(Section):
     phrase_share: float = Field(
         default=0.2, ge=0, le=1, description="Words and short phrases added as pairs, for each real pair."
     )
-    init: str | None = Field(default=None, description="A model to fine-tune, with its vocabulary and shape.")
+    init: str | None = Field(default=None, description="A model to fine-tune, which fixes the shape.")
+    replay: float = Field(
+        default=1.0, ge=0, le=100, description="With `init`: that run's pairs mixed in, for each new pair."
+    )
     log_every: int = Field(default=100, ge=1, description="Updates between log lines.")
     checkpoint_every: int = Field(default=10_000, ge=1, description="Most updates between checkpoints.")
     checkpoint_minutes: float = Field(default=5.0, gt=0, description="Most minutes between checkpoints.")

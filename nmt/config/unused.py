@@ -58,6 +58,8 @@ def _without_effect(config: Config) -> Iterator[tuple[str, str]]:
         yield "model.initial_weights", "the model of --init brings its own weights"
     elif config.vocab.model and (config.vocab.shared or config.vocab.target_model):
         yield "vocab.size", "vocab.model names a finished vocabulary"
+    if not config.training.init:
+        yield from ((key, "it is for --init") for key in ("training.replay", "vocab.extend"))
     if data.valid or data.synthetic:
         yield "data.holdout", "there is a validation set"
     corpora = [corpus for corpus in (*data.train, data.valid, data.test) if corpus]

@@ -34,9 +34,8 @@ class Augmenter:
         pieces = [vocabulary.source.piece(id) for id in range(len(vocabulary.source))]
         # Each corpus has its own habits, as their languages may differ.
         self._tag_lengths, self._stand_ins, self._writers = [], [], []
-        names = [corpus.tag for corpus in config.data.train] or [None] * len(corpora)
-        for corpus, name in zip(corpora, names, strict=True):
-            tag = tag_ids(name, vocabulary) if name else []
+        for corpus in corpora:
+            tag = tag_ids(corpus.tag, vocabulary) if corpus.tag else []
             habits = learn_habits(corpus, len(tag), vocabulary, finders[0].digits)
             self._tag_lengths.append(len(tag))
             self._stand_ins.append(StandIns(habits, pieces, real_words))

@@ -30,12 +30,12 @@ def save_manifest(manifest: Manifest, path: Path) -> None:
     write_file(path, json.dumps({"digest": digest(content, version=1), "content": content}).encode())
 
 
-def load_manifest(kind: type[M], path: Path, key: str) -> M | None:
-    """None unless it was made from `key`, and it and its files are whole."""
+def load_manifest(kind: type[M], path: Path, key: str | None) -> M | None:
+    """None unless it was made from `key`, if one is given, and it and its files are whole."""
     try:
         stored = json.loads(path.read_bytes())
         manifest = kind.model_validate(stored["content"])
-        if stored["digest"] != digest(stored["content"], version=1) or manifest.key != key:
+        if stored["digest"] != digest(stored["content"], version=1) or key not in (None, manifest.key):
             return None
         whole = all(
             sha256_of(path.parent / name) == checksum for name, checksum in manifest.checksums.items()

@@ -11,6 +11,7 @@ from nmt.data.encode import EncodedCounts, encode_block, encode_corpus, stems, t
 from nmt.data.formats.sides import Pair
 from nmt.data.manifests import Manifest, digest, load_manifest, save_manifest
 from nmt.data.profiling import count_profile
+from nmt.data.replay import Replay, epoch_size, one_epoch
 from nmt.data.store import TokenCorpus, array_paths, map_sentences
 from nmt.data.summary import SUMMARY_FILE, DataSummary, log_summary, log_vocabulary, summarise
 from nmt.data.survey import SURVEY_FILE, Example, Findings, Survey
@@ -47,10 +48,15 @@ class PreparedData:
     summary: DataSummary
     word_table: WordTable
     profile: TextProfile
+    old_valid: list[Pair]  # a parent run's
 
 
 def prepare(
-    found: Survey, vocab: VocabConfig, folder: Path, vocabulary: Vocabulary | None = None
+    found: Survey,
+    vocab: VocabConfig,
+    folder: Path,
+    vocabulary: Vocabulary | None = None,
+    replay: Replay | None = None,
 ) -> PreparedData:
     """Learns a vocabulary unless one is given, encodes the training pairs, and learns the word table.
 
@@ -67,20 +73,21 @@ def prepare(
         train = []
         for index, corpus in enumerate(found.corpora.train):
             source, target = map(map_sentences, stems(folder, index), map(len, vocabulary))
-            train.append(TokenCorpus(source, target, corpus.weight))
-        table = _word_table(found, train, vocabulary, arrays.key, folder)
-        profile = _profile(found, train, vocabulary, arrays.key, folder)
+            train.append(TokenCorpus(source, target, corpus.weight, corpus.tag))
+        old = replay.corpora(train, vocabulary, found.data, folder) if replay else []
+        key = digest(arrays.key, replay.text.key, replay.ratio) if replay and old else arrays.key
+        table = _word_table(found, train + old, vocabulary, key, folder)
+        profile = _profile([*train, *map(one_epoch, old)], vocabulary, key, folder)
         valid = _tagged(_fit_for_validation(found, vocabulary))
-        summary = summarise(found, arrays.corpora, vocabulary, len(valid))
+        summary = summarise(found, arrays.corpora, vocabulary, len(valid), sum(map(epoch_size, old)))
         _write_if_changed(folder / SUMMARY_FILE, summary.model_dump_json(indent=2).encode())
         if load_manifest(Findings, folder / SURVEY_FILE, found.findings.key) is None:
             save_manifest(found.findings, folder / SURVEY_FILE)
     log_summary(summary, found)
     log_vocabulary(vocabulary, asked_size, found.tags)
     longest = max(counts.longest for counts in arrays.corpora)
-    return PreparedData(
-        vocabulary, train, valid, _tagged(found.findings.test), longest, summary, table, profile
-    )
+    test, old_valid = _tagged(found.findings.test), _tagged(replay.text.valid if replay else [])
+    return PreparedData(vocabulary, train + old, valid, test, longest, summary, table, profile, old_valid)
 
 
 def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Vocabulary:
@@ -119,18 +126,16 @@ def _word_table(
     key = digest(arrays_key, found.seed, [corpus.weight for corpus in train], FORMAT)
     path = folder / WORD_TABLE_FILE
     if not load_manifest(Manifest, folder / WORD_TABLE_MANIFEST, key):
-        tag_lengths = [len(tag_ids(each.tag, vocabulary)) if each.tag else 0 for each in found.corpora.train]
+        tag_lengths = [len(tag_ids(each.tag, vocabulary)) if each.tag else 0 for each in train]
         write_file(path, learn_word_table(train, tag_lengths, vocabulary, found.seed).to_bytes())
         save_manifest(Manifest(key=key, checksums=_checksums([path])), folder / WORD_TABLE_MANIFEST)
     return WordTable.from_bytes(path.read_bytes())
 
 
-def _profile(
-    found: Survey, train: list[TokenCorpus], vocabulary: Vocabulary, arrays_key: str, folder: Path
-) -> TextProfile:
+def _profile(train: list[TokenCorpus], vocabulary: Vocabulary, arrays_key: str, folder: Path) -> TextProfile:
     counted = load_manifest(CountedProfile, folder / PROFILE_FILE, arrays_key)
     if counted is None:
-        profile = count_profile(train, [corpus.tag for corpus in found.corpora.train], vocabulary)
+        profile = count_profile(train, [corpus.tag for corpus in train], vocabulary)
         save_manifest(counted := CountedProfile(key=arrays_key, profile=profile), folder / PROFILE_FILE)
     return counted.profile
 

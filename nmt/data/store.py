@@ -52,6 +52,7 @@ class TokenCorpus(NamedTuple):
     source: Sentences  # with the corpus's tag first
     target: Sentences
     weight: float
+    tag: str | None = None
 
 
 def token_type(vocabulary_size: int) -> np.dtype:

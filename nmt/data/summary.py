@@ -46,10 +46,11 @@ class DataSummary(BaseModel):
     target_vocabulary: int
     shared_vocabulary: bool
     corpora: list[CorpusSummary]
+    replayed_pairs: int = 0  # of a parent run, in each epoch
 
 
 def summarise(
-    found: Survey, encoded: Sequence[EncodedCounts], vocabulary: Vocabulary, valid: int
+    found: Survey, encoded: Sequence[EncodedCounts], vocabulary: Vocabulary, valid: int, replayed: int
 ) -> DataSummary:
     parts = zip(found.corpora.train, found.findings.train, encoded, strict=True)
     return DataSummary(
@@ -63,6 +64,7 @@ def summarise(
         source_vocabulary=len(vocabulary.source),
         target_vocabulary=len(vocabulary.target),
         shared_vocabulary=vocabulary.shared,
+        replayed_pairs=replayed,
         corpora=[
             CorpusSummary(weight=corpus.weight, tag=corpus.tag, **dict(read), **dict(counts))
             for corpus, read, counts in parts
@@ -79,6 +81,11 @@ def log_summary(summary: DataSummary, found: Survey) -> None:
         f"Pairs, {' to '.join(summary.langs)}: {summary.train_pairs:,} for training, "
         f"{summary.valid_pairs:,}{origin} for validation{test}"
     )
+    if summary.replayed_pairs:
+        logger.info(
+            f"Each epoch mixes in {summary.replayed_pairs:,} pairs of the run that is fine-tuned, so that "
+            "they are not forgotten; --set training.replay=0 turns this off"
+        )
     if summary.valid_in_train:
         logger.warning(
             f"{summary.valid_in_train:,} of {summary.valid_pairs:,} validation sources are also in the "

@@ -14,7 +14,7 @@ from nmt.errors import UsageError, damaged
 
 PLOTTED = {
     "train": ("loss", "learning_rate", "gradient_norm", "tokens_per_second", "skipped"),
-    "valid": ("loss", "bleu"),
+    "valid": ("loss", "bleu", "old_score"),
     "test": ("bleu", "chrf"),
 }
 
@@ -43,11 +43,15 @@ class MetricsRow(BaseModel):
     skipped: int = 0
     peak_memory: int | None = None
     bleu: float | None = None
+    old_score: float | None = None  # on the validation set of the run that is fine-tuned
     chrf: float | None = None
     signature: str | None = None
     best: bool = False
     samples: tuple[Sample, ...] = ()
     time: float | None = None
+
+    def with_old_score(self, score: float | None) -> "MetricsRow":
+        return self if score is None else self.model_copy(update={"old_score": score})
 
     @field_validator("*")
     @classmethod

@@ -73,7 +73,7 @@ def dry_run(overrides: Overrides) -> Config:
     setup = builder.build(folder)
     _check_needs(setup)
     with tempfile.TemporaryDirectory(prefix="nmt-") as scratch, checking_corpora(setup.found):
-        prepare(setup.found, setup.config.vocab, Path(scratch, "data"), setup.vocabulary())
+        prepare(setup.found, setup.config.vocab, Path(scratch, "data"), setup.vocabulary(), setup.replay())
     if setup.checkpoint:
         log.info("%s holds this run, at step %s", folder.path, f"{setup.state.now.step:,}")
     return setup.config
@@ -99,7 +99,9 @@ def _train(overrides: Overrides, stop: StopRequest) -> TrainingResult:
                     loading_torch(workers.device_name(setup.config.device), setup.config.speed),
                     checking_corpora(setup.found, is_new),
                 ):
-                    data = prepare(setup.found, setup.config.vocab, folder.data, setup.vocabulary())
+                    data = prepare(
+                        setup.found, setup.config.vocab, folder.data, setup.vocabulary(), setup.replay()
+                    )
             setup.announce_resuming()
             from nmt.training.trainer import Trainer
 

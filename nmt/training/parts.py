@@ -1,6 +1,7 @@
 """Builds what a trainer works with: the batches, the network's updater, and its validator."""
 
 import copy
+import dataclasses
 import logging
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,7 @@ class Parts(NamedTuple):
     batches: Iterator[Batch]  # the first is ready
     updater: Updater
     validator: Validator | None  # only the first worker has one
+    parent_score: float | None  # on its own validation set, when fine-tuning begins
 
 
 def build_parts(
@@ -61,16 +63,28 @@ def build_parts(
             f"Run {folder.path}: {parameters:,} parameters, for {Schedule(config).describe()}"
             f"{f' on {workers.count} workers' * (workers.count > 1)}; an epoch is about {updates:,} updates"
         )
+        parent_score = _parent_score(setup, data, scorer, device) if workers.leads else None
         validator = Validator(twin, config, device, scorer) if twin else None
         updater = Updater(network, config, device, stream.shapes)
         if setup.checkpoint:
             updater.load_state(setup.checkpoint.tensors())
-        return Parts(card, notes, parameters, chain([first.result()], batches), updater, validator)
+        ready = chain([first.result()], batches)
+        return Parts(card, notes, parameters, ready, updater, validator, parent_score)
+
+
+def _parent_score(setup: Setup, data: PreparedData, scorer: Scorer, device: torch.device) -> float | None:
+    """Its card has one too, but that may have been scored in another way than this run's will be."""
+    if not setup.parent or not data.old_valid:
+        return None
+    model = dataclasses.replace(setup.parent.model, network=copy.deepcopy(setup.parent.model.network))
+    score = Validator(model, setup.config, device, scorer).score(data.old_valid)
+    log.info(f"Before fine-tuning: old validation BLEU {score:.2f}")
+    return score
 
 
 def _card(setup: Setup, data: PreparedData) -> ModelCard:
     config = setup.config
-    earlier = setup.checkpoint.header.card if setup.checkpoint else setup.initial and setup.initial.card
+    earlier = setup.checkpoint.header.card if setup.checkpoint else setup.parent and setup.parent.model.card
     return ModelCard(
         model=config.model,
         search=config.search,
@@ -87,7 +101,7 @@ def _notes(setup: Setup, data: PreparedData) -> dict[str, bytes]:
     """A resumed run no longer has the model that it was fine-tuned from, so checkpoints hold the notes."""
     if setup.checkpoint and (stored := setup.checkpoint.notes()):
         return stored
-    profile = data.profile.building_on(setup.initial.profile()) if setup.initial else data.profile
+    profile = data.profile.building_on(setup.parent.model.profile()) if setup.parent else data.profile
     profile = profile.model_copy(update={"knows_phrases": setup.config.training.phrase_share > 0})
     return notes_of(profile, data.word_table)
 
@@ -95,7 +109,6 @@ def _notes(setup: Setup, data: PreparedData) -> dict[str, bytes]:
 def _network(setup: Setup, data: PreparedData, card: ModelCard) -> Network:
     torch.manual_seed(setup.config.seed)
     network = new_network(card, data.vocabulary)
-    if setup.initial:
-        network.load_weights(setup.initial.network.weights())
-        log.info("Fine-tuning %s, with its vocabulary and shape", setup.config.training.init)
+    if setup.parent:
+        network.load_weights(setup.parent.weights(setup.config))
     return network

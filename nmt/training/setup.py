@@ -10,7 +10,6 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nmt.config import presets
 from nmt.config.overrides import RECIPE_DATA, Overrides
@@ -20,7 +19,8 @@ from nmt.config.settings import PATH_SETTINGS, Settings, all_values, settings_fr
 from nmt.config.unused import unused_settings
 from nmt.config.upgrade import RELEASE_1, Baseline, current_baseline
 from nmt.data.manifests import Manifest, digest, load_manifest
-from nmt.data.mix_ups import against_the_model, unused_options
+from nmt.data.mix_ups import unused_options
+from nmt.data.replay import OldText, Replay
 from nmt.data.survey import FIRST_SURVEY_FILE, Survey, survey
 from nmt.devices import device_name
 from nmt.errors import UsageError
@@ -30,19 +30,15 @@ from nmt.run.checkpoints import Checkpoint, latest_checkpoint
 from nmt.run.folder import RunFolder
 from nmt.run.state import Elapsed, RunState
 from nmt.text.subwords import Vocabulary
+from nmt.training.fine_tuning import OLD_TEXT, Parent, replay_of, resumed_old_text, study_parent
 from nmt.training.schedule import Schedule
-
-if TYPE_CHECKING:
-    from nmt.model.folder import TrainedModel
 
 log = logging.getLogger(__name__)
 
-# A trained model needs a gentler rate than the presets give to a new one.
-FINE_TUNING = {"optimizer": {"learning_rate": 1e-3}, "training": {"two_way_epochs": 0}}
 SHAPE = tuple(f"model.{name}" for name in ModelConfig.model_fields if name not in ("dropout", "word_dropout"))
 FIXED = (
     *("seed", "data.synthetic", "data.max_length", "data.max_ratio", "data.holdout"),
-    *("vocab.size", "vocab.shared", *SHAPE, "optimizer.name"),
+    *("vocab.size", "vocab.shared", "vocab.extend", *SHAPE, "optimizer.name"),
     *("validation.tokenize", "validation.lowercase", "validation.raw"),  # or scores could not be compared
 )
 
@@ -55,8 +51,9 @@ class Setup:
     langs: tuple[str, str]
     baseline: Baseline
     state: RunState = field(default_factory=RunState)
-    initial: "TrainedModel | None" = None  # to fine-tune
+    parent: Parent | None = None  # to fine-tune
     checkpoint: Checkpoint | None = None  # to resume from
+    old_text: OldText | None = None  # the parent's
 
     @property
     def changes(self) -> list[str]:
@@ -81,7 +78,10 @@ class Setup:
         """The vocabulary, if the run already has one."""
         if self.checkpoint:
             return self.checkpoint.vocabulary()
-        return self.initial.vocabulary if self.initial else None
+        return self.parent.vocabulary(self.config) if self.parent else None
+
+    def replay(self) -> Replay | None:
+        return replay_of(self.old_text, self.config) if self.old_text else None
 
 
 class SetupBuilder:
@@ -110,23 +110,24 @@ class SetupBuilder:
                 f"to train it further, use --init {folder.path} and another --out"
             )
         init = self.given.only("training.init").config().training.init
-        initial = _load_model(init) if init else None
+        parent = study_parent(init, lambda: self._survey(self.given)) if init else None
         settings = self.given
         if self.overrides.chooses_settings:
-            settings = self.overrides.applied_to(self._presets(initial is not None))
+            settings = self.overrides.applied_to(self._presets(parent))
         elif not self.overrides.built_in and not any(key.startswith("model.") for key in settings.values):
             log.info("The recipe holds more than `data:`, so the rest are defaults, not chosen for the data")
-        if initial:
-            settings = self._with_shape(settings, initial.card)
+        if parent:
+            settings = self._with_shape(settings, parent.model.card)
         config, found = settings.config(), self._survey(settings)
         self._warn_of_unused(config, found)
-        for warning in against_the_model(found.langs, initial.card.langs) if initial else ():
-            log.warning(warning)
+        if parent:
+            parent.announce(config, found)
         paths = {key: _fingerprint(key, all_values(config)[key]) for key in PATH_SETTINGS}
         fingerprints = paths | {"data": found.fingerprint, "files": found.files_fingerprint}
-        return Setup(
-            config, found, fingerprints, found.langs, current_baseline(self.overrides), initial=initial
-        )
+        if old_text := parent.old_text if parent else None:
+            fingerprints[OLD_TEXT] = old_text.key
+        baseline = current_baseline(self.overrides)
+        return Setup(config, found, fingerprints, found.langs, baseline, parent=parent, old_text=old_text)
 
     def _resumed(self, checkpoint: Checkpoint, folder: RunFolder) -> Setup:
         header, overrides, where = checkpoint.header, self.overrides, str(checkpoint.path)
@@ -162,7 +163,8 @@ class SetupBuilder:
             log.warning("%s is gone; the next validation saves a new best model", folder.best)
             state.best, state.stale, state.validated = None, 0, Elapsed()
         fingerprints = header.fingerprints | {"data": found.fingerprint, "files": found.files_fingerprint}
-        return Setup(config, found, fingerprints, header.card.langs, header.baseline, state, None, checkpoint)
+        langs, old_text = header.card.langs, resumed_old_text(checkpoint, config, found, folder)
+        return Setup(config, found, fingerprints, langs, header.baseline, state, None, checkpoint, old_text)
 
     def _survey(self, settings: Settings) -> Survey:
         config = settings.only("seed", *(key for key in settings.values if key.startswith("data."))).config()
@@ -179,11 +181,12 @@ class SetupBuilder:
         for warning in (*unused, *unused_options(found.corpora)):
             log.warning(warning)
 
-    def _presets(self, fine_tuning: bool) -> Settings:
+    def _presets(self, parent: Parent | None) -> Settings:
         device, pairs = device_name(self.device_name).partition(":")[0], self._survey(self.given).pairs
         ours = settings_from(presets.choose_settings(pairs, device), "the chosen settings")
-        if fine_tuning:
-            ours = ours.without("vocab.size", *SHAPE).overridden_by(settings_from(FINE_TUNING, "--init"))
+        if parent:
+            ours = ours.without("vocab.size", *SHAPE)
+            ours = ours.overridden_by(settings_from(parent.presets(pairs), "--init"))
         # A choice of ours must never make one of the user's invalid.
         given = self.given.only("vocab.shared", "data.train").config()
         if not given.vocab.shared or any(corpus.tag for corpus in given.data.train):
@@ -241,13 +244,6 @@ def _reading(data: DataConfig, with_files: bool = False) -> object:
         if corpus
     ]
     return corpora, data.model_dump(exclude={"train", "valid", "test"})
-
-
-def _load_model(path: str) -> "TrainedModel":
-    read_card(path)  # a wrong path fails before torch is imported
-    from nmt.model.folder import load_model
-
-    return load_model(path)
 
 
 def _check_settings(checkpoint: Checkpoint, config: Config) -> None:

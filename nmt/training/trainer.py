@@ -25,6 +25,7 @@ from nmt.run.metrics import MetricsRow, MetricsWriter
 from nmt.run.saver import Saver
 from nmt.run.state import Elapsed, Scores, Sums
 from nmt.scoring.metrics import Scorer
+from nmt.training.fine_tuning import report_forgetting
 from nmt.training.parts import Parts, build_parts
 from nmt.training.progress_bar import ProgressBar
 from nmt.training.schedule import Schedule, duration
@@ -122,9 +123,8 @@ class Trainer:
         if state.now.step == 0:
             name = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else "cpu"
             path = self._updater.backend.description
-            self._metrics.write(
-                MetricsRow(kind="start", step=0, parameters=parts.parameters, device=name, path=path)
-            )
+            row = MetricsRow(kind="start", step=0, parameters=parts.parameters, device=name, path=path)
+            self._metrics.write(row.with_old_score(parts.parent_score))
 
     def _loop(self, batches: Iterator[Batch]) -> None:
         state, training = self.state, self.config.training
@@ -246,10 +246,10 @@ class Trainer:
         if not self._has_checkpoint:
             self._save()  # so that a folder with a model can always resume
         with self._off_the_clock():
-            done, found = False, Validation(-math.inf, -math.inf, ())
+            old, done, found = None, False, Validation(-math.inf, -math.inf, ())
             with suppress(Interrupted):  # it is still due when the run resumes
                 if self.workers.leads:
-                    found, done = self._score_average(), True
+                    found, old, done = self._score_average(), self._score_old(), True
             loss = math.inf if done and not math.isfinite(found.loss) else found.loss
             signal_number, any_done, bleu, loss = self.workers.largest(
                 self.stop.signal_number, done, found.bleu, loss
@@ -270,9 +270,10 @@ class Trainer:
                 row = MetricsRow(
                     kind="valid", step=now.step, epoch=now.epochs, seconds=now.seconds, best=best
                 )
-                self._metrics.write(row.model_copy(update=found._asdict()))
+                self._metrics.write(row.model_copy(update=found._asdict()).with_old_score(old))
                 log.info(
                     f"Validation at step {now.step:,}: BLEU {bleu:.2f}, loss {loss:.3f}{' (best)' * best}"
+                    + ("" if old is None else f"; old validation BLEU {old:.2f}")
                 )
             self.workers.largest(0)
 
@@ -281,6 +282,10 @@ class Trainer:
         self._validator.load_weights(self._updater.averaged_weights(), self.state.now.step)
         with self.stop.interrupting() if self.device.type == "cpu" else nullcontext():
             return self._validator.validate(self.data.valid)
+
+    def _score_old(self) -> float | None:
+        with self.stop.interrupting() if self.device.type == "cpu" else nullcontext():
+            return self._validator.score(self.data.old_valid) if self.data.old_valid else None
 
     def _save(self) -> None:
         with self._off_the_clock():
@@ -306,6 +311,8 @@ class Trainer:
                 row = self._validator.test(self.data.test, now.step) if self.data.test else None
         finally:
             self._saver.wait()
+        if self.data.old_valid:
+            report_forgetting(self.folder)
         if row:
             self._metrics.write(row)
             self.run_log.write(f"Test: BLEU {row.bleu:.2f}, chrF {row.chrf:.2f} ({row.signature})")

@@ -42,6 +42,11 @@ class Validator:
         bleu = self._scorer.bleu(translations, [references])
         return Validation(bleu.score, loss, self._pick_samples(pairs, translations))
 
+    def score(self, pairs: Pairs) -> float:
+        sources, references = zip(*pairs, strict=True)
+        translations = self._translator.translate(sources, beam=self._beam, raw=self._raw)
+        return self._scorer.bleu(translations, [references]).score
+
     def test(self, pairs: Pairs, step: int) -> MetricsRow:
         sources, references = zip(*pairs, strict=True)
         translations = self._translator.translate(sources, raw=self._raw)

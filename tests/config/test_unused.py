@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from nmt.training import api, corpus_check
+from nmt.training import api, corpus_check, fine_tuning
 from tests.release1.support import FIXTURES, output, run
 
 MODEL = FIXTURES / "release2/augmented/run"
@@ -17,12 +17,15 @@ def files(tiny, monkeypatch):
     monkeypatch.chdir(tiny.folder)
     monkeypatch.setattr(api, "prepare", lambda *_: None)  # the settings are settled before it
     monkeypatch.setattr(corpus_check, "check_corpora", lambda *_: [])
+    monkeypatch.setattr(fine_tuning, "LEAST_VALID", 0)
 
 
 def warnings_of(command):
     outcome = run("train", *(MODEL if word == "MODEL" else word for word in command.split()), "--dry-run")
     assert outcome.status == 0, outcome.err
-    return [line for line in outcome.err.splitlines() if line.startswith("warning: ")]
+    return [
+        line for line in outcome.err.splitlines() if line.startswith("warning: ") and "be lost" not in line
+    ]
 
 
 @pytest.mark.parametrize(
@@ -40,6 +43,7 @@ def warnings_of(command):
         (f"{DATA} --columns 2 1", "--columns is ignored"),
         (f"{DATA} --set speed.graphs=false", "speed.graphs is ignored"),
         (f"tiny.yaml {DATA}", "these are ignored: data.valid, data.test"),
+        (f"{DATA} --set training.replay=3", "training.replay is ignored, since it is for --init"),
         ("demo --encoding cp1252", "data.encoding is ignored"),
         ("demo --langs fr es", "data.langs is ignored"),
         ("--train train.en train.de --device cpu --init MODEL", "but the data is read as en to de"),

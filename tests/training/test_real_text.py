@@ -37,6 +37,7 @@ def test_a_tag_learned_in_fine_tuning_is_accepted(tiny, unbroken, monkeypatch, r
     )
     words = ["train", "--init", str(unbroken), "--out", str(tiny.run), "--steps", "4", "--device", "cpu"]
     words += ["--set", f"data.train=[{{files: {json.dumps(str(tiny.folder / 'new.tsv'))}, tag: <bt>}}]"]
+    words += ["--set", "vocab.extend=false"]
     signal_after(monkeypatch, 2)
     assert (main(words), main(words)) == (143, 0)
     profile = load_model(tiny.run).profile()

@@ -1,0 +1,143 @@
+"""Extends a trained model's vocabulary for new text: first its missing characters, then more merges.
+
+The old pieces keep their order and merge first, so each new piece is a run of old ones.
+"""
+
+import heapq
+import struct
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import regex
+from sentencepiece import SentencePieceProcessor
+
+from nmt.text.special import UNK
+from nmt.text.subwords import WORD_START, Subwords
+
+LEAST_USES = 10  # of a merge in all of the training text, or its piece could not be learned
+MOST_CHARACTERS, MOST_MERGES = 6000, 4000
+LONGEST_PIECE, LONGEST_RUN = 16, 32  # in characters, and in pieces
+LETTERS = regex.compile(rf"{WORD_START}?[\p{{L}}\p{{M}}\u200c\u200d]*")
+NEVER_PIECES = ("Cc", "Cs", "Zl", "Zp")  # Unicode's controls and line breaks
+
+Merge = tuple[str, str]
+
+
+class ExtendedSubwords(NamedTuple):
+    subwords: Subwords
+    spellings: list[list[int]]  # of each id, in the old vocabulary's ids
+
+
+def missing_characters(subwords: Subwords, lines: Sequence[str]) -> Counter[str]:
+    """Those that are spelled in bytes, or are unknown, after the model's own normalisation."""
+    processor = SentencePieceProcessor(model_proto=subwords.model_proto)
+    counts = Counter("".join(map(processor.normalize, lines)))
+    return Counter(
+        {
+            character: count
+            for character, count in counts.items()
+            if processor.is_unknown(processor.piece_to_id(character))
+            and unicodedata.category(character) not in NEVER_PIECES
+        }
+    )
+
+
+def extend(old: Subwords, lines: Sequence[str], sampled_share: float = 1.0) -> ExtendedSubwords:
+    """`lines` are `sampled_share` of the training text."""
+    ids = {old.piece(id): id for id in range(len(old) - len(old.tags))}
+    spellings = {piece: [id] for piece, id in ids.items()}
+    characters = [character for character, _ in missing_characters(old, lines).most_common(MOST_CHARACTERS)]
+    for character in characters:
+        in_bytes = [f"<0x{byte:02X}>" for byte in character.encode()]
+        spellings[character] = [ids[piece] for piece in in_bytes] if in_bytes[0] in ids else [UNK]
+    spelled = _with_pieces(old, characters)
+    if _is_bpe(old):
+        for left, right in _merges(_runs(spelled, lines), max(LEAST_USES * sampled_share, 2)):
+            spellings.setdefault(left + right, spellings[left] + spellings[right])
+    tags = [[id] for id in range(len(ids), len(old))]
+    return ExtendedSubwords(_with_pieces(old, list(spellings)[len(ids) :]), [*spellings.values(), *tags])
+
+
+def _scores(subwords: Subwords) -> list[float]:
+    processor = SentencePieceProcessor(model_proto=subwords.model_proto)
+    return [processor.get_score(id) for id in range(processor.get_piece_size())]
+
+
+def _is_bpe(subwords: Subwords) -> bool:
+    """Its scores are ranks. Those of the other types, which know no merges, are log-probabilities."""
+    return all(score.is_integer() for score in _scores(subwords))
+
+
+def _with_pieces(old: Subwords, pieces: Sequence[str]) -> Subwords:
+    """A model is a protocol buffer, in which a list grows by appending its entries' bytes."""
+    lowest, step, entries = min(_scores(old)), int(_is_bpe(old)), []
+    for rank, piece in enumerate(pieces, 1):
+        text = piece.encode()  # so short that each length takes one byte
+        entry = b"\x0a" + bytes([len(text)]) + text + b"\x15" + struct.pack("<f", lowest - rank * step)
+        entries.append(b"\x0a" + bytes([len(entry)]) + entry)
+    return Subwords(old.model_proto + b"".join(entries), old.tags)
+
+
+def _runs(subwords: Subwords, lines: Sequence[str]) -> Counter[tuple[str, ...]]:
+    """The runs of pieces within which merges are allowed: the letters of one word."""
+    pieces = [subwords.piece(id) for id in range(len(subwords))]
+    joins = [subwords.is_text(id) and bool(LETTERS.fullmatch(piece)) for id, piece in enumerate(pieces)]
+    runs: Counter[tuple[str, ...]] = Counter()
+    for row in subwords.encode_text(lines):
+        run: list[str] = []
+        for id in row:
+            if not joins[id] or pieces[id][0] == WORD_START or len(run) == LONGEST_RUN:
+                runs[tuple(run)] += 1
+                run = []
+            if joins[id]:
+                run.append(pieces[id])
+        runs[tuple(run)] += 1
+    return runs
+
+
+def _merges(runs: Counter[tuple[str, ...]], least_uses: float) -> Iterator[Merge]:
+    """BPE, going on from these runs: each merge is of the commonest two neighbours."""
+    words, uses = [list(run) for run in runs], list(runs.values())
+    counts: Counter[Merge] = Counter()
+    places: dict[Merge, set[int]] = defaultdict(set)
+    for index, word in enumerate(words):
+        for pair in pairwise(word):
+            counts[pair] += uses[index]
+            places[pair].add(index)
+    commonest, made = (
+        sorted((-count, pair) for pair, count in counts.items()),
+        0,
+    )  # a heap, with stale entries
+    while commonest and made < MOST_MERGES:
+        negative, merge = heapq.heappop(commonest)
+        if -negative < least_uses:
+            return
+        if -negative != counts[merge] or len("".join(merge)) > LONGEST_PIECE:
+            continue
+        yield merge
+        made += 1
+        changes: Counter[Merge] = Counter()
+        for index in places.pop(merge):
+            for pair in pairwise(words[index]):
+                changes[pair] -= uses[index]
+            words[index] = _merged(words[index], merge)
+            for pair in pairwise(words[index]):
+                changes[pair] += uses[index]
+                places[pair].add(index)
+        for pair, change in changes.items():
+            if change:
+                counts[pair] += change
+                heapq.heappush(commonest, (-counts[pair], pair))
+
+
+def _merged(word: list[str], merge: Merge) -> list[str]:
+    result: list[str] = []
+    for piece in word:
+        if result and (result[-1], piece) == merge:
+            result[-1] += piece
+        else:
+            result.append(piece)
+    return result

@@ -1,0 +1,109 @@
+"""A parent run's text: a sample of its training pairs to mix into fine-tuning, and its validation set.
+
+It is copied into the new run's data folder, so that the run resumes without its parent.
+"""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from pydantic import BaseModel
+
+from nmt.config.schema import DataConfig
+from nmt.data.encode import encode_block
+from nmt.data.formats.sides import Pair
+from nmt.data.manifests import Manifest, digest, load_manifest, save_manifest
+from nmt.data.store import Sentences, TokenCorpus
+from nmt.data.survey import Example, Survey
+from nmt.text.subwords import Vocabulary
+
+REPLAY_FILE = "replay.json"
+MOST_PAIRS, MOST_VALID = 100_000, 2_000
+
+Item = TypeVar("Item")
+
+
+class OldCorpus(BaseModel):
+    tag: str | None
+    share: float  # of the parent's epoch
+    pairs: list[Pair]  # in random order
+
+
+class OldText(Manifest):
+    """Its key is a digest of its text."""
+
+    corpora: list[OldCorpus]
+    valid: list[Example]
+
+    @property
+    def pairs(self) -> int:
+        return sum(len(corpus.pairs) for corpus in self.corpora)
+
+
+class Replay(NamedTuple):
+    text: OldText
+    ratio: float  # old pairs for each new one
+
+    def corpora(
+        self, new: Sequence[TokenCorpus], vocabulary: Vocabulary, data: DataConfig, folder: Path
+    ) -> list[TokenCorpus]:
+        """The old pairs, weighted so that no epoch draws one twice. Keeps the text in `folder`."""
+        if not load_manifest(Manifest, folder / REPLAY_FILE, self.text.key):
+            save_manifest(self.text, folder / REPLAY_FILE)
+        wanted, corpora = self.ratio * sum(map(epoch_size, new)), []
+        total = sum(corpus.share for corpus in self.text.corpora)
+        for corpus in self.text.corpora if wanted else ():
+            block = encode_block(corpus.pairs, corpus.tag, vocabulary, data)
+            source, target = block.source.select(block.fit), block.target.select(block.fit)
+            if len(source):
+                weight = min(wanted * corpus.share / total / len(source), 1.0)
+                corpora.append(TokenCorpus(source, target, weight, corpus.tag))
+        return corpora
+
+
+def sample_rows(sizes: Sequence[int], weights: Sequence[float], seed: int) -> list[np.ndarray]:
+    """Of each corpus, in random order: all rows, or as many as its part of an epoch deserves."""
+    rng, shares = np.random.default_rng([seed, 6]), np.multiply(sizes, weights)
+    wanted = sizes if sum(sizes) <= MOST_PAIRS else np.ceil(shares / shares.sum() * MOST_PAIRS)
+    return [
+        rng.choice(size, min(int(count), size), replace=False)
+        for size, count in zip(sizes, wanted, strict=True)
+    ]
+
+
+def picked(items: Iterable[Item], rows: np.ndarray) -> list[Item]:
+    """These rows of a stream, in the order asked for."""
+    wanted = set(rows.tolist())
+    found = {row: item for row, item in enumerate(items) if row in wanted}
+    return [found[row] for row in rows.tolist() if row in found]
+
+
+def old_text(corpora: Sequence[OldCorpus], valid: Sequence[Example], new: Survey) -> OldText:
+    """Without the sources that the new run has: it may correct them, or be scored on them."""
+    sources = {source for corpus in corpora for source, _ in corpus.pairs}
+    sources.difference_update(example.source for example in (*new.findings.valid, *new.findings.test))
+    for index in range(len(new.corpora.train)):
+        for block in new.training_blocks(index, "comparing"):
+            sources.difference_update(source for source, _ in block)
+    kept = []
+    for corpus in corpora:
+        if pairs := [pair for pair in corpus.pairs if pair[0] in sources]:
+            kept.append(OldCorpus(tag=corpus.tag, share=corpus.share, pairs=pairs))
+    valid = list(valid[:: -(-len(valid) // MOST_VALID)])
+    key = digest([(each.tag, each.share, each.pairs) for each in kept], [*map(dict, valid)], version=1)
+    return OldText(key=key, corpora=kept, valid=valid)
+
+
+def epoch_size(corpus: TokenCorpus) -> int:
+    return max(round(corpus.weight * len(corpus.source)), 1)
+
+
+def one_epoch(corpus: TokenCorpus) -> TokenCorpus:
+    """As many of a replayed corpus's pairs as an epoch draws."""
+    end = epoch_size(corpus)
+    source, target = (
+        Sentences(side.tokens[: side.offsets[end]], side.offsets[: end + 1])
+        for side in (corpus.source, corpus.target)
+    )
+    return TokenCorpus(source, target, 1.0, corpus.tag)

@@ -1,0 +1,231 @@
+"""What a run takes from the model of `--init`, its parent: the vocabulary, the weights and the old text."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from nmt.config.schema import Config
+from nmt.data.extension import ExtendedSubwords, extend, missing_characters
+from nmt.data.formats.sides import Pair
+from nmt.data.manifests import load_manifest
+from nmt.data.mix_ups import against_the_model
+from nmt.data.replay import REPLAY_FILE, OldText, Replay
+from nmt.data.survey import Survey
+from nmt.data.vocabulary import sample_pairs
+from nmt.data.word_table import possible_words
+from nmt.errors import UsageError
+from nmt.model.card import read_card
+from nmt.run.checkpoints import Checkpoint
+from nmt.run.folder import RunFolder
+from nmt.run.forgetting import read_old_scores
+from nmt.text.languages import any_language_of, closeness
+from nmt.text.subwords import Subwords, Vocabulary
+from nmt.training.parent_text import NoText, read_parent_text
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from nmt.model.folder import TrainedModel
+
+log = logging.getLogger(__name__)
+
+SAMPLE_CHARACTERS = 2_000_000
+# A vocabulary fits a side badly if it lacks this share of its characters, or new pieces save this share.
+MISSING_SHARE, SAVED_SHARE = 0.02, 0.2
+KNOWN_WORDS = 0.5  # text in the parent's language has this share as many known words as the parent's own
+LEAST_VALID = 100  # pairs
+FORGOTTEN_POINTS, FORGOTTEN_SHARE = 1.0, 0.05  # a fall of the old score beyond both draws a warning
+OLD_TEXT = "old text"  # among a run's fingerprints
+
+
+@dataclass
+class Parent:
+    model: "TrainedModel"
+    old_text: OldText | None  # only of the same languages
+    why_no_text: str
+    is_other_language: bool
+    extensions: list[
+        ExtendedSubwords | None
+    ]  # of the shared vocabulary, or of each side's; None where it fits
+    misfit: str  # in words
+
+    def presets(self, pairs: int) -> dict[str, dict[str, object]]:
+        """What replaces the settings that a new model would get."""
+        if self.is_other_language:
+            return {"training": {"two_way_epochs": 0}}
+        return {"optimizer": {"learning_rate": 1e-3}, "training": {"two_way_epochs": 0}}
+
+    def vocabulary(self, config: Config) -> Vocabulary:
+        sides = [side.subwords for side in self._sides(config)]
+        return Vocabulary(sides[0], sides[-1])
+
+    def weights(self, config: Config) -> dict[str, "Tensor"]:
+        """A new piece starts as the mean of the pieces that spelled it."""
+        import torch
+
+        sides, weights = self._sides(config), self.model.network.weights()
+        tables = {"source_embedding.weight": 0, "target_embedding.weight": -1, "untied_weight": -1}
+        for name in tables.keys() & weights.keys():
+            weights[name] = torch.stack([weights[name][ids].mean(0) for ids in sides[tables[name]].spellings])
+        return weights
+
+    def announce(self, config: Config, found: Survey) -> None:
+        path, added = config.training.init, self._added(config)
+        if added:
+            log.info(
+                f"Fine-tuning {path}, whose vocabulary fits the new text badly ({self.misfit}) and gets "
+                f"{added:,} new pieces; --set vocab.extend=false keeps it, as an ensemble of the two needs"
+            )
+        else:
+            log.info("Fine-tuning %s, with its vocabulary and shape", path)
+            if self.misfit:
+                log.info(f"vocab.extend is false, though the vocabulary fits the text badly ({self.misfit})")
+        for warning in against_the_model(found.langs, self.model.card.langs):
+            log.warning(warning)
+        if not self.old_text:
+            log.warning(
+                f"what {path} has learned may be lost: none of its text can be mixed in or scored, "
+                f"since {self.why_no_text}"
+            )
+        elif not self.old_text.pairs:
+            log.info("The new data holds all of that run's sources, so nothing old is mixed in")
+        if (valid := len(found.findings.valid)) < LEAST_VALID:
+            log.warning(
+                f"the validation set has only {valid} pairs, too few to choose the best model by or to "
+                f"trust its score; give --valid with at least {LEAST_VALID}"
+            )
+
+    def _added(self, config: Config) -> int:
+        sides = zip(self._sides(config), self.model.vocabulary, strict=False)
+        return sum(len(new.subwords) - len(old) for new, old in sides)
+
+    def _sides(self, config: Config) -> list[ExtendedSubwords]:
+        return [
+            new if new and config.vocab.extend else ExtendedSubwords(old, [[id] for id in range(len(old))])
+            for new, old in zip(self.extensions, self.model.vocabulary, strict=False)
+        ]
+
+
+def study_parent(path: str, surveyed: Callable[[], Survey]) -> Parent:
+    """Compares the model with the new text."""
+    read_card(path)  # a wrong path fails before the data is read or torch is imported
+    found = surveyed()
+    from nmt.model.folder import load_model
+
+    model, sample = load_model(path), sample_pairs(found)
+    sample = sample[:: sum(len(source) + len(target) for source, target in sample) // SAMPLE_CHARACTERS + 1]
+    langs, text = model.card.langs, None
+    named = [_is_same_language(*names) for names in zip(langs, found.langs, strict=True)]
+    same = False if False in named else all(named) or None  # None while the names cannot tell
+    why = f"it translates {langs[0]} to {langs[1]}, and the new data is {found.langs[0]} to {found.langs[1]}"
+    if same is not False:
+        try:
+            text = read_parent_text(path, model.vocabulary, found)
+        except NoText as error:
+            why = str(error)
+    if text and same is None:
+        same = all(named[side] or _reads_alike(text, sample, side) for side in (0, 1))
+        why = "the new text seems to be in other languages; --langs names them"
+    extensions, misfit = _extensions(model.vocabulary, sample, len(sample) / max(found.pairs, 1), bool(same))
+    is_other = bool(misfit) if same is None else not same
+    return Parent(model, text if same else None, why, is_other, extensions, misfit)
+
+
+def report_forgetting(folder: RunFolder) -> None:
+    if scores := read_old_scores(folder):
+        log.info(f"The best model's {scores}")
+        if scores.before - scores.after > max(FORGOTTEN_POINTS, FORGOTTEN_SHARE * scores.before):
+            log.warning(
+                "the model has lost some of its old skill; to keep more, fine-tune again with a higher "
+                "training.replay or a lower optimizer.learning_rate"
+            )
+
+
+def replay_of(text: OldText, config: Config) -> Replay:
+    training = config.training
+    if training.replay and training.two_way_epochs and any(corpus.tag for corpus in text.corpora):
+        raise UsageError(
+            f"training.two_way_epochs needs corpora without tags, but the pairs of {training.init} have "
+            "some; set it or training.replay to 0"
+        )
+    return Replay(text, training.replay)
+
+
+def resumed_old_text(
+    checkpoint: Checkpoint, config: Config, found: Survey, folder: RunFolder
+) -> OldText | None:
+    """The run's own copy, or if that is gone, the same from its parent."""
+    key, path = checkpoint.header.fingerprints.get(OLD_TEXT), config.training.init
+    if not key or not path:
+        if path and config.training.replay and not checkpoint.header.config.training.replay:
+            log.warning("training.replay is ignored, since this run began without its parent's text")
+        return None
+    if text := load_manifest(OldText, folder.data / REPLAY_FILE, key):
+        return text
+    from nmt.model.folder import StoredModel
+
+    try:
+        text = read_parent_text(path, StoredModel(path).vocabulary, found)
+        if text.key == key:
+            return text
+    except (NoText, UsageError):
+        pass
+    if config.training.replay:
+        raise UsageError(
+            f"cannot resume the run in {folder.path}: {folder.data / REPLAY_FILE} is gone or damaged, and "
+            f"{path} no longer gives the same old pairs. To go on without them, add --set training.replay=0"
+        )
+    return None
+
+
+def _is_same_language(old: str, new: str) -> bool | None:
+    """None for names such as `src`."""
+    return bool(closeness(old, new)) if any_language_of(old) and any_language_of(new) else None
+
+
+def _reads_alike(old: OldText, new: Sequence[Pair], side: int) -> bool:
+    """Whether the old training text knows enough of the new text's words, by the standard of its own."""
+    known = {word for c in old.corpora for pair in c.pairs for word in possible_words(pair[side].lower())}
+
+    def share_known(lines: Sequence[str]) -> float:
+        words = [word for line in lines for word in possible_words(line.lower())]
+        return sum(word in known for word in words) / max(len(words), 1)
+
+    own = [(example.source, example.target)[side] for example in old.valid]
+    return share_known([pair[side] for pair in new]) >= KNOWN_WORDS * share_known(own)
+
+
+def _extensions(
+    old: Vocabulary, sample: Sequence[Pair], share: float, is_same_language: bool
+) -> tuple[list[ExtendedSubwords | None], str]:
+    """Of the same languages only a new script counts, as new pieces would also cut the old text anew."""
+    texts = {name: [pair[side] for pair in sample] for side, name in enumerate(Vocabulary._fields)}
+    extensions: list[ExtendedSubwords | None] = []
+    misfits: list[str] = []
+    groups = [texts] if old.shared else [{name: lines} for name, lines in texts.items()]
+    for subwords, sides in zip(old, groups, strict=False):
+        found = [
+            f"it lacks {missing:.0%} of the {name}'s characters"
+            for name, lines in sides.items()
+            if (missing := _missing_share(subwords, lines)) > MISSING_SHARE
+        ]
+        new = None
+        if found or not is_same_language:
+            new = extend(subwords, [line for lines in sides.values() for line in lines], share)
+            found = found or [
+                f"new pieces shorten the {name} by {saved:.0%}"
+                for name, lines in sides.items()
+                if (saved := 1 - _pieces(new.subwords, lines) / _pieces(subwords, lines)) > SAVED_SHARE
+            ]
+        extensions.append(new if found else None)
+        misfits += found
+    return extensions, "; ".join(misfits)
+
+
+def _missing_share(subwords: Subwords, lines: Sequence[str]) -> float:
+    return missing_characters(subwords, lines).total() / max(sum(map(len, lines)), 1)
+
+
+def _pieces(subwords: Subwords, lines: Sequence[str]) -> int:
+    return max(sum(map(len, subwords.encode_text(lines))), 1)
