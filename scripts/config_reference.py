@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from nmt.config.presets import PRESETS, Preset
+from nmt.config.presets import PRESETS, WORD_PRESETS, Preset
 from nmt.config.schema import Config, Corpus, Download, Section
 
 PAGE = Path(__file__).parent.parent / "docs" / "config.md"
@@ -67,13 +67,18 @@ def _table(title: str, kind: type[Section]) -> str:
 
 
 def _presets() -> str:
-    header = ["Device", *(name.replace("_", " ").capitalize() for name in Preset._fields)]
-    rows = [[device, *map(_cell, preset)] for device, presets in PRESETS.items() for preset in presets]
-    table = "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
     return (
         "## Without a recipe\n\nA run takes its device's first row that has room for its training pairs. "
-        f"Flags override the row.\n\n{table}"
+        f"Flags override the row.\n\n{_preset_table(PRESETS)}\n"
+        f"A model of [words](words.md) takes its row from this table, and has no word dropout.\n\n"
+        f"{_preset_table(WORD_PRESETS)}"
     )
+
+
+def _preset_table(table: dict[str, list[Preset]]) -> str:
+    header = ["Device", *(name.replace("_", " ").capitalize() for name in Preset._fields)]
+    rows = [[device, *map(_cell, preset)] for device, presets in table.items() for preset in presets]
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
 def _cell(value: object) -> str:

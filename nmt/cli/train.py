@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from nmt.cli.corpus_flags import add_reading_arguments, check_file_count, layout_settings
 from nmt.errors import UsageError
+from nmt.scoring import SCORE_NAMES
 from nmt.text.lines import escaped
 
 if TYPE_CHECKING:
@@ -100,10 +101,14 @@ def _show(result: "TrainingResult") -> None:
         for name, text in sample._asdict().items():
             print(f"{name + ':':<13}{escaped(text)}")
         print()
-    if result.valid_bleu is not None:
-        print(f"validation BLEU: {result.valid_bleu:.2f}")
-    if old_scores := read_old_scores(RunFolder(result.folder)):
-        print(old_scores)
-    if result.test_bleu is not None:
-        print(f"test BLEU: {result.test_bleu:.2f}")
+    for name, bleu, score in (
+        ("validation", result.valid_bleu, result.valid_score),
+        ("test", result.test_bleu, result.test_score),
+    ):
+        if score is not None and result.metric != "bleu":
+            print(f"{name} {SCORE_NAMES[result.metric]}: {score:.2f}")
+        if bleu is not None:
+            print(f"{name} BLEU: {bleu:.2f}")
+        if name == "validation" and (old_scores := read_old_scores(RunFolder(result.folder))):
+            print(old_scores)
     print(f"model: {result.folder}")

@@ -32,10 +32,24 @@ PRESETS = {
         Preset(inf, 4_000, 192, 1, 0.1, 0.0, 1536, 6e-3, 200, 0.998, 10, 12_000),
     ],
 }
+# For a model that reads single words, as characters or symbols.
+WORD_PRESETS = {
+    "cuda": [
+        Preset(3_000, 2_000, 128, 1, 0.3, 0.0, 512, 8e-3, 100, 0.99, 100, 2_000),
+        Preset(30_000, 2_000, 256, 1, 0.3, 0.0, 1024, 5e-3, 200, 0.998, 60, 6_000),
+        Preset(inf, 4_000, 256, 2, 0.2, 0.0, 4096, 5e-3, 200, 0.998, 40, 20_000),
+    ],
+    "cpu": [
+        Preset(3_000, 2_000, 128, 1, 0.2, 0.0, 512, 8e-3, 100, 0.99, 60, 1_000),
+        Preset(30_000, 2_000, 128, 1, 0.15, 0.0, 768, 8e-3, 100, 0.995, 30, 3_000),
+        Preset(inf, 4_000, 192, 1, 0.1, 0.0, 1536, 6e-3, 200, 0.998, 15, 10_000),
+    ],
+}
 
 
-def choose_settings(pairs: int, device_type: str) -> dict[str, dict[str, object]]:
-    preset = next(preset for preset in PRESETS[device_type] if pairs <= preset.most_pairs)
+def choose_settings(pairs: int, device_type: str, for_words: bool = False) -> dict[str, dict[str, object]]:
+    table = WORD_PRESETS if for_words else PRESETS
+    preset = next(preset for preset in table[device_type] if pairs <= preset.most_pairs)
     return {
         "vocab": {"size": preset.vocabulary},
         "model": {
@@ -43,7 +57,7 @@ def choose_settings(pairs: int, device_type: str) -> dict[str, dict[str, object]
             "encoder_layers": preset.layers,
             "decoder_layers": preset.layers,
             "dropout": preset.dropout,
-            "word_dropout": min(preset.dropout / 2, 0.1),
+            "word_dropout": 0.0 if for_words else min(preset.dropout / 2, 0.1),
         },
         "optimizer": {
             "learning_rate": preset.learning_rate,

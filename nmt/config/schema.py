@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 MAX_PIECES = 1024  # in one sentence, its end mark included
 
 CellName = Literal["lstm", "gru", "rnn"]
+UnitsChoice = Literal["auto", "subwords", "characters", "symbols"]
 Language = Annotated[str, Field(min_length=1)]
 Column = Annotated[int, Field(ge=1)]
 
@@ -80,6 +81,10 @@ class VocabConfig(Section):
     extend: bool = Field(
         default=True, description="With `training.init`: add pieces if that model's fit the text badly."
     )
+    source_units: UnitsChoice = Field(
+        default="auto", description="What the source is cut into; `symbols` are what spaces set apart."
+    )
+    target_units: UnitsChoice = Field(default="auto", description="The same for the target.")
 
 
 class ModelConfig(Section):
@@ -179,7 +184,9 @@ class ValidationConfig(Section):
         ge=1,
         description="Updates between validations; else ten a run, 50 to 10,000 updates apart.",
     )
-    metric: Literal["bleu", "loss"] = Field(default="bleu", description="What makes a model the best.")
+    metric: Literal["auto", "bleu", "chrf", "accuracy", "loss"] = Field(
+        default="auto", description="What makes a model the best; `auto` is the one that suits the text."
+    )
     beam: int | None = Field(default=None, ge=1, le=256, description="Beam size; `search.beam` if unset.")
     patience: int | None = Field(default=None, ge=1, description="Stop after this many without a new best.")
     stop_at_bleu: float | None = Field(default=None, gt=0, le=100, description="Stop on reaching this BLEU.")
@@ -187,6 +194,11 @@ class ValidationConfig(Section):
     lowercase: bool = Field(default=False, description="Score without regard to case.")
     raw: bool = Field(default=False, description="Give the model each line as it is, as `--raw` does.")
     samples: int = Field(default=5, ge=0, le=100, description="Sentences whose translations are logged.")
+
+    @property
+    def score_name(self) -> Literal["bleu", "chrf", "accuracy"]:
+        """The score that is shown first."""
+        return "bleu" if self.metric == "auto" or self.metric == "loss" else self.metric
 
 
 class SearchConfig(Section):

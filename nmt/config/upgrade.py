@@ -23,9 +23,10 @@ class Baseline(Section):
 RELEASE_1 = Baseline.model_validate_json((FOLDER / "release1.json").read_bytes())
 
 
-def current_baseline(overrides: Overrides) -> Baseline:
-    name, recipe = overrides.built_in, overrides.recipe
-    return Baseline(defaults=all_values(Config()), recipes={name: recipe.values} if name and recipe else {})
+def current_baseline(overrides: Overrides, chosen: Mapping[str, object]) -> Baseline:
+    """`chosen` are the defaults that depend on the run's text."""
+    name, recipe, defaults = overrides.built_in, overrides.recipe, {**all_values(Config()), **chosen}
+    return Baseline(defaults=defaults, recipes={name: recipe.values} if name and recipe else {})
 
 
 def upgraded(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -92,9 +92,8 @@ def prepare(
 
 def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Vocabulary:
     weights = [corpus.weight for corpus in found.corpora.train]
-    key = digest(
-        found.fingerprint, bool(found.findings.held_out), found.seed, weights, vocab.size, vocab.shared
-    )
+    asked = vocab.size, vocab.shared, vocab.source_units, vocab.target_units
+    key = digest(found.fingerprint, bool(found.findings.held_out), found.seed, weights, *asked)
     paths = [folder / name for name in MODEL_FILES[: 1 if vocab.shared else 2]]
     if load_manifest(Manifest, folder / VOCABULARY_FILE, key):
         return vocabulary_of([path.read_bytes() for path in paths], found.tags)

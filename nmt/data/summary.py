@@ -8,7 +8,9 @@ from pydantic import BaseModel
 from nmt.data.encode import EncodedCounts
 from nmt.data.formats.sides import excerpt
 from nmt.data.survey import CorpusFindings, Survey
-from nmt.text.subwords import Vocabulary
+from nmt.text.profile import text_pieces
+from nmt.text.subwords import WORD_START, Vocabulary
+from nmt.text.units import units_of
 
 logger = logging.getLogger(__name__)
 
@@ -134,6 +136,15 @@ def log_vocabulary(vocabulary: Vocabulary, asked: int | None, tags: Sequence[str
         else zip(Vocabulary._fields, vocabulary, strict=True)
     )
     for name, subwords in sides:
+        if (units := units_of(subwords)) != "subwords":
+            pieces = [piece for piece in text_pieces(subwords) if piece != WORD_START]
+            whole = [piece.lstrip(WORD_START) for piece in pieces if len(piece) > 1]
+            kinds = [f"{len(pieces) - len(whole):,} characters"] * (units == "characters")
+            if whole:
+                kind = "symbols" if units == "symbols" else "tags"
+                kinds.append(f"{len(whole):,} {kind}, such as {excerpt(' '.join(whole[:5]))}")
+            logger.info(f"Vocabulary, {name}: {' and '.join(kinds)}")
+            continue
         shrunk = asked is not None and len(subwords) - len(subwords.tags) < asked
         note = f" (shrunk from {asked:,}: the text is too small for more)" if shrunk else ""
         logger.info(f"Vocabulary, {name}: {len(subwords):,} pieces{note}")

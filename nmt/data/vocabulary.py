@@ -1,7 +1,8 @@
 """Learning a vocabulary from the training text, or taking the user's own."""
 
 import io
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,15 @@ from nmt.data.formats.sides import Pair
 from nmt.data.survey import Survey
 from nmt.errors import UsageError
 from nmt.text.special import BOS, EOS, PAD, UNK
-from nmt.text.subwords import Subwords, Vocabulary
+from nmt.text.subwords import WORD_START, Subwords, Vocabulary
+from nmt.text.units import Units, whole_symbols
 
 SAMPLE_PAIRS = 250_000
 SAMPLE_BYTES = 40_000_000  # the tighter bound when lines are long
 SAMPLE_LINE = 1000  # characters kept of each; SentencePiece skips lines of over 4,192 bytes
 RESERVED_PIECES = 4 + 256  # the special ones, and one for each byte
 ALPHABET_SHARE = 0.75  # the most of the other pieces that may be single characters
+LONGEST_SYMBOL = 200  # characters
 MAX_MODEL_BYTES = 64 << 20
 
 
@@ -26,7 +29,17 @@ def learn_vocabulary(found: Survey, vocab: VocabConfig) -> Vocabulary:
     pairs = sample_pairs(found)
     sources, targets = [source for source, _ in pairs], [target for _, target in pairs]
     sides = [sources + targets] if vocab.shared else [sources, targets]
-    return vocabulary_of([learn_subwords(lines, vocab.size) for lines in sides], found.tags)
+    if vocab.shared and vocab.source_units != vocab.target_units:
+        raise UsageError(
+            f"{vocab.source_units} and {vocab.target_units} cannot share a vocabulary; leave out vocab.shared"
+        )
+    models = [
+        learn_subwords(lines, vocab.size)
+        if units in ("auto", "subwords")
+        else learn_units(lines, units, vocab.size)
+        for lines, units in zip(sides, (vocab.source_units, vocab.target_units), strict=False)
+    ]
+    return vocabulary_of(models, found.tags)
 
 
 def vocabulary_of(models: Sequence[bytes], tags: Sequence[str]) -> Vocabulary:
@@ -74,12 +87,30 @@ def sample_pairs(found: Survey) -> list[Pair]:
 def learn_subwords(lines: Sequence[str], size: int) -> bytes:
     """A BPE model of at most `size` pieces. It rewrites nothing, and spells unknown characters in bytes."""
     rare = dict.fromkeys(_rare_characters(lines, int((size - RESERVED_PIECES) * ALPHABET_SHARE)), " ")
+    return _trained((line.translate(rare) for line in lines) if rare else iter(lines), "bpe", size)
+
+
+def learn_units(lines: Sequence[str], units: Units, most_whole: int) -> bytes:
+    """A model of every character, and of the symbols or tags that stay whole. Nothing is merged."""
+    mark = WORD_START if units == "symbols" else ""
+    whole = [mark + each for each in whole_symbols(lines, units) if _can_be_piece(mark, each)][:most_whole]
+    alphabet = sorted(set("".join(lines)))
+    size = RESERVED_PIECES + len(whole) + len(alphabet) + 1
+    return _trained(iter(alphabet), "char", size, user_defined_symbols=whole)
+
+
+def _can_be_piece(mark: str, symbol: str) -> bool:
+    is_reserved = re.fullmatch(r"<(pad|unk|/?s|0x..)>", mark + symbol)
+    return 1 < len(mark + symbol) <= LONGEST_SYMBOL and not is_reserved and not {WORD_START, "\0"} & {*symbol}
+
+
+def _trained(lines: Iterator[str], model_type: str, size: int, **options: object) -> bytes:
     model = io.BytesIO()
     try:
         SentencePieceTrainer.train(
-            sentence_iterator=(line.translate(rare) for line in lines) if rare else iter(lines),
+            sentence_iterator=lines,
             model_writer=model,
-            model_type="bpe",
+            model_type=model_type,
             vocab_size=size,
             hard_vocab_limit=False,
             normalization_rule_name="identity",
@@ -91,6 +122,7 @@ def learn_subwords(lines: Sequence[str], size: int) -> bytes:
             eos_id=EOS,
             num_threads=1,  # the number is stored in the model, which should not depend on the machine
             minloglevel=2,
+            **options,
         )
     except (RuntimeError, ValueError) as error:
         raise UsageError(f"cannot learn subwords from this text: {error}") from None

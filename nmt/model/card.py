@@ -2,11 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
 
-from nmt.config.schema import ModelConfig, SearchConfig, Section
+from nmt.config.schema import MAX_PIECES, ModelConfig, SearchConfig, Section
 from nmt.config.upgrade import upgraded
 from nmt.errors import UsageError, damaged
 from nmt.files import write_file
@@ -16,6 +16,7 @@ FORMAT_VERSION = 1  # of model folders and checkpoints
 CARD_NAME = "model.json"
 BEST_NAME = "best"  # the model folder inside a run folder
 SPECIAL_IDS = {"pad": PAD, "unk": UNK, "bos": BOS, "eos": EOS}
+USUAL_RATIO = 2.0
 UNKNOWN_TO_US = ("extra_forbidden", "literal_error")  # pydantic's names for a new key and a new choice
 
 FileName = Annotated[str, Field(pattern=r"^\w[\w.]*$")]
@@ -31,12 +32,22 @@ class ModelCard(Section):
     shared_vocabulary: bool = True
     special_ids: dict[str, int] = SPECIAL_IDS
     longest: int = Field(ge=1)  # pieces in the longest source trained on
+    max_ratio: float = Field(default=USUAL_RATIO, gt=0, le=MAX_PIECES)  # the default of --max-ratio
     steps: int = Field(default=0, ge=0)  # updates behind these weights
     valid_bleu: float | None = None
     valid_loss: float | None = None
+    valid_chrf: float | None = None
+    valid_accuracy: float | None = None
+    metric: Literal["bleu", "chrf", "accuracy"] = "bleu"  # the one of these that suits the text
     tokenize: str | None = None  # how `valid_bleu` was scored
     lowercase: bool = False
     checksums: dict[FileName, Checksum] = {}
+
+    @property
+    def valid_score(self) -> float | None:
+        return {"bleu": self.valid_bleu, "chrf": self.valid_chrf, "accuracy": self.valid_accuracy}[
+            self.metric
+        ]
 
 
 def find_model(path: str | Path) -> Path:

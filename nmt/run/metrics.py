@@ -14,8 +14,8 @@ from nmt.errors import UsageError, damaged
 
 PLOTTED = {
     "train": ("loss", "learning_rate", "gradient_norm", "tokens_per_second", "skipped"),
-    "valid": ("loss", "bleu", "old_score"),
-    "test": ("bleu", "chrf"),
+    "valid": ("loss", "bleu", "chrf", "accuracy", "ser", "old_score"),
+    "test": ("bleu", "chrf", "accuracy", "ser"),
 }
 
 
@@ -45,6 +45,8 @@ class MetricsRow(BaseModel):
     bleu: float | None = None
     old_score: float | None = None  # on the validation set of the run that is fine-tuned
     chrf: float | None = None
+    accuracy: float | None = None
+    ser: float | None = None
     signature: str | None = None
     best: bool = False
     samples: tuple[Sample, ...] = ()

@@ -19,6 +19,9 @@ class TrainingResult:
     valid_bleu: float | None  # of the best model
     test_bleu: float | None  # None without a test set
     samples: tuple[Sample, ...]  # from the test set
+    metric: str = "bleu"  # the one that suits the text: bleu, chrf or accuracy
+    valid_score: float | None = None  # by that metric
+    test_score: float | None = None
 
 
 def read_result(folder: RunFolder, state: RunState) -> TrainingResult:
@@ -27,4 +30,7 @@ def read_result(folder: RunFolder, state: RunState) -> TrainingResult:
         rows = read_rows(folder.metrics, state.metrics_size)  # it comes after the last checkpoint
     test = rows[0] if rows and rows[0].kind == "test" else MetricsRow(kind="test", step=0)
     now, best = state.now, read_card(folder.best)
-    return TrainingResult(folder.path, now.step, now.seconds, best.valid_bleu, test.bleu, test.samples)
+    scores = best.metric, best.valid_score, getattr(test, best.metric)
+    return TrainingResult(
+        folder.path, now.step, now.seconds, best.valid_bleu, test.bleu, test.samples, *scores
+    )

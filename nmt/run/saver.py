@@ -55,9 +55,8 @@ class Saver:
         from nmt.model.folder import write_model
 
         self.raise_failure()
-        card = self._header.card.model_copy(
-            update={"steps": scores.step, "valid_bleu": scores.bleu, "valid_loss": scores.loss}
-        )
+        valid = {f"valid_{name}": value for name, value in scores._asdict().items() if name != "step"}
+        card = self._header.card.model_copy(update={"steps": scores.step, **valid})
         content = cast(bytes, snapshot(weights))  # it is only hashed and written
         if self._writes and self._writes[-1] is not self._checkpoint and self._writes[-1].cancel():
             self._writes.pop()
@@ -120,4 +119,4 @@ class Saver:
             write_card(card.model_copy(update={"search": search}), best)
         if card.valid_bleu is None or card.valid_loss is None:
             return None
-        return Scores(card.steps, card.valid_bleu, card.valid_loss)
+        return Scores(card.steps, card.valid_bleu, card.valid_loss, card.valid_chrf, card.valid_accuracy)

@@ -14,13 +14,16 @@ class Scores(NamedTuple):
     step: int
     bleu: float
     loss: float
+    chrf: float | None = None  # these two only where one of them chooses the best model
+    accuracy: float | None = None
 
     def beats(self, other: "Scores | None", metric: str) -> bool:
         if other is None:
             return True
         if metric == "loss":
             return self.loss < other.loss
-        return (self.bleu, -self.loss) > (other.bleu, -other.loss)  # early on, BLEU is often tied at zero
+        ours, theirs = getattr(self, metric), getattr(other, metric)
+        return theirs is None or (ours, -self.loss) > (theirs, -other.loss)  # early on, often tied at zero
 
 
 class Sums(NamedTuple):

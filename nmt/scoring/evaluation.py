@@ -65,9 +65,9 @@ def evaluate(
     """Scores translations with sacreBLEU.
 
     `references` is one list of lines, or several such lists. `lang` is the target language, which chooses
-    BLEU's tokeniser unless `tokenize` does. `metrics` are among bleu, chrf, chrf++ and ter. `confidence`
-    adds 95% intervals. `baseline`, another system's evaluation made with `confidence`, adds p-values too.
-    `worst` asks for that many sentences with the lowest chrF. Bad arguments raise ValueError.
+    BLEU's tokeniser unless `tokenize` does. `metrics` are among bleu, chrf, chrf++, ter, accuracy and ser.
+    `confidence` adds 95% intervals. `baseline`, another system's evaluation made with `confidence`, adds
+    p-values too. `worst` asks for that many sentences with the lowest chrF. Bad arguments raise ValueError.
     """
     if not metrics or not set(metrics) <= set(METRIC_TITLES):
         raise UsageError(f"metrics must be a list of names among {', '.join(METRIC_TITLES)}, not {metrics!r}")
@@ -75,7 +75,7 @@ def evaluate(
         references = [cast(Sequence[str], references)]
     scorer = Scorer(lang, tokenize, lowercase)
     needed = {"bleu", *metrics, *(["chrf"] if worst > 0 else [])}
-    # Last first: TER is the one that may refuse the text.
+    # Last first: TER and SER are the ones that may refuse the text.
     measured = {
         name: scorer.measure(name, hypotheses, references)
         for name in reversed(METRIC_TITLES)

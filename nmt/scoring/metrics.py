@@ -1,14 +1,14 @@
 """sacreBLEU's metrics, with the tokeniser chosen by language and the inputs checked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF, TER
-from sacrebleu.metrics.base import Metric
 
 from nmt.errors import UsageError
+from nmt.scoring import WORD_METRICS, word_metrics
 from nmt.text.languages import language_of
 
 TER_MAX_WORDS = 500  # in one line; its search for shifts takes minutes on a line of thousands
@@ -27,13 +27,13 @@ class Score(NamedTuple):
 class Measurement:
     """One metric's counts for each sentence, from which any subset or resample can be scored."""
 
-    metric: Metric
+    formula: Callable[[list[float]], float]
     counts: np.ndarray  # (sentences, statistics)
     signature: str
 
     def score_of(self, totals: np.ndarray) -> float:
         """The score of some sentences, given the sum of their rows of `counts`."""
-        return float(self.metric._compute_score_from_stats(totals.tolist()).score)
+        return float(self.formula(totals.tolist()))
 
     def corpus_score(self) -> Score:
         return Score(self.score_of(self.counts.sum(axis=0)), self.signature)
@@ -44,6 +44,7 @@ class Scorer:
 
     def __init__(self, lang: str | None = None, tokenize: str | None = None, lowercase: bool = False) -> None:
         self.tokenize = tokenize or tokeniser_for(lang)
+        self._lowercase = lowercase
         self._metrics = {
             "bleu": _build_bleu(self.tokenize, lowercase),
             "chrf": CHRF(lowercase=lowercase),
@@ -62,6 +63,8 @@ class Scorer:
 
     def measure(self, name: str, hypotheses: Sequence[str], references: References) -> Measurement:
         _check_aligned(hypotheses, references)
+        if name in WORD_METRICS:
+            return self._measure_words(name, hypotheses, references)
         if name == "ter":
             _check_short_enough_for_ter(hypotheses, references)
         metric = self._metrics[name]
@@ -74,7 +77,29 @@ class Scorer:
             counts += metric._extract_corpus_statistics([hypothesis], present)
             reference_counts.add(len(present))
         metric.num_refs = reference_counts.pop() if len(reference_counts) == 1 else -1
-        return Measurement(metric, np.array(counts, dtype=np.float64), metric.get_signature().format())
+        return Measurement(
+            lambda totals: metric._compute_score_from_stats(totals).score,
+            np.array(counts, dtype=np.float64),
+            metric.get_signature().format(),
+        )
+
+    def _measure_words(self, name: str, hypotheses: Sequence[str], references: References) -> Measurement:
+        rows = []
+        for lines in zip(hypotheses, *references, strict=True):
+            hypothesis, *others = (
+                " ".join((line.lower() if self._lowercase else line).split()) for line in lines
+            )
+            rows.append([hypothesis, *([line for line in others if line] or [""])])
+        counts = {len(row) - 1 for row in rows}
+        signature = (
+            f"nrefs:{counts.pop() if len(counts) == 1 else 'var'}|case:{'lc' if self._lowercase else 'mixed'}"
+        )
+        if name == "accuracy":
+            return Measurement(word_metrics.percentage, word_metrics.match_counts(rows), signature)
+        by_character = word_metrics.counts_characters(references[0], self.tokenize)
+        edits = word_metrics.edit_counts(rows, by_character)
+        units = "characters" if by_character else "symbols"
+        return Measurement(word_metrics.percentage, edits, f"{signature}|units:{units}")
 
 
 def tokeniser_for(lang: str | None) -> str:

@@ -15,7 +15,7 @@ BLEU_ORDER = 4
 _SUBWORD_MARK = re.compile(r"▁|￭|@@(?= |$)|(?<=\w )##(?=\w)")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _MARKUP = re.compile(r'\s*(?:</?(?:seg|doc|p|[a-z]{3}set)\b|\{\s*"[^"]*"\s*:)', re.IGNORECASE)
-_WORD_TOKENISERS = ("13a", "intl")
+WORD_TOKENISERS = ("13a", "intl")
 
 
 class Text(NamedTuple):
@@ -55,7 +55,7 @@ def doubts(
         yield from islice(_mixed_forms(systems, references), 1)
     if _mostly_unspaced(references[0].lines):
         problem = f"{references[0].name} is in a script without spaces between words"
-        if "bleu" in metrics and scorer.tokenize in _WORD_TOKENISERS:
+        if "bleu" in metrics and scorer.tokenize in WORD_TOKENISERS:
             yield f"{problem}, so its BLEU means little; give --lang (zh, ja) or --tokenize char"
         if "ter" in metrics:
             yield f"{problem}, so its TER means little; use chrF"

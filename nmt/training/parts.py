@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import logging
+import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -11,13 +12,15 @@ from typing import NamedTuple
 
 import torch
 
+from nmt.config.schema import Config
 from nmt.data.batches import Batch, BatchStream, Position
 from nmt.data.prepare import PreparedData
-from nmt.model.card import ModelCard
+from nmt.model.card import USUAL_RATIO, ModelCard
 from nmt.model.folder import TrainedModel, new_network, notes_of
 from nmt.model.network import Network
 from nmt.run.folder import RunFolder
 from nmt.scoring.metrics import Scorer
+from nmt.search.hypotheses import SPARE_PIECES
 from nmt.training.schedule import Schedule
 from nmt.training.setup import Setup
 from nmt.training.update import Updater
@@ -92,9 +95,22 @@ def _card(setup: Setup, data: PreparedData) -> ModelCard:
         tags=data.vocabulary.source.tags,
         shared_vocabulary=data.vocabulary.shared,
         longest=max(data.longest, earlier.longest if earlier else 1),
+        max_ratio=_max_ratio(config, data),
+        metric=config.validation.score_name,
         tokenize=config.validation.tokenize,
         lowercase=config.validation.lowercase,
     )
+
+
+def _max_ratio(config: Config, data: PreparedData) -> float:
+    """Where the sides' units differ in size, the search needs room for every target that was trained on."""
+    if config.vocab.source_units == config.vocab.target_units == "subwords":
+        return USUAL_RATIO
+    ratios = [
+        (corpus.target.lengths.astype(float) - SPARE_PIECES // 2) / corpus.source.lengths
+        for corpus in data.train
+    ]
+    return max(USUAL_RATIO, *(math.ceil(each.max()) for each in ratios))
 
 
 def _notes(setup: Setup, data: PreparedData) -> dict[str, bytes]:

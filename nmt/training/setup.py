@@ -32,13 +32,14 @@ from nmt.run.state import Elapsed, RunState
 from nmt.text.subwords import Vocabulary
 from nmt.training.fine_tuning import OLD_TEXT, Parent, replay_of, resumed_old_text, study_parent
 from nmt.training.schedule import Schedule
+from nmt.training.text_choices import UNITS, choose_for_text, settled
 
 log = logging.getLogger(__name__)
 
 SHAPE = tuple(f"model.{name}" for name in ModelConfig.model_fields if name not in ("dropout", "word_dropout"))
 FIXED = (
     *("seed", "data.synthetic", "data.max_length", "data.max_ratio", "data.holdout"),
-    *("vocab.size", "vocab.shared", "vocab.extend", *SHAPE, "optimizer.name"),
+    *("vocab.size", "vocab.shared", "vocab.extend", *UNITS, *SHAPE, "optimizer.name"),
     *("validation.tokenize", "validation.lowercase", "validation.raw"),  # or scores could not be compared
 )
 
@@ -112,13 +113,14 @@ class SetupBuilder:
         init = self.given.only("training.init").config().training.init
         parent = study_parent(init, lambda: self._survey(self.given)) if init else None
         settings = self.given
+        text = choose_for_text(self._survey(settings), self.overrides, parent and parent.model.vocabulary)
         if self.overrides.chooses_settings:
-            settings = self.overrides.applied_to(self._presets(parent))
+            settings = self.overrides.applied_to(self._presets(parent, text.for_words))
         elif not self.overrides.built_in and not any(key.startswith("model.") for key in settings.values):
             log.info("The recipe holds more than `data:`, so the rest are defaults, not chosen for the data")
         if parent:
             settings = self._with_shape(settings, parent.model.card)
-        config, found = settings.config(), self._survey(settings)
+        config, found = text.beneath(settings).config(), self._survey(settings)
         self._warn_of_unused(config, found)
         if parent:
             parent.announce(config, found)
@@ -126,7 +128,7 @@ class SetupBuilder:
         fingerprints = paths | {"data": found.fingerprint, "files": found.files_fingerprint}
         if old_text := parent.old_text if parent else None:
             fingerprints[OLD_TEXT] = old_text.key
-        baseline = current_baseline(self.overrides)
+        baseline = current_baseline(self.overrides, text.defaults)
         return Setup(config, found, fingerprints, found.langs, baseline, parent=parent, old_text=old_text)
 
     def _resumed(self, checkpoint: Checkpoint, folder: RunFolder) -> Setup:
@@ -146,7 +148,7 @@ class SetupBuilder:
             names_data = self.given.values.keys() & {"data.train", "data.synthetic"}
             kept = [key for key in base.values if overrides.chooses_settings and not key.startswith("data.")]
             base = base.only(*kept, *(() if names_data else RECIPE_DATA))
-        settings = overrides.applied_to(base)
+        settings = settled(overrides.applied_to(base))
         if header.config.training.init:
             settings = self._with_shape(stored.only("training.init").overridden_by(settings), header.card)
         defaults = RELEASE_1.defaults | header.baseline.defaults
@@ -181,9 +183,9 @@ class SetupBuilder:
         for warning in (*unused, *unused_options(found.corpora)):
             log.warning(warning)
 
-    def _presets(self, parent: Parent | None) -> Settings:
+    def _presets(self, parent: Parent | None, for_words: bool) -> Settings:
         device, pairs = device_name(self.device_name).partition(":")[0], self._survey(self.given).pairs
-        ours = settings_from(presets.choose_settings(pairs, device), "the chosen settings")
+        ours = settings_from(presets.choose_settings(pairs, device, for_words), "the chosen settings")
         if parent:
             ours = ours.without("vocab.size", *SHAPE)
             ours = ours.overridden_by(settings_from(parent.presets(pairs), "--init"))
@@ -252,6 +254,8 @@ def _check_settings(checkpoint: Checkpoint, config: Config) -> None:
     moved = [key for key in PATH_SETTINGS if old[key] != new[key]]
     refused = [key for key in FIXED if old[key] != new[key]]
     refused += [key for key in moved if _fingerprint(key, new[key]) != header.fingerprints[key]]
+    best, metric = header.state.best, config.validation.metric
+    refused += ["validation.metric"] if best and getattr(best, metric) is None else []  # it has no such score
     differences = [_change(key, old[key], new[key]) for key in refused]
     mixes = [[(corpus.weight, corpus.tag) for corpus in each.data.train] for each in (header.config, config)]
     if mixes[0] != mixes[1]:

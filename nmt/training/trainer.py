@@ -24,6 +24,7 @@ from nmt.run.log import RunLog
 from nmt.run.metrics import MetricsRow, MetricsWriter
 from nmt.run.saver import Saver
 from nmt.run.state import Elapsed, Scores, Sums
+from nmt.scoring import SCORE_NAMES
 from nmt.scoring.metrics import Scorer
 from nmt.training.fine_tuning import report_forgetting
 from nmt.training.parts import Parts, build_parts
@@ -31,7 +32,7 @@ from nmt.training.progress_bar import ProgressBar
 from nmt.training.schedule import Schedule, duration
 from nmt.training.setup import Setup
 from nmt.training.signals import Interrupted, StopRequest
-from nmt.training.validation import Validation
+from nmt.training.validation import Validation, described
 from nmt.training.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -251,15 +252,17 @@ class Trainer:
                 if self.workers.leads:
                     found, old, done = self._score_average(), self._score_old(), True
             loss = math.inf if done and not math.isfinite(found.loss) else found.loss
-            signal_number, any_done, bleu, loss = self.workers.largest(
-                self.stop.signal_number, done, found.bleu, loss
+            others = (found.others.get(name, -math.inf) for name in ("chrf", "accuracy"))
+            signal_number, any_done, bleu, loss, *shared = self.workers.largest(
+                self.stop.signal_number, done, found.bleu, loss, *others
             )
             self._signal_number = int(signal_number)
             if not any_done:
                 return
             if loss == math.inf:
                 raise self._divergence("the validation loss is NaN or infinite")
-            now, scores = state.now, Scores(state.now.step, bleu, loss)
+            chrf, accuracy = (score if score >= 0 else None for score in shared)
+            now, scores = state.now, Scores(state.now.step, bleu, loss, chrf, accuracy)
             best = scores.beats(state.best, metric)
             state.best, state.stale = (scores, 0) if best else (state.best, state.stale + 1)
             state.validated, state.reached_bleu = now, max(state.reached_bleu, bleu)
@@ -270,10 +273,13 @@ class Trainer:
                 row = MetricsRow(
                     kind="valid", step=now.step, epoch=now.epochs, seconds=now.seconds, best=best
                 )
-                self._metrics.write(row.model_copy(update=found._asdict()).with_old_score(old))
+                row = found.recorded_in(row).with_old_score(old)
+                self._metrics.write(row)
+                shown = self.config.validation.score_name
                 log.info(
-                    f"Validation at step {now.step:,}: BLEU {bleu:.2f}, loss {loss:.3f}{' (best)' * best}"
-                    + ("" if old is None else f"; old validation BLEU {old:.2f}")
+                    f"Validation at step {now.step:,}: {described(row, shown)}, loss {loss:.3f}"
+                    + " (best)" * best
+                    + ("" if old is None else f"; old validation {SCORE_NAMES[shown]} {old:.2f}")
                 )
             self.workers.largest(0)
 
@@ -315,7 +321,7 @@ class Trainer:
             report_forgetting(self.folder)
         if row:
             self._metrics.write(row)
-            self.run_log.write(f"Test: BLEU {row.bleu:.2f}, chrF {row.chrf:.2f} ({row.signature})")
+            self.run_log.write(f"Test: {described(row, self.config.validation.score_name)}")
 
     @contextmanager
     def _off_the_clock(self) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """Scores weights on held-out text, with the same search that `nmt translate` uses."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -14,18 +14,36 @@ from nmt.translate.translator import Translator
 
 Pairs = Sequence[tuple[str, str]]
 
+OTHER_SCORES = {"bleu": (), "chrf": ("chrf", "accuracy"), "accuracy": ("chrf", "accuracy", "ser")}
+
 
 class Validation(NamedTuple):
     bleu: float
     loss: float  # cross-entropy a token, without smoothing
     samples: tuple[Sample, ...]
+    others: Mapping[str, float] = {}  # by name, where BLEU does not choose the best model
+
+    def recorded_in(self, row: MetricsRow) -> MetricsRow:
+        return row.model_copy(
+            update={"bleu": self.bleu, "loss": self.loss, "samples": self.samples, **self.others}
+        )
+
+
+def described(row: MetricsRow, metric: str) -> str:
+    """A row's scores for the log, beginning with the one that suits the text."""
+    if metric == "accuracy":
+        return f"accuracy {row.accuracy:.2f}, SER {row.ser:.2f}"
+    if metric == "chrf":
+        return f"chrF {row.chrf:.2f}"
+    return f"BLEU {row.bleu:.2f}" + (f", chrF {row.chrf:.2f} ({row.signature})" if row.signature else "")
 
 
 class Validator:
     def __init__(self, model: TrainedModel, config: Config, device: torch.device, scorer: Scorer) -> None:
         """`model` has a network of its own, whose weights are replaced."""
         self._translator = Translator([model], device, speed=config.speed, activity="Validating")
-        self._scorer = scorer
+        self._scorer, self._metric = scorer, config.validation.score_name
+        self._others = OTHER_SCORES[self._metric]
         self._beam = config.validation.beam or config.search.beam
         self._samples, self._raw = config.validation.samples, config.validation.raw
         self.step: int | None = None  # of the weights that are loaded
@@ -40,20 +58,30 @@ class Validator:
         loss = -sum(score.log_probability for score in scores) / sum(score.tokens for score in scores)
         translations = self._translator.translate(sources, beam=self._beam, raw=self._raw)
         bleu = self._scorer.bleu(translations, [references])
-        return Validation(bleu.score, loss, self._pick_samples(pairs, translations))
+        others = self._scores(self._others, translations, references)
+        return Validation(bleu.score, loss, self._pick_samples(pairs, translations), others)
 
     def score(self, pairs: Pairs) -> float:
         sources, references = zip(*pairs, strict=True)
         translations = self._translator.translate(sources, beam=self._beam, raw=self._raw)
-        return self._scorer.bleu(translations, [references]).score
+        return self._scores([self._metric], translations, references)[self._metric]
 
     def test(self, pairs: Pairs, step: int) -> MetricsRow:
         sources, references = zip(*pairs, strict=True)
         translations = self._translator.translate(sources, raw=self._raw)
         bleu, signature = self._scorer.bleu(translations, [references])
-        chrf = self._scorer.chrf(translations, [references]).score
+        others = self._scores(self._others or ["chrf"], translations, references)
         samples = self._pick_samples(pairs, translations)
-        return MetricsRow(kind="test", step=step, bleu=bleu, chrf=chrf, signature=signature, samples=samples)
+        row = MetricsRow(kind="test", step=step, bleu=bleu, signature=signature, samples=samples)
+        return row.model_copy(update=others)
+
+    def _scores(
+        self, names: Sequence[str], translations: Sequence[str], references: Sequence[str]
+    ) -> dict[str, float]:
+        return {
+            name: self._scorer.measure(name, translations, [references]).corpus_score().score
+            for name in names
+        }
 
     def _pick_samples(self, pairs: Pairs, translations: Sequence[str]) -> tuple[Sample, ...]:
         """Evenly spaced, because a file's first lines are often its shortest or all from one text."""

@@ -1,0 +1,47 @@
+"""Exact-match accuracy and symbol error rate, as counts for each line that add up over a test set."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from nmt.errors import UsageError
+from nmt.text.units import Shape, is_unspaced, shape_of
+
+MOST_SYMBOLS = 20_000  # in one line; the edit distance takes time by the square
+MEAN_WORDS = 3  # in a line whose characters are counted
+SAMPLE_LINES = 5000
+
+
+def percentage(totals: Sequence[float]) -> float:
+    return 100 * totals[0] / max(totals[1], 1)
+
+
+def counts_characters(references: Sequence[str], tokenize: str) -> bool:
+    """Whether symbols are characters, and not what spaces set apart."""
+    if tokenize in ("char", "none"):
+        return tokenize == "char"
+    some = [line for line in references[:: len(references) // SAMPLE_LINES + 1] if line.strip()] or [""]
+    if shape_of(some) is Shape.SYMBOLS:
+        return False
+    return is_unspaced(some) or fmean(len(line.split()) for line in some) <= MEAN_WORDS
+
+
+def match_counts(rows: Sequence[Sequence[str]]) -> np.ndarray:
+    """(lines, 2): whether each row's hypothesis is among the references that follow it, and 1."""
+    return np.array([(hypothesis in references, 1) for hypothesis, *references in rows], np.float64)
+
+
+def edit_counts(rows: Sequence[Sequence[str]], by_character: bool) -> np.ndarray:
+    """(lines, 2): the edits from each row's hypothesis to its nearest reference, and that one's length."""
+    nearest = []
+    for number, row in enumerate(rows, 1):
+        split: list[Sequence[str]] = [line if by_character else line.split() for line in row]
+        if (size := max(map(len, split))) > MOST_SYMBOLS:
+            raise UsageError(
+                f"line {number} has {size:,} symbols, and SER takes at most {MOST_SYMBOLS:,} a line"
+            )
+        counts = [(Levenshtein.distance(split[0], reference), len(reference)) for reference in split[1:]]
+        nearest.append(min(counts, key=lambda each: (each[0], -each[1])))
+    return np.array(nearest, np.float64)

@@ -1,0 +1,157 @@
+"""Settles the settings that are `auto`: each side's units, and the metric that chooses the best model."""
+
+import logging
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from nmt.config.overrides import Overrides
+from nmt.config.schema import Config, ValidationConfig
+from nmt.config.settings import Settings
+from nmt.data.formats.sides import Pair
+from nmt.data.survey import Survey
+from nmt.data.vocabulary import own_vocabulary
+from nmt.errors import UsageError
+from nmt.scoring.metrics import tokeniser_for
+from nmt.scoring.texts import BLEU_ORDER, WORD_TOKENISERS
+from nmt.text.subwords import Vocabulary
+from nmt.text.units import Shape, Units, ends_in_stops, is_unspaced, shape_of, units_of
+from nmt.text.words import TOKEN
+
+log = logging.getLogger(__name__)
+
+UNITS = ("vocab.source_units", "vocab.target_units")
+AUTOMATIC = (*UNITS, "validation.metric")
+SAMPLE_PAIRS, ENOUGH_PAIRS = 3000, 30
+LONGEST_WORD = 30  # symbols in an average line; longer ones are too seldom wholly right to choose by
+SHORT_SHARE = 0.75  # of the references, with too few tokens for BLEU
+NATURAL_UNITS: dict[Shape, Units] = {
+    Shape.TEXT: "subwords",
+    Shape.WORD: "characters",
+    Shape.SYMBOLS: "symbols",
+}
+ORIGIN = "the settings chosen for the text"
+
+
+class TextChoices(NamedTuple):
+    defaults: dict[str, object]  # they stand in for the schema's, also when the run resumes
+    for_words: bool  # the model reads words and not sentences, and so takes their presets
+
+    def beneath(self, settings: Settings) -> Settings:
+        return Settings(self.defaults, dict.fromkeys(self.defaults, ORIGIN)).overridden_by(settled(settings))
+
+
+def settled(settings: Settings) -> Settings:
+    return settings.without(*(key for key in AUTOMATIC if settings.values.get(key) == "auto"))
+
+
+def choose_for_text(found: Survey, overrides: Overrides, parent: Vocabulary | None) -> TextChoices:
+    """`parent` is the vocabulary of the model that is fine-tuned."""
+    given = overrides.applied_to(Settings())
+    relevant = [key for key in given.values if key.startswith(("vocab.", "validation."))]
+    config = given.only(*relevant).config()
+    samples = _samples(found)
+    shapes = _shapes(samples)
+    finished = parent or own_vocabulary(config.vocab, ())
+    units = _units_of(finished, given) if finished else _units_for(shapes, config, overrides)
+    sources = [source for sample in samples for source, _ in sample]
+    for_words = units[0] != "subwords" and not ends_in_stops(sources)
+
+    references = [example.target for example in found.findings.valid]
+    are_words = Shape.TEXT not in shapes or for_words and units[1] != "subwords"
+    metric, reason = _metric_for(references, are_words, found.langs[1], config.validation)
+    if reason and config.validation.metric == "auto":
+        log.info(f"The best model is chosen by {reason} (validation.metric changes that)")
+    defaults: dict[str, object] = dict(zip(AUTOMATIC, (*units, metric), strict=True))
+    if units[0] != units[1]:
+        defaults["vocab.shared"] = False
+    if units != ("subwords", "subwords"):  # both swap and cut whole words
+        defaults |= {"training.copy_share": 0.0, "training.phrase_share": 0.0}
+    return TextChoices(defaults, for_words)
+
+
+def _samples(found: Survey) -> list[list[Pair]]:
+    """Of each corpus. Where the validation set shows sentences, the corpora need not be read again."""
+    valid = _spread([(example.source, example.target) for example in found.findings.valid], 200)
+    if len(valid) >= ENOUGH_PAIRS and set(_shapes([valid])) == {Shape.TEXT}:
+        return [valid]
+    corpora = range(len(found.corpora.train))
+    blocks = (next(filter(None, found.training_blocks(index, "sampling")), []) for index in corpora)
+    size = max(SAMPLE_PAIRS // len(corpora), ENOUGH_PAIRS)
+    return [_spread(block, size) for block in blocks if block] or [valid]
+
+
+def _spread(pairs: list[Pair], most: int) -> list[Pair]:
+    return pairs[:: len(pairs) // most + 1]
+
+
+def _shapes(samples: Sequence[Sequence[Pair]]) -> list[Shape]:
+    """The source's and the target's. A word list beside a corpus of sentences is more text to translate."""
+    found = [{shape_of([pair[side] for pair in sample]) for sample in samples} for side in (0, 1)]
+    source, target = (
+        next(shape for shape in (Shape.TEXT, Shape.WORD, Shape.SYMBOLS) if shape in side) for side in found
+    )
+    # Beside sentences, a short line without spaces is a sentence too, and a word is a label.
+    if target is Shape.TEXT and source is Shape.WORD and is_unspaced([pair[0] for pair in samples[0]]):
+        source = Shape.TEXT
+    return [source, Shape.TEXT if source is Shape.TEXT and target is Shape.WORD else target]
+
+
+def _units_of(vocabulary: Vocabulary, given: Settings) -> tuple[Units, Units]:
+    units = units_of(vocabulary.source), units_of(vocabulary.target)
+    for key, own in zip(UNITS, units, strict=True):
+        if given.values.get(key, "auto") not in ("auto", own):
+            raise UsageError(
+                f"{given.origins[key]}: {key} is {given.values[key]}, "
+                f"but the vocabulary of --init or vocab.model has {own}"
+            )
+    return units
+
+
+def _units_for(shapes: Sequence[Shape], config: Config, overrides: Overrides) -> tuple[Units, Units]:
+    asked = config.vocab.source_units, config.vocab.target_units
+    source, target = (
+        NATURAL_UNITS[shape] if wish == "auto" else wish for shape, wish in zip(shapes, asked, strict=True)
+    )
+    if source == target == "subwords":
+        return source, target
+    described = f"the source as {source}, and the target as {target}"
+    if set(asked) == {"auto"} and (key := _asks_for_subwords(overrides, source != target)):
+        log.warning(
+            f"this text is best read with {described}, but {key} asks for subwords. "
+            f"Leave it out, or give --set {UNITS[0]}={source} --set {UNITS[1]}={target}"
+        )
+        return "subwords", "subwords"
+    log.info(f"Reading {described} ({UNITS[0]} and {UNITS[1]} change that)")
+    return source, target
+
+
+def _asks_for_subwords(overrides: Overrides, units_differ: bool) -> str | None:
+    """A setting of the user's own that the chosen units would undo. A built-in recipe is for any text."""
+    own = overrides.flags if overrides.built_in else overrides.applied_to(Settings())
+    asked = own.only("vocab.size", "vocab.dropout", "vocab.shared", "training.two_way_epochs").config()
+    wishes = {
+        "vocab.size": "vocab.size" in own.values,
+        "vocab.dropout": asked.vocab.dropout,
+        "vocab.shared": units_differ and "vocab.shared" in own.values and asked.vocab.shared,
+        "training.two_way_epochs": units_differ and asked.training.two_way_epochs,
+    }
+    return next((key for key, is_wished in wishes.items() if is_wished), None)
+
+
+def _metric_for(
+    references: Sequence[str], are_words: bool, language: str, validation: ValidationConfig
+) -> tuple[str, str]:
+    """With the reason, unless it is BLEU."""
+    references = [line for line in references if line]
+    if are_words and fmean(len(line.split()) for line in references) <= LONGEST_WORD:
+        return "accuracy", "accuracy, since the text is words"
+    tokeniser = validation.tokenize or tokeniser_for(language)
+    if tokeniser not in (*WORD_TOKENISERS, "none"):
+        return "bleu", ""
+    if is_unspaced(references):
+        return "chrf", "chrF, since BLEU cannot find the words of a script without spaces"
+    tokens = (len(line.split() if tokeniser == "none" else TOKEN.findall(line)) for line in references)
+    if sum(count < BLEU_ORDER for count in tokens) > SHORT_SHARE * len(references):
+        return "chrf", "chrF, since the validation lines are too short for BLEU"
+    return "bleu", ""
