@@ -7,7 +7,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from nmt.errors import UsageError
-from nmt.text.units import Shape, is_unspaced, shape_of
+from nmt.text.units import LineShape, is_unspaced, shape_of
 
 MOST_SYMBOLS = 20_000  # in one line; the edit distance takes time by the square
 MEAN_WORDS = 3  # in a line whose characters are counted
@@ -23,7 +23,7 @@ def counts_characters(references: Sequence[str], tokenize: str) -> bool:
     if tokenize in ("char", "none"):
         return tokenize == "char"
     some = [line for line in references[:: len(references) // SAMPLE_LINES + 1] if line.strip()] or [""]
-    if shape_of(some) is Shape.SYMBOLS:
+    if shape_of(some) is LineShape.SYMBOLS:
         return False
     return is_unspaced(some) or fmean(len(line.split()) for line in some) <= MEAN_WORDS
 

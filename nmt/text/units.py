@@ -30,22 +30,22 @@ _NO_WIDTH = regex.compile(r"[\p{M}\p{Lm}]")
 _HAN = regex.compile(r"\p{Han}")
 
 
-class Shape(Enum):
+class LineShape(Enum):
     TEXT = auto()
     WORD = auto()  # with or without tags
     SYMBOLS = auto()
 
 
-def shape_of(lines: Sequence[str]) -> Shape:
+def shape_of(lines: Sequence[str]) -> LineShape:
     lines = [line for line in lines if line.strip()]
     if not lines or ends_in_stops(lines):
-        return Shape.TEXT
+        return LineShape.TEXT
     if _are_symbols(lines):
-        return Shape.SYMBOLS
+        return LineShape.SYMBOLS
     rows = [
         [token for token in line.split() if token not in tags] for line in lines for tags in [tags_in(line)]
     ]
-    return Shape.WORD if any(map(_are_words, (rows, *_without_labels(rows)))) else Shape.TEXT
+    return LineShape.WORD if any(map(_are_words, (rows, *_without_labels(rows)))) else LineShape.TEXT
 
 
 def ends_in_stops(lines: Sequence[str]) -> bool:

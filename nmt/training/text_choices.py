@@ -15,7 +15,7 @@ from nmt.errors import UsageError
 from nmt.scoring.metrics import tokeniser_for
 from nmt.scoring.texts import BLEU_ORDER, WORD_TOKENISERS
 from nmt.text.subwords import Vocabulary
-from nmt.text.units import Shape, Units, ends_in_stops, is_unspaced, shape_of, units_of
+from nmt.text.units import LineShape, Units, ends_in_stops, is_unspaced, shape_of, units_of
 from nmt.text.words import TOKEN
 
 log = logging.getLogger(__name__)
@@ -25,10 +25,10 @@ AUTOMATIC = (*UNITS, "validation.metric")
 SAMPLE_PAIRS, ENOUGH_PAIRS = 3000, 30
 LONGEST_WORD = 30  # symbols in an average line; longer ones are too seldom wholly right to choose by
 SHORT_SHARE = 0.75  # of the references, with too few tokens for BLEU
-NATURAL_UNITS: dict[Shape, Units] = {
-    Shape.TEXT: "subwords",
-    Shape.WORD: "characters",
-    Shape.SYMBOLS: "symbols",
+NATURAL_UNITS: dict[LineShape, Units] = {
+    LineShape.TEXT: "subwords",
+    LineShape.WORD: "characters",
+    LineShape.SYMBOLS: "symbols",
 }
 ORIGIN = "the settings chosen for the text"
 
@@ -58,7 +58,9 @@ def choose_for_text(found: Survey, overrides: Overrides, parent: Vocabulary | No
     for_words = units[0] != "subwords" and not ends_in_stops(sources)
 
     references = [example.target for example in found.findings.valid]
-    are_words = Shape.TEXT not in shapes or for_words and units[1] != "subwords"
+    if len(references) < ENOUGH_PAIRS:
+        references += [target for sample in samples for _, target in sample]
+    are_words = LineShape.TEXT not in shapes or for_words and units[1] != "subwords"
     metric, reason = _metric_for(references, are_words, found.langs[1], config.validation)
     if reason and config.validation.metric == "auto":
         log.info(f"The best model is chosen by {reason} (validation.metric changes that)")
@@ -73,7 +75,7 @@ def choose_for_text(found: Survey, overrides: Overrides, parent: Vocabulary | No
 def _samples(found: Survey) -> list[list[Pair]]:
     """Of each corpus. Where the validation set shows sentences, the corpora need not be read again."""
     valid = _spread([(example.source, example.target) for example in found.findings.valid], 200)
-    if len(valid) >= ENOUGH_PAIRS and set(_shapes([valid])) == {Shape.TEXT}:
+    if len(valid) >= ENOUGH_PAIRS and set(_shapes([valid])) == {LineShape.TEXT}:
         return [valid]
     corpora = range(len(found.corpora.train))
     blocks = (next(filter(None, found.training_blocks(index, "sampling")), []) for index in corpora)
@@ -85,16 +87,21 @@ def _spread(pairs: list[Pair], most: int) -> list[Pair]:
     return pairs[:: len(pairs) // most + 1]
 
 
-def _shapes(samples: Sequence[Sequence[Pair]]) -> list[Shape]:
+def _shapes(samples: Sequence[Sequence[Pair]]) -> list[LineShape]:
     """The source's and the target's. A word list beside a corpus of sentences is more text to translate."""
     found = [{shape_of([pair[side] for pair in sample]) for sample in samples} for side in (0, 1)]
     source, target = (
-        next(shape for shape in (Shape.TEXT, Shape.WORD, Shape.SYMBOLS) if shape in side) for side in found
+        next(shape for shape in (LineShape.TEXT, LineShape.WORD, LineShape.SYMBOLS) if shape in side)
+        for side in found
     )
     # Beside sentences, a short line without spaces is a sentence too, and a word is a label.
-    if target is Shape.TEXT and source is Shape.WORD and is_unspaced([pair[0] for pair in samples[0]]):
-        source = Shape.TEXT
-    return [source, Shape.TEXT if source is Shape.TEXT and target is Shape.WORD else target]
+    if (
+        target is LineShape.TEXT
+        and source is LineShape.WORD
+        and is_unspaced([pair[0] for pair in samples[0]])
+    ):
+        source = LineShape.TEXT
+    return [source, LineShape.TEXT if source is LineShape.TEXT and target is LineShape.WORD else target]
 
 
 def _units_of(vocabulary: Vocabulary, given: Settings) -> tuple[Units, Units]:
@@ -108,7 +115,7 @@ def _units_of(vocabulary: Vocabulary, given: Settings) -> tuple[Units, Units]:
     return units
 
 
-def _units_for(shapes: Sequence[Shape], config: Config, overrides: Overrides) -> tuple[Units, Units]:
+def _units_for(shapes: Sequence[LineShape], config: Config, overrides: Overrides) -> tuple[Units, Units]:
     asked = config.vocab.source_units, config.vocab.target_units
     source, target = (
         NATURAL_UNITS[shape] if wish == "auto" else wish for shape, wish in zip(shapes, asked, strict=True)

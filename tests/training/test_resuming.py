@@ -175,7 +175,7 @@ def test_a_run_without_a_recipe_keeps_its_first_choices(tiny, monkeypatch, capsy
     command = ["train", "--train", *write_pairs(tiny.folder / "own", 40, 3), "--out", str(tiny.run)]
     command += ["--set", "search.beam=1"]
     choices = {"model": {"width": 12}, "training": {"steps": 4}}
-    monkeypatch.setattr("nmt.config.presets.choose_settings", lambda pairs, device: choices)
+    monkeypatch.setattr("nmt.config.presets.choose_settings", lambda *_: choices)
     signal_after(monkeypatch, 2)
     assert main(command) == 143
     assert "model.width=12, training.steps=4" in capsys.readouterr().err
