@@ -22,6 +22,7 @@ from nmt.errors import RunError, Stopped, UsageError
 # Each is a module of this package with SUMMARY, EXAMPLE, add_arguments(parser) and run(arguments).
 COMMANDS = (
     "train",
+    "boost",
     "clean",
     "translate",
     "document",

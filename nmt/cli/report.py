@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from itertools import chain
 from pathlib import Path
 
 from nmt.cli.streams import STANDARD_STREAM, open_output
@@ -16,7 +17,11 @@ logger = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "runs", nargs="+", type=Path, metavar="RUN", help="a run folder; it may still be training"
+        "runs",
+        nargs="+",
+        type=Path,
+        metavar="RUN",
+        help="a run folder or a boost folder; it may still be training",
     )
     parser.add_argument(
         "-o",
@@ -29,10 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.reporting.page import report_page
+    from nmt.run.boost_record import read_boost_record, stage_folders
     from nmt.run.history import read_run
 
-    runs = [read_run(folder) for folder in dict.fromkeys(arguments.runs)]
+    boosts = {path: record for path in arguments.runs if (record := read_boost_record(path))}
+    nested = (stage_folders(path, boosts[path]) if path in boosts else [path] for path in arguments.runs)
+    runs = [read_run(folder) for folder in dict.fromkeys(chain.from_iterable(nested))]
     with open_output(arguments.output) as output:
-        output.write(report_page(runs))
+        output.write(report_page(runs, boosts))
     if arguments.output != STANDARD_STREAM:
         logger.info(f"Wrote {arguments.output}")

@@ -1,6 +1,7 @@
 """`model.json`: everything about a model but its weights and subwords. Reading it needs no torch."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,6 +16,8 @@ from nmt.text.special import BOS, EOS, PAD, UNK
 FORMAT_VERSION = 1  # of model folders and checkpoints
 CARD_NAME = "model.json"
 BEST_NAME = "best"  # the model folder inside a run folder
+BOOST_RECORD_NAME = "boost.json"  # in a boost folder, where it names the stage that the folder stands for
+STAGE_NAME = re.compile(r"[a-z]+(-[0-9]+)?")
 SPECIAL_IDS = {"pad": PAD, "unk": UNK, "bos": BOS, "eos": EOS}
 USUAL_RATIO = 2.0
 UNKNOWN_TO_US = ("extra_forbidden", "literal_error")  # pydantic's names for a new key and a new choice
@@ -51,8 +54,10 @@ class ModelCard(Section):
 
 
 def find_model(path: str | Path) -> Path:
-    """The model folder that `path` means: itself, or a run folder's best model."""
+    """The model folder that `path` means: itself, a run folder's best model, or a boost folder's choice."""
     folder = Path(path)
+    if (folder / BOOST_RECORD_NAME).is_file():
+        folder /= _chosen_stage(folder / BOOST_RECORD_NAME)
     for candidate in (folder, folder / BEST_NAME):
         if (candidate / CARD_NAME).is_file():
             return candidate
@@ -63,6 +68,20 @@ def find_model(path: str | Path) -> Path:
     if (folder / "checkpoints").is_dir():
         raise UsageError(f"{folder} has no model yet: a run saves its first one at its first validation")
     raise UsageError(f"{folder} is no model: it has neither {CARD_NAME} nor {BEST_NAME}/{CARD_NAME}")
+
+
+def _chosen_stage(file: Path) -> str:
+    try:
+        fields = json.loads(file.read_bytes())
+        version, stage = int(fields["format_version"]), fields.get("model")
+    except (OSError, ValueError, RecursionError, LookupError, TypeError) as error:
+        raise UsageError(f"{file} is damaged: {error!r:.200}") from error
+    check_format(version, file)
+    if stage is None:
+        raise UsageError(f"{file.parent} has no model yet; the same `nmt boost` command goes on")
+    if not isinstance(stage, str) or not STAGE_NAME.fullmatch(stage):
+        raise UsageError(f"{file} is damaged: its `model` names no stage")
+    return stage
 
 
 def read_card(path: str | Path) -> ModelCard:

@@ -3,17 +3,19 @@
 import json
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
+from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
 from markupsafe import Markup
 
 from nmt import __version__
-from nmt.reporting import samples
+from nmt.reporting import samples, stages
 from nmt.reporting.charts import Point, Series, line_chart
 from nmt.reporting.markup import FONTS, printable
+from nmt.run.boost_record import BoostRecord
 from nmt.run.history import Run
 from nmt.run.metrics import MetricsRow
 from nmt.text.languages import language_of
@@ -46,7 +48,7 @@ CURVES = (
 )
 
 
-def report_page(runs: Sequence[Run]) -> str:
+def report_page(runs: Sequence[Run], boosts: Mapping[Path, BoostRecord] | None = None) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -62,6 +64,8 @@ def report_page(runs: Sequence[Run]) -> str:
         by_data.setdefault(repr(run.data), []).append(index)
     return templates.get_template("report.html").render(
         fonts=FONTS,
+        boosts={path: record for path, record in (boosts or {}).items() if record.stages},
+        stages=stages,
         made=f"nmt {__version__}, {time.strftime('%Y-%m-%d %H:%M %Z')}",
         standings=map(_standing, runs),
         charts={scale.name: [(c.title, _chart(runs, c, scale)) for c in CURVES] for scale in _scales(runs)},

@@ -14,7 +14,7 @@ from nmt.config.schema import Config
 from nmt.data.summary import SUMMARY_FILE
 from nmt.errors import UsageError
 from nmt.files import PARTIAL_SUFFIX, write_file
-from nmt.model.card import BEST_NAME, CARD_NAME
+from nmt.model.card import BEST_NAME, BOOST_RECORD_NAME, CARD_NAME
 
 CHECKPOINT_NAME = re.compile(r"step-\d+\.safetensors")
 CONFIG_HEADER = "# Written by nmt train: every setting of this run. It is also a recipe.\n"
@@ -48,7 +48,7 @@ class RunFolder:
         """Refuses a folder in which a run would overwrite somebody else's files."""
         if os.path.lexists(self.path) and not os.path.isdir(self.path):
             raise UsageError(f"{self.path} is not a folder; choose another with --out")
-        if os.path.exists(self.path / CARD_NAME):
+        if os.path.exists(self.path / CARD_NAME) or os.path.exists(self.path / BOOST_RECORD_NAME):
             raise UsageError(
                 f"{self.path} is a model folder; to go on from it, use --init {self.path} and another --out"
             )
@@ -75,7 +75,7 @@ class RunFolder:
                 raise
             raise UsageError(f"cannot write to {self.path}: {error.strerror}") from error
         with lock:
-            if not _try_lock(lock.fileno()):
+            if not try_lock(lock.fileno()):
                 raise UsageError(f"another trainer is running in {self.path}; stop it, or use another --out")
             try:
                 yield
@@ -96,7 +96,7 @@ class RunFolder:
         write_file(self.config, (CONFIG_HEADER + recipe_text(config)).encode())
 
 
-def _try_lock(descriptor: int) -> bool:
+def try_lock(descriptor: int) -> bool:
     """The system drops this lock when its process dies, so it is never stale."""
     try:
         if sys.platform == "win32":

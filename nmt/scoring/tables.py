@@ -50,7 +50,7 @@ def _one_system(evaluation: Evaluation) -> Iterator[str]:
     rows = [
         [METRIC_TITLES[name], _cell(result), result.signature] for name, result in evaluation.scores.items()
     ]
-    return _aligned([*rows, ["Length ratio", f"{evaluation.length_ratio:.3f}", ""]])
+    return aligned([*rows, ["Length ratio", f"{evaluation.length_ratio:.3f}", ""]])
 
 
 def _comparison(systems: Sequence[System]) -> Iterator[str]:
@@ -59,10 +59,10 @@ def _comparison(systems: Sequence[System]) -> Iterator[str]:
         [name, *map(_cell, evaluation.scores.values()), f"{evaluation.length_ratio:.3f}"]
         for name, evaluation, _ in systems
     ]
-    yield from _aligned([["System", *(METRIC_TITLES[name] for name in scores), "Length ratio"], *rows])
+    yield from aligned([["System", *(METRIC_TITLES[name] for name in scores), "Length ratio"], *rows])
     yield ""
     yield f"± is the 95% interval. * differs from {baseline} (paired bootstrap, p < {SIGNIFICANCE_LEVEL})."
-    yield from _aligned([[METRIC_TITLES[name], result.signature] for name, result in scores.items()])
+    yield from aligned([[METRIC_TITLES[name], result.signature] for name, result in scores.items()])
 
 
 def _cell(result: MetricResult) -> str:
@@ -81,7 +81,7 @@ def _by_length(systems: Sequence[System]) -> Iterator[str]:
         shortest, longest, sentences, _ = bands[0]
         label = f"{shortest}+" if longest is None else f"{shortest}-{longest}"
         rows.append([label, f"{sentences:,}", *(f"{band.bleu:.2f}" for band in bands)])
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def _robustness(found: Robustness) -> Iterator[str]:
@@ -90,7 +90,7 @@ def _robustness(found: Robustness) -> Iterator[str]:
         [name.replace("_", " "), f"{score:.2f}", f"{score / clean:.0%}" if clean else ""]
         for name, score in found.bleu.items()
     ]
-    yield from _aligned([["Form of the source", "Lowercased BLEU", "Of clean"], *rows])
+    yield from aligned([["Form of the source", "Lowercased BLEU", "Of clean"], *rows])
     for name, (kept, total) in (("Numbers", found.numbers), ("Names", found.names)):
         yield f"{name} kept: " + (
             f"{kept / total:.0%} ({kept:,} of {total:,})" if total else "the text has none"
@@ -107,7 +107,7 @@ def _worst(system: System, sources: Sequence[str] | None) -> Iterator[str]:
         yield f"  output     {escaped(sentence.hypothesis)}"
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()

@@ -57,10 +57,16 @@ def train(
     stop = StopRequest()
     try:
         with stop.listening():
-            return _train(overrides, stop)
+            return train_until(stop, overrides)
     except Interrupted:
         number = stop.signal_number
         raise Stopped(number, f"Stopped by {signal.Signals(number).name}; the same command goes on") from None
+
+
+def train_until(stop: StopRequest, overrides: Overrides) -> TrainingResult:
+    """`train`, for a caller that listens for signals itself."""
+    try:
+        return _train(overrides, stop)
     finally:
         _release_gpu_memory()
 

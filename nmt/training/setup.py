@@ -267,7 +267,7 @@ def _check_settings(checkpoint: Checkpoint, config: Config) -> None:
 def _check_data(checkpoint: Checkpoint, found: Survey, folder: RunFolder) -> None:
     header = checkpoint.header
     if found.fingerprint != header.fingerprints["data"]:
-        if not _same_files(checkpoint, found, folder):
+        if not same_files(checkpoint, found, folder):
             raise _refusal(
                 checkpoint, "the data (data.train, data.valid) is not the text that it was trained on"
             )
@@ -279,7 +279,7 @@ def _check_data(checkpoint: Checkpoint, found: Survey, folder: RunFolder) -> Non
         raise _refusal(checkpoint, _change("data.langs", header.card.langs, found.langs))
 
 
-def _same_files(checkpoint: Checkpoint, found: Survey, folder: RunFolder) -> bool:
+def same_files(checkpoint: Checkpoint, found: Survey, folder: RunFolder) -> bool:
     """Whether these are the bytes that the run was trained on, and asked to be read in the same way."""
     header = checkpoint.header
     if _reading(header.config.data) != _reading(found.data):

@@ -30,7 +30,7 @@ class Prose(NamedTuple):
 
 
 def split_prose(name: str, lines: Iterable[str], language: str) -> Prose:
-    paragraphs = list(_paragraphs([re.sub(r"[ \t\r\n]+", " ", line).strip() for line in lines]))
+    paragraphs = list(paragraphs_of([re.sub(r"[ \t\r\n]+", " ", line).strip() for line in lines]))
     sentences, seams, numbers = [], [], []
     if some := [text for _, text in paragraphs[:PROFILED_LINES]]:
         splitter, words = _splitter(some, language), Counter(" ".join(some).split())
@@ -61,7 +61,7 @@ def _doubtful_ends(text: str, words: Counter[str]) -> Iterator[int]:
             yield found.start()
 
 
-def _paragraphs(lines: list[str]) -> Iterator[tuple[int, str]]:
+def paragraphs_of(lines: list[str]) -> Iterator[tuple[int, str]]:
     """A line is a paragraph, unless the text is wrapped: then a full line runs on into the next."""
     width = _wrapping_width([line for line in lines if line])
     start, parts = 0, list[str]()

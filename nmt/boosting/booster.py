@@ -1,0 +1,194 @@
+"""Runs the stages in order, scores each on the real validation text, and keeps the record.
+
+Nothing is remembered but what is on the disk, and each step finds its own finished work there. So going on
+after a stop is the same as starting.
+"""
+
+import errno
+import logging
+import os
+import signal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmt.boosting.corpora import StageCorpora, Translators
+from nmt.boosting.estimates import plan_lines
+from nmt.boosting.folder import BoostFolder
+from nmt.boosting.judging import Judge
+from nmt.boosting.monolingual import FLAGS, MonolingualReader
+from nmt.boosting.original import Original, read_original
+from nmt.boosting.plan import SOURCE, TARGET, Stage, RealLines, most_monolingual, plan_stages
+from nmt.config.overrides import Overrides
+from nmt.config.recipes import find_recipe, read_recipe
+from nmt.config.settings import Settings
+from nmt.data.manifests import digest
+from nmt.data.vocabulary import own_vocabulary
+from nmt.devices import device_name
+from nmt.errors import RunError, Stopped, UsageError
+from nmt.model.card import read_card
+from nmt.run.boost_record import ORIGINAL, BoostRecord, StageResult, read_boost_record, write_boost_record
+from nmt.run.folder import RunFolder
+from nmt.run.metrics import require_tensorboard
+from nmt.training.api import train_until
+from nmt.training.signals import Interrupted, StopRequest
+
+log = logging.getLogger(__name__)
+
+TEXT_NAMES = ("mono-source", "mono-target")
+
+
+@dataclass(frozen=True)
+class Request:
+    run: Path
+    out: Path
+    monolingual: tuple[Sequence[Path], Sequence[Path]] = ((), ())  # of the source, and of the target
+    rounds: int = 1
+    student: str | None = None  # a recipe
+    device: str | None = None
+    encoding: str = "utf-8"
+
+
+def boost(request: Request) -> BoostRecord:
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        raise UsageError("nmt boost runs in one process; start it without torchrun")
+    stop = StopRequest()
+    try:
+        with stop.listening():
+            with stop.interrupting():
+                booster = Booster(request, stop)
+            return booster.run()
+    except (Interrupted, Stopped):
+        number = stop.signal_number
+        raise Stopped(number, f"Stopped by {signal.Signals(number).name}; the same command goes on") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise RunError(
+            f"cannot write to {request.out}: {error.strerror}. Make room, and the same command goes on"
+        ) from error
+
+
+class Booster:
+    def __init__(self, request: Request, stop: StopRequest) -> None:
+        """Reads and checks everything, and writes nothing."""
+        self._stop, self._folder = stop, BoostFolder(request.out)
+        self._folder.check(request.run)
+        student = _student_recipe(request.student) if request.student is not None else None
+        self._original = original = read_original(request.run)
+        self._device = device_name(request.device or original.config.device)
+        texts = _monolingual_texts(original, request)
+        self._stages = plan_stages(original, texts, request.rounds, student)
+        self._fingerprints = {"run": original.fingerprint} | dict.fromkeys(TEXT_NAMES, "")
+        self._fingerprints |= {text.name: digest(text.lines, version=1) for text in texts}
+        if student is not None:
+            settings = sorted(self._stages[-1].settings.items())
+            self._fingerprints[self._stages[-1].name] = digest(settings, version=1)
+        self._corpora = StageCorpora(original, self._folder, self._device)
+        self._judge = Judge(original, self._folder, self._corpora)
+
+    def run(self) -> BoostRecord:
+        with self._folder.claimed():
+            with self._stop.interrupting():
+                record = self._begin()
+            for number, stage in enumerate(self._stages, 1):
+                if stage.name in record.waiting:
+                    log.info(f"\nStage {number} of {len(self._stages)}: {stage.name}")
+                    record.stages.append(self._run_stage(stage, _best_translators(record.stages)))
+                    self._save(record)
+        return record
+
+    def _begin(self) -> BoostRecord:
+        """The record of the original, and of the stages that need no more work."""
+        path, original = self._folder.path, self._original
+        earlier = read_boost_record(path) or BoostRecord()
+        self._check_same_request(earlier)
+        done = {}
+        for stage, result in zip(self._stages, earlier.stages[1:], strict=False):
+            if stage.name != result.name or not RunFolder(path / stage.name).best.is_dir():
+                break
+            done[stage.name] = result
+        log.info("\n".join(plan_lines(original, self._stages, done)))
+        record = BoostRecord(
+            fingerprints=earlier.fingerprints | self._fingerprints,
+            metric=self._judge.title,
+            validation_lines=len(original.valid),
+        )
+        if not earlier.fingerprints:  # before anything that depends on them
+            write_boost_record(record, path)
+        self._folder.copy_original(original)
+        record.stages = [self._judge.result(ORIGINAL, False, 0), *done.values()]
+        self._save(record)
+        return record
+
+    def _save(self, record: BoostRecord) -> None:
+        record.waiting = [stage.name for stage in self._stages[len(record.stages) - 1 :]]
+        has_student = not record.waiting and self._stages[-1].role == "student"
+        record.model = self._stages[-1].name if has_student else _best_translators(record.stages).forward
+        write_boost_record(record, self._folder.path)
+
+    def _check_same_request(self, earlier: BoostRecord) -> None:
+        path = self._folder.path
+        for key, value in self._fingerprints.items():
+            if earlier.fingerprints.get(key, value) == value:
+                continue
+            if key == "run":
+                raise UsageError(
+                    f"{path} was begun from another run, or from this one before it was trained further; "
+                    "use another --out"
+                )
+            if key in TEXT_NAMES:
+                given = "other text for" if earlier.fingerprints[key] else "no"
+                raise UsageError(
+                    f"{path} was begun with {given} --{key}; give the same to go on, or use another --out"
+                )
+            if (path / key).exists():
+                raise UsageError(
+                    f"{path / key} was made from another --student recipe; move it away to distil again"
+                )
+
+    def _run_stage(self, stage: Stage, translators: Translators) -> StageResult:
+        with self._stop.interrupting():
+            data = self._corpora.data(stage, translators)
+        places = data.settings | {"device": self._device}
+        if stage.start:
+            places["training.init"] = str((self._folder.path / stage.start).absolute())
+        recipe, flags = (Settings(each, dict.fromkeys(each, stage.name)) for each in (stage.settings, places))
+        # As a built-in recipe, the settings stay as they were when the stage began. The folder may move.
+        train_until(self._stop, Overrides(recipe, flags, self._folder.path / stage.name, built_in="boost"))
+        with self._stop.interrupting():
+            return self._judge.result(stage.name, stage.role == "reverse", data.synthetic_pairs)
+
+
+def _best_translators(results: Sequence[StageResult]) -> Translators:
+    """Of equals, the earliest."""
+    forward, reverse = (
+        max((each for each in results if each.is_reverse == way), key=lambda each: each.score, default=None)
+        for way in (False, True)
+    )
+    return Translators(forward.name if forward else ORIGINAL, reverse.name if reverse else None)
+
+
+def _student_recipe(name: str) -> Settings:
+    recipe = read_recipe(find_recipe(name))
+    config = recipe.config()
+    # What the student needs must fail now, before the long work.
+    own_vocabulary(config.vocab, ())
+    if config.training.init:
+        read_card(config.training.init)
+    if config.training.tensorboard:
+        require_tensorboard()
+    if config.data.train or config.data.synthetic:
+        log.info(f"The student takes its settings from {name}, but not that recipe's data")
+    return recipe
+
+
+def _monolingual_texts(original: Original, request: Request) -> list[RealLines]:
+    texts = []
+    for side in (SOURCE, TARGET):
+        if paths := request.monolingual[side]:
+            lines = MonolingualReader(original, side).read(
+                paths, request.encoding, most_monolingual(original)
+            )
+            texts.append(RealLines(FLAGS[side].removeprefix("--"), side, lines, True))
+    return texts

@@ -1,0 +1,69 @@
+"""The plan in words, with times that are scaled from what the original run took."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from nmt.boosting.original import Original
+from nmt.boosting.plan import SOURCE, Stage, search_options
+from nmt.config.schema import Config
+from nmt.run.boost_record import ORIGINAL
+from nmt.training.schedule import VALIDATIONS, Schedule, duration
+
+START_UP_SECONDS = 3.0
+TRANSLATING = 0.6  # a line with a beam, against training on it once
+TEXT_NAMES = {
+    "real-source": "the real sources",
+    "real-target": "the real targets",
+    "mono-source": "--mono-source",
+    "mono-target": "--mono-target",
+}
+
+
+def plan_lines(original: Original, stages: Sequence[Stage], done: Collection[str]) -> Iterator[str]:
+    source, target = original.langs
+    yield f"Plan, from {len(original.pairs):,} real pairs:"
+    total, shapes = 0.0, {ORIGINAL: original.config}
+    for stage in stages:
+        shapes[stage.name] = shapes[stage.start] if stage.start else stage.config()
+        seconds = 0 if stage.name in done else _seconds(original, stage, shapes[stage.name])
+        total += seconds
+        direction = f"{target} to {source}" if stage.role == "reverse" else f"{source} to {target}"
+        start = f", on from {stage.start}" if stage.start else ""
+        length = Schedule(stage.config()).describe()
+        time = f"about {duration(seconds)}" if seconds else "done"
+        yield f"  {stage.name}: {direction}{start}, {length}, {time}"
+        for text in stage.texts:
+            search = search_options(original, text)
+            how = "sampling" if search.get("sample") else f"beam {search['beam']}"
+            way = "translated" if text.side == SOURCE else "back-translated"
+            yield f"    with {len(text.lines):,} lines of {TEXT_NAMES[text.name]}, {way} ({how})"
+    if total:
+        yield f"Expected time: about {duration(total)}, at the speed at which {original.folder.path} trained"
+
+
+def _seconds(original: Original, stage: Stage, shape: Config) -> float:
+    run, config, now = original.config, stage.config(), original.state.now
+    real = sum(len(corpus.pairs) * corpus.weight for corpus in original.corpora)
+    pairs_seen = now.epochs * real
+    pairs_an_update = pairs_seen / now.step * _update_slots(config) / _update_slots(run)
+    schedule = Schedule(config)
+    pairs = min(schedule.steps * pairs_an_update, schedule.epochs * (real + stage.synthetic_lines))
+    a_pair = now.seconds / pairs_seen * _work(shape) / _work(run)
+    training = min(pairs * a_pair * _passes(config) / _passes(run), schedule.seconds)
+    lines = stage.synthetic_lines + (VALIDATIONS + 1) * len(original.valid) + len(original.test)
+    return START_UP_SECONDS + training + lines * a_pair * TRANSLATING
+
+
+def _update_slots(config: Config) -> int:
+    return config.training.batch_tokens * config.training.accumulation
+
+
+def _work(config: Config) -> int:
+    """Multiplications for a token, roughly."""
+    model = config.model
+    return model.width * (
+        model.width * (18 * model.encoder_layers + 16 * model.decoder_layers) + config.vocab.size
+    )
+
+
+def _passes(config: Config) -> int:
+    return 2 if config.training.rdrop else 1

@@ -1,0 +1,125 @@
+"""The finished run that boosting starts from: its settings, its real text, and what it cost."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from nmt.config.schema import Config
+from nmt.data.encode import encode_block
+from nmt.data.formats.sides import Pair
+from nmt.data.manifests import digest
+from nmt.data.survey import Example, Survey, survey
+from nmt.errors import UsageError
+from nmt.model.card import BOOST_RECORD_NAME, CARD_NAME
+from nmt.model.folder import StoredModel
+from nmt.run.checkpoints import Checkpoint, latest_checkpoint
+from nmt.run.folder import RunFolder
+from nmt.run.metrics import read_rows
+from nmt.run.state import RunState
+from nmt.training.schedule import Schedule
+from nmt.training.setup import same_files
+
+
+class RealCorpus(NamedTuple):
+    pairs: list[Pair]
+    weight: float
+    tag: str | None
+
+
+@dataclass(frozen=True)
+class Original:
+    folder: RunFolder
+    checkpoint: Checkpoint
+    model: StoredModel
+    corpora: list[RealCorpus]  # without the held-out pairs
+    valid: list[Example]
+    test: list[Example]
+    fingerprint: str  # of the model and the text
+
+    @property
+    def config(self) -> Config:
+        return self.checkpoint.header.config
+
+    @property
+    def state(self) -> RunState:
+        return self.checkpoint.header.state
+
+    @property
+    def langs(self) -> Pair:
+        return self.model.card.langs
+
+    @cached_property
+    def tag(self) -> str | None:
+        """That of the validation text. Of a run with several tags, this one is boosted."""
+        return Counter(example.tag for example in self.valid).most_common(1)[0][0]
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """The distinct real pairs with that tag."""
+        chosen = (corpus.pairs for corpus in self.corpora if corpus.tag == self.tag)
+        return list(dict.fromkeys(pair for pairs in chosen for pair in pairs))
+
+    @cached_property
+    def device_type(self) -> str:
+        devices = [row.device for row in read_rows(self.folder.metrics) if row.kind == "start"]
+        return "cuda" if devices and devices[0] != "cpu" else "cpu"
+
+
+def read_original(path: Path) -> Original:
+    """Writes nothing, and takes no lock."""
+    folder = RunFolder(path)
+    checkpoint = _finished_checkpoint(folder)
+    model, config = StoredModel(path), checkpoint.header.config
+    try:
+        found = survey(config.data, config.seed, folder.data)
+    except UsageError as error:
+        raise UsageError(f"boosting needs the text that {path} was trained on: {error}") from None
+    is_same = found.fingerprint == checkpoint.header.fingerprints["data"]
+    if not is_same and not same_files(checkpoint, found, folder):
+        names = ", ".join(corpus.name for corpus in (*found.corpora.train, found.corpora.valid) if corpus)
+        raise UsageError(
+            f"boosting needs the text that {path} was trained on, which has changed since ({names}); "
+            "put it back, or train a new run on it"
+        )
+    corpora = [
+        RealCorpus(_fit_pairs(found, index, model), corpus.weight, corpus.tag)
+        for index, corpus in enumerate(found.corpora.train)
+    ]
+    valid = found.findings.valid
+    if found.findings.held_out:  # as in training, held-out pairs must pass the training pairs' checks
+        fit = encode_block([(e.source, e.target) for e in valid], None, model.vocabulary, found.data).fit
+        valid = [example for example, keep in zip(valid, fit, strict=True) if keep] or valid
+    fingerprint = digest(model.card.checksums, found.fingerprint, version=1)
+    return Original(folder, checkpoint, model, corpora, valid, found.findings.test, fingerprint)
+
+
+def _finished_checkpoint(folder: RunFolder) -> Checkpoint:
+    path = folder.path
+    if not path.exists():
+        raise UsageError(f"{path}: no such run folder")
+    if (path / BOOST_RECORD_NAME).exists():
+        raise UsageError(
+            f"{path} is already boosted; to go further, run the command that made it with more --rounds"
+        )
+    if (path / CARD_NAME).exists():
+        raise UsageError(f"{path} is a model, which does not know its data; name the run folder that made it")
+    checkpoint = latest_checkpoint(folder)
+    if not checkpoint and not folder.config.exists():
+        raise UsageError(f"{path} is no run folder. Name the --out of `nmt train`")
+    if not checkpoint:
+        raise UsageError(f"{path} has no checkpoint, so it is not a finished run")
+    state = checkpoint.header.state
+    if not Schedule(checkpoint.header.config).ending(state) or state.validated.step < state.now.step:
+        raise UsageError(f"the run in {path} has not finished; `nmt train --out {path}` finishes it")
+    return checkpoint
+
+
+def _fit_pairs(found: Survey, index: int, model: StoredModel) -> list[Pair]:
+    """Those that the run really trained on."""
+    pairs = []
+    for block in filter(None, found.training_blocks(index, "reading")):
+        fit = encode_block(block, found.corpora.train[index].tag, model.vocabulary, found.data).fit
+        pairs += [pair for pair, keep in zip(block, fit, strict=True) if keep]
+    return pairs

@@ -1,0 +1,150 @@
+"""Which stages there are, what each learns from, and its size. Nothing here reads or writes a file."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from nmt.boosting.original import Original
+from nmt.config import presets
+from nmt.config.schema import Config
+from nmt.config.settings import LENGTH_LIMITS, Settings, all_values, flatten
+from nmt.model.folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME
+from nmt.run.boost_record import ORIGINAL
+from nmt.scoring.metrics import tokeniser_for
+from nmt.training.setup import SHAPE
+
+SOURCE, TARGET = 0, 1
+MONOLINGUAL_PER_PAIR, MOST_MONOLINGUAL = 30, 2_000_000  # sentences of each language
+SYNTHETIC_PER_REAL = 3  # in an epoch, at most: the real pairs are weighted up to that
+LENGTH_EXPONENT = 1 / 3  # eight times the pairs are trained twice as long
+CONTINUED_LENGTH, CONTINUED_RATE = 0.5, 0.5  # of a stage that starts from an earlier one's weights
+MOST_BEAM_LINES = 200_000  # more are translated greedily
+FEWEST_PAIRS_TO_SAMPLE = 500_000  # with fewer, beam search back-translates better (Edunov et al., 2018)
+# How the run was scored, and the machine's settings, hold for a student too.
+SHARED_WITH_STUDENT = ("validation.metric", "validation.tokenize", "validation.lowercase", "validation.raw")
+NOT_INHERITED = ("description", "validation.every", "validation.stop_at_bleu", "training.init")
+TEXT_LIMITS = ("data.max_length", "data.max_ratio")
+
+Role = Literal["reverse", "forward", "student"]
+
+
+class RealLines(NamedTuple):
+    """Real lines of one side, which a model translates."""
+
+    name: str
+    side: int
+    lines: list[str]
+    is_new: bool  # not of the real pairs
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    role: Role
+    texts: list[RealLines]  # whose translations it trains on, beside the real pairs
+    settings: dict[str, Any]  # all but its data, by dotted name
+    start: str | None = None  # the stage whose weights it starts from
+
+    @property
+    def synthetic_lines(self) -> int:
+        return sum(len(text.lines) for text in self.texts)
+
+    def config(self) -> Config:
+        return Settings(self.settings).config()
+
+
+def most_monolingual(original: Original) -> int:
+    return min(MONOLINGUAL_PER_PAIR * len(original.pairs), MOST_MONOLINGUAL)
+
+
+def real_weight(real_pairs: float, synthetic_pairs: int) -> float:
+    return round(max(synthetic_pairs / real_pairs / SYNTHETIC_PER_REAL, 1), 1)
+
+
+def search_options(original: Original, text: RealLines) -> dict[str, Any]:
+    if text.side == TARGET and len(original.pairs) >= FEWEST_PAIRS_TO_SAMPLE:
+        return {"sample": True, "seed": original.config.seed}
+    return {"beam": 1 if len(text.lines) > MOST_BEAM_LINES else original.config.search.beam}
+
+
+def plan_stages(
+    original: Original, monolingual: list[RealLines], rounds: int, student: Settings | None
+) -> list[Stage]:
+    real_source, real_target = (
+        RealLines(name, side, list(dict.fromkeys(pair[side] for pair in original.pairs)), is_new=False)
+        for side, name in enumerate(("real-source", "real-target"))
+    )
+    texts = monolingual or [real_source, real_target]
+    sources = [real_source, *(text for text in monolingual if text.side == SOURCE)]
+    targets = [text for text in texts if text.side == TARGET]
+    stages = []
+    for number in range(1, rounds + 1):
+        if targets:
+            stages.append(_stage(original, "reverse", number, [*sources, *targets] if number > 1 else []))
+        stages.append(_stage(original, "forward", number, texts))
+    if student is not None:
+        texts = [*sources, *(text for text in targets if text.is_new)]
+        stages.append(Stage(f"student-{rounds}", "student", texts, _student_settings(original, student)))
+    return stages
+
+
+def _stage(original: Original, role: Role, number: int, texts: list[RealLines]) -> Stage:
+    values, real = _inherited(original, role == "reverse"), sum(len(each.pairs) for each in original.corpora)
+    slots = max(original.state.now.step * _update_slots(values), original.state.tokens)
+    start, chosen = None, _preset(real, original.device_type)
+    if original.config.training.init and role == "forward":
+        start = ORIGINAL
+    else:
+        if original.config.training.init:  # its settings suit a model that already knows much
+            an_epoch = slots / original.state.now.epochs
+            values |= chosen
+            slots = min(
+                chosen["training.steps"] * _update_slots(values), chosen["training.epochs"] * an_epoch
+            )
+        # Translations of the real pairs teach no new words, so only new text earns a larger model.
+        larger = _preset(real + sum(len(text.lines) for text in texts if text.is_new), original.device_type)
+        values |= {key: value for key, value in larger.items() if values.get(key) == chosen.get(key)}
+    slots *= (1 + sum(len(text.lines) for text in texts) / real) ** LENGTH_EXPONENT
+    if number > 1:
+        start, slots = f"{role}-{number - 1}", slots * CONTINUED_LENGTH
+        values["optimizer.learning_rate"] *= CONTINUED_RATE
+    if start:
+        values = Settings(values).without("vocab.size", "vocab.model", "vocab.target_model", *SHAPE).values
+    if texts:
+        values["training.two_way_epochs"] = 0  # it does not go with tags
+    values |= {"training.steps": max(round(slots / _update_slots(values)), 1), "training.epochs": None}
+    return Stage(f"{role}-{number}", role, texts, values, start)
+
+
+def _inherited(original: Original, is_reverse: bool) -> dict[str, Any]:
+    """The run's settings, without its data and its length."""
+    values = _without_data(all_values(original.config))
+    values = {key: value for key, value in values.items() if key not in (*NOT_INHERITED, *LENGTH_LIMITS)}
+    if values["vocab.model"]:  # the model's own copies, since the user's files may be gone
+        names = [SUBWORDS_NAME] if values["vocab.shared"] else [SUBWORDS_NAME, TARGET_SUBWORDS_NAME]
+        paths = [str(original.model.folder.absolute() / name) for name in names]
+        values |= zip(
+            ("vocab.model", "vocab.target_model"), paths[::-1] if is_reverse else paths, strict=False
+        )
+    if is_reverse:  # MeCab's tokenisers may not be installed
+        values["validation.tokenize"] = "char" if "mecab" in tokeniser_for(original.langs[SOURCE]) else None
+    return values
+
+
+def _student_settings(original: Original, recipe: Settings) -> dict[str, Any]:
+    run = all_values(original.config)
+    values = {key: run[key] for key in ("seed", "speed.threads", *TEXT_LIMITS)} | _without_data(recipe.values)
+    if any(corpus.tag for corpus in original.corpora):
+        values["training.two_way_epochs"] = 0
+    return values | {key: run[key] for key in SHARED_WITH_STUDENT}
+
+
+def _without_data(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if key in TEXT_LIMITS or not key.startswith("data.")}
+
+
+def _preset(pairs: int, device_type: str) -> dict[str, Any]:
+    return dict(flatten(presets.choose_settings(pairs, device_type)))
+
+
+def _update_slots(values: dict[str, Any]) -> float:
+    return float(values["training.batch_tokens"] * values.get("training.accumulation", 1))

@@ -1,0 +1,106 @@
+"""Synthetic pairs: a model's translations, made in resumable blocks, without those that went wrong."""
+
+import json
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from nmt.boosting.original import Original
+from nmt.data.cleaning.surface import spelling_key
+from nmt.data.encode import encode_block
+from nmt.data.formats.sides import Pair
+from nmt.data.manifests import digest
+from nmt.files import write_file
+from nmt.model.card import read_card
+from nmt.translate.translator import Translator
+
+log = logging.getLogger(__name__)
+
+BLOCK_LINES = 2000  # a kill loses at most one block
+LOOP = re.compile(r"([^\W\d].{2,39}?)\1\1")
+USUAL_RATIOS = (0.005, 0.995)  # quantiles of the real pairs' ratios of length
+RATIO_SLACK = 0.2  # added on both sides, as a logarithm
+RARE_COPIES = 0.02  # of the real pairs; where more are copies, as in correcting spelling, a copy is no fault
+
+
+def translate_lines(model: Path, lines: Sequence[str], device: str, cache: Path, **options: Any) -> list[str]:
+    """Each block is stored in `cache` under a digest of all that went into it."""
+    checksums, translator = read_card(model).checksums, None
+    translations: list[str] = []
+    with tqdm(desc="translating", total=len(lines), unit=" lines", delay=2, leave=False, disable=None) as bar:
+        for start in range(0, len(lines), BLOCK_LINES):
+            block, found = lines[start : start + BLOCK_LINES], None
+            file = cache / f"{digest(checksums, block, start, options, version=1)[:32]}.json"
+            with suppress(OSError, ValueError):
+                found = json.loads(file.read_bytes())
+            if not isinstance(found, list) or len(found) != len(block):
+                with _without_warnings():
+                    translator = translator or Translator.load(model, device=device)
+                    found = translator.translate(block, first_line=start + 1, **options)
+                write_file(file, json.dumps(found, ensure_ascii=False).encode())
+            translations += found
+            bar.update(len(block))
+    return translations
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """They would name lines of no file, by the thousand."""
+    logger = logging.getLogger("nmt.translate")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+class SyntheticFilter:
+    """Judges by the real pairs."""
+
+    def __init__(self, original: Original) -> None:
+        self._original, real = original, original.pairs
+        self._real = set(real)
+        low, high = np.quantile([_length_ratio(pair) for pair in real], USUAL_RATIOS)
+        self._least, self._most = low - RATIO_SLACK, high + RATIO_SLACK
+        self._copies_are_usual = sum(map(_is_copy, real)) > RARE_COPIES * len(real)
+
+    def sound(self, pairs: Sequence[Pair], translated_side: int) -> tuple[list[Pair], Counter[str]]:
+        """The pairs to keep, and how many were dropped for each reason."""
+        kept, dropped = [], Counter[str]()
+        vocabulary, limits = self._original.model.vocabulary, self._original.config.data
+        for start in range(0, len(pairs), BLOCK_LINES):
+            block = pairs[start : start + BLOCK_LINES]
+            for pair, fits in zip(block, encode_block(block, None, vocabulary, limits).fit, strict=True):
+                if fault := self._fault(pair, translated_side, fits):
+                    dropped[fault] += 1
+                else:
+                    kept.append(pair)
+        return kept, dropped
+
+    def _fault(self, pair: Pair, translated_side: int, fits: bool) -> str | None:
+        translation, given = pair[translated_side], pair[1 - translated_side]
+        if not translation.strip():
+            return "empty"
+        if pair in self._real:
+            return "equal to a real pair"
+        if not self._copies_are_usual and _is_copy(pair):
+            return "untranslated"
+        if LOOP.search(f"{translation} ") and not LOOP.search(f"{given} "):
+            return "repeating themselves"
+        return None if fits and self._least <= _length_ratio(pair) <= self._most else "too long or too short"
+
+
+def _length_ratio(pair: Pair) -> float:
+    return float(np.log((len(pair[1]) + 5) / (len(pair[0]) + 5)))  # the 5 spares short lines
+
+
+def _is_copy(pair: Pair) -> bool:
+    return spelling_key(pair[0]) == spelling_key(pair[1])

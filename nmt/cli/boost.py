@@ -1,0 +1,69 @@
+"""`nmt boost`"""
+
+import argparse
+from pathlib import Path
+
+from nmt.errors import UsageError
+
+SUMMARY = "Get more from a finished run: back-translate, diversify or distil."
+EXAMPLE = """\
+nmt boost runs/news --out runs/boosted --mono-target english.txt
+nmt boost runs/news --out runs/diverse --rounds 2
+nmt boost runs/news --out runs/small --mono-source german.txt --student small.yaml"""
+
+MOST_ROUNDS = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="RUN", help="a finished run; it is never changed")
+    parser.add_argument(
+        "--out", required=True, metavar="FOLDER", help="for the stages, and then a MODEL; work there goes on"
+    )
+    for side, use in (("target", "back-translated"), ("source", "translated forward")):
+        parser.add_argument(
+            f"--mono-{side}",
+            action="append",
+            default=[],
+            type=Path,
+            metavar="FILE",
+            help=f"text in the {side} language, to be {use}; may be repeated",
+        )
+    parser.add_argument(
+        "--rounds", type=int, default=1, metavar="N", help="each uses the best models so far (default: 1)"
+    )
+    parser.add_argument("--student", metavar="RECIPE", help="distil the result into this recipe's model")
+    parser.add_argument("--encoding", metavar="NAME", help="of the monolingual text (default: utf-8)")
+    parser.add_argument(
+        "--device", metavar="D", help="auto, cpu, cuda or cuda:N (default: the run's setting)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.boosting.booster import Request, boost
+    from nmt.reporting.stages import legend, stage_table, verdict
+    from nmt.scoring.tables import aligned
+
+    monolingual = arguments.mono_source, arguments.mono_target
+    if not arguments.out:
+        raise UsageError("--out is empty; name a folder")
+    if not 0 <= arguments.rounds <= MOST_ROUNDS:
+        raise UsageError(f"--rounds {arguments.rounds}: give a number from 1 to {MOST_ROUNDS}")
+    if not arguments.rounds and arguments.student is None:
+        raise UsageError("--rounds 0 leaves nothing to do without --student")
+    if not arguments.rounds and arguments.mono_target:
+        raise UsageError("--mono-target needs a round, in which the reverse model is trained")
+    if arguments.encoding and not any(monolingual):
+        raise UsageError("--encoding is for --mono-target and --mono-source; the run knows its own files'")
+    out, encoding = Path(arguments.out).expanduser(), arguments.encoding or "utf-8"
+    record = boost(
+        Request(
+            arguments.folder,
+            out,
+            monolingual,
+            arguments.rounds,
+            arguments.student,
+            arguments.device,
+            encoding,
+        )
+    )
+    print(*aligned(stage_table(record)), "", legend(record), verdict(record), f"model: {out}", sep="\n")

@@ -1,0 +1,60 @@
+"""A boost folder's stages side by side, for the terminal and for the report."""
+
+from nmt.run.boost_record import ORIGINAL, BoostRecord, StageResult
+from nmt.scoring.bootstrap import SIGNIFICANCE_LEVEL
+from nmt.scoring.evaluation import FEWEST_LINES_TO_RESAMPLE
+from nmt.training.schedule import duration
+
+
+def stage_table(record: BoostRecord) -> list[list[str]]:
+    """The first row is the header."""
+    has_test = any(stage.test_score is not None for stage in record.stages)
+    header = ["Stage", "Direction", "Synthetic", "Parameters", "Training", f"Valid {record.metric}", "Gain"]
+    rows = [[*header, f"Test {record.metric}"], *map(_row, record.stages)]
+    return [row if has_test else row[:-1] for row in rows]
+
+
+def _row(stage: StageResult) -> list[str]:
+    gain = ""
+    if stage.gain is not None and stage.p_value is not None:
+        gain = f"{stage.gain:+.2f} (p = {stage.p_value:.3f}){'*' * (stage.p_value < SIGNIFICANCE_LEVEL)}"
+    return [
+        stage.name,
+        "-".join(stage.langs),
+        f"{stage.synthetic_pairs:,}",
+        f"{stage.parameters:,}" if stage.parameters else "",
+        duration(stage.seconds),
+        f"{stage.score:.2f} ± {stage.interval:.2f}",
+        gain,
+        "" if stage.test_score is None else f"{stage.test_score:.2f}",
+    ]
+
+
+def legend(record: BoostRecord) -> str:
+    lines = record.validation_lines
+    return (
+        f"Validation is on the same {lines:,} real pairs. ± is the 95% interval. "
+        f"* differs from the original (paired bootstrap, p < {SIGNIFICANCE_LEVEL})."
+        + " So few pairs cannot be trusted to choose."
+        * (lines < FEWEST_LINES_TO_RESAMPLE)
+    )
+
+
+def verdict(record: BoostRecord) -> str:
+    forward = [stage for stage in record.stages if not stage.is_reverse]
+    if record.waiting:
+        return f"Boosting has not finished. So far the folder stands for {record.model}."
+    teachers = [stage for stage in forward if not stage.name.startswith("student")]
+    best = max(teachers, key=lambda stage: stage.score)
+    if best.name != ORIGINAL:
+        chance = ", which may be chance" * ((best.p_value or 0) >= SIGNIFICANCE_LEVEL)
+        said = f"The best stage is {best.name}, by {best.gain:+.2f} {record.metric}{chance}."
+    else:
+        said = "Nothing helped: no stage beat the original." * (len(teachers) > 1)
+    if record.model == best.name:
+        return said + " The original is kept." * (best.name == ORIGINAL)
+    difference = forward[-1].score - best.score
+    return (
+        f"{said} The model is {record.model}, at {difference:+.2f} {record.metric} "
+        f"from its teacher, {best.name}."
+    ).lstrip()
