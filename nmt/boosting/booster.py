@@ -18,7 +18,7 @@ from nmt.boosting.folder import BoostFolder
 from nmt.boosting.judging import Judge
 from nmt.boosting.monolingual import FLAGS, MonolingualReader
 from nmt.boosting.original import Original, read_original
-from nmt.boosting.plan import SOURCE, TARGET, Stage, RealLines, most_monolingual, plan_stages
+from nmt.boosting.plan import SOURCE, TARGET, RealLines, Stage, most_monolingual, plan_stages
 from nmt.config.overrides import Overrides
 from nmt.config.recipes import find_recipe, read_recipe
 from nmt.config.settings import Settings
@@ -155,7 +155,8 @@ class Booster:
             places["training.init"] = str((self._folder.path / stage.start).absolute())
         recipe, flags = (Settings(each, dict.fromkeys(each, stage.name)) for each in (stage.settings, places))
         # As a built-in recipe, the settings stay as they were when the stage began. The folder may move.
-        train_until(self._stop, Overrides(recipe, flags, self._folder.path / stage.name, built_in="boost"))
+        overrides = Overrides(recipe, flags, self._folder.path / stage.name, built_in="boost")
+        train_until(self._stop, overrides, check_corpora=False)  # its advice is for the user's own files
         with self._stop.interrupting():
             return self._judge.result(stage.name, stage.role == "reverse", data.synthetic_pairs)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from nmt.boosting.folder import BoostFolder
 from nmt.boosting.original import Original
-from nmt.boosting.plan import SOURCE, TARGET, Stage, RealLines, real_weight, search_options
+from nmt.boosting.plan import SOURCE, TARGET, RealLines, Stage, real_weight, search_options
 from nmt.boosting.synthetic import SyntheticFilter, translate_lines
 from nmt.data.formats.sides import Pair
 
@@ -79,7 +79,9 @@ class StageCorpora:
     def _model(self, stage_name: str) -> Path:
         return self._folder.path / stage_name
 
-    def _synthetic(self, text: RealLines, translators: Translators, for_student: bool) -> tuple[str, list[Pair]]:
+    def _synthetic(
+        self, text: RealLines, translators: Translators, for_student: bool
+    ) -> tuple[str, list[Pair]]:
         by = translators[text.side]
         assert by is not None, "a reverse stage comes before any that needs it"
         name = f"{text.name}.{by}"

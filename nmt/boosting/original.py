@@ -91,7 +91,7 @@ def read_original(path: Path) -> Original:
     if found.findings.held_out:  # as in training, held-out pairs must pass the training pairs' checks
         fit = encode_block([(e.source, e.target) for e in valid], None, model.vocabulary, found.data).fit
         valid = [example for example, keep in zip(valid, fit, strict=True) if keep] or valid
-    fingerprint = digest(model.card.checksums, found.fingerprint, version=1)
+    fingerprint = digest(model.card.checksums, checkpoint.header.state.now.step, found.fingerprint, version=1)
     return Original(folder, checkpoint, model, corpora, valid, found.findings.test, fingerprint)
 
 

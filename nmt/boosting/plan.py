@@ -109,6 +109,9 @@ def _stage(original: Original, role: Role, number: int, texts: list[RealLines]) 
         values["optimizer.learning_rate"] *= CONTINUED_RATE
     if start:
         values = Settings(values).without("vocab.size", "vocab.model", "vocab.target_model", *SHAPE).values
+        values["vocab.extend"] = False
+        if role == "reverse" or not original.config.training.init:
+            values["training.replay"] = 0  # it would bring back the older, worse translations
     if texts:
         values["training.two_way_epochs"] = 0  # it does not go with tags
     values |= {"training.steps": max(round(slots / _update_slots(values)), 1), "training.epochs": None}

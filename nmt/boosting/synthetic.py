@@ -24,7 +24,7 @@ from nmt.translate.translator import Translator
 log = logging.getLogger(__name__)
 
 BLOCK_LINES = 2000  # a kill loses at most one block
-LOOP = re.compile(r"([^\W\d].{2,39}?)\1\1")
+LOOP = re.compile(r"([^\W\d].{2,39}?)\1\1|(\D)\2{7}")
 USUAL_RATIOS = (0.005, 0.995)  # quantiles of the real pairs' ratios of length
 RATIO_SLACK = 0.2  # added on both sides, as a logarithm
 RARE_COPIES = 0.02  # of the real pairs; where more are copies, as in correcting spelling, a copy is no fault

@@ -63,10 +63,10 @@ def train(
         raise Stopped(number, f"Stopped by {signal.Signals(number).name}; the same command goes on") from None
 
 
-def train_until(stop: StopRequest, overrides: Overrides) -> TrainingResult:
+def train_until(stop: StopRequest, overrides: Overrides, check_corpora: bool = True) -> TrainingResult:
     """`train`, for a caller that listens for signals itself."""
     try:
-        return _train(overrides, stop)
+        return _train(overrides, stop, check_corpora)
     finally:
         _release_gpu_memory()
 
@@ -85,7 +85,7 @@ def dry_run(overrides: Overrides) -> Config:
     return setup.config
 
 
-def _train(overrides: Overrides, stop: StopRequest) -> TrainingResult:
+def _train(overrides: Overrides, stop: StopRequest, check_corpora: bool) -> TrainingResult:
     builder, run_log = SetupBuilder(overrides), RunLog()
     with ExitStack() as stack:
         with stop.interrupting():
@@ -103,7 +103,7 @@ def _train(overrides: Overrides, stop: StopRequest) -> TrainingResult:
                 is_new = workers.leads and not setup.checkpoint
                 with (
                     loading_torch(workers.device_name(setup.config.device), setup.config.speed),
-                    checking_corpora(setup.found, is_new),
+                    checking_corpora(setup.found, is_new and check_corpora),
                 ):
                     data = prepare(
                         setup.found, setup.config.vocab, folder.data, setup.vocabulary(), setup.replay()

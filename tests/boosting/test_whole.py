@@ -1,13 +1,18 @@
 """Nothing is scripted here: the models learn enough of the grammar to write sound pairs."""
 
+import shutil
 import signal
 
 import pytest
 
+import nmt
 from nmt.cli.main import main
 from nmt.run.boost_record import read_boost_record
+from nmt.run.history import read_run
 from tests.boosting.faults import boost_with_signal
 from tests.boosting.helpers import PAIRS, TRAIN, UNSEEN, boost_command, train_run, whole_request
+from tests.release1.relocation import relocate
+from tests.release1.support import FIXTURES, read_json
 from tests.scoring.helpers import write
 from tests.training.helpers import assert_same_run, exit_status, start_process
 
@@ -15,7 +20,8 @@ STAGES = ["reverse-1", "forward-1", "reverse-2", "forward-2", "student-2"]
 
 
 def check_stops(tmp_path, stops, *flags):
-    run = train_run(tmp_path, "--steps", "24", "--set", "training.checkpoint_every=4")
+    settings = ["model.width=32", "training.batch_tokens=256", "training.checkpoint_every=15"]
+    run = train_run(tmp_path, "--steps", "40", *(word for each in settings for word in ("--set", each)))
     commands = [boost_command(run, tmp_path / name, *whole_request(run), *flags) for name in ("a", "b")]
     assert main(commands[0]) == 0
     for number, place, moment in stops:
@@ -65,3 +71,21 @@ def test_back_translation_beats_the_run_and_every_command_takes_the_folder(tmp_p
     ):
         assert main(list(map(str, words))) == 0
     assert "--tag" not in capsys.readouterr().err
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("release*/*")), ids=lambda path: path.name)
+def test_a_run_of_an_earlier_release_is_boosted(tmp_path, fixture):
+    folder = shutil.copytree(fixture, tmp_path / "fixture")
+    relocate(folder, read_json(folder / "expected.json")["folder"])
+    nmt.train(out=folder / "run")
+    assert main(boost_command(folder / "run", tmp_path / "out", "--rounds", 2)) == 0
+    assert not read_boost_record(tmp_path / "out").waiting
+
+
+@pytest.mark.long
+def test_a_fine_tuned_run_is_boosted_with_its_parents_text_mixed_in(run, tmp_path):
+    tuned = train_run(tmp_path, "--init", run, train=UNSEEN[100:140])
+    assert main(boost_command(tuned, tmp_path / "out", "--mono-source", tmp_path / "mono.en")) == 0
+    stage = read_run(tmp_path / "out/forward-1")
+    assert stage.settings["training.init"] == str(tmp_path / "out/original") and stage.data.replayed_pairs
