@@ -111,7 +111,6 @@ class Booster:
         log.info("\n".join(plan_lines(original, self._stages, done)))
         record = BoostRecord(
             fingerprints=earlier.fingerprints | self._fingerprints,
-            metric=self._judge.title,
             validation_lines=len(original.valid),
         )
         if not earlier.fingerprints:  # before anything that depends on them

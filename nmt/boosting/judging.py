@@ -6,11 +6,10 @@ from nmt.boosting.corpora import StageCorpora
 from nmt.boosting.folder import BoostFolder
 from nmt.boosting.original import Original
 from nmt.data.survey import Example
-from nmt.model.card import read_card
+from nmt.model.card import ModelCard, read_card
 from nmt.run.boost_record import ORIGINAL, StageResult
 from nmt.run.folder import RunFolder
 from nmt.run.metrics import read_rows
-from nmt.scoring import METRIC_TITLES
 from nmt.scoring.bootstrap import interval_radius, paired_p_value, resampled_scores
 from nmt.scoring.metrics import Measurement, Scorer
 
@@ -18,18 +17,18 @@ from nmt.scoring.metrics import Measurement, Scorer
 class Judge:
     def __init__(self, original: Original, folder: BoostFolder, corpora: StageCorpora) -> None:
         self._original, self._folder, self._corpora = original, folder, corpora
-        self._metric = "bleu"
-        self.title = METRIC_TITLES[self._metric]
         self._baseline: tuple[float, np.ndarray] | None = None
 
     def result(self, name: str, is_reverse: bool, synthetic_pairs: int) -> StageResult:
         """The original comes first."""
         original, rows = self._original, read_rows(RunFolder(self._folder.path / name).metrics)
-        measured = self._measure(name, is_reverse, original.valid)
+        card = read_card(self._folder.path / name) if is_reverse else original.model.card
+        measured = self._measure(name, card, is_reverse, original.valid)
         score, resamples = measured.corpus_score().score, resampled_scores(measured)
         result = StageResult(
             name=name,
             langs=original.langs[::-1] if is_reverse else original.langs,
+            metric=card.metric,
             is_reverse=is_reverse,
             synthetic_pairs=synthetic_pairs,
             parameters=next((row.parameters for row in rows if row.parameters), None),
@@ -43,15 +42,15 @@ class Judge:
             result.gain = score - self._baseline[0]
             result.p_value = paired_p_value(result.gain, resamples - self._baseline[1])
         if original.test and not is_reverse:
-            result.test_score = self._measure(name, False, original.test).corpus_score().score
+            result.test_score = self._measure(name, card, False, original.test).corpus_score().score
         return result
 
-    def _measure(self, name: str, is_reverse: bool, examples: list[Example]) -> Measurement:
-        card = read_card(self._folder.path / name) if is_reverse else self._original.model.card
+    def _measure(self, name: str, card: ModelCard, is_reverse: bool, examples: list[Example]) -> Measurement:
+        """`card` says how."""
         if is_reverse:
             pairs = [(each.target, each.source) for each in examples if each.tag == self._original.tag]
         else:
             pairs = [(f"{e.tag} {e.source}" if e.tag and e.source else e.source, e.target) for e in examples]
         scorer = Scorer(card.langs[1], card.tokenize, card.lowercase)
         sources, references = zip(*pairs, strict=True)
-        return scorer.measure(self._metric, self._corpora.translate(name, sources), [references])
+        return scorer.measure(card.metric, self._corpora.translate(name, sources), [references])

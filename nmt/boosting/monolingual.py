@@ -4,7 +4,7 @@ import heapq
 import logging
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle, islice, pairwise
 from pathlib import Path
 
@@ -36,6 +36,7 @@ class MonolingualReader:
         self._side, self._language = side, original.langs[side]
         whole = original.model.profile()
         self._profile = (whole.source, whole.target)[side]
+        self._is_words = original.reads_words or self._profile.lines == "words"
         self._splitter = SentenceSplitter(self._profile, self._language)
         self._normalise = Normaliser(self._profile)
         self._sample = sample = original.pairs[:: len(original.pairs) // SAMPLE_PAIRS + 1]
@@ -110,17 +111,16 @@ class MonolingualReader:
         return foreign.tolist()
 
     def _sentences(self, lines: list[str]) -> Iterator[str]:
-        texts: Iterable[str] = (self._surface.without_markup(line).strip() for line in lines)
+        texts = [(line if self._is_words else self._surface.without_markup(line)).strip() for line in lines]
         # Only where sentences end in a stop can a wrapped line be told from a whole one.
-        if self._profile.lines != "words" and self._profile.stop != "":
-            texts = (text for _, text in paragraphs_of(list(texts)))
+        if not self._is_words and self._profile.stop != "":
+            texts = [text for _, text in paragraphs_of(texts)]
         for text in filter(None, texts):
             if is_broken(text):
                 self.dropped["with a broken encoding"] += 1
                 continue
             text = self._normalise(text)
-            is_whole = self._profile.lines == "words" or spelling_key(text) in self._scored
-            if is_whole or (self._profile.lines == "paragraphs" and len(text) <= self._longest):
+            if self._profile.lines == "paragraphs" and len(text) <= self._longest:
                 if self._scored.isdisjoint(map(spelling_key, self._split(text))):
                     yield text
                 else:
@@ -129,7 +129,7 @@ class MonolingualReader:
                 yield from self._split(text)
 
     def _split(self, text: str) -> list[str]:
-        ends = () if self._profile.lines == "words" else self._splitter.ends(text)
+        ends = () if self._is_words else self._splitter.ends(text)
         return [part for start, end in pairwise([0, *ends, len(text)]) if (part := text[start:end].strip())]
 
     def _fault(self, sentence: str, key: str) -> str | None:

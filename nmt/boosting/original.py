@@ -18,6 +18,7 @@ from nmt.run.checkpoints import Checkpoint, latest_checkpoint
 from nmt.run.folder import RunFolder
 from nmt.run.metrics import read_rows
 from nmt.run.state import RunState
+from nmt.text.units import ends_in_stops
 from nmt.training.schedule import Schedule
 from nmt.training.setup import same_files
 
@@ -60,6 +61,10 @@ class Original:
         """The distinct real pairs with that tag."""
         chosen = (corpus.pairs for corpus in self.corpora if corpus.tag == self.tag)
         return list(dict.fromkeys(pair for pairs in chosen for pair in pairs))
+
+    @cached_property
+    def reads_words(self) -> bool:
+        return self.config.vocab.source_units != "subwords" and not ends_in_stops([s for s, _ in self.pairs])
 
     @cached_property
     def device_type(self) -> str:

@@ -11,6 +11,7 @@ from nmt.model.folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME
 from nmt.run.boost_record import ORIGINAL
 from nmt.scoring.metrics import tokeniser_for
 from nmt.training.setup import SHAPE
+from nmt.training.text_choices import UNITS
 
 SOURCE, TARGET = 0, 1
 MONOLINGUAL_PER_PAIR, MOST_MONOLINGUAL = 30, 2_000_000  # sentences of each language
@@ -90,7 +91,7 @@ def plan_stages(
 def _stage(original: Original, role: Role, number: int, texts: list[RealLines]) -> Stage:
     values, real = _inherited(original, role == "reverse"), sum(len(each.pairs) for each in original.corpora)
     slots = max(original.state.now.step * _update_slots(values), original.state.tokens)
-    start, chosen = None, _preset(real, original.device_type)
+    start, chosen = None, _preset(original, real)
     if original.config.training.init and role == "forward":
         start = ORIGINAL
     else:
@@ -101,14 +102,15 @@ def _stage(original: Original, role: Role, number: int, texts: list[RealLines]) 
                 chosen["training.steps"] * _update_slots(values), chosen["training.epochs"] * an_epoch
             )
         # Translations of the real pairs teach no new words, so only new text earns a larger model.
-        larger = _preset(real + sum(len(text.lines) for text in texts if text.is_new), original.device_type)
+        larger = _preset(original, real + sum(len(text.lines) for text in texts if text.is_new))
         values |= {key: value for key, value in larger.items() if values.get(key) == chosen.get(key)}
     slots *= (1 + sum(len(text.lines) for text in texts) / real) ** LENGTH_EXPONENT
     if number > 1:
         start, slots = f"{role}-{number - 1}", slots * CONTINUED_LENGTH
         values["optimizer.learning_rate"] *= CONTINUED_RATE
     if start:
-        values = Settings(values).without("vocab.size", "vocab.model", "vocab.target_model", *SHAPE).values
+        its_own = ("vocab.size", "vocab.model", "vocab.target_model", *UNITS, *SHAPE)
+        values = Settings(values).without(*its_own).values
         values["vocab.extend"] = False
         if role == "reverse" or not original.config.training.init:
             values["training.replay"] = 0  # it would bring back the older, worse translations
@@ -128,7 +130,10 @@ def _inherited(original: Original, is_reverse: bool) -> dict[str, Any]:
         values |= zip(
             ("vocab.model", "vocab.target_model"), paths[::-1] if is_reverse else paths, strict=False
         )
-    if is_reverse:  # MeCab's tokenisers may not be installed
+    if is_reverse:
+        values |= zip(UNITS, [values[key] for key in reversed(UNITS)], strict=True)
+        values["validation.metric"] = "loss" if values["validation.metric"] == "loss" else "auto"
+        # MeCab's tokenisers may not be installed.
         values["validation.tokenize"] = "char" if "mecab" in tokeniser_for(original.langs[SOURCE]) else None
     return values
 
@@ -145,8 +150,8 @@ def _without_data(values: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if key in TEXT_LIMITS or not key.startswith("data.")}
 
 
-def _preset(pairs: int, device_type: str) -> dict[str, Any]:
-    return dict(flatten(presets.choose_settings(pairs, device_type)))
+def _preset(original: Original, pairs: int) -> dict[str, Any]:
+    return dict(flatten(presets.choose_settings(pairs, original.device_type, original.reads_words)))
 
 
 def _update_slots(values: dict[str, Any]) -> float:

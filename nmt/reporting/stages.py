@@ -1,6 +1,7 @@
 """A boost folder's stages side by side, for the terminal and for the report."""
 
 from nmt.run.boost_record import ORIGINAL, BoostRecord, StageResult
+from nmt.scoring import SCORE_NAMES
 from nmt.scoring.bootstrap import SIGNIFICANCE_LEVEL
 from nmt.scoring.evaluation import FEWEST_LINES_TO_RESAMPLE
 from nmt.training.schedule import duration
@@ -8,14 +9,15 @@ from nmt.training.schedule import duration
 
 def stage_table(record: BoostRecord) -> list[list[str]]:
     """The first row is the header."""
+    metric = SCORE_NAMES[record.stages[0].metric]
     has_test = any(stage.test_score is not None for stage in record.stages)
-    header = ["Stage", "Direction", "Synthetic", "Parameters", "Training", f"Valid {record.metric}", "Gain"]
-    rows = [[*header, f"Test {record.metric}"], *map(_row, record.stages)]
+    header = ["Stage", "Direction", "Synthetic", "Parameters", "Training", f"Valid {metric}", "Gain"]
+    rows = [[*header, f"Test {metric}"], *(_row(stage, metric) for stage in record.stages)]
     return [row if has_test else row[:-1] for row in rows]
 
 
-def _row(stage: StageResult) -> list[str]:
-    gain = ""
+def _row(stage: StageResult, usual_metric: str) -> list[str]:
+    gain, metric = "", SCORE_NAMES[stage.metric]
     if stage.gain is not None and stage.p_value is not None:
         gain = f"{stage.gain:+.2f} (p = {stage.p_value:.3f}){'*' * (stage.p_value < SIGNIFICANCE_LEVEL)}"
     return [
@@ -24,7 +26,7 @@ def _row(stage: StageResult) -> list[str]:
         f"{stage.synthetic_pairs:,}",
         f"{stage.parameters:,}" if stage.parameters else "",
         duration(stage.seconds),
-        f"{stage.score:.2f} ± {stage.interval:.2f}",
+        f"{stage.score:.2f} ± {stage.interval:.2f}" + f" {metric}" * (metric != usual_metric),
         gain,
         "" if stage.test_score is None else f"{stage.test_score:.2f}",
     ]
@@ -44,17 +46,17 @@ def verdict(record: BoostRecord) -> str:
     forward = [stage for stage in record.stages if not stage.is_reverse]
     if record.waiting:
         return f"Boosting has not finished. So far the folder stands for {record.model}."
+    metric = SCORE_NAMES[forward[0].metric]
     teachers = [stage for stage in forward if not stage.name.startswith("student")]
     best = max(teachers, key=lambda stage: stage.score)
     if best.name != ORIGINAL:
         chance = ", which may be chance" * ((best.p_value or 0) >= SIGNIFICANCE_LEVEL)
-        said = f"The best stage is {best.name}, by {best.gain:+.2f} {record.metric}{chance}."
+        said = f"The best stage is {best.name}, by {best.gain:+.2f} {metric}{chance}."
     else:
         said = "Nothing helped: no stage beat the original." * (len(teachers) > 1)
     if record.model == best.name:
         return said + " The original is kept." * (best.name == ORIGINAL)
     difference = forward[-1].score - best.score
     return (
-        f"{said} The model is {record.model}, at {difference:+.2f} {record.metric} "
-        f"from its teacher, {best.name}."
+        f"{said} The model is {record.model}, at {difference:+.2f} {metric} from its teacher, {best.name}."
     ).lstrip()

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -23,6 +23,7 @@ class StageResult(BaseModel):
     synthetic_pairs: int = 0
     parameters: int | None = None
     seconds: float = 0.0  # of training
+    metric: Literal["bleu", "chrf", "accuracy"] = "bleu"  # a reverse model's may differ from the others'
     score: float  # on the real validation text
     interval: float  # half the width of the 95% interval
     gain: float | None = None  # over the original; a reverse model has none
@@ -34,7 +35,6 @@ class BoostRecord(BaseModel):
     format_version: int = 1
     model: StageName | None = None  # the stage that the folder stands for; `find_model` reads this
     fingerprints: dict[str, str] = {}  # of the run, the monolingual texts and the students' recipes
-    metric: str = "BLEU"
     validation_lines: int = 0
     stages: list[StageResult] = []  # the original, and then those that are finished
     waiting: list[StageName] = []  # those that are not

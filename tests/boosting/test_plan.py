@@ -82,6 +82,14 @@ def test_the_reverse_model_takes_the_users_vocabularies_the_other_way_round(orig
     assert forward.model == str(original.model.folder / "subwords.model")
 
 
+def test_the_reverse_model_of_words_swaps_the_units_and_chooses_its_own_metric(original):
+    units = {"source_units": "characters", "target_units": "symbols", "shared": False}
+    run = with_settings(original, vocab=units, validation={"metric": "accuracy"})
+    reverse, forward = (stage.config() for stage in plan_stages(run, [], 1, None))
+    assert (reverse.vocab.source_units, reverse.vocab.target_units) == ("symbols", "characters")
+    assert (reverse.validation.metric, forward.validation.metric) == ("auto", "accuracy")
+
+
 def test_a_student_has_its_recipes_settings_but_not_its_data(original):
     recipe = Settings({"model.width": 8, "data.synthetic": 100, "validation.lowercase": True})
     (student,) = plan_stages(original, [], 0, recipe)

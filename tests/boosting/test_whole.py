@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+from itertools import product
 
 import pytest
 
@@ -10,7 +11,7 @@ from nmt.cli.main import main
 from nmt.run.boost_record import read_boost_record
 from nmt.run.history import read_run
 from tests.boosting.faults import boost_with_signal
-from tests.boosting.helpers import PAIRS, TRAIN, UNSEEN, boost_command, train_run, whole_request
+from tests.boosting.helpers import PAIRS, TRAIN, UNSEEN, boost_command, train_run, whole_request, write_sides
 from tests.release1.relocation import relocate
 from tests.release1.support import FIXTURES, read_json
 from tests.scoring.helpers import write
@@ -89,3 +90,16 @@ def test_a_fine_tuned_run_is_boosted_with_its_parents_text_mixed_in(run, tmp_pat
     assert main(boost_command(tuned, tmp_path / "out", "--mono-source", tmp_path / "mono.en")) == 0
     stage = read_run(tmp_path / "out/forward-1")
     assert stage.settings["training.init"] == str(tmp_path / "out/original") and stage.data.replayed_pairs
+
+
+@pytest.mark.long
+def test_a_model_of_words_is_boosted_and_judged_by_accuracy(tmp_path, capsys):
+    words = ["".join(letters) for letters in product("bdklt", "aeiu", "mnrs", "aeo")]
+    pairs = [(word, " ".join(f"{letter.upper()}H" for letter in word)) for word in words]
+    files = [write_sides(tmp_path / name, pairs[at::4]) for at, name in enumerate(("train", "valid", "mono"))]
+    settings = {"model.width": 32, "speed.threads": 1}
+    nmt.train(train=files[0], valid=files[1], out=tmp_path / "run", steps=120, settings=settings)
+    mono = ["--mono-source", files[2][0], "--mono-target", files[2][1]]
+    assert main(boost_command(tmp_path / "run", tmp_path / "out", *mono, "--rounds", 2)) == 0
+    assert "Valid accuracy" in capsys.readouterr().out
+    assert read_boost_record(tmp_path / "out").stages[2].synthetic_pairs > 60
