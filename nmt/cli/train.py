@@ -95,7 +95,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _show(result: "TrainingResult") -> None:
     from nmt.run.folder import RunFolder
-    from nmt.run.forgetting import read_old_scores
+    from nmt.training.forgetting import read_old_scores
 
     for sample in result.samples:
         for name, text in sample._asdict().items():

@@ -1,27 +1,31 @@
 """Extends a trained model's vocabulary for new text: first its missing characters, then more merges.
 
-The old pieces keep their order and merge first, so each new piece is a run of old ones.
+The old pieces keep their order and merge first, so each new piece is a run of old ones. A vocabulary of
+characters or symbols gets no merges, but the tags or symbols that it lacks.
 """
 
 import heapq
 import struct
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import regex
 from sentencepiece import SentencePieceProcessor
 
+from nmt.data.vocabulary import whole_pieces
 from nmt.text.special import UNK
 from nmt.text.subwords import WORD_START, Subwords
+from nmt.text.units import WHOLE_SCORE, units_of
 
 LEAST_USES = 10  # of a merge in all of the training text, or its piece could not be learned
 MOST_CHARACTERS, MOST_MERGES = 6000, 4000
 LONGEST_PIECE, LONGEST_RUN = 16, 32  # in characters, and in pieces
 LETTERS = regex.compile(rf"{WORD_START}?[\p{{L}}\p{{M}}\u200c\u200d]*")
 NEVER_PIECES = ("Cc", "Cs", "Zl", "Zp")  # Unicode's controls and line breaks
+NORMAL, USER_DEFINED = 1, 4  # SentencePiece's types of piece
 
 Merge = tuple[str, str]
 
@@ -53,32 +57,37 @@ def extend(old: Subwords, lines: Sequence[str], sampled_share: float = 1.0) -> E
     for character in characters:
         in_bytes = [f"<0x{byte:02X}>" for byte in character.encode()]
         spellings[character] = [ids[piece] for piece in in_bytes] if in_bytes[0] in ids else [UNK]
-    spelled = _with_pieces(old, characters)
-    if _is_bpe(old):
-        for left, right in _merges(_runs(spelled, lines), max(LEAST_USES * sampled_share, 2)):
+    whole = [] if (units := units_of(old)) == "subwords" else whole_pieces(lines, units)
+    for piece in [piece for piece in whole if piece not in ids][:MOST_MERGES]:
+        row = old.encode_text([piece.removeprefix(WORD_START)])[0]
+        spellings[piece] = row if piece[0] == WORD_START else row[1:]  # without the space before it
+    if units == "subwords" and _is_bpe(old):
+        runs = _runs(_with_pieces(old, characters), lines)
+        for left, right in _merges(runs, max(LEAST_USES * sampled_share, 2)):
             spellings.setdefault(left + right, spellings[left] + spellings[right])
-    tags = [[id] for id in range(len(ids), len(old))]
-    return ExtendedSubwords(_with_pieces(old, list(spellings)[len(ids) :]), [*spellings.values(), *tags])
-
-
-def _scores(subwords: Subwords) -> list[float]:
-    processor = SentencePieceProcessor(model_proto=subwords.model_proto)
-    return [processor.get_score(id) for id in range(processor.get_piece_size())]
+    new, tags = list(spellings)[len(ids) :], [[id] for id in range(len(ids), len(old))]
+    return ExtendedSubwords(_with_pieces(old, new, set(whole)), [*spellings.values(), *tags])
 
 
 def _is_bpe(subwords: Subwords) -> bool:
     """Its scores are ranks. Those of the other types, which know no merges, are log-probabilities."""
-    return all(score.is_integer() for score in _scores(subwords))
+    return all(subwords.score(id).is_integer() for id in range(len(subwords)))
 
 
-def _with_pieces(old: Subwords, pieces: Sequence[str]) -> Subwords:
+def _with_pieces(old: Subwords, pieces: Sequence[str], whole: Container[str] = ()) -> Subwords:
     """A model is a protocol buffer, in which a list grows by appending its entries' bytes."""
-    lowest, step, entries = min(_scores(old)), int(_is_bpe(old)), []
+    lowest, step, entries = min(map(old.score, range(len(old)))), int(_is_bpe(old)), []
     for rank, piece in enumerate(pieces, 1):
-        text = piece.encode()  # so short that each length takes one byte
-        entry = b"\x0a" + bytes([len(text)]) + text + b"\x15" + struct.pack("<f", lowest - rank * step)
-        entries.append(b"\x0a" + bytes([len(entry)]) + entry)
+        score, kind = (WHOLE_SCORE, USER_DEFINED) if piece in whole else (lowest - rank * step, NORMAL)
+        entries.append(
+            _first_field(_first_field(piece.encode()) + struct.pack("<BfBB", 0x15, score, 0x18, kind))
+        )
     return Subwords(old.model_proto + b"".join(entries), old.tags)
+
+
+def _first_field(content: bytes) -> bytes:
+    """Field 1 of a protocol buffer: a model's next piece, or a piece's text. Its length has 14 bits."""
+    return bytes([0x0A, len(content) & 0x7F | 0x80, len(content) >> 7]) + content
 
 
 def _runs(subwords: Subwords, lines: Sequence[str]) -> Counter[tuple[str, ...]]:

@@ -92,11 +92,15 @@ def learn_subwords(lines: Sequence[str], size: int) -> bytes:
 
 def learn_units(lines: Sequence[str], units: Units, most_whole: int) -> bytes:
     """A model of every character, and of the symbols or tags that stay whole. Nothing is merged."""
-    mark = WORD_START if units == "symbols" else ""
-    whole = [mark + each for each in whole_symbols(lines, units) if _can_be_piece(mark, each)][:most_whole]
+    whole = whole_pieces(lines, units)[:most_whole]
     alphabet = sorted(set("".join(lines)))
     size = RESERVED_PIECES + len(whole) + len(alphabet) + 1
     return _trained(iter(alphabet), "char", size, user_defined_symbols=whole)
+
+
+def whole_pieces(lines: Sequence[str], units: Units) -> list[str]:
+    mark = WORD_START if units == "symbols" else ""
+    return [mark + each for each in whole_symbols(lines, units) if _can_be_piece(mark, each)]
 
 
 def _can_be_piece(mark: str, symbol: str) -> bool:

@@ -43,6 +43,7 @@ class MetricsRow(BaseModel):
     skipped: int = 0
     peak_memory: int | None = None
     bleu: float | None = None
+    old_metric: str | None = None
     old_score: float | None = None  # on the validation set of the run that is fine-tuned
     chrf: float | None = None
     accuracy: float | None = None
@@ -52,8 +53,8 @@ class MetricsRow(BaseModel):
     samples: tuple[Sample, ...] = ()
     time: float | None = None
 
-    def with_old_score(self, score: float | None) -> "MetricsRow":
-        return self if score is None else self.model_copy(update={"old_score": score})
+    def with_old_score(self, score: float | None, metric: str) -> "MetricsRow":
+        return self if score is None else self.model_copy(update={"old_score": score, "old_metric": metric})
 
     @field_validator("*")
     @classmethod

@@ -79,6 +79,10 @@ class Subwords:
             return self.tags[id - len(self._model_ids)]
         return SPECIAL_PIECES.get(id) or self._processor.id_to_piece(self._model_ids[id])
 
+    def score(self, id: int) -> float:
+        """SentencePiece's rank or log-probability of the piece; 0 for special ones and tags."""
+        return self._processor.get_score(self._model_ids[id]) if EOS < id < len(self._model_ids) else 0.0
+
     def is_text(self, id: int) -> bool:
         """Whether the piece spells itself, unlike a special piece, a byte or a tag."""
         if not EOS < id < len(self._model_ids):

@@ -22,6 +22,7 @@ LONGEST_WORD = 60  # characters
 MEAN_UNSPACED, MEAN_HAN = 12, 4.5  # letters in a word of a script without spaces; more make a sentence
 MEAN_SYMBOL, MOST_SYMBOLS = 2.6, 1000  # the characters in one, and the different ones
 MOST_LABELS = 50
+WHOLE_SCORE = 1.0  # of a symbol or tag that was added in fine-tuning; no learned piece has it
 
 _FEATURES = re.compile(r"[^\s;=]+(?:[;=][^\s;=]+)+|<[^\s<>]+>|\[[^\s\[\]]+\]")  # V;PST, pos=V, <pl>
 _FEATURE = re.compile(r"[+\d]*[A-Z][A-Z\d.+_-]*|(?:\+[A-Z]\w*)+")  # PST, 3SG, +N+Pl
@@ -79,10 +80,12 @@ def whole_symbols(lines: Sequence[str], units: Units) -> list[str]:
 
 
 def units_of(subwords: Subwords) -> Units:
-    """Pieces that are kept whole stand before the bytes, and those that were merged after them."""
+    """Pieces that are kept whole stand before the bytes, or have `WHOLE_SCORE`. Merged ones follow."""
     pieces = [subwords.piece(id) for id in range(len(subwords) - len(subwords.tags))]
     learned = range(pieces.index("<0xFF>") if "<0xFF>" in pieces else 0, len(pieces))
-    if any(len(pieces[id]) > 1 and subwords.is_text(id) for id in learned):
+    if any(
+        len(pieces[id]) > 1 and subwords.is_text(id) and subwords.score(id) != WHOLE_SCORE for id in learned
+    ):
         return "subwords"
     return "symbols" if any(piece[1:] and piece[0] == WORD_START for piece in pieces) else "characters"
 

@@ -1,26 +1,24 @@
 """What a run takes from the model of `--init`, its parent: the vocabulary, the weights and the old text."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from nmt.config.schema import Config
-from nmt.data.extension import ExtendedSubwords, extend, missing_characters
-from nmt.data.formats.sides import Pair
+from nmt.data.extension import ExtendedSubwords
 from nmt.data.manifests import load_manifest
 from nmt.data.mix_ups import against_the_model
 from nmt.data.replay import REPLAY_FILE, OldText, Replay
 from nmt.data.survey import Survey
 from nmt.data.vocabulary import sample_pairs
-from nmt.data.word_table import possible_words
 from nmt.errors import UsageError
 from nmt.model.card import read_card
 from nmt.run.checkpoints import Checkpoint
 from nmt.run.folder import RunFolder
-from nmt.run.forgetting import read_old_scores
-from nmt.text.languages import any_language_of, closeness
-from nmt.text.subwords import Subwords, Vocabulary
+from nmt.text.languages import any_language_of
+from nmt.text.subwords import Vocabulary
+from nmt.training.parent_fit import is_same_language, needed_extensions, reads_alike
 from nmt.training.parent_text import NoText, read_parent_text
 
 if TYPE_CHECKING:
@@ -31,11 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 SAMPLE_CHARACTERS = 2_000_000
-# A vocabulary fits a side badly if it lacks this share of its characters, or new pieces save this share.
-MISSING_SHARE, SAVED_SHARE = 0.02, 0.2
-KNOWN_WORDS = 0.5  # text in the parent's language has this share as many known words as the parent's own
 LEAST_VALID = 100  # pairs
-FORGOTTEN_POINTS, FORGOTTEN_SHARE = 1.0, 0.05  # a fall of the old score beyond both draws a warning
 OLD_TEXT = "old text"  # among a run's fingerprints
 
 
@@ -92,8 +86,8 @@ class Parent:
             log.info("The new data holds all of that run's sources, so nothing old is mixed in")
         if (valid := len(found.findings.valid)) < LEAST_VALID:
             log.warning(
-                f"the validation set has only {valid} pairs, too few to choose the best model by or to "
-                f"trust its score; give --valid with at least {LEAST_VALID}"
+                f"the validation set has only {valid} pair{'s' * (valid > 1)}, too few to choose the best "
+                f"model by or to trust its score; give --valid with at least {LEAST_VALID}"
             )
 
     def _added(self, config: Config) -> int:
@@ -116,7 +110,7 @@ def study_parent(path: str, surveyed: Callable[[], Survey]) -> Parent:
     model, sample = load_model(path), sample_pairs(found)
     sample = sample[:: sum(len(source) + len(target) for source, target in sample) // SAMPLE_CHARACTERS + 1]
     langs, text = model.card.langs, None
-    named = [_is_same_language(*names) for names in zip(langs, found.langs, strict=True)]
+    named = [is_same_language(*names) for names in zip(langs, found.langs, strict=True)]
     same = False if False in named else all(named) or None  # None while the names cannot tell
     why = f"it translates {langs[0]} to {langs[1]}, and the new data is {found.langs[0]} to {found.langs[1]}"
     if same is not False:
@@ -125,21 +119,15 @@ def study_parent(path: str, surveyed: Callable[[], Survey]) -> Parent:
         except NoText as error:
             why = str(error)
     if text and same is None:
-        same = all(named[side] or _reads_alike(text, sample, side) for side in (0, 1))
-        why = "the new text seems to be in other languages; --langs names them"
-    extensions, misfit = _extensions(model.vocabulary, sample, len(sample) / max(found.pairs, 1), bool(same))
+        same = all(named[side] or reads_alike(text, sample, side, model.vocabulary[side]) for side in (0, 1))
+        why = "the new text seems to be in other languages"
+        if all(map(any_language_of, langs)):
+            why += f"; if it is not, give --langs {langs[0]} {langs[1]}"
+    extensions, misfit = needed_extensions(
+        model.vocabulary, sample, len(sample) / max(found.pairs, 1), bool(same)
+    )
     is_other = bool(misfit) if same is None else not same
     return Parent(model, text if same else None, why, is_other, extensions, misfit)
-
-
-def report_forgetting(folder: RunFolder) -> None:
-    if scores := read_old_scores(folder):
-        log.info(f"The best model's {scores}")
-        if scores.before - scores.after > max(FORGOTTEN_POINTS, FORGOTTEN_SHARE * scores.before):
-            log.warning(
-                "the model has lost some of its old skill; to keep more, fine-tune again with a higher "
-                "training.replay or a lower optimizer.learning_rate"
-            )
 
 
 def replay_of(text: OldText, config: Config) -> Replay:
@@ -177,55 +165,3 @@ def resumed_old_text(
             f"{path} no longer gives the same old pairs. To go on without them, add --set training.replay=0"
         )
     return None
-
-
-def _is_same_language(old: str, new: str) -> bool | None:
-    """None for names such as `src`."""
-    return bool(closeness(old, new)) if any_language_of(old) and any_language_of(new) else None
-
-
-def _reads_alike(old: OldText, new: Sequence[Pair], side: int) -> bool:
-    """Whether the old training text knows enough of the new text's words, by the standard of its own."""
-    known = {word for c in old.corpora for pair in c.pairs for word in possible_words(pair[side].lower())}
-
-    def share_known(lines: Sequence[str]) -> float:
-        words = [word for line in lines for word in possible_words(line.lower())]
-        return sum(word in known for word in words) / max(len(words), 1)
-
-    own = [(example.source, example.target)[side] for example in old.valid]
-    return share_known([pair[side] for pair in new]) >= KNOWN_WORDS * share_known(own)
-
-
-def _extensions(
-    old: Vocabulary, sample: Sequence[Pair], share: float, is_same_language: bool
-) -> tuple[list[ExtendedSubwords | None], str]:
-    """Of the same languages only a new script counts, as new pieces would also cut the old text anew."""
-    texts = {name: [pair[side] for pair in sample] for side, name in enumerate(Vocabulary._fields)}
-    extensions: list[ExtendedSubwords | None] = []
-    misfits: list[str] = []
-    groups = [texts] if old.shared else [{name: lines} for name, lines in texts.items()]
-    for subwords, sides in zip(old, groups, strict=False):
-        found = [
-            f"it lacks {missing:.0%} of the {name}'s characters"
-            for name, lines in sides.items()
-            if (missing := _missing_share(subwords, lines)) > MISSING_SHARE
-        ]
-        new = None
-        if found or not is_same_language:
-            new = extend(subwords, [line for lines in sides.values() for line in lines], share)
-            found = found or [
-                f"new pieces shorten the {name} by {saved:.0%}"
-                for name, lines in sides.items()
-                if (saved := 1 - _pieces(new.subwords, lines) / _pieces(subwords, lines)) > SAVED_SHARE
-            ]
-        extensions.append(new if found else None)
-        misfits += found
-    return extensions, "; ".join(misfits)
-
-
-def _missing_share(subwords: Subwords, lines: Sequence[str]) -> float:
-    return missing_characters(subwords, lines).total() / max(sum(map(len, lines)), 1)
-
-
-def _pieces(subwords: Subwords, lines: Sequence[str]) -> int:
-    return max(sum(map(len, subwords.encode_text(lines))), 1)

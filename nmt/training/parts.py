@@ -19,6 +19,7 @@ from nmt.model.card import USUAL_RATIO, ModelCard
 from nmt.model.folder import TrainedModel, new_network, notes_of
 from nmt.model.network import Network
 from nmt.run.folder import RunFolder
+from nmt.scoring import SCORE_NAMES
 from nmt.scoring.metrics import Scorer
 from nmt.search.hypotheses import SPARE_PIECES
 from nmt.training.schedule import Schedule
@@ -81,7 +82,9 @@ def _parent_score(setup: Setup, data: PreparedData, scorer: Scorer, device: torc
         return None
     model = dataclasses.replace(setup.parent.model, network=copy.deepcopy(setup.parent.model.network))
     score = Validator(model, setup.config, device, scorer).score(data.old_valid)
-    log.info(f"Before fine-tuning: old validation BLEU {score:.2f}")
+    log.info(
+        f"Before fine-tuning: old validation {SCORE_NAMES[setup.config.validation.score_name]} {score:.2f}"
+    )
     return score
 
 

@@ -26,7 +26,7 @@ from nmt.run.saver import Saver
 from nmt.run.state import Elapsed, Scores, Sums
 from nmt.scoring import SCORE_NAMES
 from nmt.scoring.metrics import Scorer
-from nmt.training.fine_tuning import report_forgetting
+from nmt.training.forgetting import report_forgetting
 from nmt.training.parts import Parts, build_parts
 from nmt.training.progress_bar import ProgressBar
 from nmt.training.schedule import Schedule, duration
@@ -125,7 +125,7 @@ class Trainer:
             name = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else "cpu"
             path = self._updater.backend.description
             row = MetricsRow(kind="start", step=0, parameters=parts.parameters, device=name, path=path)
-            self._metrics.write(row.with_old_score(parts.parent_score))
+            self._metrics.write(row.with_old_score(parts.parent_score, config.validation.score_name))
 
     def _loop(self, batches: Iterator[Batch]) -> None:
         state, training = self.state, self.config.training
@@ -273,9 +273,9 @@ class Trainer:
                 row = MetricsRow(
                     kind="valid", step=now.step, epoch=now.epochs, seconds=now.seconds, best=best
                 )
-                row = found.recorded_in(row).with_old_score(old)
-                self._metrics.write(row)
                 shown = self.config.validation.score_name
+                row = found.recorded_in(row).with_old_score(old, shown)
+                self._metrics.write(row)
                 log.info(
                     f"Validation at step {now.step:,}: {described(row, shown)}, loss {loss:.3f}"
                     + " (best)" * best

@@ -191,6 +191,23 @@ def test_a_mixed_run_resumes_to_the_bit_with_its_own_copy_or_its_parent(tiny, pa
     assert tiny.train(*flags[:-1], 5, "training.replay=0") == 0
 
 
+def test_a_model_of_words_is_scored_by_its_own_metric_and_tells_languages_by_their_letters(tiny, capsys):
+    def inflections(name, syllables):
+        rng = random.Random(name)
+        stems = ["".join(rng.choices(syllables.split(), k=3)) for _ in range(60)]
+        (tiny.folder / name).write_text("".join(f"{stem} V;PST\t{stem}ed\n" for stem in stems))
+        return tiny.folder / name
+
+    tiny.recipe.write_text(tiny.recipe.read_text().replace("vocab: {size: 300}", ""))
+    parent = tiny.folder / "parent"
+    assert tiny.train("--train", inflections("old.tsv", "ka lo mi tu re"), "--steps", 1, out=parent) == 0
+    assert (
+        tiny.train("--train", inflections("new.tsv", "ka lo mi tu re"), "--steps", 1, "--init", parent) == 0
+    )
+    assert "old validation accuracy: " in capsys.readouterr().out
+    assert set_up(tiny, parent, inflections("other.tsv", "ak lu mo et ir"))[0].old_text is None
+
+
 # The vocabulary
 
 
