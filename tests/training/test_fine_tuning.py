@@ -75,6 +75,7 @@ def test_a_run_mixes_in_its_parents_pairs_and_shows_the_old_score_beside_the_new
     assert contents(parent) == before
 
 
+@pytest.mark.slow
 def test_a_fall_of_the_old_score_draws_a_warning(tiny, parent, monkeypatch, capsys):
     files = write(tiny.folder, NUMBERS)
     for after, warns in ((39.0, False), (31.0, True)):
@@ -107,6 +108,7 @@ def test_training_further_on_the_same_data_mixes_nothing_in(tiny, parent):
     assert len(data.train) == 1 and data.old_valid
 
 
+@pytest.mark.slow
 def test_the_parents_text_comes_from_its_arrays_or_else_its_files(tiny, caplog):
     old, new = Tiny.create(tiny.folder / "old"), write(tiny.folder, NUMBERS)
     assert old.train("--steps", 1) == 0
@@ -122,6 +124,7 @@ def test_the_parents_text_comes_from_its_arrays_or_else_its_files(tiny, caplog):
     assert set_up(tiny, old.run, new)[0].old_text == whole
 
 
+@pytest.mark.slow
 def test_the_parents_tags_weights_and_own_parent_are_kept(tiny, parent, monkeypatch):
     back = json.dumps(list(map(str, write(tiny.folder, NUMBERS, length=7, name="back"))))
     corpora = f"data.train=[{{files: {back}, tag: <bt>, weight: 2}}]"
@@ -175,6 +178,7 @@ def test_a_model_without_its_run_and_a_small_validation_set_each_draw_a_warning(
     assert "too few to choose" not in caplog.text
 
 
+@pytest.mark.slow
 def test_a_mixed_run_resumes_to_the_bit_with_its_own_copy_or_its_parent(tiny, parent, monkeypatch, capsys):
     flags = ["--init", parent, "--train", *write(tiny.folder, NUMBERS), "--steps", 4]
     assert tiny.train(*flags, out=tiny.folder / "whole") == 0
@@ -191,6 +195,7 @@ def test_a_mixed_run_resumes_to_the_bit_with_its_own_copy_or_its_parent(tiny, pa
     assert tiny.train(*flags[:-1], 5, "training.replay=0") == 0
 
 
+@pytest.mark.slow
 def test_a_model_of_words_is_scored_by_its_own_metric_and_tells_languages_by_their_letters(tiny, capsys):
     def inflections(name, syllables):
         rng = random.Random(name)
@@ -211,7 +216,9 @@ def test_a_model_of_words_is_scored_by_its_own_metric_and_tells_languages_by_the
 # The vocabulary
 
 
-@pytest.mark.parametrize("shape", [[], ["vocab.shared=false", "model.tie_embeddings=false"]])
+@pytest.mark.parametrize(
+    "shape", [[], pytest.param(["vocab.shared=false", "model.tie_embeddings=false"], marks=pytest.mark.slow)]
+)
 def test_new_pieces_start_as_the_mean_of_those_that_spelled_them(tiny, shape, capsys):
     assert tiny.train(*shape, "--steps", 1, out=tiny.folder / "parent") == 0
     flags = ["--train", *write(tiny.folder, GEORGIAN, ("ka", "en")), "--steps", 1]
@@ -226,6 +233,7 @@ def test_new_pieces_start_as_the_mean_of_those_that_spelled_them(tiny, shape, ca
     assert not shape or new.vocabulary.target.model_proto == old.vocabulary.target.model_proto
 
 
+@pytest.mark.slow
 def test_a_kept_vocabulary_makes_an_ensemble_with_the_parent(tiny, parent, capsys):
     flags = ["--init", parent, "--train", *write(tiny.folder, GEORGIAN, ("ka", "en")), "--langs", "de", "en"]
     assert tiny.train(*flags, "--steps", 1, "vocab.extend=false") == 0
@@ -249,6 +257,7 @@ def test_a_new_language_extends_the_vocabulary_and_a_new_subject_does_not(tiny, 
     assert len(load_model(parent).vocabulary.source) == sizes[0] < sizes[1]
 
 
+@pytest.mark.slow
 def test_a_run_with_an_extended_vocabulary_resumes_to_the_bit(tiny, parent, monkeypatch):
     flags = ["--init", parent, "--train", *write(tiny.folder, GEORGIAN, ("ka", "en")), "--steps", 3]
     assert tiny.train(*flags, out=tiny.folder / "whole") == 0
