@@ -20,7 +20,9 @@ def add_reading_arguments(group: argparse._ActionsContainer) -> None:
         "or a folder or archive; may be repeated",
     )
     group.add_argument("--langs", nargs=2, metavar=("SRC", "TGT"), help="languages, or column names")
-    group.add_argument("--columns", nargs=2, metavar=("SRC", "TGT"), help="column numbers, from 1")
+    group.add_argument(
+        "--columns", nargs=2, metavar=("SRC", "TGT"), help="column numbers, from 1; 1,3 joins two"
+    )
     group.add_argument("--encoding", metavar="NAME", help="of text files (default: utf-8)")
 
 
@@ -40,6 +42,14 @@ def layout_settings(arguments: argparse.Namespace) -> "dict[str, Node]":
         for name in ("columns", "encoding")
         if (value := getattr(arguments, name)) is not None
     }
+
+
+def asked_columns(arguments: argparse.Namespace) -> tuple[int | str, int | str] | None:
+    if not arguments.columns:
+        return None
+    from nmt.config.settings import settings_from
+
+    return settings_from({"data": {"columns": arguments.columns}}, "--columns").config().data.columns
 
 
 def data_config(arguments: argparse.Namespace) -> "DataConfig":

@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nmt.cli.corpus_flags import asked_columns
 from nmt.cli.scored_texts import open_sides, report_reading, warn_if_backwards
 from nmt.cli.streams import STANDARD_STREAM, is_stream
 from nmt.errors import UsageError
-from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES
+from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES, WORD_METRICS
 from nmt.text.languages import any_language_of, language_in_name
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     files.add_argument("--src", metavar="FILE", help="the source text")
     files.add_argument("--encoding", metavar="NAME", help="of all text files (default: utf-8)")
+    files.add_argument("--columns", nargs=2, metavar=("SRC", "TGT"), help="of tables, as in training")
     files.add_argument("--beam", type=int, metavar="N", help="beam size (default: the model's)")
     files.add_argument("--device", metavar="D", help="auto (the default), cpu, cuda or cuda:N")
     files.add_argument("--tag", metavar="TAG", help="the source tag, for lines that start with none")
@@ -51,9 +53,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=str.lower,
         choices=METRIC_TITLES,
-        default=DEFAULT_METRICS,
         metavar="NAME",
-        help=f"among {', '.join(METRIC_TITLES)} (default: {' '.join(DEFAULT_METRICS)})",
+        help=f"among {', '.join(METRIC_TITLES)} (default: {' '.join(DEFAULT_METRICS)}, "
+        f"and for words {' '.join(WORD_METRICS)})",
     )
     how.add_argument(
         "--lang", metavar="TGT", help="the target language; chooses BLEU's tokeniser, and a file's side"
@@ -93,6 +95,8 @@ def run(arguments: argparse.Namespace) -> None:
         langs = "", arguments.lang or language_in_name(Path(arguments.hyp[0])) or ""
     scorer = Scorer(arguments.lang, arguments.tokenize)
     outputs, references, source = _read_texts(arguments, langs)
+    wanted = arguments.metrics or _suitable_metrics(references[0].lines, arguments.model)
+    arguments.metrics = arguments.metrics or list(dict.fromkeys([*wanted, *DEFAULT_METRICS]))
     _warn_of_unused_flags(arguments)
     sources = source[0].lines if source else None
     if arguments.model:
@@ -115,9 +119,17 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.robustness and sources:
         found = measure_robustness(translate, sources, [each.lines for each in references], scorer.tokenize)
         systems = [systems[0]._replace(robustness=found)]
-    for doubt in doubts(outputs, references, scorer, arguments.metrics):
+    for doubt in doubts(outputs, references, scorer, wanted):
         logger.warning(doubt)
     print(*(json_lines if arguments.json else text_lines)(systems, sources, arguments.by_length), sep="\n")
+
+
+def _suitable_metrics(references: list[str], model: str | None) -> tuple[str, ...]:
+    from nmt.model.card import read_card
+    from nmt.scoring.word_metrics import are_words
+
+    for_words = read_card(model).metric == "accuracy" if model else False
+    return WORD_METRICS if for_words or are_words(references) else DEFAULT_METRICS
 
 
 def _read_texts(arguments: argparse.Namespace, langs: tuple[str, str]) -> "list[list[Text]]":
@@ -129,17 +141,21 @@ def _read_texts(arguments: argparse.Namespace, langs: tuple[str, str]) -> "list[
     texts: dict[Role, list[Text]] = {role: [] for role in given}
     piped: dict[str, Text] = {}  # these can be read only once
     leader: OneSide | None = None
+    columns, any_table = asked_columns(arguments), False
     for role, name in ((role, name) for role, names in given.items() for name in names):
         if name in piped:
             texts[role].append(piped[name])
             continue
-        for side in open_sides(name, role, arguments.encoding, langs):
+        for side in open_sides(name, role, arguments.encoding, langs, columns):
+            any_table |= side.has_both
             leader = leader or side
             side.follow(leader)
             texts[role].append(Text(side.name, list(side.lines)))
             report_reading(side, f"--{role}")
             if name == STANDARD_STREAM or is_stream(name):
                 piped[name] = texts[role][-1]
+    if columns and not any_table:
+        raise UsageError("--columns needs a file that is a table; standard input and pipes are read as lines")
     align([*texts["hyp"], *texts["ref"], *texts["src"]])
     if not any(line.strip() for reference in texts["ref"] for line in reference.lines):
         raise UsageError(f"{texts['ref'][0].name} has only blank lines")

@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def open_sides(name: str, role: "Role", encoding: str | None, langs: tuple[str, str]) -> "list[OneSide]":
+def open_sides(
+    name: str,
+    role: "Role",
+    encoding: str | None,
+    langs: tuple[str, str],
+    columns: tuple[int | str, int | str] | None = None,
+) -> "list[OneSide]":
     """Several only where a file holds several references or systems. A language that is unknown is blank."""
     from nmt.data.corpora import sides_at
     from nmt.data.formats.one_side import OneSide
@@ -23,7 +29,11 @@ def open_sides(name: str, role: "Role", encoding: str | None, langs: tuple[str, 
     if name == STANDARD_STREAM:
         return [OneSide("standard input", open_lines(name, encoding))]
     options = ReadOptions(
-        encoding, usual_langs=langs if any(langs) else None, encoding_given=given, for_model=True
+        encoding,
+        columns=columns,
+        usual_langs=langs if any(langs) else None,
+        encoding_given=given,
+        for_model=True,
     )
     sides = sides_at(Path(name), options, role)
     if len(sides) == 1 and sides[0].name == str(Path(name)):

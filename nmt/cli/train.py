@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from nmt.cli.corpus_flags import add_reading_arguments, check_file_count, layout_settings
 from nmt.errors import UsageError
-from nmt.scoring import SCORE_NAMES
 from nmt.text.lines import escaped
 
 if TYPE_CHECKING:
@@ -94,6 +93,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _show(result: "TrainingResult") -> None:
+    from nmt.config.schema import SCORE_NAMES
     from nmt.run.folder import RunFolder
     from nmt.training.forgetting import read_old_scores
 

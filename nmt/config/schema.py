@@ -2,14 +2,29 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
 
 MAX_PIECES = 1024  # in one sentence, its end mark included
+# The scores that can choose a best model, as a sentence names them.
+SCORE_NAMES = {"bleu": "BLEU", "chrf": "chrF", "accuracy": "accuracy"}
 
 CellName = Literal["lstm", "gru", "rnn"]
 UnitsChoice = Literal["auto", "subwords", "characters", "symbols"]
 Language = Annotated[str, Field(min_length=1)]
-Column = Annotated[int, Field(ge=1)]
+
+
+def _columns(value: object) -> int | str:
+    """One number, or several in the form `1,3`."""
+    parts = [
+        str(part).strip() for part in (value if isinstance(value, list | tuple) else str(value).split(","))
+    ]
+    if not parts or not all(part.isdecimal() and len(part) < 10 and int(part) for part in parts):
+        raise PydanticCustomError("column", "Should be a number from 1, or several such as 1,3")
+    return int(parts[0]) if len(parts) == 1 else ",".join(parts)
+
+
+Column = Annotated[int | str, BeforeValidator(_columns)]
 
 
 class Section(BaseModel):
@@ -52,7 +67,7 @@ class DataConfig(Section):
         default=None, description="Source and target language, or column names; else taken from the files."
     )
     columns: tuple[Column, Column] | None = Field(
-        default=None, description="Source and target column of a table, counted from 1."
+        default=None, description="Source and target column of a table, from 1; `1,3` joins two."
     )
     encoding: str = Field(default="utf-8", description="The encoding of text files.")
     max_length: int = Field(

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import ValidationError
 
-from nmt.config.schema import Config, Corpus, Download, Section
+from nmt.config.schema import Column, Config, Corpus, Download, Section
 from nmt.config.strict_yaml import Node, fold, wrap
 from nmt.errors import UsageError
 
@@ -152,6 +152,8 @@ class _SettingsReader:
             return self.section(node, Download, key)
         if get_origin(kinds[0]) is tuple and isinstance(node.value, list):
             return self.items(node.value, get_args(kinds[0])[0], key)
+        if annotation == Column and isinstance(node.value, list):
+            return [item.value for item in node.value]
         if isinstance(node.value, list | dict):
             raise UsageError(
                 f"{node.where}: {key} cannot be a {'list' if isinstance(node.value, list) else 'section'}"
@@ -179,7 +181,8 @@ def _scalar(node: Node, kinds: tuple[Any, ...], key: str) -> Any:
     if get_origin(kinds[0]) is Literal or key == "device":
         return word
     if get_origin(kinds[0]) is tuple and word != "none":
-        return text.replace(",", " ").split()
+        is_joined = key.endswith("columns") and re.fullmatch(r"[\d,]*\d +\d[\d,]*", word)  # as in `1,3 2`
+        return (text if is_joined else text.replace(",", " ")).split()
     if word == "none" and NoneType in kinds and str not in kinds:
         return None
     if key == "training.max_time":

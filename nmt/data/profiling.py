@@ -15,9 +15,19 @@ from nmt.data.store import TokenCorpus
 from nmt.data.word_table import possible_words
 from nmt.text.casing import CASED_WORD
 from nmt.text.numbers import NUMBER, digits_of, gaps_in, separators_of, zero_of
-from nmt.text.profile import RARE, UNSEEABLE, LineKind, SideProfile, TextProfile, form_of, text_pieces
+from nmt.text.profile import (
+    RARE,
+    UNSEEABLE,
+    LineKind,
+    SideProfile,
+    TextProfile,
+    WordProfile,
+    form_of,
+    text_pieces,
+)
 from nmt.text.sentences import TERMINALS
-from nmt.text.subwords import WORD_START, Vocabulary
+from nmt.text.subwords import WORD_START, Subwords, Vocabulary
+from nmt.text.units import Units, ends_in_stops, tags_in, units_of
 from nmt.text.words import CLOSERS, UNSPACED_CHARACTER
 
 Item = TypeVar("Item")
@@ -59,11 +69,26 @@ def count_profile(
         tags=list(dict.fromkeys(filter(None, tags))),
         always_tagged=all(tags),
     )
+    units = units_of(vocabulary.source)
+    if units != "subwords" and (profile.source.lines == "words" or not ends_in_stops(sources)):
+        profile.source.lines, profile.of_words = "words", _count_words(sources, vocabulary.source, units)
     if share < 1:  # the sample may lack a rare character
         pieces = "".join(text_pieces(vocabulary.source)).replace(WORD_START, " ")
         profile.source.characters = "".join(sorted({*profile.source.characters, *pieces}))
     _count_numbers(pairs(_few([at for at, source in enumerate(sources) if has_digit(source)])), few, profile)
     return profile
+
+
+def _count_words(lines: Sequence[str], source: Subwords, units: Units) -> WordProfile:
+    spaced, tags = units == "symbols", list(map(tags_in, lines))
+    whole = {piece.removeprefix(WORD_START) for piece in text_pieces(source) if len(piece) > 1}
+    seen = " ".join(lines).split() if spaced else [tag for each in tags for tag in each]
+    return WordProfile(
+        spaced=spaced,
+        symbols=sorted(whole.union(seen)),
+        most_words=max(len(line.split()) - len(each) for line, each in zip(lines, tags, strict=True)),
+        always_tagged=not spaced and all(tags),
+    )
 
 
 def _few(items: Sequence[Item]) -> Sequence[Item]:

@@ -18,7 +18,7 @@ from nmt.search.steppers import NetworkStepper
 from nmt.text.profile import TextProfile, text_pieces
 from nmt.text.special import BOS, EOS
 from nmt.text.subwords import WORD_START
-from nmt.translate.limits import LongLines
+from nmt.translate.limits import LongLines, longest_part
 from nmt.translate.options import resolve_options
 from nmt.translate.raw.joining import best_texts
 from nmt.translate.raw.segments import Segmenter, Window
@@ -103,7 +103,7 @@ class QuietLongLines(LongLines):
 def check_script(exported: Any, model: TrainedModel, profile: TextProfile) -> None:
     """It must give the model the ids that `--raw` does, and find the same translations."""
     card, vocabulary = model.card, model.vocabulary
-    long, tags = QuietLongLines(card.longest), SourceTags(profile, vocabulary.source)
+    long, tags = QuietLongLines(longest_part(card.longest, profile)), SourceTags(profile, vocabulary.source)
     lines = _sample_lines(model)
 
     def segment(lines: Sequence[str], tag: str | None = None) -> Window:
@@ -119,7 +119,7 @@ def check_script(exported: Any, model: TrainedModel, profile: TextProfile) -> No
         if [part for line in unusual for part in exported.parts(line, tag)] != expected:
             raise mismatch(f"{SCRIPT_NAME} turns text into other ids")
 
-    window, options = segment(lines), resolve_options(card.search, {"raw": True})
+    window, options = segment(lines), resolve_options(card.search, {"raw": True}, card.max_ratio)
     stepper, chooser = NetworkStepper(model.network, CPU), Likeliest(len(window.tasks), options.beam)
     texts = best_texts(window, search(stepper, window.tasks, options, chooser), vocabulary)
     others = sum(found != text for found, text in zip(exported.translate(lines), texts, strict=True))

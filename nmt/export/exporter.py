@@ -27,7 +27,7 @@ from nmt.files import write_file
 from nmt.model.folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME, StoredModel
 from nmt.model.network import Network
 from nmt.text.profile import TextProfile
-from nmt.translate.limits import LongLines
+from nmt.translate.limits import longest_part
 from nmt.translate.source_tags import SourceTags
 from nmt.translate.translator import profile_of
 
@@ -100,7 +100,8 @@ def _write_all_but_graphs(model: StoredModel, profile: TextProfile, folder: Path
         "subwords": subwords,
         "beam": card.search.beam,
         "length_penalty": card.search.length_penalty,
-        "longest": LongLines(card.longest).longest,
+        "max_ratio": card.max_ratio,
+        "longest": longest_part(card.longest, profile),
         "tags": SourceTags(profile, vocabulary.source),
         "line_tags": vocabulary.source.tags,
     }

@@ -15,7 +15,7 @@ from nmt.model.folder import StoredModel
 from nmt.run.history import Run, read_run
 from nmt.text.lines import escaped
 from nmt.text.profile import TextProfile
-from nmt.translate.limits import LongLines
+from nmt.translate.limits import longest_part
 from nmt.translate.source_tags import SourceTags
 
 TEMPLATE = Path(__file__).parent / "page.md.jinja"
@@ -32,7 +32,7 @@ def export_page(
     return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         card=model.card,
         vocabulary=model.vocabulary,
-        longest=LongLines(model.card.longest).longest,
+        longest=longest_part(model.card.longest, profile),
         profile=profile,
         tags=SourceTags(profile, model.vocabulary.source),
         data=run and run.data,

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
 
-from nmt.config.schema import MAX_PIECES, ModelConfig, SearchConfig, Section
+from nmt.config.schema import ModelConfig, SearchConfig, Section
 from nmt.config.upgrade import upgraded
 from nmt.errors import UsageError, damaged
 from nmt.files import write_file
@@ -19,7 +19,7 @@ BEST_NAME = "best"  # the model folder inside a run folder
 BOOST_RECORD_NAME = "boost.json"  # in a boost folder, where it names the stage that the folder stands for
 STAGE_NAME = re.compile(r"[a-z]+(-[0-9]+)?")
 SPECIAL_IDS = {"pad": PAD, "unk": UNK, "bos": BOS, "eos": EOS}
-USUAL_RATIO = 2.0
+USUAL_RATIO, MOST_RATIO = 2.0, 100.0  # target pieces for each source piece
 UNKNOWN_TO_US = ("extra_forbidden", "literal_error")  # pydantic's names for a new key and a new choice
 
 FileName = Annotated[str, Field(pattern=r"^\w[\w.]*$")]
@@ -35,7 +35,7 @@ class ModelCard(Section):
     shared_vocabulary: bool = True
     special_ids: dict[str, int] = SPECIAL_IDS
     longest: int = Field(ge=1)  # pieces in the longest source trained on
-    max_ratio: float = Field(default=USUAL_RATIO, gt=0, le=MAX_PIECES)  # the default of --max-ratio
+    max_ratio: float = Field(default=USUAL_RATIO, gt=0, le=MOST_RATIO)  # the default of --max-ratio
     steps: int = Field(default=0, ge=0)  # updates behind these weights
     valid_bleu: float | None = None
     valid_loss: float | None = None

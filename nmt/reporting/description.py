@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from nmt.config.schema import ModelConfig
+from nmt.config.schema import SCORE_NAMES, ModelConfig
 from nmt.model.card import ModelCard
 from nmt.model.folder import TrainedModel
 from nmt.model.network import Network
+from nmt.text.units import units_of
 
 # The first prefix that a weight's name starts with gives its part.
 PARTS = {
@@ -19,7 +20,7 @@ PARTS = {
 def describe(model: TrainedModel) -> str:
     card, (source, target) = model.card, model.vocabulary
     parts = parameters_by_part(model.network)
-    total = parts.total()
+    total, units = parts.total(), [units_of(source), units_of(target)]
     rows = {
         "Languages": " → ".join(card.langs),
         "Tags": " ".join(card.tags),
@@ -28,6 +29,7 @@ def describe(model: TrainedModel) -> str:
             if model.vocabulary.shared
             else f"{len(source):,} source and {len(target):,} target pieces"
         ),
+        "Units": "" if units == ["subwords"] * 2 else " → ".join(units),
         **_architecture(card.model),
         "Parameters": f"{total:,}",
         **{
@@ -80,4 +82,8 @@ def _score(card: ModelCard) -> str:
         return "not validated"
     how = [f"tokenize {card.tokenize}"] * bool(card.tokenize) + ["lowercased"] * card.lowercase
     bleu = f"validation BLEU {card.valid_bleu:.2f}" + (f" ({', '.join(how)})" if how else "")
+    if card.metric != "bleu" and card.valid_score is not None:
+        bleu = (
+            f"validation {SCORE_NAMES[card.metric]} {card.valid_score:.2f}" + " (lowercased)" * card.lowercase
+        )
     return bleu if card.valid_loss is None else f"{bleu}, loss {card.valid_loss:.3f}"

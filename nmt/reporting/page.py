@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from nmt import __version__
 from nmt.reporting import samples, stages
+from nmt.config.schema import SCORE_NAMES
 from nmt.reporting.charts import Point, Series, line_chart
 from nmt.reporting.markup import FONTS, printable
 from nmt.run.boost_record import BoostRecord
@@ -39,7 +40,6 @@ class Scale(NamedTuple):
 
 
 CURVES = (
-    Curve("Validation BLEU", "valid", "bleu"),
     Curve("Validation loss", "valid", "loss", from_zero=False),
     Curve("Training loss", "train", "loss", from_zero=False),
     Curve("Learning rate", "train", "learning_rate"),
@@ -59,6 +59,8 @@ def report_page(runs: Sequence[Run], boosts: Mapping[Path, BoostRecord] | None =
     templates.filters |= {"grouped": "{:,}".format, "language": lambda name: language_of(name) or ""}
     templates.globals |= {"runs": runs, "run_style": run_style, "samples": samples, "unknown": UNKNOWN}
     keys = dict.fromkeys(key for run in runs for key in run.settings)
+    metrics = list(dict.fromkeys(run.metric for run in runs))
+    curves = [*(Curve(f"Validation {SCORE_NAMES[name]}", "valid", name) for name in metrics), *CURVES]
     by_data: dict[str, list[int]] = {}  # runs on the same data share a card
     for index, run in enumerate(runs):
         by_data.setdefault(repr(run.data), []).append(index)
@@ -68,7 +70,9 @@ def report_page(runs: Sequence[Run], boosts: Mapping[Path, BoostRecord] | None =
         stages=stages,
         made=f"nmt {__version__}, {time.strftime('%Y-%m-%d %H:%M %Z')}",
         standings=map(_standing, runs),
-        charts={scale.name: [(c.title, _chart(runs, c, scale)) for c in CURVES] for scale in _scales(runs)},
+        score_names=SCORE_NAMES,
+        metrics=metrics,
+        charts={scale.name: [(c.title, _chart(runs, c, scale)) for c in curves] for scale in _scales(runs)},
         settings={key: [_setting(run, key) for run in runs] for key in keys},
         data_groups=by_data.values(),
     )
@@ -92,7 +96,7 @@ def _standing(run: Run) -> dict[str, str]:
         "epochs": latest("epoch", ".1f"),
         "time": str(timedelta(seconds=round(max((row.seconds or 0 for row in run.rows), default=0)))),
         "speed": f"{statistics.median(speeds):,.0f}" if speeds else UNKNOWN,
-        "test": latest("bleu", ".2f", "test"),
+        **{name: latest(name, ".2f", "test") for name in SCORE_NAMES},
     }
 
 

@@ -10,5 +10,3 @@ METRIC_TITLES = {
 }
 DEFAULT_METRICS = ("bleu", "chrf")
 WORD_METRICS = ("accuracy", "ser")
-# The scores that choose a best model, as a sentence names them.
-SCORE_NAMES = {"bleu": "BLEU", "chrf": "chrF", "accuracy": "accuracy"}

@@ -77,6 +77,8 @@ def _marks_of_preprocessing(text: Text, scorer: Scorer) -> Iterator[str]:
             f"{text.name} looks like SGML or JSON, but is scored as plain text, markup and all; "
             "give it as a file whose suffix tells its format, such as .sgm or .jsonl"
         )
+    if all("\t" in line.strip() for line in text.lines):
+        yield f"each line of {text.name} has a tab, but is scored whole; for a table, give --columns"
     endings = [line.rstrip()[-2:] for line in text.lines if line.rstrip().endswith(".")]
     if scorer.tokenize != "none" and 2 * endings.count(" .") > len(endings):
         yield (

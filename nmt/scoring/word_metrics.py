@@ -18,11 +18,19 @@ def percentage(totals: Sequence[float]) -> float:
     return 100 * totals[0] / max(totals[1], 1)
 
 
+def are_words(references: Sequence[str]) -> bool:
+    return shape_of(_some(references)) is not LineShape.TEXT
+
+
+def _some(lines: Sequence[str]) -> list[str]:
+    return [line for line in lines[:: len(lines) // SAMPLE_LINES + 1] if line.strip()] or [""]
+
+
 def counts_characters(references: Sequence[str], tokenize: str) -> bool:
     """Whether symbols are characters, and not what spaces set apart."""
     if tokenize in ("char", "none"):
         return tokenize == "char"
-    some = [line for line in references[:: len(references) // SAMPLE_LINES + 1] if line.strip()] or [""]
+    some = _some(references)
     if shape_of(some) is LineShape.SYMBOLS:
         return False
     return is_unspaced(some) or fmean(len(line.split()) for line in some) <= MEAN_WORDS

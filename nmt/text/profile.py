@@ -41,6 +41,23 @@ class SideProfile(BaseModel):
     abbreviations: list[str] = []  # in lower case, without the last dot
 
 
+class WordProfile(BaseModel):
+    """Of the sources of a model of words, which reads each line whole."""
+
+    spaced: bool  # it reads symbols, and not characters
+    symbols: list[str]  # or tags
+    most_words: int  # in a line, beside its tags
+    always_tagged: bool
+
+    def building_on(self, earlier: "WordProfile") -> "WordProfile":
+        return WordProfile(
+            spaced=self.spaced,
+            symbols=sorted({*self.symbols, *earlier.symbols}),
+            most_words=max(self.most_words, earlier.most_words),
+            always_tagged=self.always_tagged and earlier.always_tagged,
+        )
+
+
 class TextProfile(BaseModel):
     source: SideProfile
     target: SideProfile
@@ -54,6 +71,7 @@ class TextProfile(BaseModel):
     length_ratio: float | None = None  # of characters, target to source
     tags: list[str] = []  # also those that are spelled in ordinary pieces
     always_tagged: bool = False
+    of_words: WordProfile | None = None
 
     def building_on(self, earlier: "TextProfile") -> "TextProfile":
         """For a fine-tuned model, which still knows its earlier text."""
@@ -66,8 +84,10 @@ class TextProfile(BaseModel):
             characters = "".join(sorted({*old.characters, *new.characters}))
             return new.model_copy(update=lists | {"characters": characters})
 
+        words, earlier_words = self.of_words, earlier.of_words
         return self.model_copy(
             update={
+                "of_words": words.building_on(earlier_words) if words and earlier_words else words,
                 "source": joined(self.source, earlier.source),
                 "target": joined(self.target, earlier.target),
                 "spelled": earlier.spelled | self.spelled,

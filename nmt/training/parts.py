@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import torch
 
-from nmt.config.schema import Config
+from nmt.config.schema import SCORE_NAMES, Config
 from nmt.data.batches import Batch, BatchStream, Position
 from nmt.data.prepare import PreparedData
-from nmt.model.card import USUAL_RATIO, ModelCard
+from nmt.model.card import MOST_RATIO, USUAL_RATIO, ModelCard
 from nmt.model.folder import TrainedModel, new_network, notes_of
 from nmt.model.network import Network
 from nmt.run.folder import RunFolder
@@ -98,7 +98,7 @@ def _card(setup: Setup, data: PreparedData) -> ModelCard:
         tags=data.vocabulary.source.tags,
         shared_vocabulary=data.vocabulary.shared,
         longest=max(data.longest, earlier.longest if earlier else 1),
-        max_ratio=_max_ratio(config, data),
+        max_ratio=max(_max_ratio(config, data), earlier.max_ratio if earlier else 0),
         metric=config.validation.score_name,
         tokenize=config.validation.tokenize,
         lowercase=config.validation.lowercase,
@@ -113,7 +113,7 @@ def _max_ratio(config: Config, data: PreparedData) -> float:
         (corpus.target.lengths.astype(float) - SPARE_PIECES // 2) / corpus.source.lengths
         for corpus in data.train
     ]
-    return max(USUAL_RATIO, *(math.ceil(each.max()) for each in ratios))
+    return min(max(USUAL_RATIO, *(float(math.ceil(each.max())) for each in ratios)), MOST_RATIO)
 
 
 def _notes(setup: Setup, data: PreparedData) -> dict[str, bytes]:

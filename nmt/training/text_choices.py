@@ -61,6 +61,7 @@ def choose_for_text(found: Survey, overrides: Overrides, parent: Vocabulary | No
     if len(references) < ENOUGH_PAIRS:
         references += [target for sample in samples for _, target in sample]
     are_words = LineShape.TEXT not in shapes or for_words and units[1] != "subwords"
+    are_words = are_words and not (parent and units[0] == "subwords")  # its old text is scored the same way
     metric, reason = _metric_for(references, are_words, found.langs[1], config.validation)
     if reason and config.validation.metric == "auto":
         log.info(f"The best model is chosen by {reason} (validation.metric changes that)")

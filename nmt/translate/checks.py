@@ -9,7 +9,8 @@ from itertools import pairwise
 
 from nmt.data.word_table import WordTable
 from nmt.text.negation import NegationCheck
-from nmt.text.profile import TextProfile
+from nmt.text.profile import TextProfile, WordProfile
+from nmt.text.units import tags_in
 from nmt.text.words import UNSPACED_CHARACTER
 from nmt.translate.lifting import Kind
 from nmt.translate.locating import Located
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 FIRST_LINES = 5  # that a summary names
 MEANINGS = {
     "unseen_characters": "characters that the model has not seen",
+    "unseen_symbols": "symbols or tags that the model has not seen",
+    "unusual_input": "a line of another form than the model's words had",
     "number": "a number that the model lost or made up",
     "term": "a term or name that the model lost",
     "placeholder": "a placeholder or address that the model lost or moved",
@@ -45,7 +48,7 @@ class Checker:
     def __init__(self, profile: TextProfile, table: WordTable | None, langs: tuple[str, str]) -> None:
         self._negation = NegationCheck(langs)
         self._profile, self._seen = profile, frozenset(profile.source.characters) | {" "}
-        self._table = table
+        self._table, self._symbols = table, frozenset(profile.of_words.symbols if profile.of_words else ())
 
     def of_text(self, source: str, output: str, pieces: tuple[int, int], terms: str) -> dict[str, str]:
         """What the model read and wrote, in so many pieces. `terms` are what it read for lifted items."""
@@ -54,6 +57,8 @@ class Checker:
             known = self._seen.union(terms)
             if unseen := [each for each in dict.fromkeys(source) if each not in known]:
                 found["unseen_characters"] = "".join(unseen[:20])
+        if self._profile.of_words:
+            return found | self._of_word(source, self._profile.of_words)
         if self._profile.source.lines == "words":
             return found
         lost = self._negation.lost(source, output) + (
@@ -74,6 +79,16 @@ class Checker:
             ours, expected, factor, slack = pieces[1], pieces[0], PIECES_FACTOR, PIECES_SLACK
         if not 1 / factor <= (ours + slack) / (expected + slack) <= factor:
             found["length"] = f"{ours / max(expected, 1):.1f} times the expected"
+        return found
+
+    def _of_word(self, source: str, usual: WordProfile) -> dict[str, str]:
+        found, tokens, tags = {}, source.split(), tags_in(source)
+        if unseen := [each for each in (tokens if usual.spaced else tags) if each not in self._symbols]:
+            found["unseen_symbols"] = " ".join(list(dict.fromkeys(unseen))[:20])
+        if usual.always_tagged and not tags:
+            found["unusual_input"] = "no tag"
+        elif (words := len(tokens) - len(tags)) > usual.most_words * (2 if usual.spaced else 1):
+            found["unusual_input"] = f"{words:,} {'symbols' if usual.spaced else 'words'}"
         return found
 
 

@@ -6,7 +6,7 @@ from nmt.model.folder import TrainedModel
 from nmt.text.casing import Caser
 from nmt.text.profile import TextProfile
 from nmt.translate import checks
-from nmt.translate.limits import LongLines
+from nmt.translate.limits import LongLines, longest_part
 from nmt.translate.preparing import Preparer
 from nmt.translate.source_tags import SourceTags
 
@@ -16,7 +16,8 @@ FEW_NUMBERS = 1 / 400  # of a vocabulary's pieces
 class Languages:
     def __init__(self, model: TrainedModel, profile: TextProfile, longest: int) -> None:
         (self.source, self.target), (source, target) = model.vocabulary, model.card.langs
-        self.profile, self.model, self.long_lines = profile, model, LongLines(longest)
+        self.profile, self.model = profile, model
+        self.long_lines = LongLines(longest_part(longest, profile))
         self.preparer = Preparer(profile.source, self.source, (source, target), profile.knows_phrases)
         self.caser, self.tags = Caser(profile.target, self.target, target), SourceTags(profile, self.source)
 

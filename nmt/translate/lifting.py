@@ -9,6 +9,7 @@ import regex
 
 from nmt.errors import UsageError
 from nmt.text.normalising import Normaliser
+from nmt.text.profile import WordProfile
 from nmt.text.sentences import TERMINALS
 from nmt.text.subwords import Subwords
 from nmt.text.words import HIDDEN, LETTER, SHOWN, TOKEN
@@ -65,16 +66,20 @@ class Lifter:
         own: Sequence[str],
         numbers: bool,
         has_seen_numbers: bool,
+        of_words: WordProfile | None = None,
     ) -> None:
+        """A model of words reads digits and signs like any character, so only what is asked for is lifted."""
+        self._symbols = frozenset(of_words.symbols if of_words else ())
         self._normalise, self._glossary, self._numbers = normalise, glossary, numbers
         self._subwords, self._has_seen_numbers = subwords, has_seen_numbers
         self.protected = [*map(compile_pattern, own), *[patterns.PROTECTED] * protect]
         # Each looks only in what those before it have left.
         self._finders: list[Finder] = [
             *(self._finder(pattern, _own) for pattern in self.protected[: len(own)]),
-            self._protected_or_address if protect else self._finder(patterns.ADDRESSES, _own),
+            *[self._protected_or_address] * protect,
+            *[self._finder(patterns.ADDRESSES, _own)] * (not protect and not of_words),
             *[self._terms] * bool(glossary),
-            self._finder(patterns.ALWAYS, self._always),
+            *[self._finder(patterns.ALWAYS, self._always)] * (not of_words),
         ]
         self._dull = frozenset() if glossary or own else dull_characters(normalise.plain)
         if protect:
@@ -114,6 +119,8 @@ class Lifter:
         """A tag may hold an address, and an address a placeholder or what looks like one."""
         branches = any(match["branch"] for match in patterns.PROTECTED.finditer(line, start, end))
         for match in patterns.protected_or_address(branches).finditer(line, start, end):
+            if self._symbols and self._symbols.issuperset(match[0].split()):
+                continue  # a tag such as <pl>, or symbols such as X-SAMPA's braces
             yield LiftedAt(*match.span(), _own(match) if match["address"] else _protected(match))
 
     def _terms(self, line: str, start: int, end: int) -> Iterator[LiftedAt]:

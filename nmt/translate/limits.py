@@ -7,6 +7,7 @@ from itertools import pairwise
 from nmt.config.schema import MAX_PIECES
 from nmt.errors import UsageError
 from nmt.search.hypotheses import Pieces
+from nmt.text.profile import TextProfile
 from nmt.text.subwords import WORD_START, Subwords
 from nmt.text.words import UNSPACED_CHARACTER
 
@@ -21,6 +22,11 @@ SPACE = re.compile(r"\s")
 ANY_CHARACTER = re.compile(r"\S")
 
 
+def longest_part(longest_trained: int, profile: TextProfile) -> int:
+    """In pieces. The halves of a word are no words, so one is cut only where no search could take it."""
+    return MAX_PIECES - 1 if profile.of_words else min(longest_trained, MAX_PIECES - 1)
+
+
 class LongLines:
     """Warns of the first few lines that are split."""
 
@@ -32,8 +38,9 @@ class LongLines:
         self._warnings += 1
         if self._warnings <= MAX_WARNINGS:
             last = "; further long lines are not reported" if self._warnings == MAX_WARNINGS else ""
+            limit = "the model was trained on" if self.longest < MAX_PIECES - 1 else "a search takes"
             log.warning(
-                f"line {number} has {pieces:,} pieces, and the model was trained on at most "
+                f"line {number} has {pieces:,} pieces, and {limit} at most "
                 f"{self.longest:,}: translating it in {parts:,} parts{last}"
             )
 

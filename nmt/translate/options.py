@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from nmt.config.schema import SearchConfig
 from nmt.errors import UsageError
+from nmt.model.card import USUAL_RATIO
 from nmt.search.options import SearchOptions
 
 
@@ -62,11 +63,13 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def resolve_options(stored: SearchConfig, asked: Mapping[str, Any]) -> TranslateOptions:
+def resolve_options(
+    stored: SearchConfig, asked: Mapping[str, Any], max_ratio: float = USUAL_RATIO
+) -> TranslateOptions:
     """The model's stored settings, overridden by the caller's. An option that is None was not asked for."""
     given = {name: value for name, value in asked.items() if value is not None}
     try:
-        options = TranslateOptions(**stored.model_dump() | given)
+        options = TranslateOptions(**stored.model_dump() | {"max_ratio": max_ratio} | given)
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])

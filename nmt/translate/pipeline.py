@@ -44,6 +44,7 @@ class Pipeline:
             options.protect_pattern,
             self._profile.keeps_numbers,
             languages.has_seen_numbers,
+            self._profile.of_words,
         )
 
     def prepare(self, given: Sequence[str], first_line: int) -> Prepared:

@@ -87,11 +87,11 @@ class Translator:
 
     def stream(self, lines: Iterable[str], **options: Any) -> Iterator[str]:
         """`translate`, holding only some thousands of lines at a time."""
-        return self._run(lines, resolve_options(self._card.search, options), texts_only=True)
+        return self._run(lines, self._options(options), texts_only=True)
 
     def search(self, lines: Iterable[str], **options: Any) -> Iterator[list[Translation]]:
         """Up to `n_best` translations of each line, best first, with their pieces and scores."""
-        return self._run(lines, resolve_options(self._card.search, options), texts_only=False)
+        return self._run(lines, self._options(options), texts_only=False)
 
     def score(
         self, sources: Iterable[str], targets: Iterable[str], *, tag: str | None = None
@@ -110,6 +110,9 @@ class Translator:
             target_ids = target_side.encode_text([target.strip() for _, target in window])
             yield from self._searcher.stepped.score(list(zip(source_ids, target_ids, strict=True)), done + 1)
             done += len(window)
+
+    def _options(self, asked: Mapping[str, Any]) -> TranslateOptions:
+        return resolve_options(self._card.search, asked, self._card.max_ratio)
 
     def _run(self, lines: Iterable[str], options: TranslateOptions, texts_only: bool) -> Iterator[Any]:
         prepare, search, finish = (self._raw_stages if options.raw else self._stages)(options, texts_only)
@@ -197,7 +200,7 @@ def stages_of(
     translator: Translator, langs: tuple[str, str], options: Mapping[str, Any], texts_only: bool
 ) -> Stages:
     """`langs` choose the sides of a glossary or a memory, since a tag may change the model's own."""
-    return Stages(*translator._stages(resolve_options(translator._card.search, options), texts_only, langs))
+    return Stages(*translator._stages(translator._options(options), texts_only, langs))
 
 
 def languages_of(translator: Translator) -> Languages:

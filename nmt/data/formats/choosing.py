@@ -1,11 +1,13 @@
 """Which column, field or language of a file is the source, and which the target."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from nmt.data.formats import release_1
 from nmt.data.formats.columns import Content, content_of, reversed_by_script, text_columns
+from nmt.data.formats.joined_columns import Groups, column_groups, unused_tags
 from nmt.data.formats.release_1 import SOURCE_NAMES, TARGET_NAMES
 from nmt.data.formats.set_names import names_sets
 from nmt.data.formats.sides import (
@@ -51,6 +53,7 @@ class SideChoice:
     langs: Pair | None = None
     is_directed: bool = True
     code_columns: Indexes | None = None  # these say, in each row, which languages `columns` hold
+    joined: Groups | None = None  # where a side has several columns, of which `columns` are the first
 
     def turned(self) -> "SideChoice":
         langs, codes = self.langs and (self.langs[1], self.langs[0]), self.code_columns
@@ -64,13 +67,15 @@ def role_of(name: str) -> int | None:
     return roles[0] if len(roles) == 1 else None
 
 
-def check_columns(columns: tuple[int, int], available: int, path: InputFile) -> Indexes:
-    """`--columns` as indexes."""
-    if columns[0] == columns[1]:
-        raise UsageError(f"--columns names column {columns[0]} twice")
-    if max(columns) > available:
-        raise UsageError(f"--columns asks for column {max(columns)}, but {path} has only {available}")
-    return columns[0] - 1, columns[1] - 1
+def check_columns(columns: tuple[int | str, int | str], available: int, path: InputFile) -> Indexes:
+    """The index of each side's first column in `--columns`."""
+    source, target = column_groups(columns)
+    counts = Counter(at + 1 for at in source + target)
+    if (repeated := counts.most_common(1)[0])[1] > 1:
+        raise UsageError(f"--columns names column {repeated[0]} twice")
+    if max(counts) > available:
+        raise UsageError(f"--columns asks for column {max(counts)}, but {path} has only {available}")
+    return source[0], target[0]
 
 
 def langs_of(names: Sequence[str]) -> Pair | None:
@@ -101,6 +106,15 @@ class SideChooser:
         self.contents = [Content.TEXT if self.all_text else content_of(column) for column in self.cells]
 
     def choose(self) -> SideChoice:
+        choice, options = self._choose(), self.options
+        is_for_model = options.terms or options.for_model and options.side != 0
+        if len(self.cells) > 2 and not (is_for_model or choice.code_columns or len(set(choice.columns)) == 1):
+            groups = choice.joined or ((choice.columns[0],), (choice.columns[1],))
+            if warning := unused_tags(self.cells, self.contents, groups, bool(options.columns)):
+                self.remarks.doubts.append(f"{self.path}: {warning}")
+        return choice
+
+    def _choose(self) -> SideChoice:
         for at, column in enumerate(self.cells):
             if names_sets(column):
                 self.remarks.doubts.append(
@@ -110,7 +124,12 @@ class SideChooser:
         if self.options.columns:
             columns = check_columns(self.options.columns, len(self.cells), self.path)
             named = max(columns) < len(self.names)
-            return SideChoice(columns, langs_of([self.names[at] for at in columns]) if named else None)
+            langs = langs_of([self.names[at] for at in columns]) if named else None
+            groups = column_groups(self.options.columns)
+            is_joined = max(map(len, groups)) > 1
+            if is_joined and self.all_text:
+                raise UsageError(f"--columns cannot join the languages of {self.path}")
+            return SideChoice(columns, langs, joined=groups if is_joined else None)
         choice = self._by_name() if self.names else self._by_position()
         if choice.columns[0] == choice.columns[1]:
             return choice

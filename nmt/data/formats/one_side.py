@@ -47,6 +47,7 @@ def open_side(path: InputFile, options: ReadOptions, role: Role | None = None) -
     is_stream = isinstance(path, Path) and not path.is_file()
     name = None if is_stream else format_of(path, may_be_text=True)
     options = replace(options, side=role and int(role != "src"), side_names=ROLE_NAMES[role or "src"])
+    name = name or ("table" if options.columns and not is_stream else None)
     check_format(path, name)
     if name in ("sgml", "wmt"):
         return _versions(path, options, role, name)

@@ -12,6 +12,7 @@ from nmt.data.formats.choosing import (
     langs_of,
 )
 from nmt.data.formats.columns import has_letters
+from nmt.data.formats.joined_columns import joined
 from nmt.data.formats.sides import (
     LOOK_AHEAD,
     Pair,
@@ -54,6 +55,16 @@ def pick_from_records(
         choice = SideChooser(path, options, remarks, doubts, names, cells, by_language).choose()
         chosen = names[choice.columns[0]], names[choice.columns[1]]
 
+    if choice.joined:
+        sources, targets = ([names[at] for at in group] for group in choice.joined)
+        pairs = (
+            (line, (_joined_fields(record, sources), _joined_fields(record, targets)))
+            for line, record in chain(head, records)
+        )
+        return ParallelText(
+            pairs, choice.langs, f"{kind}, {' and '.join(sources)} to {' and '.join(targets)}", remarks
+        )
+
     # Asked for `en`, take every kind of English, whichever the first records happen to have.
     is_asked = options.langs and find_both(options.langs, chosen) == chosen and all(map(plain_tag, chosen))
     sides = options.langs if options.langs and is_asked else chosen
@@ -70,6 +81,10 @@ def pick_from_records(
     text = ParallelText(rows, choice.langs, layout, remarks, is_one_side=chosen[0] == chosen[1])
     text.is_directed = choice.is_directed or by_language
     return text
+
+
+def _joined_fields(record: Mapping[str, str], names: Sequence[str]) -> str:
+    return joined([_text(record, name, name) for name in names])
 
 
 def _texts(record: Mapping[str, str], sides: Pair) -> Pair:

@@ -15,6 +15,7 @@ from nmt.data.formats.choosing import (
     role_of,
 )
 from nmt.data.formats.columns import Content, content_of, has_letters, is_word_list, text_columns
+from nmt.data.formats.joined_columns import joined
 from nmt.data.formats.release_1 import SOURCE_NAMES, TARGET_NAMES
 from nmt.data.formats.sides import LOOK_AHEAD, Numbered, ParallelText, ReadOptions, Remarks, find_both
 from nmt.errors import UsageError
@@ -102,16 +103,25 @@ def _may_be_words(names: Sequence[str]) -> bool:
 
 
 def _describe(choice: SideChoice, names: Sequence[str], width: int) -> str:
+    groups = choice.joined or [(at,) for at in dict.fromkeys(choice.columns)]
     sides = [
-        f"column {at + 1}" + (f" ({names[at][:30]!r})" if any(names[at : at + 1]) else "")
-        for at in dict.fromkeys(choice.columns)
+        " and ".join(
+            f"column {at + 1}" + (f" ({names[at][:30]!r})" if any(names[at : at + 1]) else "") for at in group
+        )
+        for group in groups
     ]
-    return " to ".join(sides) + (f" of {width}" if width > max(choice.columns) + 1 else "")
+    return " to ".join(sides) + (f" of {width}" if width > max(map(max, groups)) + 1 else "")
 
 
 def picked(
     rows: Iterable[TableRow], choice: SideChoice, widest: int | None, text: ParallelText, options: ReadOptions
 ) -> Iterator[Numbered]:
+    if choice.joined:
+        sources, targets = choice.joined
+        return (
+            (line, (joined([cells[at] for at in sources]), joined([cells[at] for at in targets])))
+            for line, cells in _regular(rows, max(sources + targets) + 1, widest, text)
+        )
     source, target = choice.columns
     regular = _regular(rows, max(*choice.columns, *choice.code_columns or ()) + 1, widest, text)
     if not choice.code_columns:

@@ -26,7 +26,7 @@ class ReadOptions:
 
     encoding: str = "utf-8"
     langs: Pair | None = None
-    columns: tuple[int, int] | None = None  # counted from 1
+    columns: tuple[int | str, int | str] | None = None  # counted from 1; `1,3` joins two
     usual_langs: Pair | None = None  # the first corpus's; used if this one has them too. One may be blank.
     terms: bool = False  # a glossary: it may have `#` comments, and notes after a row's two cells
     left_out: LeftOut | None = None  # is told of each row that gives no pair

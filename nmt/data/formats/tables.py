@@ -29,6 +29,7 @@ REJECTED_HEADER = ["file", "line", "reason", "source", "target"]  # of what `nmt
 COMMENT = re.compile(r'"?#[^\t]*\s*')
 QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\n])')
 OWN_HEADER = re.compile(r'"source \((.+)\)"\t"target \((.+)\)"')
+TAG_SEMICOLON = re.compile(r"[A-Z\d)];[A-Z\d]")
 NEEDS_QUOTES = re.compile('[\t\r\n]|^ *["\ufeff]')
 
 
@@ -103,7 +104,13 @@ def _choose_separator(head: Sequence[str], path: InputFile, is_csv: bool) -> str
             rows.extend(quoted_rows(head, separator, path))
         return usual_width(rows)[1]
 
-    best = max(SEPARATORS, key=agreeing_rows)
+    # Among equals the first wins, but the semicolons of `walk,walked,V;PST` belong to its tags.
+    in_tags = all(
+        TAG_SEMICOLON.fullmatch(each) for line in head for each in re.findall("(?=(.;.))", f" {line} ")
+    )
+    best = max(
+        SEPARATORS, key=lambda separator: (agreeing_rows(separator), not (in_tags and separator == ";"))
+    )
     if is_csv:
         return best if agreeing_rows(best) else ","
     # Not named as CSV, so it must be more regular than the commas of prose could be.

@@ -112,7 +112,7 @@ class OnnxTranslator:
         count, longest, penalty = len(sources), max(map(len, sources)), self.settings["length_penalty"]
         source = np.array([[*ids, EOS] + [PAD] * (longest - len(ids)) for ids in sources], np.int64)
         keys, values, lengths, state = self.encoder.run(None, {"source": source})
-        caps = np.minimum(2 * (lengths - 1) + 10, MAX_PIECES)
+        caps = np.minimum((self.settings["max_ratio"] * (lengths - 1)).astype(np.int64) + 10, MAX_PIECES)
         room, best_scores, best = np.full(count, beam), np.full(count, -np.inf), {}
         # A row for each live hypothesis, in order of sentence.
         sentences, totals = np.arange(count, dtype=np.int64), np.zeros(count, np.float32)
