@@ -14,7 +14,6 @@ from nmt.model.folder import TrainedModel
 from nmt.search.batching import BUDGETS
 from nmt.search.searcher import Searcher
 from nmt.search.shortlist import Shortlist
-from nmt.text.units import units_of
 
 if TYPE_CHECKING:
     from nmt.backends.choose import Activity
@@ -43,7 +42,7 @@ def _native(activity: "Activity", models: Sequence[TrainedModel], fast: bool) ->
         level = logging.INFO if why else logging.WARNING
         log.log(level, "%s with PyTorch, which is slower%s: %s", activity, narrower, why or why_no_library())
         return None
-    has_words = fast and all(units_of(side) == "subwords" for side in model.vocabulary)
+    has_words = fast and all(side.units == "subwords" for side in model.vocabulary)
     table = model.word_table() if has_words else None
     shortlist = Shortlist(table, model.vocabulary) if table else None
     with model.checking_weights():

@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=METRIC_TITLES,
         metavar="NAME",
         help=f"among {', '.join(METRIC_TITLES)} (default: {' '.join(DEFAULT_METRICS)}, "
-        f"and for words {' '.join(WORD_METRICS)})",
+        f"and for words also {' '.join(WORD_METRICS)})",
     )
     how.add_argument(
         "--lang", metavar="TGT", help="the target language; chooses BLEU's tokeniser, and a file's side"
@@ -96,7 +96,7 @@ def run(arguments: argparse.Namespace) -> None:
     scorer = Scorer(arguments.lang, arguments.tokenize)
     outputs, references, source = _read_texts(arguments, langs)
     wanted = arguments.metrics or _suitable_metrics(references[0].lines, arguments.model)
-    arguments.metrics = arguments.metrics or list(dict.fromkeys([*wanted, *DEFAULT_METRICS]))
+    arguments.metrics = arguments.metrics or list(dict.fromkeys([*DEFAULT_METRICS, *wanted]))
     _warn_of_unused_flags(arguments)
     sources = source[0].lines if source else None
     if arguments.model:

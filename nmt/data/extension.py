@@ -17,8 +17,7 @@ from sentencepiece import SentencePieceProcessor
 
 from nmt.data.vocabulary import whole_pieces
 from nmt.text.special import UNK
-from nmt.text.subwords import WORD_START, Subwords
-from nmt.text.units import WHOLE_SCORE, units_of
+from nmt.text.subwords import WHOLE_SCORE, WORD_START, Subwords
 
 LEAST_USES = 10  # of a merge in all of the training text, or its piece could not be learned
 MOST_CHARACTERS, MOST_MERGES = 6000, 4000
@@ -57,7 +56,7 @@ def extend(old: Subwords, lines: Sequence[str], sampled_share: float = 1.0) -> E
     for character in characters:
         in_bytes = [f"<0x{byte:02X}>" for byte in character.encode()]
         spellings[character] = [ids[piece] for piece in in_bytes] if in_bytes[0] in ids else [UNK]
-    whole = [] if (units := units_of(old)) == "subwords" else whole_pieces(lines, units)
+    whole = [] if (units := old.units) == "subwords" else whole_pieces(lines, units)
     for piece in [piece for piece in whole if piece not in ids][:MOST_MERGES]:
         row = old.encode_text([piece.removeprefix(WORD_START)])[0]
         spellings[piece] = row if piece[0] == WORD_START else row[1:]  # without the space before it

@@ -26,8 +26,8 @@ from nmt.text.profile import (
     text_pieces,
 )
 from nmt.text.sentences import TERMINALS
-from nmt.text.subwords import WORD_START, Subwords, Vocabulary
-from nmt.text.units import Units, ends_in_stops, tags_in, units_of
+from nmt.text.subwords import WORD_START, Subwords, Units, Vocabulary
+from nmt.text.units import ends_in_stops, tags_in
 from nmt.text.words import CLOSERS, UNSPACED_CHARACTER
 
 Item = TypeVar("Item")
@@ -69,7 +69,7 @@ def count_profile(
         tags=list(dict.fromkeys(filter(None, tags))),
         always_tagged=all(tags),
     )
-    units = units_of(vocabulary.source)
+    units = vocabulary.source.units
     if units != "subwords" and (profile.source.lines == "words" or not ends_in_stops(sources)):
         profile.source.lines, profile.of_words = "words", _count_words(sources, vocabulary.source, units)
     if share < 1:  # the sample may lack a rare character

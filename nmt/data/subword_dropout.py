@@ -7,14 +7,13 @@ sampling this needs no text, and repeats exactly from a seed.
 import numpy as np
 
 from nmt.text.subwords import Subwords
-from nmt.text.units import units_of
 
 
 def merge_table(subwords: Subwords) -> np.ndarray:
     """(V, 2): the two pieces that each piece was merged from, or -1 where it cannot be split."""
     ids = {subwords.piece(id): id for id in range(len(subwords)) if subwords.is_text(id)}
     table = np.full((len(subwords), 2), -1, np.int32)
-    for piece, id in ids.items() if units_of(subwords) == "subwords" else ():
+    for piece, id in ids.items() if subwords.units == "subwords" else ():
         table[id] = _last_merge(piece, ids) or -1
     return table
 

@@ -10,7 +10,6 @@ from nmt.data.formats.sides import excerpt
 from nmt.data.survey import CorpusFindings, Survey
 from nmt.text.profile import text_pieces
 from nmt.text.subwords import WORD_START, Vocabulary
-from nmt.text.units import units_of
 
 logger = logging.getLogger(__name__)
 
@@ -136,7 +135,7 @@ def log_vocabulary(vocabulary: Vocabulary, asked: int | None, tags: Sequence[str
         else zip(Vocabulary._fields, vocabulary, strict=True)
     )
     for name, subwords in sides:
-        if (units := units_of(subwords)) != "subwords":
+        if (units := subwords.units) != "subwords":
             pieces = [piece for piece in text_pieces(subwords) if piece != WORD_START]
             whole = [piece.lstrip(WORD_START) for piece in pieces if len(piece) > 1]
             kinds = [f"{len(pieces) - len(whole):,} characters"] * (units == "characters")

@@ -13,8 +13,8 @@ from nmt.data.formats.sides import Pair
 from nmt.data.survey import Survey
 from nmt.errors import UsageError
 from nmt.text.special import BOS, EOS, PAD, UNK
-from nmt.text.subwords import WORD_START, Subwords, Vocabulary
-from nmt.text.units import Units, whole_symbols
+from nmt.text.subwords import WORD_START, Subwords, Units, Vocabulary
+from nmt.text.units import whole_symbols
 
 SAMPLE_PAIRS = 250_000
 SAMPLE_BYTES = 40_000_000  # the tighter bound when lines are long
@@ -93,7 +93,7 @@ def learn_subwords(lines: Sequence[str], size: int) -> bytes:
 def learn_units(lines: Sequence[str], units: Units, most_whole: int) -> bytes:
     """A model of every character, and of the symbols or tags that stay whole. Nothing is merged."""
     whole = whole_pieces(lines, units)[:most_whole]
-    alphabet = sorted(set("".join(lines)))
+    alphabet = sorted(set("".join(lines)) - {"\t"})
     size = RESERVED_PIECES + len(whole) + len(alphabet) + 1
     return _trained(iter(alphabet), "char", size, user_defined_symbols=whole)
 

@@ -31,7 +31,7 @@ BATCHES = ((0,), (3, 1), (2, 40, 7, 1, 12, 20))  # sources' lengths; none is the
 STEPS = 6
 LATE_POSITION = 300  # of the last step
 LINES, MOST_WORDS, COMMON_PIECES = 8, 8, 1000
-ODD_LINES = ("", " \t", f" a{WORD_START}b \u2028 \N{SNOWMAN}\N{CJK UNIFIED IDEOGRAPH-732B} ")
+ODD_LINES = ("", " \t", "a\tb", f" a{WORD_START}b \u2028 \N{SNOWMAN}\N{CJK UNIFIED IDEOGRAPH-732B} ")
 
 
 class Difference(NamedTuple):

@@ -98,6 +98,7 @@ def _write_all_but_graphs(model: StoredModel, profile: TextProfile, folder: Path
     settings = {
         "langs": card.langs,
         "subwords": subwords,
+        "units": [side.units for side in vocabulary],
         "beam": card.search.beam,
         "length_penalty": card.search.length_penalty,
         "max_ratio": card.max_ratio,

@@ -6,7 +6,6 @@ from nmt.config.schema import SCORE_NAMES, ModelConfig
 from nmt.model.card import ModelCard
 from nmt.model.folder import TrainedModel
 from nmt.model.network import Network
-from nmt.text.units import units_of
 
 # The first prefix that a weight's name starts with gives its part.
 PARTS = {
@@ -20,7 +19,7 @@ PARTS = {
 def describe(model: TrainedModel) -> str:
     card, (source, target) = model.card, model.vocabulary
     parts = parameters_by_part(model.network)
-    total, units = parts.total(), [units_of(source), units_of(target)]
+    total, units = parts.total(), [source.units, target.units]
     rows = {
         "Languages": " → ".join(card.langs),
         "Tags": " ".join(card.tags),

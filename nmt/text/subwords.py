@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 from sentencepiece import SentencePieceProcessor
 
@@ -14,7 +15,10 @@ WORD_START = "\u2581"
 SPECIAL_PIECES = {PAD: "<pad>", UNK: "<unk>", BOS: "<s>", EOS: "</s>"}
 LINES_PER_THREAD = 256  # fewer do not repay starting one
 BATCH_ROWS = 32  # fewer go faster one by one, as a call for several starts a thread
+WHOLE_SCORE = 1.0  # of a symbol or tag that was added in fine-tuning; no learned piece has it
 LINE_BREAKS = re.compile("[\0\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+
+Units = Literal["subwords", "characters", "symbols"]
 
 
 class Subwords:
@@ -40,6 +44,16 @@ class Subwords:
     def __len__(self) -> int:
         return len(self._model_ids) + len(self.tags)
 
+    @cached_property
+    def units(self) -> Units:
+        """Pieces that are kept whole stand before the bytes, or have `WHOLE_SCORE`. Merged ones follow."""
+        ids, last_byte = range(len(self._model_ids)), self._ids[self._processor.piece_to_id("<0xFF>")]
+        learned = (id for id in ids[last_byte:] if self.is_text(id) and self.score(id) != WHOLE_SCORE)
+        if any(len(self.piece(id)) > 1 for id in learned):
+            return "subwords"
+        starts_word = (len(piece) > 1 and piece[0] == WORD_START for piece in map(self.piece, ids))
+        return "symbols" if any(starts_word) else "characters"
+
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
         """Ids without an end mark. A known tag at the start of a line, before a space, is one id."""
         if not self.tags:
@@ -54,6 +68,8 @@ class Subwords:
 
     def encode_text(self, lines: Sequence[str]) -> list[list[int]]:
         """Like `encode`, for text in which nothing is a tag."""
+        if any("\t" in line for line in lines) and self.units != "subwords":  # as between a word and its tags
+            lines = [line.replace("\t", " ") for line in lines]
         if len(lines) < BATCH_ROWS:
             rows: list[list[int]] = [self._processor.encode(line) for line in lines]
         else:

@@ -6,15 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from enum import Enum, auto
 from statistics import fmean
-from typing import Literal
 
 import regex
 
 from nmt.text.sentences import TERMINALS
-from nmt.text.subwords import WORD_START, Subwords
+from nmt.text.subwords import Units
 from nmt.text.words import CLOSERS, UNSPACED_CHARACTER
-
-Units = Literal["subwords", "characters", "symbols"]
 
 USUAL_SHARE = 0.98  # of the lines; a word list with more sentences than that leaves is for translating
 MOST_WORDS, MEAN_WORDS = 4, 1.5  # in a line of a word list, beside its tags
@@ -22,7 +19,6 @@ LONGEST_WORD = 60  # characters
 MEAN_UNSPACED, MEAN_HAN = 12, 4.5  # letters in a word of a script without spaces; more make a sentence
 MEAN_SYMBOL, MOST_SYMBOLS = 2.6, 1000  # the characters in one, and the different ones
 MOST_LABELS = 50
-WHOLE_SCORE = 1.0  # of a symbol or tag that was added in fine-tuning; no learned piece has it
 
 _FEATURES = re.compile(r"[^\s;=]+(?:[;=][^\s;=]+)+|<[^\s<>]+>|\[[^\s\[\]]+\]")  # V;PST, pos=V, <pl>
 _FEATURE = re.compile(r"[+\d]*[A-Z][A-Z\d.+_-]*|(?:\+[A-Z]\w*)+")  # PST, 3SG, +N+Pl
@@ -67,8 +63,10 @@ def tags_in(line: str) -> list[str]:
 def is_tag_column(cells: Sequence[str]) -> bool:
     """Of features, as in `V;PST` or `V PST`."""
     filled = [cell.split() for cell in cells if cell.strip()]
+    bundled = sum(all(map(_FEATURES.fullmatch, row)) for row in filled)
     tagged = sum(all(_FEATURES.fullmatch(each) or _FEATURE.fullmatch(each) for each in row) for row in filled)
-    return tagged > 0.9 * len(filled) and len(set(cells)) > 1
+    repeats = 2 * len(set(cells)) <= len(cells)  # unlike keys, phonemes and words in capitals
+    return tagged > 0.9 * len(filled) and len(set(cells)) > 1 and (repeats or 2 * bundled > len(filled))
 
 
 def whole_symbols(lines: Sequence[str], units: Units) -> list[str]:
@@ -77,17 +75,6 @@ def whole_symbols(lines: Sequence[str], units: Units) -> list[str]:
         return [token for token, _ in Counter(" ".join(lines).split()).most_common()]
     counts = Counter(tag for line in lines for tag in tags_in(line))
     return [tag for tag, count in counts.most_common() if count > 1 or _FEATURES.fullmatch(tag)]
-
-
-def units_of(subwords: Subwords) -> Units:
-    """Pieces that are kept whole stand before the bytes, or have `WHOLE_SCORE`. Merged ones follow."""
-    pieces = [subwords.piece(id) for id in range(len(subwords) - len(subwords.tags))]
-    learned = range(pieces.index("<0xFF>") if "<0xFF>" in pieces else 0, len(pieces))
-    if any(
-        len(pieces[id]) > 1 and subwords.is_text(id) and subwords.score(id) != WHOLE_SCORE for id in learned
-    ):
-        return "subwords"
-    return "symbols" if any(piece[1:] and piece[0] == WORD_START for piece in pieces) else "characters"
 
 
 def is_unspaced(lines: Sequence[str]) -> bool:

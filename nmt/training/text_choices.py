@@ -14,8 +14,8 @@ from nmt.data.vocabulary import own_vocabulary
 from nmt.errors import UsageError
 from nmt.scoring.metrics import tokeniser_for
 from nmt.scoring.texts import BLEU_ORDER, WORD_TOKENISERS
-from nmt.text.subwords import Vocabulary
-from nmt.text.units import LineShape, Units, ends_in_stops, is_unspaced, shape_of, units_of
+from nmt.text.subwords import Units, Vocabulary
+from nmt.text.units import LineShape, ends_in_stops, is_unspaced, shape_of
 from nmt.text.words import TOKEN
 
 log = logging.getLogger(__name__)
@@ -106,7 +106,7 @@ def _shapes(samples: Sequence[Sequence[Pair]]) -> list[LineShape]:
 
 
 def _units_of(vocabulary: Vocabulary, given: Settings) -> tuple[Units, Units]:
-    units = units_of(vocabulary.source), units_of(vocabulary.target)
+    units = vocabulary.source.units, vocabulary.target.units
     for key, own in zip(UNITS, units, strict=True):
         if given.values.get(key, "auto") not in ("auto", own):
             raise UsageError(
@@ -123,7 +123,9 @@ def _units_for(shapes: Sequence[LineShape], config: Config, overrides: Overrides
     )
     if source == target == "subwords":
         return source, target
-    described = f"the source as {source}, and the target as {target}"
+    described = (
+        f"both sides as {source}" if source == target else f"the source as {source}, the target as {target}"
+    )
     if set(asked) == {"auto"} and (key := _asks_for_subwords(overrides, source != target)):
         log.warning(
             f"this text is best read with {described}, but {key} asks for subwords. "

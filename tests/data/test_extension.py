@@ -9,7 +9,6 @@ from nmt.data.subword_dropout import merge_table
 from nmt.data.vocabulary import learn_subwords, learn_units
 from nmt.text.special import UNK
 from nmt.text.subwords import Subwords
-from nmt.text.units import units_of
 
 OLD = ["The dog sees a cat.", "The cat sees a dog.", "The king finds the children."]
 GEORGIAN = ["ძაღლი ხედავს კატას.", "კატა ხედავს ძაღლს.", "მეფე პოულობს ბავშვებს."]
@@ -79,5 +78,5 @@ def test_a_unigram_model_from_elsewhere_gets_characters_in_its_own_normal_form()
 def test_a_model_of_words_gets_whole_tags_or_symbols_and_no_merges(units, known, line, expected):
     old = Subwords(learn_units([known] * 2, units, 100))
     new, spellings = extend(old, [line] * 20)
-    assert pieces(new, line) == expected and units_of(new) == units
+    assert pieces(new, line) == expected and new.units == units
     assert old.decode([[id for each in new.encode([line])[0] for id in spellings[each]]]) == [line]

@@ -8,9 +8,10 @@ from nmt.data.cleaning.length_evidence import LengthEvidence
 from nmt.data.cleaning.units import side_lengths, words_of
 from nmt.data.cleaning.word_evidence import WordEvidence
 from nmt.data.formats.sides import Pair
+from nmt.text.units import LineShape, shape_of
 
 CALIBRATING_PAIRS = 4000
-FEWEST_PAIRS = 100
+FEWEST_PAIRS, SHAPE_PAIRS = 100, 500
 DECOY_SHARE, MOST_DECOYS = 0.08, 400
 HARM = 3.0  # of keeping a wrong pair, in sound pairs lost
 LEAST_WRONG, MOST_WRONG = 0.001, 0.7  # shares of the corpus; past the second, it looks like chance as a whole
@@ -32,9 +33,14 @@ class Pairing:
         self._words = WordEvidence([pair[0] for pair in taught], [pair[1] for pair in taught])
         self.learned = frozenset(taught[: self._words.learned])
         self.sampled = self.evidence(sample[:CALIBRATING_PAIRS])
-        self.threshold = _threshold(self.sampled, self.evidence(decoys)) if decoys else None
+        # Words that are spelled alike do give a threshold, but it parts the regular from the irregular.
+        are_words = all(
+            shape_of([pair[side] for pair in sample[:SHAPE_PAIRS]]) is not LineShape.TEXT for side in (0, 1)
+        )
+        self.threshold = _threshold(self.sampled, self.evidence(decoys)) if decoys and not are_words else None
         self.is_small = not decoys
-        self.has_sentences = np.median(words_of([pair[0] for pair in sample[:FEWEST_PAIRS]]).lengths) > TERM
+        lengths = words_of([pair[0] for pair in sample[:FEWEST_PAIRS]]).lengths
+        self.has_sentences = not are_words and np.median(lengths) > TERM
 
     @property
     def doubt(self) -> str:

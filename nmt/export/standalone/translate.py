@@ -87,6 +87,7 @@ class OnnxTranslator:
 
     def parts(self, line: str, tag: str | None = None) -> list[tuple[int, ...]]:
         """A line's ids. One that is longer than any in training is cut into sentences, and then halved."""
+        line = line if self.settings["units"][0] == "subwords" else line.replace("\t", " ")
         first = line.partition(" ")[0]
         tag, start = (first, len(first)) if first in self.settings["line_tags"] else (tag, 0)
         before, longest = self.settings["tags"].get(tag, []), self.settings["longest"]
