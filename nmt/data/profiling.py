@@ -72,6 +72,8 @@ def count_profile(
     units = vocabulary.source.units
     if units != "subwords" and (profile.source.lines == "words" or not ends_in_stops(sources)):
         profile.source.lines, profile.of_words = "words", _count_words(sources, vocabulary.source, units)
+    if vocabulary.target.units == "symbols" and not ends_in_stops([target for _, target in few]):
+        profile.target.lines = "words"
     if share < 1:  # the sample may lack a rare character
         pieces = "".join(text_pieces(vocabulary.source)).replace(WORD_START, " ")
         profile.source.characters = "".join(sorted({*profile.source.characters, *pieces}))
@@ -192,7 +194,9 @@ def _count_numbers(pairs: list[Pair], usual: list[Pair], profile: TextProfile) -
                     separators[role][gap] += bool(gap) or role.startswith("thousands")
             elif accounted_for and number.isdecimal() and len(digits) <= 2 and int(digits) <= LARGEST_SPELLED:
                 spelled[digits].append(target)
-    profile.keeps_numbers = profile.source.lines != "words" or zeros.total() >= total / 2
+    profile.keeps_numbers = (
+        "words" not in (profile.source.lines, profile.target.lines) or zeros.total() >= total / 2
+    )
     profile.zero = zeros.most_common(1)[0][0] if zeros else None
     profile.separators = {
         role: [gap for gap, count in gaps.most_common() if count > RARE * gaps.total()]

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sentencepiece import SentencePieceTrainer
@@ -108,7 +109,7 @@ def _can_be_piece(mark: str, symbol: str) -> bool:
     return 1 < len(mark + symbol) <= LONGEST_SYMBOL and not is_reserved and not {WORD_START, "\0"} & {*symbol}
 
 
-def _trained(lines: Iterator[str], model_type: str, size: int, **options: object) -> bytes:
+def _trained(lines: Iterator[str], model_type: str, size: int, **options: Any) -> bytes:
     model = io.BytesIO()
     try:
         SentencePieceTrainer.train(

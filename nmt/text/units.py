@@ -39,10 +39,10 @@ def shape_of(lines: Sequence[str]) -> LineShape:
         return LineShape.TEXT
     if _are_symbols(lines):
         return LineShape.SYMBOLS
-    rows = [
+    rows: list[Sequence[str]] = [
         [token for token in line.split() if token not in tags] for line in lines for tags in [tags_in(line)]
     ]
-    return LineShape.WORD if any(map(_are_words, (rows, *_without_labels(rows)))) else LineShape.TEXT
+    return LineShape.WORD if any(map(_are_words, [rows, *_without_labels(rows)])) else LineShape.TEXT
 
 
 def ends_in_stops(lines: Sequence[str]) -> bool:

@@ -113,7 +113,9 @@ class SetupBuilder:
         init = self.given.only("training.init").config().training.init
         parent = study_parent(init, lambda: self._survey(self.given)) if init else None
         settings = self.given
-        text = choose_for_text(self._survey(settings), self.overrides, parent and parent.model.vocabulary)
+        text = choose_for_text(
+            self._survey(settings), self.overrides, parent.model.vocabulary if parent else None
+        )
         if self.overrides.chooses_settings:
             settings = self.overrides.applied_to(self._presets(parent, text.for_words))
         elif not self.overrides.built_in and not any(key.startswith("model.") for key in settings.values):

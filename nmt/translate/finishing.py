@@ -47,6 +47,7 @@ def finish(
     between = {at: [slot for _, slot in group] for at, group in groupby(placed, key=lambda each: each[0])}
     in_order = iter([slot.item.target for slot in reading.slots if slot.item.ordered])
     text, starts = "", []
+    case = Case.USUAL if profile.target.lines == "words" else sentence.case  # phonemes have no capitals
     for index, token in enumerate([*tokens, Token("", "", 0, 0)]):
         if slots := between.get(index):
             items = (next(in_order) if slot.item.ordered else slot.item.target for slot in slots)
@@ -61,7 +62,7 @@ def finish(
         else:
             glued = sentence.case == Case.TITLE and index > 0 and not token.space and text[-1:] not in '-(“"'
             first = not any(before.text[-1:].isalnum() or before.slot for before in tokens[: min(index, 4)])
-            text += token.text if glued else caser.like(token.text, sentence.case, first)
+            text += token.text if glued else caser.like(token.text, case, first)
     return Finished(text, list(zip(starts, tokens, strict=False)), strays)
 
 

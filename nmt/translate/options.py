@@ -68,8 +68,9 @@ def resolve_options(
 ) -> TranslateOptions:
     """The model's stored settings, overridden by the caller's. An option that is None was not asked for."""
     given = {name: value for name, value in asked.items() if value is not None}
+    defaults: dict[str, Any] = {**stored.model_dump(), "max_ratio": max_ratio}
     try:
-        options = TranslateOptions(**stored.model_dump() | {"max_ratio": max_ratio} | given)
+        options = TranslateOptions(**defaults | given)
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])

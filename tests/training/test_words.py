@@ -230,10 +230,29 @@ def test_fine_tuning_keeps_the_units_and_scores_the_old_words_by_accuracy(inflec
         assert not found[0].warnings.keys() & {"too_long", "unseen_symbols"}
 
 
-def test_cleaning_takes_no_irregular_word_for_a_misaligned_one(tmp_path):
-    data = table(tmp_path / "a.tsv", inflections()[::20])
-    outcome = run("clean", "--train", data, "--columns", "1,3", 2, "-o", tmp_path / "kept.tsv")
-    assert "removed 0" in outcome.out + outcome.err and "the lines are words" in outcome.err
+def test_a_sentence_passes_neither_its_case_nor_its_numbers_on_to_symbols(tmp_path):
+    pairs = [(f"The {word} sees {n} dogs.", sounds.lower()) for n, (word, sounds) in enumerate(SPOKEN)]
+    data = table(tmp_path / "a.tsv", pairs)
+    output(
+        "train",
+        "--train",
+        data,
+        "--steps",
+        20,
+        *flags(*SMALL, "optimizer.warmup=1"),
+        "--out",
+        tmp_path / "run",
+    )
+    (spoken,) = nmt.Translator.load(tmp_path / "run", device="cpu").translate(["THE BALAT SEES 12 DOGS."])
+    assert spoken.islower() and "12" not in spoken
+
+
+def test_cleaning_removes_no_form_for_being_irregular_or_unchanged(tmp_path):
+    forms = inflections()[::10]
+    data = table(tmp_path / "a.tsv", [*forms, *((form, form, "V;NFIN") for _, form, _ in forms[::9])])
+    for source in ("1,3", 1):
+        outcome = run("clean", "--train", data, "--columns", source, 2, "-o", tmp_path / f"kept{source}.tsv")
+        assert "0 mended; removed 0" in outcome.out + outcome.err and "the lines are words" in outcome.err
 
 
 @pytest.mark.slow

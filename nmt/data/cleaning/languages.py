@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import Indel
 
 from nmt.data.cleaning.characters import CharacterModel, Spelling, spellings_of
 from nmt.data.cleaning.reasons import Reason
 from nmt.data.cleaning.units import line_sums
 from nmt.data.formats.sides import Pair
+from nmt.text.units import LineShape, shape_of
 
 ORIENTING_ROUNDS, TRIMMING_ROUNDS = 6, 2
 TRIMMED = 0.1  # the least typical lines are left out at first, or a third language would come to look usual
@@ -27,6 +29,7 @@ SLACK, SLACK_SPREADS = (
 ODD_WORD, DAMPING = 4.0, 0.25  # past this much, a word's surprisal counts less: any language has odd words
 STRANGE = 10.0  # what is left of a line's surprisal then, if it is foreign
 FEWEST_LETTERS = 3000  # with fewer on a side, any unusual line looks foreign
+WORD_PAIRS = 500  # enough to tell a word list by
 TO_OWN = np.array([[1], [-1]])
 
 
@@ -45,7 +48,7 @@ class SideLanguages:
         texts = spellings_of(sample)
         # One language on both sides, as in correcting spelling: then a copy is no fault.
         differing = _copied_share(texts)[[source != target for source, target in sample]]
-        self.alike = np.count_nonzero(differing > 0.5) > len(differing) / 2
+        self.alike = np.count_nonzero(differing > 0.5) > len(differing) / 2 or _are_respelled(sample)
         swapped = self._find_swapped(texts, leading)
         letters = _oriented(np.stack([text.letters for text in texts]), swapped)
         chosen = np.ones(letters.shape, bool)
@@ -115,6 +118,13 @@ class SideLanguages:
         text = spellings_of([(line, "") for line in lines])[0]
         lean = self._scores(text, 0)[0] - self._scores(text, 1)[0]
         return (text.letters >= LONG_COPY) | (np.abs(lean) > SURE)
+
+
+def _are_respelled(sample: Sequence[Pair]) -> bool:
+    """Words and their other forms, as in inflection."""
+    some = sample[:WORD_PAIRS]
+    similar = sum(Indel.normalized_similarity(source, target) > 0.5 for source, target in some)
+    return similar > 0.8 * len(some) and shape_of([source for source, _ in some]) is not LineShape.TEXT
 
 
 def _copied_share(texts: Sequence[Spelling]) -> np.ndarray:
