@@ -93,8 +93,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _show(result: "TrainingResult") -> None:
-    from nmt.config.schema import SCORE_NAMES
     from nmt.run.folder import RunFolder
+    from nmt.scoring import SCORE_NAMES
     from nmt.training.forgetting import read_old_scores
 
     for sample in result.samples:

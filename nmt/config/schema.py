@@ -6,8 +6,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from pydantic_core import PydanticCustomError
 
 MAX_PIECES = 1024  # in one sentence, its end mark included
-# The scores that can choose a best model, as a sentence names them.
-SCORE_NAMES = {"bleu": "BLEU", "chrf": "chrF", "accuracy": "accuracy"}
 
 CellName = Literal["lstm", "gru", "rnn"]
 UnitsChoice = Literal["auto", "subwords", "characters", "symbols"]

@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from nmt.config.schema import SCORE_NAMES, ModelConfig
+from nmt.config.schema import ModelConfig
 from nmt.model.card import ModelCard
 from nmt.model.folder import TrainedModel
 from nmt.model.network import Network
+from nmt.scoring import SCORE_NAMES
 
 # The first prefix that a weight's name starts with gives its part.
 PARTS = {

@@ -7,7 +7,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from nmt.config.recipes import read_recipe
-from nmt.config.schema import SCORE_NAMES
 from nmt.config.settings import UnknownSetting
 from nmt.data.summary import DataSummary
 from nmt.errors import UsageError, damaged
@@ -31,7 +30,7 @@ class Run:
     def metric(self) -> str:
         """The score that suits its text."""
         metric = self.settings.get("validation.metric", "")
-        return metric if metric in SCORE_NAMES else "bleu"
+        return metric if metric in ("chrf", "accuracy") else "bleu"
 
     def of_kind(self, kind: str) -> list[MetricsRow]:
         return [row for row in self.rows if row.kind == kind]

@@ -10,3 +10,5 @@ METRIC_TITLES = {
 }
 DEFAULT_METRICS = ("bleu", "chrf")
 WORD_METRICS = ("accuracy", "ser")
+# The scores that can choose a best model, as a sentence names them.
+SCORE_NAMES = {"bleu": "BLEU", "chrf": "chrF", "accuracy": "accuracy"}

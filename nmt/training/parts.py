@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 import torch
 
-from nmt.config.schema import SCORE_NAMES, Config
+from nmt.config.schema import Config
 from nmt.data.batches import Batch, BatchStream, Position
 from nmt.data.prepare import PreparedData
 from nmt.model.card import MOST_RATIO, USUAL_RATIO, ModelCard
 from nmt.model.folder import TrainedModel, new_network, notes_of
 from nmt.model.network import Network
 from nmt.run.folder import RunFolder
+from nmt.scoring import SCORE_NAMES
 from nmt.scoring.metrics import Scorer
 from nmt.search.hypotheses import SPARE_PIECES
 from nmt.training.schedule import Schedule

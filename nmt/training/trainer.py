@@ -13,7 +13,6 @@ from dataclasses import dataclass
 
 import torch
 
-from nmt.config.schema import SCORE_NAMES
 from nmt.data.batches import Batch
 from nmt.data.prepare import PreparedData
 from nmt.devices import current, peak_memory, resolve_device
@@ -25,6 +24,7 @@ from nmt.run.log import RunLog
 from nmt.run.metrics import MetricsRow, MetricsWriter
 from nmt.run.saver import Saver
 from nmt.run.state import Elapsed, Scores, Sums
+from nmt.scoring import SCORE_NAMES
 from nmt.scoring.metrics import Scorer
 from nmt.training.forgetting import report_forgetting
 from nmt.training.parts import Parts, build_parts
