@@ -20,8 +20,8 @@ MEAN_UNSPACED, MEAN_HAN = 12, 4.5  # letters in a word of a script without space
 MEAN_SYMBOL, MOST_SYMBOLS = 2.6, 1000  # the characters in one, and the different ones
 MOST_LABELS = 50
 
-_FEATURES = re.compile(r"[^\s;=]+(?:[;=][^\s;=]+)+|<[^\s<>]+>|\[[^\s\[\]]+\]")  # V;PST, pos=V, <pl>
-_FEATURE = re.compile(r"[+\d]*[A-Z][A-Z\d.+_-]*|(?:\+[A-Z]\w*)+")  # PST, 3SG, +N+Pl
+_FEATURES = re.compile(r"[^\s;=]+(?:[;=]+[^\s;=]+)+;?|<[^\s<>]+>|\[[^\s\[\]]+\]")  # V;PST, pos=V, <pl>
+_FEATURE = re.compile(r"[+\d]*[A-Z][A-Z\d.+_-]*|(?:\+[A-Z]\w*)+|[0-4]")  # PST, 3SG, +N+Pl, a person
 _SMALL_LETTER = regex.compile(r"[\p{Ll}\p{Lo}]|(?![A-Z])\p{Lu}")
 _NO_WIDTH = regex.compile(r"[\p{M}\p{Lm}]")
 _HAN = regex.compile(r"\p{Han}")
@@ -39,9 +39,7 @@ def shape_of(lines: Sequence[str]) -> LineShape:
         return LineShape.TEXT
     if _are_symbols(lines):
         return LineShape.SYMBOLS
-    rows: list[Sequence[str]] = [
-        [token for token in line.split() if token not in tags] for line in lines for tags in [tags_in(line)]
-    ]
+    rows: list[Sequence[str]] = [_without_tags(line) for line in lines]
     return LineShape.WORD if any(map(_are_words, [rows, *_without_labels(rows)])) else LineShape.TEXT
 
 
@@ -55,7 +53,7 @@ def tags_in(line: str) -> list[str]:
     tokens = line.split()
     if len(tokens) < 2:
         return []
-    others = [token for token in tokens if not _FEATURES.fullmatch(token)]
+    others = {token for token in tokens if not _FEATURES.fullmatch(token)}
     beside_word = any(_SMALL_LETTER.search(token) and not _FEATURE.fullmatch(token) for token in others)
     return [token for token in tokens if token not in others or beside_word and _FEATURE.fullmatch(token)]
 
@@ -89,6 +87,11 @@ def _are_symbols(lines: Sequence[str]) -> bool:
     size = sum(len(_NO_WIDTH.sub("", token)) * count for token, count in counts.items())
     few = len(counts) <= min(5 * math.sqrt(total), MOST_SYMBOLS)
     return few and total > 2 * len(lines) and size <= MEAN_SYMBOL * total
+
+
+def _without_tags(line: str) -> list[str]:
+    tags = set(tags_in(line))
+    return [token for token in line.split() if token not in tags]
 
 
 def _are_words(rows: Sequence[Sequence[str]]) -> bool:

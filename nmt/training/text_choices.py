@@ -15,7 +15,7 @@ from nmt.errors import UsageError
 from nmt.scoring.metrics import tokeniser_for
 from nmt.scoring.texts import BLEU_ORDER, WORD_TOKENISERS
 from nmt.text.subwords import Units, Vocabulary
-from nmt.text.units import LineShape, ends_in_stops, is_unspaced, shape_of
+from nmt.text.units import USUAL_SHARE, LineShape, ends_in_stops, is_unspaced, shape_of, tags_in
 from nmt.text.words import TOKEN
 
 log = logging.getLogger(__name__)
@@ -95,6 +95,10 @@ def _shapes(samples: Sequence[Sequence[Pair]]) -> list[LineShape]:
         next(shape for shape in (LineShape.TEXT, LineShape.WORD, LineShape.SYMBOLS) if shape in side)
         for side in found
     )
+    for side, shape in enumerate((source, target)):  # an inflected form may be several words
+        lines = [pair[side] for sample in samples for pair in sample]
+        if shape is LineShape.WORD and LineShape.TEXT in (source, target) and _are_tagged(lines):
+            return [LineShape.WORD] * 2
     # Beside sentences, a short line without spaces is a sentence too, and a word is a label.
     if (
         target is LineShape.TEXT
@@ -103,6 +107,10 @@ def _shapes(samples: Sequence[Sequence[Pair]]) -> list[LineShape]:
     ):
         source = LineShape.TEXT
     return [source, LineShape.TEXT if source is LineShape.TEXT and target is LineShape.WORD else target]
+
+
+def _are_tagged(lines: Sequence[str]) -> bool:
+    return sum(bool(tags_in(line)) for line in lines) >= USUAL_SHARE * len(lines)
 
 
 def _units_of(vocabulary: Vocabulary, given: Settings) -> tuple[Units, Units]:

@@ -60,6 +60,10 @@ def inflector(tmp_path_factory):
     ("pairs", "expected"),
     [
         ([(f"{a} {tags}", b) for a, b, tags in INFLECTED], ("characters", "characters", "accuracy")),
+        (
+            [(f"{a} {tags}", f"will have {b}") for a, b, tags in INFLECTED],
+            ("characters", "characters", "accuracy"),
+        ),
         (SPOKEN, ("characters", "symbols", "accuracy")),
         ([pair[::-1] for pair in SPOKEN], ("symbols", "characters", "accuracy")),
         (THAI, ("subwords", "subwords", "chrf")),
