@@ -84,6 +84,7 @@ def test_units_and_metric_are_chosen_for_the_text_and_announced(tmp_path, pairs,
     assert (config["training"]["steps"] == WORD_PRESETS["cpu"][0].steps) == for_words
 
 
+@pytest.mark.slow
 def test_a_word_list_beside_sentences_is_more_text_to_translate(tmp_path):
     sentences = table(tmp_path / "b.tsv", SENTENCES[:3])
     config, _ = dry_run(tmp_path, [row[:2] for row in inflections()[:600]], "--train", sentences)
@@ -151,6 +152,7 @@ def test_the_best_model_is_the_most_accurate_also_after_resuming(inflector, tmp_
 
 
 @pytest.mark.parametrize("recipe", ["seed: 1", "vocab: {source_units: auto}\nvalidation: {metric: auto}"])
+@pytest.mark.slow
 def test_a_run_under_a_recipe_resumes_with_its_choices(tmp_path, monkeypatch, recipe):
     data = ["--train", table(tmp_path / "a.tsv", SPOKEN), "--steps", 4, *flags(*SMALL)]
     command = ["train", write_lines(tmp_path / "r.yaml", [recipe]), *data, "--out"]
@@ -164,6 +166,7 @@ def test_a_run_under_a_recipe_resumes_with_its_choices(tmp_path, monkeypatch, re
     )
 
 
+@pytest.mark.slow
 def test_a_run_cannot_resume_by_a_score_that_its_best_model_lacks(tiny, capsys):
     assert tiny.train() == 0 and tiny.train("--steps", 12, "validation.metric=chrf") == 2
     assert 'validation.metric was "bleu" and is now "chrf"' in capsys.readouterr().err
@@ -224,6 +227,7 @@ def test_the_search_has_room_for_every_target_and_protects_no_tag(speller):
     assert len(found.pieces) - 1 > max(len(target) for _, target in pairs) > 2 * len(found.source_pieces) + 10
 
 
+@pytest.mark.slow
 def test_fine_tuning_keeps_the_units_and_scores_the_old_words_by_accuracy(inflector, tmp_path):
     data = table(tmp_path / "a.tsv", [(f"{lemma} V;COND", f"{lemma}se") for lemma, _, _ in INFLECTED])
     command = ["train", "--init", inflector[0], "--train", data, "--steps", 2, "--out", tmp_path / "run"]
@@ -234,6 +238,7 @@ def test_fine_tuning_keeps_the_units_and_scores_the_old_words_by_accuracy(inflec
         assert not found[0].warnings.keys() & {"too_long", "unseen_symbols"}
 
 
+@pytest.mark.slow
 def test_a_sentence_passes_neither_its_case_nor_its_numbers_on_to_symbols(tmp_path):
     pairs = [(f"The {word} sees {n} dogs.", sounds.lower()) for n, (word, sounds) in enumerate(SPOKEN)]
     data = table(tmp_path / "a.tsv", pairs)
@@ -251,6 +256,7 @@ def test_a_sentence_passes_neither_its_case_nor_its_numbers_on_to_symbols(tmp_pa
     assert spoken.islower() and "12" not in spoken
 
 
+@pytest.mark.slow
 def test_cleaning_removes_no_form_for_being_irregular_or_unchanged(tmp_path):
     forms = inflections()[::10]
     data = table(tmp_path / "a.tsv", [*forms, *((form, form, "V;NFIN") for _, form, _ in forms[::9])])
