@@ -3,6 +3,7 @@
 It is copied into the new run's data folder, so that the run resumes without its parent.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -80,17 +81,20 @@ def picked(items: Iterable[Item], rows: np.ndarray) -> list[Item]:
 
 
 def old_text(corpora: Sequence[OldCorpus], valid: Sequence[Example], new: Survey) -> OldText:
-    """Without the sources that the new run has: it may correct them, or be scored on them."""
-    sources = {source for corpus in corpora for source, _ in corpus.pairs}
-    sources.difference_update(example.source for example in (*new.findings.valid, *new.findings.test))
-    for index in range(len(new.corpora.train)):
+    """Without what the new run trains on, which may be a correction, and no pair that it is scored on."""
+    unseen = {(corpus.tag, source) for corpus in corpora for source, _ in corpus.pairs}
+    unseen |= {(example.tag, example.source) for example in valid}
+    for index, trained in enumerate(new.corpora.train):
         for block in new.training_blocks(index, "comparing"):
-            sources.difference_update(source for source, _ in block)
-    kept = []
+            unseen.difference_update((trained.tag, source) for source, _ in block)
+    scored, kept = {example.source for example in (*new.findings.valid, *new.findings.test)}, []
     for corpus in corpora:
-        if pairs := [pair for pair in corpus.pairs if pair[0] in sources]:
+        if pairs := [
+            pair for pair in corpus.pairs if (corpus.tag, pair[0]) in unseen and pair[0] not in scored
+        ]:
             kept.append(OldCorpus(tag=corpus.tag, share=corpus.share, pairs=pairs))
-    valid = list(valid[:: -(-len(valid) // MOST_VALID)])
+    valid = [example for example in valid if (example.tag, example.source) in unseen]
+    valid = valid[:: math.ceil(len(valid) / MOST_VALID) or 1]
     key = digest([(each.tag, each.share, each.pairs) for each in kept], [*map(dict, valid)], version=1)
     return OldText(key=key, corpora=kept, valid=valid)
 

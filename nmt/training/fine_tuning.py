@@ -84,6 +84,8 @@ class Parent:
             )
         elif not self.old_text.pairs:
             log.info("The new data holds all of that run's sources, so nothing old is mixed in")
+        if self.old_text and not self.old_text.valid:
+            log.warning("the old validation score cannot be shown, since the new data holds all of that set")
         if (valid := len(found.findings.valid)) < LEAST_VALID:
             log.warning(
                 f"the validation set has only {valid} pair{'s' * (valid > 1)}, too few to choose the best "

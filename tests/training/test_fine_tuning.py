@@ -103,6 +103,19 @@ def test_old_pairs_neither_undo_a_correction_nor_leak_into_validation(tiny, pare
     assert sorted(dict(old_pairs(setup))) == rest
 
 
+def test_old_validation_pairs_that_are_now_trained_on_do_not_flatter_the_old_score(tiny, parent, caplog):
+    files = [tiny.folder / "valid.de", tiny.folder / "valid.en"]
+    _, data = set_up(tiny, parent, files, valid=write(tiny.folder, NUMBERS))
+    assert not data.old_valid and data.summary.replayed_pairs and "cannot be shown" in caplog.text
+
+
+def test_a_source_under_a_new_tag_corrects_no_old_pair(tiny, parent):
+    files = [str(tiny.folder / "train.de"), str(tiny.folder / "train.en")]
+    settings = {"data.train": [{"files": files, "tag": "<formal>"}]}
+    setup, _ = set_up(tiny, parent, None, settings, valid=write(tiny.folder, NUMBERS))
+    assert old_pairs(setup) == pairs_in(*files)
+
+
 def test_training_further_on_the_same_data_mixes_nothing_in(tiny, parent):
     _, data = set_up(tiny, parent, [tiny.folder / "train.de", tiny.folder / "train.en"])
     assert len(data.train) == 1 and data.old_valid
