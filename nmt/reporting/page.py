@@ -61,6 +61,8 @@ def report_page(runs: Sequence[Run], boosts: Mapping[Path, BoostRecord] | None =
     keys = dict.fromkeys(key for run in runs for key in run.settings)
     metrics = list(dict.fromkeys(run.metric for run in runs))
     curves = [*(Curve(f"Validation {SCORE_NAMES[name]}", "valid", name) for name in metrics), *CURVES]
+    if any(row.old_score is not None for run in runs for row in run.rows):
+        curves.insert(len(metrics), Curve("Old validation score", "valid", "old_score", from_zero=False))
     by_data: dict[str, list[int]] = {}  # runs on the same data share a card
     for index, run in enumerate(runs):
         by_data.setdefault(repr(run.data), []).append(index)

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 SAMPLE_CHARACTERS = 2_000_000
 LEAST_VALID = 100  # pairs
+FEW_PAIRS, SHOWN_PAIRS = 1000, 4500  # so few are trained gently, until about so many have been shown
 OLD_TEXT = "old text"  # among a run's fingerprints
 
 
@@ -39,16 +40,25 @@ class Parent:
     old_text: OldText | None  # only of the same languages
     why_no_text: str
     is_other_language: bool
-    extensions: list[
-        ExtendedSubwords | None
-    ]  # of the shared vocabulary, or of each side's; None where it fits
+    extensions: list[ExtendedSubwords | None]  # shared, or each side's; None where the old one fits
     misfit: str  # in words
 
-    def presets(self, pairs: int) -> dict[str, dict[str, object]]:
-        """What replaces the settings that a new model would get."""
+    def presets(self, found: Survey) -> dict[str, object]:
+        """What replaces the settings that a new model would get, by dotted name."""
+        chosen: dict[str, object] = {"training.two_way_epochs": 0}
         if self.is_other_language:
-            return {"training": {"two_way_epochs": 0}}
-        return {"optimizer": {"learning_rate": 1e-3}, "training": {"two_way_epochs": 0}}
+            return chosen
+        chosen["optimizer.learning_rate"] = 1e-3
+        if not (self.old_text and self.old_text.pairs):
+            return chosen
+        own = self.model.card.model  # more dropout than it is used to costs both old skill and new
+        chosen |= {"model.dropout": own.dropout, "model.word_dropout": own.word_dropout}
+        if found.pairs <= FEW_PAIRS:
+            epochs = min(max(SHOWN_PAIRS // max(found.pairs, 1), 15), 100)
+            chosen |= {"optimizer.learning_rate": 4e-4, "training.replay": 5, "training.epochs": epochs}
+            if len(found.findings.valid) < LEAST_VALID:
+                chosen["validation.every"] = 10_000  # only the last model, as a choice would be by chance
+        return chosen
 
     def vocabulary(self, config: Config) -> Vocabulary:
         sides = [side.subwords for side in self._sides(config)]

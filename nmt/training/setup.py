@@ -15,7 +15,7 @@ from nmt.config import presets
 from nmt.config.overrides import RECIPE_DATA, Overrides
 from nmt.config.recipes import read_recipe
 from nmt.config.schema import Config, DataConfig, ModelConfig
-from nmt.config.settings import PATH_SETTINGS, Settings, all_values, settings_from
+from nmt.config.settings import PATH_SETTINGS, Settings, all_values, nest, settings_from
 from nmt.config.unused import unused_settings
 from nmt.config.upgrade import RELEASE_1, Baseline, current_baseline
 from nmt.data.manifests import Manifest, digest, load_manifest
@@ -190,7 +190,7 @@ class SetupBuilder:
         ours = settings_from(presets.choose_settings(pairs, device, for_words), "the chosen settings")
         if parent:
             ours = ours.without("vocab.size", *SHAPE)
-            ours = ours.overridden_by(settings_from(parent.presets(pairs), "--init"))
+            ours = ours.overridden_by(settings_from(nest(parent.presets(self._survey(self.given))), "--init"))
         # A choice of ours must never make one of the user's invalid.
         given = self.given.only("vocab.shared", "data.train").config()
         if not given.vocab.shared or any(corpus.tag for corpus in given.data.train):

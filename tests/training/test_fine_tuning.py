@@ -12,6 +12,8 @@ from nmt.config.overrides import read_overrides
 from nmt.data import replay
 from nmt.data.prepare import prepare
 from nmt.model.folder import load_model
+from nmt.reporting.page import report_page
+from nmt.run.history import read_run
 from nmt.training import corpus_check
 from nmt.training.setup import SetupBuilder
 from nmt.training.validation import Validator
@@ -73,6 +75,8 @@ def test_a_run_mixes_in_its_parents_pairs_and_shows_the_old_score_beside_the_new
     assert f"(best); old validation BLEU {last['old_score']:.2f}" in err
     assert "mixes in 22 pairs" in err and "training.replay=0" in err and "may be lost" not in err
     assert contents(parent) == before
+    page = report_page([read_run(tiny.run)])
+    assert "Old validation score" in page and "old pairs mixed into an epoch" in page
 
 
 @pytest.mark.slow
@@ -114,6 +118,15 @@ def test_a_source_under_a_new_tag_corrects_no_old_pair(tiny, parent):
     settings = {"data.train": [{"files": files, "tag": "<formal>"}]}
     setup, _ = set_up(tiny, parent, None, settings, valid=write(tiny.folder, NUMBERS))
     assert old_pairs(setup) == pairs_in(*files)
+
+
+@pytest.mark.parametrize(
+    ("language", "count", "expected"),
+    [("de", 300, (4e-4, 5, 0.2)), ("de", 1200, (1e-3, 1, 0.2)), ("nl", 300, (8e-3, 1, 0.3))],
+)
+def test_without_a_recipe_the_rate_mix_and_dropout_suit_the_case(tiny, parent, language, count, expected):
+    config = set_up(tiny, parent, write(tiny.folder, NUMBERS, (language, "en"), count))[0].config
+    assert (config.optimizer.learning_rate, config.training.replay, config.model.dropout) == expected
 
 
 def test_training_further_on_the_same_data_mixes_nothing_in(tiny, parent):
