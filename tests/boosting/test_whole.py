@@ -1,5 +1,6 @@
 """Nothing is scripted here: the models learn enough of the grammar to write sound pairs."""
 
+import random
 import shutil
 import signal
 from itertools import product
@@ -95,6 +96,7 @@ def test_a_fine_tuned_run_is_boosted_with_its_parents_text_mixed_in(run, tmp_pat
 @pytest.mark.long
 def test_a_model_of_words_is_boosted_and_judged_by_accuracy(tmp_path, capsys):
     words = ["".join(letters) for letters in product("bdklt", "aeiu", "mnrs", "aeo")]
+    random.Random(1).shuffle(words)
     pairs = [(word, " ".join(f"{letter.upper()}H" for letter in word)) for word in words]
     files = [write_sides(tmp_path / name, pairs[at::4]) for at, name in enumerate(("train", "valid", "mono"))]
     settings = {"model.width": 32, "speed.threads": 1}
