@@ -103,12 +103,13 @@ class Booster:
         path, original = self._folder.path, self._original
         earlier = read_boost_record(path) or BoostRecord()
         self._check_same_request(earlier)
-        done = {}
+        self._folder.check_original(original)
+        done = []
         for stage, result in zip(self._stages, earlier.stages[1:], strict=False):
             if stage.name != result.name or not RunFolder(path / stage.name).best.is_dir():
                 break
-            done[stage.name] = result
-        log.info("\n".join(plan_lines(original, self._stages, done)))
+            done.append(result)
+        log.info("\n".join(plan_lines(original, self._stages, [each.name for each in done])))
         record = BoostRecord(
             fingerprints=earlier.fingerprints | self._fingerprints,
             validation_lines=len(original.valid),
@@ -116,7 +117,11 @@ class Booster:
         if not earlier.fingerprints:  # before anything that depends on them
             write_boost_record(record, path)
         self._folder.copy_original(original)
-        record.stages = [self._judge.result(ORIGINAL, False, 0), *done.values()]
+        # Scored anew, in case a stage was trained further by hand. Their translations are stored.
+        record.stages = [self._judge.result(ORIGINAL, False, 0)]
+        record.stages += [
+            self._judge.result(each.name, each.is_reverse, each.synthetic_pairs) for each in done
+        ]
         self._save(record)
         return record
 

@@ -11,7 +11,7 @@ from nmt.data.formats.sides import Pair
 from nmt.data.formats.tables import tsv_header, tsv_row
 from nmt.errors import UsageError
 from nmt.files import PARTIAL_SUFFIX, replacing
-from nmt.model.card import BOOST_RECORD_NAME
+from nmt.model.card import BOOST_RECORD_NAME, read_card
 from nmt.run.boost_record import ORIGINAL
 from nmt.run.folder import try_lock
 
@@ -46,6 +46,11 @@ class BoostFolder:
                 for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):  # of a killed writer
                     shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
             yield
+
+    def check_original(self, original: Original) -> None:
+        copy = self.path / ORIGINAL
+        if copy.exists() and read_card(copy).checksums != original.model.card.checksums:
+            raise UsageError(f"{copy} is not the model of {original.folder.path}; use another --out")
 
     def copy_original(self, original: Original) -> None:
         """So that the folder stands alone, even if nothing helps."""

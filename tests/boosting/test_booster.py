@@ -11,6 +11,7 @@ import pytest
 import nmt
 from nmt.boosting import corpora
 from nmt.boosting.folder import BoostFolder
+from nmt.boosting.judging import Judge
 from nmt.cli.main import main
 from nmt.config.recipes import read_recipe
 from nmt.data.corpora import corpora_at
@@ -136,11 +137,15 @@ def test_a_finished_folder_repeats_no_work_even_after_a_move(run, boosted, copy,
 
 
 @pytest.mark.parametrize(("gain", "model"), [(0, "original"), (-1, "original"), (1, "forward-1")])
-def test_the_original_is_kept_unless_a_stage_beats_it(run, copy, capsys, no_training, gain, model):
-    record = record_of(copy)
-    record["stages"][1]["score"] = 99  # a reverse model is no candidate
-    record["stages"][2] |= {"score": record["stages"][0]["score"] + gain, "gain": gain}
-    (copy / "boost.json").write_text(json.dumps(record))
+def test_the_original_is_kept_unless_a_stage_beats_it(
+    run, copy, capsys, monkeypatch, no_training, gain, model
+):
+    scores, result = {"original": 10, "reverse-1": 99, "forward-1": 10 + gain}, Judge.result
+
+    def scripted(self, name, *arguments):
+        return result(self, name, *arguments).model_copy(update={"score": scores[name]})
+
+    monkeypatch.setattr(Judge, "result", scripted)
     assert main(boost_command(run, copy, *whole_request(run)[:4])) == 0
     assert find_model(copy) == copy / model / "best"
     assert ("Nothing helped" in capsys.readouterr().out) == (model == "original")
@@ -195,6 +200,12 @@ def test_a_record_that_names_no_stage_is_explained(tmp_path, fields, message):
     (tmp_path / "boost.json").write_text(json.dumps({"format_version": 1} | fields))
     with pytest.raises(nmt.UsageError, match=message):
         nmt.Translator.load(tmp_path)
+
+
+def test_a_folder_that_lost_its_record_is_not_taken_over_by_another_run(unbroken, copy, capsys):
+    (copy / "boost.json").unlink()
+    assert main(boost_command(unbroken, copy)) == 2
+    assert "is not the model of" in capsys.readouterr().err
 
 
 def test_a_second_booster_is_kept_out(run, tmp_path, capsys):
