@@ -68,6 +68,7 @@ class SyntheticFilter:
     def __init__(self, original: Original) -> None:
         self._original, real = original, original.pairs
         self._real = set(real)
+        self._scored_sources = {spelling_key(each.source) for each in (*original.valid, *original.test)}
         low, high = np.quantile([_length_ratio(pair) for pair in real], USUAL_RATIOS)
         self._least, self._most = low - RATIO_SLACK, high + RATIO_SLACK
         self._copies_are_usual = sum(map(_is_copy, real)) > RARE_COPIES * len(real)
@@ -91,6 +92,8 @@ class SyntheticFilter:
             return "empty"
         if pair in self._real:
             return "equal to a real pair"
+        if translated_side == 0 and spelling_key(translation) in self._scored_sources:
+            return "in the validation or test set"
         if not self._copies_are_usual and _is_copy(pair):
             return "untranslated"
         if LOOP.search(f"{translation} ") and not LOOP.search(f"{given} "):

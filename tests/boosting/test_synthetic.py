@@ -3,7 +3,7 @@ import pytest
 from nmt.boosting import synthetic
 from nmt.boosting.synthetic import SyntheticFilter, translate_lines
 from nmt.translate.translator import Translator
-from tests.boosting.helpers import TRAIN, UNSEEN
+from tests.boosting.helpers import TRAIN, UNSEEN, VALID
 
 
 @pytest.mark.parametrize("side", [0, 1])
@@ -27,3 +27,9 @@ def test_only_the_blocks_that_are_missing_or_damaged_are_translated_again(run, t
     second.write_text('["cut')
     assert translate_lines(run, lines, "cpu", tmp_path) == whole
     assert len(asked) == 4
+
+
+def test_a_back_translation_that_hits_a_validation_source_is_dropped(original):
+    source, target = VALID[0]
+    kept, dropped = SyntheticFilter(original).sound([(source, f"Ja, {target}")], 0)
+    assert not kept and dropped == {"in the validation or test set": 1}
