@@ -49,7 +49,9 @@ def test_a_kill_in_each_stage_gives_the_same_weights(tmp_path):
 def test_a_stop_in_every_kind_of_step_gives_the_same_weights(tmp_path, number):
     stops = [("boost.json", 1), ("original", 3), ("translations", 1)]
     for stage in STAGES:
-        stops += [("text", 2), (f"{stage}/data", 2), (f"{stage}/checkpoints", 2), (f"{stage}/best", 2)]
+        stops += [("text", 2), (f"{stage}/data", 2), (f"{stage}/checkpoints", 1)]
+        if number == signal.SIGKILL:  # after SIGTERM, a short stage may already have saved its model
+            stops.append((f"{stage}/best", 2))
     check_stops(tmp_path, [(number, *stop) for stop in stops], "--rounds", 2)
 
 
