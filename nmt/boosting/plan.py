@@ -105,8 +105,10 @@ def _stage(original: Original, role: Role, number: int, texts: list[RealLines]) 
         larger = _preset(original, real + sum(len(text.lines) for text in texts if text.is_new))
         values |= {key: value for key, value in larger.items() if values.get(key) == chosen.get(key)}
     slots *= (1 + sum(len(text.lines) for text in texts) / real) ** LENGTH_EXPONENT
-    if number > 1:
-        start, slots = f"{role}-{number - 1}", slots * CONTINUED_LENGTH
+    # Without new text, a new vocabulary and a new start have nothing to gain.
+    diversifies = role == "forward" and not any(text.is_new for text in texts)
+    if number > 1 or diversifies:
+        start, slots = f"{role}-{number - 1}" if number > 1 else ORIGINAL, slots * CONTINUED_LENGTH
         values["optimizer.learning_rate"] *= CONTINUED_RATE
     if start:
         its_own = ("vocab.size", "vocab.model", "vocab.target_model", *UNITS, *SHAPE)

@@ -30,7 +30,7 @@ def test_target_text_needs_a_reverse_model_and_source_text_does_not(original):
 def test_with_no_new_text_both_sides_of_the_real_pairs_are_translated(original):
     assert outline(plan_stages(original, [], 1, None))[1] == (
         "forward-1",
-        None,
+        "original",
         ["real-source", "real-target"],
     )
 
@@ -51,14 +51,11 @@ def test_eight_times_the_pairs_are_trained_twice_as_long_with_the_users_own_sett
     assert forward.model == original.config.model and forward.vocab.size == 420
 
 
-def test_settings_that_were_chosen_for_the_run_are_chosen_anew_for_new_text_only(original):
+def test_settings_that_were_chosen_for_the_run_are_chosen_anew_for_the_new_text(original):
     small, large = (dict(flatten(choose_settings(pairs, "cpu"))) for pairs in (len(TRAIN), 30_000))
     run = with_settings(original, vocab={"size": small["vocab.size"]})
     assert large["vocab.size"] > small["vocab.size"]
-    sizes = [
-        plan_stages(run, texts, 1, None)[-1].config().vocab.size for texts in ([new_text(TARGET, 29_880)], [])
-    ]
-    assert sizes == [large["vocab.size"], small["vocab.size"]]
+    assert plan_stages(run, [new_text(TARGET, 29_880)], 1, None)[1].config().vocab.size == large["vocab.size"]
 
 
 def test_a_stage_neither_follows_the_clock_nor_stops_at_the_runs_goal(original):
@@ -77,7 +74,7 @@ def test_a_fine_tuned_run_goes_on_from_its_own_weights(original):
 
 def test_the_reverse_model_takes_the_users_vocabularies_the_other_way_round(original):
     run = with_settings(original, vocab={"shared": False, "model": "gone.en", "target_model": "gone.de"})
-    reverse, forward = (stage.config().vocab for stage in plan_stages(run, [], 1, None))
+    reverse, forward = (stage.config().vocab for stage in plan_stages(run, [new_text(TARGET)], 1, None))
     assert (reverse.model, reverse.target_model) == (forward.target_model, forward.model)
     assert forward.model == str(original.model.folder / "subwords.model")
 
