@@ -1,16 +1,20 @@
 """Finding a device by its name, using it, and what it has used."""
 
-import ctypes
-import os
+import logging
 import re
 import sys
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from nmt.errors import UsageError
+from nmt.gpus import may_have_gpu, why_gpu_is_unused, why_torch_cannot_run
 
 if TYPE_CHECKING:
     import torch
+
+log = logging.getLogger(__name__)
+
+BYTES_A_SLOT = 1024  # of a card, for each unit of width; translating then takes about a tenth of the card
 
 
 def resolve_device(name: str) -> "torch.device":
@@ -24,7 +28,7 @@ def device_name(name: str) -> str:
     match = re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", name)
     if not match:
         raise UsageError(f"unknown device {name!r}: use auto, cpu, cuda or cuda:N")
-    if name == "cpu" or (name == "auto" and not _may_have_gpu()):
+    if name == "cpu" or (name == "auto" and not may_have_gpu()):
         return "cpu"
     import torch
 
@@ -32,22 +36,21 @@ def device_name(name: str) -> str:
         if name == "auto":
             return "cpu"
         cause = "no GPU is visible" if torch.version.cuda else "this build of torch has no CUDA support"
-        raise UsageError(f"cannot use device {name}: {cause}; use --device cpu")
+        raise UsageError(f"cannot use device {name}: {why_gpu_is_unused() or cause}; or use --device cpu")
     index = int(match[1]) if match[1] else torch.cuda.current_device()
     if index >= torch.cuda.device_count():
         raise UsageError(f"cannot use device {name}: the last GPU is cuda:{torch.cuda.device_count() - 1}")
+    if why := why_torch_cannot_run(index):
+        if name == "auto":
+            return "cpu"
+        raise UsageError(f"cannot use device {name}: {why}; or use --device cpu")
     return f"cuda:{index}"
 
 
-def _may_have_gpu() -> bool:
-    """Without a driver, NVIDIA's or AMD's, torch would find none."""
-    if "torch" in sys.modules or os.path.exists("/dev/kfd"):
-        return True
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    return os.environ.get("CUDA_VISIBLE_DEVICES") != ""
+def warn_of_unused_gpu() -> None:
+    """For when `auto` has come to the CPU."""
+    if why := why_gpu_is_unused():
+        log.warning(f"a GPU is not used: {why}. With --device cpu this is not said")
 
 
 def current(device: "torch.device") -> AbstractContextManager[object]:
@@ -55,6 +58,15 @@ def current(device: "torch.device") -> AbstractContextManager[object]:
     import torch
 
     return torch.cuda.device(device if device.type == "cuda" else -1)
+
+
+def slots_that_fit(most: int, width: int, device: "torch.device") -> int:
+    """The positions in a batch to translate or score: fewer for a wide model on a small card."""
+    if device.type != "cuda":
+        return most
+    import torch
+
+    return min(most, torch.cuda.get_device_properties(device).total_memory // (BYTES_A_SLOT * width))
 
 
 def peak_memory(device: "torch.device") -> int | None:

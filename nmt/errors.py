@@ -6,15 +6,21 @@ if TYPE_CHECKING:
     from pydantic import ValidationError
 
 
-class UsageError(ValueError):
+class _Explained(Exception):
+    def _render_traceback_(self) -> list[str]:
+        """What IPython and notebooks show in the place of a traceback."""
+        return [f"{type(self).__name__}: {self}"]
+
+
+class UsageError(_Explained, ValueError):
     """The user's mistake: a bad file, setting or argument. Exit status 2."""
 
 
-class RunError(RuntimeError):
+class RunError(_Explained, RuntimeError):
     """A failure that is not the user's mistake, such as a full disk or divergence. Exit status 1."""
 
 
-class Stopped(Exception):
+class Stopped(_Explained):
     """Work ended early on a signal, with everything saved. Exit status 128 + the signal's number."""
 
     def __init__(self, signal_number: int, message: str) -> None:

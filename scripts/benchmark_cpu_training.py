@@ -106,7 +106,11 @@ def usable_modes() -> list[str]:
 
     from nmt.backends.native.library import load_library, usable_sets
 
-    runs = {"bf16": torch.cpu._is_avx512_bf16_supported(), "fp32": True, "avx2": "avx2" in usable_sets()}
+    runs = {
+        "bf16": torch.cpu.get_capabilities().get("avx512_bf16"),
+        "fp32": True,
+        "avx2": "avx2" in usable_sets(),
+    }
     return [mode for mode in MODES if runs[mode]] if load_library() else []
 
 

@@ -47,7 +47,7 @@ class Accelerator:
         for module in network.modules():
             if module not in changed:
                 self.speed_up(module)
-        follow(network, "backpropagate", self.weights.finish)
+        network.backpropagate = self.weights.finishing()(network.backpropagate)  # type: ignore[method-assign]
         follow(network, "load_weights", self.weights.refresh_shadows)
 
     def new_weights(self, dtype: torch.dtype) -> Weights:

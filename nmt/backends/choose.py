@@ -5,9 +5,6 @@ A translation on a CPU first goes to `choose_search.py`, and comes here for what
 
 import copy
 import logging
-import os
-import shutil
-from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
 
 import torch
@@ -17,7 +14,9 @@ from nmt.backends.accelerator import Accelerator, follow
 from nmt.backends.cpu.accelerator import cpu_accelerator
 from nmt.backends.cpu.matmuls import PackedMatmuls
 from nmt.backends.cpu.stepper import CpuStepper
+from nmt.backends.cpu.weights import processor_has_bf16
 from nmt.backends.fingerprints import change_in, change_to
+from nmt.backends.triton_needs import triton_obstacle
 from nmt.config.schema import SpeedConfig
 from nmt.errors import UsageError
 from nmt.model.cells import Cell
@@ -27,7 +26,7 @@ from nmt.search.steppers import FusedSearch, NetworkStepper, Stepper
 
 log = logging.getLogger(__name__)
 
-AMPERE = (8, 0)  # the first GPUs with bf16, and the oldest that Triton supports
+AMPERE = (8, 0)  # the first GPUs with bf16
 PLAIN_SEARCH = ("nmt.search.beam", "nmt.search.rules", "nmt.search.hypotheses")
 
 Activity = Literal["Training", "Validating", "Translating"]
@@ -65,7 +64,7 @@ def choose(
         graphs = False
         slower.append(f"no CUDA graphs (the changed code needs the host: {cause})")
 
-    obstacle = triton_obstacle(device) if on_gpu else None
+    obstacle = triton_obstacle(device) if on_gpu and speed.fused else None
     if speed.fused:
         kind, title = _accelerator_for(on_gpu, obstacle)
         accelerator = kind(network, dtype, changes)
@@ -97,24 +96,13 @@ def choose(
     return Backend(description, graphs, stepper, fused_search)
 
 
-def triton_obstacle(device: torch.device) -> str | None:
-    """Why Triton kernels cannot run on this GPU, if they cannot."""
-    if find_spec("triton") is None:
-        return "Triton is not installed"
-    if torch.cuda.get_device_capability(device) < AMPERE:
-        return "this GPU is too old for Triton"
-    if not any(map(shutil.which, [os.environ.get("CC", "gcc"), "clang"])):
-        return "Triton needs a C compiler, and there is none"
-    return None
-
-
 def choose_precision(device: torch.device, speed: SpeedConfig) -> tuple[torch.dtype, str]:
     if device.type != "cpu":
         native, owner = torch.cuda.get_device_capability(device) >= AMPERE, "GPU"
         if speed.precision == "bf16" and not native:
             raise UsageError("speed.precision is bf16, which this GPU lacks; use auto or fp32")
     else:
-        native, owner = torch.cpu._is_avx512_bf16_supported(), "processor"
+        native, owner = processor_has_bf16(), "processor"
     if speed.precision == "bf16" or (speed.precision == "auto" and native):
         return torch.bfloat16, "bf16"
     return torch.float32, "fp32" if speed.precision == "fp32" else f"fp32 (this {owner} has no bf16)"

@@ -4,7 +4,7 @@ from importlib import import_module
 
 import torch
 
-from nmt.backends.choose import triton_obstacle
+from nmt.backends.triton_needs import triton_obstacle
 from nmt.devices import current
 
 
@@ -16,11 +16,7 @@ def open_device(device: torch.device) -> None:
 
 
 def start_triton(device: torch.device) -> None:
-    """Before it compiles or even looks up a kernel, Triton loads its driver and hashes its own compiler."""
+    """Before its first kernel, which the question launches, Triton loads its driver and hashes itself."""
     if not triton_obstacle(device):
         for name in ("accelerator", "search"):
             import_module(f"nmt.backends.triton.{name}")
-        from nmt.backends.triton.common import idle
-
-        with current(device):
-            idle.warmup(torch.float32, grid=(1,))

@@ -4,6 +4,8 @@ Autograd would cast each weight, build its gradient, cast that back and add it u
 low-precision shadow, and add straight into `weight.grad`.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -63,15 +65,20 @@ class Weights:
             self.add_matmul(total[direction], dy[direction], x[direction])
 
     def defer_gradient(self, weight: Tensor, dy: Tensor, x: Tensor) -> None:
-        """As `add_gradient`, but all of a time loop's steps become one large matmul in `finish`."""
+        """As `add_gradient`, but all of a time loop's steps become one large matmul at the end."""
         self._deferred.setdefault(weight, []).append((dy, x))
 
-    @torch.no_grad()
-    def finish(self) -> None:
-        """Completes every gradient. Call it after each backward pass."""
-        while self._deferred:
-            weight, steps = self._deferred.popitem()
-            self.add_gradient(weight, *(torch.cat(side, -2) for side in zip(*steps, strict=True)))
+    @contextmanager
+    def finishing(self) -> Iterator[None]:
+        """Completes every gradient after a backward pass. One that ran out of memory leaves nothing."""
+        try:
+            yield
+            with torch.no_grad():
+                while self._deferred:
+                    weight, steps = self._deferred.popitem()
+                    self.add_gradient(weight, *(torch.cat(side, -2) for side in zip(*steps, strict=True)))
+        finally:
+            self._deferred.clear()
 
 
 class ShadowMatmul(torch.autograd.Function):

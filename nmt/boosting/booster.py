@@ -7,7 +7,6 @@ after a stop is the same as starting.
 import errno
 import logging
 import os
-import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,10 +25,10 @@ from nmt.data.manifests import digest
 from nmt.data.vocabulary import own_vocabulary
 from nmt.devices import device_name
 from nmt.errors import RunError, Stopped, UsageError
+from nmt.extras import require_extra
 from nmt.model.card import read_card
 from nmt.run.boost_record import ORIGINAL, BoostRecord, StageResult, read_boost_record, write_boost_record
 from nmt.run.folder import RunFolder
-from nmt.run.metrics import require_tensorboard
 from nmt.training.api import train_until
 from nmt.training.signals import Interrupted, StopRequest
 
@@ -59,8 +58,7 @@ def boost(request: Request) -> BoostRecord:
                 booster = Booster(request, stop)
             return booster.run()
     except (Interrupted, Stopped):
-        number = stop.signal_number
-        raise Stopped(number, f"Stopped by {signal.Signals(number).name}; the same command goes on") from None
+        raise Stopped(stop.signal_number, stop.message) from None
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -182,7 +180,7 @@ def _student_recipe(name: str) -> Settings:
     if config.training.init:
         read_card(config.training.init)
     if config.training.tensorboard:
-        require_tensorboard()
+        require_extra("training.tensorboard", "tensorboard")
     if config.data.train or config.data.synthetic:
         log.info(f"The student takes its settings from {name}, but not that recipe's data")
     return recipe

@@ -10,10 +10,11 @@ from nmt.boosting.original import Original
 from nmt.data.formats.sides import Pair
 from nmt.data.formats.tables import tsv_header, tsv_row
 from nmt.errors import UsageError
-from nmt.files import PARTIAL_SUFFIX, replacing
+from nmt.files import PARTIAL_SUFFIX, rename, replacing
 from nmt.model.card import BOOST_RECORD_NAME, read_card
 from nmt.run.boost_record import ORIGINAL
 from nmt.run.folder import try_lock
+from nmt.stopping import cleaning_up
 
 
 class BoostFolder:
@@ -59,12 +60,13 @@ class BoostFolder:
         run, partial = original.folder, self.path / f".{ORIGINAL}{PARTIAL_SUFFIX}"
         files = [run.config, run.metrics, run.log, original.checkpoint.path]
         files += [*run.best.iterdir(), *run.data.glob("*")]
-        for file in filter(Path.is_file, files):
-            copy = partial / file.relative_to(run.path)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            with file.open("rb") as source, replacing(copy) as target:
-                shutil.copyfileobj(source, target)
-        partial.rename(self.path / ORIGINAL)
+        with cleaning_up(lambda: shutil.rmtree(partial, ignore_errors=True)):
+            for file in filter(Path.is_file, files):
+                copy = partial / file.relative_to(run.path)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                with file.open("rb") as source, replacing(copy) as target:
+                    shutil.copyfileobj(source, target)
+            rename(partial, self.path / ORIGINAL)
 
     def table(self, name: str) -> Path:
         return self.text / f"{name}.tsv"

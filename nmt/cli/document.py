@@ -3,7 +3,6 @@
 import argparse
 import logging
 import re
-import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from nmt.cli import streams
 from nmt.documents.formats import MAX_DOCUMENT, SUFFIXES, format_for, translate_document
 from nmt.documents.job import DocumentJob
 from nmt.errors import UsageError
-from nmt.files import replacing
+from nmt.files import keep_mode, replacing
 from nmt.translate.options import TranslateOptions, flag, resolve_options
 
 log = logging.getLogger(__name__)
@@ -113,8 +112,7 @@ def _write(name: str, content: bytes) -> None:
             stream.write(content)
     else:
         with replacing(target := streams.writable_target(Path(name))) as file:
-            if target.exists():
-                shutil.copymode(target, file.name)
+            keep_mode(target, file.name)
             file.write(content)
 
 

@@ -2,10 +2,9 @@
 
 import argparse
 import logging
-from importlib.util import find_spec
 from pathlib import Path
 
-from nmt.errors import UsageError
+from nmt.extras import require_extra
 
 SUMMARY = "Export a model to ONNX, with a script that needs no torch."
 EXAMPLE = """\
@@ -27,8 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.export.destination import refuse_taken
     from nmt.model.folder import StoredModel
 
-    if not (find_spec("onnx") and find_spec("onnxruntime")):
-        raise UsageError("nmt export needs the `export` extra: pip install 'nmt[export]'")
+    require_extra("nmt export", "export")
     model = StoredModel(arguments.model)
     refuse_taken(arguments.output)  # before torch is imported
 

@@ -1,23 +1,21 @@
 """The `nmt` command: picks a subcommand, and turns what it raises into a message and an exit status."""
 
 import argparse
-import atexit
-import gc
+import errno
 import io
 import logging
 import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn
-
-from tqdm import tqdm
 
 from nmt import __version__
 from nmt.cli.repeated_flags import StoreAndWarn
 from nmt.errors import RunError, Stopped, UsageError
+from nmt.terminal import AboveProgressBars
 
 # Each is a module of this package with SUMMARY, EXAMPLE, add_arguments(parser) and run(arguments).
 COMMANDS = (
@@ -33,6 +31,7 @@ COMMANDS = (
     "report",
     "inspect",
     "recipes",
+    "doctor",
 )
 
 DESCRIPTION = "Train recurrent translation models, translate with them, and score the result."
@@ -43,31 +42,6 @@ nmt train --help"""
 
 BROKEN_PIPE_STATUS = 141  # 128 + SIGPIPE, a signal that Windows lacks
 BAD_PATH_ERRORS = (FileExistsError, FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
-
-# By default the collector walks all of torch's objects again and again, while they are being imported.
-OBJECTS_BETWEEN_COLLECTIONS = 150_000
-# A thread that feeds a GPU may wait this long for the interpreter's lock after each call. The default: 5 ms.
-SWITCH_SECONDS = 0.0005
-
-
-def run_process() -> int:
-    """`main` in a process that is there for nothing else, and so may be tuned, and end at once."""
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    sys.setswitchinterval(SWITCH_SECONDS)
-    statuses: list[int] = []
-    atexit.register(_leave, statuses)  # it runs after all threads have ended, and after later handlers
-    statuses.append(main())
-    return statuses[0]
-
-
-def _leave(statuses: list[int]) -> None:
-    """Python would free torch's objects one by one, which takes longer than a short command."""
-    if statuses:
-        logging.shutdown()
-        for stream in (sys.stdout, sys.stderr):
-            with suppress(OSError):  # `main` has reported it
-                stream.flush()
-        os._exit(statuses[0])
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -81,9 +55,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             status = _run(sys.argv[1:] if argv is None else list(argv))
             sys.stdout.flush()
         return status
-    except BrokenPipeError:
-        _discard_stdout()
-        return BROKEN_PIPE_STATUS
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except Stopped as stop:
@@ -94,6 +65,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except RunError as error:
         return _fail(str(error), 1)
     except OSError as error:
+        if _is_closed_pipe(error):
+            _discard_stdout()
+            return BROKEN_PIPE_STATUS
         message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
         return _fail(message, 2 if isinstance(error, BAD_PATH_ERRORS) else 1)
 
@@ -149,19 +123,10 @@ def _overview_parser(words: list[str]) -> argparse.ArgumentParser:
     return parser
 
 
-class _AboveProgressBars(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        try:
-            tqdm.write(prefix + self.format(record), file=sys.stderr)
-        except OSError:  # a terminal that has gone away must not end a run
-            self.handleError(record)
-
-
 @contextmanager
 def _logging_to_stderr() -> Iterator[None]:
     logger = logging.getLogger("nmt")
-    handler, level = _AboveProgressBars(logging.INFO), logger.level
+    handler, level = AboveProgressBars(logging.INFO), logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
@@ -175,6 +140,11 @@ def _write_utf8() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or on_windows
 
 
 def _discard_stdout() -> None:

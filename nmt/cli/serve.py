@@ -5,7 +5,6 @@ import logging
 import os
 import re
 import signal
-from importlib.util import find_spec
 from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +12,8 @@ from typing import TYPE_CHECKING
 from nmt.cli.streams import use_threads
 from nmt.config.schema import DataConfig
 from nmt.errors import Stopped, UsageError
+from nmt.extras import require_extra
+from nmt.stopping import holding_work, stop_signals
 from nmt.text.lines import read_lines
 
 if TYPE_CHECKING:
@@ -29,7 +30,6 @@ curl localhost:5000/translate -d source=de -d target=en --data-urlencode "q=Ein 
 nmt serve runs/de-en runs/en-de --glossary de:en=terms.tsv"""
 
 KEY_VARIABLE = "NMT_API_KEY"
-EXTRA_MODULES = ("httptools", "lxml", "markdown_it", "python_multipart", "starlette", "uvicorn")
 BATCH_SENTENCES = {"cpu": 32, "cuda": 512}
 FOR_PAIR = re.compile(r"([\w@-]+):([\w@-]+)=(.+)")
 ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+")
@@ -70,8 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not all(map(find_spec, EXTRA_MODULES)):
-        raise UsageError("nmt serve needs the `serve` extra: pip install 'nmt[serve]'")
+    require_extra("nmt serve", "serve")
     from nmt.serve.connections import listen, new_server
     from nmt.serve.limits import ServerLimits
     from nmt.serve.service import Service
@@ -93,13 +92,14 @@ def run(arguments: argparse.Namespace) -> None:
             signals.append(number)
             server.should_exit = True
 
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in stop_signals():
             signal.signal(number, note)
         served = ", ".join(f"{pair.source} to {pair.target}" for pair in pairs)
         log.info(f"Serving {served} at http://{f'[{address}]' if ':' in address else address}:{port}")
         _log_no_text(arguments.access_log)
         try:
-            server.run([listener])
+            with holding_work():
+                server.run([listener])
         finally:
             service.close()
     if signals:

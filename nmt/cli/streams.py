@@ -3,7 +3,6 @@
 import argparse
 import io
 import os
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from tqdm import tqdm
 
 from nmt.config.schema import DataConfig, SpeedConfig
 from nmt.errors import UsageError
-from nmt.files import replacing
+from nmt.files import keep_mode, replacing
 from nmt.text.lines import COMPRESSED, decode_lines, read_lines
 from nmt.threads import set_cpu_threads
 
@@ -103,15 +102,15 @@ def _replacing_text(path: Path) -> Iterator[io.TextIOWrapper]:
     """Packs the text as the suffix says, writes through a link, and keeps the old file's permissions."""
     target = writable_target(path)
     with replacing(target) as file:
-        if target.exists():
-            shutil.copymode(target, file.name)
+        keep_mode(target, file.name)
         pack = COMPRESSED.get(path.suffix.lower())
         if pack:
             with pack(file, "wt", encoding="utf-8", newline="\n") as stream:
                 yield stream
         else:
-            with open(file.fileno(), "w", encoding="utf-8", newline="\n", closefd=False) as stream:
-                yield stream
+            stream = io.TextIOWrapper(file, encoding="utf-8", newline="\n")
+            yield stream
+            stream.detach()
 
 
 def is_stream(name: str) -> bool:

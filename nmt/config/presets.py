@@ -19,6 +19,7 @@ class Preset(NamedTuple):
     steps: int  # the run ends at this or at `epochs`, whichever comes first
 
 
+NARROWEST_IN_BF16 = 128
 PRESETS = {
     "cuda": [
         Preset(8_000, 2_000, 256, 1, 0.4, 2.5, 1024, 4e-3, 200, 0.998, 100, 10_000),
@@ -45,6 +46,11 @@ WORD_PRESETS = {
         Preset(inf, 4_000, 192, 1, 0.1, 0.0, 1536, 6e-3, 200, 0.998, 15, 10_000),
     ],
 }
+
+
+def precision_for(width: int) -> str:
+    """A narrow model's matmuls are too small to repay the conversions to bf16, and its copies."""
+    return "auto" if width >= NARROWEST_IN_BF16 else "fp32"
 
 
 def choose_settings(pairs: int, device_type: str, for_words: bool = False) -> dict[str, dict[str, object]]:

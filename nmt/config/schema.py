@@ -227,7 +227,8 @@ class SpeedConfig(Section):
     """How the arithmetic is done. Any choice gives the same model, within rounding."""
 
     precision: Literal["auto", "bf16", "fp32"] = Field(
-        default="auto", description="Of matrix operands; `auto` is bf16 where the device has it."
+        default="auto",
+        description="Of matrix operands; `auto` is bf16 where the device has it. Under 128 wide, fp32.",
     )
     fused: bool = Field(default=True, description="Use the fast time loops, loss and optimiser.")
     graphs: bool = Field(default=True, description="Replay updates as CUDA graphs on a GPU.")

@@ -18,7 +18,7 @@ from nmt.data.survey import SURVEY_FILE, Example, Findings, Survey
 from nmt.data.vocabulary import learn_vocabulary, own_vocabulary, vocabulary_of
 from nmt.data.word_table import FORMAT, WordTable
 from nmt.data.word_table_learning import learn_word_table
-from nmt.files import PARTIAL_SUFFIX, sha256_of, write_file
+from nmt.files import PARTIAL_SUFFIX, remove_if_free, sha256_of, write_file
 from nmt.text.profile import TextProfile
 from nmt.text.subwords import Vocabulary
 
@@ -67,7 +67,7 @@ def prepare(
     asked_size = None if vocabulary else vocab.size
     with _undone_on_error(folder):
         for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):  # of a killed run, and possibly huge
-            leftover.unlink()
+            remove_if_free(leftover)
         vocabulary = vocabulary or _learned_vocabulary(found, vocab, folder)
         arrays = _encoded_corpora(found, vocabulary, folder, by_word=asked_size is not None)
         train = []

@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple, Self
 
 import numpy as np
 
+from nmt.data.mapping import mapped
 from nmt.files import replacing
 
 OFFSET_TYPE = np.dtype("<i8")
@@ -65,11 +66,7 @@ def array_paths(stem: Path) -> tuple[Path, Path]:
 
 def map_sentences(stem: Path, vocabulary_size: int) -> Sentences:
     tokens, offsets = array_paths(stem)
-    # Plain views: indexing an np.memmap goes through Python.
-    return Sentences(
-        np.asarray(np.memmap(tokens, token_type(vocabulary_size), "r")),
-        np.asarray(np.memmap(offsets, OFFSET_TYPE, "r")),
-    )
+    return Sentences(mapped(tokens, token_type(vocabulary_size)), mapped(offsets, OFFSET_TYPE))
 
 
 @dataclass

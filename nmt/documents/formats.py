@@ -6,6 +6,7 @@ from types import ModuleType
 
 from nmt.documents.job import DocumentJob
 from nmt.errors import UsageError
+from nmt.extras import needs_extra
 
 MAX_DOCUMENT = 200_000_000  # bytes
 
@@ -31,7 +32,7 @@ def format_for(name: str) -> ModuleType:
     try:
         return import_module(f"nmt.documents.{module}")
     except ImportError:
-        raise UsageError(f"{name} needs the `documents` extra: pip install 'nmt[documents]'") from None
+        raise UsageError(needs_extra(name, "documents")) from None
 
 
 def translate_document(content: bytes, job: DocumentJob) -> bytes:

@@ -4,10 +4,12 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from nmt.errors import UsageError
-from nmt.files import PARTIAL_SUFFIX, sync_folder
+from nmt.files import PARTIAL_SUFFIX, keep_mode, rename, sync_folder
+from nmt.stopping import cleaning_up
 
 
 def refuse_taken(folder: Path) -> None:
@@ -31,17 +33,15 @@ def new_folder(folder: Path) -> Iterator[Path]:
     refuse_taken(folder)
     target.parent.mkdir(parents=True, exist_ok=True)
     staged = target.with_name(f".{target.name[:40]}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
-    try:
-        staged.mkdir()
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(folder)) from error
-    try:
+    with cleaning_up(partial(shutil.rmtree, staged, ignore_errors=True)):
+        try:
+            staged.mkdir()
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(folder)) from error
         yield staged
         refuse_taken(folder)
+        keep_mode(target, staged)
         with suppress(FileNotFoundError):
-            shutil.copymode(target, staged)
             target.rmdir()  # neither this nor the rename can remove a file
-        staged.rename(target)
+        rename(staged, target)
         sync_folder(target.parent)
-    finally:
-        shutil.rmtree(staged, ignore_errors=True)

@@ -21,7 +21,7 @@ from pydantic import ValidationError
 
 from nmt.data.word_table import WordTable
 from nmt.errors import RunError, UsageError, damaged
-from nmt.files import PARTIAL_SUFFIX, sync_folder, write_file
+from nmt.files import PARTIAL_SUFFIX, remove_if_free, rename, sync_folder, write_file
 from nmt.model.card import CARD_NAME, ModelCard, find_model, read_card, write_card
 from nmt.text.profile import TextProfile, guess_profile
 from nmt.text.subwords import Subwords, Vocabulary
@@ -161,14 +161,14 @@ def settle(folder: Path, card: ModelCard) -> None:
     for name, checksum in card.checksums.items():
         staged = _staged(folder, name, checksum)
         if staged.exists():
-            staged.replace(folder / name)
+            rename(staged, folder / name)
     sync_folder(folder)
     for path in list(folder.glob(".*")):
         ours = path.name.lstrip(".").startswith(
             (CARD_NAME, WEIGHTS_NAME, SUBWORDS_NAME, TARGET_SUBWORDS_NAME, *NOTES)
         )
         if ours and path.suffix in (STAGED_SUFFIX, PARTIAL_SUFFIX):
-            path.unlink()
+            remove_if_free(path)
 
 
 def new_network(card: ModelCard, vocabulary: Vocabulary) -> "Network":

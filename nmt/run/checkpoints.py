@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from nmt.config.schema import Config, Section
 from nmt.config.upgrade import RELEASE_1, Baseline, upgraded
 from nmt.errors import UsageError
-from nmt.files import replacing
+from nmt.files import remove_if_free, replacing
 from nmt.model.card import FORMAT_VERSION, ModelCard, check_format, made_by_newer
 from nmt.run.folder import RunFolder
 from nmt.run.snapshots import snapshot
@@ -116,7 +116,7 @@ def write_checkpoint(folder: RunFolder, step: int, content: memoryview, keep: in
         file.seek(header.index(CHECKSUM_KEY) + len(CHECKSUM_KEY))
         file.write(checksum.result().hexdigest().encode())
     for path in folder.checkpoint_files()[:-keep]:
-        path.unlink()
+        remove_if_free(path)
 
 
 def _read(path: Path) -> Checkpoint:

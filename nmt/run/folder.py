@@ -13,7 +13,7 @@ from nmt.config.recipes import recipe_text
 from nmt.config.schema import Config
 from nmt.data.summary import SUMMARY_FILE
 from nmt.errors import UsageError
-from nmt.files import PARTIAL_SUFFIX, write_file
+from nmt.files import PARTIAL_SUFFIX, UNSUPPORTED, remove_if_free, write_file
 from nmt.model.card import BEST_NAME, BOOST_RECORD_NAME, CARD_NAME
 
 CHECKPOINT_NAME = re.compile(r"step-\d+\.safetensors")
@@ -81,6 +81,8 @@ class RunFolder:
                 yield
             except UsageError:
                 if not self._has_begun:
+                    if sys.platform == "win32":  # which removes no open file
+                        lock.close()
                     _remove(new_entries, new_folders)
                 raise
 
@@ -92,7 +94,7 @@ class RunFolder:
             *self.checkpoints.glob(f".step-*{PARTIAL_SUFFIX}"),
             *self.path.glob(f".{self.config.name}.*{PARTIAL_SUFFIX}"),
         ]:
-            partial.unlink()
+            remove_if_free(partial)
         write_file(self.config, (CONFIG_HEADER + recipe_text(config)).encode())
 
 
@@ -109,7 +111,7 @@ def try_lock(descriptor: int) -> bool:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
         # Some cluster file systems have no locks, which is no reason not to train.
-        return error.errno in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+        return error.errno in (errno.ENOLCK, *UNSUPPORTED)
     return True
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from nmt.terminal import AboveProgressBars, in_notebook
+
 
 class RunLog(logging.Handler):
     """Copies the package's log to `train.log`. Lines wait in memory until the run is accepted."""
@@ -23,7 +25,8 @@ class RunLog(logging.Handler):
         logger.setLevel(logging.ERROR if quiet else min(logger.getEffectiveLevel(), logging.INFO))
         logger.addHandler(self)
         # With any handler attached, Python no longer prints warnings for a caller that has set up none.
-        fallback = logging.lastResort if not logging.root.handlers and logger.handlers == [self] else None
+        shown = AboveProgressBars(logging.INFO) if in_notebook() else logging.lastResort
+        fallback = shown if not logging.root.handlers and logger.handlers == [self] else None
         if fallback:
             logger.addHandler(fallback)
         try:

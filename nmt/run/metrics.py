@@ -1,16 +1,15 @@
 """A run's `metrics.jsonl`, and its copy for TensorBoard."""
 
-import importlib.util
 import json
 import math
-import os
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError, field_serializer, field_validator
 
-from nmt.errors import UsageError, damaged
+from nmt.errors import damaged
+from nmt.files import sync
 
 PLOTTED = {
     "train": ("loss", "learning_rate", "gradient_norm", "tokens_per_second", "skipped"),
@@ -91,7 +90,7 @@ class MetricsWriter:
                     self._events.add_scalar(f"{row.kind}/{name}", value, row.step)
 
     def sync(self) -> None:
-        os.fsync(self._file.fileno())
+        sync(self._file.fileno())
 
     def close(self) -> None:
         self._file.close()
@@ -111,11 +110,3 @@ def read_rows(path: Path, start: int = 0) -> list[MetricsRow]:
             if line.endswith(b"\n"):
                 raise damaged(f"{path}, line {number}", error) from error
     return rows
-
-
-def require_tensorboard() -> None:
-    if importlib.util.find_spec("tensorboard") is None:
-        raise UsageError(
-            "training.tensorboard needs the `tensorboard` extra; "
-            "in nmt's source folder, run: pip install '.[tensorboard]'"
-        )

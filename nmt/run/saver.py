@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, cast
 
 from nmt.errors import UsageError
+from nmt.files import rename
 from nmt.model.card import CARD_NAME, read_card, write_card
 from nmt.run.checkpoints import Checkpoint, CheckpointHeader, serialize, write_checkpoint
 from nmt.run.folder import RunFolder
@@ -48,7 +49,7 @@ class Saver:
         """Renames the checkpoints that `latest_checkpoint` passed over, so that they never count as kept."""
         files = self._folder.checkpoint_files()
         for path in files[files.index(latest.path) + 1 :]:
-            path.replace(path.with_suffix(".damaged"))
+            rename(path, path.with_suffix(".damaged"))
 
     def save_model(self, weights: dict[str, "Tensor"], scores: Scores) -> None:
         """Waits for no disk. A model still in the queue gives way, unless a checkpoint follows it."""

@@ -1,9 +1,9 @@
 """Everything that is said of one system's translations: scores, their certainty, and where they are weak."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from nmt.errors import UsageError
 from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES
 from nmt.scoring.bootstrap import interval_radius, paired_p_value, resampled_scores, resampled_signature
 from nmt.scoring.metrics import Measurement, References, Scorer
+from nmt.text.lines import checked_lines
 
 BAND_STARTS = (0, 10, 20, 30, 40, 60)  # reference lengths, in BLEU's tokens
 FEWEST_LINES_TO_RESAMPLE = 30
@@ -51,8 +52,8 @@ class Evaluation:
 
 
 def evaluate(
-    hypotheses: Sequence[str],
-    references: Sequence[str] | Sequence[Sequence[str]],
+    hypotheses: Iterable[str],
+    references: Iterable[str] | Iterable[Iterable[str]],
     *,
     lang: str | None = None,
     tokenize: str | None = None,
@@ -71,8 +72,7 @@ def evaluate(
     """
     if not metrics or not set(metrics) <= set(METRIC_TITLES):
         raise UsageError(f"metrics must be a list of names among {', '.join(METRIC_TITLES)}, not {metrics!r}")
-    if not isinstance(references, str) and references and isinstance(references[0], str):
-        references = [cast(Sequence[str], references)]
+    hypotheses, references = _listed(hypotheses, "the hypotheses"), _listed_references(references)
     scorer = Scorer(lang, tokenize, lowercase)
     needed = {"bleu", *metrics, *(["chrf"] if worst > 0 else [])}
     # Last first: TER and SER are the ones that may refuse the text.
@@ -95,11 +95,25 @@ def evaluate(
         by_length=_length_bands(measured["bleu"], [scorer.token_count(line) for line in first_references]),
         worst=_weakest(measured["chrf"], hypotheses, first_references, worst) if worst > 0 else [],
         _resamples=resamples,
-        _references=[list(lines) for lines in references],
+        _references=references,
     )
     if baseline:
         scores.update({name: _tested_against(baseline, evaluation, name) for name in metrics})
     return evaluation
+
+
+def _listed(lines: Any, what: str) -> list[str]:
+    if isinstance(lines, str) or not isinstance(lines, Iterable):
+        raise UsageError("hypotheses must be a list of lines, and references a list of such lists")
+    return list(checked_lines(lines, what, surrogates=True))  # they do a score no harm
+
+
+def _listed_references(references: Any) -> list[list[str]]:
+    if isinstance(references, Iterable) and not isinstance(references, str):
+        references = list(references)
+        if references and isinstance(references[0], Iterable) and not isinstance(references[0], str | bytes):
+            return [_listed(lines, f"reference {number}") for number, lines in enumerate(references, 1)]
+    return [_listed(references, "the references")]
 
 
 def _result(measurement: Measurement, resamples: np.ndarray | None) -> MetricResult:

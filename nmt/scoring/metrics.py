@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -136,10 +137,21 @@ def _build_bleu(tokenize: str, lowercase: bool) -> BLEU:
         return BLEU(tokenize=tokenize, lowercase=lowercase, force=True)
     except RuntimeError as error:
         if not tokenize.endswith("-mecab"):
-            raise
+            raise _unfit_model(tokenize, error) from error
         raise UsageError(
             f"BLEU's {tokenize} tokeniser is not installed: run `pip install 'sacrebleu[{tokenize[:2]}]'`, "
             "or choose the tokeniser `char`"
         ) from error
     except OSError as error:
-        raise UsageError(f"BLEU's {tokenize} tokeniser could not fetch its model: {error}") from error
+        raise _unfit_model(tokenize, error) from error
+
+
+def _unfit_model(tokenize: str, error: Exception) -> UsageError:
+    """sacreBLEU downloads a SentencePiece model once, and trusts whatever a cut download has left."""
+    from sacrebleu.tokenizers.tokenizer_spm import SPM_MODELS
+    from sacrebleu.utils import SACREBLEU_DIR
+
+    name = SPM_MODELS.get(tokenize, {}).get("url", "").rpartition("/")[2]
+    if (path := Path(SACREBLEU_DIR, "models", name)).is_file():
+        return UsageError(f"BLEU's {tokenize} tokeniser has a damaged model; delete {path}, to fetch it anew")
+    return UsageError(f"BLEU's {tokenize} tokeniser could not fetch its model: {error}")

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from nmt.config.schema import MAX_PIECES
 from nmt.data.batches import pad
+from nmt.devices import slots_that_fit
 from nmt.model.network import Network
 from nmt.search.batching import batches
 from nmt.search.hypotheses import PairScore
@@ -41,7 +42,8 @@ def score_pairs(
     device = networks[0].output_table.device
     lengths = [max(len(source), len(target)) + 1 for source, target in zip(sources, targets, strict=True)]
     totals = np.zeros(len(owners))
-    for batch in batches(lengths, len(owners), SLOTS[device.type]):
+    slots = slots_that_fit(SLOTS[device.type], networks[0].config.width, device)
+    for batch in batches(lengths, len(owners), slots):
         source_ids, target_ids = (
             torch.from_numpy(pad([side[index] for index in batch])).to(device) for side in (sources, targets)
         )

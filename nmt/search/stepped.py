@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt.devices import current
+from nmt.devices import current, slots_that_fit
 from nmt.model.network import Network
 from nmt.search.batching import BUDGETS, batches
 from nmt.search.beam import Chooser, Likeliest, search
@@ -36,6 +36,7 @@ class SteppedSearch:
         self._networks, self._device = networks, networks[0].output_table.device
         self._fused, self._target, self._fast = fused, target, fast
         self._budget = BUDGETS[self._device.type]
+        self._slots = slots_that_fit(self._budget.slots, networks[0].config.width, self._device)
         self._stepper = steppers[0] if len(steppers) == 1 else EnsembleStepper(steppers)
         self._lock = threading.Lock()  # steppers and graphs hold one batch's state
 
@@ -93,7 +94,7 @@ class SteppedSearch:
     def _batches(self, tasks: Sequence[SearchTask], rows_each: int) -> Iterator[list[int]]:
         rows = min(self._budget.rows, self._budget.logits // len(self._target))
         lengths = [len(task.source) + 1 for task in tasks]
-        return batches(lengths, rows // rows_each, self._budget.slots // rows_each)
+        return batches(lengths, rows // rows_each, self._slots // rows_each)
 
     @cached_property
     def _inside_word(self) -> Tensor:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import signal
 import socket
 from functools import partial
 from http import HTTPStatus
@@ -21,7 +22,8 @@ from nmt.serve.service import Service
 
 BACKLOG = 2048
 KEEP_ALIVE_SECONDS = 30
-LAST_REQUESTS_SECONDS = 300  # after a signal
+LAST_REQUESTS_SECONDS = 300  # after SIGTERM
+INTERRUPTED_SECONDS = 3  # after Ctrl-C, when somebody is waiting
 LINGER_SECONDS = 1  # a connection that is closed while its client still sends loses the answer
 UPGRADE = re.compile(rb"\r\nupgrade:[^\r\n]*", re.IGNORECASE)
 
@@ -114,6 +116,8 @@ class LimitedConnection(HttpToolsProtocol):
 class StoppableServer(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """After a second Ctrl-C, Python would still wait for threads and connections. Nothing is on disk."""
+        if sig != signal.SIGTERM:
+            self.config.timeout_graceful_shutdown = INTERRUPTED_SECONDS
         super().handle_exit(sig, frame)
         if self.force_exit:
             os._exit(128 + sig)

@@ -10,7 +10,7 @@ import gzip
 import lzma
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -24,6 +24,7 @@ READ_SIZE = 1 << 16  # bytes; below MAX_LINE, so only a line that spans reads ca
 MAX_TEXT_RATIO = 1100  # of unpacked to packed bytes, above all that gzip can reach
 FREE_TEXT = 10_000_000  # bytes more that any file may unpack to
 COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _ACTS_ON_TERMINAL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -97,6 +98,18 @@ def read_text(path: InputFile, encoding: str) -> str:
                     f"{path} is longer than the limit of {MAX_WHOLE:,} characters for its format; split it"
                 )
     return "".join(parts).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def checked_lines(lines: Iterable[str], what: str, first: int = 1, surrogates: bool = False) -> Iterator[str]:
+    """A caller's lines, among which a data frame's empty cell may be None or NaN."""
+    for number, line in enumerate(lines, first):
+        if not isinstance(line, str):
+            raise UsageError(f"{what}, line {number}: {line!r:.40} is {type(line).__name__}, not text")
+        if not (surrogates or line.isascii()) and (half := _SURROGATE.search(line)):
+            raise UsageError(
+                f"{what}, line {number}: {half[0]!a} is no character; the text was decoded wrongly"
+            )
+        yield line
 
 
 def escaped(text: str) -> str:

@@ -3,20 +3,18 @@
 import errno
 import gc
 import logging
-import signal
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 from nmt.config.overrides import File, Files, Overrides, read_overrides
 from nmt.config.schema import Config
 from nmt.data.prepare import prepare
 from nmt.errors import RunError, Stopped
+from nmt.extras import require_extra
+from nmt.files import scratch_folder
 from nmt.run.folder import RunFolder
 from nmt.run.log import RunLog
-from nmt.run.metrics import require_tensorboard
 from nmt.run.result import TrainingResult, read_result
 from nmt.scoring.metrics import Scorer
 from nmt.training.corpus_check import checking_corpora
@@ -59,8 +57,7 @@ def train(
         with stop.listening():
             return train_until(stop, overrides)
     except Interrupted:
-        number = stop.signal_number
-        raise Stopped(number, f"Stopped by {signal.Signals(number).name}; the same command goes on") from None
+        raise Stopped(stop.signal_number, stop.message) from None
 
 
 def train_until(stop: StopRequest, overrides: Overrides, check_corpora: bool = True) -> TrainingResult:
@@ -78,8 +75,8 @@ def dry_run(overrides: Overrides) -> Config:
     folder.check()
     setup = builder.build(folder)
     _check_needs(setup)
-    with tempfile.TemporaryDirectory(prefix="nmt-") as scratch, checking_corpora(setup.found):
-        prepare(setup.found, setup.config.vocab, Path(scratch, "data"), setup.vocabulary(), setup.replay())
+    with scratch_folder() as scratch, checking_corpora(setup.found):
+        prepare(setup.found, setup.config.vocab, scratch / "data", setup.vocabulary(), setup.replay())
     if setup.checkpoint:
         log.info("%s holds this run, at step %s", folder.path, f"{setup.state.now.step:,}")
     return setup.config
@@ -137,7 +134,7 @@ def _check_needs(setup: Setup) -> Scorer:
     """Whatever the run will need later must fail now, before the long work."""
     config = setup.config
     if config.training.tensorboard:
-        require_tensorboard()
+        require_extra("training.tensorboard", "tensorboard")
     if config.device.startswith("cuda"):
         from nmt.devices import resolve_device
 

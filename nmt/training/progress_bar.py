@@ -1,12 +1,12 @@
-"""ProgressBar on stderr: one bar on a terminal, plain lines elsewhere."""
+"""Progress on stderr: one bar in a terminal or a notebook, plain lines elsewhere."""
 
 import logging
-import sys
 
 from tqdm import tqdm
 
 from nmt.run.log import RunLog
 from nmt.run.state import Elapsed
+from nmt.terminal import can_redraw
 from nmt.training.schedule import duration
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ class ProgressBar:
         self._drawn = start.seconds
         self._figures = ""
         self._bar = None
-        if sys.stderr is not None and sys.stderr.isatty():
+        if can_redraw():
             layout = "{percentage:3.0f}%|{bar}| {desc}"
             self._bar = tqdm(total=1.0, initial=min(start_share, 1.0), bar_format=layout, dynamic_ncols=True)
 

@@ -122,6 +122,8 @@ class SetupBuilder:
             log.info("The recipe holds more than `data:`, so the rest are defaults, not chosen for the data")
         if parent:
             settings = self._with_shape(settings, parent.model.card)
+        width = settings.only("model.width", "model.heads").config().model.width
+        text.defaults["speed.precision"] = presets.precision_for(width)
         config, found = text.beneath(settings).config(), self._survey(settings)
         self._warn_of_unused(config, found)
         if parent:

@@ -3,10 +3,12 @@
 import _thread
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from traceback import walk_stack
 from types import FrameType
+
+from nmt.stopping import leave_unless_held, stop_signals
 
 RETRY_SECONDS = 0.01
 
@@ -20,15 +22,16 @@ class StopRequest:
         self.signal_number = 0  # none yet
         self._interrupts = False
         self._retry: threading.Timer | None = None
+        self._is_delicate: Callable[[], bool] | None = None
+
+    @property
+    def message(self) -> str:
+        return f"Stopped by {signal.Signals(self.signal_number).name}; the same command goes on"
 
     @contextmanager
     def listening(self) -> Iterator[None]:
         """Takes over the signals, and gives them back. Only the main thread can."""
-        numbers = [signal.SIGINT, signal.SIGTERM]
-        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-            numbers.append(signal.SIGHUP)
-        if threading.current_thread() is not threading.main_thread():
-            numbers = []
+        numbers = stop_signals() if threading.current_thread() is threading.main_thread() else []
         previous = {number: signal.signal(number, self._receive) for number in numbers}
         try:
             yield
@@ -39,17 +42,15 @@ class StopRequest:
                 signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     @contextmanager
-    def interrupting(self) -> Iterator[None]:
+    def interrupting(self, but_not_while: Callable[[], bool] | None = None) -> Iterator[None]:
         """Within this block a signal raises `Interrupted`; elsewhere it is only noted."""
-        self._interrupts = True
+        self._is_delicate, self._interrupts = but_not_while, True
         try:
             if self.signal_number:
                 raise Interrupted
             yield
         except Exception as error:
-            if (
-                self.signal_number
-            ):  # work that is cut short, such as a graph's capture, may fail in its own way
+            if self.signal_number:  # work that is cut short may fail in its own way
                 raise Interrupted from error
             raise
         finally:
@@ -57,9 +58,10 @@ class StopRequest:
 
     def _receive(self, number: int, frame: FrameType | None) -> None:
         self.signal_number = self.signal_number or number
+        leave_unless_held(self.signal_number, self.message)
         if not self._interrupts:
             return
-        if frame and _may_hold_the_import_lock(frame):
+        if (frame and _may_hold_the_import_lock(frame)) or (self._is_delicate and self._is_delicate()):
             if self._retry:
                 self._retry.cancel()
             retry = threading.Timer(RETRY_SECONDS, _thread.interrupt_main, [signal.Signals(number)])

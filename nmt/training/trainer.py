@@ -8,14 +8,14 @@ import logging
 import math
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 import torch
 
 from nmt.data.batches import Batch
 from nmt.data.prepare import PreparedData
-from nmt.devices import current, peak_memory, resolve_device
+from nmt.devices import current, peak_memory, resolve_device, warn_of_unused_gpu
 from nmt.errors import RunError, Stopped, UsageError
 from nmt.model.folder import load_model
 from nmt.run.checkpoints import CheckpointHeader
@@ -26,6 +26,7 @@ from nmt.run.saver import Saver
 from nmt.run.state import Elapsed, Scores, Sums
 from nmt.scoring import SCORE_NAMES
 from nmt.scoring.metrics import Scorer
+from nmt.stopping import holding_work
 from nmt.training.forgetting import report_forgetting
 from nmt.training.parts import Parts, build_parts
 from nmt.training.progress_bar import ProgressBar
@@ -70,9 +71,12 @@ class Trainer:
         """Trains to the end and tests, or saves on a signal and raises `Stopped`."""
         with current(self.device), ExitStack() as resources:
             resources.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(self.config.speed.threads or torch.get_num_threads())
+            torch.set_num_threads(
+                self.config.speed.threads or self.workers.threads or torch.get_num_threads()
+            )
             with self.stop.interrupting():
                 parts = self._build(resources)
+            resources.enter_context(holding_work())
             if self.workers.leads:
                 self._begin_writing(parts, resources)
             self._loop(parts.batches)
@@ -87,6 +91,8 @@ class Trainer:
     def _build(self, resources: ExitStack) -> Parts:
         if self.device.type == "cuda":
             torch.cuda.reset_peak_memory_stats()
+        elif self.config.device == "auto":
+            warn_of_unused_gpu()
         parts = build_parts(
             self.setup, self.data, self.scorer, self.folder, self.workers, self.device, resources
         )
@@ -238,7 +244,8 @@ class Trainer:
                 seconds = self._bar.seconds_left(self.state.now, share)
                 log.info("Expected time: about %s more of training, plus validation", duration(seconds))
                 if self.device.type == "cuda" and seconds > REHEARSE_ABOVE:
-                    self._score_average()  # if it does not fit in memory, that must show now, not in hours
+                    with suppress(Interrupted):
+                        self._score_average()  # if it does not fit in memory, that must show now
             self.workers.largest(0)
 
     def _validate(self) -> None:
@@ -284,14 +291,19 @@ class Trainer:
             self.workers.largest(0)
 
     def _score_average(self) -> Validation:
-        """On a CPU it can take minutes, so there a signal interrupts it."""
         self._validator.load_weights(self._updater.averaged_weights(), self.state.now.step)
-        with self.stop.interrupting() if self.device.type == "cpu" else nullcontext():
+        with self._interruptible():
             return self._validator.validate(self.data.valid)
 
     def _score_old(self) -> float | None:
-        with self.stop.interrupting() if self.device.type == "cpu" else nullcontext():
+        with self._interruptible():
             return self._validator.score(self.data.old_valid) if self.data.old_valid else None
+
+    def _interruptible(self) -> AbstractContextManager[None]:
+        """Validation can outlast a scheduler's patience. A broken capture could keep the GPU from saving."""
+        return self.stop.interrupting(
+            torch.cuda.is_current_stream_capturing if self.device.type == "cuda" else None
+        )
 
     def _save(self) -> None:
         with self._off_the_clock():
@@ -313,7 +325,7 @@ class Trainer:
             self._saver.wait()
             self._validator.load_weights(load_model(self.folder.best).network.weights(), best.step)
         try:
-            with self.stop.interrupting():
+            with self._interruptible():
                 row = self._validator.test(self.data.test, now.step) if self.data.test else None
         finally:
             self._saver.wait()

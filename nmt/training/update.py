@@ -14,6 +14,7 @@ from nmt.data.batches import Batch
 from nmt.data.shapes import Shape
 from nmt.model.loss import Objective
 from nmt.model.network import Network
+from nmt.training.fitting import fit, split
 from nmt.training.optimizer import Optimizer, Totals
 
 
@@ -36,29 +37,30 @@ class Updater:
         self._generator = (
             torch.cuda.default_generators[device.index or 0] if on_gpu else torch.default_generator
         )
-        self._graphs = None
+        self._graphs: UpdateGraphs | None = None
+        self.parts = 1  # of a batch
         if on_gpu:
             torch.cuda.set_device(device)
-            if self.backend.graphs:
-                self._graphs = UpdateGraphs(self._backpropagate, self._optimizer, shapes)
-            else:
-                for shape in shapes:
-                    padding = torch.zeros(
-                        shape.source + shape.target, shape.rows, dtype=torch.int64, device=device
-                    )
-                    self._backpropagate(*padding.split([shape.source, shape.target]))
+            self._graphs, self.parts = fit(self._claim_memory, shapes, device)
+
+    def _claim_memory(self, shapes: Sequence[Shape]) -> UpdateGraphs | None:
+        if self.backend.graphs:
+            return UpdateGraphs(self._backpropagate, self._optimizer, shapes)
+        for source, target, rows in shapes:
+            padding = torch.zeros(source + target, rows, dtype=torch.int64, device=self._device)
+            self._backpropagate(*padding.split([source, target]))
+        return None
 
     def update(self, batches: Sequence[Batch], rate: float) -> None:
         """`batches` are those of all workers. Each takes its share."""
         for batch in batches[self._rank :: self._workers]:
             # A batch's dropout depends on nothing but its number: not on the worker, nor on a restart.
             self._generator.manual_seed(self._seed * 0x9E3779B1 + batch.position.batches)
-            if self._graphs:
-                self._graphs.backpropagate(batch.source, batch.target)
-            else:
-                self._backpropagate(
-                    *(torch.from_numpy(ids).to(self._device) for ids in (batch.source, batch.target))
-                )
+            for part in split(batch.source, batch.target, self.parts):
+                if self._graphs:
+                    self._graphs.backpropagate(*part)
+                else:
+                    self._backpropagate(*(torch.from_numpy(ids).to(self._device) for ids in part))
         if self._workers > 1:
             distributed.all_reduce(self._optimizer.sums)
         self._optimizer.rate.fill_(rate)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from nmt.errors import RunError, UsageError
+from nmt.threads import usable_cores
 
 # The first worker may prepare data or validate for hours. A dead one is noticed by its closed socket.
 PATIENCE = timedelta(days=2)
@@ -19,6 +20,7 @@ class Workers:
 
     rank = 0
     count = 1
+    threads: int | None = None  # its share of the cores
 
     @property
     def leads(self) -> bool:
@@ -48,6 +50,7 @@ class _Group(Workers):
 
         from nmt.devices import resolve_device
 
+        neighbours = int(os.environ.get("LOCAL_WORLD_SIZE") or os.environ["WORLD_SIZE"])  # on this machine
         if device_name.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
             raise UsageError(f"several workers cannot share {device_name}; use --device cuda")
         device = resolve_device(device_name)
@@ -56,8 +59,21 @@ class _Group(Workers):
                 device = resolve_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}")
             torch.cuda.set_device(device)
         self._device_name = str(device)
-        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-        self._side_group = distributed.new_group(backend="gloo", timeout=PATIENCE)
+        if not distributed.is_available():
+            raise UsageError("this build of torch cannot run several workers; start nmt without torchrun")
+        has_nccl = device.type == "cuda" and distributed.is_nccl_available()  # Windows has none
+        try:
+            distributed.init_process_group("nccl" if has_nccl else "gloo")
+            self._side_group = distributed.new_group(backend="gloo", timeout=PATIENCE)
+        except (RuntimeError, ValueError) as error:
+            raise RunError(
+                f"the workers could not meet: {str(error).splitlines()[0]}. Check the master's address and "
+                "port, and name a network interface that all can reach in GLOO_SOCKET_IFNAME, such as eth0, "
+                "or lo (lo0 on macOS) on one machine"
+            ) from error
+        # Where OMP_NUM_THREADS was not set, torchrun sets it to 1.
+        if device.type == "cpu" and os.environ.get("OMP_NUM_THREADS", "1") == "1":
+            self.threads = max(usable_cores() // neighbours, 1)
         self.rank, self.count = distributed.get_rank(), distributed.get_world_size()
 
     def largest(self, *values: float) -> tuple[float, ...]:

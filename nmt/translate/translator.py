@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from nmt.backends.choose_search import choose_search
 from nmt.config.schema import SpeedConfig
-from nmt.devices import device_name
+from nmt.devices import device_name, warn_of_unused_gpu
 from nmt.errors import UsageError
+from nmt.gpus import has_nvidia_driver
 from nmt.model.card import BEST_NAME, find_model
 from nmt.model.folder import StoredModel, TrainedModel
 from nmt.search.hypotheses import Hypothesis, PairScore
+from nmt.text.lines import checked_lines
 from nmt.text.profile import TextProfile
 from nmt.translate.glossary import Glossary
 from nmt.translate.jobs import Prepared
@@ -67,6 +69,8 @@ class Translator:
         if not paths:
             raise UsageError("name at least one model")
         chosen = device_name("cpu" if fast and device == "auto" else device)
+        if device == "auto" and chosen == "cpu" and not fast and has_nvidia_driver():
+            warn_of_unused_gpu()
         models = [StoredModel(path) for path in paths]
         vocabularies = [[(side.model_proto, side.tags) for side in model.vocabulary] for model in models]
         for path, vocabulary in zip(paths, vocabularies, strict=True):
@@ -123,7 +127,7 @@ class Translator:
             number += len(window)
             return prepare(window, number - len(window))
 
-        waiting = windows(_lines(lines), self._searcher.budget.lines, len)
+        waiting = windows(_lines(lines, "the input", number), self._searcher.budget.lines, len)
         if self._device != "cpu":
             return chain.from_iterable(overlapped(waiting, numbered, search, finish))
         return chain.from_iterable(finish(window, search(window)) for window in map(numbered, waiting))
@@ -225,14 +229,15 @@ def profile_of(model: TrainedModel, path: Path) -> TextProfile:
     return profile
 
 
-def _lines(lines: Iterable[str]) -> Iterable[str]:
+def _lines(lines: Iterable[str], what: str, first: int = 1) -> Iterable[str]:
     if isinstance(lines, str):
         raise UsageError("expected a list of lines, not one string")
-    return lines
+    return checked_lines(lines, what, first)
 
 
 def _paired(sources: Iterable[str], targets: Iterable[str]) -> Iterator[tuple[str, str]]:
-    for count, (source, target) in enumerate(zip_longest(_lines(sources), _lines(targets))):
+    pairs = zip_longest(_lines(sources, "the sources"), _lines(targets, "the targets"))
+    for count, (source, target) in enumerate(pairs):
         if source is None or target is None:
             short, long = ("sources", "targets") if source is None else ("targets", "sources")
             raise UsageError(f"the {short} end after {count:,} lines, and the {long} go on")

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from nmt.backends import choose as backends
-from nmt.backends.choose import choose, choose_precision, triton_obstacle
+from nmt.backends.choose import choose
 from nmt.backends.cpu.stepper import CpuStepper
 from nmt.config.schema import OptimizerConfig, SpeedConfig
 from nmt.errors import UsageError
@@ -21,26 +21,6 @@ def test_loading_weights_refreshes_the_low_precision_copies():
     assert relative_error(network(SOURCE, TARGET), other(SOURCE, TARGET)) < 0.05
 
 
-def test_an_old_gpu_gets_fp32_without_triton_and_is_told_why(monkeypatch):
-    gpu = torch.device("cuda", 0)
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (7, 5))
-    monkeypatch.setattr(backends, "find_spec", lambda name: True)
-    assert choose_precision(gpu, SpeedConfig()) == (torch.float32, "fp32 (this GPU has no bf16)")
-    assert "too old" in triton_obstacle(gpu)
-    with pytest.raises(UsageError, match=r"speed\.precision"):
-        choose_precision(gpu, SpeedConfig(precision="bf16"))
-    monkeypatch.setattr(backends, "find_spec", lambda name: None)
-    assert triton_obstacle(gpu) == "Triton is not installed"
-
-
-def test_a_gpu_without_a_c_compiler_trains_without_triton(monkeypatch, tmp_path):
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (9, 0))
-    monkeypatch.setattr(backends, "find_spec", lambda name: True)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.delenv("CC", raising=False)
-    assert "C compiler" in triton_obstacle(torch.device("cuda", 0))
-
-
 @pytest.fixture
 def hopper(monkeypatch):
     """The meta device takes the choices of a GPU."""
@@ -48,6 +28,23 @@ def hopper(monkeypatch):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (9, 0))
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda device: "a GPU")
     monkeypatch.setattr(backends, "triton_obstacle", lambda device: None)
+
+
+def test_a_t4_takes_the_fused_paths_in_fp32(hopper, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (7, 5))
+    said = "fused Triton kernels, fp32 (this GPU has no bf16), CUDA graphs"
+    assert choose("Training", new_network().to("meta"), SpeedConfig()).description == said
+    assert choose("Translating", new_network().to("meta"), SpeedConfig(graphs=False)).fused_search
+    with pytest.raises(UsageError, match=r"speed\.precision"):
+        choose("Training", new_network().to("meta"), SpeedConfig(precision="bf16"))
+
+
+@pytest.mark.parametrize("activity", ["Training", "Translating"])
+def test_a_gpu_without_triton_takes_plain_steps_and_the_log_says_why(hopper, monkeypatch, caplog, activity):
+    monkeypatch.setattr(backends, "triton_obstacle", lambda device: "install this")
+    with caplog.at_level("INFO"):
+        assert not choose(activity, new_network().to("meta"), SpeedConfig()).fused_search
+    assert "unfused time loops (install this)" in caplog.text
 
 
 class Quiet(Attention):

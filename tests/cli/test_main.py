@@ -120,6 +120,8 @@ def test_only_the_commands_own_process_ends_early_and_it_loses_no_output(entry, 
     program = f"""
 import atexit, os, sys, threading
 import nmt.cli.main as cli
+from nmt.cli.main import main
+from nmt.cli.process import run_process
 
 class Large:
     def __del__(self, write=os.write):
@@ -131,7 +133,7 @@ def command(words):
     return 3
 
 cli._run, large = command, Large()
-sys.exit(cli.{entry}())
+sys.exit({entry}())
 """
     done = python("-c", program, stdout=subprocess.PIPE)
     assert (done.returncode, done.stdout.split()) == (3, [b"thread", b"handler"])

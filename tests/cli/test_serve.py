@@ -81,7 +81,7 @@ def test_an_empty_key_a_taken_port_and_a_missing_extra_are_named(start, monkeypa
     monkeypatch.setenv(serve.KEY_VARIABLE, "")
     assert "NMT_API_KEY must hold one key" in start(MODEL)[1]
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert "pip install 'nmt[serve]'" in start(MODEL)[1]
+    assert 'pip install "nmt[serve]"' in start(MODEL)[1]
 
 
 def test_an_open_server_without_a_key_draws_a_warning(start, monkeypatch):

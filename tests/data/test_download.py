@@ -17,8 +17,12 @@ SHA256 = hashlib.sha256(CONTENT).hexdigest()
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        if "once" in self.path and len(self.server.requests) > 1:
+            self.path = "/whole"
         if "missing" in self.path:
             self.send_error(404)
+        elif "busy" in self.path:
+            self.send_error(503)
         elif "silent" not in self.path:
             self.send_response(200)
             self.send_header("Content-Length", str(len(CONTENT)))
@@ -32,6 +36,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr("nmt.data.download.RETRY_SECONDS", (0, 0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
@@ -52,7 +57,7 @@ def test_a_wrong_checksum_is_refused_and_nothing_is_kept(server, tmp_path):
     assert not any(path.is_file() for path in tmp_path.rglob("*"))
 
 
-@pytest.mark.parametrize("fault", ["missing", "silent", "cut"])
+@pytest.mark.parametrize("fault", ["missing", "silent", "cut", "busy"])
 def test_a_failed_download_says_where_to_put_the_file_which_is_then_used(server, fault):
     download = Download(url=f"{server.url}/{fault}.gz", sha256=SHA256)
     with pytest.raises(UsageError, match="cannot download") as error:
@@ -61,7 +66,18 @@ def test_a_failed_download_says_where_to_put_the_file_which_is_then_used(server,
     assert str(error.value).endswith(f"put it at {path}")
     path.write_bytes(CONTENT)
     assert fetch(download) == path
-    assert len(server.requests) == 1
+    assert len(server.requests) == (1 if fault == "missing" else 3)
+
+
+@pytest.mark.parametrize("fault", ["silent", "cut", "busy"])
+def test_a_fault_that_passes_is_tried_again(server, fault):
+    assert fetch(Download(url=f"{server.url}/{fault}-once.gz", sha256=SHA256)).read_bytes() == CONTENT
+    assert len(server.requests) == 2
+
+
+def test_an_address_is_sent_as_a_browser_sends_it(server):
+    fetch(Download(url=f"{server.url}/Über uns%2B/a.gz?x=é&y=1", sha256=SHA256))
+    assert server.requests == ["/%C3%9Cber%20uns%2B/a.gz?x=%C3%A9&y=1"]
 
 
 def test_a_damaged_file_in_the_cache_is_fetched_again(server, caplog):

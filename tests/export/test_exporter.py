@@ -159,7 +159,7 @@ def test_an_empty_folder_is_filled_unless_it_is_the_current_one(export, tmp_path
 @pytest.mark.parametrize("module", ["onnx", "onnxruntime"])
 def test_a_missing_extra_is_named(export, tmp_path, monkeypatch, module):
     monkeypatch.setitem(sys.modules, module, None)
-    assert_failed(export(), tmp_path, "pip install 'nmt[export]'", 2)
+    assert_failed(export(), tmp_path, 'pip install "nmt[export]"', 2)
 
 
 def test_a_model_that_is_too_large_or_has_diverged_is_refused(

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -95,3 +96,22 @@ def test_the_worst_lines_come_first_and_a_rightly_blank_one_is_not_among_them():
     worst = nmt.evaluate(hypotheses, references, metrics=["ter"], worst=2).worst
     assert [(sentence.line, sentence.hypothesis) for sentence in worst] == [(3, "xyz"), (4, "the cot")]
     assert worst[1].chrf == CHRF().sentence_score("the cot", ["the cat"]).score
+
+
+def test_generators_and_arrays_score_as_lists_do():
+    lines, references = ["a b c d e", "f g h i"], ["a b c d x", "f g h i"]
+    expected = nmt.evaluate(lines, references, worst=1)
+    assert nmt.evaluate(iter(lines), iter(references), worst=1) == expected
+    assert nmt.evaluate(iter(lines), iter([iter(references)]), worst=1) == expected
+    assert nmt.evaluate(np.array(lines), np.array(references), worst=1) == expected
+
+
+@pytest.mark.parametrize("value", [None, float("nan"), b"a"])
+def test_a_line_that_is_not_text_is_named(value):
+    for arguments, place in [
+        ((["a", value], ["a", "b"]), "the hypotheses, line 2"),
+        ((["a", "b"], [value, "b"]), "the references, line 1"),
+        ((["a", "b"], [["a", "b"], ["a", value]]), "reference 2, line 2"),
+    ]:
+        with pytest.raises(ValueError, match=f"{place}: .* is {type(value).__name__}, not text"):
+            nmt.evaluate(*arguments)

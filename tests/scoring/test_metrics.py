@@ -93,3 +93,15 @@ def test_lowercase_reaches_bleu_and_chrf():
 def test_ter_refuses_a_line_past_its_limit():
     with pytest.raises(UsageError, match=f"line 2 has {TER_MAX_WORDS + 1} words"):
         Scorer().measure("ter", ["a", "b"], [["a", "b " * (TER_MAX_WORDS + 1)]])
+
+
+@pytest.mark.parametrize("content", [b"", b"\n\x0e\n\x05<un"])
+def test_a_tokenisers_model_that_a_cut_download_left_is_named(tmp_path, monkeypatch, content):
+    for module in ("utils", "tokenizers.tokenizer_spm"):
+        monkeypatch.setattr(f"sacrebleu.{module}.SACREBLEU_DIR", str(tmp_path))
+    model = tmp_path / "models/sacrebleu_tokenizer_spm.model"
+    model.parent.mkdir()
+    model.write_bytes(content)
+    with pytest.raises(UsageError) as raised:
+        Scorer(tokenize="flores101")
+    assert f"delete {model}" in str(raised.value)

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 
@@ -214,3 +215,19 @@ def test_fine_tuning_refuses_a_flag_that_changes_the_shape(tiny, unbroken, capsy
     assert tiny.train("--init", unbroken, f"vocab.model={unbroken}/best/subwords.model") == 2
     assert "its own vocabulary" in capsys.readouterr().err
     assert not tiny.run.exists()
+
+
+def test_a_narrow_model_trains_in_fp32_but_a_run_from_before_that_rule_keeps_bf16(tiny, monkeypatch):
+    def precisions(run):
+        return re.findall(r"Training on the CPU: .*(bf16|fp32)", (run / "train.log").read_text())
+
+    monkeypatch.setattr("nmt.backends.choose.processor_has_bf16", lambda: True)
+    assert (
+        tiny.train("--steps", 1) == tiny.train("--steps", 1, "model.width=128", out=tiny.folder / "wide") == 0
+    )
+    with monkeypatch.context() as earlier:
+        earlier.setattr("nmt.config.presets.NARROWEST_IN_BF16", 0)
+        assert tiny.train("--steps", 1, out=tiny.folder / "old") == tiny.train("--steps", 2) == 0
+    assert tiny.train("--steps", 2, out=tiny.folder / "old") == 0
+    found = [precisions(tiny.folder / name) for name in ("run", "wide", "old")]
+    assert found == [["fp32", "fp32"], ["bf16"], ["bf16", "bf16"]]

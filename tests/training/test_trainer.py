@@ -232,7 +232,7 @@ def test_missing_tensorboard_is_named_with_its_install_command(tiny, monkeypatch
         importlib.util, "find_spec", lambda name: None if name == "tensorboard" else find_spec(name)
     )
     assert tiny.train("training.tensorboard=true") == 2
-    assert "pip install '.[tensorboard]'" in capsys.readouterr().err
+    assert 'pip install "nmt[tensorboard]"' in capsys.readouterr().err
     assert not tiny.run.exists()
 
 

@@ -6,7 +6,10 @@ import sys
 import numpy as np
 import pytest
 import torch
+import torch.distributed as distributed
 
+from nmt.errors import RunError
+from nmt.training import workers
 from tests.training.helpers import (
     Tiny,
     assert_same_run,
@@ -54,8 +57,8 @@ def test_two_workers_equal_one_that_accumulates(tiny, pair):
 
 def test_targets_of_one_and_nine_tokens_give_the_same_update_on_two_workers(tmp_path):
     port = free_port()
-    workers = [start_process(share_an_update, rank, port, tmp_path) for rank in (0, 1)]
-    assert [exit_status(worker) for worker in workers] == [0, 0]
+    processes = [start_process(share_an_update, rank, port, tmp_path) for rank in (0, 1)]
+    assert list(map(exit_status, processes)) == [0, 0]
     whole = squared_gradient([slice(0, 2)], accumulation=1).numpy()
     for rank in (0, 1):
         assert np.linalg.norm(np.load(tmp_path / f"{rank}.npy") - whole) < 1e-4 * np.linalg.norm(whole)
@@ -118,3 +121,44 @@ def test_torchrun_trains_as_the_workers_do(tiny, pair):
     )
     assert done.returncode == 0, done.stderr.decode()
     assert_same_run(tiny.run, pair.run)
+
+
+@pytest.fixture
+def lone_worker(monkeypatch):
+    """The variables that torchrun sets."""
+    variables = {"RANK": 0, "WORLD_SIZE": 1, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+    for name, value in (variables | LOOPBACK).items():
+        monkeypatch.setenv(name, str(value))
+    yield
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems' gloo has other transports")
+def test_an_interface_that_gloo_cannot_bind_names_the_variable(lone_worker, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "none0")
+    with pytest.raises(RunError, match="none0.*GLOO_SOCKET_IFNAME"):
+        workers._Group("cpu")
+
+
+@pytest.mark.parametrize(("variable", "threads"), [("1", 4), ("3", None)])
+def test_cpu_workers_share_the_cores_unless_the_user_chose(lone_worker, monkeypatch, variable, threads):
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "4")
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    monkeypatch.setattr(workers, "usable_cores", lambda: 18)
+    assert workers._Group("cpu").threads == threads
+
+
+def test_gpu_workers_take_gloo_where_there_is_no_nccl(lone_worker, monkeypatch):
+    monkeypatch.setattr("nmt.devices.device_name", lambda name: "cuda:0")
+    monkeypatch.setattr(torch.cuda, "set_device", lambda device: None)
+    monkeypatch.setattr(distributed, "is_nccl_available", lambda: False)
+    assert workers._Group("cuda").device_name("cuda") == "cuda:0" and distributed.get_backend() == "gloo"
+
+
+@pytest.mark.gpu
+def test_one_worker_sums_on_its_gpu_and_decides_beside_it(lone_worker, device):
+    group, sums = workers._Group("cuda"), torch.ones(3, device=device)
+    distributed.all_reduce(sums)
+    assert sums.tolist() == [1, 1, 1] and group.largest(2.5) == (2.5,)
+    assert distributed.get_backend() == ("nccl" if distributed.is_nccl_available() else "gloo")

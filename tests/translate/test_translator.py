@@ -251,3 +251,13 @@ def test_a_term_comes_out_each_time_that_it_goes_in_however_many_there_are():
     (found,) = best(translator, ["hund rot " * 20], glossary={"hund": "Q"}, beam=1, max_ratio=0)
     assert found.text.count("Q") >= 20
     assert found.pieces.count("</s>") == 2
+
+
+@pytest.mark.parametrize("value", [None, float("nan"), b"eins", "ei\udcffns"], ids=ascii)
+def test_a_line_that_is_not_text_is_named(unbroken, value):
+    translator = Translator.load(unbroken)
+    for raw in (False, True):
+        with pytest.raises(ValueError, match="the input, line 12: "):
+            translator.translate(iter(["eins", value]), raw=raw, first_line=11)
+    with pytest.raises(ValueError, match="the targets, line 2: "):
+        list(translator.score(["eins", "zwei"], ["one", value]))

@@ -19,9 +19,13 @@ def beats_torch(library: Library, dtype: torch.dtype) -> bool:
     return dtype == torch.float32 or (library.instruction_set == "avx512vnni" and multiplies_bf16(library))
 
 
+def processor_has_bf16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def multiplies_bf16(library: Library) -> bool:
     """The library for VNNI does it with an instruction that some of its processors lack."""
-    return library.instruction_set != "avx512vnni" or torch.cpu._is_avx512_bf16_supported()
+    return library.instruction_set != "avx512vnni" or processor_has_bf16()
 
 
 class Panels(NamedTuple):

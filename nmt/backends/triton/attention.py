@@ -6,7 +6,7 @@ import triton.language as tl
 from torch import Tensor
 
 from nmt.backends.time_loops import AttentionLoop, TimeLoop
-from nmt.backends.triton.common import empty_fp32, load, quick_tanh, sum_parts
+from nmt.backends.triton.common import FUSING, empty_fp32, load, quick_tanh, sum_parts
 from nmt.backends.weights import gradient_of
 from nmt.model.attention import Attention
 
@@ -154,6 +154,7 @@ class FusedAttentionLoop(AttentionLoop):
             "ADDITIVE": attention.vector is not None,
             "BLOCK": block,
             "num_warps": max(block // WARP_COLUMNS, 1),
+            **FUSING,
         }
         self.inputs = (
             self.queries,

@@ -6,6 +6,8 @@ Row b·K + k is slot k of sentence b. A slot whose total is minus infinity is em
 import triton
 import triton.language as tl
 
+from nmt.backends.triton.common import only_if
+
 NOTHING = tl.constexpr(float("-inf"))
 
 
@@ -26,8 +28,8 @@ def screen_tiles(
         tl.store(MASSES + at, tl.sum(tl.exp(x - peak)))
 
         step = tl.load(STEPS + row // K)
-        free = (piece > EOS) & (step < tl.load(CAPS + row // K))
-        x = tl.where(free | ((piece == EOS) & (step > 0)), x, NOTHING)
+        free = only_if(step < tl.load(CAPS + row // K), piece > EOS)
+        x = tl.where(free | only_if(step > 0, piece == EOS), x, NOTHING)
         for rank in range(K):
             value = tl.max(x)
             best = tl.min(tl.where(x == value, piece, V))

@@ -6,14 +6,16 @@ import torch
 import triton
 import triton.language as tl
 from torch import Tensor
+from triton.language.target_info import is_cuda
 
 EPSILON = tl.constexpr(1e-5)  # layer norm's, as in torch
+FUSING = {"enable_fp_fusion": True}  # for every launch: not every Triton fuses a multiply-add unasked
 
 
 def row_options(width: int) -> dict[str, Any]:
     """Launch options for a kernel with one program for each row of `width` columns."""
     block = triton.next_power_of_2(width)
-    return {"H": width, "BLOCK": block, "num_warps": min(max(block // 128, 1), 16)}
+    return {"H": width, "BLOCK": block, "num_warps": min(max(block // 128, 1), 16), **FUSING}
 
 
 def empty_fp32(like: Tensor, *shape: int) -> Tensor:
@@ -32,14 +34,20 @@ def load(pointers: tl.tensor, mask: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
+def only_if(condition: tl.tensor, mask: tl.tensor) -> tl.tensor:
+    """`condition & mask`, which the interpreter of Triton 3.9 refuses where the condition is a scalar."""
+    return tl.where(condition, mask, False)
+
+
+@triton.jit
 def tanh(x: tl.tensor) -> tl.tensor:
     return 2 * tl.sigmoid(2 * x) - 1
 
 
 @triton.jit
 def quick_tanh(x: tl.tensor, DATA: tl.tensor) -> tl.tensor:
-    """Where DATA is bf16, the chip's own one-instruction tanh is finer than the data."""
-    if DATA.dtype.element_ty == tl.bfloat16:
+    """Where DATA is bf16, NVIDIA's one-instruction tanh is finer than the data."""
+    if DATA.dtype.element_ty == tl.bfloat16 and is_cuda():
         return tl.inline_asm_elementwise("tanh.approx.f32 $0, $1;", "=f,f", [x], tl.float32, True, 1)
     else:
         return tanh(x)

@@ -7,7 +7,7 @@ its output straight into the next one's input, and the last entry is what the ou
 import triton
 import triton.language as tl
 
-from nmt.backends.triton.common import EPSILON, affine, load, moments, quick_tanh, tanh
+from nmt.backends.triton.common import EPSILON, affine, load, moments, only_if, quick_tanh, tanh
 from nmt.backends.triton.embedding import sinusoid
 from nmt.backends.triton.lstm import gate_moments, load_gates
 
@@ -38,7 +38,7 @@ def emit(
     row: tl.tensor, j: tl.tensor, H: tl.constexpr,
 ) -> None:  # fmt: skip
     tl.store(OUTPUT + row * H + j, h, j < H)
-    below = load(INPUT + row * 3 * H + j, (j < H) & (residual != 0))
+    below = load(INPUT + row * 3 * H + j, only_if(residual != 0, j < H))
     tl.store(NEXT_INPUT + row * 3 * H + j, h + below, j < H)
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from nmt.backends.triton.attention import TILE_KEYS, WARP_COLUMNS
 from nmt.backends.triton.beam_step import merge_beams, screen_tiles
-from nmt.backends.triton.common import row_options
+from nmt.backends.triton.common import FUSING, row_options
 from nmt.backends.triton.decoder_step import attend_step, continue_rows, gru_gates, lstm_step, tanh_step
 from nmt.model.cells import GruCell, LstmCell, RnnCell
 from nmt.model.cells.base import Cell
@@ -38,9 +38,9 @@ class StepWeights:
     def refresh(self) -> None:
         """Follows the network's weights, in place."""
         cells, query, output, table = self._arranged()
-        torch._foreach_copy_(
-            [*self.cells, self.query, self.output, self.table], [*cells, query, output, table]
-        )
+        held = *self.cells, self.query, self.output, self.table
+        for old, new in zip(held, (*cells, query, output, table), strict=True):
+            old.copy_(new)
 
     def _arranged(self) -> tuple[list[Tensor], Tensor, Tensor, Tensor]:
         decoder, table = self.network.decoder, self.network.output_table
@@ -180,11 +180,11 @@ class FixedSearch:
             queries, self._keys, self._values, self._lengths, attention.vector, attention.coverage,
             self._coverage, self._totals, self._parents, self._steps, self._layer_inputs,
             shape.sentences, shape.beam, shape.source, LAYERS=config.decoder_layers, H=config.width,
-            N=config.heads, BLOCK=block, TILE=TILE_KEYS, num_warps=max(block // WARP_COLUMNS, 1),
+            N=config.heads, BLOCK=block, TILE=TILE_KEYS, num_warps=max(block // WARP_COLUMNS, 1), **FUSING,
         )  # fmt: skip
 
     def _choose(self, logits: Tensor) -> None:
-        sizes = {"EOS": EOS, "K": self.shape.beam, "TILES": self._tiles}
+        sizes = {"EOS": EOS, "K": self.shape.beam, "TILES": self._tiles, **FUSING}
         screen_tiles[self._rows, self._tiles](
             logits, self._totals, self._steps, self._caps, *self._screened,
             STRIDE=logits.shape[1], V=self._pieces, TILE=LOGITS_TILE, **sizes,

@@ -13,6 +13,7 @@ from nmt.backends.triton.common import (
     locate,
     moments,
     norm_backward,
+    only_if,
     row_options,
     sum_both,
     tanh,
@@ -40,7 +41,7 @@ def gru_gates_forward(
     """Turns OUTPUT from [h, context] into [r∘h, context], and records that in RESETS."""
     here, row, before, _, _ = locate(LENGTHS, step, T, B, D)
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
-    inside, past = j < H, (j < H) & (has_past != 0)
+    inside, past = j < H, only_if(has_past != 0, j < H)
     r = load(Z + row * 3 * H + j, inside) + load(RECURRENT + here * 2 * H + j, past)
     u = load(Z + row * 3 * H + H + j, inside) + load(RECURRENT + here * 2 * H + H + j, past)
     tl.store(Z + row * 3 * H + j, r, inside)
@@ -71,7 +72,7 @@ def gru_output_forward(
 ) -> None:  # fmt: skip
     here, row, before, after, live = locate(LENGTHS, step, T, B, D)
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
-    inside, past = j < H, (j < H) & (has_past != 0)
+    inside, past = j < H, only_if(has_past != 0, j < H)
     c = load(Z + row * 3 * H + 2 * H + j, inside) + load(RECURRENT + here * H + j, past)
     tl.store(Z + row * 3 * H + 2 * H + j, c, inside)
     if NORM:
@@ -101,12 +102,12 @@ def gru_output_backward(
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
     inside = j < H
     dh = load(DOUTPUTS + row * R + j, inside) + load(DOUTPUT + here * R + j, inside)
-    dh = tl.where(live, dh + load(DCELL_STATE + here * H + j, inside & (step < T - 1)), 0.0)
+    dh = tl.where(live, dh + load(DCELL_STATE + here * H + j, only_if(step < T - 1, inside)), 0.0)
     u = renormalise(Z + row * 3 * H + H + j, MOMENTS + row * 4, inside, NORM)
     u = tl.sigmoid(affine(u, GAIN, BIAS, d * 2 * H + H + j, inside, NORM))
     normed = renormalise(Z + row * 3 * H + 2 * H + j, MOMENTS + row * 4 + 2, inside, NORM)
     c = tanh(affine(normed, CANDIDATE_GAIN, CANDIDATE_BIAS, d * H + j, inside, NORM))
-    h_before = load(CELL_STATES + before * H + j, inside & (has_past != 0))
+    h_before = load(CELL_STATES + before * H + j, only_if(has_past != 0, inside))
     dc = dh * (1 - u) * (1 - c * c)
     tl.store(DCELL_STATE + here * H + j, dh * u, inside)
     tl.store(DNORMED + row * 3 * H + H + j, dh * (h_before - c) * u * (1 - u), inside)
@@ -128,7 +129,7 @@ def gru_gates_backward(
     """DOUTPUT comes in as the gradient of [r∘h, context], and leaves as its share of [h, context]'s."""
     here, row, before, _, _ = locate(LENGTHS, step, T, B, D)
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
-    inside, past, at = j < H, (j < H) & (has_past != 0), d * 2 * H + j
+    inside, past, at = j < H, only_if(has_past != 0, j < H), d * 2 * H + j
     zr = renormalise(Z + row * 3 * H + j, MOMENTS + row * 4, inside, NORM)
     r = tl.sigmoid(affine(zr, GAIN, BIAS, at, inside, NORM))
     dreset = load(DOUTPUT + here * R + j, past)

@@ -4,7 +4,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from nmt.backends.triton.common import empty_fp32
+from nmt.backends.triton.common import FUSING, empty_fp32
 
 LARGEST_TILE = 4096
 
@@ -82,6 +82,6 @@ def replace_by_gradient(logits: Tensor, gold: Tensor, smoothing: float, rdrop: f
     tile = min(max(triton.next_power_of_2(pieces), 256), LARGEST_TILE)
     cross_entropy[(len(losses),)](
         logits, gold, losses, logits.stride(0), float(smoothing), float(rdrop),
-        V=pieces, TILE=tile, PAIRED=bool(rdrop), PAD=padding, num_warps=4,
+        V=pieces, TILE=tile, PAIRED=bool(rdrop), PAD=padding, num_warps=4, **FUSING,
     )  # fmt: skip
     return losses.sum()

@@ -12,6 +12,7 @@ from nmt.backends.triton.common import (
     locate,
     moments,
     norm_backward,
+    only_if,
     quick_sigmoid,
     quick_tanh,
     row_options,
@@ -71,8 +72,8 @@ def lstm_forward(
         gi, gf, go, gu = load_gates(GAIN + d * 4 * H + j, inside, H)
         state_gain, state_bias = load(STATE_GAIN + d * H + j, inside), load(STATE_BIAS + d * H + j, inside)
     i, f, o, u = load_gates(Z + row * 4 * H + j, inside, H)
-    ri, rf, ro, ru = load_gates(RECURRENT + here * 4 * H + j, inside & (has_past != 0), H)
-    c = load(CELL_STATES + before * H + j, inside & (step > 0))
+    ri, rf, ro, ru = load_gates(RECURRENT + here * 4 * H + j, only_if(has_past != 0, inside), H)
+    c = load(CELL_STATES + before * H + j, only_if(step > 0, inside))
     i, f, o, u = i + ri, f + rf, o + ro, u + ru
     store_gates(Z + row * 4 * H + j, i, f, o, u, inside, H)
     if NORM:
@@ -82,7 +83,7 @@ def lstm_forward(
         i, f = (i - mean) * scale * gi, (f - mean) * scale * gf
         o, u = (o - mean) * scale * go, (u - mean) * scale * gu
     c = quick_sigmoid(f + bf, Z) * c + quick_sigmoid(i + bi, Z) * quick_tanh(u + bu, Z)
-    c = tl.where(inside & live, c, 0.0)
+    c = tl.where(only_if(live, inside), c, 0.0)
     tl.store(CELL_STATES + after * H + j, c, inside)
     if NORM:
         mean, scale = moments(c, inside, H)
@@ -111,7 +112,7 @@ def lstm_backward(
     inside, at = j < H, d * 4 * H + j
     zi, zf, zo, zu = load_gates(Z + row * 4 * H + j, inside, H)
     c = load(CELL_STATES + after * H + j, inside)
-    c_before = load(CELL_STATES + before * H + j, inside & (step > 0))
+    c_before = load(CELL_STATES + before * H + j, only_if(step > 0, inside))
     i, f, o, u = zi, zf, zo, zu
     if NORM:
         gi, gf, go, gu = load_gates(GAIN + at, inside, H)
@@ -127,7 +128,7 @@ def lstm_backward(
     by_gate = here + 3 * d * B  # its first row in a (D, 4, B) scratch
     dh = load(DOUTPUTS + row * R + j, inside) + sum_parts(DOUTPUT + by_gate * R + j, B * R, inside, 4)
     dh = tl.where(live, dh, 0.0)
-    dc = tl.where(live, load(DCELL_STATE + here * H + j, inside & (step < T - 1)), 0.0)
+    dc = tl.where(live, load(DCELL_STATE + here * H + j, only_if(step < T - 1, inside)), 0.0)
     dread = dh * o * (1 - squashed * squashed)
     if NORM:
         tl.store(DNORMED + row * 5 * H + 4 * H + j, dread, inside)

@@ -8,7 +8,7 @@ import triton.language as tl
 from torch import Tensor
 
 from nmt.backends.time_loops import Affine
-from nmt.backends.triton.common import affine, empty_fp32, load, moments, norm_backward, row_options
+from nmt.backends.triton.common import FUSING, affine, empty_fp32, load, moments, norm_backward, row_options
 from nmt.backends.weights import gradient_of
 
 SUMMED_ROWS, SUMMED_COLUMNS = 64, 256  # by one warp, so that no sum crosses warps
@@ -72,7 +72,7 @@ def add_affine_gradients(norm: Affine, x: Tensor, dy: Tensor, row_moments: Tenso
     strides = (tensor.stride(-2) for tensor in (x, dy, row_moments))
     sum_affine_gradients[grid](
         x, dy, row_moments, dgain, dbias, rows, size, *strides,
-        NORM=norm.gain is not None, ROWS=SUMMED_ROWS, COLUMNS=SUMMED_COLUMNS, num_warps=1,
+        NORM=norm.gain is not None, ROWS=SUMMED_ROWS, COLUMNS=SUMMED_COLUMNS, num_warps=1, **FUSING,
     )  # fmt: skip
 
 

@@ -6,6 +6,8 @@ import torch
 import triton
 import triton.language as tl
 
+from nmt.backends.triton.common import FUSING
+
 TILE = 1024
 
 
@@ -73,6 +75,6 @@ def fused_step(optimizer: Any, shadow: torch.Tensor | None, totals: torch.Tensor
         shadow, *norm, optimizer.rate, optimizer.applied, size, optimizer.decayed, optimizer.scale,
         config.clip_norm or unlimited, config.clip_value or unlimited, config.rho, config.momentum,
         config.weight_decay, 1 - config.average, optimizer.epsilon, ADAM=config.name == "adam", TILE=TILE,
-        num_warps=8,
+        num_warps=8, **FUSING,
     )  # fmt: skip
-    add_to_totals[(1,)](totals, *norm, optimizer.scale, num_warps=1)
+    add_to_totals[(1,)](totals, *norm, optimizer.scale, num_warps=1, **FUSING)

@@ -9,6 +9,7 @@ import torch
 from nmt.backends.graphs import capture
 from nmt.backends.triton.fixed_search import FixedSearch, SearchShape, StepWeights
 from nmt.data.batches import pad
+from nmt.devices import slots_that_fit
 from nmt.model.network import Network
 from nmt.search.hypotheses import Hypothesis, SearchTask, checked, length_cap
 from nmt.search.options import SearchOptions
@@ -40,6 +41,7 @@ class GpuSearch:
     def __init__(self, network: Network, graphs: bool) -> None:
         self.weights = StepWeights(network)
         self._graphs = graphs
+        self._slots = slots_that_fit(MAX_SLOTS, network.config.width, network.output_table.device)
         self._shapes: dict[SearchShape, Captured] = {}
         if graphs:
             self._stream = torch.cuda.Stream(network.output_table.device)
@@ -66,18 +68,9 @@ class GpuSearch:
                     found[index] = hypotheses
 
         for batch, shape in self._batches(tasks, options):
-            search, begin, advance = self._captured(shape)
-            sources = [tasks[index].source for index in batch]
-            _fill(search, sources, options)
-            begin()
-            replays = len(sources[0]) // STEPS_PER_REPLAY + 1  # it is seldom worth asking sooner
-            for _ in range(replays):
-                advance()
-            read()
-            while search.rooms.cpu().numpy().any():
-                advance()
-                replays += 1
-            unread.append((batch, search.history[: replays * STEPS_PER_REPLAY].to("cpu", copy=True).numpy()))
+            # No name here may hold a graph: one that died after the next capture would free its workspace.
+            history = _replay(self._captured(shape), [tasks[index].source for index in batch], options, read)
+            unread.append((batch, history))
         read()
         return checked(found)
 
@@ -88,7 +81,7 @@ class GpuSearch:
         order = sorted(range(len(tasks)), key=lengths.__getitem__, reverse=True)
         while order:
             source = max(SHORTEST_SOURCE, 1 << lengths[order[0]].bit_length())
-            most = min(MAX_SLOTS // source, MAX_LOGITS // (options.beam * len(self.weights.table)))
+            most = min(self._slots // source, MAX_LOGITS // (options.beam * len(self.weights.table)))
             sizes = [size for size in BATCH_SIZES if size <= most] or [BATCH_SIZES[0]]
             size = next((size for size in sizes if size >= len(order)), sizes[-1])
             steps = int(length_cap(np.array(source - 1), options.max_ratio)) + 1
@@ -128,6 +121,23 @@ class GpuSearch:
             ]
         torch.cuda.current_stream().wait_stream(self._stream)
         return replays
+
+
+def _replay(
+    captured: Captured, sources: list[list[int]], options: SearchOptions, meanwhile: Callable[[], None]
+) -> np.ndarray:
+    """Returns the search's history."""
+    search, begin, advance = captured
+    _fill(search, sources, options)
+    begin()
+    replays = len(sources[0]) // STEPS_PER_REPLAY + 1  # it is seldom worth asking sooner
+    for _ in range(replays):
+        advance()
+    meanwhile()
+    while search.rooms.cpu().numpy().any():
+        advance()
+        replays += 1
+    return search.history[: replays * STEPS_PER_REPLAY].to("cpu", copy=True).numpy()
 
 
 def _fill(search: FixedSearch, sources: list[list[int]], options: SearchOptions) -> None:

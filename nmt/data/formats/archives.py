@@ -1,5 +1,6 @@
 """zip and tar archives. Members are read as streams, and their paths are only ever names."""
 
+import atexit
 import io
 import lzma
 import os
@@ -16,6 +17,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from nmt.errors import UsageError
+from nmt.files import scratch_folder
 from nmt.text.languages import unpacked_name
 from nmt.text.lines import COMPRESSED, READ_SIZE, InputFile, open_bytes
 
@@ -253,11 +255,13 @@ def _stored(member: InputFile) -> Path:
 
 def _spooled(stream: IO[bytes]) -> Path:
     """A temporary file, under a name of our own, that is removed when the program ends."""
-    with tempfile.NamedTemporaryFile(dir=_spool_folder().name, suffix=".spool", delete=False) as file:
+    with tempfile.NamedTemporaryFile(dir=_spool_folder(), suffix=".spool", delete=False) as file:
         shutil.copyfileobj(stream, file)
     return Path(file.name)
 
 
 @cache
-def _spool_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="nmt-", ignore_cleanup_errors=True)
+def _spool_folder() -> Path:
+    until_exit = ExitStack()
+    atexit.register(until_exit.close)
+    return until_exit.enter_context(scratch_folder())

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from nmt.errors import UsageError
+from nmt.extras import needs_extra
 from nmt.text.lines import InputFile
 
 
@@ -15,6 +16,4 @@ def import_extra(module: str, path: InputFile) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise MissingExtra(
-            f"reading {path} needs the `tables` extra: pip install 'nmt[tables]'. Or save the file as CSV"
-        ) from None
+        raise MissingExtra(needs_extra(f"reading {path}", "tables") + ". Or save the file as CSV") from None

@@ -19,6 +19,7 @@ from nmt.data.formats.rows import TableRow, pick_from_rows, trim
 from nmt.data.formats.set_names import purpose_in_name, why_left
 from nmt.data.formats.sides import Numbered, ParallelText, ReadOptions, Remarks, find_both
 from nmt.errors import UsageError
+from nmt.stopping import cleaning_up
 from nmt.text.lines import MAX_LINE, InputFile
 
 MAX_UNPACKED = 1_000_000_000  # bytes; a workbook is held in memory
@@ -121,17 +122,15 @@ def _events(path: InputFile) -> Generator[list[Any], None, None]:
     packages = Path(library.__file__).parents[1]
     command = [sys.executable, "-I", "-S", workbook_process.__file__, str(stored), str(memory), str(packages)]
     environment = os.environ | {"RUST_BACKTRACE": "0"}  # printing one needs memory too
-    with Popen(command, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL, env=environment) as process:
-        try:
-            for line in takewhile(lambda line: line.endswith(b"\n"), process.stdout or ()):
-                budget.spend(len(line))
-                if (event := json.loads(line))[0] == "error":
-                    error = event[1]
-                else:
-                    yield event
-            process.wait()
-        finally:
-            process.kill()
+    process = Popen(command, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL, env=environment)
+    with process, cleaning_up(process.kill):
+        for line in takewhile(lambda line: line.endswith(b"\n"), process.stdout or ()):
+            budget.spend(len(line))
+            if (event := json.loads(line))[0] == "error":
+                error = event[1]
+            else:
+                yield event
+        process.wait()
     if process.returncode or error == workbook_process.TOO_LARGE:
         raise UsageError(
             f"{path} needs more than the limit of {memory // 10**6:,} MB of memory for its size; "

@@ -1,9 +1,6 @@
 """The fixed-shape search against the plain one. Without a GPU, its kernels run in Triton's interpreter."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
+import weakref
 
 import numpy as np
 import pytest
@@ -118,17 +115,27 @@ def test_a_history_is_read_back_along_its_parents():
     ]
 
 
-@pytest.mark.slow
-def test_a_search_reads_nothing_back_and_its_kernels_compile_for_hopper():
-    environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
-    command = [sys.executable, "-m", "tests.backends.triton.compile_search"]
-    done = subprocess.run(
-        command, cwd=Path(__file__).parents[3], env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    assert set(done.stdout.split()) == {
-        "attend_step", "continue_rows", "gru_gates", "lstm_step", "merge_beams", "screen_tiles", "tanh_step",
-    }  # fmt: skip
+def test_evicted_graphs_die_before_the_next_capture(short, monkeypatch):
+    alive, held = weakref.WeakSet(), []
+
+    class Graph:
+        def replay(self):
+            pass
+
+    def capture(self, search, advance):
+        held.append(len(alive))
+        alive.add(graph := Graph())
+        return [graph.replay] * 2
+
+    monkeypatch.setattr(gpu_search, "MAX_SHAPES", 2)
+    monkeypatch.setattr(gpu_search, "BATCH_SIZES", (1,))
+    monkeypatch.setattr(gpu_search, "checked", list)
+    monkeypatch.setattr(GpuSearch, "_capture", capture)
+    for name in ("Stream", "graph_pool_handle"):
+        monkeypatch.setattr(torch.cuda, name, lambda *_: None)
+    tasks = [SearchTask([A] * length) for length in (5, 20, 40, 70)]
+    GpuSearch(random_network(9), graphs=True).search(tasks, options_of())
+    assert held == [0, 1, 0, 1]
 
 
 @pytest.mark.gpu

@@ -1,0 +1,1 @@
+"""What `nmt doctor` reports."""
