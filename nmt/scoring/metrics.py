@@ -9,6 +9,7 @@ import numpy as np
 from sacrebleu.metrics import BLEU, CHRF, TER
 
 from nmt.errors import UsageError
+from nmt.extras import needs_extra
 from nmt.scoring import WORD_METRICS, word_metrics
 from nmt.text.languages import language_of
 
@@ -138,10 +139,8 @@ def _build_bleu(tokenize: str, lowercase: bool) -> BLEU:
     except RuntimeError as error:
         if not tokenize.endswith("-mecab"):
             raise _unfit_model(tokenize, error) from error
-        raise UsageError(
-            f"BLEU's {tokenize} tokeniser is not installed: run `pip install 'sacrebleu[{tokenize[:2]}]'`, "
-            "or choose the tokeniser `char`"
-        ) from error
+        needed = needs_extra(f"BLEU's {tokenize} tokeniser", tokenize[:2])
+        raise UsageError(f"{needed}. Or choose the tokeniser `char`") from error
     except OSError as error:
         raise _unfit_model(tokenize, error) from error
 
