@@ -32,7 +32,7 @@ def end_on_signals() -> None:
     _owns_process = True
     for number in stop_signals():
         if signal.getsignal(number) != signal.SIG_IGN:  # as Ctrl-C is for a script's background job
-            signal.signal(number, lambda number, _: leave(128 + number))
+            signal.signal(number, lambda number, _: leave(128 + number, ""))
     import socket  # Windows wakes nothing but a socket
 
     heard, told = socket.socketpair()
@@ -56,13 +56,16 @@ def _watch(receive: Callable[[int], bytes]) -> None:
 def leave_unless_held(number: int, message: str) -> None:
     """For a handler that has taken the place of this module's."""
     if _owns_process and not _holders:
-        with suppress(OSError, RuntimeError):
-            print(message, file=sys.stderr)
-        leave(128 + number)
+        leave(128 + number, message)
 
 
-def leave(status: int) -> NoReturn:
+def leave(status: int, message: str | None = None) -> NoReturn:
     _clean_up()
+    with suppress(OSError, RuntimeError, ValueError):
+        if message is not None and os.isatty(2):
+            print(file=sys.stderr)  # below a progress bar
+        if message:
+            print(message, file=sys.stderr)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError, RuntimeError, ValueError):  # it is closed, or the signal came within a write
             stream.flush()

@@ -96,7 +96,8 @@ def learn_units(lines: Sequence[str], units: Units, most_whole: int) -> bytes:
     whole = whole_pieces(lines, units)[:most_whole]
     alphabet = sorted(set("".join(lines)) - {"\t"})
     size = RESERVED_PIECES + len(whole) + len(alphabet) + 1
-    return _trained(iter(alphabet), "char", size, user_defined_symbols=whole)
+    doubled = (character * 2 for character in alphabet)  # alone, it could be taken for a whole symbol
+    return _trained(doubled, "char", size, user_defined_symbols=whole)
 
 
 def whole_pieces(lines: Sequence[str], units: Units) -> list[str]:

@@ -27,8 +27,6 @@ from nmt.text.profile import TextProfile, guess_profile
 from nmt.text.subwords import Subwords, Vocabulary
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from nmt.model.network import Network
 
 WEIGHTS_NAME = "model.safetensors"
@@ -123,15 +121,6 @@ def load_model(path: str | Path) -> TrainedModel:
     """Loads a model folder, or a run folder's best model, on the CPU in evaluation mode."""
     stored = StoredModel(path)
     return TrainedModel(stored.network, stored.vocabulary, stored.card, stored.notes)
-
-
-def serialize_weights(weights: dict[str, "Tensor"]) -> bytes:
-    """A snapshot for `write_model`, which may then run while training goes on."""
-    import safetensors.torch
-
-    return safetensors.torch.save(
-        {name: t.detach().float().cpu().contiguous() for name, t in weights.items()}
-    )
 
 
 def write_model(

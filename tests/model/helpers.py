@@ -1,7 +1,8 @@
+import safetensors.torch
 import torch
 
 from nmt.config.schema import ModelConfig
-from nmt.model.folder import serialize_weights, write_model
+from nmt.model.folder import write_model
 from nmt.model.network import Network
 from nmt.text.special import EOS, PAD
 
@@ -48,4 +49,5 @@ def relative_error(actual, expected):
 
 
 def save_model(model, folder):
-    write_model(serialize_weights(model.network.weights()), model.vocabulary, model.card, model.notes, folder)
+    weights = {name: weight.cpu().contiguous() for name, weight in model.network.weights().items()}
+    write_model(safetensors.torch.save(weights), model.vocabulary, model.card, model.notes, folder)

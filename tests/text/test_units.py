@@ -3,6 +3,8 @@ import random
 import pytest
 
 from nmt.data.synthetic import distinct_pairs
+from nmt.data.vocabulary import learn_units
+from nmt.text.subwords import Subwords
 from nmt.text.units import LineShape, is_tag_column, shape_of, tags_in
 
 rng = random.Random(0)
@@ -68,3 +70,9 @@ def test_a_column_of_tags_has_several_and_is_no_list_of_keys_or_of_words_in_capi
     assert not is_tag_column([f"W{number}" for number in range(50)])
     assert not is_tag_column([word.upper() for word in WORDS])
     assert not is_tag_column(made_up(["AH0", "K", "T", "SH", "NG"], gap=" "))
+
+
+@pytest.mark.parametrize("lines", [["k æ t", "t æ k"], ["k æ t", "t͡ʃ æ t"]])
+def test_symbols_of_one_character_each_are_a_vocabulary_too(lines):
+    subwords = Subwords(learn_units(lines, "symbols", 100))
+    assert subwords.units == "symbols" and [len(ids) for ids in subwords.encode(lines)] == [3, 3]
