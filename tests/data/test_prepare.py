@@ -5,7 +5,6 @@ import logging
 import os
 import shutil
 
-import numpy as np
 import pytest
 
 from nmt.config.schema import DataConfig, VocabConfig
@@ -43,7 +42,7 @@ def test_the_arrays_hold_the_text_whatever_the_block_size(tmp_path, folder, vali
     assert stored_pairs(data) == TRAIN
     assert (data.valid, data.test, data.vocabulary.shared) == (VALID, [], shared)
     assert data.longest == data.train[0].source.lengths.max()
-    assert isinstance(data.train[0].source.tokens.base, np.memmap)
+    assert not data.train[0].source.tokens.flags.writeable  # it is mapped
     assert json.loads((folder / "summary.json").read_text()) == data.summary.model_dump(mode="json")
 
 

@@ -71,7 +71,7 @@ def test_an_unknown_format_is_refused_with_the_known_ones(name):
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "nmt.documents.markdown", raising=False)
     monkeypatch.setitem(sys.modules, "markdown_it", None)
-    with pytest.raises(UsageError, match=r"pip install 'nmt\[documents\]'"):
+    with pytest.raises(UsageError, match=r'pip install "nmt\[documents\]"'):
         translated("a.md", "Hund")
 
 

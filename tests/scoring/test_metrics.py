@@ -55,7 +55,7 @@ def test_a_named_tokeniser_wins_over_the_language():
 @pytest.mark.parametrize(("lang", "module"), [("ja", tokenizer_ja_mecab), ("ko", tokenizer_ko_mecab)])
 def test_a_missing_tokeniser_fails_at_once_with_its_install_command(lang, module, monkeypatch):
     monkeypatch.setattr(module, "MeCab", None)
-    with pytest.raises(UsageError, match=rf"pip install 'sacrebleu\[{lang}\]'"):
+    with pytest.raises(UsageError, match=rf'pip install "nmt\[{lang}\]"'):
         Scorer(lang)
 
 

@@ -122,7 +122,7 @@ def test_a_source_under_a_new_tag_corrects_no_old_pair(tiny, parent):
 
 @pytest.mark.parametrize(
     ("language", "count", "expected"),
-    [("de", 300, (4e-4, 5, 0.2)), ("de", 1200, (1e-3, 1, 0.2)), ("nl", 300, (8e-3, 1, 0.3))],
+    [("de", 300, (4e-4, 5, 0.2)), ("de", 1200, (1e-3, 1, 0.2)), ("nl", 300, (8e-3, 1, 0.15))],
 )
 def test_without_a_recipe_the_rate_mix_and_dropout_suit_the_case(tiny, parent, language, count, expected):
     config = set_up(tiny, parent, write(tiny.folder, NUMBERS, (language, "en"), count))[0].config

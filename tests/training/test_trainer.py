@@ -1,4 +1,3 @@
-import importlib.util
 import json
 import logging
 import math
@@ -227,10 +226,7 @@ def test_tensorboard_gets_the_same_figures(tiny):
 
 
 def test_missing_tensorboard_is_named_with_its_install_command(tiny, monkeypatch, capsys):
-    find_spec = importlib.util.find_spec
-    monkeypatch.setattr(
-        importlib.util, "find_spec", lambda name: None if name == "tensorboard" else find_spec(name)
-    )
+    monkeypatch.setitem(sys.modules, "tensorboard", None)
     assert tiny.train("training.tensorboard=true") == 2
     assert 'pip install "nmt[tensorboard]"' in capsys.readouterr().err
     assert not tiny.run.exists()
