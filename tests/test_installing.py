@@ -14,12 +14,12 @@ import pytest
 from nmt.backends.native.build import SHARED, ZIG, compile_files, instruction_sets, source_files
 from nmt.data.synthetic import distinct_pairs
 from nmt.extras import EXTRAS
-from tests.release1.support import FIXTURES
+from tests.support import FIXTURES
 
 pytestmark = pytest.mark.long
 
 CHECKOUT = Path(__file__).parents[1]
-MODEL = FIXTURES / "release1/cpu_recipe/run"
+MODEL = FIXTURES / "8012cf0/cpu_recipe/run"
 PACKAGES = "import sysconfig; print(sysconfig.get_path('purelib'))"
 
 

@@ -13,10 +13,10 @@ from nmt.backends.native import library as loader
 from nmt.cli.main import main
 from nmt.model.folder import PROFILE_NAME, WORD_TABLE_NAME, write_model
 from tests.model.helpers import save_model
-from tests.release1.support import FIXTURES
 from tests.search.helpers import learned_model, random_model, translator_of
+from tests.support import FIXTURES
 
-RUNS = ["release1/cpu_recipe", "release1/no_recipe"]
+RUNS = ["8012cf0/cpu_recipe", "8012cf0/no_recipe"]
 TERMS = {"baum": "oak tree", "rot": "crimson"}
 LINES = ["hund sieht 25 baum", "rot {name} katze", "<b>blau</b> hund %s 3,5", "", "katze. Hund sieht baum"]
 
@@ -73,7 +73,7 @@ def test_translating_imports_no_torch(tmp_path, unbroken, flags):
         input="eins zwei 12 {cats}.\n",
         capture_output=True,
         encoding="utf-8",
-        cwd=FIXTURES.parents[1],
+        cwd=FIXTURES.parents[2],
     )
     assert done.returncode == 0, done.stderr
     assert "Köter" in done.stdout and "{cats}" in done.stdout and "PyTorch" not in done.stderr
@@ -84,7 +84,7 @@ def test_translating_without_a_glossary_or_memory_imports_no_reader_of_corpora(u
         "import sys; sys.modules['nmt.data.formats'] = None; from nmt.cli.main import main; sys.exit(main())"
     )
     command = [sys.executable, "-c", code, "translate", unbroken, "--device", "cpu"]
-    done = subprocess.run(command, input="eins\n", capture_output=True, text=True, cwd=FIXTURES.parents[1])
+    done = subprocess.run(command, input="eins\n", capture_output=True, text=True, cwd=FIXTURES.parents[2])
     assert (done.returncode, done.stdout.count("\n")) == (0, 1), done.stderr
 
 

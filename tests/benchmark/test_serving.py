@@ -6,7 +6,7 @@ import pytest
 import benchmark_serving
 from tests.scoring.helpers import write
 
-MODEL = Path(__file__).parents[1] / "fixtures" / "release1" / "cpu_recipe" / "run" / "best"
+MODEL = Path(__file__).parents[1] / "fixtures" / "stored" / "8012cf0" / "cpu_recipe" / "run" / "best"
 LINES = ["Ein Hund läuft über eine grüne Wiese.", "Ein Kind.", "Zwei Frauen lachen."]
 
 

@@ -10,7 +10,7 @@ import nmt
 from side_by_side.untrained_peers import MARIAN_BATCH, marian_length_factor
 from tests.scoring.helpers import write
 
-MODEL = Path(__file__).parents[1] / "fixtures" / "release1" / "cpu_recipe" / "run" / "best"
+MODEL = Path(__file__).parents[1] / "fixtures" / "stored" / "8012cf0" / "cpu_recipe" / "run" / "best"
 LINES = ["Ein Hund läuft über eine grüne Wiese.", "Ein Kind.", "Zwei Frauen lachen."]
 
 

@@ -13,9 +13,9 @@ from nmt.run.boost_record import read_boost_record
 from nmt.run.history import read_run
 from tests.boosting.faults import boost_with_signal
 from tests.boosting.helpers import PAIRS, TRAIN, UNSEEN, boost_command, train_run, whole_request, write_sides
-from tests.release1.relocation import relocate
-from tests.release1.support import FIXTURES, read_json
 from tests.scoring.helpers import write
+from tests.storage.relocation import relocate
+from tests.support import FIXTURES, read_json
 from tests.training.helpers import assert_same_run, exit_status, start_process
 
 STAGES = ["reverse-1", "forward-1", "reverse-2", "forward-2", "student-2"]
@@ -78,7 +78,11 @@ def test_back_translation_beats_the_run_and_every_command_takes_the_folder(tmp_p
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("release*/*")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "fixture",
+    [path.parents[1] for path in sorted(FIXTURES.glob("*/*/run/config.yaml"))],
+    ids=lambda path: path.name,
+)
 def test_a_run_of_an_earlier_release_is_boosted(tmp_path, fixture):
     folder = shutil.copytree(fixture, tmp_path / "fixture")
     relocate(folder, read_json(folder / "expected.json")["folder"])

@@ -6,8 +6,8 @@ import pytest
 from check_documents import structure
 from nmt.translate.translator import Translator
 from tests.model.helpers import save_model
-from tests.release1.support import run, write_lines
 from tests.search.helpers import random_model
+from tests.support import run, write_lines
 from tests.translate.helpers import scripted
 
 
@@ -90,7 +90,7 @@ def test_an_interrupted_translation_leaves_no_file(document, monkeypatch):
 @pytest.mark.parametrize("name", ["park.md", "libreoffice.html", "pandoc.docx", "libreoffice.docx"])
 def test_a_trained_model_keeps_the_structure(name, tmp_path):
     tests = Path(__file__).parents[1]
-    model, sample = tests / "fixtures/release2/augmented/run", tests / "documents/samples" / name
+    model, sample = tests / "fixtures/stored/ae1d982/augmented/run", tests / "documents/samples" / name
     assert run("document", model, sample, "-o", tmp_path / name).status == 0
     before, after = sample.read_bytes(), (tmp_path / name).read_bytes()
     assert after != before

@@ -4,8 +4,8 @@ import pytest
 
 from nmt.translate.translator import Translator
 from tests.model.helpers import save_model
-from tests.release1.support import output, run, write_lines
 from tests.search.helpers import random_model
+from tests.support import output, run, write_lines
 from tests.translate.helpers import PAIRS, scripted
 
 

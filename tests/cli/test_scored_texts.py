@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.data.helpers import write, zipped
-from tests.release1.support import FIXTURES, output, run
+from tests.support import FIXTURES, output, run
 
-MODEL = FIXTURES / "release2/augmented/run"
+MODEL = FIXTURES / "ae1d982/augmented/run"
 SOURCES = ["Der Bär hat zwei Eier.", "Ein Kind sucht vier Nüsse, oder?"]
 REFERENCES = ["The bear has two eggs & nuts.", "A child seeks four nuts, right?"]
 OUTPUTS = ["The bear has three eggs & nuts.", "A child has four nuts, right?"]

@@ -21,7 +21,7 @@ from nmt.cli import serve
 from nmt.cli.main import main
 from tests.serve.helpers import DE_EN, PATIENCE, Client, finish, numbered, wait_until
 
-MODEL = str(Path(__file__).parents[1] / "fixtures" / "release1" / "cpu_recipe" / "run" / "best")
+MODEL = str(Path(__file__).parents[1] / "fixtures" / "stored" / "8012cf0" / "cpu_recipe" / "run" / "best")
 OTHER_WAY = ["--pair", MODEL, "en", "de"]
 LINES = [
     "Ein Hund läuft über eine grüne Wiese.",

@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from nmt.training import api, corpus_check, fine_tuning
-from tests.release1.support import FIXTURES, output, run
+from tests.support import FIXTURES, output, run
 
-MODEL = FIXTURES / "release2/augmented/run"
+MODEL = FIXTURES / "ae1d982/augmented/run"
 DATA = "--train train.de train.en --device cpu"
 
 

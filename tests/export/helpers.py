@@ -4,8 +4,8 @@ import sys
 from nmt.export.check import open_export
 from nmt.model.folder import load_model
 from tests.model.helpers import save_model
-from tests.release1.support import output
 from tests.search.helpers import translator_of
+from tests.support import output
 
 
 def exported(model, place, *flags):

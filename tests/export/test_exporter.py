@@ -19,8 +19,8 @@ from nmt.model.folder import StoredModel, load_model
 from nmt.reporting.description import describe
 from nmt.text.lines import escaped
 from tests.model.helpers import save_model
-from tests.release1.support import FIXTURES, run
 from tests.search.helpers import random_model
+from tests.support import FIXTURES, run
 
 FILES = ["README.md", "decoder.onnx", "encoder.onnx", "requirements.txt", "settings.json", "subwords.model"]
 FILES += ["translate.py"]
@@ -179,7 +179,7 @@ def page_of(folder):
 
 
 def test_the_page_says_what_a_run_was_trained_on_without_its_paths(tagged):
-    page = page_of(FIXTURES / "release2/augmented/run")
+    page = page_of(FIXTURES / "ae1d982/augmented/run")
     assert "- `train.de + train.en`: 206 pairs\n" in page and "/fixture" not in page
     assert "validation BLEU 3.74" in page and "| `next_state` | float32 | (R, W) |" in page
     assert "names and sizes are unknown" in (tagged / "README.md").read_text(encoding="utf-8")
@@ -190,7 +190,7 @@ def test_the_page_says_what_a_run_was_trained_on_without_its_paths(tagged):
 )
 def test_users_text_stays_text_on_the_page(tmp_path, text):
     def parsed(text):
-        folder = shutil.copytree(FIXTURES / "release2/augmented/run", tmp_path / "run", dirs_exist_ok=True)
+        folder = shutil.copytree(FIXTURES / "ae1d982/augmented/run", tmp_path / "run", dirs_exist_ok=True)
         model = random_model(tags=(text,))
         model.card = model.card.model_copy(
             update={"langs": (text, text), "tokenize": text, "valid_bleu": 1.0}

@@ -19,8 +19,8 @@ from nmt.text.subwords import Subwords, Vocabulary
 from nmt.translate.options import resolve_options
 from tests.export.helpers import assert_as_raw, exported, run_script, script_command
 from tests.model.helpers import new_network
-from tests.release1.support import FIXTURES, load, output
 from tests.search.helpers import WORDS, learned_model, subwords_model, translator_of, word_pairs
+from tests.support import FIXTURES, load, output
 
 LINES = [source for source, _ in word_pairs(6, seed=3)]
 BITS = [

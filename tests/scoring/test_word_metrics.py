@@ -4,7 +4,7 @@ import pytest
 
 import nmt
 from nmt.scoring import word_metrics
-from tests.release1.support import run, write_lines
+from tests.support import run, write_lines
 
 
 def scores(hypotheses, references, **options):

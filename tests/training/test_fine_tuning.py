@@ -17,7 +17,7 @@ from nmt.run.history import read_run
 from nmt.training import corpus_check
 from nmt.training.setup import SetupBuilder
 from nmt.training.validation import Validator
-from tests.release1.support import FIXTURES
+from tests.support import FIXTURES
 from tests.training.helpers import NUMBERS, Tiny, assert_same_run, contents, rows, signal_after
 
 MORE_NUMBERS = {"sechs": "six", "sieben": "seven", "acht": "eight", "neun": "nine", "zehn": "ten"}
@@ -169,7 +169,7 @@ def test_a_large_parent_is_sampled_by_its_corporas_weights(monkeypatch):
     assert [len(set(rows.tolist())) for rows in samples] == [75, 25, 1]
 
 
-@pytest.mark.parametrize("run", ["release1/gru/run", "release2/augmented/run"])
+@pytest.mark.parametrize("run", ["8012cf0/gru/run", "ae1d982/augmented/run"])
 def test_a_run_of_an_earlier_release_is_a_parent_like_any_other(tiny, run):
     setup, data = set_up(tiny, FIXTURES / run, write(tiny.folder, NUMBERS))
     assert setup.old_text.pairs > 10 and data.summary.replayed_pairs and data.old_valid

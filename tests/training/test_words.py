@@ -17,7 +17,7 @@ from nmt.data.vocabulary import learn_units
 from nmt.model.card import read_card
 from nmt.text.subwords import Subwords
 from nmt.training.validation import Validation, Validator
-from tests.release1.support import output, run, write_lines
+from tests.support import output, run, write_lines
 from tests.training.helpers import assert_same_run, rows, signal_after
 
 SMALL = ["model.width=8", "training.batch_tokens=64", "search.beam=1", "speed.threads=1", "device=cpu"]

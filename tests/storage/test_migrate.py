@@ -1,0 +1,116 @@
+"""A stored run keeps its settings, whatever a later release does to defaults, recipes and readers."""
+
+import json
+import shutil
+
+import pytest
+
+from nmt.config import recipes, upgrade
+from nmt.config.schema import Config
+from nmt.config.settings import all_values
+from nmt.config.upgrade import RELEASE_1
+from nmt.data import corpora, manifests
+from nmt.run.checkpoints import latest_checkpoint
+from nmt.run.folder import RunFolder
+from tests.storage.relocation import edit_record, relocate
+from tests.storage.test_stored_runs import original_command, resume
+from tests.support import FIXTURES, output, read_json, run
+from tests.training.helpers import assert_same_run, signal_after
+
+
+@pytest.fixture
+def released(tmp_path, monkeypatch):
+    """A run that release 1 began with the built-in `cpu` recipe, and what it is expected to do."""
+    folder = shutil.copytree(FIXTURES / "8012cf0/cpu_recipe", tmp_path.resolve() / "released")
+    monkeypatch.chdir(folder)
+    expected = read_json(folder / "expected.json")
+    relocate(folder, expected["folder"])
+    return folder, expected
+
+
+@pytest.fixture
+def built_in(tmp_path, monkeypatch):
+    monkeypatch.setattr(recipes, "FOLDER", shutil.copytree(recipes.FOLDER, tmp_path / "configs"))
+    return recipes.FOLDER
+
+
+def correct_the_readers(monkeypatch):
+    tidied = corpora._tidied
+    monkeypatch.setattr(corpora, "_tidied", lambda rows: ((n, (s + " !", t)) for n, (s, t) in tidied(rows)))
+    monkeypatch.setattr(manifests, "VERSION", manifests.VERSION + 1)
+
+
+def test_every_setting_has_a_value_that_gives_release_1s_behaviour():
+    assert all_values(Config()).keys() == RELEASE_1.defaults.keys()
+
+
+def test_a_release_1_run_ignores_a_retuned_recipe(released, built_in):
+    (built_in / "cpu.yaml").write_text("optimizer: {learning_rate: 1e-4}\nmodel: {decoder_layers: 3}\n")
+    assert resume(*released, original_command(*released)) == []
+
+
+def test_a_new_run_keeps_its_recipe_and_a_dropped_flag_returns_to_it(tiny, built_in, unbroken, monkeypatch):
+    recipe = built_in / "tiny.yaml"
+    for file in tiny.folder.glob("*.[de][en]"):
+        shutil.copy(file, built_in)
+    shutil.copy(tiny.recipe, recipe)
+    signal_after(monkeypatch, 3)
+    assert run("train", "tiny", "--out", tiny.run, "--set", "training.keep_checkpoints=7").status == 143
+    recipe.write_text(recipe.read_text().replace("0.02", "0.5"))
+    log = run("train", "tiny", "--out", tiny.run).err
+    assert "keeps the one it began with" in log and "keep_checkpoints was 7 and is now 2" in log
+    assert_same_run(tiny.run, unbroken)
+
+
+def test_a_run_keeps_the_defaults_that_it_began_with(tiny):
+    assert tiny.train("training.keep_checkpoints=1") == 0
+
+    def as_if_the_default_had_been_another(text):
+        record = json.loads(text)
+        record["config"]["optimizer"]["rho"] = record["baseline"]["defaults"]["optimizer.rho"] = 0.5
+        return json.dumps(record)
+
+    edit_record(tiny.run, as_if_the_default_had_been_another)
+    assert tiny.train("--steps", 12) == 0
+    assert latest_checkpoint(RunFolder(tiny.run)).header.config.optimizer.rho == 0.5
+
+
+def test_an_absent_key_means_release_1s_behaviour_and_not_todays_default(released, monkeypatch):
+    monkeypatch.setitem(upgrade.RELEASE_1.defaults, "optimizer.rho", 0.5)
+    edit_record(released[0] / "run", lambda text: text.replace('"rho":0.98,', ""))
+    assert latest_checkpoint(RunFolder(released[0] / "run")).header.config.optimizer.rho == 0.5
+
+
+def test_a_release_1_run_resumes_on_its_own_files_after_a_reader_is_corrected(released, monkeypatch):
+    correct_the_readers(monkeypatch)
+    command = original_command(*released)
+    source = released[0] / "train.de"
+    content = source.read_bytes()
+    source.write_bytes(b"Ja " + content)
+    assert "not the text that it was trained on" in run(*command).err
+    source.write_bytes(content)
+    outcome = run(*command)
+    assert outcome.status == 0 and "warning: this nmt reads the run's files differently" in outcome.err
+    assert "differently" not in run(*command).err
+
+
+def test_a_new_run_does_so_even_without_its_data_folder(tiny, monkeypatch, capsys):
+    assert tiny.train() == 0
+    shutil.rmtree(tiny.run / "data")
+    correct_the_readers(monkeypatch)
+    assert tiny.train("--steps", 12, "data.encoding=latin-1") == 2
+    assert tiny.train("--steps", 12) == 0
+    assert "reads the run's files differently" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("old", "new"), [('"heads"', '"gating": 1, "heads"'), ('"lstm"', '"mgu"')])
+def test_what_is_not_understood_was_made_by_a_newer_nmt(released, old, new):
+    folder = released[0] / "run"
+    output("inspect", folder)
+    card, config = folder / "best/model.json", folder / "config.yaml"
+    card.write_text(card.read_text().replace(old, new))
+    config.write_text(config.read_text() + "gating: 1\n")
+    edit_record(folder, lambda text: text.replace(old, new))
+    for command in (["inspect", folder], ["train", "--out", folder], ["report", folder, "-o", "-"]):
+        outcome = run(*command)
+        assert outcome.status == 2 and "made by a newer nmt" in outcome.err and "damaged" not in outcome.err
