@@ -14,10 +14,10 @@ __all__ = [
 ]  # fmt: skip
 
 if TYPE_CHECKING:
-    from nmt.run.metrics import Sample
-    from nmt.run.result import TrainingResult
     from nmt.scoring.evaluation import Evaluation, LengthBand, MetricResult, WeakSentence, evaluate
     from nmt.search.hypotheses import PairScore
+    from nmt.storage.metrics import Sample
+    from nmt.storage.result import TrainingResult
     from nmt.training.api import train
     from nmt.translate.results import MemoryMatch, Translation
     from nmt.translate.translator import Translator
@@ -25,7 +25,7 @@ else:
     # Imported on first use, so that the help and scoring start without torch.
     _HOMES = {
         **dict.fromkeys(["Translator", "Translation", "PairScore"], "nmt.translate.translator"),
-        **dict.fromkeys(["TrainingResult", "Sample"], "nmt.run.result"),
+        **dict.fromkeys(["TrainingResult", "Sample"], "nmt.storage.result"),
         "MemoryMatch": "nmt.translate.results",
         "train": "nmt.training.api",
     }

@@ -18,9 +18,9 @@ from pathlib import Path
 
 from cleaning_benchmark.planting import FAULTS, Pair, plant
 from cleaning_benchmark.prose import judge_pairs, run_together
+from nmt.cleaning.line_filters import spelling_key
 from nmt.config.overrides import read_overrides
-from nmt.data.cleaning.surface import spelling_key
-from nmt.data.corpora import locate
+from nmt.corpus.corpora import locate
 
 DAMAGED = ("damaged.source", "damaged.target")
 # Run by a small process, since a child starts with its parent's peak of memory.

@@ -15,7 +15,7 @@ import venv
 from pathlib import Path
 
 from nmt import evaluate
-from nmt.model.card import find_model
+from nmt.storage.card import find_model
 from nmt.text.lines import read_lines
 
 NMT = [sys.executable, "-m", "nmt"]

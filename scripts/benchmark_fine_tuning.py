@@ -13,8 +13,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import nmt
-from nmt.data.corpora import corpora_at
-from nmt.data.formats.sides import ReadOptions
+from nmt.corpus.corpora import corpora_at
+from nmt.formats.reader import ReadOptions
 from nmt.scoring.metrics import Scorer
 
 TATOEBA = {"train": 300, "valid": 1000, "test": 1000}  # `valid` is for choosing defaults; no run is given it

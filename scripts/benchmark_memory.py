@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from nmt.data.formats.sides import ReadOptions
+from nmt.formats.reader import ReadOptions
 from nmt.text.lines import read_lines
 from nmt.translate.resources import read_memory
 

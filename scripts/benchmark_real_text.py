@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from nmt import Translation, Translator, evaluate
-from nmt.model.folder import load_model
 from nmt.search.searcher import Searcher
+from nmt.storage.model_folder import load_model
 from nmt.text.lines import read_lines
-from nmt.translate.checks import Checker
+from nmt.translate.postprocess.checks import Checker
 
 NOUNS = {
     "Mann": "man", "Frau": "woman", "Hund": "dog", "Junge": "boy", "Mädchen": "girl", "Kind": "child",

@@ -32,9 +32,9 @@ from typing import Any
 
 import nmt
 from nmt.cli.serve import KEY_VARIABLE
-from nmt.model.card import read_card
+from nmt.storage.card import read_card
+from nmt.system.threads import cpu_threads, usable_cores
 from nmt.text.lines import read_lines
-from nmt.threads import cpu_threads, usable_cores
 from side_by_side.processor import processor_name
 
 MEASURES = ("throughput", "latency", "overload", "memory")

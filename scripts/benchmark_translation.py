@@ -19,12 +19,12 @@ from pathlib import Path
 
 import nmt
 from nmt.backends.native.library import usable_sets
-from nmt.devices import device_name
 from nmt.errors import RunError, UsageError
-from nmt.model.card import find_model
-from nmt.model.folder import StoredModel
+from nmt.storage.card import find_model
+from nmt.storage.model_folder import StoredModel
+from nmt.system.devices import device_name
+from nmt.system.threads import usable_cores
 from nmt.text.lines import read_lines
-from nmt.threads import usable_cores
 from side_by_side.contest import FRAMES, Contest
 from side_by_side.contestants import Contestant, environment
 from side_by_side.processor import processor_name

@@ -75,8 +75,8 @@ def train_and_score(tiny):
     """With whichever nmt is imported now: trains fast and plain, and notes search scores and forced ones."""
     import nmt
     from nmt.cli.main import main
-    from nmt.model.folder import load_model
     from nmt.search.forcing import score_pairs
+    from nmt.storage.model_folder import load_model
 
     assert main(tiny.command(*SETTINGS)) == 0
     assert main(tiny.command(*SETTINGS, "speed.fused=false", out=tiny.folder / "plain")) == 0

@@ -13,7 +13,7 @@ import pytest
 
 import nmt
 from nmt.cli.main import COMMANDS, command_parser
-from nmt.data.synthetic import distinct_pairs
+from nmt.corpus.synthetic import distinct_pairs
 from tests.training.two_workers import LOOPBACK, free_port
 
 CHECKOUT = Path(__file__).parents[1]

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from nmt.backends.native.build import SHARED, ZIG, compile_files, instruction_sets, source_files
-from nmt.data.synthetic import distinct_pairs
-from nmt.extras import EXTRAS
+from nmt.corpus.synthetic import distinct_pairs
+from nmt.system.extras import EXTRAS
 from tests.support import FIXTURES
 
 pytestmark = pytest.mark.long

@@ -10,10 +10,10 @@ from nmt.backends.native.engine import NativeSearch
 from nmt.backends.native.library import load_library, why_no_library
 from nmt.backends.native.weights import uncovered_part
 from nmt.config.schema import SpeedConfig
-from nmt.model.folder import TrainedModel
 from nmt.search.batching import BUDGETS
 from nmt.search.searcher import Searcher
 from nmt.search.shortlist import Shortlist
+from nmt.storage.model_folder import TrainedModel
 
 if TYPE_CHECKING:
     from nmt.backends.choose import Activity
@@ -72,8 +72,8 @@ def _stepped(
     import torch
 
     from nmt.backends.choose import choose
-    from nmt.devices import current
     from nmt.search.stepped import SteppedSearch
+    from nmt.system.devices import current
 
     device = torch.device(name)
     networks = [model.network.eval().to(device) for model in models]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from nmt.devices import current
+from nmt.system.devices import current
 
 TURING = (7, 5)  # the T4: the oldest that the kernels are compiled for
 

@@ -5,7 +5,7 @@ from importlib import import_module
 import torch
 
 from nmt.backends.triton_needs import triton_obstacle
-from nmt.devices import current
+from nmt.system.devices import current
 
 
 def open_device(device: torch.device) -> None:

@@ -13,22 +13,22 @@ from pathlib import Path
 
 from nmt.boosting.corpora import StageCorpora, Translators
 from nmt.boosting.estimates import plan_lines
+from nmt.boosting.evaluation import Judge
 from nmt.boosting.folder import BoostFolder
-from nmt.boosting.judging import Judge
 from nmt.boosting.monolingual import FLAGS, MonolingualReader
 from nmt.boosting.original import Original, read_original
 from nmt.boosting.plan import SOURCE, TARGET, RealLines, Stage, most_monolingual, plan_stages
 from nmt.config.overrides import Overrides
 from nmt.config.recipes import find_recipe, read_recipe
 from nmt.config.settings import Settings
-from nmt.data.manifests import digest
+from nmt.corpus.manifests import digest
 from nmt.data.vocabulary import own_vocabulary
-from nmt.devices import device_name
 from nmt.errors import RunError, Stopped, UsageError
-from nmt.extras import require_extra
-from nmt.model.card import read_card
-from nmt.run.boost_record import ORIGINAL, BoostRecord, StageResult, read_boost_record, write_boost_record
-from nmt.run.folder import RunFolder
+from nmt.storage.boost_record import ORIGINAL, BoostRecord, StageResult, read_boost_record, write_boost_record
+from nmt.storage.card import read_card
+from nmt.storage.run_folder import RunFolder
+from nmt.system.devices import device_name
+from nmt.system.extras import require_extra
 from nmt.training.api import train_until
 from nmt.training.signals import Interrupted, StopRequest
 

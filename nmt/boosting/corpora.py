@@ -9,7 +9,7 @@ from nmt.boosting.folder import BoostFolder
 from nmt.boosting.original import Original
 from nmt.boosting.plan import SOURCE, TARGET, RealLines, Stage, real_weight, search_options
 from nmt.boosting.synthetic import SyntheticFilter, translate_lines
-from nmt.data.formats.sides import Pair
+from nmt.formats.reader import Pair
 
 log = logging.getLogger(__name__)
 

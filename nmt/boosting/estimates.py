@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from nmt.boosting.original import Original
 from nmt.boosting.plan import SOURCE, Stage, search_options
 from nmt.config.schema import Config
-from nmt.run.boost_record import ORIGINAL
+from nmt.storage.boost_record import ORIGINAL
 from nmt.training.schedule import VALIDATIONS, Schedule, duration
 
 START_UP_SECONDS = 3.0

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nmt.boosting.original import Original
-from nmt.data.formats.sides import Pair
-from nmt.data.formats.tables import tsv_header, tsv_row
 from nmt.errors import UsageError
-from nmt.files import PARTIAL_SUFFIX, rename, replacing
-from nmt.model.card import BOOST_RECORD_NAME, read_card
-from nmt.run.boost_record import ORIGINAL
-from nmt.run.folder import try_lock
-from nmt.stopping import cleaning_up
+from nmt.formats.reader import Pair
+from nmt.formats.tables import tsv_header, tsv_row
+from nmt.storage.boost_record import ORIGINAL
+from nmt.storage.card import BOOST_RECORD_NAME, read_card
+from nmt.storage.run_folder import try_lock
+from nmt.system.files import PARTIAL_SUFFIX, rename, replacing
+from nmt.system.stopping import cleaning_up
 
 
 class BoostFolder:

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from nmt.boosting.original import Original
-from nmt.data.cleaning.languages import SideLanguages
-from nmt.data.cleaning.prose import paragraphs_of
-from nmt.data.cleaning.surface import Surface, is_broken, spelling_key
-from nmt.data.corpora import read_segments
-from nmt.data.formats.sides import Pair
+from nmt.cleaning.languages import SideLanguages
+from nmt.cleaning.line_filters import Surface, is_broken, spelling_key
+from nmt.cleaning.prose import paragraphs_of
+from nmt.corpus.corpora import read_segments
 from nmt.errors import UsageError
+from nmt.formats.reader import Pair
 from nmt.text.normalising import Normaliser
 from nmt.text.sentences import SentenceSplitter
 

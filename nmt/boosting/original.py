@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt.config.schema import Config
+from nmt.corpus.manifests import digest
+from nmt.corpus.survey import Example, Survey, survey
 from nmt.data.encode import encode_block
-from nmt.data.formats.sides import Pair
-from nmt.data.manifests import digest
-from nmt.data.survey import Example, Survey, survey
 from nmt.errors import UsageError
-from nmt.model.card import BOOST_RECORD_NAME, CARD_NAME
-from nmt.model.folder import StoredModel
-from nmt.run.checkpoints import Checkpoint, latest_checkpoint
-from nmt.run.folder import RunFolder
-from nmt.run.metrics import read_rows
-from nmt.run.state import RunState
+from nmt.formats.reader import Pair
+from nmt.storage.card import BOOST_RECORD_NAME, CARD_NAME
+from nmt.storage.checkpoints import Checkpoint, latest_checkpoint
+from nmt.storage.metrics import read_rows
+from nmt.storage.model_folder import StoredModel
+from nmt.storage.run_folder import RunFolder
+from nmt.storage.state import RunState
 from nmt.text.units import ends_in_stops
+from nmt.training.run_setup import same_files
 from nmt.training.schedule import Schedule
-from nmt.training.setup import same_files
 
 
 class RealCorpus(NamedTuple):

@@ -7,10 +7,10 @@ from nmt.boosting.original import Original
 from nmt.config import presets
 from nmt.config.schema import Config
 from nmt.config.settings import LENGTH_LIMITS, Settings, all_values, flatten
-from nmt.model.folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME
-from nmt.run.boost_record import ORIGINAL
 from nmt.scoring.metrics import tokeniser_for
-from nmt.training.setup import SHAPE
+from nmt.storage.boost_record import ORIGINAL
+from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME
+from nmt.training.run_setup import SHAPE
 from nmt.training.text_choices import UNITS
 
 SOURCE, TARGET = 0, 1

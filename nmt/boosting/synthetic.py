@@ -13,12 +13,12 @@ import numpy as np
 from tqdm import tqdm
 
 from nmt.boosting.original import Original
-from nmt.data.cleaning.surface import spelling_key
+from nmt.cleaning.line_filters import spelling_key
+from nmt.corpus.manifests import digest
 from nmt.data.encode import encode_block
-from nmt.data.formats.sides import Pair
-from nmt.data.manifests import digest
-from nmt.files import write_file
-from nmt.model.card import read_card
+from nmt.formats.reader import Pair
+from nmt.storage.card import read_card
+from nmt.system.files import write_file
 from nmt.translate.translator import Translator
 
 log = logging.getLogger(__name__)

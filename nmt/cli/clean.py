@@ -45,13 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.data.cleaning.cleaner import Cleaner
-    from nmt.data.cleaning.inputs import read_excluded, spool_corpora
-    from nmt.data.cleaning.spool import Spool
-    from nmt.data.cleaning.tally import RejectedTable, Tally
-    from nmt.data.corpora import locate
-    from nmt.data.formats.tables import tsv_header, tsv_row
-    from nmt.data.mix_ups import unused_options
+    from nmt.cleaning.cleaner import Cleaner
+    from nmt.cleaning.inputs import read_excluded, spool_corpora
+    from nmt.cleaning.row_store import Spool
+    from nmt.cleaning.summary import RejectedTable, Tally
+    from nmt.corpus.corpora import locate
+    from nmt.corpus.direction import unused_options
+    from nmt.formats.tables import tsv_header, tsv_row
 
     data = data_config(arguments)
     found = locate(data)

@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.devices import device_name
     from nmt.doctor.machine import devices, software
+    from nmt.system.devices import device_name
 
     _show(software())
     try:

@@ -11,7 +11,7 @@ from nmt.cli import streams
 from nmt.documents.formats import MAX_DOCUMENT, SUFFIXES, format_for, translate_document
 from nmt.documents.job import DocumentJob
 from nmt.errors import UsageError
-from nmt.files import keep_mode, replacing
+from nmt.system.files import keep_mode, replacing
 from nmt.translate.options import TranslateOptions, flag, resolve_options
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.model.card import read_card
+    from nmt.storage.card import read_card
     from nmt.translate import limits
     from nmt.translate.translator import Translator
 
@@ -118,7 +118,7 @@ def _write(name: str, content: bytes) -> None:
 
 def _log(doubts: dict[str, list[tuple[str, str]]]) -> None:
     """A line of the translator's is no line of the document, so passages are known by how they begin."""
-    from nmt.translate.checks import MEANINGS
+    from nmt.translate.postprocess.checks import MEANINGS
 
     for name, found in sorted(doubts.items(), key=lambda each: -len(each[1])):
         quoted = [

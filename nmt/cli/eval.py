@@ -15,7 +15,7 @@ from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES, WORD_METRICS
 from nmt.text.languages import any_language_of, language_in_name
 
 if TYPE_CHECKING:
-    from nmt.data.formats.one_side import OneSide, Role
+    from nmt.corpus.one_side import OneSide, Role
     from nmt.scoring.texts import Text
 
 SUMMARY = "Score translations or a model, and compare systems."
@@ -125,8 +125,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _suitable_metrics(references: list[str], model: str | None) -> tuple[str, ...]:
-    from nmt.model.card import read_card
     from nmt.scoring.word_metrics import are_words
+    from nmt.storage.card import read_card
 
     for_words = read_card(model).metric == "accuracy" if model else False
     return WORD_METRICS if for_words or are_words(references) else DEFAULT_METRICS
@@ -185,7 +185,7 @@ def _warn_of_unused_flags(arguments: argparse.Namespace) -> None:
 
 def _take_defaults_from_model(arguments: argparse.Namespace) -> tuple[str, str]:
     """Returns the languages to look for in the files."""
-    from nmt.model.card import read_card
+    from nmt.storage.card import read_card
 
     card = read_card(arguments.model)
     if not arguments.lang and not arguments.tokenize:

@@ -4,7 +4,7 @@ import argparse
 import logging
 from pathlib import Path
 
-from nmt.extras import require_extra
+from nmt.system.extras import require_extra
 
 SUMMARY = "Export a model to ONNX, with a script that needs no torch."
 EXAMPLE = """\
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.export.destination import refuse_taken
-    from nmt.model.folder import StoredModel
+    from nmt.storage.model_folder import StoredModel
 
     require_extra("nmt export", "export")
     model = StoredModel(arguments.model)

@@ -14,9 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.model.folder import load_model
     from nmt.reporting.description import describe
     from nmt.reporting.graph import dot_graph
+    from nmt.storage.model_folder import load_model
 
     model = load_model(arguments.model)
     print(dot_graph(model) if arguments.dot else describe(model))

@@ -15,7 +15,7 @@ from typing import NoReturn
 from nmt import __version__
 from nmt.cli.repeated_flags import StoreAndWarn
 from nmt.errors import RunError, Stopped, UsageError
-from nmt.terminal import AboveProgressBars
+from nmt.system.terminal import AboveProgressBars
 
 # Each is a module of this package with SUMMARY, EXAMPLE, add_arguments(parser) and run(arguments).
 COMMANDS = (

@@ -4,7 +4,7 @@ import atexit
 import gc
 import sys
 
-from nmt.stopping import end_on_signals, leave
+from nmt.system.stopping import end_on_signals, leave
 
 # By default the collector walks all of torch's objects again and again, while they are being imported.
 OBJECTS_BETWEEN_COLLECTIONS = 150_000

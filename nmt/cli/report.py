@@ -34,8 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.reporting.page import report_page
-    from nmt.run.boost_record import read_boost_record, stage_folders
-    from nmt.run.history import read_run
+    from nmt.storage.boost_record import read_boost_record, stage_folders
+    from nmt.storage.history import read_run
 
     boosts = {path: record for path in arguments.runs if (record := read_boost_record(path))}
     nested = (stage_folders(path, boosts[path]) if path in boosts else [path] for path in arguments.runs)

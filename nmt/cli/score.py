@@ -10,7 +10,7 @@ from nmt.errors import UsageError
 from nmt.translate.options import TranslateOptions
 
 if TYPE_CHECKING:
-    from nmt.data.formats.one_side import OneSide, Role
+    from nmt.corpus.one_side import OneSide, Role
 
 ROLES: "dict[str, Role]" = {"src": "src", "tgt": "ref"}
 
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.model.card import read_card
+    from nmt.storage.card import read_card
 
     if (arguments.src, arguments.tgt) == (STANDARD_STREAM, STANDARD_STREAM):
         raise UsageError("--src and --tgt cannot both be standard input")

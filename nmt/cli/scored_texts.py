@@ -8,7 +8,7 @@ from nmt.cli.streams import STANDARD_STREAM, open_lines
 from nmt.text.languages import languages_of_files
 
 if TYPE_CHECKING:
-    from nmt.data.formats.one_side import OneSide, Role
+    from nmt.corpus.one_side import OneSide, Role
 
 log = logging.getLogger(__name__)
 
@@ -21,9 +21,9 @@ def open_sides(
     columns: tuple[int | str, int | str] | None = None,
 ) -> "list[OneSide]":
     """Several only where a file holds several references or systems. A language that is unknown is blank."""
-    from nmt.data.corpora import sides_at
-    from nmt.data.formats.one_side import OneSide
-    from nmt.data.formats.sides import ReadOptions
+    from nmt.corpus.corpora import sides_at
+    from nmt.corpus.one_side import OneSide
+    from nmt.formats.reader import ReadOptions
 
     given, encoding = encoding is not None, "utf-8" if encoding is None else encoding
     if name == STANDARD_STREAM:
@@ -51,7 +51,7 @@ def report_reading(side: "OneSide", flag: str) -> None:
 
 def warn_if_backwards(source: str, target: str, langs: tuple[str, str]) -> None:
     """By the names of two files, for a model of these languages."""
-    from nmt.data.formats.sides import is_reversed
+    from nmt.formats.reader import is_reversed
 
     if (named := languages_of_files(Path(source), Path(target))) and is_reversed(langs, named):
         log.warning(

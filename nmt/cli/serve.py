@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from nmt.cli.streams import use_threads
 from nmt.config.schema import DataConfig
 from nmt.errors import Stopped, UsageError
-from nmt.extras import require_extra
-from nmt.stopping import holding_work, stop_signals
+from nmt.system.extras import require_extra
+from nmt.system.stopping import holding_work, stop_signals
 from nmt.text.lines import read_lines
 
 if TYPE_CHECKING:
@@ -134,8 +134,8 @@ def _access(arguments: argparse.Namespace) -> "Access":
 
 
 def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
-    from nmt.model.card import read_card
     from nmt.serve.pairs import Direction, ServedPair, directions_of
+    from nmt.storage.card import read_card
     from nmt.text.languages import any_language_of
     from nmt.translate.translator import Translator
 
@@ -197,9 +197,9 @@ def _files_by_pair(flag: str, values: list[str], directions: list["Direction"]) 
 
 def _queue(pairs: list["ServedPair"], arguments: argparse.Namespace) -> "BatchQueue":
     """Native batches run side by side, one on each thread. PyTorch takes one at a time, on all of them."""
-    from nmt.devices import device_name
     from nmt.serve.batching import BatchQueue
-    from nmt.threads import cpu_threads
+    from nmt.system.devices import device_name
+    from nmt.system.threads import cpu_threads
     from nmt.translate.translator import is_native
 
     workers = cpu_threads() if any(is_native(pair.translator) for pair in pairs) else 1

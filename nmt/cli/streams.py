@@ -14,9 +14,9 @@ from tqdm import tqdm
 
 from nmt.config.schema import DataConfig, SpeedConfig
 from nmt.errors import UsageError
-from nmt.files import keep_mode, replacing
+from nmt.system.files import keep_mode, replacing
+from nmt.system.threads import set_cpu_threads
 from nmt.text.lines import COMPRESSED, decode_lines, read_lines
-from nmt.threads import set_cpu_threads
 
 STANDARD_STREAM = "-"
 

@@ -10,7 +10,7 @@ from nmt.errors import UsageError
 from nmt.text.lines import escaped
 
 if TYPE_CHECKING:
-    from nmt.run.result import TrainingResult
+    from nmt.storage.result import TrainingResult
 
 log = logging.getLogger(__name__)
 
@@ -93,9 +93,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _show(result: "TrainingResult") -> None:
-    from nmt.run.folder import RunFolder
     from nmt.scoring import SCORE_NAMES
-    from nmt.training.forgetting import read_old_scores
+    from nmt.storage.run_folder import RunFolder
+    from nmt.training.fine_tuning.forgetting import read_old_scores
 
     for sample in result.samples:
         for name, text in sample._asdict().items():

@@ -14,7 +14,7 @@ from nmt.search.options import SearchOptions
 from nmt.translate.options import TranslateOptions, flag, resolve_options
 
 if TYPE_CHECKING:
-    from nmt.translate.checks import WarningSummary
+    from nmt.translate.postprocess.checks import WarningSummary
     from nmt.translate.results import Translation
     from nmt.translate.translator import Translator
 
@@ -65,9 +65,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.model.card import read_card
-    from nmt.translate.arrivals import arrivals
-    from nmt.translate.checks import WarningSummary
+    from nmt.storage.card import read_card
+    from nmt.translate.postprocess.checks import WarningSummary
+    from nmt.translate.streaming import arrivals
 
     options = {name: getattr(arguments, name) for name in (*FLAGS, "encoding")}
     resolve_options(read_card(arguments.models[0]).search, options)  # refuses before anything slow
@@ -152,8 +152,8 @@ def _as_record(translation: "Translation") -> dict[str, object]:
 
 def _plot(translation: "Translation", folder: Path, number: int) -> None:
     """One picture for a line, or one for each part of a line that was split."""
-    from nmt.files import write_file
     from nmt.reporting.heatmap import attention_svg
+    from nmt.system.files import write_file
 
     folder.mkdir(parents=True, exist_ok=True)
     blocks = list(translation.attention_blocks())

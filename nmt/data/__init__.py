@@ -1,1 +1,1 @@
-"""From users' files to batches of token ids."""
+"""From pairs to batches of token ids. Imports no torch."""

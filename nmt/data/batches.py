@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nmt.alignment.word_table import WordTable
+from nmt.arrays.ragged import Ragged
+from nmt.arrays.store import Sentences, TokenCorpus
 from nmt.config.schema import Config
-from nmt.data.augmentation import Augmenter, joined
-from nmt.data.ragged import Ragged
+from nmt.data.augmentation.augmenter import Augmenter, joined
 from nmt.data.shapes import Shape, choose_shapes, fill_shapes
-from nmt.data.store import Sentences, TokenCorpus
 from nmt.data.subword_dropout import merge_table, undo_merges
-from nmt.data.word_table import WordTable
 from nmt.text.special import EOS, PAD
 from nmt.text.subwords import Vocabulary
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
+from nmt.alignment.word_spans import ranges
+from nmt.arrays.store import Sentences, writing_sentences
 from nmt.config.schema import MAX_PIECES, DataConfig
-from nmt.data.formats.sides import Pair
-from nmt.data.store import Sentences, writing_sentences
-from nmt.data.survey import Survey
-from nmt.data.word_spans import ranges
+from nmt.corpus.survey import Survey
 from nmt.errors import UsageError
+from nmt.formats.reader import Pair
 from nmt.text.special import UNK
 from nmt.text.subwords import Subwords, Vocabulary
 

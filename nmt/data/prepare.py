@@ -6,19 +6,19 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from nmt.alignment.word_table import FORMAT, WordTable
+from nmt.alignment.word_table_learning import learn_word_table
+from nmt.arrays.store import TokenCorpus, array_paths, map_sentences
 from nmt.config.schema import VocabConfig
+from nmt.corpus.manifests import Manifest, digest, load_manifest, save_manifest
+from nmt.corpus.survey import SURVEY_FILE, Example, Findings, Survey
 from nmt.data.encode import EncodedCounts, encode_block, encode_corpus, stems, tag_ids
-from nmt.data.formats.sides import Pair
-from nmt.data.manifests import Manifest, digest, load_manifest, save_manifest
-from nmt.data.profiling import count_profile
 from nmt.data.replay import Replay, epoch_size, one_epoch
-from nmt.data.store import TokenCorpus, array_paths, map_sentences
 from nmt.data.summary import SUMMARY_FILE, DataSummary, log_summary, log_vocabulary, summarise
-from nmt.data.survey import SURVEY_FILE, Example, Findings, Survey
+from nmt.data.text_statistics import count_profile
 from nmt.data.vocabulary import learn_vocabulary, own_vocabulary, vocabulary_of
-from nmt.data.word_table import FORMAT, WordTable
-from nmt.data.word_table_learning import learn_word_table
-from nmt.files import PARTIAL_SUFFIX, remove_if_free, sha256_of, write_file
+from nmt.formats.reader import Pair
+from nmt.system.files import PARTIAL_SUFFIX, remove_if_free, sha256_of, write_file
 from nmt.text.profile import TextProfile
 from nmt.text.subwords import Vocabulary
 

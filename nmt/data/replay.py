@@ -11,12 +11,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
+from nmt.arrays.store import Sentences, TokenCorpus
 from nmt.config.schema import DataConfig
+from nmt.corpus.manifests import Manifest, digest, load_manifest, save_manifest
+from nmt.corpus.survey import Example, Survey
 from nmt.data.encode import encode_block
-from nmt.data.formats.sides import Pair
-from nmt.data.manifests import Manifest, digest, load_manifest, save_manifest
-from nmt.data.store import Sentences, TokenCorpus
-from nmt.data.survey import Example, Survey
+from nmt.formats.reader import Pair
 from nmt.text.subwords import Vocabulary
 
 REPLAY_FILE = "replay.json"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from nmt.corpus.survey import CorpusFindings, Survey
 from nmt.data.encode import EncodedCounts
-from nmt.data.formats.sides import excerpt
-from nmt.data.survey import CorpusFindings, Survey
+from nmt.formats.reader import excerpt
 from nmt.text.profile import text_pieces
 from nmt.text.subwords import WORD_START, Vocabulary
 

@@ -10,9 +10,9 @@ import numpy as np
 from sentencepiece import SentencePieceTrainer
 
 from nmt.config.schema import VocabConfig
-from nmt.data.formats.sides import Pair
-from nmt.data.survey import Survey
+from nmt.corpus.survey import Survey
 from nmt.errors import UsageError
+from nmt.formats.reader import Pair
 from nmt.text.special import BOS, EOS, PAD, UNK
 from nmt.text.subwords import WORD_START, Subwords, Units, Vocabulary
 from nmt.text.units import whole_symbols

@@ -13,16 +13,16 @@ from nmt.backends.choose import choose_precision
 from nmt.backends.choose_search import choose_search
 from nmt.backends.native.library import load_library
 from nmt.config.schema import Config, ModelConfig, SpeedConfig
+from nmt.corpus.synthetic import distinct_pairs
 from nmt.data.batches import Batch, Position, pad
 from nmt.data.shapes import Shape
-from nmt.data.synthetic import distinct_pairs
 from nmt.data.vocabulary import learn_subwords, vocabulary_of
-from nmt.devices import current
-from nmt.model.card import ModelCard
-from nmt.model.folder import TrainedModel, new_network
 from nmt.search.forcing import score_pairs
 from nmt.search.hypotheses import SearchTask
 from nmt.search.options import SearchOptions
+from nmt.storage.card import ModelCard
+from nmt.storage.model_folder import TrainedModel, new_network
+from nmt.system.devices import current
 from nmt.text.subwords import Vocabulary
 from nmt.training.update import Updater
 

@@ -7,9 +7,9 @@ from importlib.metadata import PackageNotFoundError, version
 
 from nmt import __version__
 from nmt.backends.native.library import usable_sets, why_no_library
-from nmt.extras import EXTRAS, has_extra
-from nmt.gpus import nvidia_driver, torch_build, why_gpu_is_unused, why_torch_cannot_run
-from nmt.threads import cpu_threads, usable_cores
+from nmt.system.extras import EXTRAS, has_extra
+from nmt.system.gpus import nvidia_driver, torch_build, why_gpu_is_unused, why_torch_cannot_run
+from nmt.system.threads import cpu_threads, usable_cores
 
 PACKAGES = ("torch", "triton", "triton-windows", "numpy", "pydantic", "sacrebleu", "sentencepiece")
 VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "NMT_ISA", "OMP_NUM_THREADS", "TRITON_INTERPRET")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from nmt.translate.patterns import NUMERIC
+from nmt.text.patterns import NUMERIC
 
 
 class FormatString(NamedTuple):

@@ -11,13 +11,13 @@ from copy import copy
 
 from lxml import etree
 
-from nmt.data.formats.archives import FREE_SIZE, MAX_MEMBERS, MAX_RATIO, ZIP_ERRORS
 from nmt.documents.docx_paragraphs import Paragraph, paragraphs
 from nmt.documents.docx_runs import Element, Styles, name_of
 from nmt.documents.inline import Code, Role, Wording
 from nmt.documents.job import DocumentJob
 from nmt.documents.passages import Change, translate_passages
 from nmt.errors import UsageError
+from nmt.formats.archives import FREE_SIZE, MAX_MEMBERS, MAX_RATIO, ZIP_ERRORS
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from types import ModuleType
 
 from nmt.documents.job import DocumentJob
 from nmt.errors import UsageError
-from nmt.extras import needs_extra
+from nmt.system.extras import needs_extra
 
 MAX_DOCUMENT = 200_000_000  # bytes
 

@@ -10,10 +10,10 @@ import regex
 from nmt.documents.coded import ANY_CODE, CodeTable, translate_coded
 from nmt.documents.inline import Role
 from nmt.documents.job import DocumentJob
-from nmt.documents.spreading import rewrapped, width_of
+from nmt.documents.resegmentation import rewrapped, width_of
 from nmt.documents.wrapping import NARROWEST_WRAP, ends_sentence, running_on
+from nmt.text import patterns
 from nmt.text.words import LETTER, gap_between
-from nmt.translate import patterns
 
 LONGEST_LABEL = 8  # words; in a longer text, _ and & are no access keys
 HANGING = 4  # columns; a line with less indent does not hang under a table's last column

@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nmt.data.formats.columns import Content, content_of
-from nmt.data.formats.sides import LOOK_AHEAD
 from nmt.documents import plurals
 from nmt.documents.coded import CodeTable
 from nmt.documents.directives import FormatString, count_in, formats_of
@@ -18,9 +16,11 @@ from nmt.documents.messages import Message, translate_messages
 from nmt.documents.po_entries import PoEntry, read_entries, written_field
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
+from nmt.formats.columns.content import Content, content_of
+from nmt.formats.reader import LOOK_AHEAD
 from nmt.text.language_codes import gettext_code
 from nmt.text.languages import any_language_of
-from nmt.translate.patterns import PROTECTED
+from nmt.text.patterns import PROTECTED
 
 log = logging.getLogger(__name__)
 

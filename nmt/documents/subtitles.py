@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.data.formats.subtitles import CuePlace, cue_places
 from nmt.documents.coded import ANY_CODE, CodeTable, character_of, translate_coded
 from nmt.documents.inline import Role
 from nmt.documents.job import DocumentJob, text_of
+from nmt.documents.resegmentation import spread
+from nmt.documents.speakers import TAG, Turn, shown, turns_of
 from nmt.documents.splicing import Splice, spliced
-from nmt.documents.spreading import spread
-from nmt.documents.turns import TAG, Turn, shown, turns_of
 from nmt.documents.wrapping import ends_sentence
 from nmt.errors import UsageError
+from nmt.formats.subtitles import CuePlace, cue_places
 from nmt.text.profile import SideProfile
 from nmt.text.sentences import SentenceSplitter
 from nmt.text.words import HIDDEN, LETTER, gap_between

@@ -8,7 +8,7 @@ import regex
 
 from nmt.text.sentences import TERMINALS
 from nmt.text.words import CLOSERS, LETTER, UNSPACED_CHARACTER
-from nmt.translate.preparing import LONGEST_HEADING
+from nmt.translate.preprocess.segmentation import LONGEST_HEADING
 
 FULL = 0.7  # of the longest line; a writer who wraps by eye stops anywhere past this
 NARROWEST = 20  # columns; shorter lines are an address or a list

@@ -5,8 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from nmt.data.formats.safe_xml import xml_text
-from nmt.data.formats.xliff import NEEDS_REVIEW, UNTRANSLATED
 from nmt.documents.coded import CodeTable
 from nmt.documents.job import DocumentJob
 from nmt.documents.languages import other_language
@@ -15,6 +13,8 @@ from nmt.documents.splicing import Splice, spliced
 from nmt.documents.xliff_inline import SourceContent
 from nmt.documents.xml_spans import XmlSpan, read_xml
 from nmt.errors import UsageError
+from nmt.formats.safe_xml import xml_text
+from nmt.formats.xliff import NEEDS_REVIEW, UNTRANSLATED
 from nmt.text.language_codes import standard_code
 from nmt.text.languages import any_language_of
 

@@ -5,7 +5,7 @@ import re
 from nmt.documents.coded import CodeTable
 from nmt.documents.inline import Role
 from nmt.documents.xml_spans import XmlSpan
-from nmt.translate.patterns import BLOCK_ELEMENTS, PROTECTED
+from nmt.text.patterns import BLOCK_ELEMENTS, PROTECTED
 
 _AROUND_TEXT = {"g", "mrk", "pc"}
 _STARTS, _ENDS = {"bpt", "bx", "sc", "sm"}, {"ept", "ex", "ec", "em"}

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO
 
-from nmt.data.formats.safe_xml import XmlReader, own_encoding, xml_text
-from nmt.data.formats.sides import ReadOptions, Remarks
 from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.splicing import Splice
+from nmt.formats.reader import ReadOptions, Remarks
+from nmt.formats.safe_xml import XmlReader, own_encoding, xml_text
 
 log = logging.getLogger(__name__)
 

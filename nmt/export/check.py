@@ -11,10 +11,10 @@ import torch
 
 from nmt.data.batches import pad
 from nmt.errors import RunError
-from nmt.model.folder import TrainedModel
 from nmt.model.network import Network
 from nmt.search.beam import Likeliest, search
 from nmt.search.steppers import NetworkStepper
+from nmt.storage.model_folder import TrainedModel
 from nmt.text.profile import TextProfile, text_pieces
 from nmt.text.special import BOS, EOS
 from nmt.text.subwords import WORD_START

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from nmt.errors import UsageError
-from nmt.files import PARTIAL_SUFFIX, keep_mode, rename, sync_folder
-from nmt.stopping import cleaning_up
+from nmt.system.files import PARTIAL_SUFFIX, keep_mode, rename, sync_folder
+from nmt.system.stopping import cleaning_up
 
 
 def refuse_taken(folder: Path) -> None:

@@ -23,9 +23,9 @@ from nmt.export.int8 import quantised
 from nmt.export.interface import DECODER, ENCODER
 from nmt.export.page import export_page
 from nmt.export.tracing import trace_graphs
-from nmt.files import write_file
-from nmt.model.folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME, StoredModel
 from nmt.model.network import Network
+from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME, StoredModel
+from nmt.system.files import write_file
 from nmt.text.profile import TextProfile
 from nmt.translate.limits import longest_part
 from nmt.translate.source_tags import SourceTags

@@ -10,9 +10,9 @@ from nmt import __version__
 from nmt.errors import UsageError
 from nmt.export.check import Difference
 from nmt.export.interface import DECODER, ENCODER, OPSET
-from nmt.model.card import BEST_NAME
-from nmt.model.folder import StoredModel
-from nmt.run.history import Run, read_run
+from nmt.storage.card import BEST_NAME
+from nmt.storage.history import Run, read_run
+from nmt.storage.model_folder import StoredModel
 from nmt.text.lines import escaped
 from nmt.text.profile import TextProfile
 from nmt.translate.limits import longest_part

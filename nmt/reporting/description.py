@@ -3,10 +3,10 @@
 from collections import Counter
 
 from nmt.config.schema import ModelConfig
-from nmt.model.card import ModelCard
-from nmt.model.folder import TrainedModel
 from nmt.model.network import Network
 from nmt.scoring import SCORE_NAMES
+from nmt.storage.card import ModelCard
+from nmt.storage.model_folder import TrainedModel
 
 # The first prefix that a weight's name starts with gives its part.
 PARTS = {

@@ -7,10 +7,10 @@ from torch import nn
 from nmt.model.attention import Attention
 from nmt.model.cells.base import Cell
 from nmt.model.embedding import Embedding
-from nmt.model.folder import TrainedModel
 from nmt.model.network import Network
 from nmt.reporting.markup import printable
 from nmt.reporting.tracing import BLOCKS, LOGITS, SCORES, SOURCE, TARGET, Flow, trace
+from nmt.storage.model_folder import TrainedModel
 
 FILLS = {Cell: "#cfe2f7", Attention: "#fbdcc0", Embedding: "#d3eddc"}
 CLUSTER_FILLS = ("#f1f3f7", "#e3e7ef")  # by depth

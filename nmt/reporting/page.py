@@ -15,10 +15,10 @@ from nmt import __version__
 from nmt.reporting import samples, stages
 from nmt.reporting.charts import Point, Series, line_chart
 from nmt.reporting.markup import FONTS, printable
-from nmt.run.boost_record import BoostRecord
-from nmt.run.history import Run
-from nmt.run.metrics import MetricsRow
 from nmt.scoring import SCORE_NAMES
+from nmt.storage.boost_record import BoostRecord
+from nmt.storage.history import Run
+from nmt.storage.metrics import MetricsRow
 from nmt.text.languages import language_of
 
 UNKNOWN = "–"

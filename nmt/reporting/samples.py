@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nmt.errors import UsageError
-from nmt.model.card import find_model
 from nmt.reporting.heatmap import attention_svg
-from nmt.run.history import Run
+from nmt.storage.card import find_model
+from nmt.storage.history import Run
 
 MOST_VERSIONS = 8  # of one sentence
 MOST_HEAT_MAPS = 3  # for one run

@@ -1,9 +1,9 @@
 """A boost folder's stages side by side, for the terminal and for the report."""
 
-from nmt.run.boost_record import ORIGINAL, BoostRecord, StageResult
 from nmt.scoring import SCORE_NAMES
 from nmt.scoring.bootstrap import SIGNIFICANCE_LEVEL
 from nmt.scoring.evaluation import FEWEST_LINES_TO_RESAMPLE
+from nmt.storage.boost_record import ORIGINAL, BoostRecord, StageResult
 from nmt.training.schedule import duration
 
 

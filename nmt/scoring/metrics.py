@@ -9,8 +9,8 @@ import numpy as np
 from sacrebleu.metrics import BLEU, CHRF, TER
 
 from nmt.errors import UsageError
-from nmt.extras import needs_extra
 from nmt.scoring import WORD_METRICS, word_metrics
+from nmt.system.extras import needs_extra
 from nmt.text.languages import language_of
 
 TER_MAX_WORDS = 500  # in one line; its search for shifts takes minutes on a line of thousands

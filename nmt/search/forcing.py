@@ -9,11 +9,11 @@ from torch import Tensor
 
 from nmt.config.schema import MAX_PIECES
 from nmt.data.batches import pad
-from nmt.devices import slots_that_fit
 from nmt.model.network import Network
 from nmt.search.batching import batches
 from nmt.search.hypotheses import PairScore
 from nmt.search.steppers import log_mean
+from nmt.system.devices import slots_that_fit
 from nmt.text.special import PAD
 
 log = logging.getLogger(__name__)

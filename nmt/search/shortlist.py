@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from nmt.data.word_table import WordTable, possible_words
+from nmt.alignment.word_table import WordTable, possible_words
 from nmt.search.hypotheses import SearchTask
 from nmt.text.special import EOS
 from nmt.text.subwords import WORD_START, Vocabulary

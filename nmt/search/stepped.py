@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt.devices import current, slots_that_fit
 from nmt.model.network import Network
 from nmt.search.batching import BUDGETS, batches
 from nmt.search.beam import Chooser, Likeliest, search
@@ -19,6 +18,7 @@ from nmt.search.hypotheses import Found, Hypothesis, PairScore, SearchTask
 from nmt.search.options import SearchOptions, margin_of
 from nmt.search.sampling import Sampler
 from nmt.search.steppers import EnsembleStepper, FusedSearch, Stepper, replay_attention
+from nmt.system.devices import current, slots_that_fit
 from nmt.text.subwords import Subwords
 from nmt.text.words import inside_word
 

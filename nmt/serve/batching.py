@@ -14,7 +14,7 @@ from time import perf_counter
 from typing import Any
 
 from nmt.serve.limits import SHORT_REQUEST
-from nmt.threads import THREAD_SHARE
+from nmt.system.threads import THREAD_SHARE
 from nmt.translate.jobs import Prepared
 from nmt.translate.translator import Stages
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import regex
 
 from nmt.serve.pairs import ServedPair
+from nmt.text import patterns
 from nmt.text.profile import text_pieces
-from nmt.translate import patterns
 from nmt.translate.translator import languages_of
 
 ORDER = 4  # letters in the longest run counted

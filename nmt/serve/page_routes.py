@@ -16,8 +16,8 @@ from nmt.serve.limits import MAX_ALTERNATIVES
 from nmt.serve.pairs import language_name
 from nmt.serve.service import service_of
 from nmt.text.language_codes import tag_of_code, usual_script
-from nmt.translate.checks import MEANINGS
 from nmt.translate.jobs import Prepared
+from nmt.translate.postprocess.checks import MEANINGS
 from nmt.translate.results import Translation
 from nmt.translate.translator import Stages
 

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 from sentencepiece import SentencePieceProcessor
 
 from nmt.errors import UsageError
+from nmt.system.threads import usable_cores
 from nmt.text.special import BOS, EOS, PAD, UNK
-from nmt.threads import usable_cores
 
 WORD_START = "\u2581"
 SPECIAL_PIECES = {PAD: "<pad>", UNK: "<unk>", BOS: "<s>", EOS: "</s>"}

@@ -11,15 +11,15 @@ from nmt.config.overrides import File, Files, Overrides, read_overrides
 from nmt.config.schema import Config
 from nmt.data.prepare import prepare
 from nmt.errors import RunError, Stopped
-from nmt.extras import require_extra
-from nmt.files import scratch_folder
-from nmt.run.folder import RunFolder
-from nmt.run.log import RunLog
-from nmt.run.result import TrainingResult, read_result
 from nmt.scoring.metrics import Scorer
+from nmt.storage.log import RunLog
+from nmt.storage.result import TrainingResult, read_result
+from nmt.storage.run_folder import RunFolder
+from nmt.system.extras import require_extra
+from nmt.system.files import scratch_folder
 from nmt.training.corpus_check import checking_corpora
+from nmt.training.run_setup import Setup, SetupBuilder
 from nmt.training.schedule import Schedule
-from nmt.training.setup import Setup, SetupBuilder
 from nmt.training.signals import Interrupted, StopRequest
 from nmt.training.start_up import loading_torch
 from nmt.training.workers import join_workers
@@ -136,7 +136,7 @@ def _check_needs(setup: Setup) -> Scorer:
     if config.training.tensorboard:
         require_extra("training.tensorboard", "tensorboard")
     if config.device.startswith("cuda"):
-        from nmt.devices import resolve_device
+        from nmt.system.devices import resolve_device
 
         resolve_device(config.device)
     return Scorer(setup.langs[1], config.validation.tokenize, config.validation.lowercase)

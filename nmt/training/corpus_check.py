@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event
 
-from nmt.data.cleaning.check import check_corpora
-from nmt.data.survey import Survey
+from nmt.cleaning.check import check_corpora
+from nmt.corpus.survey import Survey
 
 log = logging.getLogger(__name__)
 

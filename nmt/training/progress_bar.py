@@ -4,9 +4,9 @@ import logging
 
 from tqdm import tqdm
 
-from nmt.run.log import RunLog
-from nmt.run.state import Elapsed
-from nmt.terminal import can_redraw
+from nmt.storage.log import RunLog
+from nmt.storage.state import Elapsed
+from nmt.system.terminal import can_redraw
 from nmt.training.schedule import duration
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 import math
 
 from nmt.config.schema import Config
-from nmt.run.state import Elapsed, RunState
+from nmt.storage.state import Elapsed, RunState
 
 DEFAULT_EPOCHS = 30
 WARMUP_SHARE = 0.25  # a short run warms up within this much of its length

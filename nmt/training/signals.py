@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from traceback import walk_stack
 from types import FrameType
 
-from nmt.stopping import leave_unless_held, stop_signals
+from nmt.system.stopping import leave_unless_held, stop_signals
 
 RETRY_SECONDS = 0.01
 

@@ -18,13 +18,13 @@ def loading_torch(device_name: str, speed: SpeedConfig) -> Iterator[None]:
     explained there.
     """
     if "torch" in sys.modules:  # the caller may have chosen a GPU, which holds only for its own thread
-        device_name = str(import_module("nmt.devices").resolve_device(device_name))
+        device_name = str(import_module("nmt.system.devices").resolve_device(device_name))
     unwanted = Event()
     with ThreadPoolExecutor(2, "nmt-start-up") as threads:
 
         def load() -> None:
             import_module("torch")
-            from nmt.devices import resolve_device
+            from nmt.system.devices import resolve_device
 
             device = resolve_device(device_name)
             if device.type == "cuda" and not unwanted.is_set():

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from nmt.config.overrides import Overrides
 from nmt.config.schema import Config, ValidationConfig
 from nmt.config.settings import Settings
-from nmt.data.formats.sides import Pair
-from nmt.data.survey import Survey
+from nmt.corpus.survey import Survey
 from nmt.data.vocabulary import own_vocabulary
 from nmt.errors import UsageError
+from nmt.formats.reader import Pair
 from nmt.scoring.metrics import tokeniser_for
 from nmt.scoring.texts import BLEU_ORDER, WORD_TOKENISERS
 from nmt.text.subwords import Units, Vocabulary

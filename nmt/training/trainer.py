@@ -15,23 +15,23 @@ import torch
 
 from nmt.data.batches import Batch
 from nmt.data.prepare import PreparedData
-from nmt.devices import current, peak_memory, resolve_device, warn_of_unused_gpu
 from nmt.errors import RunError, Stopped, UsageError
-from nmt.model.folder import load_model
-from nmt.run.checkpoints import CheckpointHeader
-from nmt.run.folder import RunFolder
-from nmt.run.log import RunLog
-from nmt.run.metrics import MetricsRow, MetricsWriter
-from nmt.run.saver import Saver
-from nmt.run.state import Elapsed, Scores, Sums
 from nmt.scoring import SCORE_NAMES
 from nmt.scoring.metrics import Scorer
-from nmt.stopping import holding_work
-from nmt.training.forgetting import report_forgetting
-from nmt.training.parts import Parts, build_parts
+from nmt.storage.checkpoints import CheckpointHeader
+from nmt.storage.log import RunLog
+from nmt.storage.metrics import MetricsRow, MetricsWriter
+from nmt.storage.model_folder import load_model
+from nmt.storage.run_folder import RunFolder
+from nmt.storage.saver import Saver
+from nmt.storage.state import Elapsed, Scores, Sums
+from nmt.system.devices import current, peak_memory, resolve_device, warn_of_unused_gpu
+from nmt.system.stopping import holding_work
+from nmt.training.components import Parts, build_parts
+from nmt.training.fine_tuning.forgetting import report_forgetting
 from nmt.training.progress_bar import ProgressBar
+from nmt.training.run_setup import Setup
 from nmt.training.schedule import Schedule, duration
-from nmt.training.setup import Setup
 from nmt.training.signals import Interrupted, StopRequest
 from nmt.training.validation import Validation, described
 from nmt.training.workers import Workers

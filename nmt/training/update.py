@@ -14,7 +14,7 @@ from nmt.data.batches import Batch
 from nmt.data.shapes import Shape
 from nmt.model.loss import Objective
 from nmt.model.network import Network
-from nmt.training.fitting import fit, split
+from nmt.training.micro_batches import fit, split
 from nmt.training.optimizer import Optimizer, Totals
 
 

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from nmt.config.schema import Config
-from nmt.model.folder import TrainedModel
-from nmt.run.metrics import MetricsRow, Sample
 from nmt.scoring.metrics import Scorer
+from nmt.storage.metrics import MetricsRow, Sample
+from nmt.storage.model_folder import TrainedModel
 from nmt.translate.translator import Translator
 
 Pairs = Sequence[tuple[str, str]]

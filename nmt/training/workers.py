@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from nmt.errors import RunError, UsageError
-from nmt.threads import usable_cores
+from nmt.system.threads import usable_cores
 
 # The first worker may prepare data or validate for hours. A dead one is noticed by its closed socket.
 PATIENCE = timedelta(days=2)
@@ -48,7 +48,7 @@ class _Group(Workers):
         import torch
         import torch.distributed as distributed
 
-        from nmt.devices import resolve_device
+        from nmt.system.devices import resolve_device
 
         neighbours = int(os.environ.get("LOCAL_WORLD_SIZE") or os.environ["WORLD_SIZE"])  # on this machine
         if device_name.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:

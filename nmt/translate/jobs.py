@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nmt.search.hypotheses import Hypothesis, SearchTask
-from nmt.translate.locating import Located
-from nmt.translate.preparing import SourceLine, SourceSentence
-from nmt.translate.reading import Reading
+from nmt.translate.postprocess.placeholder_search import Located
+from nmt.translate.preprocess.segmentation import SourceLine, SourceSentence
+from nmt.translate.preprocess.substitution import Reading
 
 NOTHING_LIFTED = Located([], [], [], [], False)
 

@@ -2,12 +2,12 @@
 
 from functools import cached_property
 
-from nmt.model.folder import TrainedModel
+from nmt.storage.model_folder import TrainedModel
 from nmt.text.casing import Caser
 from nmt.text.profile import TextProfile
-from nmt.translate import checks
 from nmt.translate.limits import LongLines, longest_part
-from nmt.translate.preparing import Preparer
+from nmt.translate.postprocess import checks
+from nmt.translate.preprocess.segmentation import Preparer
 from nmt.translate.source_tags import SourceTags
 
 FEW_NUMBERS = 1 / 400  # of a vocabulary's pieces

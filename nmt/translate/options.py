@@ -9,8 +9,8 @@ from pydantic import Field, ValidationError, field_validator
 
 from nmt.config.schema import SearchConfig
 from nmt.errors import UsageError
-from nmt.model.card import USUAL_RATIO
 from nmt.search.options import SearchOptions
+from nmt.storage.card import USUAL_RATIO
 
 
 class TranslateOptions(SearchOptions):

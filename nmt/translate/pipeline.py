@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from nmt.search.hypotheses import SearchTask, Term
 from nmt.search.searcher import Searcher
-from nmt.translate import finishing
 from nmt.translate.glossary import Glossary
 from nmt.translate.jobs import NOTHING_LIFTED, ORDINARY, Candidate, Job, Prepared
 from nmt.translate.languages import Languages
-from nmt.translate.lifting import Kind, Lifter
 from nmt.translate.limits import MAX_TERM_PIECES, MAX_TERMS, even_cuts, prefix_ids, term_ids
-from nmt.translate.locating import locate
 from nmt.translate.memory import TranslationMemory
 from nmt.translate.options import TranslateOptions
-from nmt.translate.preparing import SourceLine, SourceSentence
-from nmt.translate.reading import ATTEMPTS, Reading, read
+from nmt.translate.postprocess import assembly
+from nmt.translate.postprocess.placeholder_search import locate
+from nmt.translate.preprocess.placeholders import Kind, Lifter
+from nmt.translate.preprocess.segmentation import SourceLine, SourceSentence
+from nmt.translate.preprocess.substitution import ATTEMPTS, Reading, read
 
 MAX_LIFTED = 32  # in one sentence
 FAULT_PENALTY = 1.0  # taken from a hypothesis's score for each item that it lost
@@ -189,7 +189,7 @@ class Pipeline:
             for hypothesis, output in zip(hypotheses, outputs, strict=False):
                 if reading.slots and len(kept) == wanted and kept[-1].score >= hypothesis.score:
                     continue  # it would lose even without a fault
-                output = finishing.without_stop(output) if job.sentence.unstopped else output
+                output = assembly.without_stop(output) if job.sentence.unstopped else output
                 candidate = Candidate(hypothesis, task, reading, output, NOTHING_LIFTED, hypothesis.score)
                 if reading.slots or self._lift.protected:
                     candidate.located = locate(output, reading, self._profile, self._lift.protected)

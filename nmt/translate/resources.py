@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from nmt.data.corpora import corpora_at, holds_files
-from nmt.data.formats import format_of, read_parallel
-from nmt.data.formats.sides import ParallelText, ReadOptions
+from nmt.corpus.corpora import corpora_at, holds_files
 from nmt.errors import UsageError
+from nmt.formats import format_of, read_parallel
+from nmt.formats.reader import ParallelText, ReadOptions
 from nmt.text.languages import closeness, language_in_name, language_of
 from nmt.text.normalising import canonical
 from nmt.translate.glossary import problem_with, unquoted

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from nmt import __version__
-from nmt.data.formats.safe_xml import xml_text
 from nmt.errors import UsageError
-from nmt.model.folder import StoredModel
+from nmt.formats.safe_xml import xml_text
+from nmt.storage.model_folder import StoredModel
 from nmt.text.language_codes import standard_code
 
 MACHINE = "MT!"  # the author by which CAT tools know a machine's unit

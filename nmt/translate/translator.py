@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from nmt.backends.choose_search import choose_search
 from nmt.config.schema import SpeedConfig
-from nmt.devices import device_name, warn_of_unused_gpu
 from nmt.errors import UsageError
-from nmt.gpus import has_nvidia_driver
-from nmt.model.card import BEST_NAME, find_model
-from nmt.model.folder import StoredModel, TrainedModel
 from nmt.search.hypotheses import Hypothesis, PairScore
+from nmt.storage.card import BEST_NAME, find_model
+from nmt.storage.model_folder import StoredModel, TrainedModel
+from nmt.system.devices import device_name, warn_of_unused_gpu
+from nmt.system.gpus import has_nvidia_driver
 from nmt.text.lines import checked_lines
 from nmt.text.profile import TextProfile
 from nmt.translate.glossary import Glossary
 from nmt.translate.jobs import Prepared
-from nmt.translate.joining import Joiner
 from nmt.translate.languages import Languages
 from nmt.translate.memory import TranslationMemory
 from nmt.translate.options import TranslateOptions, resolve_options
 from nmt.translate.pipeline import Pipeline
+from nmt.translate.postprocess.joining import Joiner
 from nmt.translate.raw.glossary import RawGlossary, read_raw_glossary
 from nmt.translate.raw.joining import best_texts, translations
 from nmt.translate.raw.segments import Segmenter, Window
@@ -221,7 +221,7 @@ def profile_of(model: TrainedModel, path: Path) -> TextProfile:
     with suppress(OSError, ValueError):
         if not profile.counted and (folder := find_model(path)).name == BEST_NAME:
             from nmt.data.summary import DataSummary  # these bring in every format
-            from nmt.run.folder import RunFolder
+            from nmt.storage.run_folder import RunFolder
 
             corpora = DataSummary.model_validate_json(RunFolder(folder.parent).summary.read_bytes()).corpora
             profile.tags += [corpus.tag for corpus in corpora if corpus.tag]

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from cleaning_benchmark.planting import Pair
-from nmt.data.cleaning.surface import spelling_key
+from nmt.cleaning.line_filters import spelling_key
 from nmt.text.sentences import TERMINALS
 
 DELETED, MERGED = 0.03, 0.05

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from nmt.files import replacing
+from nmt.system.files import replacing
 
 
 def save_in_half_precision(checkpoint: dict[str, Any], path: Path) -> None:

@@ -4,8 +4,8 @@ import statistics
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from nmt.model.folder import StoredModel
 from nmt.scoring.metrics import Scorer
+from nmt.storage.model_folder import StoredModel
 from side_by_side.contestants import Contestant, Reply
 from side_by_side.untrained_peers import marian_length_factor
 

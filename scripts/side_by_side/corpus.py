@@ -8,7 +8,7 @@ from pathlib import Path
 import sentencepiece
 
 from nmt.errors import UsageError
-from nmt.files import write_file
+from nmt.system.files import write_file
 from nmt.text.lines import read_lines
 from side_by_side.plan import SOURCE, TARGET, Plan
 

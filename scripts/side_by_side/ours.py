@@ -11,8 +11,8 @@ import torch
 
 import nmt
 from nmt.config.schema import ModelConfig
-from nmt.model.folder import load_model
 from nmt.model.network import Network
+from nmt.storage.model_folder import load_model
 from side_by_side.corpus import read_split, text_file, write_lines
 from side_by_side.plan import BEAM, DROPOUT, LABEL_SMOOTHING, LAYERS, SEED, SOURCE, TARGET, Plan
 from side_by_side.processes import run_python

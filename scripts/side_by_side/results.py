@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from nmt.files import write_file
+from nmt.system.files import write_file
 
 WARM_UP_SHARE = 0.2  # of the updates, left out of the speed
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import sentencepiece
 
-from nmt.model.card import read_card
+from nmt.storage.card import read_card
 
 SUBWORDS_FILE = "subwords.model"
 LAYERS, WIDTH, FEED_FORWARD, HEADS = 3, 256, 1024, 4  # of CTranslate2's Transformer

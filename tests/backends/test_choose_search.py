@@ -11,7 +11,7 @@ import safetensors.numpy
 import nmt
 from nmt.backends.native import library as loader
 from nmt.cli.main import main
-from nmt.model.folder import PROFILE_NAME, WORD_TABLE_NAME, write_model
+from nmt.storage.model_folder import PROFILE_NAME, WORD_TABLE_NAME, write_model
 from tests.model.helpers import save_model
 from tests.search.helpers import learned_model, random_model, translator_of
 from tests.support import FIXTURES
@@ -80,9 +80,7 @@ def test_translating_imports_no_torch(tmp_path, unbroken, flags):
 
 
 def test_translating_without_a_glossary_or_memory_imports_no_reader_of_corpora(unbroken):
-    code = (
-        "import sys; sys.modules['nmt.data.formats'] = None; from nmt.cli.main import main; sys.exit(main())"
-    )
+    code = "import sys; sys.modules['nmt.formats'] = None; from nmt.cli.main import main; sys.exit(main())"
     command = [sys.executable, "-c", code, "translate", unbroken, "--device", "cpu"]
     done = subprocess.run(command, input="eins\n", capture_output=True, text=True, cwd=FIXTURES.parents[2])
     assert (done.returncode, done.stdout.count("\n")) == (0, 1), done.stderr

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from nmt.cli.main import main
-from nmt.data import synthetic
+from nmt.corpus import synthetic
 from tests.scoring.helpers import write
 
 PAIRS = list(synthetic.distinct_pairs(1000))

@@ -10,13 +10,13 @@ import pytest
 
 import nmt
 from nmt.boosting import corpora
+from nmt.boosting.evaluation import Judge
 from nmt.boosting.folder import BoostFolder
-from nmt.boosting.judging import Judge
 from nmt.cli.main import main
 from nmt.config.recipes import read_recipe
-from nmt.data.corpora import corpora_at
-from nmt.data.formats.sides import ReadOptions
-from nmt.model.card import find_model
+from nmt.corpus.corpora import corpora_at
+from nmt.formats.reader import ReadOptions
+from nmt.storage.card import find_model
 from nmt.training.update import Updater
 from tests.boosting.helpers import (
     PAIRS,

@@ -9,8 +9,8 @@ import pytest
 
 import nmt
 from nmt.cli.main import main
-from nmt.run.boost_record import read_boost_record
-from nmt.run.history import read_run
+from nmt.storage.boost_record import read_boost_record
+from nmt.storage.history import read_run
 from tests.boosting.faults import boost_with_signal
 from tests.boosting.helpers import PAIRS, TRAIN, UNSEEN, boost_command, train_run, whole_request, write_sides
 from tests.scoring.helpers import write

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from nmt.cli.main import main
-from tests.data.cleaning.helpers import SOUND, changed, clean, clean_files, source
+from tests.cleaning.helpers import SOUND, changed, clean, clean_files, source
 from tests.data.helpers import opened, two_files, write
 
 FEW = SOUND[:20]

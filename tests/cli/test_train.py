@@ -9,9 +9,9 @@ import yaml
 
 from nmt.cli.main import main
 from nmt.config.recipes import built_in_recipes, read_recipe
-from nmt.model.card import read_card
-from nmt.run.checkpoints import latest_checkpoint
-from nmt.run.folder import RunFolder
+from nmt.storage.card import read_card
+from nmt.storage.checkpoints import latest_checkpoint
+from nmt.storage.run_folder import RunFolder
 from tests.training.helpers import Tiny, contents, rows, write_pairs
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from nmt.training import api, corpus_check, fine_tuning
+from nmt.training import api, corpus_check
+from nmt.training.fine_tuning import parent
 from tests.support import FIXTURES, output, run
 
 MODEL = FIXTURES / "ae1d982/augmented/run"
@@ -17,7 +18,7 @@ def files(tiny, monkeypatch):
     monkeypatch.chdir(tiny.folder)
     monkeypatch.setattr(api, "prepare", lambda *_: None)  # the settings are settled before it
     monkeypatch.setattr(corpus_check, "check_corpora", lambda *_: [])
-    monkeypatch.setattr(fine_tuning, "LEAST_VALID", 0)
+    monkeypatch.setattr(parent, "LEAST_VALID", 0)
 
 
 def warnings_of(command):

@@ -43,8 +43,8 @@ def parallel(kind="german", size=400):
 
 @pytest.fixture(autouse=True)
 def few_function_words(monkeypatch):
-    for module in ("alignment", "swaps"):
-        monkeypatch.setattr(f"nmt.data.{module}.FUNCTION_WORDS", 2)
+    for module in ("alignment.word_alignment", "data.augmentation.substitution"):
+        monkeypatch.setattr(f"nmt.{module}.FUNCTION_WORDS", 2)
 
 
 @pytest.fixture(scope="module")

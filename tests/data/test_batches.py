@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nmt.arrays.store import Sentences, TokenCorpus
 from nmt.config.schema import Config
 from nmt.data import batches
 from nmt.data.batches import BatchStream, Position, pad
 from nmt.data.shapes import Shape, choose_shapes, fill_shapes
-from nmt.data.store import Sentences, TokenCorpus
 from nmt.text.special import EOS, PAD
 
 

@@ -7,10 +7,10 @@ import shutil
 
 import pytest
 
+from nmt.arrays.store import Sentences, map_sentences, writing_sentences
 from nmt.config.schema import DataConfig, VocabConfig
-from nmt.data import corpora, survey
+from nmt.corpus import corpora, survey
 from nmt.data.prepare import prepare
-from nmt.data.store import Sentences, map_sentences, writing_sentences
 from nmt.errors import UsageError
 from nmt.text.subwords import Vocabulary
 from tests.data.helpers import PAIRS, SMALL, demo_subwords, prepared, stored_pairs, surveyed, two_files, write

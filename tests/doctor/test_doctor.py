@@ -11,7 +11,7 @@ from nmt.backends.cpu import accelerator
 from nmt.backends.native import engine
 from nmt.cli.main import main
 from nmt.doctor import agreement
-from nmt.extras import EXTRAS
+from nmt.system.extras import EXTRAS
 
 
 @pytest.fixture(autouse=True)

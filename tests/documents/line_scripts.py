@@ -4,7 +4,7 @@ from functools import cache
 
 from nmt.documents.formats import translate_document
 from nmt.documents.job import DocumentJob
-from nmt.translate.patterns import protected_or_address
+from nmt.text.patterns import protected_or_address
 from tests.translate.helpers import scripted
 
 

@@ -3,9 +3,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from nmt.data.formats.sides import ReadOptions
-from nmt.data.formats.xliff import read_xliff
 from nmt.errors import UsageError
+from nmt.formats.reader import ReadOptions
+from nmt.formats.xliff import read_xliff
 from tests.documents.line_scripts import asked, the_whole_way, translated
 
 MARKS = 'state="needs-review-translation" state-qualifier="mt-suggestion"'

@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 from nmt.export.check import open_export
-from nmt.model.folder import load_model
+from nmt.storage.model_folder import load_model
 from tests.model.helpers import save_model
 from tests.search.helpers import translator_of
 from tests.support import output

@@ -15,8 +15,8 @@ from nmt.export.check import Difference
 from nmt.export.page import export_page
 from nmt.model.cells.base import Cell
 from nmt.model.encoder import Encoder
-from nmt.model.folder import StoredModel, load_model
 from nmt.reporting.description import describe
+from nmt.storage.model_folder import StoredModel, load_model
 from nmt.text.lines import escaped
 from tests.model.helpers import save_model
 from tests.search.helpers import random_model

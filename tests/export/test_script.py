@@ -13,8 +13,8 @@ from sentencepiece import SentencePieceTrainer
 
 from nmt.config.schema import SearchConfig
 from nmt.export.check import open_export
-from nmt.model.card import ModelCard
-from nmt.model.folder import TrainedModel, load_model
+from nmt.storage.card import ModelCard
+from nmt.storage.model_folder import TrainedModel, load_model
 from nmt.text.subwords import Subwords, Vocabulary
 from nmt.translate.options import resolve_options
 from tests.export.helpers import assert_as_raw, exported, run_script, script_command

@@ -2,8 +2,8 @@ import safetensors.torch
 import torch
 
 from nmt.config.schema import ModelConfig
-from nmt.model.folder import write_model
 from nmt.model.network import Network
+from nmt.storage.model_folder import write_model
 from nmt.text.special import EOS, PAD
 
 NO_NORM = {"encoder_norm": False, "decoder_norm": False}

@@ -3,8 +3,8 @@ from pathlib import Path
 
 from nmt.reporting.page import report_page
 from nmt.reporting.samples import MOST_VERSIONS
-from nmt.run.history import Run
-from nmt.run.metrics import MetricsRow, Sample
+from nmt.storage.history import Run
+from nmt.storage.metrics import MetricsRow, Sample
 from tests.reporting.helpers import Page, section
 
 

@@ -11,13 +11,13 @@ import torch
 from nmt.config.schema import ModelConfig, SearchConfig
 from nmt.data.batches import pad
 from nmt.data.vocabulary import learn_subwords
-from nmt.model.card import ModelCard
-from nmt.model.folder import TrainedModel
 from nmt.model.loss import Objective
 from nmt.model.network import Network
 from nmt.search.beam import Likeliest, search
 from nmt.search.hypotheses import SearchTask
 from nmt.search.steppers import Prediction
+from nmt.storage.card import ModelCard
+from nmt.storage.model_folder import TrainedModel
 from nmt.text.special import EOS
 from nmt.text.subwords import Subwords, Vocabulary
 from nmt.translate.options import resolve_options

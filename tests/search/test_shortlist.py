@@ -1,9 +1,9 @@
 import pytest
 
-from nmt.data.word_table import WordTable
-from nmt.model.folder import WORD_TABLE_NAME
+from nmt.alignment.word_table import WordTable
 from nmt.search import shortlist
 from nmt.search.hypotheses import SearchTask, Term
+from nmt.storage.model_folder import WORD_TABLE_NAME
 from tests.translate.helpers import PAIRS, _prepared
 
 

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from nmt.serve.batching import BatchQueue
-from nmt.threads import THREAD_SHARE
+from nmt.system.threads import THREAD_SHARE
 from nmt.translate.translator import Stages
 
 

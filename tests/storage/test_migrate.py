@@ -5,13 +5,14 @@ import shutil
 
 import pytest
 
-from nmt.config import recipes, upgrade
+from nmt.config import recipes
 from nmt.config.schema import Config
 from nmt.config.settings import all_values
-from nmt.config.upgrade import RELEASE_1
-from nmt.data import corpora, manifests
-from nmt.run.checkpoints import latest_checkpoint
-from nmt.run.folder import RunFolder
+from nmt.corpus import corpora, manifests
+from nmt.storage import migrate
+from nmt.storage.checkpoints import latest_checkpoint
+from nmt.storage.migrate import RELEASE_1
+from nmt.storage.run_folder import RunFolder
 from tests.storage.relocation import edit_record, relocate
 from tests.storage.test_stored_runs import original_command, resume
 from tests.support import FIXTURES, output, read_json, run
@@ -76,7 +77,7 @@ def test_a_run_keeps_the_defaults_that_it_began_with(tiny):
 
 
 def test_an_absent_key_means_release_1s_behaviour_and_not_todays_default(released, monkeypatch):
-    monkeypatch.setitem(upgrade.RELEASE_1.defaults, "optimizer.rho", 0.5)
+    monkeypatch.setitem(migrate.RELEASE_1.defaults, "optimizer.rho", 0.5)
     edit_record(released[0] / "run", lambda text: text.replace('"rho":0.98,', ""))
     assert latest_checkpoint(RunFolder(released[0] / "run")).header.config.optimizer.rho == 0.5
 

@@ -207,7 +207,7 @@ def test_a_run_is_found_again_though_its_languages_are_now_told_otherwise(folder
         "cpu",
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("nmt.data.formats.two_files.languages_of_files", lambda *_: ("gsw", "en"))
+        patch.setattr("nmt.corpus.two_files.languages_of_files", lambda *_: ("gsw", "en"))
         output(*command)
     assert [path.name for path in (folder / "runs").iterdir()] == ["de-en"]
     assert "Resuming from step 146 " in (folder / "runs/de-en/train.log").read_text(encoding="utf-8")

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
+from nmt.arrays.store import Sentences
 from nmt.config.schema import VocabConfig
 from nmt.data import vocabulary
-from nmt.data.store import Sentences
 from nmt.data.subword_dropout import merge_table, undo_merges
 from nmt.data.vocabulary import learn_subwords, sample_pairs
 from nmt.errors import UsageError

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from nmt.data.synthetic import distinct_pairs
+from nmt.corpus.synthetic import distinct_pairs
 from nmt.data.vocabulary import learn_units
 from nmt.text.subwords import Subwords
 from nmt.text.units import LineShape, is_tag_column, shape_of, tags_in

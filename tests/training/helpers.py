@@ -12,8 +12,8 @@ import safetensors.torch
 import torch
 
 from nmt.cli.main import main
-from nmt.run.checkpoints import latest_checkpoint
-from nmt.run.folder import RunFolder
+from nmt.storage.checkpoints import latest_checkpoint
+from nmt.storage.run_folder import RunFolder
 from nmt.training.update import Updater
 from nmt.training.validation import Validation, Validator
 

@@ -10,7 +10,7 @@ import signal
 
 import pytest
 
-from nmt.model.folder import load_model
+from nmt.storage.model_folder import load_model
 from tests.training.helpers import Tiny, assert_same_run, exit_status, start_process
 
 pytest.importorskip("resource", reason="the faults are POSIX's")

@@ -11,11 +11,11 @@ from nmt.cli.main import main
 from nmt.config.overrides import read_overrides
 from nmt.data import replay
 from nmt.data.prepare import prepare
-from nmt.model.folder import load_model
 from nmt.reporting.page import report_page
-from nmt.run.history import read_run
+from nmt.storage.history import read_run
+from nmt.storage.model_folder import load_model
 from nmt.training import corpus_check
-from nmt.training.setup import SetupBuilder
+from nmt.training.run_setup import SetupBuilder
 from nmt.training.validation import Validator
 from tests.support import FIXTURES
 from tests.training.helpers import NUMBERS, Tiny, assert_same_run, contents, rows, signal_after

@@ -5,7 +5,7 @@ import torch
 
 import nmt
 from nmt.config.schema import ModelConfig
-from nmt.model.folder import load_model
+from nmt.storage.model_folder import load_model
 from tests.training.helpers import assert_same_run, rows, signal_after, steps_of
 
 # Each option differs from its default in at least one row.

@@ -6,7 +6,7 @@ import pytest
 
 import nmt
 from nmt.cli.main import main
-from nmt.model.folder import load_model
+from nmt.storage.model_folder import load_model
 from tests.training.helpers import rows, signal_after, write_pairs
 
 

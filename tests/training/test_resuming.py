@@ -8,7 +8,7 @@ import torch
 
 import nmt
 from nmt.cli.main import main
-from nmt.model.folder import load_model
+from nmt.storage.model_folder import load_model
 from nmt.training.validation import Validator
 from tests.training.helpers import (
     assert_same_run,

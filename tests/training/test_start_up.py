@@ -3,10 +3,10 @@ import threading
 import pytest
 import torch
 
-from nmt import devices
 from nmt.backends import warm_up
 from nmt.config.schema import SpeedConfig
 from nmt.errors import UsageError
+from nmt.system import devices
 from nmt.training.start_up import loading_torch
 
 PATIENCE = 60  # seconds; only a broken overlap waits this long

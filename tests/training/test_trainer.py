@@ -10,8 +10,8 @@ import torch
 
 import nmt
 from nmt.cli.main import main
-from nmt.model.folder import load_model
 from nmt.model.network import Network
+from nmt.storage.model_folder import load_model
 from nmt.training import update
 from nmt.training.update import Updater
 from nmt.training.validation import Validator

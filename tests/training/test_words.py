@@ -14,7 +14,7 @@ from benchmark_words import inflections, measure
 from nmt.config.presets import WORD_PRESETS
 from nmt.data.subword_dropout import merge_table
 from nmt.data.vocabulary import learn_units
-from nmt.model.card import read_card
+from nmt.storage.card import read_card
 from nmt.text.subwords import Subwords
 from nmt.training.validation import Validation, Validator
 from tests.support import output, run, write_lines

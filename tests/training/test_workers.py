@@ -150,7 +150,7 @@ def test_cpu_workers_share_the_cores_unless_the_user_chose(lone_worker, monkeypa
 
 
 def test_gpu_workers_take_gloo_where_there_is_no_nccl(lone_worker, monkeypatch):
-    monkeypatch.setattr("nmt.devices.device_name", lambda name: "cuda:0")
+    monkeypatch.setattr("nmt.system.devices.device_name", lambda name: "cuda:0")
     monkeypatch.setattr(torch.cuda, "set_device", lambda device: None)
     monkeypatch.setattr(distributed, "is_nccl_available", lambda: False)
     assert workers._Group("cuda").device_name("cuda") == "cuda:0" and distributed.get_backend() == "gloo"

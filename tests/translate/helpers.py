@@ -7,16 +7,16 @@ from functools import cache
 import numpy as np
 import torch
 
-from nmt.data.profiling import count_profile
-from nmt.data.store import Sentences, TokenCorpus
+from nmt.alignment.word_table_learning import learn_word_table
+from nmt.arrays.store import Sentences, TokenCorpus
+from nmt.data.text_statistics import count_profile
 from nmt.data.vocabulary import learn_subwords
-from nmt.data.word_table_learning import learn_word_table
-from nmt.model.card import ModelCard
-from nmt.model.folder import PROFILE_NAME, TrainedModel, notes_of
 from nmt.search.steppers import Prediction
+from nmt.storage.card import ModelCard
+from nmt.storage.model_folder import PROFILE_NAME, TrainedModel, notes_of
 from nmt.text.special import EOS
 from nmt.text.subwords import Subwords, Vocabulary
-from nmt.translate.attending import piece_bounds
+from nmt.translate.postprocess.attention_alignment import piece_bounds
 from tests.search.helpers import random_network, translator_of
 
 SUBJECTS = {"Ein Hund": "A dog", "Eine Frau": "A woman", "Ein Mädchen": "A girl", "Ein Mann": "A man"}

@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from nmt import UsageError
-from nmt.data.formats.sides import ReadOptions
+from nmt.formats.reader import ReadOptions
 from nmt.translate.glossary import Glossary
 from nmt.translate.resources import read_glossary
 from tests.search.helpers import learned_model, translator_of

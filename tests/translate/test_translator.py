@@ -7,8 +7,8 @@ import torch
 from nmt.config.schema import SearchConfig, SpeedConfig
 from nmt.data.vocabulary import learn_subwords
 from nmt.errors import UsageError
-from nmt.model.folder import TrainedModel, new_network
 from nmt.search import batching, forcing
+from nmt.storage.model_folder import TrainedModel, new_network
 from nmt.text.subwords import Subwords, Vocabulary
 from nmt.translate.translator import Translator
 from tests.model.helpers import save_model

@@ -5,8 +5,8 @@ import pytest
 
 from nmt.errors import UsageError
 from nmt.search.batching import BUDGETS
-from nmt.translate import arrivals as arrivals_module
-from nmt.translate.arrivals import arrivals
+from nmt.translate import streaming as arrivals_module
+from nmt.translate.streaming import arrivals
 from nmt.translate.windows import WINDOW_CHARACTERS, overlapped, windows
 from tests.search.helpers import random_model, translator_of
 

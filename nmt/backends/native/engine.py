@@ -24,10 +24,10 @@ from nmt.search.options import (
     margin_of,
 )
 from nmt.search.shortlist import Shortlist
+from nmt.system.threads import THREAD_SHARE, cpu_threads
 from nmt.text.special import EOS
 from nmt.text.subwords import Vocabulary
 from nmt.text.words import inside_word
-from nmt.threads import THREAD_SHARE, cpu_threads
 
 HONOURED = {"beam", "length_penalty", "n_best", "max_ratio", "coverage_penalty", "no_repeat", "attention"}
 MAX_TERMS, MAX_BEAM, MAX_STEPS = 32, 256, 2**15 - 1  # what the types in C hold

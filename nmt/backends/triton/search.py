@@ -9,10 +9,10 @@ import torch
 from nmt.backends.graphs import capture
 from nmt.backends.triton.fixed_search import FixedSearch, SearchShape, StepWeights
 from nmt.data.batches import pad
-from nmt.devices import slots_that_fit
 from nmt.model.network import Network
 from nmt.search.hypotheses import Hypothesis, SearchTask, checked, length_cap
 from nmt.search.options import SearchOptions
+from nmt.system.devices import slots_that_fit
 from nmt.text.special import EOS
 
 BATCH_SIZES = (2, 8, 32, 128, 512)  # sentences

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from nmt.errors import UsageError
 from nmt.text.lines import read_lines
+from nmt.text.patterns import ADDRESS
 from nmt.text.words import UNIT
 from nmt.translate.glossary import problem_with, unquoted
-from nmt.translate.patterns import ADDRESS
 
 PROTECTED = re.compile(
     rf"""

@@ -1,0 +1,1 @@
+"""Many sentences as one array of ids, in memory or mapped from disk."""

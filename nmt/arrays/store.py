@@ -1,0 +1,91 @@
+"""Sentences as token arrays, in memory or mapped from disk."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, Self
+
+import numpy as np
+
+from nmt.arrays.mmap import mapped
+from nmt.system.files import replacing
+
+OFFSET_TYPE = np.dtype("<i8")
+
+
+@dataclass(frozen=True, eq=False)
+class Sentences:
+    """Sentence i is `tokens[offsets[i] : offsets[i + 1]]`, without an end mark."""
+
+    tokens: np.ndarray  # uint16 or int32: see `token_type`
+    offsets: np.ndarray  # int64, one more than there are sentences
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Sequence[int]]) -> Self:
+        offsets = np.zeros(len(rows) + 1, np.int64)
+        np.cumsum(np.fromiter(map(len, rows), np.int64, len(rows)), out=offsets[1:])
+        return cls(np.fromiter(chain.from_iterable(rows), np.int32, offsets[-1]), offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self.tokens[self.offsets[index] : self.offsets[index + 1]]
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def select(self, keep: np.ndarray) -> "Sentences":
+        """The sentences where the boolean `keep` is true."""
+        lengths = self.lengths
+        return Sentences(self.tokens[np.repeat(keep, lengths)], np.append(0, np.cumsum(lengths[keep])))
+
+    def prefixed(self, ids: Sequence[int]) -> "Sentences":
+        """With `ids` at the start of each."""
+        tokens = np.insert(self.tokens, np.repeat(self.offsets[:-1], len(ids)), np.tile(ids, len(self)))
+        return Sentences(tokens, self.offsets + len(ids) * np.arange(len(self) + 1))
+
+
+class TokenCorpus(NamedTuple):
+    source: Sentences  # with the corpus's tag first
+    target: Sentences
+    weight: float
+    tag: str | None = None
+
+
+def token_type(vocabulary_size: int) -> np.dtype:
+    return np.dtype("<u2" if vocabulary_size <= 1 << 16 else "<i4")
+
+
+def array_paths(stem: Path) -> tuple[Path, Path]:
+    return stem.with_name(f"{stem.name}.tokens"), stem.with_name(f"{stem.name}.offsets")
+
+
+def map_sentences(stem: Path, vocabulary_size: int) -> Sentences:
+    tokens, offsets = array_paths(stem)
+    return Sentences(mapped(tokens, token_type(vocabulary_size)), mapped(offsets, OFFSET_TYPE))
+
+
+@dataclass
+class SentenceWriter:
+    tokens: BinaryIO
+    offsets: BinaryIO
+    token_type: np.dtype
+    written: int = 0  # tokens
+
+    def append(self, sentences: Sentences) -> None:
+        self.tokens.write(sentences.tokens.astype(self.token_type).tobytes())
+        self.offsets.write((sentences.offsets[1:] + self.written).astype(OFFSET_TYPE).tobytes())
+        self.written += len(sentences.tokens)
+
+
+@contextmanager
+def writing_sentences(stem: Path, vocabulary_size: int) -> Iterator[SentenceWriter]:
+    """Writes the arrays that `map_sentences` reads. They appear only if the block succeeds."""
+    tokens_path, offsets_path = array_paths(stem)
+    with replacing(tokens_path) as tokens, replacing(offsets_path) as offsets:
+        offsets.write(np.zeros(1, OFFSET_TYPE).tobytes())
+        yield SentenceWriter(tokens, offsets, token_type(vocabulary_size))

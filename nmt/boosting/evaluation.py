@@ -1,0 +1,56 @@
+"""Scores every stage on the same real text, and tests its gain over the original."""
+
+import numpy as np
+
+from nmt.boosting.corpora import StageCorpora
+from nmt.boosting.folder import BoostFolder
+from nmt.boosting.original import Original
+from nmt.corpus.survey import Example
+from nmt.scoring.bootstrap import interval_radius, paired_p_value, resampled_scores
+from nmt.scoring.metrics import Measurement, Scorer
+from nmt.storage.boost_record import ORIGINAL, StageResult
+from nmt.storage.card import ModelCard, read_card
+from nmt.storage.metrics import read_rows
+from nmt.storage.run_folder import RunFolder
+
+
+class Judge:
+    def __init__(self, original: Original, folder: BoostFolder, corpora: StageCorpora) -> None:
+        self._original, self._folder, self._corpora = original, folder, corpora
+        self._baseline: tuple[float, np.ndarray] | None = None
+
+    def result(self, name: str, is_reverse: bool, synthetic_pairs: int) -> StageResult:
+        """The original comes first."""
+        original, rows = self._original, read_rows(RunFolder(self._folder.path / name).metrics)
+        card = read_card(self._folder.path / name) if is_reverse else original.model.card
+        measured = self._measure(name, card, is_reverse, original.valid)
+        score, resamples = measured.corpus_score().score, resampled_scores(measured)
+        result = StageResult(
+            name=name,
+            langs=original.langs[::-1] if is_reverse else original.langs,
+            metric=card.metric,
+            is_reverse=is_reverse,
+            synthetic_pairs=synthetic_pairs,
+            parameters=next((row.parameters for row in rows if row.parameters), None),
+            seconds=max((row.seconds or 0 for row in rows), default=0),
+            score=score,
+            interval=interval_radius(resamples),
+        )
+        if name == ORIGINAL:
+            self._baseline = score, resamples
+        elif self._baseline and not is_reverse:
+            result.gain = score - self._baseline[0]
+            result.p_value = paired_p_value(result.gain, resamples - self._baseline[1])
+        if original.test and not is_reverse:
+            result.test_score = self._measure(name, card, False, original.test).corpus_score().score
+        return result
+
+    def _measure(self, name: str, card: ModelCard, is_reverse: bool, examples: list[Example]) -> Measurement:
+        """`card` says how."""
+        if is_reverse:
+            pairs = [(each.target, each.source) for each in examples if each.tag == self._original.tag]
+        else:
+            pairs = [(f"{e.tag} {e.source}" if e.tag and e.source else e.source, e.target) for e in examples]
+        scorer = Scorer(card.langs[1], card.tokenize, card.lowercase)
+        sources, references = zip(*pairs, strict=True)
+        return scorer.measure(card.metric, self._corpora.translate(name, sources), [references])

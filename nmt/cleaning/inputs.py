@@ -1,0 +1,86 @@
+"""Reads what `nmt clean` is given."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from nmt.cleaning.books import spool_aligned
+from nmt.cleaning.cleaner import progress_bar
+from nmt.cleaning.line_filters import spelling_key
+from nmt.cleaning.prose import split_prose
+from nmt.cleaning.row_store import Spool
+from nmt.corpus.corpora import Readable, read_segments
+from nmt.corpus.direction import language_warnings
+from nmt.corpus.one_side import Role
+from nmt.errors import UsageError
+from nmt.formats.reader import Pair, find_both
+from nmt.text.languages import languages_of_files
+
+log = logging.getLogger(__name__)
+
+
+def spool_corpora(corpora: Sequence[Readable], spool: Spool, align: bool) -> Pair | None:
+    """Returns their languages, if they are known."""
+    usual = corpora[0].options.langs
+    for corpus in corpora:
+        spool.begin_corpus(corpus.name)
+        langs = _spool_books(corpus, usual, spool) if align else _spool_pairs(corpus, usual, spool)
+        for warning in language_warnings(corpus, langs, usual if corpus is not corpora[0] else None):
+            log.warning(warning)
+        if langs and usual and corpus is not corpora[0] and not find_both(usual, langs):
+            raise UsageError(
+                f"{corpus.name} is {langs[0]} to {langs[1]}, not {usual[0]} to {usual[1]}; "
+                "clean each pair of languages by itself"
+            )
+        usual = usual or langs
+    if not len(spool):
+        raise UsageError(f"{' and '.join(spool.names)}: there is no text")
+    return usual
+
+
+def read_excluded(paths: Iterable[Path], encoding: str) -> set[str]:
+    keys = set()
+    for path in paths:
+        found = {spelling_key(text) for text in _texts_of(path, encoding)} - {""}
+        if not found:
+            raise UsageError(f"--exclude {path} holds no text")
+        keys |= found
+    return keys
+
+
+def _texts_of(path: Path, encoding: str) -> Iterator[str]:
+    for text in read_segments(path, encoding):
+        yield from (text, *text.split("\t"))
+
+
+def _spool_pairs(corpus: Readable, usual: Pair | None, spool: Spool) -> Pair | None:
+    def leave_out(line: int, reason: str, cells: Sequence[str]) -> None:
+        first, *rest = (cell.replace("\n", " ") for cell in cells or [""])
+        spool.leave_out(line, reason, (first, " | ".join(rest)))
+
+    text, start = corpus.open(usual, leave_out), len(spool)
+    with progress_bar("reading", None) as bar:
+        for line, pair in text.numbered():
+            spool.add(line, pair)
+            bar.update()
+    log.info(f"Read {len(spool) - start:,} pairs from {corpus.name} ({text.layout})")
+    for warning in text.warnings:
+        log.warning(warning)
+    return text.langs
+
+
+def _spool_books(corpus: Readable, usual: Pair | None, spool: Spool) -> Pair | None:
+    if len(corpus.files) != 2:
+        raise UsageError(f"--align takes a text and its translation as two files, not {corpus.name}")
+    named = languages_of_files(*corpus.files)
+    roles: tuple[Role, Role] = ("src", "ref")
+    source, target = (
+        split_prose(str(file), read_segments(file, corpus.options.encoding, role), language)
+        for file, role, language in zip(corpus.files, roles, usual or named or ("", ""), strict=True)
+    )
+    for book in (source, target):
+        if not book.lines:
+            raise UsageError(f"{book.name} holds no text")
+        log.info(f"Read {len(book.lines):,} sentences from {book.name}")
+    spool_aligned(source, target, spool)
+    return named

@@ -1,0 +1,142 @@
+"""Whether each side of a pair is in its own language, in the other side's, or in neither.
+
+Arrays are (side, pair), or (side, language, pair); language 0 is the sources'.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Indel
+
+from nmt.alignment.line_arrays import line_sums
+from nmt.cleaning.character_model import CharacterModel, Spelling, spellings_of
+from nmt.cleaning.reasons import Reason
+from nmt.formats.reader import Pair
+from nmt.text.units import LineShape, shape_of
+
+ORIENTING_ROUNDS, TRIMMING_ROUNDS = 6, 2
+TRIMMED = 0.1  # the least typical lines are left out at first, or a third language would come to look usual
+LONG_LINES = 0.75  # the quantile of length past which a line gains no more weight
+SURE = 15.0  # nats by which a line, or a swapped pair, must lean to the other language
+CLEAR_LEAN = 0.4  # of a usual line's, for each letter
+COPIED = 0.9  # the share of a pair's letters that are in words which both sides have
+LONG_COPY = 30  # letters; a shorter copy may be a name, unless it clearly belongs to one language
+SLACK, SLACK_SPREADS = (
+    0.6,
+    2.0,
+)  # a foreign letter's surprisal is this far above the usual, in nats and spreads
+ODD_WORD, DAMPING = 4.0, 0.25  # past this much, a word's surprisal counts less: any language has odd words
+STRANGE = 10.0  # what is left of a line's surprisal then, if it is foreign
+FEWEST_LETTERS = 3000  # with fewer on a side, any unusual line looks foreign
+WORD_PAIRS = 500  # enough to tell a word list by
+TO_OWN = np.array([[1], [-1]])
+
+
+class Verdicts(NamedTuple):
+    reasons: np.ndarray
+    swapped: np.ndarray
+
+    def straightened(self, pairs: Sequence[Pair]) -> list[Pair]:
+        turns = zip(pairs, self.swapped.tolist(), strict=True)
+        return [(pair[1], pair[0]) if swapped else pair for pair, swapped in turns]
+
+
+class SideLanguages:
+    def __init__(self, sample: Sequence[Pair], leading: np.ndarray) -> None:
+        """Most of the `leading` pairs of the sample run in the right direction."""
+        texts = spellings_of(sample)
+        # One language on both sides, as in correcting spelling: then a copy is no fault.
+        differing = _copied_share(texts)[[source != target for source, target in sample]]
+        self.alike = np.count_nonzero(differing > 0.5) > len(differing) / 2 or _are_respelled(sample)
+        swapped = self._find_swapped(texts, leading)
+        letters = _oriented(np.stack([text.letters for text in texts]), swapped)
+        chosen = np.ones(letters.shape, bool)
+        for _ in range(TRIMMING_ROUNDS + 1):
+            surprisals = _oriented(self._learn(texts, swapped, chosen), swapped)
+            rates = surprisals[[0, 1], [0, 1]] / np.maximum(letters, 1)
+            leans = (surprisals[:, 1] - surprisals[:, 0]) * TO_OWN / np.maximum(letters, 1)
+            usual_rates, self._leans = _medians(rates, letters), _medians(leans, letters)
+            atypical = np.stack([rates - usual_rates, self._leans - leans]) * np.sqrt(letters)
+            chosen = (atypical <= np.quantile(atypical, 1 - TRIMMED, axis=2, keepdims=True)).all(0)
+        spreads = _medians(np.abs(rates - usual_rates), letters) / 0.67
+        self._foreign_rates = (usual_rates + np.maximum(SLACK, SLACK_SPREADS * spreads)).ravel()
+        self._foreign_rates[letters.sum(1) < FEWEST_LETTERS] = 1e6
+        self._distinct = np.mean((leans > 0).all(0)) > 0.5 and self._leans.min() > 0.3
+
+    def judge(self, pairs: Sequence[Pair], caution: float = 1) -> Verdicts:
+        """With more `caution`, only the plainer faults are found."""
+        reasons, swapped = np.zeros(len(pairs), np.uint8), np.zeros(len(pairs), bool)
+        if self.alike:
+            return Verdicts(reasons, swapped)
+        texts = spellings_of(pairs)
+        scores = np.array([[self._scores(text, language) for language in (0, 1)] for text in texts])
+        surprisals, strange = scores[:, :, 0], scores[:, :, 1] > STRANGE * caution
+        leans = (surprisals[:, 1] - surprisals[:, 0]) * TO_OWN * self._distinct
+        swapped = (leans < 0).all(0) & (leans.sum(0) < -SURE * caution)
+        strange_to_own, strange_to_other = strange[[0, 1], [0, 1]], strange[[0, 1], [1, 0]]
+        reasons[np.where(swapped, strange_to_other, strange_to_own).any(0)] = Reason.THIRD_LANGUAGE
+
+        clear = np.maximum(SURE * caution, CLEAR_LEAN * self._leans[::-1] * [text.letters for text in texts])
+        reasons[((leans < -clear) & ~strange_to_other).any(0) & ~swapped] = Reason.UNTRANSLATED
+        copies = np.flatnonzero(_copied_share(texts) >= COPIED)
+        reasons[copies[self._is_language([pairs[index][0] for index in copies.tolist()])]] = (
+            Reason.UNTRANSLATED
+        )
+        return Verdicts(reasons, swapped & (reasons == Reason.NONE))
+
+    def _find_swapped(self, texts: Sequence[Spelling], leading: np.ndarray) -> np.ndarray:
+        swapped, chosen = np.zeros_like(leading), np.stack([leading, leading])
+        for _ in range(ORIENTING_ROUNDS):
+            surprisals = self._learn(texts, swapped, chosen)
+            before, swapped = swapped, ((surprisals[:, 1] - surprisals[:, 0]) * TO_OWN).sum(0) < 0
+            if chosen.all() and np.mean(before != swapped) < 0.05:
+                break
+            chosen[:] = True
+        return ~swapped if np.mean(swapped[leading]) > 0.5 else swapped
+
+    def _learn(self, texts: Sequence[Spelling], swapped: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """Learns each language from its `chosen` lines, and gives all surprisals."""
+        learned = np.stack([chosen & [~swapped, swapped], chosen & [swapped, ~swapped]])
+        self._models = [CharacterModel(*zip(texts, learned[:, language], strict=True)) for language in (0, 1)]
+        return np.array(
+            [
+                [line_sums(self._models[each].surprisal(text, own[each]), text.lines) for each in (0, 1)]
+                for text, own in zip(texts, learned, strict=True)
+            ]
+        )
+
+    def _scores(self, text: Spelling, language: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each line's surprisal, and how strange it is."""
+        surprisal = self._models[language].surprisal(text)
+        excess = surprisal - self._foreign_rates[language] * text.words.lengths
+        damped = np.minimum(excess, ODD_WORD + DAMPING * (excess - ODD_WORD))
+        return line_sums(surprisal, text.lines), line_sums(damped, text.lines)
+
+    def _is_language(self, lines: list[str]) -> np.ndarray:
+        """As against a name, a number or a code, which is rightly the same on both sides."""
+        text = spellings_of([(line, "") for line in lines])[0]
+        lean = self._scores(text, 0)[0] - self._scores(text, 1)[0]
+        return (text.letters >= LONG_COPY) | (np.abs(lean) > SURE)
+
+
+def _are_respelled(sample: Sequence[Pair]) -> bool:
+    """Words and their other forms, as in inflection."""
+    some = sample[:WORD_PAIRS]
+    similar = sum(Indel.normalized_similarity(source, target) > 0.5 for source, target in some)
+    return similar > 0.8 * len(some) and shape_of([source for source, _ in some]) is not LineShape.TEXT
+
+
+def _copied_share(texts: Sequence[Spelling]) -> np.ndarray:
+    everything = texts[0].all_letters + texts[1].all_letters
+    return (everything - texts[0].letters - texts[1].letters) / np.maximum(everything, 1)
+
+
+def _oriented(by_side: np.ndarray, swapped: np.ndarray) -> np.ndarray:
+    return np.where(swapped, by_side[::-1], by_side)
+
+
+def _medians(values: np.ndarray, letters: np.ndarray) -> np.ndarray:
+    """Long lines say more, up to a point: a few lines of French hold as many letters as much Chinese."""
+    weights = np.minimum(letters, np.quantile(letters, LONG_LINES, axis=1, keepdims=True)) + 1e-9
+    return np.quantile(values, 0.5, axis=1, keepdims=True, weights=weights, method="inverted_cdf")

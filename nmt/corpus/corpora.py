@@ -1,0 +1,230 @@
+"""Any corpus as a stream of sentence pairs."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+from nmt.config.schema import Corpus, DataConfig
+from nmt.corpus import synthetic
+from nmt.corpus.discovery import Discovery, discover, text_files
+from nmt.corpus.download import fetch
+from nmt.corpus.one_side import OneSide, Role, open_side
+from nmt.corpus.two_files import read_two_files
+from nmt.errors import UsageError
+from nmt.formats import read_parallel
+from nmt.formats.archives import ArchiveMember, is_archive, members
+from nmt.formats.reader import LeftOut, Numbered, Pair, ParallelText, ReadOptions
+from nmt.formats.set_names import Purpose
+from nmt.formats.tables import REJECTED_HEADER
+from nmt.text.lines import InputFile
+
+log = logging.getLogger(__name__)
+
+SPACES = re.compile("[ \n]+")
+MOST_LISTED = 30  # files, for each reason to leave one
+MOST_BLANKS = 100_000  # pairs in a row that are held back in case they end the corpus
+
+
+@dataclass(frozen=True)
+class CorpusFiles:
+    """A corpus whose files are at hand."""
+
+    files: tuple[InputFile, ...]
+    options: ReadOptions
+    weight: float = 1.0
+    tag: str | None = None
+
+    @property
+    def name(self) -> str:
+        return " + ".join(map(str, self.files))
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """Where each file lies on the disk: for a member of an archive, that is the archive."""
+        return tuple(map(_outermost, self.files))
+
+    def open(self, usual_langs: Pair | None = None, left_out: LeftOut | None = None) -> ParallelText:
+        """Its pairs, tidied. Where it has `usual_langs` and nothing else was asked for, those are read."""
+        options = replace(
+            self.options, usual_langs=self.options.usual_langs or usual_langs, left_out=left_out
+        )
+        if len(self.files) == 2:
+            text = read_two_files(self.files[0], self.files[1], options)
+        else:
+            text = read_parallel(self.files[0], options)
+        if text.header and text.header[1][:5] == REJECTED_HEADER:
+            text.remarks.doubts.append(f"{self.name} holds the pairs that `nmt clean` rejected, not the kept")
+        text.rows = _tidied(text.rows)
+        return text
+
+
+@dataclass(frozen=True)
+class SyntheticCorpus:
+    """A part of the demo grammar's output, which reads like files."""
+
+    start: int
+    stop: int
+    paths: tuple[Path, ...] = ()
+    files: tuple[InputFile, ...] = ()
+    options: ReadOptions = ReadOptions()
+    weight: float = 1.0
+    tag: str | None = None
+    name: str = "synthetic English-German"
+
+    def open(self, usual_langs: Pair | None = None, left_out: LeftOut | None = None) -> ParallelText:
+        pairs = synthetic.distinct_pairs(self.stop)[self.start :]
+        return ParallelText(
+            enumerate(pairs, 1), synthetic.LANGS, "generated from a small grammar, not real text"
+        )
+
+
+Readable = CorpusFiles | SyntheticCorpus
+
+
+@dataclass(frozen=True)
+class Corpora:
+    train: tuple[Readable, ...]
+    valid: Readable | None
+    test: Readable | None
+
+
+def locate(data: DataConfig) -> Corpora:
+    """Finds or downloads every file. A folder or an archive becomes the corpora in it."""
+    if not data.train and not data.synthetic:
+        raise UsageError("no training data: give --train SOURCE TARGET, or a recipe such as `demo`")
+    if data.train and data.synthetic:
+        raise UsageError("data.synthetic takes the place of data.train; set only one of them")
+    train: list[CorpusFiles] = []
+    for corpus in data.train:
+        train += _locate(corpus, data, "train", train)
+    valid = _locate(data.valid, data, "valid", train)[0] if data.valid else None
+    test = _locate(data.test, data, "test", train)[0] if data.test else None
+    if train:
+        return Corpora(tuple(train), valid, test)
+    held = synthetic.HELD_OUT
+    return Corpora(
+        (SyntheticCorpus(2 * held, 2 * held + data.synthetic),),
+        valid or SyntheticCorpus(0, held),
+        test or SyntheticCorpus(held, 2 * held),
+    )
+
+
+def _locate(
+    corpus: Corpus, data: DataConfig, purpose: Purpose, earlier: Sequence[CorpusFiles]
+) -> list[CorpusFiles]:
+    if corpus.tag is not None and corpus.tag.split() != [corpus.tag]:
+        raise UsageError(f"the tag {corpus.tag!r} must be one word, such as <bt>")
+    paths = [Path(file) if isinstance(file, str) else fetch(file) for file in corpus.files]
+    options = ReadOptions(
+        corpus.encoding or data.encoding,
+        corpus.langs or data.langs,
+        corpus.columns or data.columns,
+        encoding_given=corpus.encoding is not None,
+        purpose=purpose,
+    )
+    if earlier and not options.langs and len(paths) == 1 and holds_files(paths[0]):
+        options = replace(options, usual_langs=earlier[0].open().langs)
+    return [
+        replace(each, weight=corpus.weight, tag=corpus.tag) for each in corpora_at(paths, options, purpose)
+    ]
+
+
+def holds_files(path: Path) -> bool:
+    return path.is_dir() or path.is_file() and is_archive(path)
+
+
+def corpora_at(paths: Sequence[Path], options: ReadOptions, purpose: Purpose = "train") -> list[CorpusFiles]:
+    """The corpus of one or two files, or those in a folder or an archive; only for training, several."""
+    if len(paths) == 2 or not holds_files(paths[0]):
+        return [CorpusFiles(tuple(map(_one_file, paths)), options)]
+    place, found = paths[0], discover(paths[0], options, purpose)
+    names = [" + ".join(str(file).removeprefix(str(place))[1:] for file in files) for files in found.corpora]
+    if not names:
+        reasons = [*_reasons(found), *found.unreadable[:MOST_LISTED]]
+        raise UsageError("\n  ".join([f"{place} holds no corpus that can be read", *reasons]))
+    if purpose != "train" and len(names) > 1:
+        raise UsageError(f"--{purpose} takes one corpus, but {place} holds {_listed(names)}")
+    log.info("\n  ".join([f"In {place}:", f"took {_listed(names)}", *_reasons(found)]))
+    for error in found.unreadable[:MOST_LISTED]:
+        log.warning(f"left out: {error}")
+    if len(found.unreadable) > MOST_LISTED:
+        log.warning(f"left out {len(found.unreadable):,} files of {place} in all that cannot be read")
+    return [CorpusFiles(files, replace(options, usual_langs=found.langs)) for files in found.corpora]
+
+
+def _reasons(found: Discovery) -> list[str]:
+    return [f"left, {reason}: {_listed(names)}" for reason, names in found.left.items() if names]
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
+    return ", ".join(names[:MOST_LISTED]) + more
+
+
+def _one_file(path: Path) -> InputFile:
+    """An archive may stand for the only file in it."""
+    check_readable(path)
+    if not is_archive(path):
+        return path
+    inside = members(path)
+    if len(inside) != 1:
+        raise UsageError(f"{path} holds {len(inside):,} files, so it cannot be one side; give it alone")
+    return inside[0]
+
+
+def _outermost(file: InputFile) -> Path:
+    return _outermost(file.archive) if isinstance(file, ArchiveMember) else Path(str(file))
+
+
+def check_readable(path: Path) -> None:
+    if not path.exists():
+        raise UsageError(f"cannot read {path}: no such file")
+    if path.is_dir():
+        raise UsageError(f"cannot read {path}: it is a folder, which cannot be one side; give it alone")
+    if not path.is_file():
+        raise UsageError(f"{path} is a pipe or device, but it is read several times; save it first")
+
+
+def sides_at(path: Path, options: ReadOptions, role: Role | None) -> list[OneSide]:
+    """One side of a file, or of the test set in an archive. With no role, all of the text."""
+    if not holds_files(path):
+        return open_side(path, options, role)
+    if path.is_file() and len(inside := members(path)) == 1:
+        return open_side(inside[0], options, role)
+    if role is None:
+        return [side for file in text_files(path) for side in open_side(file, options)]
+    if path.is_dir():
+        raise UsageError(f"cannot read {path}: it is a folder")
+    (corpus,) = corpora_at([path], options, "test")
+    return open_side(corpus.files[-1 if role != "src" else 0], corpus.options, role)
+
+
+def read_segments(path: str | InputFile, encoding: str = "utf-8", role: Role | None = None) -> Iterator[str]:
+    """The texts of a file in any format, one for each line or segment.
+
+    Of a file that holds both sides, `role` picks one. With none, it gives both.
+    """
+    file, options = Path(path) if isinstance(path, str) else path, ReadOptions(encoding)
+    sides = sides_at(file, options, role) if isinstance(file, Path) else open_side(file, options, role)
+    return chain.from_iterable(side.lines for side in sides[: 1 if role else None])
+
+
+def _tidied(rows: Iterable[Numbered]) -> Iterator[Numbered]:
+    """With spaces as the model will see them, and without the blank pairs at the end."""
+    blanks: list[int] = []
+    for line, (source, target) in rows:
+        source, target = source.strip(), target.strip()
+        if not source and not target and len(blanks) < MOST_BLANKS:
+            blanks.append(line)
+            continue
+        if blanks:
+            yield from ((blank, ("", "")) for blank in blanks)
+            blanks.clear()
+        if "  " in source or "\n" in source:
+            source = SPACES.sub(" ", source)
+        if "  " in target or "\n" in target:
+            target = SPACES.sub(" ", target)
+        yield line, (source, target)

@@ -1,0 +1,286 @@
+"""Finds the corpora among the files of a folder or an archive, and says why it leaves the others."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from nmt.errors import UsageError
+from nmt.formats import format_of, read_parallel
+from nmt.formats.archives import MAX_MEMBERS, is_archive, members
+from nmt.formats.columns.content import Content, content_of
+from nmt.formats.extras import MissingExtra
+from nmt.formats.reader import LacksLanguages, Pair, ReadOptions, best_match, find_both
+from nmt.formats.set_names import Purpose, purpose_in_name, why_left
+from nmt.formats.tables import REJECTED_HEADER
+from nmt.text.languages import (
+    NOT_CODES,
+    SIDES,
+    any_language_of,
+    as_code,
+    languages_in_name,
+    languages_of_files,
+    name_words,
+    plain_tag,
+    unpacked_name,
+)
+from nmt.text.lines import InputFile, open_bytes, read_lines
+
+OTHER_LANGUAGES = "in other languages"
+REJECTED = "pairs that `nmt clean` rejected"
+OUR_FILES = {".nmt.lock", "metrics.jsonl", "model.json", "arrays.json"}  # of a run, a model or a run's data
+_ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation|changelog|notice|authors|info)\b", re.IGNORECASE)
+NOT_TEXT = re.compile(r"\.(ids|scores|md|ya?ml|log|py|sh|html|pot|dtd|png|jpg)")
+
+
+@dataclass(frozen=True)
+class FoundFile:
+    inner: str  # its path inside the folder or archive
+    file: InputFile
+
+
+@dataclass
+class Discovery:
+    corpora: list[tuple[InputFile, ...]] = field(default_factory=list)
+    langs: Pair | None = None  # the direction of them all, if they tell it
+    left: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # names by reason
+    unreadable: list[str] = field(default_factory=list)  # the errors of files that seem to be corpora
+
+
+def discover(place: Path, options: ReadOptions, purpose: Purpose = "train") -> Discovery:
+    found = Discovery(langs=options.wanted)
+    files = _for_purpose(list(_useful(list(_files_in(place, found)), found)), purpose, found)
+    whole, single = _sorted_out(files, options, found)
+    groups = _groups(list(single), options)
+    paired = {each for group in groups for each in group.values()}
+    for each in (each for each in single if each not in paired):
+        if single[each]:
+            found.unreadable.append(single[each])
+        elif not _may_be_one_side(each):
+            found.left["not parallel text"].append(each.inner)
+        else:
+            found.left["without a partner whose name differs only in the language"].append(each.inner)
+    found.langs = found.langs or _direction(place, whole, groups)
+    _take(whole, groups, found)
+    return found
+
+
+def text_files(place: Path) -> list[InputFile]:
+    """All that may hold text, whatever they are named as."""
+    found = Discovery()
+    files = [each.file for each in _useful(list(_files_in(place, found)), found)]
+    return [file for file in files if format_of(file, may_be_text=True) not in ("xml", "unknown")]
+
+
+def _sorted_out(
+    files: Sequence[FoundFile], options: ReadOptions, found: Discovery
+) -> tuple[list[tuple[FoundFile, Pair | None]], dict[FoundFile, str]]:
+    """The files that hold both sides, with their languages, and those that may hold one."""
+    whole: list[tuple[FoundFile, Pair | None]] = []
+    single: dict[FoundFile, str] = {}  # with the error, if it seemed to hold both sides
+    for each in files:
+        try:
+            if _is_rejected_table(each.file):
+                found.left[REJECTED].append(each.inner)
+            elif not _holds_both_sides(each.file, options):
+                single[each] = ""
+            elif (text := read_parallel(each.file, options)).header and text.header[1][:5] == REJECTED_HEADER:
+                found.left[REJECTED].append(each.inner)  # a spreadsheet has saved it again
+            elif not (pairs := list(islice(filter(all, text.pairs), 100))):
+                found.left["without a pair" if not options.langs else OTHER_LANGUAGES].append(each.inner)
+            elif not (text.langs or text.is_directed) and _is_no_text(pairs):
+                found.left["not parallel text"].append(each.inner)
+            else:
+                whole.append((each, text.langs))
+        except MissingExtra:
+            raise
+        except LacksLanguages:
+            found.left[OTHER_LANGUAGES].append(each.inner)
+        except UsageError as error:
+            single[each] = str(error)
+    return whole, single
+
+
+def _is_no_text(pairs: Sequence[Pair]) -> bool:
+    """As a table of scores or links is. One side may repeat, as lemmas do."""
+    contents = {content_of(side) for side in zip(*pairs, strict=True)}
+    return len(pairs) > 4 and (Content.TEXT not in contents or not contents <= {Content.TEXT, Content.LABELS})
+
+
+def _files_in(place: Path, found: Discovery) -> Iterator[FoundFile]:
+    if not place.is_dir():
+        yield from (FoundFile(member.inner, member) for member in members(place))
+        return
+    count, seen = 0, set()
+    walk = os.walk(place, onerror=lambda error: found.unreadable.append(str(error)), followlinks=True)
+    for folder, folders, names in walk:
+        inside = Path(folder).relative_to(place)
+        if OUR_FILES.intersection(names) or os.path.realpath(folder) in seen:
+            reason = (
+                "a run or a model" if OUR_FILES.intersection(names) else "a link to a folder already read"
+            )
+            found.left[reason].append(f"{inside.as_posix()}/")
+            folders.clear()
+            continue
+        seen.add(os.path.realpath(folder))
+        found.left["hidden"] += [f"{(inside / name).as_posix()}/" for name in folders if name.startswith(".")]
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if (count := count + len(names)) > MAX_MEMBERS:
+            raise UsageError(f"{place} holds more than the limit of {MAX_MEMBERS:,} files")
+        for name in names:
+            path, inner = Path(folder, name), (inside / name).as_posix()
+            if not path.is_file():
+                found.left["not a file"].append(inner)
+            elif not name.startswith(".") and is_archive(path):
+                yield from (FoundFile(f"{inner}/{member.inner}", member) for member in members(path))
+            else:
+                yield FoundFile(inner, path)
+
+
+def _useful(files: Sequence[FoundFile], found: Discovery) -> Iterator[FoundFile]:
+    paths = [PurePosixPath(each.inner) for each in files]
+    runs = {path.parent for path in paths if path.name in OUR_FILES}  # in an archive
+    if runs:
+        found.left["a run or a model"] += sorted(f"{run}/" for run in runs)
+    for each in sorted(files, key=lambda each: each.inner):
+        path = PurePosixPath(each.inner)
+        if runs and not runs.isdisjoint(path.parents):
+            continue
+        if any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in path.parts):
+            found.left["hidden"].append(each.inner)
+        elif (
+            _ABOUT.match(path.name) and not _side_of(path.suffix[1:], ()) or NOT_TEXT.fullmatch(_suffix(each))
+        ):
+            found.left["not parallel text"].append(each.inner)
+        else:
+            yield each
+
+
+def _suffix(each: FoundFile) -> str:
+    return unpacked_name(each.file).suffix.lower()
+
+
+def _for_purpose(files: list[FoundFile], purpose: Purpose, found: Discovery) -> list[FoundFile]:
+    """For validation or a test: the files that are named so, or else any."""
+    named = [purpose_in_name(each.inner) for each in files]
+    if purpose not in named and purpose != "train":
+        return files
+    for each, own in zip(files, named, strict=True):
+        if own != purpose:
+            found.left[why_left(own)].append(each.inner)
+    return [each for each, own in zip(files, named, strict=True) if own == purpose]
+
+
+def _is_rejected_table(file: InputFile) -> bool:
+    with open_bytes(file) as stream:
+        return re.findall(rb"[a-z]+", stream.read(100))[:5] == [name.encode() for name in REJECTED_HEADER]
+
+
+def _holds_both_sides(file: InputFile, options: ReadOptions) -> bool:
+    name = format_of(file, may_be_text=True)
+    if name not in (None, "table"):
+        return name not in ("sgml", "subtitles", "xml", "unknown")
+    lines = [line for line in islice(read_lines(file, options.encoding), 100) if line.strip()]
+    return (
+        name == "table" or bool(lines) and 10 * sum("\t" in line.strip() for line in lines) >= 9 * len(lines)
+    )
+
+
+def _side_of(word: str, asked: Sequence[str]) -> str | None:
+    """The language or the side that a word of a file's name stands for."""
+    if word.casefold() in map(str.casefold, asked) or word.lower() in SIDES:
+        return word
+    return word if plain_tag(word) else None
+
+
+def _groups(files: Sequence[FoundFile], options: ReadOptions) -> list[dict[str, FoundFile]]:
+    """Files whose names differ only in a language, by that language."""
+    by_key: dict[str, dict[str, FoundFile]] = defaultdict(dict)
+    keys = {each: list(_keys(each, options.wanted or ())) if _may_be_one_side(each) else [] for each in files}
+    for each in files:
+        for key, side in keys[each]:
+            by_key[key].setdefault(side, each)
+    groups: dict[str, dict[str, FoundFile]] = defaultdict(dict)
+    for each in files:
+        shared = (
+            (key, side) for key, side in keys[each] if len(by_key[key]) > 1 and by_key[key][side] is each
+        )
+        if best := next(shared, None):
+            groups[best[0]][best[1]] = each
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _may_be_one_side(each: FoundFile) -> bool:
+    name = format_of(each.file, may_be_text=True)
+    is_vocabulary = each.file.name.startswith("vocab.")  # each language's words, by frequency
+    return name in (None, "sgml", "subtitles", "table", "json", "spreadsheet") and not is_vocabulary
+
+
+def _keys(each: FoundFile, asked: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Its name with one language blanked, and that language; the last first."""
+    inner = each.inner.removesuffix(each.file.name) + unpacked_name(each.file).name
+    inner = re.sub(r"(?<=[-.])(?:src|ref)(?=\.[^./]+\.sgml?$)", "", inner)  # as WMT names them
+    words = name_words(inner)
+    for word in reversed(words):
+        is_suffix = word is words[-1] and inner[word.start - 1] == "." and word.text.lower() not in NOT_CODES
+        if _side_of(word.text, asked) or is_suffix and len(word.text) == 3 and any_language_of(word.text):
+            yield f"{inner[: word.start]}*{inner[word.end :]}", word.text
+
+
+def _in_order(group: dict[str, FoundFile], langs: Pair | None) -> Pair | None:
+    """The source's and the target's word."""
+    sides = sorted((word for word in group if word.lower() in SIDES), key=lambda word: SIDES[word.lower()])
+    if [SIDES[word.lower()] for word in sides] != [0, 1]:
+        return find_both(langs, list(group))
+    told = languages_of_files(*(group[word].file for word in sides))
+    if not langs or not told:
+        return sides[0], sides[1]
+    found = find_both(langs, told)
+    return found and ((sides[0], sides[1]) if found == told else (sides[1], sides[0]))
+
+
+def _direction(
+    place: Path, whole: Sequence[tuple[FoundFile, Pair | None]], groups: Sequence[dict[str, FoundFile]]
+) -> Pair | None:
+    """Without --langs: that of the first corpus that tells one, if all have the same two languages."""
+    named = [group for group in groups if not _in_order(group, None)]
+    told = [langs for _, langs in whole if langs and all(map(any_language_of, langs))]
+    for group in groups:
+        order = _in_order(group, None)
+        told += filter(None, [order and languages_of_files(*(group[word].file for word in order))])
+    for group in named:
+        names = [*reversed(next(iter(group.values())).inner.split("/")), place.name]
+        in_names = (languages_in_name(Path(name), list(group)) for name in names)
+        told += [langs for langs in in_names if find_both(langs, list(group)) and langs][:1]
+    all_have = [list(langs) for langs in told] + [list(group) for group in named]
+    if told and all(len(have) == 2 and find_both(told[0], have) for have in all_have):
+        return told[0]
+    if not all_have:
+        return None
+    languages = sorted({as_code(language) for have in all_have for language in have})
+    raise UsageError(
+        f"{place} has text in {', '.join(languages[:50])}; name the direction with --langs SRC TGT"
+    )
+
+
+def _take(
+    whole: Sequence[tuple[FoundFile, Pair | None]],
+    groups: Sequence[dict[str, FoundFile]],
+    found: Discovery,
+) -> None:
+    taken: dict[str, tuple[InputFile, ...]] = {}
+    for each, langs in whole:
+        told = [language for language in langs or () if any_language_of(language)]
+        if found.langs and not all(best_match(language, found.langs) for language in told):
+            found.left[OTHER_LANGUAGES].append(each.inner)
+        else:
+            taken[each.inner] = (each.file,)
+    for group in groups:
+        order = _in_order(group, found.langs) or ()
+        found.left[OTHER_LANGUAGES] += [each.inner for word, each in group.items() if word not in order]
+        if order:
+            taken[group[order[0]].inner] = tuple(group[word].file for word in order)
+    found.corpora = [taken[inner] for inner in sorted(taken)]

@@ -1,0 +1,188 @@
+"""One side's text from a file in any format: for two-file corpora, and for scoring."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Literal
+
+from nmt.errors import UsageError
+from nmt.formats import check_format, format_of, read_parallel
+from nmt.formats.columns.rows import TableRow, find_header, usual_width
+from nmt.formats.columns.selection import role_of
+from nmt.formats.reader import LOOK_AHEAD, ReadOptions, Remarks, excerpt
+from nmt.formats.tables import OWN_HEADER, split_rows
+from nmt.text.languages import bare_name, plain_tag, unpacked_name
+from nmt.text.lines import InputFile, read_lines
+
+Role = Literal["src", "ref", "hyp"]
+ROLE_NAMES = {
+    "src": (),
+    "ref": ("ref", "reference"),
+    "hyp": ("hyp", "hypothesis", "prediction", "mt", "output"),
+}
+
+
+@dataclass
+class OneSide:
+    name: str
+    lines: Iterator[str]
+    layout: str | None = None  # None for plain text
+    remarks: Remarks = field(default_factory=Remarks)
+    keys: list[object] | None = None  # of the segments, where the format names them
+    has_both: bool = False  # the file holds another side too
+    doubt: str | None = None  # why it may be the wrong side
+
+    def follow(self, first: "OneSide") -> None:
+        """Puts the segments in the order of another file's, if the two name the same ones."""
+        if self.keys and first.keys and self.keys != first.keys and set(self.keys) == set(first.keys):
+            texts = dict(zip(self.keys, self.lines, strict=True))
+            self.lines, self.keys = iter([texts[key] for key in first.keys]), first.keys
+
+
+def open_side(path: InputFile, options: ReadOptions, role: Role | None = None) -> list[OneSide]:
+    """Only WMT's files can give several: references, or systems. With no role, a file gives both sides."""
+    is_stream = isinstance(path, Path) and not path.is_file()
+    name = None if is_stream else format_of(path, may_be_text=True)
+    options = replace(options, side=role and int(role != "src"), side_names=ROLE_NAMES[role or "src"])
+    name = name or ("table" if options.columns and not is_stream else None)
+    check_format(path, name)
+    if name in ("sgml", "wmt"):
+        return _versions(path, options, role, name)
+    if name == "subtitles":
+        from nmt.formats.subtitles import read_cues
+
+        return [OneSide(str(path), (cue.text for cue in read_cues(path, options.encoding)), "subtitles")]
+    if name in (None, "xml"):
+        side = OneSide(str(path), read_lines(path, options.encoding))
+        if name:
+            side.remarks.doubts.append(
+                f"{path} is XML of an unknown kind; it is read line by line, markup and all"
+            )
+        return [side]
+    special = {"table": _text_column, "json": _json_texts, "spreadsheet": _sheet_column}.get(name or "")
+    return [special and special(path, options) or _of_both(path, options)]
+
+
+def _of_both(path: InputFile, options: ReadOptions) -> OneSide:
+    text, side = read_parallel(path, options), options.side
+    if side is None:
+        return OneSide(str(path), chain.from_iterable(text.pairs), text.layout, text.remarks)
+    first = list(islice(text.pairs, 1))
+    has_both = not text.is_one_side
+
+    def lines() -> Iterator[str]:
+        yield from (pair[side].replace("\n", " ") for pair in chain(first, text.pairs))
+        if text.ragged.count:  # the lines after it would be out of step
+            raise UsageError(f"{path}, line {text.ragged.first_line}: more cells than the other rows")
+
+    found = OneSide(str(path), lines(), text.layout, text.remarks, has_both=has_both)
+    if has_both and first and not text.is_directed:
+        found.doubt = (
+            f"{path} does not say which side is the {('source', 'target')[side]}; "
+            f"the one that begins {excerpt(first[0][side])} is taken"
+        )
+    return found
+
+
+def _versions(path: InputFile, options: ReadOptions, role: Role | None, name: str) -> list[OneSide]:
+    from nmt.formats.wmt import read_dataset, read_sgml, with_role
+
+    versions = read_sgml(path, options) if name == "sgml" else read_dataset(path, options)
+    if name == "wmt" and role:
+        versions = with_role(versions, role, (options.wanted or ("", ""))[role != "src"], path)
+    return [
+        OneSide(
+            f"{path} ({version.name!r})" if len(versions) > 1 else str(path),
+            iter([text for _, text in version.segments.values()]),
+            "SGML" if name == "sgml" else f"WMT XML, {version.role} {version.language}".strip(),
+            keys=list(version.segments),
+        )
+        for version in versions
+    ]
+
+
+def _text_column(path: InputFile, options: ReadOptions) -> OneSide | None:
+    """A file that is named as a table, but is one column or plain lines. None if it is a table."""
+    head = list(islice(read_lines(path, options.encoding), LOOK_AHEAD))
+    is_csv = unpacked_name(path).suffix.lower() == ".csv"
+    rows: list[TableRow] = []
+    if head and OWN_HEADER.fullmatch(head[0]):
+        return None
+    with suppress(UsageError):
+        found, separator = split_rows(iter(head), path, is_csv)
+        rows.extend(found)
+    if rows and (is_csv or separator == "\t"):
+        width, agreeing = usual_width(rows)
+        regular = 10 * sum(row.is_split and len(row.cells) <= width for row in rows) >= 9 * len(rows)
+        # In prose, a space follows each comma.
+        is_prose = separator != "\t" and all(
+            line.count(separator) == line.count(f"{separator} ") for line in head
+        )
+        if find_header(rows, options) is not None or agreeing and regular and not is_prose:
+            return None
+    lines = read_lines(path, options.encoding)
+    if (
+        is_csv
+        and rows
+        and not any(row.is_split for row in rows)
+        and any(line.startswith('"') for line in head)
+    ):
+        return OneSide(str(path), _unquoted(lines, path), "one column of CSV")
+    return OneSide(str(path), lines)
+
+
+def _unquoted(lines: Iterator[str], path: InputFile) -> Iterator[str]:
+    reader = csv.reader((line.replace("\r", " ") + "\n" for line in lines), strict=True)
+    try:
+        yield from (",".join(cells).replace("\n", " ") for cells in reader)
+    except csv.Error as error:
+        raise UsageError(
+            f"{path}, line {reader.line_num}: a quoted cell does not end properly ({error})"
+        ) from None
+
+
+def _sheet_column(path: InputFile, options: ReadOptions) -> OneSide | None:
+    from nmt.formats.spreadsheets import read_sheets
+
+    sheets = read_sheets(path, remarks := Remarks(str(path)))
+    if len(sheets) != 1 or any(row.is_split for row in sheets[0].rows):
+        return None
+    texts = {row.line: row.cells[-1].replace("\n", " ") for row in sheets[0].rows}
+    top = texts[first := min(texts)].strip()
+    first += bool(not bare_name(top) or role_of(top) is not None and " " not in top or plain_tag(top))
+    lines = (texts.get(line, "") for line in range(first, max(texts) + 1))
+    return OneSide(str(path), lines, f"sheet {sheets[0].title!r} from row {first}", remarks)
+
+
+def _json_texts(path: InputFile, options: ReadOptions) -> OneSide | None:
+    """Plain strings, what `nmt translate` writes, or a program's messages by key."""
+    from nmt.formats.json_files import checked, json_items
+
+    items, kind = json_items(path, options.encoding)
+    head = list(islice(items, 2))
+    first = head[0][1] if head else None
+
+    def text_of(line: int, item: object) -> str:
+        with suppress(LookupError, TypeError):
+            text = item if isinstance(first, str) else item["translations"][0]["text"]  # type: ignore[index]
+            if isinstance(text, str):
+                return checked(text, line, path).replace("\n", " ")
+        raise UsageError(f"{path}, line {line}: holds no text where the first record does")
+
+    if isinstance(first, str) or isinstance(first, dict) and isinstance(first.get("translations"), list):
+        return OneSide(str(path), (text_of(*item) for item in chain(head, items)), kind)
+    if len(head) == 1 and isinstance(first, dict) and _holds_messages(first):
+        texts = [checked(text, 1, path).replace("\n", " ") for text in first.values()]
+        return OneSide(str(path), iter(texts), "JSON", keys=list(first))
+    return None
+
+
+def _holds_messages(item: dict[str, object]) -> bool:
+    """Whether a file's only object has texts by key, and is not one record of a corpus."""
+    names_sides = any(not bare_name(key) or role_of(key) == 1 for key in item)
+    names_languages = 2 * sum(map(bool, map(plain_tag, item))) > len(item)
+    all_text = all(isinstance(text, str) for text in item.values())
+    return len(item) > 1 and all_text and not names_sides and not names_languages

@@ -1,0 +1,161 @@
+"""JSON Lines, and JSON: an array of records, or an object that holds one or holds columns."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain, count, islice
+from typing import Any
+
+from nmt.errors import UsageError
+from nmt.formats.columns.records import TextRecord, pick_from_records
+from nmt.formats.columns.rows import TableRow, pick_from_rows, trim
+from nmt.formats.columns.selection import Doubts
+from nmt.formats.reader import ParallelText, ReadOptions, Remarks
+from nmt.text.lines import MAX_LINE, InputFile, decode_text, open_bytes, read_lines, read_text
+
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)  # a sentence may be just a number
+_SPACE = re.compile(r"[\s\ufeff]*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+JsonItem = tuple[int, Any]  # with its line, or its number where several share a line
+
+
+def read_json(path: InputFile, options: ReadOptions) -> ParallelText:
+    items, kind = json_items(path, options.encoding)
+    first = list(islice(items, 1))
+    if first and isinstance(first[0][1], list):
+        return pick_from_rows(_rows(chain(first, items), path), path, options, kind, is_text=False)
+    records = (_record(line, item, path) for line, item in chain(first, items))
+    doubts = Doubts.STOP_IF_RELEASE_1_DID if kind == "JSON Lines" else Doubts.STOP
+    return pick_from_records(records, path, options, Remarks(str(path), options.left_out), kind, doubts)
+
+
+def json_items(path: InputFile, encoding: str) -> tuple[Iterator[JsonItem], str]:
+    """The values that stand for rows, and the layout's name."""
+    with open_bytes(path) as stream:
+        start = "".join(islice(decode_text(stream, str(path), encoding), 16)).lstrip("\ufeff \t\r\n")
+    first, _, rest = start.replace("\r", "\n").partition("\n")
+    try:
+        value = _DECODER.decode(first)
+    except (ValueError, RecursionError):
+        value = None
+    is_alone = not rest.strip()
+    if start.startswith("[") and (value is None or is_alone):
+        return _array(path, encoding), "JSON"
+    if start.startswith("{") and (value is None or is_alone and _inner_items(value) is not None):
+        whole = _decode(read_text(path, encoding), 1, path)
+        if (inner := _inner_items(whole)) is None:
+            return iter([(1, whole)]), "JSON"
+        return enumerate(inner, 1), "JSON"
+    lines = enumerate(read_lines(path, encoding), 1)
+    return ((number, _decode(line, number, path)) for number, line in lines if line.strip()), "JSON Lines"
+
+
+def _decode(text: str, line: int, path: InputFile) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        raise _invalid(error, line, path) from None
+
+
+def _invalid(error: Exception, line: int, path: InputFile) -> UsageError:
+    if isinstance(error, json.JSONDecodeError):
+        return UsageError(f"{path}, line {line + error.lineno - 1}: not valid JSON: {error.msg}")
+    return UsageError(f"{path}, line {line}: the JSON is nested too deeply")
+
+
+def _inner_items(whole: dict[str, Any]) -> list[Any] | None:
+    """Of `{"data": [...]}`, or of columns, which are lists or, as pandas saves them, objects by row."""
+    lists = {name: value for name, value in whole.items() if isinstance(value, list) and value}
+    tables = [value for value in lists.values() if isinstance(value[0], dict | list)]
+    if len(tables) == 1 and "translations" not in lists:
+        return tables[0]
+    columns = list(whole.values())
+    if len(columns) < 2 or "translation" in whole:
+        return None
+    if len(lists) == len(whole) and len(set(map(len, columns))) == 1:
+        return [dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]
+    if not all(isinstance(column, dict) for column in columns):
+        return None
+    if all(key.isdigit() for key in columns[0]):
+        rows: dict[str, dict[str, Any]] = {}
+        for name, column in whole.items():
+            for key, cell in column.items():
+                rows.setdefault(key, {})[name] = cell
+        return list(rows.values())
+    return columns
+
+
+def _array(path: InputFile, encoding: str) -> Iterator[JsonItem]:
+    """Streams the items, holding no more than two of the longest that are allowed."""
+    with open_bytes(path) as stream:
+        chunks = decode_text(stream, str(path), encoding)
+        text, at, line, previous, at_end = "", 0, 1, 0, False
+        for number in count(1):
+            while not at_end and len(text) - at < MAX_LINE:
+                arrived = list(islice(chunks, 16))
+                text, at, at_end = "".join([text[at:], *arrived]), 0, not arrived
+            mark = _skip_spaces(text, at)
+            start = _skip_spaces(text, mark + 1)
+            line += text.count("\n", at, start)
+            closes = mark if number > 1 else start
+            if (
+                text[closes : closes + 1] == "]"
+                and not text[closes + 1 :].strip()
+                and not any(map(str.strip, chunks))
+            ):
+                return
+            if text[mark : mark + 1] != ("," if number > 1 else "["):
+                raise UsageError(
+                    f"{path}, line {line}: not valid JSON: expecting a comma, or the array's end"
+                )
+            try:
+                item, at = _DECODER.raw_decode(text, start)
+            except (ValueError, RecursionError) as error:
+                problem = _invalid(error, line - text.count("\n", 0, start), path)
+                limit = f", or an item is longer than the limit of {MAX_LINE:,} characters"
+                raise UsageError(f"{problem}{'' if at_end else limit}") from None
+            previous = max(line, previous + 1)
+            yield previous, item
+            line += text.count("\n", start, at)
+
+
+def _skip_spaces(text: str, at: int) -> int:
+    match = _SPACE.match(text, at)
+    return match.end() if match else at
+
+
+def _rows(items: Iterator[JsonItem], path: InputFile) -> Iterator[TableRow]:
+    for line, item in items:
+        if not isinstance(item, list):
+            raise UsageError(f"{path}, line {line}: not an array, as the first row is")
+        cells = [checked(cell, line, path) if isinstance(cell, str) else "" for cell in item]
+        if trim(cells):
+            yield TableRow(line, cells, len(item) > 1)
+
+
+def _record(line: int, item: Any, path: InputFile) -> TextRecord:
+    if not isinstance(item, dict):
+        raise UsageError(f"{path}, line {line}: not an object with a source and a target")
+    texts = texts_of(item)
+    checked("".join([*texts, *texts.values()]), line, path)
+    return line, texts
+
+
+def checked(text: str, line: int, path: InputFile) -> str:
+    if not text.isascii() and _SURROGATE.search(text):
+        raise UsageError(f"{path}, line {line}: a \\u escape is half of a surrogate pair")
+    return text
+
+
+def texts_of(record: Mapping[str, Any]) -> dict[str, str]:
+    """Its own, or those under `translation`, in each of Hugging Face's layouts."""
+    for name, value in record.items():
+        if isinstance(value, dict) and name.strip().casefold() == "translation":
+            languages, texts = value.get("language"), value.get("translation")
+            if isinstance(languages, list) and isinstance(texts, list):
+                value = dict(reversed(list(zip(map(str, languages), texts, strict=False))))
+                value = dict(sorted(value.items()))
+            record = value
+            break
+    return {name: value for name, value in record.items() if isinstance(value, str)}

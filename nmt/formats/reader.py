@@ -1,0 +1,137 @@
+"""What a reader is asked, and what it gives."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from operator import itemgetter
+
+from nmt.errors import UsageError
+from nmt.formats.set_names import Purpose
+from nmt.text.languages import closeness
+
+Pair = tuple[str, str]
+Numbered = tuple[int, Pair]  # with its line, or its row or record where the format has no lines; from 1
+LeftOut = Callable[[int, str, Sequence[str]], None]  # takes a row's line, the reason, and its cells
+
+LOOK_AHEAD = 1000  # the rows or records from which a file's layout is decided
+UNKNOWN_LANGS = ("src", "tgt")
+
+
+class LacksLanguages(UsageError):
+    """The file is sound, but holds other languages than those that were asked for."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user asked of one corpus."""
+
+    encoding: str = "utf-8"
+    langs: Pair | None = None
+    columns: tuple[int | str, int | str] | None = None  # counted from 1; `1,3` joins two
+    usual_langs: Pair | None = None  # the first corpus's; used if this one has them too. One may be blank.
+    terms: bool = False  # a glossary: it may have `#` comments, and notes after a row's two cells
+    left_out: LeftOut | None = None  # is told of each row that gives no pair
+    encoding_given: bool = False  # so even the default overrides the one that a file declares
+    for_model: bool = False  # the languages are a model's, and no flag can settle a doubt
+    purpose: Purpose | None = None  # of a workbook's sheets, only those that are named for it are read
+    side: int | None = None  # only this one is wanted, so the file need not have another
+    side_names: tuple[str, ...] = ()  # what else its column may be called
+
+    @property
+    def wanted(self) -> Pair | None:
+        return self.langs or self.usual_langs
+
+    @property
+    def overrides_encoding(self) -> bool:
+        return self.encoding_given or self.encoding != ReadOptions.encoding
+
+
+@dataclass
+class RaggedRows:
+    """Rows of a table that were left out because their cells do not line up with the others."""
+
+    count: int = 0
+    first_line: int = 0
+
+
+@dataclass
+class Remarks:
+    """What the user must be told about a file. Complete once all of it has been read."""
+
+    name: str = ""
+    left_out: LeftOut | None = None
+    doubts: list[str] = field(default_factory=list)
+    counted: dict[str, list[int]] = field(default_factory=dict)  # the first line, and how many
+
+    def count(self, line: int, what: str, number: int = 1) -> None:
+        self.counted.setdefault(what, [line, 0])[1] += number
+
+    def leave_out(self, line: int, reason: str, cells: Sequence[str]) -> None:
+        self.count(line, f"left out as {reason}")
+        if self.left_out:
+            self.left_out(line, reason, cells)
+
+    def messages(self) -> list[str]:
+        counts = self.counted.items()
+        return self.doubts + [
+            f"{self.name}, line {line}: {what} ({count:,} in all)" for what, (line, count) in counts
+        ]
+
+
+@dataclass
+class ParallelText:
+    """An opened corpus. A missing side is an empty string."""
+
+    rows: Iterator[Numbered]
+    langs: Pair | None  # as far as the files tell
+    layout: str  # how they are being read, for the log
+    remarks: Remarks = field(default_factory=Remarks)
+    ragged: RaggedRows = field(default_factory=RaggedRows)
+    header: tuple[int, list[str]] | None = None  # a table's, with its line
+    is_one_side: bool = False  # only one was wanted and picked, and it stands on both sides of each pair
+    is_directed: bool = True  # false where only the order of the columns tells the source
+
+    @property
+    def pairs(self) -> Iterator[Pair]:
+        return map(itemgetter(1), self.rows)
+
+    @property
+    def warnings(self) -> list[str]:
+        """For the user; complete once all has been read."""
+        return self.remarks.messages()
+
+    def numbered(self) -> Iterator[Numbered]:
+        """The same stream as `pairs`, each with where a user finds it."""
+        return self.rows
+
+
+def best_match(wanted: str, names: Iterable[str]) -> str | None:
+    best = max(names, key=lambda name: closeness(wanted, name), default=None)
+    return best if wanted and best is not None and closeness(wanted, best) else None
+
+
+def find_both(wanted: Pair | None, names: Sequence[str]) -> Pair | None:
+    """The closer match is made first: `en` must not take the `en-GB` that the other side asks for."""
+    if wanted is None:
+        return None
+    fits = [max((closeness(language, name) for name in names), default=0) for language in wanted]
+    turn = -1 if fits[1] > fits[0] else 1
+    first = best_match(wanted[::turn][0], names)
+    second = best_match(wanted[::turn][1], [name for name in names if name != first])
+    if first is None or second is None:
+        return None
+    return (first, second) if turn == 1 else (second, first)
+
+
+def is_reversed(wanted: Pair | None, langs: Pair | None) -> bool:
+    """Whether more of the wanted languages are on the other side than on their own."""
+    if not wanted or not langs:
+        return False
+    straight, crossed = (
+        sum(closeness(one, other) for one, other in zip(wanted, order, strict=True) if one)
+        for order in (langs, langs[::-1])
+    )
+    return crossed > straight
+
+
+def excerpt(text: str, length: int = 50) -> str:
+    return repr(text if len(text) <= length else text[:length] + "...")

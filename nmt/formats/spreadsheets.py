@@ -1,0 +1,152 @@
+"""Workbooks of Excel and LibreOffice. Each visible sheet is a table."""
+
+import json
+import os
+import sys
+import zipfile
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
+from typing import IO, Any
+
+from nmt.errors import UsageError
+from nmt.formats import workbook_process
+from nmt.formats.archives import ZIP_ERRORS, ExpansionBudget, on_disk
+from nmt.formats.columns.rows import TableRow, pick_from_rows, trim
+from nmt.formats.extras import import_extra
+from nmt.formats.reader import Numbered, ParallelText, ReadOptions, Remarks, find_both
+from nmt.formats.set_names import purpose_in_name, why_left
+from nmt.system.stopping import cleaning_up
+from nmt.text.lines import MAX_LINE, InputFile
+
+MAX_UNPACKED = 1_000_000_000  # bytes; a workbook is held in memory
+FREE_MEMORY, MEMORY_RATIO = 500_000_000, 10  # bytes for any workbook, and more for each that it unpacks to
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Stands for its file in messages."""
+
+    file: InputFile
+    title: str
+    rows: list[TableRow]
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    def open(self, mode: Any, /) -> IO[Any]:
+        return self.file.open(mode)
+
+    def __str__(self) -> str:
+        return f"{self.file}, sheet {self.title!r}"
+
+
+def read_spreadsheet(path: InputFile, options: ReadOptions) -> ParallelText:
+    """The sheets that hold the same two languages are read in turn; the others are named in a warning."""
+    remarks, refusals = Remarks(str(path)), []
+    texts: list[tuple[Sheet, ParallelText]] = []
+    for sheet in read_sheets(path, remarks):
+        usual = options.usual_langs or next((text.langs for _, text in texts if text.langs), None)
+        try:
+            kind, asked = f"sheet {sheet.title!r}", replace(options, usual_langs=usual)
+            texts.append((sheet, pick_from_rows(iter(sheet.rows), sheet, asked, kind, is_text=False)))
+        except UsageError as error:
+            refusals.append(error)
+    if not texts:
+        raise refusals[0] if refusals else UsageError(f"{path} holds no sentence pairs")
+    texts = _for_purpose(texts, options, remarks)
+    first = max((text for _, text in texts), key=lambda text: (bool(text.header), bool(text.langs)))
+    if refusals and not first.header and len(texts) == 1 and "--langs" in str(refusals[0]):
+        raise refusals[0]  # the sheet that could be read is hardly the one that was meant
+    remarks.doubts += [f"{error}. That sheet is left out" for error in refusals]
+    taken = []
+    for sheet, text in texts:
+        if first.header and not text.header:
+            remarks.doubts.append(
+                f"{sheet} is left out: unlike another, it has no header that names its sides"
+            )
+        elif first.langs and text.langs and not find_both(first.langs, text.langs):
+            remarks.doubts.append(f"{sheet} is left out: it has {' and '.join(text.langs)}; see --langs")
+        else:
+            taken.append(text)
+            remarks.doubts += text.remarks.doubts
+            text.remarks.counted = remarks.counted
+    layout = first.layout + (f", and {len(taken) - 1} more" if len(taken) > 1 else "")
+    return replace(first, rows=_in_turn(taken), layout=layout, remarks=remarks)
+
+
+def _for_purpose(
+    texts: list[tuple[Sheet, ParallelText]], options: ReadOptions, remarks: Remarks
+) -> list[tuple[Sheet, ParallelText]]:
+    """A workbook may keep its test set on a sheet beside the training data."""
+    named = {sheet: purpose_in_name(sheet.title) for sheet, _ in texts}
+    if options.purpose not in named.values():
+        return texts
+    if options.purpose == "train":
+        others = (sheet for sheet in named if named[sheet] != "train")
+        remarks.doubts += [f"{sheet} is left out: it is {why_left(named[sheet])}" for sheet in others]
+    return [(sheet, text) for sheet, text in texts if named[sheet] == options.purpose]
+
+
+def _in_turn(texts: list[ParallelText]) -> Iterator[Numbered]:
+    for text in texts:
+        yield from text.rows
+
+
+def read_sheets(path: InputFile, remarks: Remarks) -> list[Sheet]:
+    """Those that are visible and not empty. A formula gives the value that was saved with it."""
+    sheets: list[Sheet] = []
+    with closing(_events(path)) as events:
+        for kind, *about in events:
+            if kind == "hidden":
+                remarks.doubts.append(f"{path}, sheet {about[0]!r} is left out: it is hidden")
+            elif kind == "sheet":
+                sheets.append(Sheet(path, about[0], []))
+            elif trim((row := TableRow(*about)).cells):
+                if max(map(len, row.cells)) > MAX_LINE:
+                    raise UsageError(
+                        f"{sheets[-1]}, row {row.line}: longer than the limit of {MAX_LINE:,} characters"
+                    )
+                sheets[-1].rows.append(row)
+    return [sheet for sheet in sheets if sheet.rows]
+
+
+def _events(path: InputFile) -> Generator[list[Any], None, None]:
+    library, stored = import_extra("python_calamine", path), on_disk(path)
+    memory = FREE_MEMORY + MEMORY_RATIO * _unpacked_size(stored, path)
+    budget, error = ExpansionBudget(path, stored.stat().st_size), None
+    packages = Path(library.__file__).parents[1]
+    command = [sys.executable, "-I", "-S", workbook_process.__file__, str(stored), str(memory), str(packages)]
+    environment = os.environ | {"RUST_BACKTRACE": "0"}  # printing one needs memory too
+    process = Popen(command, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL, env=environment)
+    with process, cleaning_up(process.kill):
+        for line in takewhile(lambda line: line.endswith(b"\n"), process.stdout or ()):
+            budget.spend(len(line))
+            if (event := json.loads(line))[0] == "error":
+                error = event[1]
+            else:
+                yield event
+        process.wait()
+    if process.returncode or error == workbook_process.TOO_LARGE:
+        raise UsageError(
+            f"{path} needs more than the limit of {memory // 10**6:,} MB of memory for its size; "
+            "delete any stray cell far from the table, or save it as CSV"
+        )
+    if error is not None:
+        raise UsageError(f"cannot read {path} as a spreadsheet: {error}")
+
+
+def _unpacked_size(stored: Path, path: InputFile) -> int:
+    try:
+        with zipfile.ZipFile(stored) as archive:
+            size = sum(member.file_size for member in archive.infolist() if "media/" not in member.filename)
+    except ZIP_ERRORS:  # an old .xls is no archive, and the library tells what else is wrong
+        return stored.stat().st_size
+    ExpansionBudget(path, stored.stat().st_size).spend(size)
+    if size > MAX_UNPACKED:
+        raise UsageError(f"{path} unpacks to more than the limit of {MAX_UNPACKED:,} bytes; save it as CSV")
+    return size + stored.stat().st_size

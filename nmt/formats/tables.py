@@ -1,0 +1,162 @@
+"""Tab-separated and CSV files, as people and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+
+from nmt.errors import UsageError
+from nmt.formats.columns.content import has_letters
+from nmt.formats.columns.rows import TableRow, pick_from_rows, picked, trim, usual_width
+from nmt.formats.columns.selection import SideChoice, check_columns
+from nmt.formats.reader import (
+    LOOK_AHEAD,
+    UNKNOWN_LANGS,
+    LacksLanguages,
+    Pair,
+    ParallelText,
+    ReadOptions,
+    Remarks,
+    find_both,
+    is_reversed,
+)
+from nmt.text.languages import unpacked_name
+from nmt.text.lines import MAX_LINE, InputFile, read_lines
+
+SEPARATORS = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma"}  # rarest in prose first
+REJECTED_HEADER = ["file", "line", "reason", "source", "target"]  # of what `nmt clean` removed
+COMMENT = re.compile(r'"?#[^\t]*\s*')
+QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\n])')
+OWN_HEADER = re.compile(r'"source \((.+)\)"\t"target \((.+)\)"')
+TAG_SEMICOLON = re.compile(r"[A-Z\d)];[A-Z\d]")
+NEEDS_QUOTES = re.compile('[\t\r\n]|^ *["\ufeff]')
+
+
+def tsv_header(langs: Pair | None) -> str:
+    """The first line, with its line end, of a table that is read back without any guess.
+
+    `langs` are those that were asked for, or else those that the files told.
+    """
+    source, target = (" ".join(name.split()) for name in langs or UNKNOWN_LANGS)
+    return f"{_in_quotes(f'source ({source})')}\t{_in_quotes(f'target ({target})')}\n"
+
+
+def tsv_row(pair: Pair) -> str:
+    """A line under `tsv_header`, with its line end."""
+    return "\t".join(_in_quotes(text) if NEEDS_QUOTES.search(text) else text for text in pair) + "\n"
+
+
+def _in_quotes(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def read_table(path: InputFile, options: ReadOptions) -> ParallelText:
+    lines = read_lines(path, options.encoding)
+    first = list(islice(lines, 1))
+    if first and OWN_HEADER.fullmatch(first[0]):
+        return _read_own(first[0], chain(first, lines), path, options)
+    is_csv = unpacked_name(path).suffix.lower() == ".csv"
+    rows, separator = split_rows(chain(first, lines), path, is_csv, options.terms)
+    return pick_from_rows(rows, path, options, f"{SEPARATORS[separator]}-separated", True, not is_csv)
+
+
+def _read_own(header: str, lines: Iterable[str], path: InputFile, options: ReadOptions) -> ParallelText:
+    source, target = (cell[8:-1] for cell in next(csv.reader([header], delimiter="\t")))
+    choice = SideChoice((0, 1), None if (source, target) == UNKNOWN_LANGS else (source, target))
+    if options.columns:
+        choice = choice if check_columns(options.columns, 2, path) == (0, 1) else choice.turned()
+    elif choice.langs and source != target:
+        if options.langs and not find_both(options.langs, choice.langs):
+            raise LacksLanguages(f"{path} lacks {' or '.join(options.langs)}; it has {source}, {target}")
+        choice = choice.turned() if is_reversed(options.wanted, choice.langs) else choice
+    layout = f"tab-separated, column {choice.columns[0] + 1} to column {choice.columns[1] + 1}"
+    text = ParallelText(iter(()), choice.langs, layout, Remarks(str(path), options.left_out))
+    rows = quoted_rows(("" if line == header else line for line in lines), "\t", path, exact=True)
+    text.rows = picked(rows, choice, 2, text, options)
+    return text
+
+
+def split_rows(
+    lines: Iterator[str], path: InputFile, is_csv: bool, has_comments: bool = False
+) -> tuple[Iterator[TableRow], str]:
+    """The rows that are not blank, and the separator."""
+    if has_comments:
+        lines = ("" if COMMENT.fullmatch(line) else line for line in lines)
+    head = list(islice(lines, LOOK_AHEAD))
+    if head and head[0][:-1].lower() == "sep=" and head[0][-1] in SEPARATORS:  # Excel's hint
+        separator, head[0] = head[0][-1], ""
+    else:
+        separator = _choose_separator(head, path, is_csv)
+    if separator != "\t" or _is_quoted("\n".join(head)):
+        return quoted_rows(chain(head, lines), separator, path), separator
+    return _plain_rows(chain(head, lines)), separator
+
+
+def _choose_separator(head: Sequence[str], path: InputFile, is_csv: bool) -> str:
+    """The one that gives the most rows the same number of cells."""
+    if not is_csv and any("\t" in line for line in head):
+        return "\t"
+
+    def agreeing_rows(separator: str) -> int:
+        rows: list[TableRow] = []
+        with suppress(UsageError):
+            rows.extend(quoted_rows(head, separator, path))
+        return usual_width(rows)[1]
+
+    # Among equals the first wins, but the semicolons of `walk,walked,V;PST` belong to its tags.
+    in_tags = all(
+        TAG_SEMICOLON.fullmatch(each) for line in head for each in re.findall("(?=(.;.))", f" {line} ")
+    )
+    best = max(
+        SEPARATORS, key=lambda separator: (agreeing_rows(separator), not (in_tags and separator == ";"))
+    )
+    if is_csv:
+        return best if agreeing_rows(best) else ","
+    # Not named as CSV, so it must be more regular than the commas of prose could be.
+    return best if agreeing_rows(best) > max(2, 0.9 * sum(map(has_letters, head))) else "\t"
+
+
+def _is_quoted(text: str) -> bool:
+    """Whether the quotation marks in tab-separated text are a spreadsheet's, not the sentences' own."""
+    quoted, rest = QUOTED_CELL.findall(text), QUOTED_CELL.sub("", text)
+    if not quoted or '"' in rest:
+        return False
+    escapes = any('""' in cell[1:-1] or "\n" in cell for cell in quoted)
+    around_commas = "," not in rest and all("," in cell for cell in quoted)
+    around_all = len(quoted) > 2 and not has_letters(rest.partition("\n")[2])
+    return escapes or around_commas or around_all
+
+
+def quoted_rows(
+    lines: Iterable[str], separator: str, path: InputFile, exact: bool = False
+) -> Iterator[TableRow]:
+    csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
+    ended = ((line if exact else line.replace("\r", " ")) + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            is_split = len(cells) > 1
+            if trim(cells):
+                yield TableRow(start, cells, is_split)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise UsageError(
+            f"{path}, line {start}: a quoted cell does not end properly ({error}); "
+            'a quotation mark inside one is written twice ("")'
+        ) from None
+
+
+def _plain_rows(lines: Iterable[str]) -> Iterator[TableRow]:
+    for number, line in enumerate(lines, 1):
+        if not line:
+            continue
+        cells = line.split("\t")
+        if '""' in line:  # a spreadsheet's file, whose first quotation mark comes late
+            cells = [
+                cell[1:-1].replace('""', '"') if '""' in cell and QUOTED_CELL.fullmatch(cell) else cell
+                for cell in cells
+            ]
+        if trim(cells):
+            yield TableRow(number, cells, "\t" in line)

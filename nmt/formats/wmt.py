@@ -1,0 +1,161 @@
+"""WMT's test sets: the SGML of one side, which IWSLT's XML is too, and the XML that holds all sides."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from nmt.errors import UsageError
+from nmt.formats.columns.records import pick_from_records
+from nmt.formats.reader import ParallelText, ReadOptions, Remarks, best_match
+from nmt.formats.safe_xml import InlineText, XmlReader
+from nmt.text.languages import closeness
+from nmt.text.lines import MAX_WHOLE, InputFile, read_text
+
+MAX_SEGMENTS = 5_000_000
+_TAG = re.compile(r"<(/?)(doc|seg|srcset|refset|tstset)\b([^<>]*)>", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"""\b(\w{1,20})\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
+_ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")  # any other & is text
+
+
+@dataclass
+class WmtText:
+    """The source, one reference or one system's output."""
+
+    role: str  # src, ref or hyp
+    name: str = ""
+    language: str = ""
+    segments: dict[tuple[str, str], tuple[int, str]] = field(default_factory=dict)  # by document and id
+
+
+def read_sgml(path: InputFile, options: ReadOptions) -> list[WmtText]:
+    """It is not XML: `&` and `<` stand in its text as they are."""
+    text = read_text(path, options.encoding)
+    versions: dict[str, WmtText] = {}
+    about: dict[str, str] = {}
+    line, counted, opened = 1, 0, None
+    for tag in _TAG.finditer(text):
+        closes, name = tag[1], tag[2].lower()
+        if opened and not (closes and name == "seg"):
+            break
+        line, counted = line + text.count("\n", counted, tag.start()), tag.start()
+        if opened:
+            start, first_line = opened
+            system = about.get("sysid") or about.get("refid", "")
+            version = versions.setdefault(system, WmtText("", system))
+            key = about.get("docid", ""), about.get("id", "")
+            key = (key[0], f"{key[1]}+{len(version.segments)}") if key in version.segments else key
+            content = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text[start : tag.start()])
+            version.segments[key], opened = (first_line, re.sub(r"[ \t\r\n]+", " ", content).strip()), None
+        elif not closes:
+            about |= {found[0].lower(): "".join(found[1:]) for found in _ATTRIBUTE.findall(tag[3])}
+            opened = (tag.end(), line) if name == "seg" else None
+    if opened:
+        raise UsageError(f"{path}, line {opened[1]}: a <seg> is not closed")
+    if not versions:
+        raise UsageError(f"{path} holds no <seg>")
+    return list(versions.values())
+
+
+def read_dataset(path: InputFile, options: ReadOptions) -> list[WmtText]:
+    """Where the file has references, the sources that have none are left out, as sacreBLEU leaves them."""
+    reader = _DatasetReader(path, options)
+    versions = list(reader.items())
+    sources = next((version for version in versions if version.role == "src"), None)
+    references = [version.segments for version in versions if version.role == "ref"]
+    if sources is None:
+        raise UsageError(f"{path} holds no <src>")
+    if len(versions) * len(sources.segments) > MAX_SEGMENTS:  # each text gets a place for every source
+        raise UsageError(
+            f"{path} has {len(versions):,} texts of {len(sources.segments):,} segments, and the limit is "
+            f"{MAX_SEGMENTS:,} segments in all; split it"
+        )
+    keys = [
+        key
+        for key in sources.segments
+        if not references or any(each.get(key, (0, ""))[1] for each in references)
+    ]
+    lines = {key: sources.segments[key][0] for key in keys}
+    for version in versions:
+        version.segments = {key: version.segments.get(key, (lines[key], "")) for key in keys}
+    return [
+        version for version in versions if version.role == "hyp" or version is sources or _has_text(version)
+    ]
+
+
+def _has_text(version: WmtText) -> bool:
+    return any(text for _, text in version.segments.values())
+
+
+def with_role(versions: list[WmtText], role: str, language: str, path: InputFile) -> list[WmtText]:
+    """Those in one language. A test set of the other direction is turned round."""
+    found = [version for version in versions if version.role == role]
+    if not found:
+        raise UsageError(f"{path} holds no <{role}>")
+    languages = list(dict.fromkeys(version.language for version in found))
+    if chosen := best_match(language, languages):
+        return [version for version in found if version.language == chosen]
+    others = [each for each in versions if {each.role, role} == {"src", "ref"}]
+    if turned := [each for each in others if language and closeness(language, each.language)]:
+        return turned[:1]
+    if len(languages) > 1:
+        raise UsageError(f"{path} has a <{role}> in each of {', '.join(languages)}; name the language")
+    return found
+
+
+def read_wmt_pairs(path: InputFile, options: ReadOptions) -> ParallelText:
+    """Each source with its first reference in each language."""
+    versions = [version for version in read_dataset(path, options) if version.role != "hyp"]
+    versions.sort(key=lambda version: version.role != "src")
+
+    def records() -> Iterator[tuple[int, dict[str, str]]]:
+        for key, (line, _) in versions[0].segments.items():
+            record: dict[str, str] = {}
+            for version in versions:
+                name = version.language or ("source" if version.role == "src" else "target")
+                record[name] = record.get(name) or version.segments[key][1]
+            yield line, record
+
+    remarks = Remarks(str(path), options.left_out)
+    if len({version.language for version in versions}) < len(versions):
+        remarks.doubts.append(f"{path} has several references; the first of each segment is used")
+    return pick_from_records(records(), path, options, remarks, "WMT XML", by_language=True)
+
+
+class _DatasetReader(XmlReader[WmtText]):
+    document = segment_id = ""
+    segment_line = size = 0
+    version: WmtText | None = None
+    segment: InlineText | None = None
+
+    def __init__(self, path: InputFile, options: ReadOptions) -> None:
+        super().__init__(path, options)
+        self.versions: dict[tuple[str, str, str], WmtText] = {}
+
+    def start(self, name: str, attributes: dict[str, str]) -> None:
+        if name == "doc":
+            self.document = attributes.get("id") or f"line {self.line}"
+        elif name in ("src", "ref", "hyp"):
+            who = "" if name == "src" else attributes.get("translator") or attributes.get("system", "")
+            key = name, who, attributes.get("lang") or attributes.get("language", "")
+            if key not in self.versions:
+                self.versions[key] = WmtText(*key)
+                self.finished.append(self.versions[key])
+            self.version = self.versions[key]
+        elif name == "seg" and self.version:
+            self.segment, self.segment_line = InlineText(self), self.line
+            self.segment_id = attributes.get("id") or str(len(self.version.segments))
+
+    def end(self, name: str) -> None:
+        if name in ("src", "ref", "hyp"):
+            self.version = None
+        elif name == "seg" and self.version and self.segment:
+            self.version.segments[self.document, self.segment_id] = self.segment_line, str(self.segment)
+            self.segment = None
+
+    def text(self, text: str) -> None:
+        if self.segment:
+            self.segment.add(text)
+            self.size += len(text)
+            if self.size > MAX_WHOLE:
+                self.refuse(f"longer than the limit of {MAX_WHOLE:,} characters for its format")

@@ -1,0 +1,70 @@
+"""`boost.json`: what a boost folder was made from, its stages' scores, and which stage it stands for."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from nmt.errors import UsageError, damaged
+from nmt.storage.card import BOOST_RECORD_NAME, STAGE_NAME, check_format
+from nmt.storage.run_folder import RunFolder
+from nmt.system.files import write_file
+
+ORIGINAL = "original"  # the stage that is a copy of the boosted run
+
+StageName = Annotated[str, Field(pattern=f"^{STAGE_NAME.pattern}$")]
+
+
+class StageResult(BaseModel):
+    name: StageName  # of its run folder
+    langs: tuple[str, str]
+    is_reverse: bool = False
+    synthetic_pairs: int = 0
+    parameters: int | None = None
+    seconds: float = 0.0  # of training
+    metric: Literal["bleu", "chrf", "accuracy"] = "bleu"  # a reverse model's may differ from the others'
+    score: float  # on the real validation text
+    interval: float  # half the width of the 95% interval
+    gain: float | None = None  # over the original; a reverse model has none
+    p_value: float | None = None
+    test_score: float | None = None
+
+
+class BoostRecord(BaseModel):
+    format_version: int = 1
+    model: StageName | None = None  # the stage that the folder stands for; `find_model` reads this
+    fingerprints: dict[str, str] = {}  # of the run, the monolingual texts and the students' recipes
+    validation_lines: int = 0
+    stages: list[StageResult] = []  # the original, and then those that are finished
+    waiting: list[StageName] = []  # those that are not
+
+
+def read_boost_record(folder: Path) -> BoostRecord | None:
+    """None if this is no boost folder."""
+    file = folder / BOOST_RECORD_NAME
+    if not file.is_file():
+        return None
+    try:
+        fields = json.loads(file.read_bytes())
+        version = int(fields["format_version"])
+    except (OSError, ValueError, RecursionError, LookupError, TypeError) as error:
+        raise UsageError(f"{file} is damaged: {error!r:.200}") from error
+    check_format(version, file)
+    try:
+        return BoostRecord.model_validate(fields)
+    except ValidationError as error:
+        raise damaged(file, error) from error
+
+
+def stage_folders(folder: Path, record: BoostRecord) -> list[Path]:
+    """In order, with the one that is still training."""
+    names = [*(stage.name for stage in record.stages), *record.waiting[:1]]
+    found = [folder / name for name in names if RunFolder(folder / name).config.is_file()]
+    if not found:
+        raise UsageError(f"{folder} has no stage yet; the same `nmt boost` command goes on")
+    return found
+
+
+def write_boost_record(record: BoostRecord, folder: Path) -> None:
+    write_file(folder / BOOST_RECORD_NAME, (record.model_dump_json(indent=2) + "\n").encode())

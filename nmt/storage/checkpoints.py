@@ -1,0 +1,148 @@
+"""Checkpoints. One safetensors file has all that resuming needs.
+
+The header holds a JSON record and the SHA-256 of the whole file, taken with zeros in the checksum's place.
+"""
+
+import hashlib
+import json
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import safetensors
+from pydantic import ValidationError
+
+from nmt.config.schema import Config, Section
+from nmt.errors import UsageError
+from nmt.storage.card import FORMAT_VERSION, ModelCard, check_format, made_by_newer
+from nmt.storage.migrate import RELEASE_1, Baseline, upgraded
+from nmt.storage.run_folder import RunFolder
+from nmt.storage.snapshots import snapshot
+from nmt.storage.state import RunState
+from nmt.system.files import remove_if_free, replacing
+from nmt.text.subwords import Subwords, Vocabulary
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+log = logging.getLogger(__name__)
+
+SOURCE_SUBWORDS, TARGET_SUBWORDS = "subwords/source", "subwords/target"
+NOTES_PREFIX = "notes/"
+CHECKSUM_KEY = b'"sha256":"'
+BLANK_CHECKSUM = "0" * 64
+MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
+
+
+class CheckpointHeader(Section):
+    config: Config
+    card: ModelCard  # of the run's models, without their scores
+    fingerprints: dict[str, str]  # of the data and other files that the run was made from, by setting
+    state: RunState
+    baseline: Baseline = RELEASE_1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    header: CheckpointHeader
+    stored_data: dict[str, Any]  # `config.data` before it was upgraded
+
+    def vocabulary(self) -> Vocabulary:
+        with safetensors.safe_open(self.path, "numpy") as file:
+            source = Subwords(file.get_tensor(SOURCE_SUBWORDS).tobytes(), self.header.card.tags)
+            if self.header.card.shared_vocabulary:
+                return Vocabulary(source, source)
+            return Vocabulary(source, Subwords(file.get_tensor(TARGET_SUBWORDS).tobytes()))
+
+    def notes(self) -> dict[str, bytes]:
+        with safetensors.safe_open(self.path, "numpy") as file:
+            names = [name for name in list(file.keys()) if name.startswith(NOTES_PREFIX)]
+            return {name.removeprefix(NOTES_PREFIX): file.get_tensor(name).tobytes() for name in names}
+
+    def tensors(self) -> dict[str, "Tensor"]:
+        with safetensors.safe_open(self.path, "pt") as file:
+            names = set(file.keys()) - {SOURCE_SUBWORDS, TARGET_SUBWORDS}
+            return {name: file.get_tensor(name) for name in names if not name.startswith(NOTES_PREFIX)}
+
+
+class _Damaged(Exception):
+    pass
+
+
+def latest_checkpoint(folder: RunFolder) -> Checkpoint | None:
+    """The newest checkpoint that is whole. None only if there are no checkpoints at all."""
+    files = folder.checkpoint_files()
+    for path in reversed(files):
+        try:
+            return _read(path)
+        except _Damaged as damage:
+            log.warning("%s is damaged (%s); trying the checkpoint before it", path, damage)
+    if files:
+        raise UsageError(
+            f"every checkpoint in {folder.checkpoints} is damaged; to go on from the best model, "
+            f"train into another folder with --init {folder.path}"
+        )
+    return None
+
+
+def serialize(
+    header: CheckpointHeader, tensors: dict[str, "Tensor"], vocabulary: Vocabulary, notes: dict[str, bytes]
+) -> memoryview:
+    """A snapshot for `write_checkpoint`, which may then run while training goes on."""
+    import torch
+
+    files = {NOTES_PREFIX + name: content for name, content in notes.items()}
+    files[SOURCE_SUBWORDS] = vocabulary.source.model_proto
+    if not vocabulary.shared:
+        files[TARGET_SUBWORDS] = vocabulary.target.model_proto
+    stored = {name: torch.frombuffer(bytearray(file), dtype=torch.uint8) for name, file in files.items()}
+    metadata = {
+        "format_version": str(FORMAT_VERSION),
+        "sha256": BLANK_CHECKSUM,
+        "record": header.model_dump_json(),
+    }
+    return snapshot(tensors | stored, metadata)
+
+
+def write_checkpoint(folder: RunFolder, step: int, content: memoryview, keep: int) -> None:
+    """Older checkpoints are removed only once this one is safely on disk."""
+    header = bytes(content[: 8 + int.from_bytes(content[:8], "little")])
+    with ThreadPoolExecutor(1) as beside, replacing(folder.checkpoint_file(step)) as file:
+        checksum = beside.submit(hashlib.sha256, content)
+        file.write(content)
+        file.seek(header.index(CHECKSUM_KEY) + len(CHECKSUM_KEY))
+        file.write(checksum.result().hexdigest().encode())
+    for path in folder.checkpoint_files()[:-keep]:
+        remove_if_free(path)
+
+
+def _read(path: Path) -> Checkpoint:
+    try:
+        with path.open("rb") as file:
+            length = file.read(8)
+            header = file.read(min(int.from_bytes(length, "little"), MAX_HEADER_BYTES))
+            metadata = json.loads(header)["__metadata__"]
+            version, checksum = int(metadata["format_version"]), metadata.get("sha256", "")
+            blanked = header.replace(CHECKSUM_KEY + checksum.encode(), CHECKSUM_KEY + BLANK_CHECKSUM.encode())
+            whole = (
+                hashlib.file_digest(file, lambda: hashlib.sha256(length + blanked)).hexdigest() == checksum
+            )
+    except PermissionError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}") from error
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise _Damaged("its header cannot be read") from error
+    if whole or not checksum:  # a later format may be checked in another way
+        check_format(version, path)
+    if not whole:
+        raise _Damaged("its checksum does not match")
+    stored = json.loads(metadata["record"])
+    fields = stored | {name: upgraded(stored.get(name, {})) for name in ("config", "card")}
+    try:
+        return Checkpoint(path, CheckpointHeader.model_validate(fields), stored["config"].get("data"))
+    except ValidationError as error:  # the file is whole, so this is no damage
+        raise made_by_newer(
+            path, f"{'.'.join(map(str, error.errors()[0]['loc']))} is not understood"
+        ) from error

@@ -1,0 +1,199 @@
+"""A model folder: weights, subwords, notes on the training text, and the card that vouches for them.
+
+Replacing a model changes several files, yet a reader or a crash must never meet half of each model. So
+new files are first staged under names that hold their checksums. Renaming the card is the one step that
+switches models; only then do the staged files take their plain names. A reader accepts either name.
+
+Reading one imports no torch until its network is asked for.
+"""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import safetensors.numpy
+from pydantic import ValidationError
+
+from nmt.alignment.word_table import WordTable
+from nmt.errors import RunError, UsageError, damaged
+from nmt.storage.card import CARD_NAME, ModelCard, find_model, read_card, write_card
+from nmt.system.files import PARTIAL_SUFFIX, remove_if_free, rename, sync_folder, write_file
+from nmt.text.profile import TextProfile, guess_profile
+from nmt.text.subwords import Subwords, Vocabulary
+
+if TYPE_CHECKING:
+    from nmt.model.network import Network
+
+WEIGHTS_NAME = "model.safetensors"
+SUBWORDS_NAME = "subwords.model"  # shared, or the source's
+TARGET_SUBWORDS_NAME = "subwords.target.model"
+PROFILE_NAME = "profile.json"
+WORD_TABLE_NAME = "word_table.bin"
+NOTES = (PROFILE_NAME, WORD_TABLE_NAME)  # on the training text; a release 1 model has neither
+STAGED_SUFFIX = ".staged"
+
+
+@dataclass
+class TrainedModel:
+    network: "Network"
+    vocabulary: Vocabulary
+    card: ModelCard
+    notes: Mapping[str, bytes] = field(default_factory=dict)  # the contents of its `NOTES` files
+
+    def profile(self) -> TextProfile:
+        if PROFILE_NAME in self.notes:
+            return TextProfile.model_validate_json(self.notes[PROFILE_NAME])
+        return guess_profile(self.vocabulary)
+
+    def word_table(self) -> WordTable | None:
+        return WordTable.from_bytes(self.notes[WORD_TABLE_NAME]) if WORD_TABLE_NAME in self.notes else None
+
+    def weight_arrays(self) -> dict[str, np.ndarray]:
+        return {name: weight.numpy().copy() for name, weight in self.network.weights().items()}
+
+    @contextmanager
+    def checking_weights(self) -> Iterator[None]:
+        yield
+
+
+class StoredModel(TrainedModel):
+    """A model folder, or a run folder's best model. Its network is built when it is first used."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.folder = find_model(path)
+        self.card, contents = _read_whole(self.folder)
+        source = Subwords(contents[SUBWORDS_NAME], self.card.tags)
+        target = source if self.card.shared_vocabulary else Subwords(contents[TARGET_SUBWORDS_NAME])
+        self.vocabulary, self._weights = Vocabulary(source, target), contents[WEIGHTS_NAME]
+        self.notes = {name: contents[name] for name in NOTES if name in contents}
+
+    @cached_property
+    def network(self) -> "Network":  # type: ignore[override]
+        import safetensors.torch
+
+        config, pieces = self.card.model, max(map(len, self.vocabulary))
+        layers = config.encoder_layers + config.decoder_layers + config.self_attention_layers
+        with self.checking_weights():
+            if config.width * (config.width * layers + pieces) > len(self._weights):
+                raise ValueError("a card must not make a small file take all memory")
+            network = new_network(self.card, self.vocabulary)
+            network.load_weights(safetensors.torch.load(self._weights))
+        return network.eval()
+
+    def profile(self) -> TextProfile:
+        try:
+            return super().profile()
+        except ValidationError as error:
+            raise damaged(self.folder / PROFILE_NAME, error) from error
+
+    def word_table(self) -> WordTable | None:
+        try:
+            return super().word_table()
+        except ValueError as error:
+            raise UsageError(f"{self.folder / WORD_TABLE_NAME} is damaged: {error}") from error
+
+    def weight_arrays(self) -> dict[str, np.ndarray]:
+        return safetensors.numpy.load(self._weights)
+
+    @contextmanager
+    def checking_weights(self) -> Iterator[None]:
+        """Turns what reading and fitting the weights raises into a message."""
+        try:
+            yield
+        except (UsageError, RunError):
+            raise
+        except (RuntimeError, KeyError, ValueError, TypeError, safetensors.SafetensorError) as error:
+            raise UsageError(
+                f"{self.folder}: the weights do not fit the network that {CARD_NAME} describes"
+            ) from error
+
+
+def notes_of(profile: TextProfile, word_table: WordTable) -> dict[str, bytes]:
+    return {PROFILE_NAME: profile.model_dump_json().encode(), WORD_TABLE_NAME: word_table.to_bytes()}
+
+
+def load_model(path: str | Path) -> TrainedModel:
+    """Loads a model folder, or a run folder's best model, on the CPU in evaluation mode."""
+    stored = StoredModel(path)
+    return TrainedModel(stored.network, stored.vocabulary, stored.card, stored.notes)
+
+
+def write_model(
+    weights: bytes, vocabulary: Vocabulary, card: ModelCard, notes: Mapping[str, bytes], folder: Path
+) -> None:
+    """Writes a model folder, or replaces the model in one. Fills in what the card says of its files."""
+    contents = {WEIGHTS_NAME: weights, SUBWORDS_NAME: vocabulary.source.model_proto, **notes}
+    if not vocabulary.shared:
+        contents[TARGET_SUBWORDS_NAME] = vocabulary.target.model_proto
+    checksums = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+    card = card.model_copy(
+        update={
+            "checksums": checksums,
+            "tags": vocabulary.source.tags,
+            "shared_vocabulary": vocabulary.shared,
+        }
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in contents.items():
+        write_file(_staged(folder, name, checksums[name]), content)
+    write_card(card, folder)
+    settle(folder, card)
+
+
+def settle(folder: Path, card: ModelCard) -> None:
+    """Gives the files of the folder's `card` their plain names, and removes what a crash left behind."""
+    for name, checksum in card.checksums.items():
+        staged = _staged(folder, name, checksum)
+        if staged.exists():
+            rename(staged, folder / name)
+    sync_folder(folder)
+    for path in list(folder.glob(".*")):
+        ours = path.name.lstrip(".").startswith(
+            (CARD_NAME, WEIGHTS_NAME, SUBWORDS_NAME, TARGET_SUBWORDS_NAME, *NOTES)
+        )
+        if ours and path.suffix in (STAGED_SUFFIX, PARTIAL_SUFFIX):
+            remove_if_free(path)
+
+
+def new_network(card: ModelCard, vocabulary: Vocabulary) -> "Network":
+    from nmt.model.network import Network
+
+    return Network(card.model, len(vocabulary.source), None if vocabulary.shared else len(vocabulary.target))
+
+
+def _read_whole(folder: Path) -> tuple[ModelCard, dict[str, bytes]]:
+    """One model's card and files, even while training replaces the model."""
+    card = read_card(folder)
+    while True:
+        names = [WEIGHTS_NAME, SUBWORDS_NAME] + ([] if card.shared_vocabulary else [TARGET_SUBWORDS_NAME])
+        names += [name for name in NOTES if name in card.checksums]
+        try:
+            return card, {name: _read_checked(folder, name, card.checksums.get(name, "")) for name in names}
+        except UsageError:
+            previous, card = card, read_card(folder)
+            if card == previous:
+                raise
+
+
+def _read_checked(folder: Path, name: str, checksum: str) -> bytes:
+    try:
+        try:
+            content = _staged(folder, name, checksum).read_bytes()
+        except FileNotFoundError:
+            content = (folder / name).read_bytes()
+    except OSError as error:
+        raise UsageError(f"{folder / name} cannot be read: {error.strerror}") from error
+    if hashlib.sha256(content).hexdigest() != checksum:
+        raise UsageError(
+            f"{folder / name} is damaged or is another model's: its checksum is not the one in {CARD_NAME}"
+        )
+    return content
+
+
+def _staged(folder: Path, name: str, checksum: str) -> Path:
+    return folder / f".{name}.{checksum[:16]}{STAGED_SUFFIX}"

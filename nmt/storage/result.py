@@ -1,0 +1,36 @@
+"""What a finished run reports."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmt.errors import UsageError
+from nmt.storage.card import read_card
+from nmt.storage.metrics import MetricsRow, Sample, read_rows
+from nmt.storage.run_folder import RunFolder
+from nmt.storage.state import RunState
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    folder: Path
+    steps: int
+    seconds: float  # of training, without start-up, validation and saving
+    valid_bleu: float | None  # of the best model
+    test_bleu: float | None  # None without a test set
+    samples: tuple[Sample, ...]  # from the test set
+    metric: str = "bleu"  # the one that suits the text: bleu, chrf or accuracy
+    valid_score: float | None = None  # by that metric
+    test_score: float | None = None
+
+
+def read_result(folder: RunFolder, state: RunState) -> TrainingResult:
+    rows: list[MetricsRow] = []
+    with suppress(UsageError):  # then the test is made again
+        rows = read_rows(folder.metrics, state.metrics_size)  # it comes after the last checkpoint
+    test = rows[0] if rows and rows[0].kind == "test" else MetricsRow(kind="test", step=0)
+    now, best = state.now, read_card(folder.best)
+    scores = best.metric, best.valid_score, getattr(test, best.metric)
+    return TrainingResult(
+        folder.path, now.step, now.seconds, best.valid_bleu, test.bleu, test.samples, *scores
+    )

@@ -1,0 +1,1 @@
+"""The machine: devices, threads, the terminal, safe writes, signals and optional packages."""

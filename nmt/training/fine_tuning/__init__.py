@@ -1,0 +1,1 @@
+"""Training on from the model of `--init`, the parent."""

@@ -1,0 +1,179 @@
+"""What a run takes from the model of `--init`, its parent: the vocabulary, the weights and the old text."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from nmt.config.schema import Config
+from nmt.corpus.direction import against_the_model
+from nmt.corpus.manifests import load_manifest
+from nmt.corpus.survey import Survey
+from nmt.data.extension import ExtendedSubwords
+from nmt.data.replay import REPLAY_FILE, OldText, Replay
+from nmt.data.vocabulary import sample_pairs
+from nmt.errors import UsageError
+from nmt.storage.card import read_card
+from nmt.storage.checkpoints import Checkpoint
+from nmt.storage.run_folder import RunFolder
+from nmt.text.languages import any_language_of
+from nmt.text.subwords import Vocabulary
+from nmt.training.fine_tuning.parent_fit import is_same_language, needed_extensions, reads_alike
+from nmt.training.fine_tuning.parent_text import NoText, read_parent_text
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from nmt.storage.model_folder import TrainedModel
+
+log = logging.getLogger(__name__)
+
+SAMPLE_CHARACTERS = 2_000_000
+LEAST_VALID = 100  # pairs
+FEW_PAIRS, SHOWN_PAIRS = 1000, 4500  # so few are trained gently, until about so many have been shown
+OLD_TEXT = "old text"  # among a run's fingerprints
+
+
+@dataclass
+class Parent:
+    model: "TrainedModel"
+    old_text: OldText | None  # only of the same languages
+    why_no_text: str
+    is_other_language: bool
+    extensions: list[ExtendedSubwords | None]  # shared, or each side's; None where the old one fits
+    misfit: str  # in words
+
+    def presets(self, found: Survey) -> dict[str, object]:
+        """What replaces the settings that a new model would get, by dotted name."""
+        chosen: dict[str, object] = {"training.two_way_epochs": 0}
+        if self.is_other_language:
+            return chosen
+        chosen["optimizer.learning_rate"] = 1e-3
+        if not (self.old_text and self.old_text.pairs):
+            return chosen
+        own = self.model.card.model  # more dropout than it is used to costs both old skill and new
+        chosen |= {"model.dropout": own.dropout, "model.word_dropout": own.word_dropout}
+        if found.pairs <= FEW_PAIRS:
+            epochs = min(max(SHOWN_PAIRS // max(found.pairs, 1), 15), 100)
+            chosen |= {"optimizer.learning_rate": 4e-4, "training.replay": 5, "training.epochs": epochs}
+            if len(found.findings.valid) < LEAST_VALID:
+                chosen["validation.every"] = 10_000  # only the last model, as a choice would be by chance
+        return chosen
+
+    def vocabulary(self, config: Config) -> Vocabulary:
+        sides = [side.subwords for side in self._sides(config)]
+        return Vocabulary(sides[0], sides[-1])
+
+    def weights(self, config: Config) -> dict[str, "Tensor"]:
+        """A new piece starts as the mean of the pieces that spelled it."""
+        import torch
+
+        sides, weights = self._sides(config), self.model.network.weights()
+        tables = {"source_embedding.weight": 0, "target_embedding.weight": -1, "untied_weight": -1}
+        for name in tables.keys() & weights.keys():
+            weights[name] = torch.stack([weights[name][ids].mean(0) for ids in sides[tables[name]].spellings])
+        return weights
+
+    def announce(self, config: Config, found: Survey) -> None:
+        path, added = config.training.init, self._added(config)
+        if added:
+            log.info(
+                f"Fine-tuning {path}, whose vocabulary fits the new text badly ({self.misfit}) and gets "
+                f"{added:,} new pieces; --set vocab.extend=false keeps it, as an ensemble of the two needs"
+            )
+        else:
+            log.info("Fine-tuning %s, with its vocabulary and shape", path)
+            if self.misfit:
+                log.info(f"vocab.extend is false, though the vocabulary fits the text badly ({self.misfit})")
+        for warning in against_the_model(found.langs, self.model.card.langs):
+            log.warning(warning)
+        if not self.old_text:
+            log.warning(
+                f"what {path} has learned may be lost: none of its text can be mixed in or scored, "
+                f"since {self.why_no_text}"
+            )
+        elif not self.old_text.pairs:
+            log.info("The new data holds all of that run's sources, so nothing old is mixed in")
+        if self.old_text and not self.old_text.valid:
+            log.warning("the old validation score cannot be shown, since the new data holds all of that set")
+        if (valid := len(found.findings.valid)) < LEAST_VALID:
+            log.warning(
+                f"the validation set has only {valid} pair{'s' * (valid > 1)}, too few to choose the best "
+                f"model by or to trust its score; give --valid with at least {LEAST_VALID}"
+            )
+
+    def _added(self, config: Config) -> int:
+        sides = zip(self._sides(config), self.model.vocabulary, strict=False)
+        return sum(len(new.subwords) - len(old) for new, old in sides)
+
+    def _sides(self, config: Config) -> list[ExtendedSubwords]:
+        return [
+            new if new and config.vocab.extend else ExtendedSubwords(old, [[id] for id in range(len(old))])
+            for new, old in zip(self.extensions, self.model.vocabulary, strict=False)
+        ]
+
+
+def study_parent(path: str, surveyed: Callable[[], Survey]) -> Parent:
+    """Compares the model with the new text."""
+    read_card(path)  # a wrong path fails before the data is read or torch is imported
+    found = surveyed()
+    from nmt.storage.model_folder import load_model
+
+    model, sample = load_model(path), sample_pairs(found)
+    sample = sample[:: sum(len(source) + len(target) for source, target in sample) // SAMPLE_CHARACTERS + 1]
+    langs, text = model.card.langs, None
+    named = [is_same_language(*names) for names in zip(langs, found.langs, strict=True)]
+    same = False if False in named else all(named) or None  # None while the names cannot tell
+    why = f"it translates {langs[0]} to {langs[1]}, and the new data is {found.langs[0]} to {found.langs[1]}"
+    if same is not False:
+        try:
+            text = read_parent_text(path, model.vocabulary, found)
+        except NoText as error:
+            why = str(error)
+    if text and same is None:
+        same = all(named[side] or reads_alike(text, sample, side, model.vocabulary[side]) for side in (0, 1))
+        why = "the new text seems to be in other languages"
+        if all(map(any_language_of, langs)):
+            why += f"; if it is not, give --langs {langs[0]} {langs[1]}"
+    extensions, misfit = needed_extensions(
+        model.vocabulary, sample, len(sample) / max(found.pairs, 1), bool(same)
+    )
+    is_other = bool(misfit) if same is None else not same
+    return Parent(model, text if same else None, why, is_other, extensions, misfit)
+
+
+def replay_of(text: OldText, config: Config) -> Replay:
+    training = config.training
+    if training.replay and training.two_way_epochs and any(corpus.tag for corpus in text.corpora):
+        raise UsageError(
+            f"training.two_way_epochs needs corpora without tags, but the pairs of {training.init} have "
+            "some; set it or training.replay to 0"
+        )
+    return Replay(text, training.replay)
+
+
+def resumed_old_text(
+    checkpoint: Checkpoint, config: Config, found: Survey, folder: RunFolder
+) -> OldText | None:
+    """The run's own copy, or if that is gone, the same from its parent."""
+    key, path = checkpoint.header.fingerprints.get(OLD_TEXT), config.training.init
+    if not key or not path:
+        if path and config.training.replay and not checkpoint.header.config.training.replay:
+            log.warning("training.replay is ignored, since this run began without its parent's text")
+        return None
+    if text := load_manifest(OldText, folder.data / REPLAY_FILE, key):
+        return text
+    from nmt.storage.model_folder import StoredModel
+
+    try:
+        text = read_parent_text(path, StoredModel(path).vocabulary, found)
+        if text.key == key:
+            return text
+    except (NoText, UsageError):
+        pass
+    if config.training.replay:
+        raise UsageError(
+            f"cannot resume the run in {folder.path}: {folder.data / REPLAY_FILE} is gone or damaged, and "
+            f"{path} no longer gives the same old pairs. To go on without them, add --set training.replay=0"
+        )
+    return None

@@ -1,0 +1,1 @@
+"""From the search's hypotheses back to a line."""

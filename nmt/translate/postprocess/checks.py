@@ -1,0 +1,143 @@
+"""Reasons to doubt a translated sentence."""
+
+import logging
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+from nmt.alignment.word_table import WordTable
+from nmt.text.negation import NegationCheck
+from nmt.text.profile import TextProfile, WordProfile
+from nmt.text.units import tags_in
+from nmt.text.words import UNSPACED_CHARACTER
+from nmt.translate.postprocess.placeholder_search import Located
+from nmt.translate.preprocess.placeholders import Kind
+
+log = logging.getLogger(__name__)
+
+FIRST_LINES = 5  # that a summary names
+MEANINGS = {
+    "unseen_characters": "characters that the model has not seen",
+    "unseen_symbols": "symbols or tags that the model has not seen",
+    "unusual_input": "a line of another form than the model's words had",
+    "number": "a number that the model lost or made up",
+    "term": "a term or name that the model lost",
+    "placeholder": "a placeholder or address that the model lost or moved",
+    "untranslated": "a source word whose translation is missing",
+    "repetition": "repetition",
+    "length": "a length far from the expected",
+    "length_cap": "a translation that was cut off at --max-ratio",
+    "too_long": "a sentence too long for the model, translated in parts",
+    "low_confidence": "low confidence",
+}
+LOWEST_CONFIDENCE = 0.3
+LENGTH_FACTOR, LENGTH_SLACK = 1.8, 12  # the slack is in characters, and spares short lines
+PIECES_FACTOR, PIECES_SLACK = 2.2, 4  # for a model that does not know its ratio
+SHORT_REPEAT, LONGEST_REPEAT = 4, 8  # words
+_NAMES = {Kind.NUMBER: "number", Kind.PLACEHOLDER: "placeholder", Kind.NAME: "term", Kind.TERM: "term"}
+
+
+def confidence_of(log_probabilities: Sequence[float]) -> float:
+    """The geometric mean of the pieces' probabilities."""
+    return math.exp(min(sum(log_probabilities) / len(log_probabilities), 0))
+
+
+class Checker:
+    def __init__(self, profile: TextProfile, table: WordTable | None, langs: tuple[str, str]) -> None:
+        self._negation = NegationCheck(langs)
+        self._profile, self._seen = profile, frozenset(profile.source.characters) | {" "}
+        self._table, self._symbols = table, frozenset(profile.of_words.symbols if profile.of_words else ())
+
+    def of_text(self, source: str, output: str, pieces: tuple[int, int], terms: str) -> dict[str, str]:
+        """What the model read and wrote, in so many pieces. `terms` are what it read for lifted items."""
+        found = {}
+        if not self._seen.issuperset(source):
+            known = self._seen.union(terms)
+            if unseen := [each for each in dict.fromkeys(source) if each not in known]:
+                found["unseen_characters"] = "".join(unseen[:20])
+        if self._profile.of_words:
+            return found | self._of_word(source, self._profile.of_words)
+        if self._profile.source.lines == "words":
+            return found
+        lost = self._negation.lost(source, output) + (
+            self._table.untranslated(source, output) if self._table else []
+        )
+        if lost := [word for word in {word.lower(): word for word in lost}.values() if word not in terms]:
+            found["untranslated"] = ", ".join(lost)
+        if (repeated := _repeated(output)) and not _repeated(source):
+            found["repetition"] = repeated
+        if ratio := self._profile.length_ratio:
+            ours, expected, factor, slack = (
+                len(output),
+                len(source) * ratio,
+                LENGTH_FACTOR,
+                LENGTH_SLACK * min(ratio, 1),
+            )
+        else:
+            ours, expected, factor, slack = pieces[1], pieces[0], PIECES_FACTOR, PIECES_SLACK
+        if not 1 / factor <= (ours + slack) / (expected + slack) <= factor:
+            found["length"] = f"{ours / max(expected, 1):.1f} times the expected"
+        return found
+
+    def _of_word(self, source: str, usual: WordProfile) -> dict[str, str]:
+        found, tokens, tags = {}, source.split(), tags_in(source)
+        if unseen := [each for each in (tokens if usual.spaced else tags) if each not in self._symbols]:
+            found["unseen_symbols"] = " ".join(list(dict.fromkeys(unseen))[:20])
+        if usual.always_tagged and not tags:
+            found["unusual_input"] = "no tag"
+        elif (words := len(tokens) - len(tags)) > usual.most_words * (2 if usual.spaced else 1):
+            found["unusual_input"] = f"{words:,} {'symbols' if usual.spaced else 'words'}"
+        return found
+
+
+def of_lifted(located: Located, strays: list[str]) -> dict[str, str]:
+    """What was lost has been put back, but perhaps in the wrong place."""
+    lists: dict[str, list[str]] = {}
+    for slot in located.missing:
+        lists.setdefault(_NAMES[slot.item.kind], []).append(slot.item.target)
+    for stray in strays:
+        lists.setdefault("number", []).append(stray)
+    if located.reordered:
+        lists.setdefault("placeholder", []).append("the order of the unnumbered ones")
+    return {name: ", ".join(items) for name, items in lists.items()}
+
+
+class WarningSummary:
+    """Of a whole text, in memory that does not grow with it."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._first: dict[str, list[tuple[int, str]]] = {}
+
+    def add(self, line: int, warnings: dict[str, str]) -> None:
+        for name, detail in warnings.items():
+            self._counts[name] += 1
+            if self._counts[name] <= FIRST_LINES:
+                self._first.setdefault(name, []).append((line, detail))
+
+    def log(self, lines: int) -> None:
+        for name, count in self._counts.most_common():
+            (line, detail), *others = self._first[name]
+            places = [
+                f"line {line} ({detail[:60]!r})",
+                *(str(line) for line, _ in others),
+                *["..."] * (count > FIRST_LINES),
+            ]
+            log.warning(f"{MEANINGS[name]}, in {count:,} of {lines:,} lines: {', '.join(places)}")
+
+
+def _repeated(text: str) -> str | None:
+    """A few words three times running, or more of them twice."""
+    spaced = text.isascii() or not UNSPACED_CHARACTER.search(text)
+    words = text.lower().replace(",", "").rstrip(".!?").split() if spaced else re.findall(r"\w", text)
+    if len(set(words)) > len(words) - 2 or len(set(pairwise(words))) == len(words) - 1:
+        return None
+    for size in range(1, min(LONGEST_REPEAT, len(words) // 2) + 1):
+        run = 0
+        for index in range(size, len(words)):
+            run = run + 1 if words[index] == words[index - size] else 0
+            if run >= (size if size > SHORT_REPEAT else 2 * size):
+                return (" " * spaced).join(words[index - size + 1 : index + 1])
+    return None

@@ -1,0 +1,1 @@
+"""From a line to the sentences that the model reads."""
