@@ -19,7 +19,7 @@ from nmt.storage.model_folder import StoredModel
 from nmt.storage.run_folder import RunFolder
 from nmt.storage.state import RunState
 from nmt.text.units import ends_in_stops
-from nmt.training.run_setup import same_files
+from nmt.training.resuming import has_same_text
 from nmt.training.schedule import Schedule
 
 
@@ -81,8 +81,7 @@ def read_original(path: Path) -> Original:
         found = survey(config.data, config.seed, folder.data)
     except UsageError as error:
         raise UsageError(f"boosting needs the text that {path} was trained on: {error}") from None
-    is_same = found.fingerprint == checkpoint.header.fingerprints["data"]
-    if not is_same and not same_files(checkpoint, found, folder):
+    if not has_same_text(checkpoint, found):
         names = ", ".join(corpus.name for corpus in (*found.corpora.train, found.corpora.valid) if corpus)
         raise UsageError(
             f"boosting needs the text that {path} was trained on, which has changed since ({names}); "

@@ -6,12 +6,10 @@ from typing import Any, Literal, NamedTuple
 from nmt.boosting.original import Original
 from nmt.config import presets
 from nmt.config.schema import Config
-from nmt.config.settings import LENGTH_LIMITS, Settings, all_values, flatten
+from nmt.config.settings import LENGTH_LIMITS, SHAPE, UNITS, Settings, all_values, flatten
 from nmt.scoring.metrics import tokeniser_for
 from nmt.storage.boost_record import ORIGINAL
 from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME
-from nmt.training.run_setup import SHAPE
-from nmt.training.text_choices import UNITS
 
 SOURCE, TARGET = 0, 1
 MONOLINGUAL_PER_PAIR, MOST_MONOLINGUAL = 30, 2_000_000  # sentences of each language

@@ -11,12 +11,14 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import ValidationError
 
-from nmt.config.schema import Column, Config, Corpus, Download, Section
+from nmt.config.schema import Column, Config, Corpus, Download, ModelConfig, Section
 from nmt.config.strict_yaml import Node, fold, wrap
 from nmt.errors import UsageError
 
 LENGTH_LIMITS = ("training.steps", "training.epochs", "training.max_time")
 PATH_SETTINGS = ("vocab.model", "vocab.target_model", "training.init")
+SHAPE = tuple(f"model.{name}" for name in ModelConfig.model_fields if name not in ("dropout", "word_dropout"))
+UNITS = ("vocab.source_units", "vocab.target_units")
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
 

@@ -19,8 +19,7 @@ from nmt.formats.reader import UNKNOWN_LANGS, Pair
 from nmt.system.files import sha256_of
 from nmt.text.languages import as_code
 
-FIRST_SURVEY_FILE = "survey.json"  # never overwritten by later readers: release 1 knows its files by it
-SURVEY_FILE = FIRST_SURVEY_FILE if VERSION == 1 else f"survey{VERSION}.json"
+SURVEY_FILE = f"survey{VERSION}.json"  # so that what earlier readers found stays beside it
 BLOCK_CHARACTERS = 2_000_000  # of text in memory at once
 
 
@@ -121,6 +120,12 @@ def survey(data: DataConfig, seed: int, folder: Path | None = None) -> Survey:
     key = digest(data.model_dump(), checksums, [corpus.name for corpus in everything])
     findings = load_manifest(Findings, folder / SURVEY_FILE, key) if folder else None
     return Survey(data, seed, corpora, findings or _read_everything(corpora, data, key), checksums)
+
+
+def stored_findings(folder: Path) -> Findings | None:
+    """The latest in a run's data folder, whatever has become of its files."""
+    surveys = (load_manifest(Findings, path, None) for path in sorted(folder.glob("survey*.json"))[::-1])
+    return next(filter(None, surveys), None)
 
 
 def _checksum(path: Path) -> str:

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 
 from nmt.config.schema import ModelConfig, SearchConfig, Section
 from nmt.errors import UsageError, damaged
-from nmt.storage.migrate import upgraded
+from nmt.storage.migrate import upgraded_card
 from nmt.system.files import write_file
 from nmt.text.special import BOS, EOS, PAD, UNK
 
@@ -95,7 +95,7 @@ def read_card(path: str | Path) -> ModelCard:
         raise UsageError(f"{file} was not written by nmt: it has no format_version")
     check_format(fields["format_version"], file)
     try:
-        card = ModelCard.model_validate(upgraded(fields))
+        card = ModelCard.model_validate(upgraded_card(fields))
     except ValidationError as error:
         if unknown := [problem for problem in error.errors() if problem["type"] in UNKNOWN_TO_US]:
             raise made_by_newer(file, f"{'.'.join(map(str, unknown[0]['loc']))} is not understood") from error

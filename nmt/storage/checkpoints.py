@@ -6,10 +6,11 @@ The header holds a JSON record and the SHA-256 of the whole file, taken with zer
 import hashlib
 import json
 import logging
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import safetensors
 from pydantic import ValidationError
@@ -17,7 +18,7 @@ from pydantic import ValidationError
 from nmt.config.schema import Config, Section
 from nmt.errors import UsageError
 from nmt.storage.card import FORMAT_VERSION, ModelCard, check_format, made_by_newer
-from nmt.storage.migrate import RELEASE_1, Baseline, upgraded
+from nmt.storage.migrate import files_check, upgraded_header
 from nmt.storage.run_folder import RunFolder
 from nmt.storage.snapshots import snapshot
 from nmt.storage.state import RunState
@@ -26,6 +27,8 @@ from nmt.text.subwords import Subwords, Vocabulary
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+    from nmt.corpus.survey import Survey
 
 log = logging.getLogger(__name__)
 
@@ -41,14 +44,14 @@ class CheckpointHeader(Section):
     card: ModelCard  # of the run's models, without their scores
     fingerprints: dict[str, str]  # of the data and other files that the run was made from, by setting
     state: RunState
-    baseline: Baseline = RELEASE_1
+    recipe: str | None  # the built-in one that the settings came from
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     path: Path
     header: CheckpointHeader
-    stored_data: dict[str, Any]  # `config.data` before it was upgraded
+    has_files_of: Callable[["Survey"], bool]  # byte for byte
 
     def vocabulary(self) -> Vocabulary:
         with safetensors.safe_open(self.path, "numpy") as file:
@@ -77,7 +80,7 @@ def latest_checkpoint(folder: RunFolder) -> Checkpoint | None:
     files = folder.checkpoint_files()
     for path in reversed(files):
         try:
-            return _read(path)
+            return _read(path, folder)
         except _Damaged as damage:
             log.warning("%s is damaged (%s); trying the checkpoint before it", path, damage)
     if files:
@@ -119,7 +122,7 @@ def write_checkpoint(folder: RunFolder, step: int, content: memoryview, keep: in
         remove_if_free(path)
 
 
-def _read(path: Path) -> Checkpoint:
+def _read(path: Path, folder: RunFolder) -> Checkpoint:
     try:
         with path.open("rb") as file:
             length = file.read(8)
@@ -139,9 +142,9 @@ def _read(path: Path) -> Checkpoint:
     if not whole:
         raise _Damaged("its checksum does not match")
     stored = json.loads(metadata["record"])
-    fields = stored | {name: upgraded(stored.get(name, {})) for name in ("config", "card")}
     try:
-        return Checkpoint(path, CheckpointHeader.model_validate(fields), stored["config"].get("data"))
+        record = CheckpointHeader.model_validate(upgraded_header(stored))
+        return Checkpoint(path, record, files_check(stored, folder.data))
     except ValidationError as error:  # the file is whole, so this is no damage
         raise made_by_newer(
             path, f"{'.'.join(map(str, error.errors()[0]['loc']))} is not understood"

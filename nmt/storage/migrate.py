@@ -1,40 +1,80 @@
-"""Keeps stored runs and models as they were, while defaults and built-in recipes change.
+"""Upgrades what an earlier nmt stored, as it is opened. No other module asks what made a run or a model.
 
-`configs/release1.json` is the baseline of release 1, whose runs did not store their own. A new setting
-gets a line there too: the value at which nmt behaves as it did without that setting.
+A run stores every setting and resumes with those, so defaults, presets and built-in recipes may change
+freely. Only a new setting needs a row here.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from nmt.config.overrides import Overrides
-from nmt.config.recipes import FOLDER
-from nmt.config.schema import Config, Section
-from nmt.config.settings import all_values, nest
+from nmt.config.settings import nest
+from nmt.corpus.manifests import Manifest, digest, load_manifest
+
+if TYPE_CHECKING:
+    from nmt.corpus.survey import Survey
+
+# Each setting that a stored run or model may lack, with the value at which nmt behaves as it did without it.
+ADDED_SETTINGS: dict[str, object] = {
+    "training.copy_share": 0.0,
+    "training.phrase_share": 0.0,
+    "validation.raw": True,
+    "vocab.extend": False,
+    "vocab.source_units": "subwords",
+    "vocab.target_units": "subwords",
+    "training.replay": 0.0,
+}
+# A checkpoint that names no built-in recipe shows it by how its description begins.
+RECIPE_DESCRIPTIONS = {
+    "cpu": "A small model for your own files, in about ten minutes",
+    "demo": "Learns a synthetic English-German grammar",
+    "iwslt15": "IWSLT 2015 English to Vietnamese on a GPU",
+    "multi30k": "Multi30k German to English on a GPU",
+    "multi30k-tok": "Tokenised Multi30k English to German on a GPU",
+    "speed": "The model of the speed benchmarks",
+}
 
 
-class Baseline(Section):
-    """What a run took from nmt itself when it began. Settings have dotted names."""
-
-    defaults: dict[str, Any]
-    recipes: dict[str, dict[str, Any]]  # built-in ones, by name
-
-
-RELEASE_1 = Baseline.model_validate_json((FOLDER / "release1.json").read_bytes())
+def upgraded_card(card: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of `model.json`."""
+    config = _upgraded_config(card)
+    return {**card, **{name: config[name] for name in ("model", "search") if name in card}}
 
 
-def current_baseline(overrides: Overrides, chosen: Mapping[str, object]) -> Baseline:
-    """`chosen` are the defaults that depend on the run's text."""
-    name, recipe, defaults = overrides.built_in, overrides.recipe, {**all_values(Config()), **chosen}
-    return Baseline(defaults=defaults, recipes={name: recipe.values} if name and recipe else {})
-
-
-def upgraded(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Stored sections of settings, in which each absent key means release 1's behaviour."""
-    absent = nest(RELEASE_1.defaults)
-    return {
-        name: absent[name] | value
-        if isinstance(value, dict) and isinstance(absent.get(name), dict)
-        else value
-        for name, value in stored.items()
+def upgraded_header(header: Mapping[str, Any]) -> dict[str, Any]:
+    """The record in a checkpoint."""
+    fields = {name: value for name, value in header.items() if name != "baseline"}
+    return fields | {
+        "config": _upgraded_config(header["config"]),
+        "card": upgraded_card(header["card"]),
+        "recipe": _recipe_name(header),
     }
+
+
+def files_check(header: Mapping[str, Any], data_folder: Path) -> Callable[["Survey"], bool]:
+    """Tells whether a survey read the very bytes that the run was trained on. `header` is as stored."""
+    if "files" in header["fingerprints"]:
+        return lambda found: bool(found.files_fingerprint == header["fingerprints"]["files"])
+
+    def is_key_of_first_survey(found: "Survey") -> bool:
+        key = digest(header["config"]["data"], found.checksums, version=1)
+        return load_manifest(Manifest, data_folder / "survey.json", key) is not None
+
+    return is_key_of_first_survey
+
+
+def _upgraded_config(stored: Mapping[str, Any]) -> dict[str, Any]:
+    config = nest(ADDED_SETTINGS)
+    for name, value in stored.items():
+        is_section = isinstance(value, dict) and name in config
+        config[name] = config[name] | value if is_section else value
+    return config
+
+
+def _recipe_name(header: Mapping[str, Any]) -> Any:
+    if "recipe" in header:
+        return header["recipe"]
+    if "baseline" in header:
+        return next(iter(header["baseline"]["recipes"]), None)
+    description = header["config"]["description"]
+    return next((name for name, start in RECIPE_DESCRIPTIONS.items() if description.startswith(start)), None)

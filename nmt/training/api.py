@@ -18,6 +18,7 @@ from nmt.storage.run_folder import RunFolder
 from nmt.system.extras import require_extra
 from nmt.system.files import scratch_folder
 from nmt.training.corpus_check import checking_corpora
+from nmt.training.resuming import announce_resuming, changes
 from nmt.training.run_setup import Setup, SetupBuilder
 from nmt.training.schedule import Schedule
 from nmt.training.signals import Interrupted, StopRequest
@@ -105,7 +106,8 @@ def _train(overrides: Overrides, stop: StopRequest, check_corpora: bool) -> Trai
                     data = prepare(
                         setup.found, setup.config.vocab, folder.data, setup.vocabulary(), setup.replay()
                     )
-            setup.announce_resuming()
+            if setup.checkpoint:
+                announce_resuming(setup.checkpoint, setup.config)
             from nmt.training.trainer import Trainer
 
         with _explaining_memory(setup.config):
@@ -118,7 +120,9 @@ def _earlier_result(setup: Setup, folder: RunFolder) -> TrainingResult | None:
     """The result of a run that has nothing left to do."""
     state, schedule = setup.state, Schedule(setup.config)
     ending = schedule.ending(state)
-    if not ending or setup.changes or state.validated.step < state.now.step:
+    if not setup.checkpoint or changes(setup.checkpoint, setup.config):
+        return None
+    if not ending or state.validated.step < state.now.step:
         return None
     result = read_result(folder, state)
     if result.test_bleu is None and (setup.config.data.test or setup.config.data.synthetic):

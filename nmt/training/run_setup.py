@@ -1,10 +1,5 @@
-"""From a recipe and flags to a run's settings and data, with everything checked and nothing yet written.
+"""From a recipe and flags to a run's settings and data, with everything checked and nothing yet written."""
 
-For a run that resumes, it also decides which settings may change and which would make it another run.
-"""
-
-import dataclasses
-import json
 import logging
 import re
 from contextlib import suppress
@@ -12,36 +7,39 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nmt.config import presets
-from nmt.config.overrides import RECIPE_DATA, Overrides
+from nmt.config.overrides import Overrides
 from nmt.config.recipes import read_recipe
-from nmt.config.schema import Config, DataConfig, ModelConfig
-from nmt.config.settings import PATH_SETTINGS, Settings, all_values, nest, settings_from
+from nmt.config.schema import Config, DataConfig
+from nmt.config.settings import PATH_SETTINGS, SHAPE, Settings, all_values, nest, settings_from
 from nmt.config.unused import unused_settings
 from nmt.corpus.direction import unused_options
-from nmt.corpus.manifests import Manifest, digest, load_manifest
-from nmt.corpus.survey import FIRST_SURVEY_FILE, Survey, survey
+from nmt.corpus.survey import Survey, survey
 from nmt.data.replay import OldText, Replay
 from nmt.errors import UsageError
-from nmt.storage.card import BEST_NAME, CARD_NAME, ModelCard, read_card
+from nmt.storage.card import BEST_NAME, CARD_NAME
 from nmt.storage.checkpoints import Checkpoint, latest_checkpoint
-from nmt.storage.migrate import RELEASE_1, Baseline, current_baseline
 from nmt.storage.run_folder import RunFolder
-from nmt.storage.state import Elapsed, RunState
+from nmt.storage.state import RunState
 from nmt.system.devices import device_name
-from nmt.system.files import sha256_of
 from nmt.text.subwords import Vocabulary
-from nmt.training.fine_tuning.parent import OLD_TEXT, Parent, replay_of, resumed_old_text, study_parent
-from nmt.training.schedule import Schedule
-from nmt.training.text_choices import UNITS, choose_for_text, settled
+from nmt.training.fine_tuning.parent import (
+    OLD_TEXT,
+    Parent,
+    replay_of,
+    resumed_old_text,
+    study_parent,
+    with_parents_shape,
+)
+from nmt.training.resuming import (
+    check_data,
+    check_settings,
+    path_fingerprint,
+    resumed_settings,
+    resumed_state,
+)
+from nmt.training.text_choices import choose_for_text
 
 log = logging.getLogger(__name__)
-
-SHAPE = tuple(f"model.{name}" for name in ModelConfig.model_fields if name not in ("dropout", "word_dropout"))
-FIXED = (
-    *("seed", "data.synthetic", "data.max_length", "data.max_ratio", "data.holdout"),
-    *("vocab.size", "vocab.shared", "vocab.extend", *UNITS, *SHAPE, "optimizer.name"),
-    *("validation.tokenize", "validation.lowercase", "validation.raw"),  # or scores could not be compared
-)
 
 
 @dataclass
@@ -50,30 +48,11 @@ class Setup:
     found: Survey
     fingerprints: dict[str, str]
     langs: tuple[str, str]
-    baseline: Baseline
+    recipe: str | None  # the built-in one, by name
     state: RunState = field(default_factory=RunState)
     parent: Parent | None = None  # to fine-tune
     checkpoint: Checkpoint | None = None  # to resume from
     old_text: OldText | None = None  # the parent's
-
-    @property
-    def changes(self) -> list[str]:
-        """The settings that differ from the checkpoint's."""
-        if not self.checkpoint:
-            return []
-        old, new = all_values(self.checkpoint.header.config), all_values(self.config)
-        moved = ("description", "device", "data.train", "data.valid", *PATH_SETTINGS)  # at most
-        return [_change(key, old[key], new[key]) for key in old if old[key] != new[key] and key not in moved]
-
-    def announce_resuming(self) -> None:
-        if not self.checkpoint:
-            return
-        log.info("Resuming from step %s (%s)", f"{self.state.now.step:,}", self.checkpoint.path)
-        for change in self.changes:
-            log.info("Changed: %s", change)
-        old, new = Schedule(self.checkpoint.header.config).describe(), Schedule(self.config).describe()
-        if old != new:
-            log.info("Continuing on the schedule for the new length, %s in place of %s", new, old)
 
     def vocabulary(self) -> Vocabulary | None:
         """The vocabulary, if the run already has one."""
@@ -100,7 +79,7 @@ class SetupBuilder:
             return RunFolder(self.overrides.out)
         found = self._survey(self.given)
         path = Path("runs", _folder_name(found.langs))
-        return RunFolder(path if path.exists() else _named_by_older_release(found) or path)
+        return RunFolder(path if path.exists() else _run_named_otherwise(found.data) or path)
 
     def build(self, folder: RunFolder) -> Setup:
         if checkpoint := latest_checkpoint(folder):
@@ -110,6 +89,9 @@ class SetupBuilder:
                 f"{folder.path} has a model in {BEST_NAME}/ but no checkpoint to resume from; "
                 f"to train it further, use --init {folder.path} and another --out"
             )
+        return self._new()
+
+    def _new(self) -> Setup:
         init = self.given.only("training.init").config().training.init
         parent = study_parent(init, lambda: self._survey(self.given)) if init else None
         settings = self.given
@@ -121,56 +103,37 @@ class SetupBuilder:
         elif not self.overrides.built_in and not any(key.startswith("model.") for key in settings.values):
             log.info("The recipe holds more than `data:`, so the rest are defaults, not chosen for the data")
         if parent:
-            settings = self._with_shape(settings, parent.model.card)
+            settings = with_parents_shape(settings, self.overrides.flags, parent.model.card)
         width = settings.only("model.width", "model.heads").config().model.width
         text.defaults["speed.precision"] = presets.precision_for(width)
         config, found = text.beneath(settings).config(), self._survey(settings)
         self._warn_of_unused(config, found)
         if parent:
             parent.announce(config, found)
-        paths = {key: _fingerprint(key, all_values(config)[key]) for key in PATH_SETTINGS}
-        fingerprints = paths | {"data": found.fingerprint, "files": found.files_fingerprint}
+        fingerprints = {key: path_fingerprint(key, all_values(config)[key]) for key in PATH_SETTINGS}
+        fingerprints |= _data_fingerprints(found)
         if old_text := parent.old_text if parent else None:
             fingerprints[OLD_TEXT] = old_text.key
-        baseline = current_baseline(self.overrides, text.defaults)
-        return Setup(config, found, fingerprints, found.langs, baseline, parent=parent, old_text=old_text)
+        recipe = self.overrides.built_in
+        return Setup(config, found, fingerprints, found.langs, recipe, parent=parent, old_text=old_text)
 
     def _resumed(self, checkpoint: Checkpoint, folder: RunFolder) -> Setup:
-        header, overrides, where = checkpoint.header, self.overrides, str(checkpoint.path)
-        stored = settings_from(header.config.model_dump(mode="json"), where)
-        began_with = header.baseline.recipes.get(overrides.built_in or "")
-        if overrides.recipe and began_with and began_with != overrides.recipe.values:
-            log.info(
-                "The recipe %s has changed since; this run keeps the one it began with", overrides.built_in
-            )
-            overrides = dataclasses.replace(
-                overrides, recipe=Settings(began_with, dict.fromkeys(began_with, where))
-            )
-        # A recipe says everything anew. Without one, the stored settings stand in for the presets.
-        base = stored.without("device")
-        if overrides.recipe is not None:
-            names_data = self.given.values.keys() & {"data.train", "data.synthetic"}
-            kept = [key for key in base.values if overrides.chooses_settings and not key.startswith("data.")]
-            base = base.only(*kept, *(() if names_data else RECIPE_DATA))
-        settings = settled(overrides.applied_to(base))
-        if header.config.training.init:
-            settings = self._with_shape(stored.only("training.init").overridden_by(settings), header.card)
-        defaults = RELEASE_1.defaults | header.baseline.defaults
-        settings = Settings(defaults | settings.values, settings.origins)
+        header, settings = checkpoint.header, resumed_settings(checkpoint, self.overrides)
         config = settings.config()
-        _check_settings(checkpoint, config)
+        check_settings(checkpoint, config)
         found = self._survey(settings)
-        _check_data(checkpoint, found, folder)
+        check_data(checkpoint, found)
         self._warn_of_unused(config, found)
-        state, before = dataclasses.replace(header.state), Schedule(header.config)
-        if before.ending(state) and Schedule(config).describe() != before.describe():
-            state.stale = 0  # a new length is a request to go on
-        if state.best and not (folder.best / CARD_NAME).exists():
-            log.warning("%s is gone; the next validation saves a new best model", folder.best)
-            state.best, state.stale, state.validated = None, 0, Elapsed()
-        fingerprints = header.fingerprints | {"data": found.fingerprint, "files": found.files_fingerprint}
-        langs, old_text = header.card.langs, resumed_old_text(checkpoint, config, found, folder)
-        return Setup(config, found, fingerprints, langs, header.baseline, state, None, checkpoint, old_text)
+        return Setup(
+            config,
+            found,
+            header.fingerprints | _data_fingerprints(found),
+            header.card.langs,
+            self.overrides.built_in or header.recipe,
+            resumed_state(checkpoint, config, folder),
+            checkpoint=checkpoint,
+            old_text=resumed_old_text(checkpoint, config, found, folder),
+        )
 
     def _survey(self, settings: Settings) -> Survey:
         config = settings.only("seed", *(key for key in settings.values if key.startswith("data."))).config()
@@ -208,110 +171,27 @@ class SetupBuilder:
         )
         return ours
 
-    def _with_shape(self, settings: Settings, card: ModelCard) -> Settings:
-        """A fine-tuned model keeps its shape and vocabulary, whatever the recipe says."""
-        theirs = {"model": card.model.model_dump(), "vocab": {"shared": card.shared_vocabulary}}
-        inherited = settings_from(theirs, "--init")
-        fixed, flags = inherited.only("vocab.shared", *SHAPE), self.overrides.flags
-        own_subwords = ("vocab.model", "vocab.target_model")
-        for key in own_subwords:
-            if flags.values.get(key):
-                raise UsageError(f"{flags.origins[key]}: the model of --init brings its own vocabulary")
-        asked = all_values(fixed.overridden_by(flags.only(*fixed.values)).config())
-        for key, value in fixed.values.items():
-            if asked[key] != value:
-                raise UsageError(f"{flags.origins[key]}: the model of --init fixes {key} at {value}")
-        return inherited.overridden_by(settings).overridden_by(fixed).without(*own_subwords)
+
+def _data_fingerprints(found: Survey) -> dict[str, str]:
+    return {"data": found.fingerprint, "files": found.files_fingerprint}
 
 
 def _folder_name(langs: tuple[str, str]) -> str:
     return re.sub(r"[^\w-]+", "_", "-".join(langs))
 
 
-def _named_by_older_release(found: Survey) -> Path | None:
-    """The same command must find its run again, though it now tells the files' languages better."""
+def _run_named_otherwise(data: DataConfig) -> Path | None:
+    """The same command must find its run again, even if the files' languages are now told differently."""
     for recipe in sorted(Path("runs").glob("*-*/config.yaml")):
-        folder = RunFolder(recipe.parent)
         with suppress(UsageError):
-            data = read_recipe(recipe).config().data
-            if _reading(data, with_files=True) == _reading(found.data, with_files=True):
-                checkpoint = latest_checkpoint(folder)
+            if _sides(read_recipe(recipe).config().data) == _sides(data):
+                checkpoint = latest_checkpoint(RunFolder(recipe.parent))
                 if checkpoint and _folder_name(checkpoint.header.card.langs) == recipe.parent.name:
                     return recipe.parent
     return None
 
 
-def _reading(data: DataConfig, with_files: bool = False) -> object:
-    """How the training and validation files are asked to be read."""
-    corpora = [
-        corpus.model_dump(exclude=None if with_files else {"files"})
-        | {"encoding": corpus.encoding or data.encoding}
-        for corpus in (*data.train, data.valid)
-        if corpus
-    ]
-    return corpora, data.model_dump(exclude={"train", "valid", "test"})
-
-
-def _check_settings(checkpoint: Checkpoint, config: Config) -> None:
-    header = checkpoint.header
-    old, new = all_values(header.config), all_values(config)
-    moved = [key for key in PATH_SETTINGS if old[key] != new[key]]
-    refused = [key for key in FIXED if old[key] != new[key]]
-    refused += [key for key in moved if _fingerprint(key, new[key]) != header.fingerprints[key]]
-    best, metric = header.state.best, config.validation.metric
-    refused += ["validation.metric"] if best and getattr(best, metric) is None else []  # it has no such score
-    differences = [_change(key, old[key], new[key]) for key in refused]
-    mixes = [[(corpus.weight, corpus.tag) for corpus in each.data.train] for each in (header.config, config)]
-    if mixes[0] != mixes[1]:
-        differences.append("data.train has other corpora, weights or tags")
-    if differences:
-        raise _refusal(checkpoint, "; ".join(differences))
-
-
-def _check_data(checkpoint: Checkpoint, found: Survey, folder: RunFolder) -> None:
-    header = checkpoint.header
-    if found.fingerprint != header.fingerprints["data"]:
-        if not same_files(checkpoint, found, folder):
-            raise _refusal(
-                checkpoint, "the data (data.train, data.valid) is not the text that it was trained on"
-            )
-        log.warning(
-            "this nmt reads the run's files differently from the one that began it: the run goes on with "
-            "the corrected text, and its scores may not compare with the earlier ones"
-        )
-    if found.data.langs != header.config.data.langs and found.data.langs and found.langs != header.card.langs:
-        raise _refusal(checkpoint, _change("data.langs", header.card.langs, found.langs))
-
-
-def same_files(checkpoint: Checkpoint, found: Survey, folder: RunFolder) -> bool:
-    """Whether these are the bytes that the run was trained on, and asked to be read in the same way."""
-    header = checkpoint.header
-    if _reading(header.config.data) != _reading(found.data):
-        return False
-    if "files" in header.fingerprints:
-        return header.fingerprints["files"] == found.files_fingerprint
-    key = digest(checkpoint.stored_data, found.checksums, version=1)
-    return load_manifest(Manifest, folder.data / FIRST_SURVEY_FILE, key) is not None
-
-
-def _refusal(checkpoint: Checkpoint, cause: str) -> UsageError:
-    run = checkpoint.path.parent.parent
-    return UsageError(
-        f"cannot resume the run in {run}: {cause}. "
-        f"Use another --out for a new run, with --init {run} to start from this one's best model"
-    )
-
-
-def _change(key: str, old: object, new: object) -> str:
-    return f"{key} was {json.dumps(old, ensure_ascii=False)} and is now {json.dumps(new, ensure_ascii=False)}"
-
-
-def _fingerprint(key: str, path: str | None) -> str:
-    """Files are known by their content, so a run resumes after they, or it, have moved."""
-    if path is None:
-        return ""
-    with suppress(OSError, UsageError):  # whoever needs the file reports it
-        if key == "training.init":
-            return " ".join(sorted(read_card(path).checksums.values()))
-        return sha256_of(Path(path))
-    return "unreadable"
+def _sides(data: DataConfig) -> list[object]:
+    """Where the sources and the targets are taken from."""
+    corpora = filter(None, (*data.train, data.valid))
+    return [(each.files, each.langs or data.langs, each.columns or data.columns) for each in corpora]

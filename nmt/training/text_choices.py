@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nmt.config.overrides import Overrides
 from nmt.config.schema import Config, ValidationConfig
-from nmt.config.settings import Settings
+from nmt.config.settings import UNITS, Settings
 from nmt.corpus.survey import Survey
 from nmt.data.vocabulary import own_vocabulary
 from nmt.errors import UsageError
@@ -20,7 +20,6 @@ from nmt.text.words import TOKEN
 
 log = logging.getLogger(__name__)
 
-UNITS = ("vocab.source_units", "vocab.target_units")
 AUTOMATIC = (*UNITS, "validation.metric")
 SAMPLE_PAIRS, ENOUGH_PAIRS = 3000, 30
 LONGEST_WORD = 30  # symbols in an average line; longer ones are too seldom wholly right to choose by
@@ -34,7 +33,7 @@ ORIGIN = "the settings chosen for the text"
 
 
 class TextChoices(NamedTuple):
-    defaults: dict[str, object]  # they stand in for the schema's, also when the run resumes
+    defaults: dict[str, object]  # they stand in for the schema's
     for_words: bool  # the model reads words and not sentences, and so takes their presets
 
     def beneath(self, settings: Settings) -> Settings:

@@ -119,7 +119,7 @@ class Trainer:
             card=parts.card,
             fingerprints=setup.fingerprints,
             state=state,
-            baseline=setup.baseline,
+            recipe=setup.recipe,
         )
         self._saver = Saver(folder, header, self.data.vocabulary, parts.notes, self._metrics)
         resources.callback(self._saver.close)

@@ -1,17 +1,16 @@
 """A stored run keeps its settings, whatever a later release does to defaults, recipes and readers."""
 
-import json
 import shutil
 
 import pytest
 
 from nmt.config import recipes
-from nmt.config.schema import Config
+from nmt.config.schema import Config, OptimizerConfig, TrainingConfig
 from nmt.config.settings import all_values
 from nmt.corpus import corpora, manifests
-from nmt.storage import migrate
+from nmt.storage.card import read_card
 from nmt.storage.checkpoints import latest_checkpoint
-from nmt.storage.migrate import RELEASE_1
+from nmt.storage.migrate import ADDED_SETTINGS
 from nmt.storage.run_folder import RunFolder
 from tests.storage.relocation import edit_record, relocate
 from tests.storage.test_stored_runs import original_command, resume
@@ -21,7 +20,7 @@ from tests.training.helpers import assert_same_run, signal_after
 
 @pytest.fixture
 def released(tmp_path, monkeypatch):
-    """A run that release 1 began with the built-in `cpu` recipe, and what it is expected to do."""
+    """A run that the oldest commit began with the built-in `cpu` recipe, and what it is expected to do."""
     folder = shutil.copytree(FIXTURES / "8012cf0/cpu_recipe", tmp_path.resolve() / "released")
     monkeypatch.chdir(folder)
     expected = read_json(folder / "expected.json")
@@ -41,16 +40,36 @@ def correct_the_readers(monkeypatch):
     monkeypatch.setattr(manifests, "VERSION", manifests.VERSION + 1)
 
 
-def test_every_setting_has_a_value_that_gives_release_1s_behaviour():
-    assert all_values(Config()).keys() == RELEASE_1.defaults.keys()
+@pytest.fixture
+def other_defaults():
+    """Call it to go on as a later nmt, with other defaults."""
+    sections = OptimizerConfig, TrainingConfig
+    with pytest.MonkeyPatch.context() as patch:
+
+        def change():
+            patch.setattr(OptimizerConfig.model_fields["rho"], "default", 0.5)
+            patch.setattr(TrainingConfig.model_fields["copy_share"], "default", 0.9)
+            for section in (*sections, Config):
+                section.model_rebuild(force=True)
+            assert Config.model_validate({"optimizer": {}}).optimizer.rho == 0.5
+
+        yield change
+    for section in (*sections, Config):
+        section.model_rebuild(force=True)
 
 
-def test_a_release_1_run_ignores_a_retuned_recipe(released, built_in):
+def test_every_setting_that_the_oldest_run_lacks_has_a_row_in_added_settings():
+    oldest = recipes.read_recipe(FIXTURES / "8012cf0/cpu_recipe/run/config.yaml")
+    assert all_values(Config()).keys() - oldest.values.keys() == ADDED_SETTINGS.keys()
+
+
+def test_an_old_run_ignores_a_retuned_recipe_and_other_defaults(released, built_in, other_defaults):
+    other_defaults()
     (built_in / "cpu.yaml").write_text("optimizer: {learning_rate: 1e-4}\nmodel: {decoder_layers: 3}\n")
     assert resume(*released, original_command(*released)) == []
 
 
-def test_a_new_run_keeps_its_recipe_and_a_dropped_flag_returns_to_it(tiny, built_in, unbroken, monkeypatch):
+def test_a_new_run_keeps_its_recipe_and_its_flags(tiny, built_in, unbroken, monkeypatch):
     recipe = built_in / "tiny.yaml"
     for file in tiny.folder.glob("*.[de][en]"):
         shutil.copy(file, built_in)
@@ -58,31 +77,37 @@ def test_a_new_run_keeps_its_recipe_and_a_dropped_flag_returns_to_it(tiny, built
     signal_after(monkeypatch, 3)
     assert run("train", "tiny", "--out", tiny.run, "--set", "training.keep_checkpoints=7").status == 143
     recipe.write_text(recipe.read_text().replace("0.02", "0.5"))
-    log = run("train", "tiny", "--out", tiny.run).err
-    assert "keeps the one it began with" in log and "keep_checkpoints was 7 and is now 2" in log
+    assert "Changed" not in run("train", "tiny", "--out", tiny.run).err
+    assert latest_checkpoint(RunFolder(tiny.run)).header.config.training.keep_checkpoints == 7
     assert_same_run(tiny.run, unbroken)
 
 
-def test_a_run_keeps_the_defaults_that_it_began_with(tiny):
-    assert tiny.train("training.keep_checkpoints=1") == 0
-
-    def as_if_the_default_had_been_another(text):
-        record = json.loads(text)
-        record["config"]["optimizer"]["rho"] = record["baseline"]["defaults"]["optimizer.rho"] = 0.5
-        return json.dumps(record)
-
-    edit_record(tiny.run, as_if_the_default_had_been_another)
-    assert tiny.train("--steps", 12) == 0
-    assert latest_checkpoint(RunFolder(tiny.run)).header.config.optimizer.rho == 0.5
+def test_another_built_in_recipe_is_a_change_that_the_user_asked_for(released):
+    command = ["train", "speed", *original_command(*released)[2:]]
+    outcome = run(*command)
+    assert outcome.status == 2 and "model.encoder_layers was 1 and is now 2" in outcome.err
 
 
-def test_an_absent_key_means_release_1s_behaviour_and_not_todays_default(released, monkeypatch):
-    monkeypatch.setitem(migrate.RELEASE_1.defaults, "optimizer.rho", 0.5)
-    edit_record(released[0] / "run", lambda text: text.replace('"rho":0.98,', ""))
-    assert latest_checkpoint(RunFolder(released[0] / "run")).header.config.optimizer.rho == 0.5
+def test_a_run_keeps_the_defaults_that_it_began_with(tiny, unbroken, other_defaults, monkeypatch):
+    signal_after(monkeypatch, 3)
+    assert tiny.train() == 143
+    other_defaults()
+    assert tiny.train() == 0
+    assert_same_run(tiny.run, unbroken)
 
 
-def test_a_release_1_run_resumes_on_its_own_files_after_a_reader_is_corrected(released, monkeypatch):
+def test_an_absent_setting_takes_its_row_and_not_todays_default(released, monkeypatch):
+    folder = released[0] / "run"
+    monkeypatch.setitem(ADDED_SETTINGS, "optimizer.rho", 0.5)
+    monkeypatch.setitem(ADDED_SETTINGS, "model.bridge", True)
+    edit_record(folder, lambda text: text.replace('"rho":0.98,', ""))
+    card = folder / "best/model.json"
+    card.write_text(card.read_text().replace('"bridge": false,', ""))
+    assert latest_checkpoint(RunFolder(folder)).header.config.optimizer.rho == 0.5
+    assert read_card(folder).model.bridge
+
+
+def test_an_old_run_resumes_on_its_own_files_after_a_reader_is_corrected(released, monkeypatch):
     correct_the_readers(monkeypatch)
     command = original_command(*released)
     source = released[0] / "train.de"

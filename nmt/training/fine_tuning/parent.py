@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from nmt.config.schema import Config
+from nmt.config.settings import SHAPE, Settings, all_values, settings_from
 from nmt.corpus.direction import against_the_model
 from nmt.corpus.manifests import load_manifest
 from nmt.corpus.survey import Survey
@@ -13,7 +14,7 @@ from nmt.data.extension import ExtendedSubwords
 from nmt.data.replay import REPLAY_FILE, OldText, Replay
 from nmt.data.vocabulary import sample_pairs
 from nmt.errors import UsageError
-from nmt.storage.card import read_card
+from nmt.storage.card import ModelCard, read_card
 from nmt.storage.checkpoints import Checkpoint
 from nmt.storage.run_folder import RunFolder
 from nmt.text.languages import any_language_of
@@ -140,6 +141,22 @@ def study_parent(path: str, surveyed: Callable[[], Survey]) -> Parent:
     )
     is_other = bool(misfit) if same is None else not same
     return Parent(model, text if same else None, why, is_other, extensions, misfit)
+
+
+def with_parents_shape(settings: Settings, flags: Settings, card: ModelCard) -> Settings:
+    """A fine-tuned model keeps its shape and vocabulary, whatever the recipe says. A flag is refused."""
+    theirs = {"model": card.model.model_dump(), "vocab": {"shared": card.shared_vocabulary}}
+    inherited = settings_from(theirs, "--init")
+    fixed = inherited.only("vocab.shared", *SHAPE)
+    own_subwords = ("vocab.model", "vocab.target_model")
+    for key in own_subwords:
+        if flags.values.get(key):
+            raise UsageError(f"{flags.origins[key]}: the model of --init brings its own vocabulary")
+    asked = all_values(fixed.overridden_by(flags.only(*fixed.values)).config())
+    for key, value in fixed.values.items():
+        if asked[key] != value:
+            raise UsageError(f"{flags.origins[key]}: the model of --init fixes {key} at {value}")
+    return inherited.overridden_by(settings).overridden_by(fixed).without(*own_subwords)
 
 
 def replay_of(text: OldText, config: Config) -> Replay:

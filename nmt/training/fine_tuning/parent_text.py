@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from nmt.arrays.store import map_sentences
 from nmt.corpus.manifests import load_manifest
-from nmt.corpus.survey import FIRST_SURVEY_FILE, SURVEY_FILE, Example, Findings, Survey, survey
+from nmt.corpus.survey import Example, Survey, stored_findings, survey
 from nmt.data.encode import stems, tag_ids
 from nmt.data.prepare import ARRAYS_FILE, Arrays
 from nmt.data.replay import REPLAY_FILE, OldCorpus, OldText, old_text, picked, sample_rows
@@ -40,8 +40,7 @@ def read_parent_text(path: str, vocabulary: Vocabulary, new: Survey) -> OldText:
 
 def _from_arrays(run: RunFolder, vocabulary: Vocabulary, seed: int) -> Text:
     summary = DataSummary.model_validate_json(run.summary.read_bytes())
-    surveys = (load_manifest(Findings, run.data / name, None) for name in (SURVEY_FILE, FIRST_SURVEY_FILE))
-    findings, sizes = next(filter(None, surveys), None), [*map(len, vocabulary)]
+    findings, sizes = stored_findings(run.data), [*map(len, vocabulary)]
     fits = [summary.source_vocabulary, summary.target_vocabulary] == sizes
     if not (findings and fits and load_manifest(Arrays, run.data / ARRAYS_FILE, None)):
         raise NoText
