@@ -1,0 +1,1 @@
+"""The parts of `translation_speed.py`, which times translation beside other commits and decoders."""

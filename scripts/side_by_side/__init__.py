@@ -1,1 +1,0 @@
-"""The parts of `benchmark.py` and `benchmark_translation.py`, which measure nmt beside its peers."""
