@@ -42,6 +42,12 @@ def spellings_of(pairs: Sequence[Pair]) -> tuple[Spelling, Spelling]:
     )
 
 
+def spelling_of(lines: Sequence[str]) -> Spelling:
+    letters = letters_of(lines)
+    words = _words(letters)
+    return _spelling(letters, words, np.ones(len(words.sizes), bool))
+
+
 class CharacterModel:
     """Learned from the chosen lines of some spellings, and interpolated down to the blocks of Unicode."""
 
@@ -51,7 +57,7 @@ class CharacterModel:
         self._total = np.float32(grams.shape[1] + 1)
         self._kinds = np.float32(np.count_nonzero(self._counts[1]) + 1)
 
-    def surprisal(self, text: Spelling, learned: np.ndarray | None = None) -> np.ndarray:
+    def surprisal(self, text: Spelling, learned: np.ndarray | None = None, order: int = 3) -> np.ndarray:
         """Of each word, in nats. The letters of a line that it `learned` from do not count for themselves."""
         own = np.float32(0) if learned is None else np.repeat(learned.astype(np.float32), text.letters)
 
@@ -60,9 +66,9 @@ class CharacterModel:
 
         chance = (seen(0) + np.float32(0.01)) / (self._total * BLOCK)
         chance = (seen(1) + self._kinds * chance) / (self._total + self._kinds)
-        for order in (2, 3):
-            context = seen(order + 2)
-            chance = (seen(order) + BACKOFF * chance) / (context + BACKOFF)
+        for length in range(2, order + 1):
+            context = seen(length + 2)
+            chance = (seen(length) + BACKOFF * chance) / (context + BACKOFF)
         return -line_sums(np.log(np.minimum(chance, 1)), text.words)
 
 
@@ -95,10 +101,4 @@ def _spelling(letters: Ragged, words: _Words, kept: np.ndarray) -> Spelling:
     np.floor_divide(codes[2:], BLOCK, out=grams[0])
     for row, each in zip(grams[1:], hashes, strict=True):
         np.right_shift(each, shift, out=row)
-    return Spelling(
-        grams,
-        Ragged.packed(codes[2:], sizes),
-        lines,
-        line_sums(sizes, lines),
-        letters.lengths,
-    )
+    return Spelling(grams, Ragged.packed(codes[2:], sizes), lines, line_sums(sizes, lines), letters.lengths)

@@ -13,7 +13,7 @@ from nmt.documents.job import DocumentJob
 from nmt.errors import UsageError
 from nmt.serve.access import Access
 from nmt.serve.batching import BatchQueue
-from nmt.serve.detection import Detected, Detector
+from nmt.serve.detection import Detected, SourceDetector
 from nmt.serve.downloads import Downloads
 from nmt.serve.fields import Fields
 from nmt.serve.limits import SHORT_REQUEST, ServerLimits
@@ -31,7 +31,7 @@ class Service:
         self, pairs: Sequence[ServedPair], queue: BatchQueue, access: Access, limits: ServerLimits
     ) -> None:
         self.pairs, self.queue, self.access, self.limits = pairs, queue, access, limits
-        self.detector, self.downloads = Detector(pairs), Downloads(limits)
+        self.detector, self.downloads = SourceDetector(pairs), Downloads(limits)
         self.requests = self.characters = self.documents = 0  # in hand
         self._readers = ThreadPoolExecutor(limits.requests + limits.documents, "nmt-document")
 

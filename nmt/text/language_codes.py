@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-# These need no look-up, so most commands never load langcodes. They are also all that release 1 knew.
+# These need no look-up, so most commands never load langcodes.
 COMMON = frozenset(
     """
     af am ar as ay az be bg bm bn bo br bs ca cs cy da de ee el en eo es et eu fa ff fi fo fr ga gd gl
