@@ -27,43 +27,44 @@ class Pairing:
         A few of its pairs are re-paired before it is learned from. These decoys show what wrong pairs score.
         """
         self.lengths = LengthEvidence.of_pairs(*side_lengths(sample))
-        count = min(int(DECOY_SHARE * len(sample)), MOST_DECOYS) * (len(sample) >= FEWEST_PAIRS)
+        count = min(int(DECOY_SHARE * len(sample)), MOST_DECOYS) if len(sample) >= FEWEST_PAIRS else 0
         decoys = [(sample[at][0], sample[(at + 1) % count][1]) for at in range(count)]
         taught = [*decoys, *sample[count:]]
         self._words = WordEvidence([pair[0] for pair in taught], [pair[1] for pair in taught])
         self.learned = frozenset(taught[: self._words.learned])
-        self.sampled = self.evidence(sample[:CALIBRATING_PAIRS])
+        sampled = self.evidence(sample[:CALIBRATING_PAIRS])
         # Words that are spelled alike do give a threshold, but it parts the regular from the irregular.
         are_words = all(
             shape_of([pair[side] for pair in sample[:SHAPE_PAIRS]]) is not LineShape.TEXT for side in (0, 1)
         )
-        self.threshold = _threshold(self.sampled, self.evidence(decoys)) if decoys and not are_words else None
-        self.is_small = not decoys
+        self.threshold = _threshold(sampled, self.evidence(decoys)) if decoys and not are_words else None
+        self._is_small = not decoys
         lengths = words_of([pair[0] for pair in sample[:FEWEST_PAIRS]]).lengths
-        self.has_sentences = not are_words and np.median(lengths) > TERM
+        has_sentences = not are_words and np.median(lengths) > TERM
+        self.looks_random = self.threshold is None and not self._is_small and bool(has_sentences)
 
     @property
     def doubt(self) -> str:
         """Why there is no threshold, if there is none."""
         if self.threshold is not None:
             return ""
-        if self.is_small:
+        if self._is_small:
             return f"fewer than {FEWEST_PAIRS} distinct pairs cannot teach which words translate which"
-        if not self.has_sentences:
+        if not self.looks_random:
             return "the lines are words or terms, which cannot vouch for each other"
         return (
             "the sides fit no better than random lines would (if two files have slipped far apart, "
             "--align pairs them anew)"
         )
 
-    def misaligned(self, pairs: Sequence[Pair], evidence: np.ndarray | None = None) -> np.ndarray:
+    def misaligned(self, pairs: Sequence[Pair]) -> np.ndarray:
         """None is, if the corpus gave no threshold."""
         if self.threshold is None:
             return np.zeros(len(pairs), bool)
-        evidence = self.evidence(pairs) if evidence is None else evidence
         # A few words can give little evidence, so the terms among a corpus's sentences need less.
         size = np.add(*side_lengths(pairs)) / sum(self.lengths.means)
-        return evidence < np.minimum(self.threshold, self.threshold * size if self.threshold > 0 else 0)
+        bar = np.minimum(self.threshold, self.threshold * size if self.threshold > 0 else 0)
+        return self.evidence(pairs) < bar
 
     def evidence(self, pairs: Sequence[Pair]) -> np.ndarray:
         """In nats: above 0, a translation is likelier than chance."""

@@ -10,7 +10,7 @@ from nmt.alignment.pair_scoring import Pairing
 from nmt.alignment.sentence_alignment import Bead, Passage, align
 from nmt.cleaning.cleaner import SAMPLE_PAIRS, progress_bar
 from nmt.cleaning.prose import SENTENCE_END, Prose
-from nmt.cleaning.row_store import Spool
+from nmt.cleaning.row_store import RowStore
 
 USUAL_SHAPES = ((1, 1), (2, 1), (1, 2))
 # Larger beads join across doubtful ends, or are found only so that a part of one is not taken for a pair.
@@ -19,7 +19,7 @@ PASSES = (USUAL_SHAPES, USUAL_SHAPES, ALL_SHAPES)
 NO_PARTNER = "unpaired sentence"
 
 
-def spool_aligned(source: Prose, target: Prose, spool: Spool) -> None:
+def store_aligned(source: Prose, target: Prose, store: RowStore) -> None:
     """Each pair has its source's line. A sentence with no partner is left out, with its own file and line."""
     done = [0, 0]
     end = Bead(*(range(len(prose.lines), len(prose.lines)) for prose in (source, target)))
@@ -27,13 +27,13 @@ def spool_aligned(source: Prose, target: Prose, spool: Spool) -> None:
         for side, (prose, part) in enumerate(zip((source, target), bead, strict=True)):
             for index in range(done[side], part.start):
                 sentence = prose.text.sentences[index]
-                spool.leave_out(
+                store.leave_out(
                     prose.lines[index], NO_PARTNER, ("", sentence) if side else (sentence, ""), prose.name
                 )
             done[side] = part.stop
         if bead is not end:
             pair = source.text.joined(bead.sources), target.text.joined(bead.targets)
-            spool.add(source.lines[bead.sources.start], pair)
+            store.add(source.lines[bead.sources.start], pair)
 
 
 def find_beads(source: Passage, target: Passage) -> list[Bead]:

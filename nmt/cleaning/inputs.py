@@ -4,11 +4,11 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from nmt.cleaning.books import spool_aligned
+from nmt.cleaning.books import store_aligned
 from nmt.cleaning.cleaner import progress_bar
 from nmt.cleaning.line_filters import spelling_key
 from nmt.cleaning.prose import split_prose
-from nmt.cleaning.row_store import Spool
+from nmt.cleaning.row_store import RowStore
 from nmt.corpus.corpora import Readable, read_segments
 from nmt.corpus.direction import language_warnings
 from nmt.corpus.one_side import Role
@@ -19,12 +19,12 @@ from nmt.text.languages import languages_of_files
 log = logging.getLogger(__name__)
 
 
-def spool_corpora(corpora: Sequence[Readable], spool: Spool, align: bool) -> Pair | None:
+def store_corpora(corpora: Sequence[Readable], store: RowStore, align: bool) -> Pair | None:
     """Returns their languages, if they are known."""
     usual = corpora[0].options.langs
     for corpus in corpora:
-        spool.begin_corpus(corpus.name)
-        langs = _spool_books(corpus, usual, spool) if align else _spool_pairs(corpus, usual, spool)
+        store.begin_corpus(corpus.name)
+        langs = _store_books(corpus, usual, store) if align else _store_pairs(corpus, usual, store)
         for warning in language_warnings(corpus, langs, usual if corpus is not corpora[0] else None):
             log.warning(warning)
         if langs and usual and corpus is not corpora[0] and not find_both(usual, langs):
@@ -33,8 +33,8 @@ def spool_corpora(corpora: Sequence[Readable], spool: Spool, align: bool) -> Pai
                 "clean each pair of languages by itself"
             )
         usual = usual or langs
-    if not len(spool):
-        raise UsageError(f"{' and '.join(spool.names)}: there is no text")
+    if not len(store):
+        raise UsageError(f"{' and '.join(store.names)}: there is no text")
     return usual
 
 
@@ -53,23 +53,23 @@ def _texts_of(path: Path, encoding: str) -> Iterator[str]:
         yield from (text, *text.split("\t"))
 
 
-def _spool_pairs(corpus: Readable, usual: Pair | None, spool: Spool) -> Pair | None:
+def _store_pairs(corpus: Readable, usual: Pair | None, store: RowStore) -> Pair | None:
     def leave_out(line: int, reason: str, cells: Sequence[str]) -> None:
         first, *rest = (cell.replace("\n", " ") for cell in cells or [""])
-        spool.leave_out(line, reason, (first, " | ".join(rest)))
+        store.leave_out(line, reason, (first, " | ".join(rest)))
 
-    text, start = corpus.open(usual, leave_out), len(spool)
+    text, start = corpus.open(usual, leave_out), len(store)
     with progress_bar("reading", None) as bar:
         for line, pair in text.numbered():
-            spool.add(line, pair)
+            store.add(line, pair)
             bar.update()
-    log.info(f"Read {len(spool) - start:,} pairs from {corpus.name} ({text.layout})")
+    log.info(f"Read {len(store) - start:,} pairs from {corpus.name} ({text.layout})")
     for warning in text.warnings:
         log.warning(warning)
     return text.langs
 
 
-def _spool_books(corpus: Readable, usual: Pair | None, spool: Spool) -> Pair | None:
+def _store_books(corpus: Readable, usual: Pair | None, store: RowStore) -> Pair | None:
     if len(corpus.files) != 2:
         raise UsageError(f"--align takes a text and its translation as two files, not {corpus.name}")
     named = languages_of_files(*corpus.files)
@@ -82,5 +82,5 @@ def _spool_books(corpus: Readable, usual: Pair | None, spool: Spool) -> Pair | N
         if not book.lines:
             raise UsageError(f"{book.name} holds no text")
         log.info(f"Read {len(book.lines):,} sentences from {book.name}")
-    spool_aligned(source, target, spool)
+    store_aligned(source, target, store)
     return named

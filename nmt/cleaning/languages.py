@@ -10,7 +10,7 @@ import numpy as np
 from rapidfuzz.distance import Indel
 
 from nmt.alignment.line_arrays import line_sums
-from nmt.cleaning.character_model import CharacterModel, Spelling, spellings_of
+from nmt.cleaning.character_model import CharacterModel, Spelling, spelling_of, spellings_of
 from nmt.cleaning.reasons import Reason
 from nmt.formats.reader import Pair
 from nmt.text.units import LineShape, shape_of
@@ -22,10 +22,8 @@ SURE = 15.0  # nats by which a line, or a swapped pair, must lean to the other l
 CLEAR_LEAN = 0.4  # of a usual line's, for each letter
 COPIED = 0.9  # the share of a pair's letters that are in words which both sides have
 LONG_COPY = 30  # letters; a shorter copy may be a name, unless it clearly belongs to one language
-SLACK, SLACK_SPREADS = (
-    0.6,
-    2.0,
-)  # a foreign letter's surprisal is this far above the usual, in nats and spreads
+# A foreign letter's surprisal is this far above the usual, in nats and in spreads.
+SLACK, SLACK_SPREADS = 0.6, 2.0
 ODD_WORD, DAMPING = 4.0, 0.25  # past this much, a word's surprisal counts less: any language has odd words
 STRANGE = 10.0  # what is left of a line's surprisal then, if it is foreign
 FEWEST_LETTERS = 3000  # with fewer on a side, any unusual line looks foreign
@@ -64,25 +62,23 @@ class SideLanguages:
         self._foreign_rates[letters.sum(1) < FEWEST_LETTERS] = 1e6
         self._distinct = np.mean((leans > 0).all(0)) > 0.5 and self._leans.min() > 0.3
 
-    def judge(self, pairs: Sequence[Pair], caution: float = 1) -> Verdicts:
-        """With more `caution`, only the plainer faults are found."""
+    def judge(self, pairs: Sequence[Pair]) -> Verdicts:
         reasons, swapped = np.zeros(len(pairs), np.uint8), np.zeros(len(pairs), bool)
         if self.alike:
             return Verdicts(reasons, swapped)
         texts = spellings_of(pairs)
         scores = np.array([[self._scores(text, language) for language in (0, 1)] for text in texts])
-        surprisals, strange = scores[:, :, 0], scores[:, :, 1] > STRANGE * caution
+        surprisals, strange = scores[:, :, 0], scores[:, :, 1] > STRANGE
         leans = (surprisals[:, 1] - surprisals[:, 0]) * TO_OWN * self._distinct
-        swapped = (leans < 0).all(0) & (leans.sum(0) < -SURE * caution)
+        swapped = (leans < 0).all(0) & (leans.sum(0) < -SURE)
         strange_to_own, strange_to_other = strange[[0, 1], [0, 1]], strange[[0, 1], [1, 0]]
         reasons[np.where(swapped, strange_to_other, strange_to_own).any(0)] = Reason.THIRD_LANGUAGE
 
-        clear = np.maximum(SURE * caution, CLEAR_LEAN * self._leans[::-1] * [text.letters for text in texts])
+        clear = np.maximum(SURE, CLEAR_LEAN * self._leans[::-1] * [text.letters for text in texts])
         reasons[((leans < -clear) & ~strange_to_other).any(0) & ~swapped] = Reason.UNTRANSLATED
         copies = np.flatnonzero(_copied_share(texts) >= COPIED)
-        reasons[copies[self._is_language([pairs[index][0] for index in copies.tolist()])]] = (
-            Reason.UNTRANSLATED
-        )
+        are_language = self._is_language([pairs[index][0] for index in copies.tolist()])
+        reasons[copies[are_language]] = Reason.UNTRANSLATED
         return Verdicts(reasons, swapped & (reasons == Reason.NONE))
 
     def _find_swapped(self, texts: Sequence[Spelling], leading: np.ndarray) -> np.ndarray:
@@ -115,7 +111,7 @@ class SideLanguages:
 
     def _is_language(self, lines: list[str]) -> np.ndarray:
         """As against a name, a number or a code, which is rightly the same on both sides."""
-        text = spellings_of([(line, "") for line in lines])[0]
+        text = spelling_of(lines)
         lean = self._scores(text, 0)[0] - self._scores(text, 1)[0]
         return (text.letters >= LONG_COPY) | (np.abs(lean) > SURE)
 

@@ -49,16 +49,15 @@ class Surface:
             bare = ENTITY.sub(lambda entity: html.unescape(entity[0]), bare)
         return text if bare == text else re.sub("[ \n]+", " ", bare).strip()
 
-    def in_usual_form(self, text: str, side: int) -> str:
-        return unicodedata.normalize(form, text) if (form := self.forms[side]) else text
-
-    def is_in_usual_form(self, pair: Pair) -> bool:
-        source, target = pair
-        return source == self.in_usual_form(source, 0) and target == self.in_usual_form(target, 1)
+    def in_usual_form(self, pair: Pair) -> Pair:
+        (source, target), (source_form, target_form) = pair, self.forms
+        return (
+            unicodedata.normalize(source_form, source) if source_form else source,
+            unicodedata.normalize(target_form, target) if target_form else target,
+        )
 
     def mended(self, pair: Pair) -> Pair:
-        source, target = map(self.without_markup, pair)
-        return self.in_usual_form(source, 0), self.in_usual_form(target, 1)
+        return self.in_usual_form((self.without_markup(pair[0]), self.without_markup(pair[1])))
 
 
 def usual_form(lines: Sequence[str]) -> Form | None:

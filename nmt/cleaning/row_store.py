@@ -12,7 +12,7 @@ from nmt.formats.reader import Pair
 BLOCK_BYTES, BLOCK_ROWS = 1 << 20, 10_000
 
 
-class Spool:
+class RowStore:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._offsets, self._lines = array("q", [0]), array("q")

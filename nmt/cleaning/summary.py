@@ -11,7 +11,7 @@ REJECTED_HEADER = ("file", "line", "reason", "source", "target")
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-class Tally:
+class CleaningSummary:
     def __init__(self) -> None:
         self.kept = self.mended = self.removed = 0
         self._counts: Counter[tuple[str, str]] = Counter()
@@ -23,9 +23,8 @@ class Tally:
         self.removed += bool(outcome.removed)
         self.kept += not outcome.removed
         self.mended += bool(outcome.mends)
-        for kind in (
-            [("removed", outcome.removed)] if outcome.removed else [("mended", m) for m in outcome.mends]
-        ):
+        for fault in outcome.faults:
+            kind = "removed" if outcome.removed else "mended", fault
             self._counts[kind] += 1
             self._examples.setdefault(kind, outcome)
 
@@ -34,8 +33,8 @@ class Tally:
         rows = [("", "Pairs", "", "The first")]
         for kind in sorted(self._counts, key=lambda kind: (kind[0] == "mended", -self._counts[kind])):
             example, count = self._examples[kind], self._counts[kind]
-            place = f"{example.file}, " * name_files + f"line {example.line}"
-            shown = " -> ".join(repr(text[:EXCERPT] + "..." * (len(text) > EXCERPT)) for text in example.pair)
+            place = f"{example.file}, line {example.line}" if name_files else f"line {example.line}"
+            shown = " -> ".join(map(_excerpt, example.pair))
             rows.append((": ".join(kind), f"{count:,}", f"{count / read:.1%}", f"{place}: {shown}"))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = [f"{a:<{widths[0]}}  {b:>{widths[1]}}  {c:>{widths[2]}}  {d}" for a, b, c, d in rows]
@@ -55,6 +54,10 @@ class RejectedTable:
         self._writer.writerow(
             map(_as_text, (outcome.file, str(outcome.line), outcome.removed, *outcome.pair))
         )
+
+
+def _excerpt(text: str) -> str:
+    return repr(text if len(text) <= EXCERPT else f"{text[:EXCERPT]}...")
 
 
 def _as_text(cell: str) -> str:

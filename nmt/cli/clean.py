@@ -46,9 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.cleaning.cleaner import Cleaner
-    from nmt.cleaning.inputs import read_excluded, spool_corpora
-    from nmt.cleaning.row_store import Spool
-    from nmt.cleaning.summary import RejectedTable, Tally
+    from nmt.cleaning.inputs import read_excluded, store_corpora
+    from nmt.cleaning.row_store import RowStore
+    from nmt.cleaning.summary import CleaningSummary, RejectedTable
     from nmt.corpus.corpora import locate
     from nmt.corpus.direction import unused_options
     from nmt.formats.tables import tsv_header, tsv_row
@@ -59,23 +59,26 @@ def run(arguments: argparse.Namespace) -> None:
     for warning in unused_options(found, arguments.exclude):
         log.warning(warning)
     _check_outputs(arguments, [*arguments.exclude, *(path for corpus in corpora for path in corpus.paths)])
-    excluded, tally = read_excluded(arguments.exclude, data.encoding), Tally()
+    excluded, summary = read_excluded(arguments.exclude, data.encoding), CleaningSummary()
     with ExitStack() as stack:
         kept, rejected = stack.enter_context(open_output(str(arguments.output))), None
         if arguments.rejected:
             file = cast(IO[str], stack.enter_context(open_output(str(arguments.rejected))))
             rejected = RejectedTable(file, SEPARATORS[_suffix(arguments.rejected)])
         # Beside the output, because the system's temporary folder may be memory.
-        spool = Spool(stack.enter_context(tempfile.TemporaryFile(dir=arguments.output.resolve().parent)))
-        kept.write(tsv_header(spool_corpora(corpora, spool, arguments.align)))
-        for outcome in Cleaner(spool).outcomes(excluded):
-            tally.add(outcome)
+        store = RowStore(stack.enter_context(tempfile.TemporaryFile(dir=arguments.output.resolve().parent)))
+        kept.write(tsv_header(store_corpora(corpora, store, arguments.align)))
+        cleaner = Cleaner(store)
+        if doubt := cleaner.pairing.doubt:
+            log.warning(f"{doubt}, so no pair is removed for its words")
+        for outcome in cleaner.outcomes(excluded):
+            summary.add(outcome)
             if not outcome.removed:
                 kept.write(tsv_row(outcome.pair))
             elif rejected:
                 rejected.add(outcome)
-        print(tally.table(name_files=len(corpora) > 1 or arguments.align))
-        if not tally.kept:
+        print(summary.table(name_files=len(corpora) > 1 or arguments.align))
+        if not summary.kept:
             raise UsageError("no pair is left, so nothing was written")
 
 

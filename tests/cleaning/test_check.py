@@ -37,6 +37,8 @@ def test_a_sound_corpus_gets_no_warning():
         ("untranslated", lambda line: (source(line), source(line))),
         ("with their sides swapped", lambda line: (target(line), source(line))),
         ("in a third language", lambda line: (source(line), FINNISH[LINES.index(line)])),
+        ("with markup", lambda line: (f"<b>{source(line)}</b>", target(line))),
+        ("with a broken encoding", lambda line: (source(line), f"{target(line)} \ufffd")),
         ("duplicated", lambda line: SOUND[0]),
         ("also in the validation or test set", lambda line: VALID[LINES.index(line)]),
         (
@@ -62,12 +64,23 @@ def test_a_shift_is_named_where_it_begins():
     assert list(map(int, re.fullmatch(words, finding).groups())) == pytest.approx([200, 200], abs=2)
 
 
-def test_a_count_from_a_sample_says_that_it_is_an_estimate(monkeypatch):
+def test_a_count_from_a_sample_says_how_large_the_sample_is(monkeypatch):
     monkeypatch.setattr(check, "SAMPLE_BYTES", 30_000)
-    (finding,) = findings([pair[::-1] if at % 5 == 0 else pair for at, pair in enumerate(SOUND)])
-    about, count, rest = finding.split(" ", 2)
-    assert (about, rest.rpartition(" ")[0]) == ("about", "with their sides swapped; the first seen is line")
-    assert int(count) == pytest.approx(120, rel=0.25)
+    pairs = [pair[::-1] if at % 5 == 4 else pair for at, pair in enumerate(SOUND)]
+    (warning,) = check.check_corpora(surveyed(two_files(Path(), pairs)))
+    words = r"of (\d+) sampled from the 600 pairs .*\n  (\d+) with their sides swapped; the first is line 5\n"
+    sampled, swapped = map(int, re.match(words, warning).groups())
+    assert swapped / sampled == pytest.approx(0.2, abs=0.02)
+
+
+def test_a_shift_late_in_a_corpus_shows_in_its_sample(monkeypatch):
+    monkeypatch.setattr(check, "SAMPLE_BYTES", 30_000)
+    assert "in shifted blocks" in findings(slipped(400, 600))[0]
+
+
+def test_files_that_have_slipped_far_apart_are_named():
+    pairs = [(source(line), target(line * 7 % 600 + 1)) for line in range(1, 601)]
+    assert findings(pairs)[0] == "sides that fit no better than random lines would"
 
 
 def train(pairs, *flags, name="train"):
