@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nmt.cli import streams
-from nmt.documents.formats import MAX_DOCUMENT, SUFFIXES, format_for, translate_document
+from nmt.documents.formats import MAX_DOCUMENT, SUFFIXES, format_for, format_name, translate_document
 from nmt.documents.job import DocumentJob
 from nmt.errors import UsageError
 from nmt.system.files import keep_mode, replacing
@@ -98,7 +98,7 @@ def _check_output(arguments: argparse.Namespace) -> None:
     for read in filter(None, [arguments.input, arguments.glossary, *(arguments.memory or [])]):
         if path.exists() and read.exists() and path.samefile(read):
             raise UsageError(f"-o {name} would overwrite the input {read}; name another file")
-    if path.suffix.lower() in SUFFIXES and format_for(name) is not format_for(str(arguments.input)):
+    if format_name(name) not in (None, format_name(str(arguments.input))):
         raise UsageError(f"-o {name}: the translation is in the input's format, {arguments.input.suffix}")
     if not streams.is_stream(name):
         streams.writable_target(path)
@@ -124,5 +124,5 @@ def _log(doubts: dict[str, list[tuple[str, str]]]) -> None:
         quoted = [
             f"{re.sub('<[^<>]*>', '', line)[:40]!r} ({detail[:40]!r})" for line, detail in found[:QUOTED]
         ]
-        places = ", ".join(quoted + ["..."] * (len(found) > QUOTED))
+        places = ", ".join(quoted) + (", ..." if len(found) > QUOTED else "")
         log.warning(f"{MEANINGS[name]}, in {len(found):,} of the passages: {places}")

@@ -10,27 +10,36 @@ from nmt.system.extras import needs_extra
 
 MAX_DOCUMENT = 200_000_000  # bytes
 
-# Each is a module of this package.
 _FORMATS = {
-    "plain": (".txt", ".text"),
-    "markdown": (".md", ".markdown"),
-    "docx": (".docx",),
-    "html": (".html", ".htm", ".xhtml"),
-    "srt": (".srt",),
-    "vtt": (".vtt",),
-    "po": (".po", ".pot"),
-    "xliff": (".xlf", ".xliff"),
+    **dict.fromkeys((".txt", ".text"), "plain"),
+    **dict.fromkeys((".md", ".markdown"), "markdown"),
+    ".docx": "docx",
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    ".srt": "srt",
+    ".vtt": "vtt",
+    **dict.fromkeys((".po", ".pot"), "po"),
+    **dict.fromkeys((".xlf", ".xliff"), "xliff"),
 }
-SUFFIXES = tuple(suffix for suffixes in _FORMATS.values() for suffix in suffixes)
+SUFFIXES = tuple(_FORMATS)
+# Any other format is translated by the module of its own name.
+_MODULES = {
+    "docx": "docx.package",
+    "srt": "subtitles",
+    "vtt": "subtitles",
+    "po": "localization.po",
+    "xliff": "localization.xliff",
+}
+
+
+def format_name(name: str) -> str | None:
+    return _FORMATS.get(PurePath(name).suffix.lower())
 
 
 def format_for(name: str) -> ModuleType:
-    suffix = PurePath(name).suffix.lower()
-    module = next((module for module, suffixes in _FORMATS.items() if suffix in suffixes), None)
-    if module is None:
+    if not (kind := format_name(name)):
         raise UsageError(f"{name} is in no known format; a document's name ends in {', '.join(SUFFIXES)}")
     try:
-        return import_module(f"nmt.documents.{module}")
+        return import_module(f"nmt.documents.{_MODULES.get(kind, kind)}")
     except ImportError:
         raise UsageError(needs_extra(name, "documents")) from None
 

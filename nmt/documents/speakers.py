@@ -1,6 +1,5 @@
 """The stretches of a subtitle cue that are text: what one speaker says or sings, or a sound's description."""
 
-import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,19 +10,15 @@ import regex
 from nmt.documents.coded import ANY_CODE, CodeTable
 from nmt.documents.inline import Role
 from nmt.documents.resegmentation import rewrapped, width_of
+from nmt.formats.subtitles import TAG, shown
 from nmt.text.sentences import TERMINALS
 from nmt.text.words import CLOSERS, HIDDEN, UNSPACED_CHARACTER, gap_between
 
 LINE_WIDTH = 42  # columns, as most broadcasters' guides have it
 MOST_BESIDE = 20  # of those that count as taken by other text on a turn's line
 
-TAG = re.compile(
-    r"<rt>[^<>]*+(?:</rt>)?|</?[A-Za-z][^<>\r\n]*+>|<\d[\d:.]{4,13}>|\{(?:\\|[A-Za-z]:)[^{}\r\n]*+\}"
-    r"|&(?:lrm|rlm);|[\u200e\u200f\u202a-\u202e\u2066-\u2069]"
-)
 _PAIRED = re.compile(r"<(/?)([A-Za-z]+)|\{\\([bius])([01])\}")
 _RUBY = re.compile(r"</?r(?:t|uby)\b")
-_ENTITY = re.compile(r"&#?\w{1,10};")
 _NOTES = "♪♫♬♩🎵🎶"
 # In these, each character of a tag is HIDDEN.
 _START, _END = rf"(?<=(?:^|[\r\n])[ \t{HIDDEN}]*)", rf"(?=[ \t{HIDDEN}]*+(?:[\r\n]|\Z))"
@@ -83,11 +78,6 @@ def _starts_word(text: str, at: int) -> bool:
     return (
         at == 0 or text[at - 1].isspace() or bool(UNSPACED_CHARACTER.match(text, at) and text[at].isalpha())
     )
-
-
-def shown(text: str) -> str:
-    """A line end that is written as an entity is a space, or it could end the cue."""
-    return _ENTITY.sub(lambda found: re.sub("[\r\n]", " ", html.unescape(found[0])), TAG.sub("", text))
 
 
 def turns_of(body: str, newline: str, codes: CodeTable) -> Iterator[Turn]:

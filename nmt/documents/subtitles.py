@@ -1,8 +1,9 @@
-"""A subtitle's sentence is joined across its cues, and its translation is spread back over them."""
+"""SubRip and WebVTT. A sentence is joined across its cues, and its translation is spread back over them."""
 
+import html
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -12,11 +13,11 @@ from nmt.documents.coded import ANY_CODE, CodeTable, character_of, translate_cod
 from nmt.documents.inline import Role
 from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.resegmentation import spread
-from nmt.documents.speakers import TAG, Turn, shown, turns_of
+from nmt.documents.speakers import Turn, turns_of
 from nmt.documents.splicing import Splice, spliced
 from nmt.documents.wrapping import ends_sentence
 from nmt.errors import UsageError
-from nmt.formats.subtitles import CuePlace, cue_places
+from nmt.formats.subtitles import TAG, CuePlace, cue_places, shown
 from nmt.text.profile import SideProfile
 from nmt.text.sentences import SentenceSplitter
 from nmt.text.words import HIDDEN, LETTER, gap_between
@@ -49,7 +50,8 @@ class _Part(NamedTuple):
     text: str
 
 
-def translate_cues(content: bytes, job: DocumentJob, escape: Callable[[str], str]) -> bytes:
+def translate(content: bytes, job: DocumentJob) -> bytes:
+    escape = _escape_webvtt if job.name.lower().endswith(".vtt") else _escape_subrip
     source, codes = text_of(content, job), CodeTable(job.name, escape)
     spoken, repeats = _spoken(source, codes, job.name)
     splitter = SentenceSplitter(SideProfile(), job.source_language or "src")
@@ -71,6 +73,16 @@ def translate_cues(content: bytes, job: DocumentJob, escape: Callable[[str], str
         for (turn, offset, *_), text in new.items()
     ]
     return spliced(source, sorted(edits)).encode()
+
+
+def _escape_webvtt(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+def _escape_subrip(text: str) -> str:
+    """SubRip has no escapes, so what a player would take for a tag or for times gets similar characters."""
+    text = re.sub(r"(?<!-)--++>|(?<=\d)(\s*)->", lambda found: f"{found[1] or ''}→", text)
+    return re.sub(r"\{(?=\\|[A-Za-z]:)", "｛", re.sub(r"<(?=[A-Za-z/!]|\d+:)", "‹", text))
 
 
 def _spoken(source: str, codes: CodeTable, name: str) -> tuple[list[_Spoken], dict[_Spoken, _Spoken]]:

@@ -1,11 +1,14 @@
-"""gettext's PO files."""
+"""gettext's PO files: their entries, each with its place in the text, and the pairs that they give."""
 
+import codecs
 import gettext
 import re
+import textwrap
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from nmt.errors import UsageError
 from nmt.formats.columns.content import Content, content_of
@@ -23,69 +26,178 @@ from nmt.text.languages import any_language_of, as_code, closeness, language_in_
 from nmt.text.lines import MAX_LINE, READ_SIZE, InputFile, open_bytes, read_text
 
 SEVERAL = 3  # a count whose form is the plain plural in most languages
-_ODD_BREAKS = re.compile("[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")  # polib would end a line at these
-_KEYWORD = re.compile(r"^[ \t]*(?:#~ *)?msg", re.MULTILINE)
-_BYTE_ESCAPES = re.compile(r"\\\\|((?:\\[23][0-7]{2}|\\x[89a-fA-F][0-9a-fA-F])+)")  # or a backslash's own
-_SPACES = re.compile(r"[ \t\r\n]+")
+WIDTH = 79  # of gettext's lines
+# GNOME and KDE ask here for the translator's own name.
+CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emails"}
+CHARSET = re.compile(r"(?i)Content-Type:[^\n]{0,100}?charset=([\w.:-]+)")
+
+_STRING = r'"((?:[^"\\\r\n]|\\[^\r\n])*+)"'
+_TOKEN = re.compile(
+    r"\s++|(?P<comment>#[^\r\n]*+)"
+    rf"|(?P<keyword>domain|msgctxt|msgid_plural|msgid|msgstr(?:\[\d{{1,2}}\])?)(?:\s*+{_STRING})++"
+)
+_ESCAPE = re.compile(r"(?P<bytes>(?:\\[0-7]{1,3}|\\x[0-9a-fA-F]{1,2})++)|\\(?P<letter>.)")
+_ESCAPES = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
+_ESCAPED = {ord(character): f"\\{letter}" for letter, character in _ESCAPES.items()}
+_SPACES = re.compile(r"[ \t-\r\x1c-\x1e\x85\u2028\u2029]+")
+
+
+class PoField(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+@dataclass
+class PoEntry:
+    line: int = 0
+    flags: list[str] = field(default_factory=list)
+    flags_at: int | None = None  # after the last `#,`
+    start: int | None = None  # after the comments that come before flags
+    fields: dict[str, PoField] = field(default_factory=dict)
+
+    def __getitem__(self, keyword: str) -> str:
+        return self.fields[keyword].text if keyword in self.fields else ""
+
+    @property
+    def translations(self) -> list[PoField]:
+        return [each for keyword, each in self.fields.items() if keyword.startswith("msgstr")]
+
+    @property
+    def is_translated(self) -> bool:
+        return all(each.text for each in self.translations)
+
+    @property
+    def has_plural(self) -> bool:
+        return "msgid_plural" in self.fields
+
+    @property
+    def is_header(self) -> bool:
+        return not self["msgid"] and "msgctxt" not in self.fields
+
+    def may_follow(self) -> tuple[str, ...]:
+        last = next(reversed(self.fields), "")
+        if self.has_plural:
+            return (f"msgstr[{len(self.translations)}]",)
+        following = {"": ("msgid", "msgctxt"), "msgctxt": ("msgid",), "msgid": ("msgstr", "msgid_plural")}
+        return following.get(last, ())
+
+
+class Catalogue:
+    """Its messages are the entries that hold text: not the header, the credits or the obsolete ones."""
+
+    def __init__(self, source: str, name: str, encoding: str) -> None:
+        """The `encoding` is that of bytes that are written as escapes."""
+        entries = list(_entries(source, name, encoding))
+        if not entries:
+            raise UsageError(f"{name} holds no message")
+        self.header = next((entry for entry in entries if entry.is_header), PoEntry())
+        self.messages = [each for each in entries if not each.is_header and each["msgid"] not in CREDITS]
+        first = [entry["msgid"] for entry in self.messages[:LOOK_AHEAD]]
+        if len(first) > 2 and content_of(first) is Content.KEYS:
+            raise UsageError(f"{name} has keys for its msgids, such as {first[0]!r:.50}, and no source text")
+
+    def __getitem__(self, name: str) -> str:
+        """A value of the header; empty if it has none."""
+        found = re.search(f"(?im)^{name}:(.*)", self.header["msgstr"])
+        return found[1].strip() if found else ""
+
+
+def declared_charset(content: bytes) -> str:
+    """UTF-8 if it names none that could be true. A template says CHARSET."""
+    found = CHARSET.search(content.decode("latin-1"))
+    with suppress(LookupError, ValueError):
+        if found and "a".encode(found[1]) == b"a":
+            return codecs.lookup(found[1]).name
+    return "utf-8"
+
+
+def _entries(source: str, name: str, encoding: str) -> Iterator[PoEntry]:
+    entry, at, line = PoEntry(), 0, 1
+    try:
+        while at < len(source):
+            if not (token := _TOKEN.match(source, at)):
+                raise ValueError(f"cannot read {source[at : at + 30].splitlines()[0]!r}")
+            if token[0].startswith(("#", "domain", "msgctxt", "msgid")) and entry.translations:
+                yield entry
+                entry = PoEntry()
+            if token["comment"]:
+                entry = _with_comment(entry, token[0], at)
+            elif token["keyword"] not in (None, "domain"):
+                _add_field(entry, token, line, encoding)
+            at, line = token.end(), line + token[0].count("\n")
+        if entry.translations:
+            yield entry
+        elif entry.fields:
+            raise ValueError("the file ends before its last msgstr")
+    except ValueError as error:
+        raise UsageError(f"{name}, line {line}: not valid PO syntax: {error}") from None
+
+
+def _add_field(entry: PoEntry, token: re.Match[str], line: int, encoding: str) -> None:
+    keyword, expected = token["keyword"], entry.may_follow()
+    if keyword not in expected:
+        raise ValueError(f"{keyword} stands where {(*expected, 'msgid')[0]} is expected")
+    written = "".join(re.findall(_STRING, token[0]))
+    entry.fields[keyword] = PoField(
+        _ESCAPE.sub(lambda found: _unescaped(found, encoding), written), *token.span()
+    )
+    entry.line = entry.line or line
+    if entry.start is None:
+        entry.start = token.start()
+
+
+def _with_comment(entry: PoEntry, comment: str, at: int) -> PoEntry:
+    if comment.startswith("#~") and not entry.fields:
+        return PoEntry()
+    if comment.startswith("#,"):
+        entry.flags += [flag.strip() for flag in comment[2:].split(",")]
+        entry.flags_at = at + 2
+    elif comment.startswith("#|") and entry.start is None:
+        entry.start = at
+    return entry
+
+
+def _unescaped(escape: re.Match[str], encoding: str) -> str:
+    if escape["letter"] in _ESCAPES:
+        return _ESCAPES[escape["letter"]]
+    if escape["letter"]:
+        raise ValueError(f"{escape[0]} is no known escape; a backslash is written twice")
+    codes = (int(code[1:], 16) if code[0] == "x" else int(code, 8) for code in escape[0].split("\\")[1:])
+    try:
+        return bytes(codes).decode(encoding)
+    except ValueError:
+        raise ValueError(f"{escape[0]:.40} is not {encoding} text") from None
+
+
+def written_field(keyword: str, text: str, newline: str, wraps: bool = True) -> str:
+    """Laid out much as gettext does it."""
+    lines = [line.translate(_ESCAPED) for line in re.findall(r"[^\n]*\n|[^\n]+", text)] or [""]
+    if len(lines) > 1 or (wraps and len(f'{keyword} "{lines[0]}"') > WIDTH):
+        wrapper = textwrap.TextWrapper(
+            WIDTH - 2, drop_whitespace=False, break_long_words=False, break_on_hyphens=False
+        )
+        lines = ["", *(part for line in lines for part in (wrapper.wrap(line) if wraps else [line]))]
+    return f"{keyword} " + newline.join(f'"{line}"' for line in lines)
 
 
 def read_po(path: InputFile, options: ReadOptions) -> ParallelText:
-    """A message with a plural gives two pairs. Fuzzy, empty and obsolete entries give none."""
-    catalogue, remarks = _parse(path, options), Remarks(str(path), options.left_out)
-    metadata = {key.lower(): value for key, value in catalogue.metadata.items()}
-    rows = list(_rows(catalogue, _plural_rule(metadata.get("plural-forms", "")), remarks))
+    """A message with a plural gives two pairs. Fuzzy and empty entries give none."""
+    encoding, remarks = options.encoding, Remarks(str(path), options.left_out)
+    if not options.overrides_encoding:
+        with open_bytes(path) as stream:
+            encoding = declared_charset(stream.read(READ_SIZE))
+    catalogue = Catalogue(read_text(path, encoding), str(path), encoding)
+    rows = list(_rows(catalogue, remarks))
     if not rows:
         raise UsageError("; ".join([f"{path} holds no translated message", *remarks.messages()]))
-    if len(rows) > 2 and content_of([pair[0] for _, pair in rows[:LOOK_AHEAD]]) is Content.KEYS:
-        raise UsageError(
-            f"{path} has keys for its msgids, such as {rows[0][1][0]!r:.50}, and so only one side"
-        )
-    folders = Path(str(path)).parts[-3:-1]
-    by_place = folders[0] if folders[1:] == ("LC_MESSAGES",) else language_in_name(path) or ""
-    target = next(filter(any_language_of, [metadata.get("language", "")]), None) or (
-        by_place if language_of(by_place) else ""
-    )
-    choice = _direction(metadata.get("x-source-language", ""), as_code(target), path, options, remarks)
+    target = _target_language(catalogue, path)
+    source = _source_language(catalogue["X-Source-Language"], target, options, remarks)
+    choice = _direction(source, target, path, options, remarks)
     if choice.columns == (1, 0):
         rows = [(line, (translation, message)) for line, (message, translation) in rows]
     layout = "PO, " + " to ".join(("msgid", "msgstr")[at] for at in choice.columns)
     return ParallelText(iter(rows), choice.langs, layout, remarks)
-
-
-def _parse(path: InputFile, options: ReadOptions) -> Any:
-    import polib
-
-    encoding = options.encoding
-    if not options.overrides_encoding:
-        with open_bytes(path) as stream:
-            encoding = polib.detect_encoding(stream.read(READ_SIZE))  # the one that its header declares
-    text = _ODD_BREAKS.sub(" ", _with_bytes_decoded(read_text(path, encoding), encoding, path))
-    starts = [0, *(keyword.start() for keyword in _KEYWORD.finditer(text)), len(text)]
-    for start, end in pairwise(starts):
-        if end - start > MAX_LINE:  # polib joins an entry's lines in a time that grows with their square
-            line_number = text.count("\n", 0, start) + 1
-            raise UsageError(f"{path}, line {line_number}: longer than the limit of {MAX_LINE:,} characters")
-    try:
-        return polib.pofile(text + "\n", encoding="utf-8")  # with a line end, it cannot be taken for a path
-    except (OSError, ValueError, IndexError, KeyError, AttributeError) as error:
-        line = re.search(r"\(line (\d+)\)", str(error))
-        raise UsageError(f"{path}{f', line {line[1]}' if line else ''}: not valid PO syntax") from None
-
-
-def _with_bytes_decoded(text: str, encoding: str, path: InputFile) -> str:
-    """`msgcat --escape` writes each byte outside ASCII as C does, which polib would leave as it is."""
-
-    def decoded(match: re.Match[str]) -> str:
-        if not match[1]:
-            return match[0]
-        codes = (int(code[1:], 16) if code[0] == "x" else int(code, 8) for code in match[1].split("\\")[1:])
-        try:
-            return bytes(codes).decode(encoding)
-        except UnicodeError:
-            line = text.count("\n", 0, match.start()) + 1
-            raise UsageError(f"{path}, line {line}: {match[0]:.40} is not {encoding} text") from None
-
-    return _BYTE_ESCAPES.sub(decoded, text)
 
 
 def _plural_rule(forms: str) -> Callable[[int], int]:
@@ -97,47 +209,62 @@ def _plural_rule(forms: str) -> Callable[[int], int]:
         return lambda count: int(count != 1)
 
 
-def _rows(catalogue: Any, form_for: Callable[[int], int], remarks: Remarks) -> Iterator[Numbered]:
-    for entry in catalogue:
-        if entry.obsolete or not entry.msgid:
-            continue
-        pairs = [(entry.msgid, entry.msgstr)]
-        if forms := entry.msgstr_plural:
-            counted = ((entry.msgid, 1), (entry.msgid_plural, SEVERAL))
-            pairs = [
-                (text, forms.get(form_for(count) if len(forms) > 1 else 0, "")) for text, count in counted
-            ]
-        line = entry.linenum or 1
-        for source, target in pairs:
-            pair = _SPACES.sub(" ", source).strip(), _SPACES.sub(" ", target).strip()
-            if entry.fuzzy or not pair[1]:
-                remarks.leave_out(line, "fuzzy" if pair[1] else "untranslated", pair)
-            else:
-                yield line, pair
+def _rows(catalogue: Catalogue, remarks: Remarks) -> Iterator[Numbered]:
+    form_for = _plural_rule(catalogue["Plural-Forms"])
+    for entry in (entry for entry in catalogue.messages if entry["msgid"]):
+        if max(len(each.text) for each in entry.fields.values()) > MAX_LINE:
+            raise UsageError(
+                f"{remarks.name}, line {entry.line}: longer than the limit of {MAX_LINE:,} characters"
+            )
+        forms = entry.translations
+        for keyword, count in {"msgid": 1, "msgid_plural": SEVERAL}.items():
+            if keyword in entry.fields:
+                target = entry[f"msgstr[{form_for(count)}]"] if len(forms) > 1 else forms[0].text
+                pair = _SPACES.sub(" ", entry[keyword]).strip(), _SPACES.sub(" ", target).strip()
+                if "fuzzy" in entry.flags or not pair[1]:
+                    remarks.leave_out(entry.line, "fuzzy" if pair[1] else "untranslated", pair)
+                else:
+                    yield entry.line, pair
+
+
+def _target_language(catalogue: Catalogue, path: InputFile) -> str:
+    """By the header, or by where the file lies or its name. Empty if none tells."""
+    if any_language_of(catalogue["Language"]):
+        return as_code(catalogue["Language"])
+    folders = Path(str(path)).parts[-3:-1]
+    by_place = folders[0] if folders[1:] == ("LC_MESSAGES",) else language_in_name(path) or ""
+    return as_code(by_place) if language_of(by_place) else ""
+
+
+def _source_language(named: str, target: str, options: ReadOptions, remarks: Remarks) -> str:
+    """Few files name the language of their msgids. Then it is the other one of those that were asked for."""
+    if not options.langs:
+        return named
+    has = list(filter(None, (named, target)))
+    if not options.columns and not all(best_match(each, options.langs) for each in has):
+        raise LacksLanguages(f"{remarks.name} lacks {' or '.join(options.langs)}; it has {', '.join(has)}")
+    if named or not (asked_for := best_match(target, options.langs)):
+        return named
+    source = options.langs[1] if options.langs[0] == asked_for else options.langs[0]
+    if language_of(source) not in (None, "en") and not closeness("en", target) and not options.columns:
+        remarks.doubts.append(
+            f"{remarks.name} does not name the language of its msgids, which is usually English; they are "
+            f"taken as {source}. Confirm that with `X-Source-Language: {source}` in its header"
+        )
+    return source
 
 
 def _direction(
     source: str, target: str, path: InputFile, options: ReadOptions, remarks: Remarks
 ) -> SideChoice:
-    """Few files name the language of their msgids. Unless another was asked for, it is English."""
+    """Msgids of no known language are English."""
     wanted = options.wanted
-    asked_for = best_match(target, wanted) if wanted else None
-    has = list(filter(None, (source, target)))
-    if options.langs and not options.columns and not all(best_match(each, options.langs) for each in has):
-        raise LacksLanguages(f"{path} lacks {' or '.join(options.langs)}; it has {', '.join(has)}")
-    if options.langs and asked_for and not source:
-        source = options.langs[options.langs[0] == asked_for]
-        if language_of(source) not in (None, "en") and not closeness("en", target) and not options.columns:
-            remarks.doubts.append(
-                f"{path} does not name the language of its msgids, which is usually English; they are taken "
-                f"as {source}. Confirm that with `X-Source-Language: {source}` in its header"
-            )
     choice = SideChoice((0, 1), (source or ("src" if closeness("en", target) else "en"), target or "tgt"))
     if options.columns:
         return choice if check_columns(options.columns, 2, path) == (0, 1) else choice.turned()
     if not wanted:
         return choice
-    if asked_for:
+    if asked_for := best_match(target, wanted):
         return choice if asked_for == wanted[1] else choice.turned()
     if closeness(wanted[1], source or "en") and not target:
         remarks.doubts.append(f"{path} names no language; its msgids are taken as {wanted[1]}, the target")

@@ -54,6 +54,7 @@ class XmlReader(Generic[Item]):
         parser.specified_attributes = True  # a DTD's defaults would be copied into every element
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.CharacterDataHandler = self.text
+        parser.CommentHandler = parser.ProcessingInstructionHandler = self.comment
         parser.EntityDeclHandler = parser.SkippedEntityHandler = self._entity
 
     def start(self, name: str, attributes: dict[str, str]) -> None: ...
@@ -61,6 +62,8 @@ class XmlReader(Generic[Item]):
     def end(self, name: str) -> None: ...
 
     def text(self, text: str) -> None: ...
+
+    def comment(self, *_: str) -> None: ...
 
     @property
     def line(self) -> int:
@@ -182,22 +185,25 @@ class InlineText:
     def __init__(self, reader: XmlReader) -> None:
         self._reader, self._text = reader, io.StringIO()
         self._code_depth = 0  # of the reader, while it is inside a code
-        self._code, self._hints, self._stands_alone = "", [""], False
+        self._code, self._attributes, self._stands_alone = "", dict[str, str](), False
         self._last, self._after_code = "", False
 
     def open_code(self, attributes: dict[str, str], stands_alone: bool) -> None:
         if not self._code_depth:
-            self._code_depth, self._code, self._stands_alone = self._reader.depth, "", stands_alone
-            keys = ("type", "ctype", "subtype", "equiv-text", "equiv", "disp")
-            self._hints = [attributes.get(key, "").removeprefix("xlf:") for key in keys]
+            self._code_depth, self._code = self._reader.depth, ""
+            self._attributes, self._stands_alone = attributes, stands_alone
 
     def close_element(self) -> None:
-        if self._code_depth != self._reader.depth:
-            return
-        self._code_depth, hints = 0, [self._code.strip(" "), *self._hints]
+        if self._code_depth == self._reader.depth:
+            self._code_depth = 0
+            self.add_code(self._code, self._attributes, self._stands_alone)
+
+    def add_code(self, code: str, attributes: dict[str, str], stands_alone: bool) -> None:
+        keys = ("type", "ctype", "subtype", "equiv-text", "equiv", "disp")
+        hints = [code[:200].strip(" "), *(attributes.get(key, "").removeprefix("xlf:") for key in keys)]
         if any(map(_BREAK.search, hints)):
             self.add(" ")
-        elif self._stands_alone and not any(map(_FORMATTING.search, hints)):
+        elif stands_alone and not any(map(_FORMATTING.search, hints)):
             self._after_code = True
 
     def add(self, text: str) -> None:

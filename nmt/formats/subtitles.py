@@ -13,9 +13,11 @@ from nmt.text.lines import InputFile, read_text
 
 _TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})[,.](\d{1,3})"
 TIMING = re.compile(rf"\s*{_TIME}\s*--?>\s*{_TIME}")
-_MARKUP = re.compile(
-    r"</?(?:[biuvc]|font|ruby|rt|lang)\b[^<>]{0,200}>|<[\d:.]{5,14}>|\{\\[^{}]{0,200}\}", re.I
+TAG = re.compile(
+    r"<rt>[^<>]*+(?:</rt>)?|</?[A-Za-z][^<>\r\n]*+>|<\d[\d:.]{4,13}>|\{(?:\\|[A-Za-z]:)[^{}\r\n]*+\}"
+    r"|&(?:lrm|rlm);|[\u200e\u200f\u202a-\u202e\u2066-\u2069]"
 )
+_LINE_BREAK = re.compile(r"(?i)<br\s*/?>")
 _ENTITY = re.compile(r"&#?\w{1,10};")
 MOST_CUES = 4  # of one file in a pair
 TOLERANCE = 1.0  # seconds by which a pair's two starts, or its two ends, may differ
@@ -41,29 +43,39 @@ def read_cues(path: InputFile, encoding: str) -> list[SubtitleCue]:
     """In the file's order, each on one line and without styling."""
     lines, cues = read_text(path, encoding).split("\n"), []
     for start, end, first, last in cue_places(lines, str(path)):
-        text = _MARKUP.sub("", " ".join(line.strip() for line in lines[first:last]))
-        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        text = shown(" ".join(line.strip() for line in lines[first:last]))
         cues.append(SubtitleCue(start, end, first, re.sub(" +", " ", text).strip()))
     return cues
 
 
+def shown(text: str) -> str:
+    """What a viewer reads. A line end that is written as an entity is a space, or it could end the cue."""
+    text = TAG.sub("", _LINE_BREAK.sub(" ", text))
+    return _ENTITY.sub(lambda found: re.sub("[\r\n]", " ", html.unescape(found[0])), text)
+
+
 def cue_places(lines: Sequence[str], name: str) -> Iterator[CuePlace]:
+    is_vtt = lines[0].startswith("WEBVTT")
     timings = {at: match for at, line in enumerate(lines) if ">" in line and (match := TIMING.match(line))}
     if not timings:
         raise UsageError(f"{name} holds no subtitle cue")
-    is_vtt = lines[0].startswith("WEBVTT")
     for at, line in enumerate(lines):
         is_prose = is_vtt and not line.lstrip()[:1].isdigit()  # of a note
         if "-->" in line and at not in timings and not is_prose:
             raise UsageError(f"{name}, line {at + 1}: not a cue's times, as in 00:01:02,500 --> 00:01:04,000")
     for (at, match), following in zip(timings.items(), [*list(timings)[1:], None], strict=True):
-        body = [line.strip() for line in lines[at + 1 : following]]
-        if following and body and (body[-1].isdigit() or len(body) > 1 and not body[-2]):
-            body.pop()  # the next cue's number or name
-        if is_vtt and body:  # a note may follow; YouTube's cues start with a space
-            del body[[*body, ""].index("", bool(lines[at + 1])) :]
-        times = match.groups()
-        yield CuePlace(_seconds(times[:4]), _seconds(times[4:]), at + 1, at + 1 + len(body))
+        count, times = _lines_of_text(lines[at + 1 : following], following is None, is_vtt), match.groups()
+        yield CuePlace(_seconds(times[:4]), _seconds(times[4:]), at + 1, at + 1 + count)
+
+
+def _lines_of_text(lines: Sequence[str], is_last: bool, is_vtt: bool) -> int:
+    """How many of the lines between a cue's times and the next one's are its text."""
+    body = [line.strip() for line in lines]
+    if not is_last and body and (body[-1].isdigit() or len(body) > 1 and not body[-2]):
+        body.pop()  # the next cue's number or name
+    if is_vtt and body:  # a note may follow; YouTube's cues start with a space
+        return [*body, ""].index("", 1 if lines[0] else 0)
+    return len(body)
 
 
 def _seconds(parts: Sequence[str | None]) -> float:
@@ -73,15 +85,7 @@ def _seconds(parts: Sequence[str | None]) -> float:
 
 def pair_cues(sources: list[SubtitleCue], targets: list[SubtitleCue], remarks: Remarks) -> Iterator[Numbered]:
     sources, targets = (sorted(cue for cue in cues if cue.text) for cues in (sources, targets))
-    speed, shift = _timing(sources, targets)
-    if (speed, shift) != (1.0, 0.0):
-        rate = "" if speed == 1 else f" and scaled by {speed:.3f}"
-        remarks.doubts.append(
-            f"{remarks.name}: the target's times were moved by {shift:+.2f} s{rate} to match"
-        )
-        targets = [
-            cue._replace(start=cue.start * speed + shift, end=cue.end * speed + shift) for cue in targets
-        ]
+    targets = _synchronised(targets, sources, remarks)
     paired = loose = 0
     for left, right in _groups(sources, targets):
         line = (left or right)[0].line
@@ -97,6 +101,18 @@ def pair_cues(sources: list[SubtitleCue], targets: list[SubtitleCue], remarks: R
             f"{remarks.name}: the times of {loose:,} of {paired:,} pairs differ by over {TOLERANCE:g} s, so "
             "these may be subtitles of different cuts, and their pairs wrong"
         )
+
+
+def _synchronised(
+    targets: list[SubtitleCue], sources: list[SubtitleCue], remarks: Remarks
+) -> list[SubtitleCue]:
+    speed, shift = _timing(sources, targets)
+    if (speed, shift) != (1.0, 0.0):
+        rate = "" if speed == 1 else f" and scaled by {speed:.3f}"
+        remarks.doubts.append(
+            f"{remarks.name}: the target's times were moved by {shift:+.2f} s{rate} to match"
+        )
+    return [cue._replace(start=cue.start * speed + shift, end=cue.end * speed + shift) for cue in targets]
 
 
 def _groups(

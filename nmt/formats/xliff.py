@@ -1,109 +1,148 @@
-"""XLIFF 1.2 and 2, also as translation tools extend them."""
+"""XLIFF 1.2 and 2, also as translation tools extend them: its units, and the pairs that they give."""
+
+from collections.abc import Iterator
 
 from nmt.formats.columns.records import TextRecord, pick_from_records
-from nmt.formats.reader import ParallelText, ReadOptions
+from nmt.formats.reader import Pair, ParallelText, ReadOptions
 from nmt.formats.safe_xml import InlineText, XmlReader
 from nmt.formats.tmx import MACHINE_TRANSLATED
-from nmt.text.lines import InputFile
+from nmt.formats.xml_elements import XmlElement, tags_in
+from nmt.text.lines import MAX_LINE, InputFile
 
+MAX_UNIT = 10 * MAX_LINE  # characters, with its notes and suggestions
+ELEMENT_SIZE = 100  # what each of its elements counts as, beside its attributes
+# Any other source or target is a suggestion, a space or an older version.
+CONTAINERS, UNITS = {"file", "body", "group", "unit"}, {"trans-unit", "segment"}
 CODES = {"bpt", "ept", "it", "ph", "x", "bx", "ex", "sc", "ec", "cp"}
-# These have sources and targets of their own, which are suggestions, spaces or older versions.
-ASIDES = {"alt-trans", "matches", "ignorable", "bin-unit", "header", "notes", "changetrack", "resourcedata"}
 UNTRANSLATED = {"new", "needs-translation"}
 NEEDS_REVIEW = "nmt:needs-review"  # our own sub-state, since version 2 has none for it
+BY_MACHINE = {"mt-suggestion", "leveraged-mt", "mt", "nmt", NEEDS_REVIEW}
+
+
+class XliffUnit:
+    """1.2's `trans-unit` or 2's `segment`."""
+
+    def __init__(self, element: XmlElement, ancestors: list[XmlElement]) -> None:
+        self.element, self.ancestors = element, ancestors
+        self.source, self.segmented, self.target = map(element.find, ("source", "seg-source", "target"))
+        self.state = element["state"] or (self.target["state"] if self.target else "")
+        is_header = element["restype"] == "x-gettext-domain-header"
+        self.is_translatable = self.inherited("translate") != "no" and not is_header
+        self.is_new = self.state in UNTRANSLATED or self.state == "initial"  # a copy is then only a start
+
+    def inherited(self, *attributes: str) -> str:
+        """Its own value, or that of the nearest element around it that has one."""
+        values = (each[name] for each in (self.element, *reversed(self.ancestors)) for name in attributes)
+        return next(filter(None, values), "")
+
+
+def sentences_in(element: XmlElement | None) -> Iterator[XmlElement]:
+    """Those that version 1.2 marks."""
+    for child in element.elements() if element else ():
+        yield from [child] if child["mtype"] == "seg" else sentences_in(child)
+
+
+class XliffReader(XmlReader[XliffUnit]):
+    """Holds one unit at a time. If it is given the file's text, its elements know their places in that."""
+
+    def __init__(self, path: InputFile, options: ReadOptions, text: str = "") -> None:
+        super().__init__(path, options)
+        self.root = XmlElement("", {})
+        self._tags = tags_in(text)
+        self._open: list[XmlElement] = []
+        self._unit: XmlElement | None = None
+        self._size = 0
+
+    def start(self, name: str, attributes: dict[str, str]) -> None:
+        element = XmlElement(name, attributes, self.line)
+        if tag := next(self._tags, None):
+            element.tag, element.start, element.inner_end, element.end = tag[0], *tag.span(), tag.end()
+        if self._unit:
+            self._keep(element, ELEMENT_SIZE + sum(map(len, [name, *attributes, *attributes.values()])))
+        elif name and not self._open:
+            self.root = element
+        elif name == "file" and element.tag:
+            self.root.children.append(element)
+        elif name in UNITS and all(each.name in CONTAINERS for each in self._open[1:]):
+            self._unit, self._size = element, 0
+        self._open.append(element)
+
+    def end(self, name: str) -> None:
+        element = self._open.pop()
+        if name and not element.tag.endswith("/>") and (tag := next(self._tags, None)):
+            element.inner_end, element.end = tag.span()
+        if element is self._unit:
+            self.finished.append(XliffUnit(element, list(self._open)))
+            self._unit = None
+
+    def text(self, text: str) -> None:
+        if self._unit:
+            self._keep(text, len(text))
+
+    def comment(self, *_: str) -> None:
+        self.start("", {})
+        self.end("")
+
+    def _keep(self, child: XmlElement | str, size: int) -> None:
+        self._open[-1].children.append(child)
+        self._size += size
+        if self._size > MAX_UNIT:
+            self.refuse(f"a unit is longer than the limit of {MAX_UNIT:,} characters")
 
 
 def read_xliff(path: InputFile, options: ReadOptions) -> ParallelText:
-    reader = _XliffReader(path, options)
-    return pick_from_records(reader.items(), path, options, reader.remarks, "XLIFF", by_language=True)
+    reader = XliffReader(path, options)
+    return pick_from_records(_records(reader), path, options, reader.remarks, "XLIFF", by_language=True)
 
 
-class _XliffReader(XmlReader[TextRecord]):
-    """A unit is 1.2's `trans-unit` or 2's `segment`. Where 1.2 marks sentences on both sides, each is one."""
-
-    unit_line = aside_depth = frozen_depth = sentence_depth = 0
-    part = state = ""  # `part` is source, seg-source or target while the reader is inside one
-    by_machine = False
-
-    def __init__(self, path: InputFile, options: ReadOptions) -> None:
-        super().__init__(path, options)
-        self.langs = {"source": "", "target": ""}
-        self.unit_langs = dict(self.langs)
-        self.texts: dict[str, InlineText] = {}
-        self.sentences: dict[str, dict[str, InlineText]] = {}  # by part, then by mark
-        self.open: list[InlineText] = []  # the part's, and a sentence's
-
-    def start(self, name: str, attributes: dict[str, str]) -> None:
-        if self.aside_depth or name in ASIDES:
-            self.aside_depth = self.aside_depth or self.depth
-        elif self.part:
-            self._start_inline(name, attributes)
-        else:
-            self._start_structure(name, attributes)
-
-    def _start_structure(self, name: str, attributes: dict[str, str]) -> None:
-        for side, keys in (
-            ("source", ("source-language", "srclang")),
-            ("target", ("target-language", "trglang")),
-        ):
-            if name in ("xliff", "file"):
-                self.langs[side] = attributes.get(keys[0]) or attributes.get(keys[1]) or self.langs[side]
-        if attributes.get("translate") == "no":
-            self.frozen_depth = self.frozen_depth or self.depth
-        if name in ("trans-unit", "segment"):
-            self.unit_line, self.texts, self.sentences = self.line, {}, {}
-            self.unit_langs, self.state, self.by_machine = dict(self.langs), "", False
-        elif name in ("source", "seg-source", "target"):
-            self.part, self.open = name, [InlineText(self)]
-            self.texts[name], self.sentences[name] = self.open[0], {}
-            self.unit_langs[name] = attributes.get("lang") or self.langs.get(name, "")
-        if name in ("segment", "target"):
-            self.state = attributes.get("state", self.state)
-        origin = attributes.get("state-qualifier") or attributes.get("origin") or attributes.get("substate")
-        self.by_machine |= origin in ("mt-suggestion", "leveraged-mt", "mt", "nmt", NEEDS_REVIEW)
-
-    def _start_inline(self, name: str, attributes: dict[str, str]) -> None:
-        if name == "mrk" and attributes.get("mtype") == "seg" and not self.sentence_depth:
-            self.sentence_depth = self.depth
-            self.open.append(InlineText(self))
-            self.sentences[self.part][attributes.get("mid", "")] = self.open[-1]
-        elif name in CODES:
-            for text in self.open:
-                text.open_code(attributes, stands_alone=name in ("ph", "x", "cp"))
-
-    def end(self, name: str) -> None:
-        if self.aside_depth:
-            self.aside_depth *= self.aside_depth != self.depth
-        elif name == self.part:
-            self.part, self.open, self.sentence_depth = "", [], 0
-        elif self.sentence_depth == self.depth:
-            self.sentence_depth, self.open = 0, self.open[:1]
-        elif self.part:
-            for text in self.open:
-                text.close_element()
-        elif name in ("trans-unit", "segment"):
-            self._finish_unit()
-        self.frozen_depth *= self.frozen_depth != self.depth
-
-    def text(self, text: str) -> None:
-        for each in self.open:
-            each.add(text)
-
-    def _finish_unit(self) -> None:
-        sources, targets = self.sentences.get("seg-source", {}), self.sentences.get("target", {})
-        if sources and sources.keys() == targets.keys():
-            pairs = [(str(text), str(targets[mark])) for mark, text in sources.items()]
-        else:
-            pairs = [(str(self.texts.get("source", "")), str(self.texts.get("target", "")))]
-        names = [self.unit_langs[side] or side for side in ("source", "target")]
-        names = names if names[0] != names[1] else ["source", "target"]
-        for pair in pairs:
-            is_copy = self.state == "initial" and pair[0] == pair[1]
-            if self.frozen_depth:
-                self.remarks.leave_out(self.unit_line, "not to be translated", pair)
-            elif self.options.side != 0 and (not pair[1] or self.state in UNTRANSLATED or is_copy):
-                self.remarks.leave_out(self.unit_line, "untranslated", pair)
+def _records(reader: XliffReader) -> Iterator[TextRecord]:
+    options, remarks = reader.options, reader.remarks
+    for unit in reader.items():
+        line = unit.element.line
+        for pair in _pairs(unit, reader):
+            is_copy = unit.is_new and pair[0] == pair[1]
+            if not unit.is_translatable:
+                remarks.leave_out(line, "not to be translated", pair)
+            elif options.side != 0 and (not pair[1] or unit.state in UNTRANSLATED or is_copy):
+                remarks.leave_out(line, "untranslated", pair)
             else:
-                self.finished.append((self.unit_line, dict(zip(names, pair, strict=True))))
-                if self.by_machine and not self.options.for_model:
-                    self.remarks.count(self.unit_line, MACHINE_TRANSLATED)
+                yield line, dict(zip(_languages(unit), pair, strict=True))
+                if not options.for_model and _is_by_machine(unit.element):
+                    remarks.count(line, MACHINE_TRANSLATED)
+
+
+def _pairs(unit: XliffUnit, reader: XliffReader) -> list[Pair]:
+    """Where both sides mark the same sentences, each is one."""
+
+    def plain(element: XmlElement | None) -> str:
+        return str(_without_codes(element, InlineText(reader))) if element else ""
+
+    sources, targets = (
+        {each["mid"]: each for each in sentences_in(side)} for side in (unit.segmented, unit.target)
+    )
+    if sources and sources.keys() == targets.keys():
+        return [(plain(source), plain(targets[mark])) for mark, source in sources.items()]
+    return [(plain(unit.source), plain(unit.target))]
+
+
+def _without_codes(element: XmlElement, text: InlineText) -> InlineText:
+    for child in element.children:
+        if isinstance(child, str):
+            text.add(child)
+        elif child.name in CODES:
+            text.add_code(child.text, child.attributes, stands_alone=child.name in ("ph", "x", "cp"))
+        else:
+            _without_codes(child, text)
+    return text
+
+
+def _languages(unit: XliffUnit) -> Pair:
+    source = (unit.source and unit.source["lang"]) or unit.inherited("source-language", "srclang") or "source"
+    target = (unit.target and unit.target["lang"]) or unit.inherited("target-language", "trglang") or "target"
+    return (source, target) if source != target else ("source", "target")
+
+
+def _is_by_machine(element: XmlElement) -> bool:
+    if (element["state-qualifier"] or element["origin"] or element["substate"]) in BY_MACHINE:
+        return True
+    return any(_is_by_machine(child) for child in element.elements() if child.name != "alt-trans")

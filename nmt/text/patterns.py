@@ -39,6 +39,15 @@ ALWAYS = regex.compile(
     regex.VERBOSE,
 )
 
+_SIZE = r"(?:\*(?:\d{1,3}\$)?|\d{0,9})"
+# A directive of printf is `%`, which argument, flags, a width and precision, and a conversion.
+PRINTF_ARGUMENT = r"(?:\([^()%]*+\)|\d{1,3}\$|\[\d+\])?"
+PRINTF_SIZES = rf"{_SIZE}(?:\.{_SIZE})?"
+PRINTF_CONVERSION = r"(?:<PRI\w+>|(?:hh?|ll?|[Ljzt])[diuoxXnfFeEgGaAcs]|[A-Za-z@])"
+# Where no flag says that it is one: not the percent sign after a number, and not the start of a word.
+_ANY_PRINTF = rf"""%(?<!\d%|(?<![%\d])\d{{1,9}}\s%)(?!\(){PRINTF_ARGUMENT}[-+\#0']{{0,3}}{PRINTF_SIZES}
+    {PRINTF_CONVERSION}(?!(?<!>)(?:\p{{Ll}}|\p{{Lu}}{{2}}))"""
+
 _NAME = r"[A-Za-z_][\w.:-]{0,100}+"
 _ATTRIBUTES = r"""(?:\s(?:[^<>"']|"[^"]{0,2000}+"|'[^']{0,2000}+'){0,2000}?)?"""
 _ICU_CASE = r"\s*+[=\w]{1,50}+\s*+\{"
@@ -51,6 +60,7 @@ _PROTECTED = rf"""
         (?:\s*+offset:\d+)?{_ICU_CASE})
     | (?P<escape>\\[nrt]|&nbsp;)
     | (?P<entity>&(?:[A-Za-z]\w{{1,30}}+|\#\d{{1,7}}+|\#[xX][0-9A-Fa-f]{{1,6}}+);|%%)
+    | (?P<placeholder>%(?:\d\$)?\#@\w{{1,100}}+@)                                   # Apple's plurals
     | (?P<ordered>\{{(?:[!:][^{{}}]{{0,30}}+)?\}}                                  # {{}}, {{:.2f}}
         | (?<!\d)%[-+\#0']{{0,3}}(?:\d{{1,3}}|\*)?(?:\.(?:\d{{1,3}}|\*))?(?:hh?|ll?|[Lzjt])?
           (?:[sdiufeEgGxXocpr](?![A-Z_]{{1,30}}%)|@))                               # %s, %5.2f
@@ -61,6 +71,7 @@ _PROTECTED = rf"""
         | \$(?:[A-Za-z_][A-Za-z0-9_]*+\$?|\d(?![.,]?\d)|[@*\#?]|\([^()]{{1,100}}+\))
         | (?<![\w:]):[a-z_][A-Za-z0-9_]*+
         | \[X\d{{1,9}}+X\])                                         # Weblate's
+    | (?=%\[)(?P<placeholder>{_ANY_PRINTF}) | (?P<ordered>{_ANY_PRINTF})            # %[1]d; %S, %<PRIu64>
 """
 PROTECTED = regex.compile(_PROTECTED, regex.VERBOSE)
 NUMERIC = regex.compile(r"(?i)^%[^{]*[diufeg]$|^#$|:[^{}]*[df]\}|count|num|total|amount|\Wn\W")
@@ -76,5 +87,5 @@ BLOCK_ELEMENTS = {
 @cache
 def protected_or_address(branches: bool) -> regex.Pattern[str]:
     """With `branches`, for an ICU plural or select: its syntax divides the line, and `#` is the number."""
-    more = rf"| (?P<branch>\}}(?:{_ICU_CASE}|\s*+\}})) | (?P<placeholder>\#)" * branches
+    more = rf"| (?P<branch>\}}(?:{_ICU_CASE}|\s*+\}})) | (?P<placeholder>\#)" if branches else ""
     return regex.compile(f"(?P<address>(?i:{ADDRESS})) | {_PROTECTED} {more}", regex.VERBOSE)

@@ -2,6 +2,7 @@ import pytest
 
 from nmt.errors import UsageError
 from tests.data.helpers import opened, pairs_of, write
+from tests.documents.line_scripts import translated
 
 BODY = r"""
 #: main.c:1
@@ -31,7 +32,7 @@ def test_fuzzy_empty_and_obsolete_entries_are_left_out_and_counted(tmp_path):
     text = opened(write(tmp_path / "a.po", "\ufeff" + po().replace("\n", "\r\n")))
     assert (list(text.pairs), text.langs) == ([PAIR], ("en", "de"))
     assert [warning.partition("a.po, ")[2] for warning in text.warnings] == [
-        "line 11: left out as fuzzy (1 in all)",
+        "line 12: left out as fuzzy (1 in all)",
         "line 15: left out as untranslated (1 in all)",
     ]
 
@@ -74,7 +75,8 @@ def test_the_declared_charset_is_used(tmp_path):
     ("body", "cause"),
     [
         ('\nmsgid "a"\nmsgstr "b"\nstray\n', "line 7: not valid PO"),
-        ('\nmsgid "a"\nmsgstr "\\374"\n', "line 6: .374 is not utf-8 text"),
+        ('\nmsgid "a"\nmsgstr "\\374"\n', "line 6: .*374 is not utf-8 text"),
+        ('\nmsgid "a"\nmsgstr "\\q"\n', "line 6: .*no known escape"),
         ('\nmsgid "a"\nmsgstr ""\n', "no translated message"),
         ("".join(f'\nmsgid "menu.item_{n}"\nmsgstr "Wort"\n' for n in range(5)), "has keys for its msgids"),
     ],
@@ -100,3 +102,22 @@ def test_bytes_that_msgcat_has_escaped_are_text(tmp_path, charset, escaped):
     body = f'\nmsgid "C:\\\\303"\nmsgstr "T{escaped}r"\n'
     path = write(tmp_path / "a.po", po(f"Content-Type: text/plain; charset={charset}", body))
     assert pairs_of(path) == [(r"C:\303", "Tür")]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        'domain "app"\nmsgid "Hund"\nmsgstr ""\n',
+        'msgid "Hu" "nd" msgstr ""\n',
+        'msgid\n"Hund"\nmsgstr""\n',
+        'msgid "H\\165nd"\nmsgstr ""\n',
+    ],
+)
+def test_a_catalogue_that_translates_also_trains(tmp_path, entry):
+    reviewed = translated("a.po", po("Language: en", entry)).replace("#, fuzzy\n", "")
+    assert pairs_of(write(tmp_path / "a.po", reviewed)) == [("Hund", "HUND")]
+
+
+def test_the_translators_credits_are_no_pair(tmp_path):
+    body = BODY + '\nmsgid "translator-credits"\nmsgstr "Anna Muster"\n'
+    assert pairs_of(write(tmp_path / "a.po", po(body=body))) == [PAIR]

@@ -76,3 +76,17 @@ def test_one_file_or_a_broken_time_is_refused(tmp_path):
         pairs_of(path)
     with pytest.raises(UsageError, match="line 6: not a cue's times"):
         pairs_of(path, path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<span class="a">Go on</span>',
+        "{Y:i}Go on",
+        "<ruby>Go<rt>goh</rt></ruby> on",
+        "&lrm;Go on\u202c",
+        "Go<br/>on",
+    ],
+)
+def test_markup_is_not_trained_on(tmp_path, text):
+    assert list(film(tmp_path, [(1, 2, text)], [(1, 2, "1 < 2 > 0")]).pairs) == [("Go on", "1 < 2 > 0")]

@@ -1,7 +1,9 @@
 import pytest
 
 from nmt.errors import UsageError
+from nmt.formats import xliff
 from tests.data.helpers import opened, pairs_of, write
+from tests.documents.line_scripts import asked
 
 VERSION_1 = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
 <file source-language="en" target-language="de"><header><note>No text</note></header><body><group>
@@ -54,3 +56,23 @@ def test_other_languages_and_entities_are_refused(tmp_path):
         pairs_of(write(tmp_path / "a.xlf", VERSION_2), langs=("en", "fr"))
     with pytest.raises(UsageError, match="comes from a DTD"):
         pairs_of(write(tmp_path / "a.xlf", '<!DOCTYPE xliff [<!ENTITY a "b">]>' + VERSION_2))
+
+
+def test_training_takes_the_units_that_a_document_translates(tmp_path):
+    content = """<xliff version="1.2" xmlns:mq="MQXliff"><file source-language="de"><body>
+    <trans-unit restype="x-gettext-domain-header"><source>Kopf</source>{0}</trans-unit>
+    <group translate="no"><trans-unit><source>Marke</source>{0}</trans-unit>
+      <trans-unit translate="yes"><source>Hund</source>{0}</trans-unit></group>
+    <trans-unit><source>Katze</source>{0}
+      <mq:insertedmatch><source>Katzen</source><target>cats</target></mq:insertedmatch></trans-unit>
+    </body></file></xliff>"""
+    pairs = pairs_of(write(tmp_path / "a.xlf", content.format("<target>pet</target>")))
+    assert [source for source, _ in pairs] == asked("a.xlf", content.format("")) == ["Hund", "Katze"]
+
+
+def test_a_unit_has_a_limit_and_the_file_has_none(tmp_path, monkeypatch):
+    monkeypatch.setattr(xliff, "MAX_UNIT", 1000)
+    unit = "<trans-unit><source>Yes</source><target>Ja{}</target></trans-unit>"
+    assert len(pairs_of(write(tmp_path / "a.xlf", f"<xliff>{unit.format('') * 50}</xliff>"))) == 50
+    with pytest.raises(UsageError, match="line 1: a unit is longer than the limit of 1,000"):
+        pairs_of(write(tmp_path / "a.xlf", f"<xliff>{unit.format('<x/>' * 50)}</xliff>"))

@@ -31,8 +31,7 @@ _WRAP = regex.compile(r"[ \t]*+\r?\n([#>]?[ \t]*+)")
 _DEFINITION = regex.compile(r".{1,30} = |\S+ - ")
 _ITEM = regex.compile(r"[-*•+]|\d{1,2}[.)] |[a-z]\) ")
 _COMPUTER_WORD = regex.compile(
-    rf"""%(?:\d\$)?\#@\w++@ | {_PROTECTED} | (?<![\w.,])\d[\d.,]*+[ ]?%%
-    | (?<!\d)%(?:\d\$)?(?:<PRI\w+>|[-+\#'\d.*]*+[A-Za-z](?![a-z]))                # printf's rarer ones
+    rf"""{_PROTECTED} | (?<![\w.,])\d[\d.,]*+[ ]?%%
     | (?<![^\s(\['"`‘“„»«,/|])(?:--?[A-Za-z][-A-Za-z0-9]*+(?:\[?=[-\w]++\]?)?   # --color[=WHEN]
         | ~?\.{{0,2}}(?:/[-\w]++(?:\.\w++)*+){{2,}}+/?)                          # /etc/passwd
     | (?<![\w-])(?:_*+[A-Za-z0-9]++(?:_++[A-Za-z0-9]++)++_*+                     # user_name

@@ -24,17 +24,17 @@ class PluralForm(NamedTuple):
     is_for_one_count: bool  # so its text need not show the number
 
 
-def plural_forms(rule: str) -> list[PluralForm] | None:
-    """For a `Plural-Forms` value; None if it is not one."""
+def plural_forms(rule: str) -> list[PluralForm]:
+    """For a `Plural-Forms` value; none if it is not one."""
     if not (match := _RULE.match(rule)) or not 0 < (count := int(match[1])) <= MOST_FORMS:
-        return None
+        return []
     try:
         form_of: Callable[[int], int] = gettext.c2py(match[2])
         counts = [[n for n in _COUNTS if form_of(n) == form] for form in range(count)]
     except (ValueError, ArithmeticError, SyntaxError, RecursionError):
-        return None
+        return []
     if sum(map(len, counts)) < len(_COUNTS):
-        return None
+        return []
     return [
         PluralForm(1, True, len(own) == 1)
         if 1 in own and 2 not in own

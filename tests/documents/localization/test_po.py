@@ -7,7 +7,7 @@ import polib
 import pytest
 from babel.messages.plurals import PLURALS
 
-from nmt.documents.plurals import plural_forms, rule_of
+from nmt.documents.localization.plurals import plural_forms, rule_of
 from nmt.errors import UsageError
 from tests.documents.line_scripts import asked, shouted, the_whole_way, translated
 
@@ -183,7 +183,7 @@ def test_directives_come_through_and_model_output_stays_text(flag, text, stray, 
 
 
 def test_unnumbered_directives_keep_their_order():
-    result = translated("a.po", entry("c", "%s hat %<PRIu64>"), {"%s hat <x1/>": "<x1/> of %s"})
+    result = translated("a.po", entry("c", "%s hat %<PRIu64>"), {"%s hat %<PRIu64>": "%<PRIu64> of %s"})
     assert first(result).msgstr == "%s of %<PRIu64>"
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from nmt.text.patterns import NUMERIC
+from nmt.text.patterns import NUMERIC, PRINTF_ARGUMENT, PRINTF_CONVERSION, PRINTF_SIZES
 
 
 class FormatString(NamedTuple):
@@ -40,9 +40,8 @@ def _format(directive: str, ordered: str = "(?!)", doubled: str = "") -> FormatS
     return FormatString(re.compile("|".join([*pairs, directive])), re.compile(ordered), doubled)
 
 
-_SIZE = r"(?:\*(?:\d{1,3}\$)?|\d{0,9})"
-_FIELDS = rf"(?:\([^()%]*+\)|\d{{1,3}}\$|\[\d+\])?[-+ #0'I,]*+{_SIZE}(?:\.{_SIZE})?"
-_PRINTF = rf"%{_FIELDS}(?:<PRI\w+>|(?:hh?|ll?|[Ljzt])[diuoxXnfFeEgGaAcs]|[A-Za-z@])"
+_FIELDS = f"{PRINTF_ARGUMENT}[-+ #0'I,]*+{PRINTF_SIZES}"
+_PRINTF = f"%{_FIELDS}{PRINTF_CONVERSION}"
 _UNNUMBERED = r"%(?![(\[{]|\d+[$%]|<(?!PRI)\w+>)"
 _BRACES = r"\{(?:[^{}]|\{[^{}]*+\})*+\}"
 _FORMATS = {

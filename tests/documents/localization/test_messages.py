@@ -2,7 +2,8 @@ import pytest
 
 from nmt.documents.coded import CodeTable
 from nmt.documents.job import DocumentJob
-from nmt.documents.messages import Message, translate_messages
+from nmt.documents.localization.messages import Message, translate_messages
+from tests.documents.line_scripts import the_whole_way
 
 
 def translated(text, script):
@@ -33,7 +34,7 @@ def test_a_message_is_translated_in_whole_sentences_and_keeps_its_layout(marked)
 
 @pytest.mark.parametrize(
     "word",
-    ["--farbe=WANN", "-v", "/etc/passwd", "user_name", "setup.py", "main()", "[j/n]", "100%%", "%m", "%#@n@"],
+    ["--farbe=WANN", "-v", "/etc/passwd", "user_name", "setup.py", "main()", "[j/n]", "100%%"],
 )
 def test_what_a_user_must_type_is_not_translated(word):
     assert translated(f"Nimm {word} hier", {"Nimm <x1/> hier": "<x1/> is it"}.get) == f"{word} is it"
@@ -64,3 +65,8 @@ def test_no_line_ends_inside_a_placeholder():
         "Ein Mann mit einem roten Hut sitzt auf einer Bank\nund liest eine Zeitung und noch eine Zeitung."
     )
     assert "{{ the name }}" in translated(source, lambda _: "Aaaaa {{ the name }} bbbbb")
+
+
+@pytest.mark.parametrize("directive", ["%m", "%#@n@"])
+def test_a_rare_directive_is_left_to_the_translator_and_comes_through(directive):
+    assert translated(f"Ein Hund sieht {directive}.", the_whole_way) == f"A dog sees {directive}."

@@ -11,8 +11,8 @@ from copy import copy
 
 from lxml import etree
 
-from nmt.documents.docx_paragraphs import Paragraph, paragraphs
-from nmt.documents.docx_runs import Element, Styles, name_of
+from nmt.documents.docx.paragraphs import Paragraph, paragraphs
+from nmt.documents.docx.runs import Element, Styles, name_of
 from nmt.documents.inline import Code, Role, Wording
 from nmt.documents.job import DocumentJob
 from nmt.documents.passages import Change, translate_passages

@@ -199,3 +199,13 @@ def test_training_on_the_result_warns_that_a_machine_made_it(tmp_path, source):
 def test_a_file_that_cannot_be_filled_rightly_is_refused(source, message):
     with pytest.raises(UsageError, match=message):
         translated("a.xlf", source)
+
+
+def test_comments_and_instructions_stay_in_their_places():
+    source = "Ein <!-- <b> -->Hund<?tool a?> <![CDATA[<g>]]>"
+    start = "<!DOCTYPE xliff [<!-- <a> --><!ELEMENT a (b)>]><?tool b?><!-- <a> -->"
+    before, after = (
+        version_1(unit(source, rest)).replace("<!-- <a> -->", start)
+        for rest in ("", target("EIN <!-- <b> -->HUND<?tool a?> &lt;g&gt;"))
+    )
+    assert translated("a.xlf", before) == after

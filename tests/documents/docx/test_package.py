@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from nmt.documents import docx
+from nmt.documents.docx import package
 from nmt.documents.formats import translate_document
 from nmt.documents.job import DocumentJob
 from nmt.errors import UsageError
 from tests.documents.translators import answering, between_tags, lines_of, shouting
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "samples"
 MAIN = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
 START = '<document xmlns="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><body><p>'
 END = "</p></body></document>"
@@ -204,6 +204,6 @@ def test_a_bad_file_is_refused_with_the_cause(content, cause):
 def test_a_file_past_a_limit_is_refused(limit, value, monkeypatch):
     content = packed(run("a"), [("zeros", bytes(1_000_000))])
     assert lines_of("a.docx", content) == ["a"]
-    monkeypatch.setattr(docx, limit, value)
+    monkeypatch.setattr(package, limit, value)
     with pytest.raises(UsageError, match="more than the limit of"):
         lines_of("a.docx", content)

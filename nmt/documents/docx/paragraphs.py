@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
-from nmt.documents.docx_runs import (
+from nmt.documents.docx.runs import (
     Element,
     Leaf,
     Styles,

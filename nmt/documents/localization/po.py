@@ -3,30 +3,23 @@
 import codecs
 import logging
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from nmt.documents import plurals
 from nmt.documents.coded import CodeTable
-from nmt.documents.directives import FormatString, count_in, formats_of
 from nmt.documents.inline import Role
 from nmt.documents.job import DocumentJob, text_of
-from nmt.documents.languages import other_language
-from nmt.documents.messages import Message, translate_messages
-from nmt.documents.po_entries import PoEntry, read_entries, written_field
+from nmt.documents.localization import plurals
+from nmt.documents.localization.directives import FormatString, count_in, formats_of
+from nmt.documents.localization.languages import other_language
+from nmt.documents.localization.messages import Message, translate_messages
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
-from nmt.formats.columns.content import Content, content_of
-from nmt.formats.reader import LOOK_AHEAD
+from nmt.formats.po import CHARSET, Catalogue, PoEntry, declared_charset, written_field
 from nmt.text.language_codes import gettext_code
 from nmt.text.languages import any_language_of
 from nmt.text.patterns import PROTECTED
 
 log = logging.getLogger(__name__)
-
-# GNOME and KDE ask here for the translator's own name.
-CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emails"}
-_CHARSET = re.compile(r"(?i)Content-Type:[^\n]{0,100}?charset=([\w.:-]+)")
 
 
 class _Blank(NamedTuple):
@@ -40,18 +33,15 @@ class _Blank(NamedTuple):
 
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
-    declared = _declared(content)
+    declared = declared_charset(content)
     source = text_of(content, job._replace(encoding=job.encoding or declared))
     source = source.removeprefix("\ufeff")  # msgfmt refuses one
     encoding = declared if codecs.lookup(job.encoding or declared).name == declared else "utf-8"
-    entries = list(read_entries(source, job.name, encoding))
-    if not entries:
-        raise UsageError(f"{job.name} holds no message")
-    header = next((entry for entry in entries if entry.is_header), PoEntry())
-    entries = [entry for entry in entries if not entry.is_header and entry["msgid"] not in CREDITS]
-    _check(header["msgstr"], entries, job)
-    rule, newline = _plural_rule(header["msgstr"], entries, job), "\r\n" if "\r\n" in source else "\n"
-    edits = _filled(entries, plurals.plural_forms(rule) or [], newline, job)
+    catalogue = Catalogue(source, job.name, encoding)
+    if fault := other_language(catalogue["X-Source-Language"], catalogue["Language"], job):
+        raise UsageError(f"{job.name} {fault}")
+    rule, newline = _plural_rule(catalogue, job), "\r\n" if "\r\n" in source else "\n"
+    edits = _filled(catalogue.messages, plurals.plural_forms(rule), newline, job)
     if not edits:
         log.warning(f"{job.name}: no message was filled, and existing translations are left alone")
         return content
@@ -59,89 +49,70 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     if new.encode(encoding, "replace").decode(encoding) != new:
         log.warning(f"{job.name}: {encoding} cannot hold the translations, so the result is in UTF-8")
         encoding = "utf-8"
-    edits = _completed(header, rule, encoding, newline, job) + edits
+    edits = _completed(catalogue, rule, encoding, newline, job) + edits
     return spliced(source, sorted(edits, key=lambda edit: edit.start)).encode(encoding)
 
 
-def _declared(content: bytes) -> str:
-    """A template says CHARSET."""
-    found = _CHARSET.search(content.decode("latin-1"))
-    try:
-        return codecs.lookup(found[1]).name if found and "a".encode(found[1]) == b"a" else "utf-8"
-    except (LookupError, ValueError):
-        return "utf-8"
-
-
-def _value(header: str, name: str) -> str:
-    found = re.search(f"(?im)^{name}:(.*)", header)
-    return found[1].strip() if found else ""
-
-
-def _check(header: str, entries: list[PoEntry], job: DocumentJob) -> None:
-    if fault := other_language(_value(header, "X-Source-Language"), _value(header, "Language"), job):
-        raise UsageError(f"{job.name} {fault}")
-    messages = [entry["msgid"] for entry in entries[:LOOK_AHEAD]]
-    if len(messages) > 2 and content_of(messages) is Content.KEYS:
-        raise UsageError(f"{job.name} has keys for its msgids, such as {messages[0]!r:.50}, and no text")
-
-
-def _plural_rule(header: str, entries: list[PoEntry], job: DocumentJob) -> str:
+def _plural_rule(catalogue: Catalogue, job: DocumentJob) -> str:
     """Empty if the file needs none."""
-    stated, counted = (
-        _value(header, "Plural-Forms"),
-        [each for each in entries if "msgid_plural" in each.fields],
-    )
-    full = [each for each in counted if all(form.text for form in each.translations)]
-    if forms := plurals.plural_forms(stated):
-        if odd := [each.line for each in full if len(each.translations) != len(forms)]:
+    stated, counted = catalogue["Plural-Forms"], [each for each in catalogue.messages if each.has_plural]
+    if count := len(plurals.plural_forms(stated)):
+        if odd := [each.line for each in counted if each.is_translated and len(each.translations) != count]:
             log.warning(
-                f"{job.name}, line {odd[0]}: a translation lacks the header's {len(forms)} plural forms, "
+                f"{job.name}, line {odd[0]}: a translation lacks the header's {count} plural forms, "
                 f"or has more; it is left alone, and msgfmt -c will refuse it ({len(odd):,} in all)"
             )
         return stated
-    if not counted and not stated:
-        return ""
     if counted and stated and "INTEGER" not in stated:
         raise UsageError(f"{job.name}: the header's Plural-Forms is not valid: {stated[:80]!r}")
-    language = _value(header, "Language")
+    return _new_rule(catalogue["Language"], counted, job) if counted or stated else ""
+
+
+def _new_rule(language: str, counted: list[PoEntry], job: DocumentJob) -> str:
+    """The language's own or gettext's default, whichever has as many forms as the translations so far."""
     language = language if any_language_of(language) else job.target_language or "the target language"
+    own = plurals.rule_of(language)
     in_use = {len(each.translations) for each in counted if any(form.text for form in each.translations)}
-    for rule in (plurals.rule_of(language), plurals.DEFAULT_RULE):
-        if rule and in_use <= {len(plurals.plural_forms(rule) or ())}:
-            if counted and rule != plurals.rule_of(language):
-                log.warning(
-                    f"{job.name} has no Plural-Forms, and gets gettext's default. Check it for {language}"
-                )
-            return rule
-    raise UsageError(f"{job.name} has translated plurals, but no Plural-Forms in its header; add it")
+    if own and in_use <= {len(plurals.plural_forms(own))}:
+        return own
+    if not in_use <= {len(plurals.plural_forms(plurals.DEFAULT_RULE))}:
+        raise UsageError(f"{job.name} has translated plurals, but no Plural-Forms in its header; add it")
+    if counted:
+        log.warning(f"{job.name} has no Plural-Forms, and gets gettext's default. Check it for {language}")
+    return plurals.DEFAULT_RULE
 
 
-def _blanks(entry: PoEntry, forms: list[plurals.PluralForm]) -> Iterator[_Blank]:
+def _blanks(entry: PoEntry, forms: list[plurals.PluralForm]) -> list[_Blank]:
     singular, plural, formats = entry["msgid"], entry["msgid_plural"], formats_of(entry.flags)
-    if "msgid_plural" not in entry.fields:
-        yield from [_Blank("msgstr", singular)] * (not entry["msgstr"] and bool(singular))
-        return
-    if all(each.text for each in entry.translations):  # marking it as fuzzy would put it out of use
-        return
+    if entry.is_translated:  # even with too few forms: marking it as fuzzy would put it out of use
+        return []
+    if not entry.has_plural:
+        return [_Blank("msgstr", singular)] if singular else []
     # Russian's singular is also for 21, so it cannot be "One file".
     is_complete = all(each.fitted(singular, plural) for each in formats) and (
         bool(count_in(singular, formats)) or not count_in(plural, formats)
     )
+    blanks = []
     for at, form in enumerate(forms):
-        if entry[keyword := f"msgstr[{at}]"]:
-            continue
-        source = singular if form.is_singular and (form.is_for_one_count or is_complete) else plural
-        if (found := count_in(source, formats)) and not re.search(rf"\b{form.example}\b", source):
-            counted = f"{source[: found.start()]}{form.example}{source[found.end() :]}"
-            yield _Blank(keyword, source, counted, form.example, found[0])
-        else:
-            yield _Blank(keyword, source)
+        if not entry[keyword := f"msgstr[{at}]"]:
+            source = singular if form.is_singular and (form.is_for_one_count or is_complete) else plural
+            blanks.append(_with_example(keyword, source, form.example, formats))
+    return blanks
+
+
+def _with_example(keyword: str, source: str, example: int, formats: list[FormatString]) -> _Blank:
+    found = count_in(source, formats)
+    if not found or re.search(rf"\b{example}\b", source):
+        return _Blank(keyword, source)
+    return _Blank(
+        keyword, source, f"{source[: found.start()]}{example}{source[found.end() :]}", example, found[0]
+    )
 
 
 def _filled(
     entries: list[PoEntry], forms: list[plurals.PluralForm], newline: str, job: DocumentJob
 ) -> list[Splice]:
-    wanted = [(entry, blanks) for entry in entries if (blanks := list(_blanks(entry, forms)))]
+    wanted = [(entry, blanks) for entry in entries if (blanks := _blanks(entry, forms))]
     messages = [
         _message(text, formats_of(entry.flags), job)
         for entry, blanks in wanted
@@ -170,7 +141,7 @@ def _message(text: str, formats: list[FormatString], job: DocumentJob) -> Messag
     codes, parts, read = CodeTable(job.name), [], 0
     for found in formats[0].directives(text) if formats else ():
         known = PROTECTED.match(text, found.start())
-        unit = "%%" * text.startswith("%%", found.end())
+        unit = "%%" if text.startswith("%%", found.end()) else ""
         if unit or not known or known.end() != found.end():
             parts += [codes.text(text[read : found.start()]), codes.add(Role.WORD, found[0] + unit)]
             read = found.end() + len(unit)
@@ -180,8 +151,8 @@ def _message(text: str, formats: list[FormatString], job: DocumentJob) -> Messag
 
 def _fitted(blank: _Blank, plain: str, counted: str, entry: PoEntry) -> str:
     """Empty if a program could not use it."""
-    choices = [plurals.inflected(plain, counted, blank.example, blank.placeholder)] * bool(blank.counted)
-    for text in (*choices, plain):
+    agreeing = plurals.inflected(plain, counted, blank.example, blank.placeholder) if blank.counted else plain
+    for text in (agreeing, plain):
         for each in formats_of(entry.flags) if text != blank.source else ():
             text = text and (each.fitted(text, blank.source) or "")
         if text:
@@ -204,17 +175,19 @@ def _edits(entry: PoEntry, texts: dict[str, str], newline: str) -> list[Splice]:
     return [Splice(entry.start or 0, entry.start or 0, f"#, fuzzy{newline}"), *edits]
 
 
-def _completed(header: PoEntry, rule: str, encoding: str, newline: str, job: DocumentJob) -> list[Splice]:
+def _completed(
+    catalogue: Catalogue, rule: str, encoding: str, newline: str, job: DocumentJob
+) -> list[Splice]:
     """The fields that a template leaves open and that a program needs. Names and dates are a person's."""
-    text, values = header["msgstr"], {}
-    if not _value(text, "Language") and any_language_of(job.target_language or ""):
+    header, text, values = catalogue.header, catalogue.header["msgstr"], {}
+    if not catalogue["Language"] and any_language_of(job.target_language or ""):
         values["Language"] = gettext_code(job.target_language or "")
-    charset = _CHARSET.search(text)
-    if not charset or charset[1] == "CHARSET" or _declared(text.encode()) != encoding:
+    charset = CHARSET.search(text)
+    if not charset or charset[1] == "CHARSET" or declared_charset(text.encode()) != encoding:
         values["Content-Type"] = "text/plain; charset=UTF-8"
-    if _value(text, "Content-Transfer-Encoding") == "ENCODING":
+    if catalogue["Content-Transfer-Encoding"] == "ENCODING":
         values["Content-Transfer-Encoding"] = "8bit"
-    if rule != _value(text, "Plural-Forms"):
+    if rule != catalogue["Plural-Forms"]:
         values["Plural-Forms"] = rule
     for name, value in values.items():
         text, found = re.subn(f"(?im)^{name}:.*", f"{name}: {value}", text)

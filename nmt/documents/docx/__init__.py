@@ -1,0 +1,1 @@
+"""Word documents: the zip package, its paragraphs, and their runs."""

@@ -1,0 +1,1 @@
+"""The bilingual files that hold a program's messages: PO and XLIFF."""

@@ -1,0 +1,160 @@
+"""XLIFF 1.2 and 2: fills the empty targets, and marks them as needing review."""
+
+import codecs
+import io
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, NamedTuple
+
+from nmt.documents.coded import CodeTable
+from nmt.documents.job import DocumentJob, text_of
+from nmt.documents.localization.languages import other_language
+from nmt.documents.localization.messages import Message, translate_messages
+from nmt.documents.localization.xliff_inline import SourceContent
+from nmt.documents.splicing import Splice, spliced
+from nmt.errors import UsageError
+from nmt.formats.reader import ReadOptions, Remarks
+from nmt.formats.safe_xml import own_encoding, xml_text
+from nmt.formats.xliff import NEEDS_REVIEW, XliffReader, XliffUnit, sentences_in
+from nmt.formats.xml_elements import XmlElement
+from nmt.text.language_codes import standard_code
+from nmt.text.languages import any_language_of
+
+log = logging.getLogger(__name__)
+
+SETTLED = {"final", "signed-off", "reviewed"}  # a target in such a state is empty on purpose
+MARKS_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
+MARKS_2 = {"state": "translated", "subState": NEEDS_REVIEW}
+_BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}  # so the mark stays
+
+
+@dataclass(frozen=True)
+class _Received:
+    """Bytes, for a reader that wants a file."""
+
+    name: str
+    content: bytes
+
+    def open(self, _mode: str, /) -> IO[bytes]:
+        return io.BufferedReader(io.BytesIO(self.content))
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class _Vacancy(NamedTuple):
+    """A source or one of its sentences, and the element for its translation if there is one."""
+
+    unit: XliffUnit
+    source: XmlElement
+    target: XmlElement | None
+
+
+def translate(content: bytes, job: DocumentJob) -> bytes:
+    text, encoding = _decoded(content, job)
+    reader = XliffReader(_Received(job.name, text.encode()), ReadOptions(encoding_given=True), text)
+    units = list(reader.items())
+    holders = _holders(reader.root, job)
+    vacancies, edits = [], set()
+    for unit in units:
+        holder = next((each for each in unit.ancestors if each in holders), None)
+        if holder and (found := list(_vacancies(text, unit))):
+            vacancies += found
+            edits.update(holders[holder])
+    if not vacancies:
+        log.warning(f"{job.name}: no target was filled, and existing translations are left alone")
+        return content
+    newline = "\r\n" if "\r\n" in text else "\n"
+    messages = [_message(text, vacancy, newline, job) for vacancy in vacancies]
+    for vacancy, message, answer in zip(vacancies, messages, translate_messages(messages, job), strict=True):
+        written = _inner(text, vacancy.source) if answer == message.text else message.codes.written(answer)
+        edits.update(_filled(text, vacancy, written))
+    return spliced(text, sorted(edits)).encode(encoding, "xmlcharrefreplace")
+
+
+def _decoded(content: bytes, job: DocumentJob) -> tuple[str, str]:
+    """The text and its encoding."""
+    asked, remarks = ReadOptions(job.encoding or "utf-8", encoding_given=bool(job.encoding)), Remarks()
+    encoding = own_encoding(content, job.name, asked, remarks)
+    for doubt in remarks.doubts:
+        log.warning("%s", doubt)
+    encoding = _BYTE_ORDERS.get(content[:2], encoding)
+    return text_of(content, job._replace(encoding=encoding)), encoding
+
+
+def _holders(root: XmlElement, job: DocumentJob) -> dict[XmlElement, list[Splice]]:
+    """The elements that name the model's languages or none, each with the edit that names its target's."""
+    if root.name != "xliff":
+        raise UsageError(f"{job.name} is not XLIFF: its root element is {root.written_name[:30]}")
+    language = job.target_language or ""
+    language = standard_code(language) if any_language_of(language) else ""
+    if root["version"].startswith("2") or root["srclang"]:  # it must name one, if only as undetermined
+        holders, source, target, language = [root], "srcLang", "trgLang", language or "und"
+    else:
+        holders, source, target = root.elements(), "source-language", "target-language"
+    faults = {each: other_language(each[source.lower()], each[target.lower()], job) for each in holders}
+    if fault := next(filter(None, faults.values()), None):
+        if all(faults.values()):
+            raise UsageError(f"{job.name} {fault}")
+        log.warning(f"{job.name}: a part is left alone, which {fault}")
+    return {
+        each: [_setting(each, {target: language})] if language and not each[target.lower()] else []
+        for each in holders
+        if not faults[each]
+    }
+
+
+def _vacancies(text: str, unit: XliffUnit) -> Iterator[_Vacancy]:
+    is_settled = unit.state in SETTLED or unit.element["approved"] == "yes"
+    if not unit.source or not unit.is_translatable or is_settled:
+        return
+    if unit.segmented and (sentences := list(sentences_in(unit.target))):
+        sources = {each["mid"]: each for each in sentences_in(unit.segmented)}
+        for sentence in sentences:
+            if (own := sources.get(sentence["mid"])) and _is_vacant(text, own, sentence, unit.is_new):
+                yield _Vacancy(unit, own, sentence)
+    elif _is_vacant(text, unit.source, unit.target, unit.is_new):
+        yield _Vacancy(unit, unit.segmented or unit.source, unit.target)
+
+
+def _inner(text: str, element: XmlElement) -> str:
+    return text[element.inner_start : element.inner_end]
+
+
+def _is_blank(element: XmlElement) -> bool:
+    return all(not (each.strip() if isinstance(each, str) else each.name) for each in element.children)
+
+
+def _is_vacant(text: str, source: XmlElement, target: XmlElement | None, is_new: bool) -> bool:
+    if _is_blank(source):
+        return False
+    return not target or _is_blank(target) or (is_new and _inner(text, target) == _inner(text, source))
+
+
+def _message(text: str, vacancy: _Vacancy, newline: str, job: DocumentJob) -> Message:
+    unit, codes = vacancy.unit, CodeTable(job.name, lambda text: xml_text(text).replace("\n", newline))
+    keeps_spaces = "preserve" in (unit.inherited("space"), unit.source and unit.source["space"])
+    return Message(SourceContent(text, codes).read(vacancy.source), codes, not keeps_spaces)
+
+
+def _filled(text: str, vacancy: _Vacancy, content: str) -> list[Splice]:
+    unit, source, target = vacancy
+    if unit.element.name == "segment":
+        marks, edits = {}, [_setting(unit.element, MARKS_2)]
+    elif unit.target and unit.target is not target:  # a sentence of it
+        marks, edits = {}, [_setting(unit.target, MARKS_1)]
+    else:
+        marks, edits = MARKS_1, []
+    if target:
+        return [*edits, Splice(target.start, target.end, target.holding(content, marks))]
+    indent = re.findall(r"(?:\r?\n[ \t]*)?\Z", text[max(source.start - 200, 0) : source.start])[0]
+    new = XmlElement("target", {}, tag=f"<{source.written_name.removesuffix(source.name)}target>")
+    marks = marks | ({"xml:space": source["space"]} if source["space"] else {})
+    return [*edits, Splice(source.end, source.end, indent + new.holding(content, marks))]
+
+
+def _setting(element: XmlElement, values: dict[str, str]) -> Splice:
+    """For an element that has an end tag."""
+    return Splice(element.start, element.inner_start, element.opening(values))
