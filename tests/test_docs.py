@@ -68,7 +68,7 @@ def examples(tmp_path_factory):
     write("english.txt", [english for english, _ in other])
     write("news.ha new.de manual.de", [german for _, german in other])
     write("old.en new.en output.en", [english for english, _ in held])
-    write("pairs.tsv", [f"{german}\t{english}" for english, german in train])
+    write("pairs.tsv", ["de\ten", *(f"{german}\t{english}" for english, german in train)])
     write("test.tsv", [f"{german}\t{english}" for english, german in held])
     write("sheet.csv older.csv", ["id,en,de", *(f'{n},"{en}","{de}"' for n, (en, de) in enumerate(train))])
     (folder / "sheet.csv").write_text((folder / "sheet.csv").read_text("utf-8"), "cp1252")

@@ -78,7 +78,7 @@ def read_original(path: Path) -> Original:
     checkpoint = _finished_checkpoint(folder)
     model, config = StoredModel(path), checkpoint.header.config
     try:
-        found = survey(config.data, config.seed, folder.data)
+        found = survey(config.data, config.seed, folder.data, is_stored=True)
     except UsageError as error:
         raise UsageError(f"boosting needs the text that {path} was trained on: {error}") from None
     if not has_same_text(checkpoint, found):

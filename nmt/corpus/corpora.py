@@ -55,7 +55,7 @@ class CorpusFiles:
             text = read_two_files(self.files[0], self.files[1], options)
         else:
             text = read_parallel(self.files[0], options)
-        if text.header and text.header[1][:5] == REJECTED_HEADER:
+        if text.header and text.header.cells[:5] == REJECTED_HEADER:
             text.remarks.doubts.append(f"{self.name} holds the pairs that `nmt clean` rejected, not the kept")
         text.rows = _tidied(text.rows)
         return text
@@ -91,17 +91,20 @@ class Corpora:
     test: Readable | None
 
 
-def locate(data: DataConfig) -> Corpora:
-    """Finds or downloads every file. A folder or an archive becomes the corpora in it."""
+def locate(data: DataConfig, is_stored: bool = False) -> Corpora:
+    """Finds or downloads every file. A folder or an archive becomes the corpora in it.
+
+    `is_stored` is for the data of a run that has begun: see `ReadOptions`.
+    """
     if not data.train and not data.synthetic:
         raise UsageError("no training data: give --train SOURCE TARGET, or a recipe such as `demo`")
     if data.train and data.synthetic:
         raise UsageError("data.synthetic takes the place of data.train; set only one of them")
     train: list[CorpusFiles] = []
     for corpus in data.train:
-        train += _locate(corpus, data, "train", train)
-    valid = _locate(data.valid, data, "valid", train)[0] if data.valid else None
-    test = _locate(data.test, data, "test", train)[0] if data.test else None
+        train += _locate(corpus, data, "train", train, is_stored)
+    valid = _locate(data.valid, data, "valid", train, is_stored)[0] if data.valid else None
+    test = _locate(data.test, data, "test", train, is_stored)[0] if data.test else None
     if train:
         return Corpora(tuple(train), valid, test)
     held = synthetic.HELD_OUT
@@ -113,7 +116,7 @@ def locate(data: DataConfig) -> Corpora:
 
 
 def _locate(
-    corpus: Corpus, data: DataConfig, purpose: Purpose, earlier: Sequence[CorpusFiles]
+    corpus: Corpus, data: DataConfig, purpose: Purpose, earlier: Sequence[CorpusFiles], is_stored: bool
 ) -> list[CorpusFiles]:
     if corpus.tag is not None and corpus.tag.split() != [corpus.tag]:
         raise UsageError(f"the tag {corpus.tag!r} must be one word, such as <bt>")
@@ -124,6 +127,7 @@ def _locate(
         corpus.columns or data.columns,
         encoding_given=corpus.encoding is not None,
         purpose=purpose,
+        is_stored=is_stored,
     )
     if earlier and not options.langs and len(paths) == 1 and holds_files(paths[0]):
         options = replace(options, usual_langs=earlier[0].open().langs)

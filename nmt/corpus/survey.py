@@ -111,9 +111,9 @@ class Survey:
             raise UsageError(f"{corpus.name} changed while it was being read")
 
 
-def survey(data: DataConfig, seed: int, folder: Path | None = None) -> Survey:
+def survey(data: DataConfig, seed: int, folder: Path | None = None, is_stored: bool = False) -> Survey:
     """Writes nothing but downloads. What `prepare` left in `folder` is reused if the files are unchanged."""
-    corpora = locate(data)
+    corpora = locate(data, is_stored)
     everything = [corpus for corpus in (*corpora.train, corpora.valid, corpora.test) if corpus]
     checksum = cache(_checksum)  # an archive holds many corpora
     checksums = [checksum(path) for corpus in everything for path in corpus.paths]

@@ -8,9 +8,8 @@ from typing import Any
 
 from nmt.errors import UsageError
 from nmt.formats.columns.records import TextRecord, pick_from_records
-from nmt.formats.columns.rows import TableRow, pick_from_rows, trim
-from nmt.formats.columns.selection import Doubts
-from nmt.formats.reader import ParallelText, ReadOptions, Remarks
+from nmt.formats.columns.rows import pick_from_rows, trim
+from nmt.formats.reader import ParallelText, ReadOptions, Remarks, TableRow
 from nmt.text.lines import MAX_LINE, InputFile, decode_text, open_bytes, read_lines, read_text
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)  # a sentence may be just a number
@@ -24,10 +23,9 @@ def read_json(path: InputFile, options: ReadOptions) -> ParallelText:
     items, kind = json_items(path, options.encoding)
     first = list(islice(items, 1))
     if first and isinstance(first[0][1], list):
-        return pick_from_rows(_rows(chain(first, items), path), path, options, kind, is_text=False)
+        return pick_from_rows(_rows(chain(first, items), path), path, options, kind)
     records = (_record(line, item, path) for line, item in chain(first, items))
-    doubts = Doubts.STOP_IF_RELEASE_1_DID if kind == "JSON Lines" else Doubts.STOP
-    return pick_from_records(records, path, options, Remarks(str(path), options.left_out), kind, doubts)
+    return pick_from_records(records, path, options, Remarks(str(path), options.left_out), kind)
 
 
 def json_items(path: InputFile, encoding: str) -> tuple[Iterator[JsonItem], str]:

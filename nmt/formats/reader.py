@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
+from typing import NamedTuple
 
 from nmt.errors import UsageError
 from nmt.formats.set_names import Purpose
@@ -14,6 +15,12 @@ LeftOut = Callable[[int, str, Sequence[str]], None]  # takes a row's line, the r
 
 LOOK_AHEAD = 1000  # the rows or records from which a file's layout is decided
 UNKNOWN_LANGS = ("src", "tgt")
+
+
+class TableRow(NamedTuple):
+    line: int
+    cells: list[str]  # without the blank ones at the end
+    is_split: bool  # it had a separator, if only before a blank cell
 
 
 class LacksLanguages(UsageError):
@@ -35,6 +42,7 @@ class ReadOptions:
     purpose: Purpose | None = None  # of a workbook's sheets, only those that are named for it are read
     side: int | None = None  # only this one is wanted, so the file need not have another
     side_names: tuple[str, ...] = ()  # what else its column may be called
+    is_stored: bool = False  # a run has been trained on this text, and its fingerprint checks the reading
 
     @property
     def wanted(self) -> Pair | None:
@@ -61,6 +69,7 @@ class Remarks:
     left_out: LeftOut | None = None
     doubts: list[str] = field(default_factory=list)
     counted: dict[str, list[int]] = field(default_factory=dict)  # the first line, and how many
+    ragged: RaggedRows = field(default_factory=RaggedRows)
 
     def count(self, line: int, what: str, number: int = 1) -> None:
         self.counted.setdefault(what, [line, 0])[1] += number
@@ -85,14 +94,17 @@ class ParallelText:
     langs: Pair | None  # as far as the files tell
     layout: str  # how they are being read, for the log
     remarks: Remarks = field(default_factory=Remarks)
-    ragged: RaggedRows = field(default_factory=RaggedRows)
-    header: tuple[int, list[str]] | None = None  # a table's, with its line
+    header: TableRow | None = None
     is_one_side: bool = False  # only one was wanted and picked, and it stands on both sides of each pair
     is_directed: bool = True  # false where only the order of the columns tells the source
 
     @property
     def pairs(self) -> Iterator[Pair]:
         return map(itemgetter(1), self.rows)
+
+    @property
+    def ragged(self) -> RaggedRows:
+        return self.remarks.ragged
 
     @property
     def warnings(self) -> list[str]:

@@ -15,9 +15,9 @@ from typing import IO, Any
 from nmt.errors import UsageError
 from nmt.formats import workbook_process
 from nmt.formats.archives import ZIP_ERRORS, ExpansionBudget, on_disk
-from nmt.formats.columns.rows import TableRow, pick_from_rows, trim
+from nmt.formats.columns.rows import pick_from_rows, trim
 from nmt.formats.extras import import_extra
-from nmt.formats.reader import Numbered, ParallelText, ReadOptions, Remarks, find_both
+from nmt.formats.reader import Numbered, ParallelText, ReadOptions, Remarks, TableRow, find_both
 from nmt.formats.set_names import purpose_in_name, why_left
 from nmt.system.stopping import cleaning_up
 from nmt.text.lines import MAX_LINE, InputFile
@@ -53,7 +53,7 @@ def read_spreadsheet(path: InputFile, options: ReadOptions) -> ParallelText:
         usual = options.usual_langs or next((text.langs for _, text in texts if text.langs), None)
         try:
             kind, asked = f"sheet {sheet.title!r}", replace(options, usual_langs=usual)
-            texts.append((sheet, pick_from_rows(iter(sheet.rows), sheet, asked, kind, is_text=False)))
+            texts.append((sheet, pick_from_rows(iter(sheet.rows), sheet, asked, kind)))
         except UsageError as error:
             refusals.append(error)
     if not texts:

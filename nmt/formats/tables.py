@@ -8,7 +8,8 @@ from itertools import chain, islice
 
 from nmt.errors import UsageError
 from nmt.formats.columns.content import has_letters
-from nmt.formats.columns.rows import TableRow, pick_from_rows, picked, trim, usual_width
+from nmt.formats.columns.header import usual_width
+from nmt.formats.columns.rows import pick_from_rows, picked, regular_rows, trim
 from nmt.formats.columns.selection import SideChoice, check_columns
 from nmt.formats.reader import (
     LOOK_AHEAD,
@@ -18,6 +19,7 @@ from nmt.formats.reader import (
     ParallelText,
     ReadOptions,
     Remarks,
+    TableRow,
     find_both,
     is_reversed,
 )
@@ -58,7 +60,8 @@ def read_table(path: InputFile, options: ReadOptions) -> ParallelText:
         return _read_own(first[0], chain(first, lines), path, options)
     is_csv = unpacked_name(path).suffix.lower() == ".csv"
     rows, separator = split_rows(chain(first, lines), path, is_csv, options.terms)
-    return pick_from_rows(rows, path, options, f"{SEPARATORS[separator]}-separated", True, not is_csv)
+    name, is_strict = SEPARATORS[separator], is_csv or not (options.columns or options.terms)
+    return pick_from_rows(rows, path, options, f"{name}-separated", name, is_strict)
 
 
 def _read_own(header: str, lines: Iterable[str], path: InputFile, options: ReadOptions) -> ParallelText:
@@ -71,10 +74,9 @@ def _read_own(header: str, lines: Iterable[str], path: InputFile, options: ReadO
             raise LacksLanguages(f"{path} lacks {' or '.join(options.langs)}; it has {source}, {target}")
         choice = choice.turned() if is_reversed(options.wanted, choice.langs) else choice
     layout = f"tab-separated, column {choice.columns[0] + 1} to column {choice.columns[1] + 1}"
-    text = ParallelText(iter(()), choice.langs, layout, Remarks(str(path), options.left_out))
+    remarks = Remarks(str(path), options.left_out)
     rows = quoted_rows(("" if line == header else line for line in lines), "\t", path, exact=True)
-    text.rows = picked(rows, choice, 2, text, options)
-    return text
+    return picked(regular_rows(rows, 2, 2, None, remarks), choice, options, layout, remarks)
 
 
 def split_rows(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from nmt.formats.columns.selection import Doubts, SideChooser
+from nmt.formats.columns.selection import choose_sides
 from nmt.formats.reader import Numbered, Pair, ParallelText, ReadOptions, find_both
 from nmt.formats.safe_xml import InlineText, XmlReader
 from nmt.text.lines import InputFile
@@ -26,8 +26,7 @@ def read_tbx(path: InputFile, options: ReadOptions) -> ParallelText:
     languages = dict.fromkeys(language for entry in entries for language in entry.terms)
     names = sorted(languages, key=lambda language: language != reader.main_language)
     cells = [[" ".join(entry.terms.get(name, ())) for entry in entries[:10]] for name in names]
-    doubts = Doubts.STOP_IF_RELEASE_1_DID
-    choice = SideChooser(path, options, reader.remarks, doubts, names or [""], cells, all_text=True).choose()
+    choice = choose_sides(path, options, reader.remarks, names or [""], cells or [[]], all_text=True)
     chosen = names[choice.columns[0]], names[choice.columns[1]]
     sides = options.langs if options.langs and find_both(options.langs, chosen) == chosen else chosen
     return ParallelText(

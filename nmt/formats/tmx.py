@@ -1,7 +1,6 @@
 """Translation memories in TMX."""
 
 from nmt.formats.columns.records import TextRecord, pick_from_records
-from nmt.formats.columns.selection import Doubts
 from nmt.formats.reader import ParallelText, ReadOptions
 from nmt.formats.safe_xml import InlineText, XmlReader
 from nmt.text.languages import closeness
@@ -12,8 +11,8 @@ MACHINE_TRANSLATED = "marked as a machine translation, whose faults a model woul
 
 
 def read_tmx(path: InputFile, options: ReadOptions) -> ParallelText:
-    reader, doubts = _TmxReader(path, options), Doubts.STOP_IF_RELEASE_1_DID
-    return pick_from_records(reader.items(), path, options, reader.remarks, "TMX", doubts, by_language=True)
+    reader = _TmxReader(path, options)
+    return pick_from_records(reader.items(), path, options, reader.remarks, "TMX", by_language=True)
 
 
 class _TmxReader(XmlReader[TextRecord]):

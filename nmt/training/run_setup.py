@@ -121,7 +121,7 @@ class SetupBuilder:
         header, settings = checkpoint.header, resumed_settings(checkpoint, self.overrides)
         config = settings.config()
         check_settings(checkpoint, config)
-        found = self._survey(settings)
+        found = self._survey(settings, is_stored=True)
         check_data(checkpoint, found)
         self._warn_of_unused(config, found)
         return Setup(
@@ -135,14 +135,15 @@ class SetupBuilder:
             old_text=resumed_old_text(checkpoint, config, found, folder),
         )
 
-    def _survey(self, settings: Settings) -> Survey:
+    def _survey(self, settings: Settings, is_stored: bool = False) -> Survey:
         config = settings.only("seed", *(key for key in settings.values if key.startswith("data."))).config()
         if not config.data.train and not config.data.synthetic:
             raise UsageError(
                 "nothing to train on: give --train SOURCE TARGET, or a recipe with data, such as `demo`"
             )
         if self._surveyed is None or self._surveyed[:2] != (config.data, config.seed):
-            self._surveyed = config.data, config.seed, survey(config.data, config.seed, self._cache)
+            found = survey(config.data, config.seed, self._cache, is_stored)
+            self._surveyed = config.data, config.seed, found
         return self._surveyed[2]
 
     def _warn_of_unused(self, config: Config, found: Survey) -> None:

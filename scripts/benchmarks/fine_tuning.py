@@ -24,7 +24,7 @@ TICO = {"train": 1000, "valid": 200, "test": 1000}
 
 def split(corpus: Path, source: str, sizes: Mapping[str, int], folder: Path) -> dict[str, list[Path]]:
     """Random parts, of which no two share a source or a target."""
-    read = corpora_at([corpus], ReadOptions(langs=("en", source)))[0].open()  # Tatoeba has English first
+    read = corpora_at([corpus], ReadOptions(columns=(1, 2)))[0].open()  # Tatoeba has English first
     pairs = [(text, english) for english, text in read.pairs]
     random.Random(1).shuffle(pairs)
     pairs = [(text, target) for target, text in {t: s for s, t in dict(pairs).items() if s and t}.items()]

@@ -69,7 +69,7 @@ def _from_files(run: RunFolder, seed: int) -> Text:
     if not checkpoint:
         raise UsageError(f"{run.path} has neither a whole {run.data.name}/ nor a checkpoint")
     config = checkpoint.header.config
-    found = survey(config.data.model_copy(update={"test": None}), config.seed)
+    found = survey(config.data.model_copy(update={"test": None}), config.seed, is_stored=True)
     if found.fingerprint != checkpoint.header.fingerprints["data"]:
         raise UsageError("its files have changed since it was trained")
     sizes = [corpus.usable for corpus in found.findings.train]

@@ -1,9 +1,11 @@
-"""No silent guess: the sides are told from the file, or the choice is refused or shown."""
+"""No silent guess: the sides are told from the file, or the choice is refused."""
 
 import json
 
 import pytest
 
+from nmt.config.schema import DataConfig
+from nmt.corpus.corpora import locate
 from nmt.errors import UsageError
 from tests.data.helpers import opened, pairs_of, write
 
@@ -122,20 +124,27 @@ def test_no_pair_of_a_word_list_is_taken_for_a_header(table, first):
     [
         ("", "{en},{de}", ("de", "en"), "does not say which column is de and which en"),
         ("", "{en},{de},Nr. {n} est là.", None, "has text in 3 columns"),
+        ("en,de,de", "{en},{de},Nr. {n} ist da.", None, "several columns called de"),
         ("English,German,Kikuyu", "{en},{de},Nr. {n} est là.", None, "has English, German, Kikuyu"),
         ("Source (English),Target,French", "{en},{de},Nr. {n} est là.", None, "Target, French"),
         ("Kikuyu,Luo", "{en},{de}", ("en", "de"), "lacks en or de"),
         ("en-US,de,en-GB", "{en},{de},{en}", ("en", "de"), "has en-US and en-GB, which both match en"),
     ],
 )
-def test_a_file_that_release_1_took_draws_a_warning_that_shows_the_choice(table, header, row, langs, doubt):
-    pairs, (warning,) = read(table(header, row), langs=langs)
-    assert pairs == PAIRS and doubt in warning
-    assert f"as in {PAIRS[0][0]!r} -> {PAIRS[0][1]!r}" in warning and "--columns 1 2" in warning
+def test_a_doubt_stops_and_names_the_flag_that_settles_it(table, header, row, langs, doubt):
+    with pytest.raises(UsageError, match=f"{doubt}.*--columns"):
+        read(table(header, row), langs=langs)
     assert read(table(header, row), langs=langs, columns=(1, 2)) == (PAIRS, [])
 
 
-def test_in_a_newer_format_such_a_doubt_stops_and_names_the_flag(tmp_path):
+@pytest.mark.parametrize("row", ["{en},{de}", "{en},{de},Nr. {n} est là."])
+def test_a_stored_run_keeps_the_columns_in_their_order(table, row):
+    data = DataConfig(train=[{"files": [table("", row)]}], langs=("en", "de"))
+    text = locate(data, is_stored=True).train[0].open()
+    assert list(text.pairs) == PAIRS and "reading is kept" in text.warnings[0]
+
+
+def test_the_same_doubts_stop_in_json(tmp_path):
     rows = [[*pair, f"Nr. {n} est là."] for n, pair in enumerate(PAIRS)]
     with pytest.raises(UsageError, match="text in 3 columns.*--columns"):
         pairs_of(write(tmp_path / "a.json", json.dumps(rows)))
@@ -145,6 +154,7 @@ def test_in_a_newer_format_such_a_doubt_stops_and_names_the_flag(tmp_path):
 
 def test_a_side_that_holds_no_text_is_named(table):
     assert "column 1 holds keys, not text" in read(table("", "seg-{n},{en}"))[1][0]
+    assert "column 2 holds numbers" in read(table("id,date,German text", "{n},{n},{de}"))[1][0]
 
 
 def test_two_scripts_tell_the_direction(table):
@@ -166,9 +176,17 @@ def test_a_header_is_found_among_counters_origins_and_groups(table, header, row)
     assert read(table(header, row)) == (PAIRS, [])
 
 
-def test_labels_that_are_taken_for_a_side_beside_other_text_draw_a_warning(table):
-    _, (warning,) = read(table("source,question,target", "news,{en},{de}"))
-    assert "column 1 holds labels, not text" in warning
+def test_labels_are_not_taken_for_a_side_beside_other_text(table):
+    with pytest.raises(UsageError, match="has labels in column 1.*--columns"):
+        read(table("source,question,target", "news,{en},{de}"))
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["Ausgangstext,Zieltext", "Texte source,Texte cible", "原文,译文", "sentence1,sentence2", "col_a,col_b"],
+)
+def test_a_header_without_a_language_is_no_pair(table, header):
+    assert read(table(header)) == (PAIRS, [])
 
 
 def test_a_pair_about_a_language_is_no_header(table):
@@ -176,7 +194,7 @@ def test_a_pair_about_a_language_is_no_header(table):
     assert read(table(",".join(first))) == ([first, *PAIRS], [])
 
 
-def test_in_a_newer_format_an_untold_direction_stops_and_names_the_flag(tmp_path):
+def test_an_untold_direction_stops_and_names_both_orders(tmp_path):
     path = write(tmp_path / "a.json", json.dumps(PAIRS))
     with pytest.raises(UsageError, match="which en; give --columns 1 2 or --columns 2 1"):
         read(path, langs=("de", "en"))
@@ -210,12 +228,11 @@ def test_scripts_turn_a_source_and_a_target_round(table):
     [
         ("id,de", "{n},{de}"),
         ("no,remark,en,ours", "{n},{de},{en},{de}"),
-        ("id,date,German text", "{n},{n},{de}"),
     ],
 )
-def test_a_file_that_release_1_took_by_its_numbers_is_not_refused(table, header, row):
-    pairs, warnings = read(table(header, row))
-    assert len(pairs) == len(PAIRS) and "is taken as the source" in warnings[0]
+def test_numbers_are_not_taken_for_a_missing_side(table, header, row):
+    with pytest.raises(UsageError, match="--columns"):
+        read(table(header, row))
 
 
 def test_a_header_that_may_be_a_pair_of_words_draws_a_warning(table):
@@ -224,9 +241,8 @@ def test_a_header_that_may_be_a_pair_of_words_draws_a_warning(table):
     assert read(table("bzd,es"), langs=("bzd", "es")) == (PAIRS, [])
 
 
-def test_a_file_with_a_repeated_name_that_release_1_took_is_not_refused(table):
-    pairs, warnings = read(table("fr,Translation into German,fr", "{en},{de},"))
-    assert pairs == PAIRS and "several columns called fr" in warnings[0]
+def test_an_empty_column_of_the_same_name_is_no_rival(table):
+    assert read(table("fr,Translation into German,fr", "{en},{de},")) == (PAIRS, [])
 
 
 @pytest.mark.parametrize(("record", "cause"), [({"n": 1}, "no field"), ({"de": "Ja"}, "only one field, de")])

@@ -66,9 +66,11 @@ def test_tags_that_are_left_out_draw_a_warning_with_the_flag(tmp_path, order, co
     assert f"give --columns {advice}" in read(path, columns)[1]
 
 
-def test_tags_that_are_all_different_are_not_silently_taken_for_the_target(tmp_path):
+def test_tags_that_are_all_different_are_not_taken_for_the_target(tmp_path):
     path = table(tmp_path / "a.tsv", [("walk", "V;PST", "walked"), ("mouse", "N;PL", "mice")])
-    assert "which are taken for a side" in read(path)[1] and read(path, "1 2")[1] == ""
+    pairs, warning = read(path)
+    assert pairs == [("walk", "walked"), ("mouse", "mice")] and "give --columns 1,2 3" in warning
+    assert read(path, "1 2")[1] == ""
 
 
 def test_labels_beside_sentences_draw_none(tmp_path):
