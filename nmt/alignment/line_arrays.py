@@ -67,16 +67,6 @@ def side_lengths(pairs: Sequence[Pair]) -> tuple[np.ndarray, np.ndarray]:
     return lengths_of([pair[0] for pair in pairs]), lengths_of([pair[1] for pair in pairs])
 
 
-def line_sums(values: np.ndarray, lines: Ragged) -> np.ndarray:
-    """One value for each unit of packed `lines` -> one for each line."""
-    sums = (
-        np.add.reduceat(np.append(values, values.dtype.type(0)), lines.starts)
-        if len(lines.starts)
-        else values
-    )
-    return np.where(lines.lengths > 0, sums, 0)
-
-
 def _decoded(lines: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Code points, their kinds, and where the line feed after each line is. A line holds none itself."""
     codes = np.frombuffer("\n".join([*lines, ""]).lower().encode("utf-32-le", "replace"), np.uint32)

@@ -70,8 +70,15 @@ def align(
             yield Bead(_moved(first, row), _moved(second, column))
         if is_last:
             return
-        row += beads[-1].sources.stop if beads else WINDOW // 2 * (row + WINDOW < len(sources))
-        column += beads[-1].targets.stop if beads else WINDOW // 2 * (column + WINDOW < len(targets))
+        if beads:
+            row, column = row + beads[-1].sources.stop, column + beads[-1].targets.stop
+        else:
+            row, column = _skipped(row, len(sources)), _skipped(column, len(targets))
+
+
+def _skipped(start: int, size: int) -> int:
+    """Half a window on, unless this window reaches the text's end."""
+    return start + WINDOW // 2 if start + WINDOW < size else start
 
 
 def _moved(part: range, by: int) -> range:
@@ -90,9 +97,8 @@ def _align_window(
         if height <= len(source.sentences) and width <= len(target.sentences):
             (left, left_costs), (right, right_costs) = source.runs(height), target.runs(width)
             left, right = lengths.levels(left, right)
-            scores[height, width] = (lengths.table[left] - left_costs[:, None]).take(
-                right, axis=1
-            ) - right_costs
+            by_level = lengths.table[left] - left_costs[:, None]
+            scores[height, width] = by_level.take(right, axis=1) - right_costs
     if pairing:
         weighed = {shape: np.zeros(each.shape, bool) for shape, each in scores.items()}
         for _ in range(ROUNDS):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.alignment.ibm_model import diagonal_prior
-from nmt.alignment.word_spans import WordFinder, WordSpans, hash_spellings, ranges
+from nmt.alignment.word_spans import WordFinder, WordSpans, hash_spellings
 from nmt.alignment.word_table import FUNCTION_WORDS, WordTable
-from nmt.arrays.ragged import Ragged
+from nmt.arrays.ragged import Ragged, ranges
 
 LONGEST_SPAN = 3  # source words; the target may have one more
 LIKELY = 0.1  # the probability that lets a word take its best partner

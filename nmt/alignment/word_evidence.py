@@ -13,7 +13,6 @@ import numpy as np
 
 from nmt.alignment.ibm_model import MAX_CELLS, SMOOTHING, UNALIGNED, LinkCounts, count_links, diagonal_prior
 from nmt.alignment.line_arrays import words_of
-from nmt.alignment.word_spans import ranges
 from nmt.arrays.ragged import Ragged
 
 PAD, UNKNOWN, FIRST_WORD = 0, 1, 2
@@ -63,7 +62,7 @@ class WordEvidence:
         """Learns from the first `self.learned` pairs: as many as the word table has room for."""
         source, target = _shortened(words_of(sources), words_of(targets))
         self.learned = int(np.searchsorted((source.lengths * target.lengths).cumsum(), MAX_CELLS))
-        source, target = (_packed(side, slice(self.learned)) for side in (source, target))
+        source, target = (side.select(slice(self.learned)) for side in (source, target))
         self._lexicons = Lexicon(source), Lexicon(target)
         self._store(self._first_links(source, target))
 
@@ -99,10 +98,8 @@ class WordEvidence:
         """Each source word has a row at a random offset. Where rows clash, the weaker link goes."""
         order = np.argsort(links.counts, kind="stable")
         sources, targets, counts = (each[order] for each in links)
-        room, source_words, target_words = (
-            SLOTS_PER_LINK * len(counts) + 1,
-            *(len(x.counts) for x in self._lexicons),
-        )
+        room = SLOTS_PER_LINK * len(counts) + 1
+        source_words, target_words = (len(lexicon.counts) for lexicon in self._lexicons)
         self._offsets = np.random.default_rng(0).integers(room, size=source_words)
         self._entries = np.zeros(room + target_words, np.int32)
         self._entries[self._offsets[sources] + targets] = np.arange(len(counts)) + 1
@@ -172,11 +169,8 @@ def _explained(
     spread = prior.sum(0) + 1e-9
     seen = counts[1] + DOUBT
     partnered = np.clip(linked / seen, 0, 1)
-    ratio = (
-        1
-        - partnered
-        + ((weights * links).sum(0) * total / seen + partnered * DOUBT * weights.sum(0)) / spread
-    )
+    explained = (weights * links).sum(0) * total / seen + partnered * DOUBT * weights.sum(0)
+    ratio = 1 - partnered + explained / spread
     return np.minimum(np.log(LOOSE + (1 - LOOSE) * ratio), STRONGEST)
 
 
@@ -194,7 +188,3 @@ def _shortened(source: Ragged, target: Ragged) -> tuple[Ragged, Ragged]:
         source._replace(lengths=-(-source.lengths * LONGEST // longest)),
         target._replace(lengths=-(-target.lengths * LONGEST // longest)),
     )
-
-
-def _packed(text: Ragged, rows: slice) -> Ragged:
-    return Ragged.packed(text.tokens[ranges(text.starts[rows], text.lengths[rows])], text.lengths[rows])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.alignment.word_table import RUN_OR_WORD, UNSPACED_LETTER
-from nmt.arrays.ragged import Ragged
+from nmt.arrays.ragged import Ragged, ranges
 from nmt.text.subwords import WORD_START, Subwords, Vocabulary
 from nmt.text.words import WORD_CHARACTER
 
@@ -35,15 +35,11 @@ class WordSpans(NamedTuple):
     offsets: np.ndarray
 
 
-def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The indexes from each start on, end to end."""
-    return np.repeat(starts + lengths - lengths.cumsum(), lengths) + np.arange(lengths.sum())
-
-
 def hash_spellings(spellings: Sequence[bytes]) -> np.ndarray:
     lengths = np.fromiter(map(len, spellings), np.int64, len(spellings))
     powers = POWERS.take(ranges(np.zeros_like(lengths), lengths), mode="clip")
-    return _sums(np.frombuffer(b"".join(spellings), np.uint8) * powers, lengths.cumsum() - lengths, lengths)
+    words = Ragged.packed(np.frombuffer(b"".join(spellings), np.uint8), lengths)
+    return words.sums(words.tokens * powers)
 
 
 class WordFinder:
@@ -82,7 +78,7 @@ class WordFinder:
         places = np.flatnonzero(inside)
         heads = np.flatnonzero(opens[places])
         starts, lengths, pieces = places[heads], np.diff(heads, append=len(places)), tokens[places]
-        sizes = self._sizes[pieces]
+        words, sizes = Ragged(pieces, heads, lengths), self._sizes[pieces]
         shifts = sizes.cumsum() - sizes
         shifts -= np.repeat(shifts[heads], lengths)
         terms = self._hashes[pieces] * np.append(np.uint64(1), POWERS).take(shifts, mode="clip")
@@ -92,11 +88,11 @@ class WordFinder:
         return WordSpans(
             starts=starts - after_space,
             ends=starts + lengths,
-            hashes=_sums(terms, heads, lengths),
+            hashes=words.sums(terms),
             spaced=after_space | self._spaced[firsts],
             capital=self._capitals[firsts],
             number=self.digits[firsts],
-            plain=_sums(self._mixed[pieces], heads, lengths) == 0,
+            plain=words.sums(self._mixed[pieces]) == 0,
             hyphenated=self._hyphenated(tokens, kinds, before)[starts],
             sentences=np.repeat(np.arange(len(text.starts)), np.diff(offsets)),
             offsets=offsets,
@@ -121,11 +117,6 @@ class WordFinder:
 def word_finders(vocabulary: Vocabulary) -> tuple[WordFinder, WordFinder]:
     source = WordFinder(vocabulary.source)
     return source, source if vocabulary.shared else WordFinder(vocabulary.target)
-
-
-def _sums(terms: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    totals = np.append(np.uint64(0), terms.cumsum())
-    return totals[starts + lengths] - totals[starts]
 
 
 def _describe_text(text: str) -> tuple[int, bytes]:

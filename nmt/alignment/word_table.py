@@ -93,15 +93,19 @@ class WordTable:
         absent = {word for word in self._likely.intersection(words) if signs[word].isdisjoint(present)}
         missing = absent & self._sure
         if absent or len(words) <= SHORT_LINE:
-            forms = [word if word in signs else self._without_ending(word) for word in words]
-            lost = [form for form in self._usual.intersection(forms) if signs[form].isdisjoint(present)]
-            # A translation that lacks several is a free one.
-            if len(lost) == 1 and self._accounts_for(words + forms, translation):
-                missing |= {words[forms.index(lost[0])]} - present
+            missing |= self._lost_usual_word(words, translation, present)
         if not missing:
             return []
         written = {word.lower(): word for word in reversed(_words(source, signs))}
         return [written.get(word, word) for word in dict.fromkeys(words) if word in missing]
+
+    def _lost_usual_word(self, words: list[str], translation: str, present: set[str]) -> set[str]:
+        """At most one: a translation that lacks several is a free one."""
+        forms = [word if word in self._signs else self._without_ending(word) for word in words]
+        lost = [form for form in self._usual.intersection(forms) if self._signs[form].isdisjoint(present)]
+        if len(lost) == 1 and self._accounts_for(words + forms, translation):
+            return {words[forms.index(lost[0])]} - present
+        return set()
 
     def _without_ending(self, word: str) -> str:
         """An unknown word may be a form of a known one."""

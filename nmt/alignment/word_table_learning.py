@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.alignment.ibm_model import MAX_CELLS, LinkCounts, count_links
-from nmt.alignment.word_spans import WordFinder, ranges, word_finders
+from nmt.alignment.word_spans import WordFinder, word_finders
 from nmt.alignment.word_table import UNSPACED_LETTER, WordTable, possible_words
 from nmt.arrays.ragged import Ragged
 from nmt.arrays.store import Sentences, TokenCorpus
@@ -32,13 +32,12 @@ def learn_word_table(
     rows = _sample_rows(corpora, np.random.default_rng([seed, 4]))
     tags = np.repeat(tag_lengths, [len(each) for each in rows])
     finders, drawn = word_finders(vocabulary), list(zip(corpora, rows, strict=True))
-    source_words, source = _numbered(finders[0], Ragged.read([(c.source, r) for c, r in drawn]), tags)
-    target_words, target = _numbered(finders[1], Ragged.read([(c.target, r) for c, r in drawn]), 0)
+    source = Ragged.joined([Ragged.read(corpus.source, each) for corpus, each in drawn])
+    target = Ragged.joined([Ragged.read(corpus.target, each) for corpus, each in drawn])
+    source_words, source = _numbered(finders[0], source, tags)
+    target_words, target = _numbered(finders[1], target, 0)
     kept = _smallest(source.lengths * target.lengths, MAX_CELLS)
-    source, target = (
-        Ragged.packed(side.tokens[np.repeat(kept, side.lengths)], side.lengths[kept])
-        for side in (source, target)
-    )
+    source, target = source.select(kept), target.select(kept)
 
     links = count_links(source, target) if kept.any() else LinkCounts(*np.zeros((3, 0), np.int64))
     forward = links.counts / np.bincount(source.tokens)[links.sources]
@@ -111,10 +110,8 @@ def _with_parts(text: Ragged, words: list[str]) -> Ragged:
             for id, word in enumerate(words)
         ]
     )
-    sizes = parts.lengths[text.tokens]
-    return Ragged.packed(
-        parts.tokens[ranges(parts.offsets[text.tokens], sizes)], np.add.reduceat(sizes, text.starts)
-    )
+    shown = Ragged.read(parts, text.tokens)
+    return Ragged.packed(shown.tokens, np.add.reduceat(shown.lengths, text.starts))
 
 
 def _coverage(

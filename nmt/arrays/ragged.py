@@ -9,6 +9,11 @@ from nmt.arrays.store import Sentences
 from nmt.text.special import EOS, PAD
 
 
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The indexes from each start on, end to end."""
+    return np.repeat(starts + lengths - lengths.cumsum(), lengths) + np.arange(lengths.sum())
+
+
 class Ragged(NamedTuple):
     """Sentences in memory, without end marks."""
 
@@ -21,17 +26,27 @@ class Ragged(NamedTuple):
         return cls(tokens, lengths.cumsum() - lengths, lengths)
 
     @classmethod
-    def read(cls, parts: Sequence[tuple[Sentences, np.ndarray]]) -> "Ragged":
-        """The given rows of each store, one store after another."""
-        tokens, lengths = [], []
-        for store, rows in parts:
-            starts = store.offsets[rows]
-            sizes = store.offsets[rows + 1] - starts
-            tokens.append(
-                store.tokens[np.repeat(starts + sizes - sizes.cumsum(), sizes) + np.arange(sizes.sum())]
-            )
-            lengths.append(sizes)
+    def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        """Packed sentences, one part after another."""
+        if len(parts) == 1:
+            return parts[0]
+        tokens, _, lengths = zip(*parts, strict=True)
         return cls.packed(np.concatenate(tokens), np.concatenate(lengths))
+
+    @classmethod
+    def read(cls, store: Sentences, rows: np.ndarray) -> "Ragged":
+        starts = store.offsets[rows]
+        return cls(store.tokens, starts, store.offsets[rows + 1] - starts).select(slice(None))
+
+    def select(self, rows: np.ndarray | slice) -> "Ragged":
+        """Packed."""
+        lengths = self.lengths[rows]
+        return Ragged.packed(self.tokens[ranges(self.starts[rows], lengths)], lengths)
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """One value for each packed token -> one for each sentence."""
+        sums = np.add.reduceat(np.append(values, values.dtype.type(0)), self.starts)
+        return np.where(self.lengths > 0, sums, 0)
 
     def replaced(self, where: np.ndarray, other: "Ragged") -> "Ragged":
         starts = np.where(where, other.starts + len(self.tokens), self.starts)

@@ -55,6 +55,15 @@ class TokenCorpus(NamedTuple):
     weight: float
     tag: str | None = None
 
+    @property
+    def tokens(self) -> int:
+        return len(self.source.tokens) + len(self.target.tokens)
+
+    @property
+    def epoch_size(self) -> int:
+        """The pairs that an epoch draws."""
+        return max(round(self.weight * len(self.source)), 1) if len(self.source) else 0
+
 
 def token_type(vocabulary_size: int) -> np.dtype:
     return np.dtype("<u2" if vocabulary_size <= 1 << 16 else "<i4")

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.alignment.line_arrays import MULTIPLIER, SPACE, letters_of, line_sums
-from nmt.alignment.word_spans import ranges
-from nmt.arrays.ragged import Ragged
+from nmt.alignment.line_arrays import MULTIPLIER, SPACE, letters_of
+from nmt.arrays.ragged import Ragged, ranges
 from nmt.formats.reader import Pair
 
 SLOT_BITS = 18
@@ -69,14 +68,14 @@ class CharacterModel:
         for length in range(2, order + 1):
             context = seen(length + 2)
             chance = (seen(length) + BACKOFF * chance) / (context + BACKOFF)
-        return -line_sums(np.log(np.minimum(chance, 1)), text.words)
+        return -text.words.sums(np.log(np.minimum(chance, 1)))
 
 
 def _words(letters: Ragged) -> _Words:
     sizes = np.diff(np.flatnonzero(letters.tokens == SPACE), prepend=-1)
     words = Ragged.packed(letters.tokens * POWERS.take(ranges(0 * sizes, sizes), mode="wrap"), sizes)
     lines = np.searchsorted(letters.starts, words.starts, side="right") - 1
-    hashes = line_sums(words.tokens, words) * MULTIPLIER >> LINE_BITS
+    hashes = words.sums(words.tokens) * MULTIPLIER >> LINE_BITS
     return _Words(lines.astype(np.uint64) << np.uint64(64) - LINE_BITS | hashes, sizes, lines)
 
 
@@ -101,4 +100,4 @@ def _spelling(letters: Ragged, words: _Words, kept: np.ndarray) -> Spelling:
     np.floor_divide(codes[2:], BLOCK, out=grams[0])
     for row, each in zip(grams[1:], hashes, strict=True):
         np.right_shift(each, shift, out=row)
-    return Spelling(grams, Ragged.packed(codes[2:], sizes), lines, line_sums(sizes, lines), letters.lengths)
+    return Spelling(grams, Ragged.packed(codes[2:], sizes), lines, lines.sums(sizes), letters.lengths)

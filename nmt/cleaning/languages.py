@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Indel
 
-from nmt.alignment.line_arrays import line_sums
 from nmt.cleaning.character_model import CharacterModel, Spelling, spelling_of, spellings_of
 from nmt.cleaning.reasons import Reason
 from nmt.formats.reader import Pair
@@ -97,7 +96,7 @@ class SideLanguages:
         self._models = [CharacterModel(*zip(texts, learned[:, language], strict=True)) for language in (0, 1)]
         return np.array(
             [
-                [line_sums(self._models[each].surprisal(text, own[each]), text.lines) for each in (0, 1)]
+                [text.lines.sums(self._models[each].surprisal(text, own[each])) for each in (0, 1)]
                 for text, own in zip(texts, learned, strict=True)
             ]
         )
@@ -107,7 +106,7 @@ class SideLanguages:
         surprisal = self._models[language].surprisal(text)
         excess = surprisal - self._foreign_rates[language] * text.words.lengths
         damped = np.minimum(excess, ODD_WORD + DAMPING * (excess - ODD_WORD))
-        return line_sums(surprisal, text.lines), line_sums(damped, text.lines)
+        return text.lines.sums(surprisal), text.lines.sums(damped)
 
     def _is_language(self, lines: list[str]) -> np.ndarray:
         """As against a name, a number or a code, which is rightly the same on both sides."""

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from nmt.serve.access import Access
     from nmt.serve.batching import BatchQueue
     from nmt.serve.pairs import Direction, ServedPair
+    from nmt.translate.translator import Translator
 
 log = logging.getLogger(__name__)
 
@@ -52,13 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--port", type=int, default=5000, metavar="N", help="Default: 5000. With 0, any free one.")
     add("--api-key-file", type=Path, metavar="FILE", help=f"Holds the key; else ${KEY_VARIABLE} does.")
     add("--allow-host", action="append", default=[], metavar="NAME", help="A name to answer to, if keyless.")
-    add(
-        "--allow-origin",
-        action="append",
-        default=[],
-        metavar="URL",
-        help="A web site that may call it, or *.",
-    )
+    add("--allow-origin", action="append", default=[], metavar="URL", help="A site that may call it, or *.")
     add("--access-log", action="store_true", help="Log each request's route, status and time.")
     add = parser.add_argument_group("translation").add_argument
     for flag, what in (("--glossary", "Terms to enforce"), ("--memory", "A translation memory")):
@@ -134,36 +129,12 @@ def _access(arguments: argparse.Namespace) -> "Access":
 
 
 def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
-    from nmt.serve.pairs import Direction, ServedPair, directions_of
-    from nmt.storage.card import read_card
-    from nmt.text.languages import any_language_of
-    from nmt.translate.translator import Translator
+    from nmt.serve.pairs import Direction, ServedPair
 
-    for words in arguments.pair:
-        if len(words) not in (3, 4) or not all(re.fullmatch(r"[\w@-]{1,35}", code) for code in words[1:3]):
-            raise UsageError(f"--pair {' '.join(words)}: give MODEL SOURCE TARGET, and perhaps TAG")
-    names = dict.fromkeys([*arguments.models, *(words[0] for words in arguments.pair)])
-    if not names:
-        raise UsageError("name at least one model (see `nmt serve --help`)")
-    for name in names:
-        read_card(name)  # refuses before anything slow
-    loaded = {name: Translator.load(name, device=arguments.device, fast=arguments.fast) for name in names}
-    wanted = [(name, each) for name in arguments.models for each in directions_of(loaded[name], name)]
-    for name, (source, target, _) in wanted:
-        if not (any_language_of(source) and any_language_of(target)):
-            log.warning(
-                f"{name} calls its languages {source} and {target}, which tools will not ask for; "
-                f"name them with --pair {name} SOURCE TARGET"
-            )
+    loaded = _translators(arguments)
+    wanted = [(name, each) for name in arguments.models for each in _own_directions(loaded[name], name)]
     wanted += [(name, Direction(*rest)) for name, *rest in arguments.pair]
-    seen: dict[str, str] = {}
-    for name, (source, target, _) in wanted:
-        if (pair := _spelled(source, target)) in seen:
-            raise UsageError(
-                f"both {seen[pair]} and {name} translate {source} to {target}; "
-                "leave one out, or give it other codes with --pair"
-            )
-        seen[pair] = name
+    _refuse_repeats(wanted)
     directions = [direction for _, direction in wanted]
     glossaries = _files_by_pair("--glossary", arguments.glossary, directions)
     memories = _files_by_pair("--memory", arguments.memory, directions)
@@ -176,6 +147,45 @@ def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
     return pairs
 
 
+def _translators(arguments: argparse.Namespace) -> dict[str, "Translator"]:
+    from nmt.storage.card import read_card
+    from nmt.translate.translator import Translator
+
+    for words in arguments.pair:
+        if len(words) not in (3, 4) or not all(re.fullmatch(r"[\w@-]{1,35}", code) for code in words[1:3]):
+            raise UsageError(f"--pair {' '.join(words)}: give MODEL SOURCE TARGET, and perhaps TAG")
+    names = dict.fromkeys([*arguments.models, *(words[0] for words in arguments.pair)])
+    if not names:
+        raise UsageError("name at least one model (see `nmt serve --help`)")
+    for name in names:
+        read_card(name)  # refuses before anything slow
+    return {name: Translator.load(name, device=arguments.device, fast=arguments.fast) for name in names}
+
+
+def _own_directions(translator: "Translator", name: str) -> list["Direction"]:
+    from nmt.serve.pairs import directions_of
+    from nmt.text.languages import any_language_of
+
+    for source, target, _ in (directions := directions_of(translator, name)):
+        if not (any_language_of(source) and any_language_of(target)):
+            log.warning(
+                f"{name} calls its languages {source} and {target}, which tools will not ask for; "
+                f"name them with --pair {name} SOURCE TARGET"
+            )
+    return directions
+
+
+def _refuse_repeats(wanted: list[tuple[str, "Direction"]]) -> None:
+    seen: dict[str, str] = {}
+    for name, (source, target, _) in wanted:
+        if (pair := _spelled(source, target)) in seen:
+            raise UsageError(
+                f"both {seen[pair]} and {name} translate {source} to {target}; "
+                "leave one out, or give it other codes with --pair"
+            )
+        seen[pair] = name
+
+
 def _spelled(source: str, target: str) -> str:
     return f"{source}:{target}".lower().replace("_", "-")
 
@@ -185,8 +195,8 @@ def _files_by_pair(flag: str, values: list[str], directions: list["Direction"]) 
     files: dict[str, list[Path]] = {_spelled(*direction[:2]): [] for direction in directions}
     for value in values:
         named = FOR_PAIR.fullmatch(value)
-        pair = _spelled(named[1], named[2]) if named else next(iter(files)) * (len(files) == 1)
-        if pair not in files:
+        pair = _spelled(named[1], named[2]) if named else next(iter(files))
+        if pair not in files or (not named and len(files) > 1):
             raise UsageError(
                 f"{flag} {value}: name one of the served pairs, {', '.join(files)}, "
                 f"as in {flag} {next(iter(files))}={named[3] if named else value}"

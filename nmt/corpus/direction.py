@@ -83,10 +83,18 @@ def mixed_targets(corpora: Sequence[Readable], findings: Sequence[CorpusAsFound]
 def unused_options(corpora: Corpora, other_files: Sequence[object] = ()) -> Iterator[str]:
     """One option may be meant for some of the corpora, so it is only reported if none can use it."""
     read = [corpus for corpus in (*corpora.train, corpora.valid, corpora.test) if corpus and corpus.files]
-    with_columns = [corpus for corpus in read if corpus.options.columns]
+    yield from _unused_columns(read)
+    if not other_files:
+        yield from _unused_encoding(read)
+
+
+def _unused_columns(corpora: Sequence[Readable]) -> Iterator[str]:
+    with_columns = [corpus for corpus in corpora if corpus.options.columns]
     if with_columns and all(len(corpus.files) == 2 for corpus in with_columns):
         yield f"--columns is ignored: {with_columns[0].name} are two files, a source and its target"
-    encoded = [file for corpus in read if corpus.options.overrides_encoding for file in corpus.files]
-    formats = {format_of(file, may_be_text=True) for file in encoded}
-    if encoded and not other_files and formats <= {"spreadsheet", "parquet"}:
+
+
+def _unused_encoding(corpora: Sequence[Readable]) -> Iterator[str]:
+    encoded = [file for corpus in corpora if corpus.options.overrides_encoding for file in corpus.files]
+    if encoded and {format_of(file, may_be_text=True) for file in encoded} <= {"spreadsheet", "parquet"}:
         yield f"--encoding is ignored: {encoded[0]} is no text file, and has its own"

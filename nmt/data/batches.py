@@ -15,7 +15,7 @@ from nmt.alignment.word_table import WordTable
 from nmt.arrays.ragged import Ragged
 from nmt.arrays.store import Sentences, TokenCorpus
 from nmt.config.schema import Config
-from nmt.data.augmentation.augmenter import Augmenter, joined
+from nmt.data.augmentation.augmenter import Augmenter
 from nmt.data.shapes import Shape, choose_shapes, fill_shapes
 from nmt.data.subword_dropout import merge_table, undo_merges
 from nmt.text.special import EOS, PAD
@@ -75,9 +75,10 @@ class BatchStream:
         self._corpora, self._seed, self._fixed_shapes = corpora, config.seed, fixed_shapes
         self._two_way_epochs, self._merge_dropout = config.training.two_way_epochs, config.vocab.dropout
         self._merges = [merge_table(side) for side in vocabulary] if self._merge_dropout else []
-        tokens = sum(c.weight * (len(c.source.tokens) + len(c.target.tokens)) for c in corpora)
+        tokens = sum(corpus.weight * corpus.tokens for corpus in corpora)
         self._windows = max(math.ceil(tokens / WINDOW_TOKENS), 1)
-        longest = [max(_longest(corpus[side]) for corpus in corpora) + 1 for side in (0, 1)]  # type: ignore[arg-type]
+        sides = [corpus.source for corpus in corpora], [corpus.target for corpus in corpora]
+        longest = [max(map(_longest, side)) + 1 for side in sides]
         self._longest = (max(longest), max(longest)) if self._two_way_epochs else (longest[0], longest[1])
 
         source, target = (side.lengths + 1 for side in self._pairs(self._two_way_epochs, self._windows - 1))
@@ -88,11 +89,8 @@ class BatchStream:
         self.batches_per_epoch = self._windows * sum(map(len, fill_shapes(source, target, self.shapes)))
 
     def batches(self, start: Position) -> Generator[Batch, None, None]:
-        number, count = (
-            start.epoch * self._windows + start.window * self._windows // start.windows,
-            start.batches,
-        )
-        taken, out_of = start.taken, start.window_batches
+        number = start.epoch * self._windows + start.window * self._windows // start.windows
+        taken, out_of, count = start.taken, start.window_batches, start.batches
         with ThreadPoolExecutor(1) as ahead:
             coming = ahead.submit(self._window, *divmod(number, self._windows))
             while True:
@@ -102,9 +100,8 @@ class BatchStream:
                 # After a change of batch size, the same share of the window counts as done.
                 for index in range(taken * len(window) // out_of, len(window)):
                     count += 1
-                    yield Batch(
-                        *window[index], Position(*place, self._windows, index + 1, len(window), count)
-                    )
+                    position = Position(*place, self._windows, index + 1, len(window), count)
+                    yield Batch(*window[index], position)
                 taken = 0
 
     def _window(self, epoch: int, window: int) -> list[tuple[np.ndarray, np.ndarray, int]]:
@@ -125,7 +122,7 @@ class BatchStream:
 
     def _pairs(self, epoch: int, window: int) -> tuple[Ragged, Ragged]:
         parts = [part for index in range(len(self._corpora)) for part in self._parts(index, epoch, window)]
-        sides = [joined(side) for side in zip(*parts, strict=True)]
+        sides = [Ragged.joined(side) for side in zip(*parts, strict=True)]
         rng = np.random.default_rng([self._seed, epoch, window, 1])
         for side, merges in enumerate(self._merges):
             whole = sides[side]
@@ -140,19 +137,16 @@ class BatchStream:
     def _parts(self, index: int, epoch: int, window: int) -> Iterator[tuple[Ragged, Ragged]]:
         """One corpus's pairs for a window, some at a time, since aligning takes much memory for each."""
         corpus, drawn = self._corpora[index], self._draw(index, epoch, window)
-        tokens = (
-            len(drawn) * (len(corpus.source.tokens) + len(corpus.target.tokens)) // max(len(corpus.source), 1)
-        )
+        tokens = len(drawn) * corpus.tokens // max(len(corpus.source), 1)
         rng = np.random.default_rng([self._seed, epoch, window, 5, index])
         for rows in np.array_split(drawn, tokens // PART_TOKENS + 1):
-            pairs = Ragged.read([(corpus.source, rows)]), Ragged.read([(corpus.target, rows)])
+            pairs = Ragged.read(corpus.source, rows), Ragged.read(corpus.target, rows)
             yield self._augmenter.augmented(index, pairs, self._longest, rng) if self._augmenter else pairs
 
     def _draw(self, index: int, epoch: int, window: int) -> np.ndarray:
         """A corpus's rows for one window. A stride coprime to its size visits each row once, in no memory."""
         corpus, rng = self._corpora[index], np.random.default_rng([self._seed, epoch, index, 3])
-        size = len(corpus.source.offsets) - 1
-        draws = max(round(corpus.weight * size), 1) if size else 0
+        size, draws = len(corpus.source), corpus.epoch_size
         turns = np.arange(draws * window // self._windows, draws * (window + 1) // self._windows)
         if not len(turns):
             return turns

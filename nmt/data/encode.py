@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
-from nmt.alignment.word_spans import ranges
+from nmt.arrays.ragged import Ragged
 from nmt.arrays.store import Sentences, writing_sentences
 from nmt.config.schema import MAX_PIECES, DataConfig
 from nmt.corpus.survey import Survey
@@ -58,10 +58,9 @@ def encode_words(lines: Sequence[str], subwords: Subwords) -> Sentences:
     """
     words, numbers = " ".join(lines).split(" "), defaultdict[str, int](count().__next__)
     text = np.fromiter(map(numbers.__getitem__, words), np.int64, len(words))
-    distinct = encode_lines(list(numbers), subwords)
-    sizes, ends = distinct.lengths[text], np.cumsum([0, *(line.count(" ") + 1 for line in lines)])
-    tokens = distinct.tokens[ranges(distinct.offsets[text], sizes)]
-    return Sentences(tokens, np.append(0, sizes.cumsum())[ends])
+    encoded = Ragged.read(encode_lines(list(numbers), subwords), text)
+    ends = np.cumsum([0, *(line.count(" ") + 1 for line in lines)])
+    return Sentences(encoded.tokens, np.append(0, encoded.lengths.cumsum())[ends])
 
 
 def encode_block(
@@ -81,9 +80,9 @@ def encode_block(
     return EncodedBlock(source, target, too_long, unequal)
 
 
-def tag_ids(tag: str, vocabulary: Vocabulary) -> list[int]:
+def tag_ids(tag: str | None, vocabulary: Vocabulary) -> list[int]:
     """One id, or ordinary pieces if the vocabulary is older than the tag."""
-    return vocabulary.source.encode([f"{tag} "])[0]
+    return vocabulary.source.encode([f"{tag} "])[0] if tag else []
 
 
 def encode_corpus(

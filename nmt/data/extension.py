@@ -8,8 +8,8 @@ import heapq
 import struct
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Container, Iterator, Mapping, Sequence
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import regex
@@ -51,21 +51,31 @@ def missing_characters(subwords: Subwords, lines: Sequence[str]) -> Counter[str]
 def extend(old: Subwords, lines: Sequence[str], sampled_share: float = 1.0) -> ExtendedSubwords:
     """`lines` are `sampled_share` of the training text."""
     ids = {old.piece(id): id for id in range(len(old) - len(old.tags))}
-    spellings = {piece: [id] for piece, id in ids.items()}
     characters = [character for character, _ in missing_characters(old, lines).most_common(MOST_CHARACTERS)]
-    for character in characters:
-        in_bytes = [f"<0x{byte:02X}>" for byte in character.encode()]
-        spellings[character] = [ids[piece] for piece in in_bytes] if in_bytes[0] in ids else [UNK]
-    whole = [] if (units := old.units) == "subwords" else whole_pieces(lines, units)
-    for piece in [piece for piece in whole if piece not in ids][:MOST_MERGES]:
-        row = old.encode_text([piece.removeprefix(WORD_START)])[0]
-        spellings[piece] = row if piece[0] == WORD_START else row[1:]  # without the space before it
-    if units == "subwords" and _is_bpe(old):
+    spellings = {piece: [id] for piece, id in ids.items()}
+    spellings |= {character: _in_bytes(character, ids) for character in characters}
+    whole = {} if old.units == "subwords" else _new_whole_pieces(old, lines, ids)
+    spellings |= whole
+    if old.units == "subwords" and _is_bpe(old):
         runs = _runs(_with_pieces(old, characters), lines)
-        for left, right in _merges(runs, max(LEAST_USES * sampled_share, 2)):
+        for left, right in islice(_merges(runs, max(LEAST_USES * sampled_share, 2)), MOST_MERGES):
             spellings.setdefault(left + right, spellings[left] + spellings[right])
     new, tags = list(spellings)[len(ids) :], [[id] for id in range(len(ids), len(old))]
-    return ExtendedSubwords(_with_pieces(old, new, set(whole)), [*spellings.values(), *tags])
+    return ExtendedSubwords(_with_pieces(old, new, whole), [*spellings.values(), *tags])
+
+
+def _in_bytes(character: str, ids: Mapping[str, int]) -> list[int]:
+    pieces = [f"<0x{byte:02X}>" for byte in character.encode()]
+    return [ids[piece] for piece in pieces] if pieces[0] in ids else [UNK]
+
+
+def _new_whole_pieces(old: Subwords, lines: Sequence[str], known: Container[str]) -> dict[str, list[int]]:
+    """The symbols or tags that it lacks, each with its spelling."""
+    spellings = {}
+    for piece in [piece for piece in whole_pieces(lines, old.units) if piece not in known][:MOST_MERGES]:
+        row = old.encode_text([piece.removeprefix(WORD_START)])[0]
+        spellings[piece] = row if piece[0] == WORD_START else row[1:]  # without the space before it
+    return spellings
 
 
 def _is_bpe(subwords: Subwords) -> bool:
@@ -115,18 +125,14 @@ def _merges(runs: Counter[tuple[str, ...]], least_uses: float) -> Iterator[Merge
         for pair in pairwise(word):
             counts[pair] += uses[index]
             places[pair].add(index)
-    commonest, made = (
-        sorted((-count, pair) for pair, count in counts.items()),
-        0,
-    )  # a heap, with stale entries
-    while commonest and made < MOST_MERGES:
+    commonest = sorted((-count, pair) for pair, count in counts.items())  # a heap, with stale entries
+    while commonest:
         negative, merge = heapq.heappop(commonest)
         if -negative < least_uses:
             return
         if -negative != counts[merge] or len("".join(merge)) > LONGEST_PIECE:
             continue
         yield merge
-        made += 1
         changes: Counter[Merge] = Counter()
         for index in places.pop(merge):
             for pair in pairwise(words[index]):

@@ -13,7 +13,7 @@ from nmt.config.schema import VocabConfig
 from nmt.corpus.manifests import Manifest, digest, load_manifest, save_manifest
 from nmt.corpus.survey import SURVEY_FILE, Example, Findings, Survey
 from nmt.data.encode import EncodedCounts, encode_block, encode_corpus, stems, tag_ids
-from nmt.data.replay import Replay, epoch_size, one_epoch
+from nmt.data.replay import Replay, one_epoch
 from nmt.data.summary import SUMMARY_FILE, DataSummary, log_summary, log_vocabulary, summarise
 from nmt.data.text_statistics import count_profile
 from nmt.data.vocabulary import learn_vocabulary, own_vocabulary, vocabulary_of
@@ -79,7 +79,8 @@ def prepare(
         table = _word_table(found, train + old, vocabulary, key, folder)
         profile = _profile([*train, *map(one_epoch, old)], vocabulary, key, folder)
         valid = _tagged(_fit_for_validation(found, vocabulary))
-        summary = summarise(found, arrays.corpora, vocabulary, len(valid), sum(map(epoch_size, old)))
+        replayed = sum(corpus.epoch_size for corpus in old)
+        summary = summarise(found, arrays.corpora, vocabulary, len(valid), replayed)
         _write_if_changed(folder / SUMMARY_FILE, summary.model_dump_json(indent=2).encode())
         if load_manifest(Findings, folder / SURVEY_FILE, found.findings.key) is None:
             save_manifest(found.findings, folder / SURVEY_FILE)
@@ -125,7 +126,7 @@ def _word_table(
     key = digest(arrays_key, found.seed, [corpus.weight for corpus in train], FORMAT)
     path = folder / WORD_TABLE_FILE
     if not load_manifest(Manifest, folder / WORD_TABLE_MANIFEST, key):
-        tag_lengths = [len(tag_ids(each.tag, vocabulary)) if each.tag else 0 for each in train]
+        tag_lengths = [len(tag_ids(each.tag, vocabulary)) for each in train]
         write_file(path, learn_word_table(train, tag_lengths, vocabulary, found.seed).to_bytes())
         save_manifest(Manifest(key=key, checksums=_checksums([path])), folder / WORD_TABLE_MANIFEST)
     return WordTable.from_bytes(path.read_bytes())
@@ -134,7 +135,7 @@ def _word_table(
 def _profile(train: list[TokenCorpus], vocabulary: Vocabulary, arrays_key: str, folder: Path) -> TextProfile:
     counted = load_manifest(CountedProfile, folder / PROFILE_FILE, arrays_key)
     if counted is None:
-        profile = count_profile(train, [corpus.tag for corpus in train], vocabulary)
+        profile = count_profile(train, vocabulary)
         save_manifest(counted := CountedProfile(key=arrays_key, profile=profile), folder / PROFILE_FILE)
     return counted.profile
 

@@ -52,7 +52,7 @@ class Replay(NamedTuple):
         """The old pairs, weighted so that no epoch draws one twice. Keeps the text in `folder`."""
         if not load_manifest(Manifest, folder / REPLAY_FILE, self.text.key):
             save_manifest(self.text, folder / REPLAY_FILE)
-        wanted, corpora = self.ratio * sum(map(epoch_size, new)), []
+        wanted, corpora = self.ratio * sum(corpus.epoch_size for corpus in new), []
         total = sum(corpus.share for corpus in self.text.corpora)
         for corpus in self.text.corpora if wanted else ():
             block = encode_block(corpus.pairs, corpus.tag, vocabulary, data)
@@ -82,16 +82,11 @@ def picked(items: Iterable[Item], rows: np.ndarray) -> list[Item]:
 
 def old_text(corpora: Sequence[OldCorpus], valid: Sequence[Example], new: Survey) -> OldText:
     """Without what the new run trains on, which may be a correction, and no pair that it is scored on."""
-    unseen = {(corpus.tag, source) for corpus in corpora for source, _ in corpus.pairs}
-    unseen |= {(example.tag, example.source) for example in valid}
-    for index, trained in enumerate(new.corpora.train):
-        for block in new.training_blocks(index, "comparing"):
-            unseen.difference_update((trained.tag, source) for source, _ in block)
+    unseen = _unseen_sources(corpora, valid, new)
     scored, kept = {example.source for example in (*new.findings.valid, *new.findings.test)}, []
     for corpus in corpora:
-        if pairs := [
-            pair for pair in corpus.pairs if (corpus.tag, pair[0]) in unseen and pair[0] not in scored
-        ]:
+        pairs = [pair for pair in corpus.pairs if (corpus.tag, pair[0]) in unseen and pair[0] not in scored]
+        if pairs:
             kept.append(OldCorpus(tag=corpus.tag, share=corpus.share, pairs=pairs))
     valid = [example for example in valid if (example.tag, example.source) in unseen]
     valid = valid[:: math.ceil(len(valid) / MOST_VALID) or 1]
@@ -99,13 +94,21 @@ def old_text(corpora: Sequence[OldCorpus], valid: Sequence[Example], new: Survey
     return OldText(key=key, corpora=kept, valid=valid)
 
 
-def epoch_size(corpus: TokenCorpus) -> int:
-    return max(round(corpus.weight * len(corpus.source)), 1)
+def _unseen_sources(
+    corpora: Sequence[OldCorpus], valid: Sequence[Example], new: Survey
+) -> set[tuple[str | None, str]]:
+    """The old ones, each after its tag, that the new run does not train on."""
+    unseen = {(corpus.tag, source) for corpus in corpora for source, _ in corpus.pairs}
+    unseen |= {(example.tag, example.source) for example in valid}
+    for index, trained in enumerate(new.corpora.train):
+        for block in new.training_blocks(index, "comparing"):
+            unseen.difference_update((trained.tag, source) for source, _ in block)
+    return unseen
 
 
 def one_epoch(corpus: TokenCorpus) -> TokenCorpus:
     """As many of a replayed corpus's pairs as an epoch draws."""
-    end = epoch_size(corpus)
+    end = corpus.epoch_size
     source, target = (
         Sentences(side.tokens[: side.offsets[end]], side.offsets[: end + 1])
         for side in (corpus.source, corpus.target)

@@ -9,7 +9,7 @@ from nmt.corpus.survey import CorpusFindings, Survey
 from nmt.data.encode import EncodedCounts
 from nmt.formats.reader import excerpt
 from nmt.text.profile import text_pieces
-from nmt.text.subwords import WORD_START, Vocabulary
+from nmt.text.subwords import WORD_START, Subwords, Vocabulary
 
 logger = logging.getLogger(__name__)
 
@@ -129,23 +129,22 @@ def _log_corpus(corpus: CorpusSummary, read: CorpusFindings) -> None:
 
 def log_vocabulary(vocabulary: Vocabulary, asked: int | None, tags: Sequence[str]) -> None:
     """`asked` is the size that it was to have, if it was learned for this run."""
-    sides = (
-        [("shared", vocabulary.source)]
-        if vocabulary.shared
-        else zip(Vocabulary._fields, vocabulary, strict=True)
-    )
-    for name, subwords in sides:
-        if (units := subwords.units) != "subwords":
-            pieces = [piece for piece in text_pieces(subwords) if piece != WORD_START]
-            whole = [piece.lstrip(WORD_START) for piece in pieces if len(piece) > 1]
-            kinds = [f"{len(pieces) - len(whole):,} characters"] * (units == "characters")
-            if whole:
-                kind = "symbols" if units == "symbols" else "tags"
-                kinds.append(f"{len(whole):,} {kind}, such as {excerpt(' '.join(whole[:5]))}")
-            logger.info(f"Vocabulary, {name}: {' and '.join(kinds)}")
-            continue
-        shrunk = asked is not None and len(subwords) - len(subwords.tags) < asked
-        note = f" (shrunk from {asked:,}: the text is too small for more)" if shrunk else ""
-        logger.info(f"Vocabulary, {name}: {len(subwords):,} pieces{note}")
+    sides = {"shared": vocabulary.source} if vocabulary.shared else vocabulary._asdict()
+    for name, subwords in sides.items():
+        logger.info(f"Vocabulary, {name}: {_described(subwords, asked)}")
     if new := [tag for tag in tags if tag not in vocabulary.source.tags]:
         logger.info(f"Tags that are new to this vocabulary are spelled in its pieces: {' '.join(new)}")
+
+
+def _described(subwords: Subwords, asked: int | None) -> str:
+    if subwords.units == "subwords":
+        shrunk = asked is not None and len(subwords) - len(subwords.tags) < asked
+        note = f" (shrunk from {asked:,}: the text is too small for more)" if shrunk else ""
+        return f"{len(subwords):,} pieces{note}"
+    pieces = [piece for piece in text_pieces(subwords) if piece != WORD_START]
+    whole = [piece.lstrip(WORD_START) for piece in pieces if len(piece) > 1]
+    examples = f"such as {excerpt(' '.join(whole[:5]))}"
+    if subwords.units == "symbols":
+        return f"{len(whole):,} symbols, {examples}"
+    characters = f"{len(pieces) - len(whole):,} characters"
+    return f"{characters} and {len(whole):,} tags, {examples}" if whole else characters

@@ -13,14 +13,9 @@ from nmt.arrays.store import TokenCorpus
 from nmt.data.encode import tag_ids
 from nmt.formats.reader import Pair
 from nmt.text.numbers import NUMBER, digits_of, gaps_in, separators_of, zero_of
-from nmt.text.profile import (
-    RARE,
-    TextProfile,
-    WordProfile,
-    text_pieces,
-)
+from nmt.text.profile import RARE, TextProfile, WordProfile, text_pieces
 from nmt.text.statistics import count_side, habit_sample
-from nmt.text.subwords import WORD_START, Subwords, Units, Vocabulary
+from nmt.text.subwords import WORD_START, Subwords, Vocabulary
 from nmt.text.units import ends_in_stops, tags_in
 
 SAMPLE_LINES, SAMPLE_TOKENS = 30_000, 750_000
@@ -29,47 +24,56 @@ CLEAR_LEAD = 0.25  # over the next word; in near copies of one sentence, all wor
 LARGEST_SPELLED = 20
 
 
-def count_profile(
-    corpora: Sequence[TokenCorpus], tags: Sequence[str | None], vocabulary: Vocabulary
-) -> TextProfile:
-    tokens = sum(len(corpus.source.tokens) for corpus in corpora)
-    share = min(1, SAMPLE_LINES / sum(len(corpus.source) for corpus in corpora), SAMPLE_TOKENS / tokens)
-    sources: list[str] = []
-    places: list[tuple[TokenCorpus, int]] = []
-    for corpus, tag in zip(corpora, tags, strict=True):
-        size, skipped = len(corpus.source), len(tag_ids(tag, vocabulary)) if tag else 0
-        rows = np.linspace(0, size - 1, max(round(share * size), 1)).round().astype(int).tolist()
-        sources += vocabulary.source.decode([corpus.source[row][skipped:].tolist() for row in rows])
-        places += [(corpus, row) for row in rows]
+class ProfileSample:
+    """Evenly spread pairs. Only the sources are all needed, so targets are decoded as they are asked for."""
 
-    def pairs(chosen: Sequence[int]) -> list[Pair]:
-        rows = [corpus.target[row].tolist() for corpus, row in map(places.__getitem__, chosen)]
-        return list(zip(map(sources.__getitem__, chosen), vocabulary.target.decode(rows), strict=True))
+    def __init__(self, corpora: Sequence[TokenCorpus], vocabulary: Vocabulary) -> None:
+        tokens = sum(len(corpus.source.tokens) for corpus in corpora)
+        self.share = min(1, SAMPLE_LINES / sum(len(each.source) for each in corpora), SAMPLE_TOKENS / tokens)
+        self.sources: list[str] = []
+        self._places: list[tuple[TokenCorpus, int]] = []
+        self._decode = vocabulary.target.decode
+        for corpus in corpora:
+            size, skipped = len(corpus.source), len(tag_ids(corpus.tag, vocabulary))
+            rows = np.linspace(0, size - 1, max(round(self.share * size), 1)).round().astype(int).tolist()
+            self.sources += vocabulary.source.decode([corpus.source[row][skipped:].tolist() for row in rows])
+            self._places += [(corpus, row) for row in rows]
 
-    few, has_digit = pairs(habit_sample(range(len(sources)))), re.compile(r"\d").search
+    def pairs(self, pattern: str = "") -> list[Pair]:
+        """Enough to tell a habit by, of those whose source has `pattern`."""
+        search = re.compile(pattern).search
+        chosen = habit_sample([at for at, source in enumerate(self.sources) if search(source)])
+        rows = [corpus.target[row].tolist() for corpus, row in map(self._places.__getitem__, chosen)]
+        return list(zip(map(self.sources.__getitem__, chosen), self._decode(rows), strict=True))
+
+
+def count_profile(corpora: Sequence[TokenCorpus], vocabulary: Vocabulary) -> TextProfile:
+    sample, tags = ProfileSample(corpora, vocabulary), [corpus.tag for corpus in corpora]
+    sources, pairs = sample.sources, sample.pairs()
+    targets = [target for _, target in pairs]
     profile = TextProfile(
         source=count_side(sources),
-        target=count_side([target for _, target in few]),
+        target=count_side(targets),
         counted=True,
-        length_ratio=statistics.median(len(target) / max(len(source), 1) for source, target in few),
+        length_ratio=statistics.median(len(target) / max(len(source), 1) for source, target in pairs),
         tags=list(dict.fromkeys(filter(None, tags))),
         always_tagged=all(tags),
     )
-    units = vocabulary.source.units
-    if units != "subwords" and (profile.source.lines == "words" or not ends_in_stops(sources)):
-        profile.source.lines, profile.of_words = "words", _count_words(sources, vocabulary.source, units)
-    if vocabulary.target.units == "symbols" and not ends_in_stops([target for _, target in few]):
+    if vocabulary.source.units != "subwords" and (
+        profile.source.lines == "words" or not ends_in_stops(sources)
+    ):
+        profile.source.lines, profile.of_words = "words", _count_words(sources, vocabulary.source)
+    if vocabulary.target.units == "symbols" and not ends_in_stops(targets):
         profile.target.lines = "words"
-    if share < 1:  # the sample may lack a rare character
+    if sample.share < 1:  # it may lack a rare character
         pieces = "".join(text_pieces(vocabulary.source)).replace(WORD_START, " ")
         profile.source.characters = "".join(sorted({*profile.source.characters, *pieces}))
-    with_numbers = [at for at, source in enumerate(sources) if has_digit(source)]
-    _count_numbers(pairs(habit_sample(with_numbers)), few, profile)
+    _count_numbers(sample.pairs(r"\d"), targets, profile)
     return profile
 
 
-def _count_words(lines: Sequence[str], source: Subwords, units: Units) -> WordProfile:
-    spaced, tags = units == "symbols", list(map(tags_in, lines))
+def _count_words(lines: Sequence[str], source: Subwords) -> WordProfile:
+    spaced, tags = source.units == "symbols", list(map(tags_in, lines))
     whole = {piece.removeprefix(WORD_START) for piece in text_pieces(source) if len(piece) > 1}
     seen = " ".join(lines).split() if spaced else [tag for each in tags for tag in each]
     return WordProfile(
@@ -80,39 +84,49 @@ def _count_words(lines: Sequence[str], source: Subwords, units: Units) -> WordPr
     )
 
 
-def _count_numbers(pairs: list[Pair], usual: list[Pair], profile: TextProfile) -> None:
+def _count_numbers(pairs: list[Pair], usual_targets: list[str], profile: TextProfile) -> None:
     """How the targets write the sources' numbers."""
-    separators: dict[str, Counter[str]] = defaultdict(Counter)
-    zeros: Counter[str | None] = Counter()
+    numbers: list[str] = []
+    kept: list[Pair] = []  # each number that has digits in the target too, as both sides write it
     spelled: dict[str, list[str]] = defaultdict(list)  # the targets in which a small number has no digits
-    roles = Counter(
-        role for source, _ in pairs for each in NUMBER.findall(source) for role in separators_of(each)
-    )
-    marks = {role[-1]: count for role, count in roles.items() if role.startswith("decimal")}
-    total, profile.decimal_mark = 0, max(marks, key=marks.__getitem__, default=None)
     for source, target in pairs:
-        written = {digits_of(number): number for number in NUMBER.findall(target)}
-        accounted_for = written.keys() <= set(map(digits_of, NUMBER.findall(source)))
-        for number in NUMBER.findall(source):
-            total, digits = total + 1, digits_of(number)
-            if theirs := written.get(digits):
-                zeros[None if theirs[0] == number[0] else zero_of(theirs[0])] += 1
-                for role, gap in zip(
-                    separators_of(number, profile.decimal_mark), gaps_in(theirs, number) or (), strict=False
-                ):
-                    separators[role][gap] += bool(gap) or role.startswith("thousands")
+        own, written = NUMBER.findall(source), {digits_of(each): each for each in NUMBER.findall(target)}
+        accounted_for = written.keys() <= set(map(digits_of, own))
+        numbers += own
+        for number in own:
+            if (digits := digits_of(number)) in written:
+                kept.append((number, written[digits]))
             elif accounted_for and number.isdecimal() and len(digits) <= 2 and int(digits) <= LARGEST_SPELLED:
                 spelled[digits].append(target)
-    profile.keeps_numbers = (
-        "words" not in (profile.source.lines, profile.target.lines) or zeros.total() >= total / 2
-    )
-    profile.zero = zeros.most_common(1)[0][0] if zeros else None
-    profile.separators = {
+    of_words = "words" in (profile.source.lines, profile.target.lines)
+    profile.keeps_numbers = not of_words or len(kept) >= len(numbers) / 2
+    profile.decimal_mark, profile.zero = _decimal_mark(numbers), _zero(kept)
+    profile.separators = _separators(kept, profile.decimal_mark)
+    profile.spelled = _spellings(spelled, usual_targets)
+
+
+def _decimal_mark(numbers: list[str]) -> str | None:
+    marks = [role[-1] for number in numbers for role in separators_of(number) if role.startswith("decimal")]
+    return statistics.mode(marks) if marks else None
+
+
+def _zero(numbers: list[Pair]) -> str | None:
+    zeros = [None if source[0] == target[0] else zero_of(target[0]) for source, target in numbers]
+    return statistics.mode(zeros) if zeros else None
+
+
+def _separators(numbers: list[Pair], decimal_mark: str | None) -> dict[str, list[str]]:
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for source, target in numbers:
+        for role, gap in zip(
+            separators_of(source, decimal_mark), gaps_in(target, source) or (), strict=False
+        ):
+            found[role][gap] += bool(gap) or role.startswith("thousands")
+    return {
         role: [gap for gap, count in gaps.most_common() if count > RARE * gaps.total()]
-        for role, gaps in separators.items()
+        for role, gaps in found.items()
         if gaps.total() > 1
     }
-    profile.spelled = _spellings(spelled, [target for _, target in usual])
 
 
 def _spellings(spelled: dict[str, list[str]], usual: list[str]) -> dict[str, list[str]]:

@@ -16,6 +16,7 @@ MAX_FIELDS = 32
 QUICK_BYTES = 65_536  # a longer body is parsed in a thread, so as not to hold up other requests
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
+JSON_HINT = "; JSON needs the header Content-Type: application/json"
 
 Fields = dict[str, Any]
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -42,7 +43,7 @@ def validated(shape: type[Shape], fields: Fields) -> Shape:
         first = error.errors()[0]
         name, message = first["loc"][0], first["msg"]
         if first["type"] == "missing":
-            hint = "; JSON needs the header Content-Type: application/json" * any("{" in f for f in fields)
+            hint = JSON_HINT if any("{" in field for field in fields) else ""
             raise Refusal(400, f"Invalid request: missing {name} parameter{hint}") from None
         raise Refusal(400, f"Invalid request: {name}: {message[0].lower()}{message[1:]}") from None
 

@@ -117,7 +117,7 @@ class Guard:
     async def _read_body(self, exchange: Exchange, announced: int) -> None:
         is_file = exchange.scope["path"] == FILE_PATH
         most = self._limits.file_bytes if is_file else self._limits.body_bytes
-        while max(announced, exchange.size) <= most + FORM_BYTES * is_file:
+        while max(announced, exchange.size) <= (most + FORM_BYTES if is_file else most):
             if exchange.has_arrived:
                 return
             exchange.chunks.append(chunk := await exchange.read_chunk())

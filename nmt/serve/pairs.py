@@ -40,8 +40,7 @@ def directions_of(translator: Translator, name: str) -> list[Direction]:
     """The model's own languages, and one more target for each tag such as `<2fr>`."""
     languages = languages_of(translator)
     (source, target), tags = languages.model.card.langs, list(languages.tags)
-    codes = {tag: match[1] or match[2] for tag in tags if (match := LANGUAGE_TAG.fullmatch(tag))}
-    directions = [Direction(source, code, tag) for tag, code in codes.items() if tag_of_code(code)]
+    directions = [Direction(source, code, tag) for tag in tags if (code := _code_in(tag))]
     if languages.profile.always_tagged and not directions:
         if len(tags) > 1:
             raise UsageError(
@@ -50,8 +49,14 @@ def directions_of(translator: Translator, name: str) -> list[Direction]:
             )
         return [Direction(source, target, *tags)]
     own = [each for each in directions if closeness(each.target, target) == Closeness.SAME]
-    own = own or [Direction(source, target)] * (not languages.profile.always_tagged)
+    if not own and not languages.profile.always_tagged:
+        own = [Direction(source, target)]
     return own + [each for each in directions if each not in own]
+
+
+def _code_in(tag: str) -> str | None:
+    match = LANGUAGE_TAG.fullmatch(tag)
+    return code if match and tag_of_code(code := match[1] or match[2]) else None
 
 
 def matching_codes(asked: str, codes: Iterable[str]) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.requests import Request
 
@@ -19,9 +19,10 @@ from nmt.serve.fields import Fields
 from nmt.serve.limits import SHORT_REQUEST, ServerLimits
 from nmt.serve.pairs import ServedPair, matching_codes
 from nmt.serve.refusals import Refusal, busy
+from nmt.translate.translator import Stages
 
 AUTO = "auto"
-LINE_END = re.compile(r"(\r\n|\r|\n)")
+LINE = re.compile(r"[^\r\n]+")
 
 Result = TypeVar("Result")
 
@@ -94,23 +95,21 @@ class Service:
 
     async def translate(self, pair: ServedPair, texts: Sequence[str]) -> list[str]:
         """Each line of each text goes the way of a line, and the line ends stay."""
-        parts = [LINE_END.split(text) for text in texts]
-        lines = list(dict.fromkeys(line for each in parts for line in each[::2]))
-        found = dict(zip(lines, await self.queue.run(pair.texts, lines), strict=True))
-        return ["".join(part if at % 2 else found[part] for at, part in enumerate(each)) for each in parts]
+        found = await self._by_line(pair.texts, texts)
+        return [LINE.sub(lambda line: found[line[0]], text) for text in texts]
 
     async def n_best(self, pair: ServedPair, texts: Sequence[str], count: int) -> list[list[str]]:
         """A text's nth translation joins each line's nth."""
-        parts = [LINE_END.split(text) for text in texts]
-        lines = list(dict.fromkeys(line for each in parts for line in each[::2]))
-        found = dict(zip(lines, await self.queue.run(pair.n_best(count), lines), strict=True))
+        found = await self._by_line(pair.n_best(count), texts)
 
-        def joined(each: list[str], rank: int) -> str:
-            return "".join(
-                part if at % 2 else found[part][: rank + 1][-1].text for at, part in enumerate(each)
-            )
+        def joined(text: str, rank: int) -> str:
+            return LINE.sub(lambda line: found[line[0]][: rank + 1][-1].text, text)
 
-        return [[joined(each, rank) for rank in range(count)] for each in parts]
+        return [[joined(text, rank) for rank in range(count)] for text in texts]
+
+    async def _by_line(self, stages: Stages, texts: Sequence[str]) -> dict[str, Any]:
+        lines = list(dict.fromkeys(line for text in texts for line in LINE.findall(text)))
+        return dict(zip(lines, await self.queue.run(stages, lines), strict=True))
 
     async def read(self, work: Callable[[DocumentJob], Result], name: str, pair: ServedPair) -> Result:
         """Runs a format's code in a thread, while its lines take their turns in the queue.

@@ -111,15 +111,18 @@ def _mentioned_tag(name: str) -> LanguageTag | None:
     words = words_of(name)
     if not 2 <= len(words) <= MOST_DESCRIBING:
         return None
-    if len(words) > MOST_WORDS or SENTENCE_MARK.search(name):  # only a name in English is no chance
-        if not _ASKS_FOR_TEXT.search(name):
-            return None
-        tags = (tag_of_name(word, "en") for word in words if len(word) > 3 and word.istitle())
-        named = {tag for tag in tags if tag and is_widespread(tag.language)}
-        return named.pop() if len(named) == 1 else None
+    if len(words) > MOST_WORDS or SENTENCE_MARK.search(name):
+        return _named_in_sentence(words) if _ASKS_FOR_TEXT.search(name) else None
     bracketed = filter(None, map(plain_tag, re.findall(r"[(（\[]([^()（）\[\]]+)[)）\]]", name)))
     found = list(bracketed) or list(_names_among(words)) or list(_codes_in(name))
     return found[0] if len({tag.language for tag in found}) == 1 else None
+
+
+def _named_in_sentence(words: list[str]) -> LanguageTag | None:
+    """Among so many words, only a name in English is no chance."""
+    tags = (tag_of_name(word, "en") for word in words if len(word) > 3 and word.istitle())
+    named = {tag for tag in tags if tag and is_widespread(tag.language)}
+    return named.pop() if len(named) == 1 else None
 
 
 def _names_among(words: list[str]) -> Iterator[LanguageTag]:
@@ -169,14 +172,18 @@ def closeness(wanted: str, name: str) -> Closeness:
         return Closeness.SAME
     first, second = _any_tag(wanted), _any_tag(name)
     if not first or not second:  # a code of the user's own still has regions
-        codes = [CODE.fullmatch(text.strip().lower()) for text in (wanted, name)]
-        first, second = (code and LanguageTag(code[1], frozenset(code[2][1:].split())) for code in codes)
+        first, second = _unregistered_tag(wanted), _unregistered_tag(name)
     if not first or not second or first.language != second.language or not _compatible(first, second):
         return Closeness.NONE
     if not plain_tag(name) and _mentioned_tag(name):
         return Closeness.MENTIONED
     alike = first.subtags & second.subtags or first.subtags == second.subtags
     return Closeness.VARIETY if alike else Closeness.LANGUAGE
+
+
+def _unregistered_tag(name: str) -> LanguageTag | None:
+    code = CODE.fullmatch(name.strip().lower())
+    return LanguageTag(code[1], frozenset(code[2][1:].split())) if code else None
 
 
 def _compatible(first: LanguageTag, second: LanguageTag) -> bool:

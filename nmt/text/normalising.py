@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Container
 
 import regex
 
@@ -34,7 +35,7 @@ class Normaliser:
 
     def __call__(self, text: str) -> str:
         if not self.plain.issuperset(text):
-            text = UNSEEABLE.sub(self._mark, text)
+            text = UNSEEABLE.sub(lambda found: _kept_or_blank(found[0], self._marks), text)
             if self.form or not self.seen.issuperset(text):
                 text = unicodedata.normalize(self.form or "NFC", text)
             if unseen := set(text) - self.seen:
@@ -53,13 +54,14 @@ class Normaliser:
                 return other
         return character
 
-    def _mark(self, found: regex.Match[str]) -> str:
-        return found[0] if found[0] in self._marks else " " * found[0].isspace()
+
+def _kept_or_blank(mark: str, kept: Container[str]) -> str:
+    return mark if mark in kept else " " if mark.isspace() else ""
 
 
 def canonical(text: str) -> str:
     """One spelling for texts that look the same, whatever the model."""
     if text.isprintable() and "\ufe0f" not in text and "  " not in text:
         return unicodedata.normalize("NFC", text.strip())
-    text = UNSEEABLE.sub(lambda found: found[0] * (found[0].isspace() or found[0] in JOINERS), text)
+    text = UNSEEABLE.sub(lambda found: _kept_or_blank(found[0], JOINERS), text)
     return " ".join(unicodedata.normalize("NFC", text).split())

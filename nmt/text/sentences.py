@@ -16,25 +16,7 @@ TERMINALS += ".!?！？｡"
 UNSPACED_TERMINALS = "。！？｡།"  # these end a sentence with no space after them
 LONGEST_WORD = 40
 # These write "3rd" as "3.". A language that is not known might.
-ORDINAL_DOTS = {
-    "bs",
-    "cs",
-    "da",
-    "de",
-    "et",
-    "eu",
-    "fi",
-    "fo",
-    "hr",
-    "hu",
-    "is",
-    "lb",
-    "lv",
-    "nb",
-    "nn",
-    "no",
-}
-ORDINAL_DOTS |= {"pl", "sk", "sl", "sr", "tr", ""}
+ORDINAL_DOTS = {*"bs cs da de et eu fi fo hr hu is lb lv nb nn no pl sk sl sr tr".split(), ""}  # noqa: SIM905
 _WORD_BEFORE = regex.compile(r"(?r)[\w.]*\Z")
 _WORD_AFTER = regex.compile(rf"[^\w{SHOWN}]{{0,{LONGEST_WORD}}}+(\w+|{SHOWN})?")
 _OWN_STOP = regex.compile(f"[{''.join(scripts for stop, scripts in SCRIPT_STOPS.items() if stop in '।።။។')}]")
@@ -48,7 +30,7 @@ class SentenceSplitter:
         self._ordinal_dots = (language_of(language) or "") in ORDINAL_DOTS
         self._usual = frozenset(profile.words)
         self._abbreviations, self._starters = frozenset(profile.abbreviations), frozenset(profile.starters)
-        terminals = re.escape(TERMINALS + ";" * (self._language == "el"))
+        terminals = re.escape(f"{TERMINALS};" if self._language == "el" else TERMINALS)
         closers = re.escape(CLOSERS) + HIDDEN
         self.may_end = re.compile(rf"[{terminals}].").search
         self._end = re.compile(rf"(?P<marks>[{terminals}]++)[{closers}]*+(?: [»›](?!\w))?(?P<space>\s?)")
@@ -77,15 +59,16 @@ class SentenceSplitter:
         if marks == "." and len(word) <= 2 and word.isdecimal():
             starts = following in self._starters or (following.istitle() and following.lower() in self._usual)
             return starts or not self._ordinal_dots
-        doubtful = (
-            marks != "."
-            or (len(word) == 1 and word.isalpha())  # an initial
+        return following in self._starters or (marks == "." and not self._may_be_shortened(word))
+
+    def _may_be_shortened(self, word: str) -> bool:
+        return (
+            (len(word) == 1 and word.isalpha())  # an initial
             or ("." in word and max(map(len, word.split("."))) <= 2)
             or (len(word) <= 4 and _OWN_STOP.match(word) is not None)
             or word in self._abbreviations
             or (word.isalpha() and _is_abbreviation(word, self._language))
         )
-        return not doubtful or following in self._starters
 
 
 @lru_cache(maxsize=10_000)

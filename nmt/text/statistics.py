@@ -6,13 +6,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from nmt.text.casing import CASED_WORD
-from nmt.text.profile import (
-    RARE,
-    UNSEEABLE,
-    LineKind,
-    SideProfile,
-    form_of,
-)
+from nmt.text.profile import RARE, UNSEEABLE, LineKind, SideProfile, form_of
 from nmt.text.sentences import TERMINALS
 from nmt.text.words import CLOSERS, UNSPACED_CHARACTER
 
@@ -33,59 +27,67 @@ def habit_sample(items: Sequence[Item]) -> Sequence[Item]:
 
 def count_side(lines: list[str]) -> SideProfile:
     characters, some = set("".join(lines)), habit_sample(lines)
-    marks = [mark for mark in sorted(characters - {" "}) if UNSEEABLE.match(mark)]
     # What starts a line or follows a stop may be capitalised for that reason alone.
     inner = Counter(re.sub(r"[\n.!?:] \S*", " ", "\n ".join(["", *lines])).split())
-    forms: Counter[str] = Counter()
-    for token, count in inner.items():
-        for word in [token] if token.isalpha() and token.isascii() else CASED_WORD.findall(token):
-            forms[word] += count
-    usual = {word.casefold(): word for word, _ in reversed(forms.most_common())}
     firsts = Counter(line.partition(" ")[0].rstrip(",") for line in lines)
-    upper, lower = (
-        sum(n for word, n in firsts.items() if test(word[:1])) for test in (str.isupper, str.islower)
-    )
     endings = Counter(map(_ending, some))
     dotted = [line for line in lines if ". " in line]
     return SideProfile(
         form=form_of(some),
         characters="".join(sorted(characters)),
-        marks="".join(
-            mark for mark in marks if sum(mark in line for line in some) > MARK_SHARE * len(some) + 1
-        ),
+        marks=_used_marks(characters, some),
         lines=_kind_of(some),
-        capitalised=upper > max(4 * lower, len(lines) / 2),
+        capitalised=_are_capitalised(firsts),
         stop=max(filter(None, endings), key=endings.__getitem__) if endings[""] < len(some) / 4 else "",
         inner_dots=len(dotted) > INNER_DOT_SHARE * len(lines),
-        words=sorted(usual.values()),
-        starters=sorted(
-            word
-            for word, count in firsts.items()
-            if count > STARTER_SHARE * len(lines) + 1
-            and len(word) > 1
-            and word.istitle()
-            and inner[word] <= count / 4
-        ),
+        words=_usual_forms(inner),
+        starters=_starters(firsts, inner),
         abbreviations=_abbreviations("\n".join(dotted), Counter(" ".join([*some, *dotted]).split())),
     )
 
 
+def _used_marks(characters: set[str], some: Sequence[str]) -> str:
+    marks = filter(UNSEEABLE.match, sorted(characters - {" "}))
+    return "".join(mark for mark in marks if sum(mark in line for line in some) > MARK_SHARE * len(some) + 1)
+
+
+def _are_capitalised(firsts: Counter[str]) -> bool:
+    upper = sum(count for word, count in firsts.items() if word[:1].isupper())
+    lower = sum(count for word, count in firsts.items() if word[:1].islower())
+    return upper > max(4 * lower, firsts.total() / 2)
+
+
+def _usual_forms(tokens: Counter[str]) -> list[str]:
+    forms: Counter[str] = Counter()
+    for token, count in tokens.items():
+        for word in [token] if token.isalpha() and token.isascii() else CASED_WORD.findall(token):
+            forms[word] += count
+    return sorted({word.casefold(): word for word, _ in reversed(forms.most_common())}.values())
+
+
+def _starters(firsts: Counter[str], inner: Counter[str]) -> list[str]:
+    least = STARTER_SHARE * firsts.total() + 1
+    common = (word for word, count in firsts.items() if count > least and inner[word] <= count / 4)
+    return sorted(word for word in common if len(word) > 1 and word.istitle())
+
+
 def _ending(line: str) -> str:
+    """Its stop, with the space before it if there is one."""
     line = line.rstrip(CLOSERS + " ")
-    return " " * (line[-2:-1] == " ") + line[-1] if line[-1:] and line[-1] in TERMINALS else ""
+    if not line or line[-1] not in TERMINALS:
+        return ""
+    return line[-2:] if line[-2:-1] == " " else line[-1]
 
 
 def _kind_of(some: Sequence[str]) -> LineKind:
     tokens = " ".join(some).split()
     short = sum(line.count(" ") < 2 and len(UNSPACED_CHARACTER.findall(line)) < 6 for line in some)
+    are_terms = short > (1 - RARE) * len(some) and sum(map(bool, map(_ending, some))) < len(some) / 2
     spelled_out = sum(len(token) == 1 and not UNSPACED_CHARACTER.match(token) for token in tokens)
-    if (short > (1 - RARE) * len(some) and sum(map(bool, map(_ending, some))) < len(some) / 2) or (
-        spelled_out > 0.7 * len(tokens)
-    ):
+    if are_terms or spelled_out > 0.7 * len(tokens):
         return "words"
-    return (
-        "paragraphs" if sum(bool(_INNER_END.search(line)) for line in some) > len(some) / 2 else "sentences"
-    )
+    with_several = sum(bool(_INNER_END.search(line)) for line in some)
+    return "paragraphs" if with_several > len(some) / 2 else "sentences"
 
 
 def _abbreviations(text: str, tokens: Counter[str]) -> list[str]:

@@ -38,7 +38,7 @@ def parallel(kind="german", size=400):
             end = ", nichts." if extra and kind == "nothing copied" else end
             target = f"Nun: {GERMAN[second]} sieht der {COLOURS[colour][0]} {GERMAN[first]}{end}"
         pairs.append((source, target))
-    return [*pairs[:-1], ("? " * 40 + ".", "? " * 40 + ".")]  # which leaves room for stand-ins
+    return [*pairs[:-1], ("? " * 40 + ".", "? " * 40 + ".")]  # which leaves room for substitutes
 
 
 @pytest.fixture(autouse=True)
@@ -91,7 +91,7 @@ def split(pairs, originals):
     ]
 
 
-def stand_ins(text):
+def substitutes(text):
     known = {"the", "sees", "nun", "sieht", "der", *ENGLISH, *map(str.lower, GERMAN), *COLOURS}
     known |= {german for german, _ in COLOURS.values()}
     return sorted(word for word in re.findall(r"\w+", text) if word.lower() not in known)
@@ -104,12 +104,12 @@ def test_aligned_words_become_the_same_stand_in_on_both_sides(tmp_path, vocab):
     changed, phrases = split(pairs, parallel())
     assert len(pairs) - len(phrases) == 400 and 120 < len(changed) < 230
     for source, target in changed:
-        assert stand_ins(source) == stand_ins(target) != []
+        assert substitutes(source) == substitutes(target) != []
         assert [
             noun in source.strip("().").replace("(", " ").replace(")", " ").split() for noun in ENGLISH
         ] == [noun in re.findall(r"\w+", target) for noun in GERMAN]
         assert "( " not in source and "  " not in source + target
-    found = [stand_ins(source) for source, _ in changed]
+    found = [substitutes(source) for source, _ in changed]
     assert (
         sum(words[0].isdigit() for words in found) > 20 and sum(words[-1].istitle() for words in found) > 50
     )
@@ -141,14 +141,14 @@ def test_between_scripts_only_numbers_are_swapped(tmp_path):
     pairs = parallel("chinese")
     data = data_of(tmp_path, pairs, VocabConfig(size=400))
     changed, _ = split(texts_of(data, rows_of(stream(data))), pairs)
-    names = {word for source, _ in pairs for word in stand_ins(source)}
+    names = {word for source, _ in pairs for word in substitutes(source)}
     assert len(changed) > 40
     for source, target in changed:
-        assert all(word.isdigit() or word in names for word in stand_ins(source))
+        assert all(word.isdigit() or word in names for word in substitutes(source))
         assert sorted(re.findall(r"\d+", source)) == sorted(re.findall(r"\d+", target)) and " " not in target
 
 
-def test_a_corpus_that_copies_nothing_gets_no_stand_ins(tmp_path):
+def test_a_corpus_that_copies_nothing_gets_no_substitutes(tmp_path):
     pairs = parallel("nothing copied")
     data = data_of(tmp_path, pairs)
     changed, phrases = split(texts_of(data, rows_of(stream(data))), pairs)
@@ -162,7 +162,7 @@ def test_a_separator_that_the_corpus_changes_is_not_taught_to_stay(tmp_path):
     assert re.search(r"\d[:/-]\d", targets) and not re.search(r"\d\.\d", targets)
 
 
-def test_each_epoch_and_seed_has_its_own_stand_ins(data):
+def test_each_epoch_and_seed_has_its_own_substitutes(data):
     seen = [
         set(split(texts_of(data, rows_of(stream(data, seed=seed), epoch)), parallel())[0])
         for seed, epoch in [(1, 0), (1, 1), (2, 0)]

@@ -94,7 +94,7 @@ def test_a_fall_of_the_old_score_draws_a_warning(tiny, parent, monkeypatch, caps
 @pytest.mark.parametrize(("ratio", "drawn"), [(0, 0), (0.5, 6), (2, 22), (100, None)])
 def test_an_epoch_draws_old_pairs_by_the_setting_and_none_twice(tiny, parent, ratio, drawn):
     setup, data = set_up(tiny, parent, write(tiny.folder, NUMBERS), {"training.replay": ratio})
-    assert sum(map(replay.epoch_size, data.train[1:])) == (40 if drawn is None else drawn)
+    assert sum(corpus.epoch_size for corpus in data.train[1:]) == (40 if drawn is None else drawn)
     assert set(data.old_valid) == pairs_in(tiny.folder / "valid.de", tiny.folder / "valid.en")
     assert old_pairs(setup) == pairs_in(tiny.folder / "train.de", tiny.folder / "train.en")
 
@@ -157,7 +157,7 @@ def test_the_parents_tags_weights_and_own_parent_are_kept(tiny, parent, monkeypa
     assert tiny.train("--init", parent, corpora, "training.replay=0.5", "--steps", 1) == 0
     shutil.rmtree(parent)
     setup, data = set_up(tiny, tiny.run, write(tiny.folder, NUMBERS), {"training.replay": 1.5})
-    assert [(corpus.tag, replay.epoch_size(corpus)) for corpus in data.train[1:]] == [("<bt>", 11), (None, 6)]
+    assert [(corpus.tag, corpus.epoch_size) for corpus in data.train[1:]] == [("<bt>", 11), (None, 6)]
     assert data.vocabulary.source.decode([data.train[1].source[0].tolist()])[0].count("<bt>") == 1
     with pytest.raises(nmt.UsageError, match="two_way_epochs needs corpora without tags"):
         set_up(tiny, tiny.run, write(tiny.folder, NUMBERS), {"training.two_way_epochs": 1})

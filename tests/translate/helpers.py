@@ -62,14 +62,14 @@ def corpus_of(pairs, size=520):
 
 def profile_of(pairs):
     corpus, vocabulary = corpus_of(pairs, 1000)
-    return count_profile([corpus], [None], vocabulary)
+    return count_profile([corpus], vocabulary)
 
 
 @cache
 def _prepared(pairs):
     corpus, vocabulary = corpus_of(pairs)
     table = learn_word_table([corpus], [0], vocabulary, 1)
-    return vocabulary, notes_of(count_profile([corpus], [None], vocabulary), table)
+    return vocabulary, notes_of(count_profile([corpus], vocabulary), table)
 
 
 def copying(text):

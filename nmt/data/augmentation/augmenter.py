@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from nmt.alignment.word_alignment import Aligner
-from nmt.alignment.word_spans import ranges, word_finders
+from nmt.alignment.word_spans import word_finders
 from nmt.alignment.word_table import WordTable
 from nmt.arrays.ragged import Ragged
 from nmt.arrays.store import TokenCorpus
 from nmt.config.schema import Config
-from nmt.data.augmentation.copy_statistics import learn_habits
+from nmt.data.augmentation.copy_statistics import count_copies
 from nmt.data.augmentation.phrases import PhraseWriter, draw_phrases
-from nmt.data.augmentation.substitutes import StandIns
+from nmt.data.augmentation.substitutes import Substitutes
 from nmt.data.augmentation.substitution import draw_swaps, is_spelled, swap
 from nmt.data.encode import tag_ids
 from nmt.text.subwords import Vocabulary
@@ -33,12 +33,12 @@ class Augmenter:
         self._aligner = Aligner(table, finders)
         pieces = [vocabulary.source.piece(id) for id in range(len(vocabulary.source))]
         # Each corpus has its own habits, as their languages may differ.
-        self._tag_lengths, self._stand_ins, self._writers = [], [], []
+        self._tag_lengths, self._substitutes, self._writers = [], [], []
         for corpus in corpora:
-            tag = tag_ids(corpus.tag, vocabulary) if corpus.tag else []
-            habits = learn_habits(corpus, len(tag), vocabulary, finders[0].digits)
+            tag = tag_ids(corpus.tag, vocabulary)
+            habits = count_copies(corpus, len(tag), vocabulary, finders[0].digits)
             self._tag_lengths.append(len(tag))
-            self._stand_ins.append(StandIns(habits, pieces, real_words))
+            self._substitutes.append(Substitutes(habits, pieces, real_words))
             source = PhraseWriter(vocabulary.source, table.source_words, tag)
             target = PhraseWriter(vocabulary.target, table.target_words, [])
             self._writers.append((source, target))
@@ -46,18 +46,20 @@ class Augmenter:
     def augmented(
         self, corpus: int, pairs: RaggedPairs, longest: tuple[int, int], rng: np.random.Generator
     ) -> RaggedPairs:
-        """A corpus's packed pairs, some with stand-ins, and then some phrases. All are under `longest`."""
-        stand_ins, writers = self._stand_ins[corpus], self._writers[corpus]
+        """A corpus's packed pairs, some with substitutes, and then some phrases. All are under `longest`."""
+        substitutes, writers = self._substitutes[corpus], self._writers[corpus]
         draws = rng.random(len(pairs[0].lengths))
-        swapping = draws < (self._training.copy_share if stand_ins.any else 0)
+        swapping = draws < (self._training.copy_share if substitutes.any else 0)
         cutting = draws < self._training.phrase_share / PHRASES_PER_PAIR
         rows = np.flatnonzero(swapping | cutting)
         if not len(rows):
             return pairs
-        drawn = _rows(pairs[0], rows), _rows(pairs[1], rows)
+        drawn = pairs[0].select(rows), pairs[1].select(rows)
         spans = self._aligner.spans(*drawn, self._tag_lengths[corpus])
 
-        swapped = swap(drawn, spans, draw_swaps(spans, swapping[rows], rng), stand_ins, self._vocabulary, rng)
+        swapped = swap(
+            drawn, spans, draw_swaps(spans, swapping[rows], rng), substitutes, self._vocabulary, rng
+        )
         allowed = writers[0].can_write(spans.source) & writers[1].can_write(spans.target)
         cut = draw_phrases(spans, allowed, round(cutting.sum() * PHRASES_PER_PAIR), rng)
         phrases = writers[0].write(drawn[0], spans.source, cut), writers[1].write(drawn[1], spans.target, cut)
@@ -66,20 +68,9 @@ class Augmenter:
         order[rows[fitting]] = len(draws) + fitting
         added = np.flatnonzero(_fits(phrases, longest) & is_spelled(phrases[0]) & is_spelled(phrases[1]))
         order = np.append(order, len(draws) + len(rows) + added)
-        source, target = (_rows(joined(side), order) for side in zip(pairs, swapped, phrases, strict=True))
+        sides = zip(pairs, swapped, phrases, strict=True)
+        source, target = (Ragged.joined(side).select(order) for side in sides)
         return source, target
-
-
-def joined(parts: Sequence[Ragged]) -> Ragged:
-    """Packed sentences, one part after another."""
-    if len(parts) == 1:
-        return parts[0]
-    tokens, _, lengths = zip(*parts, strict=True)
-    return Ragged.packed(np.concatenate(tokens), np.concatenate(lengths))
-
-
-def _rows(text: Ragged, rows: np.ndarray) -> Ragged:
-    return Ragged.packed(text.tokens[ranges(text.starts[rows], text.lengths[rows])], text.lengths[rows])
 
 
 def _fits(pairs: RaggedPairs, longest: tuple[int, int]) -> np.ndarray:

@@ -25,7 +25,7 @@ DIGIT_RUN = re.compile("[0-9]+")
 SEPARATED = re.compile(f"[0-9]+([{re.escape(SEPARATORS)}])[0-9]+")
 
 
-class Habits(NamedTuple):
+class CopyStatistics(NamedTuple):
     copies_names: bool
     copies_numbers: bool
     separators: str  # those that are not seen to change between digits
@@ -33,7 +33,9 @@ class Habits(NamedTuple):
     letters: str  # the source's, in lower case and without the rarest
 
 
-def learn_habits(corpus: TokenCorpus, tag_length: int, vocabulary: Vocabulary, digits: np.ndarray) -> Habits:
+def count_copies(
+    corpus: TokenCorpus, tag_length: int, vocabulary: Vocabulary, digits: np.ndarray
+) -> CopyStatistics:
     """`digits` tells for each source piece whether it starts with one."""
 
     def spread(rows: np.ndarray, tokens: int) -> np.ndarray:
@@ -45,14 +47,14 @@ def learn_habits(corpus: TokenCorpus, tag_length: int, vocabulary: Vocabulary, d
         return list(zip(sources, targets, strict=True))
 
     rows = np.arange(0, len(corpus.source), len(corpus.source.tokens) // SEARCHED_TOKENS + 1)
-    searched = Ragged.read([(corpus.source, rows)])
+    searched = Ragged.read(corpus.source, rows)
     numeric = rows[np.logical_or.reduceat(digits[searched.tokens], searched.starts)]
     pairs, with_digits = (decoded(spread(each, SAMPLE_TOKENS).tolist()) for each in (rows, numeric))
 
     sides = [source for source, _ in pairs], [target for _, target in pairs]
     sources, targets = ([LETTER_RUN.findall(line.lower()) for line in lines] for lines in sides)
     capitals = [2 * sum(line[:1].isupper() for line in lines) > len(lines) for lines in sides]
-    return Habits(
+    return CopyStatistics(
         # Between scripts, the few names that stay are foreign ones.
         copies_names=_script(sides[0]) == _script(sides[1]) and _copies_rare_words(sources, targets),
         copies_numbers=_copies_numbers(with_digits),

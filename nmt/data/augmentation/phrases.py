@@ -6,8 +6,7 @@ They keep the case that they have inside a sentence: a capital would cut a known
 import numpy as np
 
 from nmt.alignment.word_alignment import AlignedSide, AlignedSpans
-from nmt.alignment.word_spans import ranges
-from nmt.arrays.ragged import Ragged
+from nmt.arrays.ragged import Ragged, ranges
 from nmt.arrays.store import Sentences
 from nmt.text.subwords import Subwords
 

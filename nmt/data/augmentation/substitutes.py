@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from nmt.data.augmentation.copy_statistics import Habits
+from nmt.data.augmentation.copy_statistics import CopyStatistics
 from nmt.text.subwords import WORD_START
 
-NUMBER_SHARE = 0.2  # of the stand-ins for words, where both kinds are copied
-USES = 2  # of each stand-in, in one window: encoding is most of the cost
+NUMBER_SHARE = 0.2  # of the substitutes for words, where both kinds are copied
+USES = 2  # of each substitute, in one window: encoding is most of the cost
 LONGEST_START, LONGEST_SEQUEL = 5, 5  # letters; longer pieces are words, and seldom part of a name
 SEQUELS = (1, 1, 2, 2, 2, 3)  # pieces after a name's first
 LETTER_SHARE = 0.3  # of a name's pieces
@@ -15,8 +15,8 @@ SEPARATED_SHARE = 0.2
 DIGITS = (1, 2, 2, 3, 3, 4, 4, 5, 6)
 
 
-class StandIns:
-    def __init__(self, habits: Habits, pieces: list[str], real_words: frozenset[str]) -> None:
+class Substitutes:
+    def __init__(self, habits: CopyStatistics, pieces: list[str], real_words: frozenset[str]) -> None:
         self._habits, self._real_words = habits, real_words
         self.any = habits.copies_names or habits.copies_numbers
         self._capitals, alphabet = all(habits.capitals), {WORD_START, *habits.letters}
@@ -30,7 +30,7 @@ class StandIns:
         ]
 
     def draw(self, for_numbers: np.ndarray, rng: np.random.Generator) -> tuple[list[str], np.ndarray]:
-        """Some stand-ins, and which of them each place takes. `for_numbers` marks the places of numbers."""
+        """Some substitutes, and which of them each place takes. `for_numbers` marks the places of numbers."""
         share = NUMBER_SHARE if self._habits.copies_names else 1
         numeric = (for_numbers | (rng.random(len(for_numbers)) < share)) & self._habits.copies_numbers
         texts: list[str] = []

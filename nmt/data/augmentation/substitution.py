@@ -1,13 +1,12 @@
-"""Puts the same stand-in in the place of an aligned span on both sides."""
+"""Puts the same substitute in the place of an aligned span on both sides."""
 
 import numpy as np
 
 from nmt.alignment.word_alignment import AlignedSide, AlignedSpans
-from nmt.alignment.word_spans import ranges
 from nmt.alignment.word_table import FUNCTION_WORDS
-from nmt.arrays.ragged import Ragged
+from nmt.arrays.ragged import Ragged, ranges
 from nmt.arrays.store import Sentences
-from nmt.data.augmentation.substitutes import StandIns
+from nmt.data.augmentation.substitutes import Substitutes
 from nmt.text.special import UNK
 from nmt.text.subwords import Subwords, Vocabulary
 
@@ -40,12 +39,12 @@ def swap(
     pairs: tuple[Ragged, Ragged],
     spans: AlignedSpans,
     chosen: np.ndarray,
-    stand_ins: StandIns,
+    substitutes: Substitutes,
     vocabulary: Vocabulary,
     rng: np.random.Generator,
 ) -> tuple[Ragged, Ragged]:
     source, target = spans.source, spans.target
-    texts, picks = stand_ins.draw(source.words.number[source.last[chosen]], rng)
+    texts, picks = substitutes.draw(source.words.number[source.last[chosen]], rng)
     forms = np.stack([picks * 2 + side.words.spaced[side.first[chosen]] for side in (source, target)])
     if vocabulary.shared:
         both = _encoded(vocabulary.source, texts, forms)
@@ -53,9 +52,8 @@ def swap(
     else:
         new = [_encoded(subwords, texts, each) for subwords, each in zip(vocabulary, forms, strict=True)]
     known = is_spelled(new[0]) & is_spelled(new[1])
-    return _spliced(pairs[0], source, chosen, new[0], known), _spliced(
-        pairs[1], target, chosen, new[1], known
-    )
+    sources = _spliced(pairs[0], source, chosen, new[0], known)
+    return sources, _spliced(pairs[1], target, chosen, new[1], known)
 
 
 def _encoded(subwords: Subwords, texts: list[str], forms: np.ndarray) -> Ragged:
