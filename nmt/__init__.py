@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from nmt.errors import RunError, Stopped, UsageError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Translator", "Translation", "MemoryMatch", "PairScore",
     "train", "TrainingResult", "Sample",

@@ -153,7 +153,7 @@ def test_the_fast_mode_also_runs_the_changed_code(tiny, monkeypatch, caplog):
 
 @pytest.mark.slow
 def test_the_worked_example_runs_as_its_page_says(tmp_path, monkeypatch, capsys):
-    page = (CHECKOUT / "docs/changing-the-model.md").read_text(encoding="utf-8")
+    page = (CHECKOUT / "docs/architecture.md").read_text(encoding="utf-8")
     (example,), (logged,) = (re.findall(rf"```{kind}\n(.*?)\n```", page, re.S) for kind in ("python", "text"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(CELLS, "lstm", LstmCell)  # so that it is put back
