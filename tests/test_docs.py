@@ -1,8 +1,13 @@
-"""The docs' links lead somewhere, their flags exist, and their commands run on stand-ins for the files."""
+"""The docs' links lead somewhere, the flags, settings and files that they name exist,
+and their commands run on stand-ins for the files.
+"""
 
+import io
 import json
 import os
+import pkgutil
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,7 +18,9 @@ import pytest
 
 import nmt
 from nmt.cli.main import COMMANDS, command_parser
+from nmt.config.schema import Config
 from nmt.corpus.synthetic import distinct_pairs
+from tests.support import output
 from tests.training.two_workers import LOOPBACK, free_port
 
 CHECKOUT = Path(__file__).parents[1]
@@ -23,6 +30,8 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NOT_RUN = re.compile(
     r"pip install|git (clone|worktree)|\bM/|\$DATA|scripts/benchmark|pytest|renew_fingerprints"
 )
+# These take a moment, and need no shell.
+QUICK = re.compile(r"nmt (translate|score|eval|document|clean|inspect|report) (?=.*\.)[^|<>]*")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
 
 
@@ -31,7 +40,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, CHECKOUT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere_and_no_block_hides_from_the_check(page):
     text = BLOCK.sub("", page.read_text("utf-8"))
     assert not re.search(r"\n\n {4}(nmt|python|pip|echo) ", text)
@@ -45,6 +54,23 @@ def test_every_flag_of_a_command_in_the_text_exists():
     for page in PAGES:
         for name, rest in re.findall(rf"\bnmt ({'|'.join(COMMANDS)})\b([^`|\n]*)", page.read_text("utf-8")):
             assert set(re.findall(r"--[\w-]+", rest)) <= known[name], f"{page.name}: nmt {name}{rest}"
+
+
+@each_page
+def test_every_setting_file_and_python_name_in_the_text_exists(page):
+    text, sections = page.read_text("utf-8"), Config.model_fields
+    for section, key in re.findall(rf"[` ]({'|'.join(sections)})\.(\w+)(?:`|=|: )", text):
+        is_file = key in ("json", "safetensors", "py")
+        assert is_file or key in sections[section].annotation.model_fields, f"{section}.{key}"
+    for path in re.findall(r"[` ]((?:nmt|scripts|tests|\.ci)/[\w./]*\w)", text):
+        assert (CHECKOUT / path).exists(), path
+    for name in re.findall(r"`(nmt\.[\w.]+)`", text):
+        pkgutil.resolve_name(name)
+
+
+def test_every_benchmark_that_is_named_exists():
+    for name in re.findall(r"`(\w+\.py)\b", (CHECKOUT / "docs/benchmarks.md").read_text("utf-8")):
+        assert (CHECKOUT / "scripts/benchmarks" / name).exists(), name
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +140,20 @@ def commands_of(page):
             line = line.replace("torchrun", f"torchrun --master-addr 127.0.0.1 --master-port {free_port()}")
             if not NOT_RUN.search(line):
                 yield ["bash", "-o", "pipefail", "-c", line]
+
+
+@pytest.mark.parametrize(
+    "name", ["data/README.md", "docs/training.md", "docs/translating.md", "docs/scoring.md"]
+)
+def test_every_quick_command_runs(examples, tmp_path, monkeypatch, name):
+    """Without those that need a run which an earlier command trains."""
+    monkeypatch.chdir(shutil.copytree(examples, tmp_path / "user"))
+    lines = [command[-1] for command in commands_of(CHECKOUT / name) if QUICK.fullmatch(command[-1])]
+    lines = [line for line in lines if all(map(os.path.exists, re.findall(r"runs/[\w-]+", line)))]
+    assert lines
+    for line in lines:
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"Ein Hund.\n")))
+        output(*shlex.split(line)[1:])
 
 
 @pytest.mark.long
