@@ -3,7 +3,7 @@
 import codecs
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -175,15 +175,12 @@ class HtmlReader:
         if name in _IMPLIED_ENDS:
             self._end_implied(*_IMPLIED_ENDS[name])
         attributes = list(_ATTRIBUTES.finditer(fragment.source, *found.span("attributes")))
-        values = {each[1].lower(): (each[2] or "").strip("\"'").lower() for each in reversed(attributes)}
-        classes = values.get("class", "").split()
-        asked = values.get("translate") if _KEPT_CLASSES.isdisjoint(classes) else "no"
+        asked = _asked(attributes)
         allowed = asked in ("yes", "") or (self.translates and asked != "no")
         if allowed and name not in ("link", "style"):  # their titles name sets of styles
-            wanted = (each for each in attributes if each[1].lower() in ("alt", "title") and each[2])
-            fragment.inner += [_attribute(fragment.source, *each.span(2)) for each in wanted]
-        role = Role.LINE_BREAK if name == "br" else Role.MARK if is_empty else Role.OPEN
-        code = Code(Role.BOUNDARY if name in _BLOCKS else role, *found.span(), is_link=name in ("a", "label"))
+            fragment.inner += _descriptions(fragment.source, attributes)
+        role = _role_of_tag(name, Role.MARK if is_empty else Role.OPEN)
+        code = Code(role, *found.span(), is_link=name in ("a", "label"))
         if len(self._open) >= MAX_DEPTH:
             raise UsageError(f"{self._name}: elements are nested deeper than the limit of {MAX_DEPTH:,}")
         if not is_empty:
@@ -196,7 +193,7 @@ class HtmlReader:
         pieces, depth = fragment.pieces, self._depth(name)
         pieces.append(code)
         if depth < 0:
-            code.role = Role.BOUNDARY if name in _BLOCKS else Role.LINE_BREAK if name == "br" else Role.CLOSE
+            code.role = _role_of_tag(name, Role.CLOSE)
             return
         element = self._open[depth]
         self._end_from(depth)
@@ -218,6 +215,16 @@ class HtmlReader:
             self._depths[self._open.pop().name].pop()
 
 
+def _asked(attributes: Sequence[re.Match[str]]) -> str | None:
+    """What an element says of whether it is to be translated."""
+    values = {each[1].lower(): (each[2] or "").strip("\"'").lower() for each in reversed(attributes)}
+    return values.get("translate") if _KEPT_CLASSES.isdisjoint(values.get("class", "").split()) else "no"
+
+
+def _role_of_tag(name: str, usual: Role) -> Role:
+    return Role.BOUNDARY if name in _BLOCKS else Role.LINE_BREAK if name == "br" else usual
+
+
 def _role_of_whole(element: _Element) -> Role | None:
     """If an inline element that has just been closed is one thing in its sentence."""
     if element.translates and element.name not in ("sub", "sup"):
@@ -228,7 +235,10 @@ def _role_of_whole(element: _Element) -> Role | None:
     return Role.SCRIPT if is_script("".join(inside)) else None
 
 
-def _attribute(source: str, start: int, end: int) -> Fragment:
-    quoted = source[start] in "\"'"
-    pieces = texts(source, start + quoted, end - quoted, html.unescape)
-    return Fragment(source, pieces, _escape_quoted if quoted else _escape_unquoted)
+def _descriptions(source: str, attributes: Sequence[re.Match[str]]) -> Iterator[Fragment]:
+    for start, end in (
+        each.span(2) for each in attributes if each[1].lower() in ("alt", "title") and each[2]
+    ):
+        quoted = source[start] in "\"'"
+        pieces = texts(source, start + quoted, end - quoted, html.unescape)
+        yield Fragment(source, pieces, _escape_quoted if quoted else _escape_unquoted)

@@ -4,7 +4,7 @@ The translator never sees a document's own markup, and only the tags that it was
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
@@ -55,6 +55,10 @@ class _Tag:
     partner: "_Tag | None" = None
     may_empty: bool = False  # it closes mere punctuation, which a translation need not have
 
+    @property
+    def opener(self) -> Code | None:
+        return first.opener if isinstance(first := self.pieces[0], Code) else None
+
 
 # In the shapes that `--protect` knows as a pair, a word, a silent element and a space.
 _SHAPES = {
@@ -80,7 +84,7 @@ class TaggedLine:
     """The pieces hold no boundary. A pair may have one of its ends outside them."""
 
     def __init__(self, pieces: Sequence[Piece]) -> None:
-        self._items = _paired(_with_formulas(list(_items(pieces))))
+        self._items = _paired(_words_merged(_with_formulas(list(_items(pieces)))))
         numbers: dict[_Tag, int] = {}
         self._names: dict[_Tag, str] = {}
         for tag in (item for item in self._items if isinstance(item, _Tag)):
@@ -109,6 +113,10 @@ class TaggedLine:
         return _pieces([replaced(i) if isinstance(i, str) and LETTER.search(i) else i for i in self._items])
 
 
+def plain_text(pieces: Iterable[Piece]) -> str:
+    return "".join(piece.text for piece in pieces if isinstance(piece, Wording))
+
+
 def is_script(raised_or_lowered: str) -> bool:
     return len(raised_or_lowered.strip()) <= LONGEST_SCRIPT or not LETTER.search(raised_or_lowered)
 
@@ -122,7 +130,7 @@ def _items(pieces: Sequence[Piece]) -> Iterator[str | _Tag]:
         if not is_text:
             yield from (_Tag(code.role, [code]) for code in group if isinstance(code, Code))
             continue
-        text = "".join(piece.text for piece in group if isinstance(piece, Wording))
+        text = plain_text(group)
         for at, part in enumerate(_IN_TEXT.split(text)):
             if at % 2:  # what looks like a tag of ours travels as a word
                 yield _Tag(Role.WORD if part[0] == "<" else Role.SCRIPT, [Wording(part)])
@@ -144,6 +152,11 @@ def _with_formulas(items: list[str | _Tag]) -> list[str | _Tag]:
             items[at - 1] = left.removesuffix(before)
             if after:
                 items[at + 1] = right.removeprefix(after)
+    return items
+
+
+def _words_merged(items: list[str | _Tag]) -> list[str | _Tag]:
+    """Tags for words that have nothing between them are one."""
     merged: list[str | _Tag] = []
     for item in filter(None, items):
         last = merged[-1] if merged else ""
@@ -163,26 +176,31 @@ def _paired(items: list[str | _Tag]) -> list[str | _Tag]:
     opened: dict[Piece | None, tuple[int, _Tag]] = {}
     last_solid = -1
     for item in items:
-        code = item.pieces[0] if isinstance(item, _Tag) else None
-        if isinstance(item, _Tag) and isinstance(code, Code) and code.opener in opened:
-            (at, opener), count = opened[code.opener], len(opened)
-            while code.opener in opened:
+        if isinstance(item, _Tag) and item.opener in opened:
+            is_innermost = item.opener is next(reversed(opened))
+            at, opener = opened[item.opener]
+            while item.opener in opened:
                 opened.popitem()
-            if (last_solid < at or _is_note_mark(done[at - 1 : at + 3])) and len(opened) == count - 1:
+            if is_innermost and (last_solid < at or _is_note_mark(done[at - 1 : at + 3])):
                 done[at:], last_solid = [_as_mark([*done[at:], item])], min(last_solid, at - 1)
                 continue
-            if isinstance(last := done[-1], _Tag) and last.partner and last.partner is done[at + 1]:
-                opener.pieces, item.pieces = opener.pieces + last.partner.pieces, last.pieces + item.pieces
-                del done[-1], done[at + 1]
-            opener.partner, item.partner = item, opener
-            if len(done) == at + 2 and isinstance(inside := done[-1], str) and not inside.strip(" .,;:!?"):
-                item.may_empty = not any(isinstance(each, Code) and each.is_link for each in opener.pieces)
+            _pair_up(opener, item, done, at + 1)
         if isinstance(item, _Tag) and item.role == Role.OPEN:
-            opened[code] = len(done), item
+            opened[item.pieces[0]] = len(done), item
         elif _is_solid(item) or (isinstance(item, _Tag) and item.role == Role.CLOSE):
             last_solid = len(done)
         done.append(item)
     return done
+
+
+def _pair_up(opener: _Tag, closer: _Tag, items: list[str | _Tag], first: int) -> None:
+    """They hold the items from `first` on. If those are one pair, its tags are taken out and join theirs."""
+    if isinstance(last := items[-1], _Tag) and last.partner and last.partner is items[first]:
+        opener.pieces, closer.pieces = opener.pieces + last.partner.pieces, last.pieces + closer.pieces
+        del items[-1], items[first]
+    opener.partner, closer.partner = closer, opener
+    if len(items) == first + 1 and isinstance(inside := items[-1], str) and not inside.strip(" .,;:!?"):
+        closer.may_empty = not any(isinstance(each, Code) and each.is_link for each in opener.pieces)
 
 
 def _is_note_mark(items: list[str | _Tag]) -> bool:
@@ -232,23 +250,24 @@ def _pieces(items: Sequence[str | _Tag]) -> list[Piece]:
     opening: list[Piece] = []
     space = False
     for item in items:
-        if isinstance(item, _Tag) and item.role == Role.OPEN and item.partner:
+        if isinstance(item, str):
+            if text := item.strip(" "):
+                pieces += [Wording(" " if space or item[0] == " " else ""), *opening, Wording(text)]
+                opening = []
+            space = not text or item[-1] == " "
+        elif item.role == Role.OPEN and item.partner:
             opening += item.pieces
-        elif isinstance(item, _Tag) and item.role == Role.CLOSE and item.partner and not opening:
+        elif item.role == Role.CLOSE and item.partner and not opening:
             pieces += item.pieces
-        elif isinstance(item, str) and not item.strip(" "):
-            space = True
         else:
-            text = item if isinstance(item, str) else ""
-            pieces += [Wording(" ")] * (space or text[:1] == " ") + opening
-            pieces += [Wording(text.strip(" "))] if isinstance(item, str) else item.pieces
-            opening, space = [], text[-1:] == " "
-    joined: list[Piece] = []
-    for is_new, group in groupby(
-        pieces + opening, lambda piece: isinstance(piece, Wording) and piece.start < 0
-    ):
-        run = list(group)
-        joined += (
-            [Wording("".join(each.text for each in run if isinstance(each, Wording)))] if is_new else run
-        )
-    return joined
+            pieces += [Wording(" " if space else ""), *opening, *item.pieces]
+            opening, space = [], False
+    return list(_new_text_joined(pieces + opening))
+
+
+def _new_text_joined(pieces: list[Piece]) -> Iterator[Piece]:
+    for is_new, group in groupby(pieces, lambda piece: isinstance(piece, Wording) and piece.start < 0):
+        if not is_new:
+            yield from group
+        elif text := plain_text(group):
+            yield Wording(text)

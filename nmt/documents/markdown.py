@@ -37,7 +37,13 @@ _FRONT_MATTER = re.compile(
 )
 _COLUMN_RULE = re.compile(r"\s*+(?:-{3,}+(?: ++-{2,}+)++|\+(?:[-=:]{3,}+\+)++)\s*+")
 _HTML_EMPHASIS = re.compile(r"</?(?:em|strong|del)>")
-_IN_CELL, _ON_ONE_LINE = ("th_open", "td_open"), ("th_open", "td_open", "admonition_title_open", "#")
+_IN_CELL, _HEADINGS = ("th_open", "td_open"), ("admonition_title_open", "#")
+_ON_ONE_LINE = _IN_CELL + _HEADINGS
+_ESCAPES: dict[str, Escape] = {
+    "html_block": html.escape,
+    **dict.fromkeys(_IN_CELL, markdown_inline.escape_in_cell),
+    **dict.fromkeys(_HEADINGS, markdown_inline.escape_in_heading),
+}
 
 
 @cache
@@ -77,16 +83,19 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
             f"{job.name}: quotations and lists are nested deeper than the limit of {MAX_NESTING}"
         )
     lines = _LINE.findall(body)
-    in_tables, left = _ruled_tables(lines), []
-    blocks = list(_blocks(tokens, lines, html.HtmlReader(job.name)))
-    ruled = [block.line for block in blocks if block.line in in_tables and block.kind != "html_block"]
-    blocks = [block for block in blocks if block.line not in in_tables or block.kind == "html_block"]
+    in_tables, blocks, ruled, left = _ruled_tables(lines), [], [], []
+    for block in _blocks(tokens, lines, html.HtmlReader(job.name)):
+        if block.line in in_tables and block.kind != "html_block":
+            ruled.append(block.line)
+        else:
+            blocks.append(block)
     translate_all([block.fragment for block in blocks], job)
     edits = []
     for block in blocks:
-        found = _checked_edits(block, definitions.get("references", {}))
-        edits += [_in_file(edit, block) for edit in found or ()]
-        left += [block.line] * (found is None)
+        if (found := _checked_edits(block, definitions.get("references", {}))) is None:
+            left.append(block.line)
+        else:
+            edits += [_in_file(edit, block) for edit in found]
     for numbers, cause in (
         (ruled, "a table that is laid out in columns of spaces is not translated; write it with bars"),
         (left, "left untranslated, because the translation would have changed the markup"),
@@ -124,27 +133,35 @@ def _blocks(tokens: Sequence[Token], lines: Sequence[str], elements: html.HtmlRe
         row, column = first, column if row == first else 0
         if kind == "definition":
             last = token.map[1] - 1
-            fragment = Fragment(lines[last].rstrip(), [], markdown_inline.escape)
-            if token.meta["title"]:
-                fragment.inner = markdown_inline.title_in(fragment.source, 0, len(fragment.source))
-            yield _Block(token, first, kind, fragment, reader, [(0, starts[last])], "")
+            yield _Block(token, first, kind, _definition(token, lines[last]), reader, [(0, starts[last])], "")
         elif kind in _ON_ONE_LINE:
-            written = token.content.replace("|", "\\|") if kind in _IN_CELL else token.content
-            found = lines[first].find(written, column) if kind in _IN_CELL else lines[first].rfind(written)
-            if found < 0 or (kind == "admonition_title_open" and lines[first][found - 1] != '"'):
-                continue  # a title that the parser has supplied
-            column = found + len(written)
-            bars = [bar.end() for bar in re.finditer(r"\|", token.content)] if kind in _IN_CELL else []
-            shifts = [(at, starts[first] + found + count) for count, at in enumerate([0, *bars])]
-            escape = markdown_inline.escape_in_cell if kind in _IN_CELL else markdown_inline.escape_in_heading
-            yield _Block(token, first, kind, _read(token, escape, reader), reader, shifts, "")
+            if span := _span_in_line(token.content, kind, lines[first], column):
+                bars = [bar.end() for bar in re.finditer(r"\|", token.content) if kind in _IN_CELL]
+                shifts = [(at, starts[first] + span[0] + count) for count, at in enumerate([0, *bars])]
+                column = span[1]
+                yield _Block(token, first, kind, _read(token, kind, reader), reader, shifts, "")
         else:
-            fragment = _read(token, html.escape if kind == "html_block" else markdown_inline.escape, reader)
-            yield _Block(token, first, kind, fragment, reader, *_layout(token.content, first, lines, starts))
+            layout = _layout(token.content, first, lines, starts)
+            yield _Block(token, first, kind, _read(token, kind, reader), reader, *layout)
 
 
-def _read(token: Token, escape: Escape, reader: InlineReader) -> Fragment:
-    fragment = Fragment(token.content, [], escape)
+def _definition(token: Token, last_line: str) -> Fragment:
+    """Only its title is text."""
+    source = last_line.rstrip()
+    titles = markdown_inline.title_in(source, 0, len(source)) if token.meta["title"] else []
+    return Fragment(source, [], markdown_inline.escape, titles)
+
+
+def _span_in_line(content: str, kind: str, line: str, column: int) -> tuple[int, int] | None:
+    """Of a cell that is after `column`, a heading or a title. None if the parser has supplied it."""
+    written = content.replace("|", "\\|") if kind in _IN_CELL else content
+    found = line.find(written, column) if kind in _IN_CELL else line.rfind(written)
+    is_supplied = found < 0 or (kind == "admonition_title_open" and line[found - 1] != '"')
+    return None if is_supplied else (found, found + len(written))
+
+
+def _read(token: Token, kind: str, reader: InlineReader) -> Fragment:
+    fragment = Fragment(token.content, [], _ESCAPES.get(kind, markdown_inline.escape))
     if token.type == "html_block":
         reader.html.read(fragment)
     else:
@@ -198,9 +215,8 @@ def _checked_edits(block: _Block, references: dict[str, Any]) -> list[Splice] | 
         tags = reader.as_html
         meant = markup(fragment.edits(reader.labels + tags))
         if meant != found and _kinds(meant) == wanted:
-            for at in reversed(
-                range(0, min(len(tags), 2 * MOST_TRIES), 2)
-            ):  # keep only those that are needed
+            # Keep only those that are needed.
+            for at in reversed(range(0, min(len(tags), 2 * MOST_TRIES), 2)):
                 fewer = tags[:at] + tags[at + 2 :]
                 tags = fewer if markup(fragment.edits(reader.labels + fewer)) == meant else tags
             return fragment.edits(reader.labels + tags)
@@ -211,7 +227,7 @@ def _markup(tokens: Sequence[Token]) -> Iterator[object]:
     """In order, with the text's characters. Spaces are left out, since lines may be wrapped at others."""
     for token in tokens:
         if token.tag in markdown_inline.AS_HTML:
-            yield "html_inline", f"<{'/' * (token.nesting < 0)}{markdown_inline.AS_HTML[token.tag]}>"
+            yield "html_inline", f"<{'/' if token.nesting < 0 else ''}{markdown_inline.AS_HTML[token.tag]}>"
         elif token.type == "html_inline":
             yield token.type, token.content if _HTML_EMPHASIS.fullmatch(token.content) else ""
         elif token.type in ("text", "text_special", "softbreak"):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from nmt.documents.inline import Code, Piece, Role, TaggedLine, Wording
@@ -14,6 +15,7 @@ from nmt.text.words import LETTER
 log = logging.getLogger(__name__)
 
 Passage = Sequence[Piece]
+_ENDS = (Role.OPEN, Role.CLOSE)
 
 
 class Change(NamedTuple):
@@ -31,8 +33,12 @@ def translate_passages(passages: Sequence[Passage], job: DocumentJob) -> list[li
         for number, passage in enumerate(passages)
         for first, last in _spans(passage)
     ]
-    answers = _answers([unit[3].line for unit in units], job)
-    changed = [(*unit, unit[3].read(answers[unit[3].line])) for unit in units if _differs(unit[3], answers)]
+    answers = _answers([tagged.line for *_, tagged in units], job)
+    changed = [
+        (number, first, last, tagged, tagged.read(answers[tagged.line]))
+        for number, first, last, tagged in units
+        if answers[tagged.line] != tagged.line
+    ]
     broken = [tagged for *_, tagged, pieces in changed if pieces is None]
     if broken:
         log.warning(
@@ -45,10 +51,6 @@ def translate_passages(passages: Sequence[Passage], job: DocumentJob) -> list[li
         pieces = pieces or tagged.read_stretches(map(answers.__getitem__, tagged.stretches()))
         changes[number].append(Change(first, last, pieces))
     return changes
-
-
-def _differs(tagged: TaggedLine, answers: dict[str, str]) -> bool:
-    return answers[tagged.line] != tagged.line
 
 
 def _answers(lines: Sequence[str], job: DocumentJob) -> dict[str, str]:
@@ -69,7 +71,7 @@ def _spans(passage: Passage) -> Iterator[tuple[int, int]]:
 
 def _parts(passage: Passage, first: int, last: int, cuts: list[int]) -> Iterator[tuple[int, int]]:
     """Those that have a letter."""
-    for before, after in zip([-1, *cuts], [*cuts, last - first], strict=True):
+    for before, after in pairwise([-1, *cuts, last - first]):
         if any(map(_has_letter, passage[first + before + 1 : first + after])):
             yield first + before + 1, first + after
 
@@ -91,35 +93,42 @@ def _last_lines(pieces: Passage) -> list[int]:
     breaks = _places(pieces, Role.LINE_BREAK)
     if not breaks:
         return []
-    lines = [
-        "".join(
-            p.text if isinstance(p, Wording) else "X" * (p.role == Role.WORD) for p in pieces[start + 1 : end]
-        )
-        for start, end in zip([-1, *breaks], [*breaks, len(pieces)], strict=True)
-    ]
+    texts = [p.text if isinstance(p, Wording) else "X" if p.role == Role.WORD else "" for p in pieces]
+    lines = ["".join(texts[start + 1 : end]) for start, end in pairwise([-1, *breaks, len(pieces)])]
     return [at for at, runs_on in zip(breaks, running_on(lines), strict=True) if not runs_on]
 
 
 def _between_labels(pieces: Passage) -> list[int]:
-    """Links with no word between them are a menu, and so are elements that meet as in `HomeAbout`."""
-    links, glued, depth, only_links = [], [], 0, True
-    letter = ""
+    return _menu_links(pieces) or _glued_labels(pieces)
+
+
+def _menu_links(pieces: Passage) -> list[int]:
+    """Links with no word between them are a menu."""
+    ends, depth = [], 0
+    for at, piece in enumerate(pieces):
+        if _has_letter(piece) and not depth:
+            return []
+        if isinstance(piece, Code) and piece.role in _ENDS and (piece.opener or piece).is_link:
+            depth = max(depth + (1 if piece.role == Role.OPEN else -1), 0)
+            ends.append(at)
+    return ends if len(ends) > 2 else []
+
+
+def _glued_labels(pieces: Passage) -> list[int]:
+    """Where elements meet as in `HomeAbout`."""
+    cuts, letter = [], ""
     codes: list[Code] = []  # since that letter
     for at, piece in enumerate(pieces):
         if isinstance(piece, Wording):
-            only_links &= depth > 0 or not _has_letter(piece)
-            if codes and codes[0].opener and (letter.islower() or letter.isdecimal()):
-                is_apart = codes[0].opener.is_link or codes[-1].role == Role.OPEN
-                glued += [at - 1] * (is_apart and piece.text[:1].isupper())
+            is_apart = codes and codes[0].opener and (codes[0].opener.is_link or codes[-1].role == Role.OPEN)
+            if is_apart and (letter.islower() or letter.isdecimal()) and piece.text[:1].isupper():
+                cuts.append(at - 1)
             letter, codes = piece.text[-1:], []
-        elif piece.role in (Role.OPEN, Role.CLOSE):
+        elif piece.role in _ENDS:
             codes.append(piece)
-            if (piece.opener or piece).is_link:
-                depth = max(depth + (1 if piece.role == Role.OPEN else -1), 0)
-                links.append(at)
         else:
             letter = ""
-    return links if only_links and len(links) > 2 else glued
+    return cuts
 
 
 def _trimmed(passage: Passage, first: int, last: int) -> tuple[int, int]:

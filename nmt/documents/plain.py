@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nmt.documents.inline import Code, Piece, Role, Wording
 from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.splicing import Fragment, gap_at, spliced, texts, translate_all
-from nmt.documents.wrapping import ends_sentence, running_on, sentence_starters
+from nmt.documents.wrapping import ends_sentence, is_hyphenated, running_on, sentence_starters
 
 _LINE = re.compile(
     r"(?:[\ufeff\s>](?<![\r\n]))*+"
@@ -53,19 +53,22 @@ def _pieces(source: str, lines: list[_Line], starters: set[str]) -> Iterator[Pie
     in_list = False
     for at, line in enumerate(lines):
         before, start = lines[at - 1], line.text_start
-        # In the middle of a sentence, `3. ` is a date and `– ` a dash.
-        may_be_text = line.item[:1] in "–—" or line.item.rstrip().removesuffix(".").isdecimal()
-        is_item = bool(line.item) and (
-            in_list or not (joins[at] and may_be_text) or ends_sentence(before.text) or before.text[-1] == ":"
-        )
+        is_item = bool(line.item) and (in_list or not joins[at] or not _may_be_text(line.item, before.text))
         in_list |= is_item
         if joins[at] and not is_item:
             start -= len(line.item)
-            hyphened = before.text[-1] == "-" and before.text[-2:-1].isalpha()
-            yield Wording("" if hyphened else gap_at(source, before.end, start), before.end, start)
+            yield Wording(
+                "" if is_hyphenated(before.text) else gap_at(source, before.end, start), before.end, start
+            )
         else:
             yield Code(Role.BOUNDARY, start, start)
         for gap in _COLUMN_GAP.finditer(source, line.text_start, line.end):
             yield from (*texts(source, start, gap.start()), Code(Role.BOUNDARY, *gap.span()))
             start = gap.end()
         yield from texts(source, start, line.end)
+
+
+def _may_be_text(item: str, before: str) -> bool:
+    """In the middle of a sentence, `3. ` is a date and `– ` a dash."""
+    is_inside = not ends_sentence(before) and not before.endswith(":")
+    return is_inside and (item[0] in "–—" or item.rstrip().removesuffix(".").isdecimal())

@@ -10,9 +10,10 @@ import regex
 from nmt.documents.coded import ANY_CODE, CodeTable
 from nmt.documents.inline import Role
 from nmt.documents.resegmentation import rewrapped, width_of
+from nmt.documents.wrapping import unwrapped
 from nmt.formats.subtitles import TAG, shown
 from nmt.text.sentences import TERMINALS
-from nmt.text.words import CLOSERS, HIDDEN, UNSPACED_CHARACTER, gap_between
+from nmt.text.words import CLOSERS, HIDDEN, UNSPACED_CHARACTER
 
 LINE_WIDTH = 42  # columns, as most broadcasters' guides have it
 MOST_BESIDE = 20  # of those that count as taken by other text on a turn's line
@@ -48,11 +49,7 @@ class Turn:
 
     @property
     def text(self) -> str:
-        gaps = [
-            "" if one[-1:] == "-" and one[-2:-1].isalpha() else gap_between(one, other)
-            for one, other in pairwise(self.lines)
-        ]
-        return "".join(line + gap for line, gap in zip(self.lines, [*gaps, ""], strict=True))
+        return unwrapped(self.lines)
 
     def written(self, text: str, codes: CodeTable) -> str:
         """Wrapped, and with each mark at the edge of a word."""
@@ -66,9 +63,9 @@ class Turn:
             ideal = share * len(text)
             while edge + 1 < len(edges) and edges[edge + 1] - ideal < ideal - edges[edge]:
                 edge += 1
-            at = edges[edge] - (
-                tag.startswith("</") and text[edges[edge] - 1].isspace() and edges[edge] > read
-            )
+            at = edges[edge]
+            if tag.startswith("</") and text[at - 1].isspace() and at > read:
+                at -= 1
             parts += [codes.written(text[read:at]).replace("\n", self.line_break), tag]
             read = at
         return "".join([*parts, codes.written(text[read:]).replace("\n", self.line_break)])
@@ -89,43 +86,34 @@ def turns_of(body: str, newline: str, codes: CodeTable) -> Iterator[Turn]:
     for (_, start), (end, _) in pairwise([(0, 0), *sorted(cuts), (len(body), 0)]):
         if text := _TEXT.search(masked, start, max(start, end)):
             turn = Turn(body, *text.span(), line_break=newline, width=width)
-            _read(turn, masked, start, end, codes)
+            if not _read_lines(turn, masked, start, end, codes):
+                _read_tagged(turn, list(TAG.finditer(body, start, end)), codes)
             beside = re.split("[\r\n]", body[: turn.start])[-1], re.split("[\r\n]", body[turn.end :])[0]
             turn.before, turn.after = (min(width_of(shown(each)), MOST_BESIDE) for each in beside)
-            yield from [turn] * bool(turn.lines)
+            if turn.lines:
+                yield turn
 
 
-def _read(turn: Turn, masked: str, first: int, last: int, codes: CodeTable) -> None:
-    """From `first` to `last` are the turn and the tags and spaces around it."""
+def _read_lines(turn: Turn, masked: str, first: int, last: int, codes: CodeTable) -> bool:
+    """If its only tags go around each line alike. `first` to `last` takes in the tags around it."""
     body = turn.body
     breaks = [found.span() for found in _LINE_BREAK.finditer(masked, turn.start, turn.end)]
-    spans = zip(
-        [turn.start, *(end for _, end in breaks)], [*(start for start, _ in breaks), turn.end], strict=True
-    )
-    lines = list(spans)
+    lines = [(start, end) for (_, start), (end, _) in pairwise([(0, turn.start), *breaks, (turn.end, 0)])]
     seams = {body[start:end] for start, end in breaks}
-    if len(seams) == 1 and not any(HIDDEN in masked[start:end] for start, end in lines):
-        seam = seams.pop()
-        closing, *_, opening = map(str.strip, re.split("[\r\n]", seam))
-        if body[first : turn.start].rstrip().endswith(opening) and body[turn.end : last].lstrip().startswith(
-            closing
-        ):
-            turn.lines = [
-                codes.text(line) for start, end in lines if (line := shown(body[start:end]).strip())
-            ]
-            turn.line_break = seam
-            return
-    tags = list(TAG.finditer(body, first, last))
-    pairs = (
-        [] if any(tag[0][1:2].isdigit() for tag in tags) else list(_pairs(tags))
-    )  # times must stay in order
-    characters = {}
-    for opener, closer in pairs:
-        if turn.start < opener.start() < turn.end or turn.start < closer.start() < turn.end:
-            turn.start, turn.end = min(turn.start, opener.start()), max(turn.end, closer.end())
-            if not _RUBY.match(opener[0]):
-                characters[opener.start()] = codes.add(Role.OPEN, opener[0])
-                characters[closer.start()] = codes.add(Role.CLOSE, closer[0], characters[opener.start()])
+    if len(seams) != 1 or any(HIDDEN in masked[start:end] for start, end in lines):
+        return False
+    closing, *_, opening = map(str.strip, re.split("[\r\n]", seam := seams.pop()))
+    before, after = body[first : turn.start].rstrip(), body[turn.end : last].lstrip()
+    if not before.endswith(opening) or not after.startswith(closing):
+        return False
+    turn.lines = [codes.text(line) for start, end in lines if (line := shown(body[start:end]).strip())]
+    turn.line_break = seam
+    return True
+
+
+def _read_tagged(turn: Turn, tags: list[re.Match[str]], codes: CodeTable) -> None:
+    """Pairs travel through the translation, and other tags are its marks."""
+    body, characters = turn.body, _take_pairs(turn, tags, codes)
     parts, read, size, marks = [], turn.start, 0, []
     for tag in (tag for tag in tags if turn.start <= tag.start() < turn.end):
         parts += [codes.text(shown(body[read : tag.start()])), characters.get(tag.start(), "")]
@@ -135,6 +123,20 @@ def _read(turn: Turn, masked: str, first: int, last: int, codes: CodeTable) -> N
     text = "".join([*parts, codes.text(shown(body[read : turn.end]))])
     turn.lines = [line.strip() for line in re.split("[\r\n]+", text) if line.strip()]
     turn.marks = [(at / max(len(ANY_CODE.sub("", text)), 1), tag) for at, tag in marks]
+
+
+def _take_pairs(turn: Turn, tags: list[re.Match[str]], codes: CodeTable) -> dict[int, str]:
+    """Widens it to the pairs that have an end inside it, and gives their characters by their places."""
+    if any(tag[0][1:2].isdigit() for tag in tags):  # times must stay in order
+        return {}
+    characters = {}
+    for opener, closer in _pairs(tags):
+        if turn.start < opener.start() < turn.end or turn.start < closer.start() < turn.end:
+            turn.start, turn.end = min(turn.start, opener.start()), max(turn.end, closer.end())
+            if not _RUBY.match(opener[0]):
+                characters[opener.start()] = codes.add(Role.OPEN, opener[0])
+                characters[closer.start()] = codes.add(Role.CLOSE, closer[0], characters[opener.start()])
+    return characters
 
 
 def _pairs(tags: list[re.Match[str]]) -> Iterator[tuple[re.Match[str], re.Match[str]]]:

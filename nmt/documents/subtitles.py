@@ -1,6 +1,7 @@
 """SubRip and WebVTT. A sentence is joined across its cues, and its translation is spread back over them."""
 
 import html
+import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -56,23 +57,30 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     spoken, repeats = _spoken(source, codes, job.name)
     splitter = SentenceSplitter(SideProfile(), job.source_language or "src")
     sentences = [each for run in _runs(spoken) for each in _sentences(run, splitter, codes)]
-    texts = [_joined([part.text for part in parts]) for parts in sentences]
-    shares: dict[_Spoken, list[str]] = {}
-    changed: set[_Spoken] = set()
-    answers = translate_coded([(text, codes) for text in texts], job)
-    for parts, text, answer in zip(sentences, texts, answers, strict=True):
-        sources = [part.text for part in parts]
-        spread_out = sources if answer == text else _shares(answer, sources, codes)
-        for part, share in zip(parts, spread_out, strict=True):
-            shares.setdefault(part.spoken, []).append(share)
-            changed.update([part.spoken] * (share != part.text))
-    new = {each: _joined(shares[each]) for each in changed}
+    new = _translated(sentences, codes, job)
     new |= {each: ANY_CODE.sub("", new[first]) for each, first in repeats.items() if first in new}
     edits = [
         Splice(offset + turn.start, offset + turn.end, turn.written(text, codes))
         for (turn, offset, *_), text in new.items()
     ]
     return spliced(source, sorted(edits)).encode()
+
+
+def _translated(sentences: list[list[_Part]], codes: CodeTable, job: DocumentJob) -> dict[_Spoken, str]:
+    """The new text of each turn that has changed."""
+    texts = [_joined([part.text for part in parts]) for parts in sentences]
+    answers = translate_coded([(text, codes) for text in texts], job)
+    shares: dict[_Spoken, list[str]] = {}
+    changed: set[_Spoken] = set()
+    for parts, text, answer in zip(sentences, texts, answers, strict=True):
+        sources = [part.text for part in parts]
+        for part, share in zip(
+            parts, sources if answer == text else _shares(answer, sources, codes), strict=True
+        ):
+            shares.setdefault(part.spoken, []).append(share)
+            if share != part.text:
+                changed.add(part.spoken)
+    return {each: _joined(shares[each]) for each in changed}
 
 
 def _escape_webvtt(text: str) -> str:
@@ -105,9 +113,7 @@ def _spoken(source: str, codes: CodeTable, name: str) -> tuple[list[_Spoken], di
         found = turns_of(body, parts[2 * cue.first - 1], codes)
         return [_Spoken(turn, starts[first], cue.start, cue.end) for turn in found]
 
-    words = [shown(line).split() for line in lines]
-    rolled = {rows[0] for (_, earlier), (_, rows) in pairwise(cues) if words[rows[0]] == words[earlier[-1]]}
-    if len(rolled) < ROLLING * len(cues) or all(len(rows) == 1 for _, rows in cues):
+    if not (rolled := _rolled_lines(lines, [rows for _, rows in cues])):
         return [each for cue, rows in cues for each in turns(cue, rows[0], rows[-1])], {}
     spoken: list[_Spoken] = []
     repeats: dict[_Spoken, _Spoken] = {}
@@ -121,6 +127,13 @@ def _spoken(source: str, codes: CodeTable, name: str) -> tuple[list[_Spoken], di
     return spoken, repeats
 
 
+def _rolled_lines(lines: Sequence[str], cues: Sequence[Sequence[int]]) -> set[int]:
+    """Those that start a cue as the one before ended; none unless the captions roll."""
+    words = [shown(line).split() for line in lines]
+    rolled = {rows[0] for earlier, rows in pairwise(cues) if words[rows[0]] == words[earlier[-1]]}
+    return rolled if len(rolled) >= ROLLING * len(cues) and any(len(rows) > 1 for rows in cues) else set()
+
+
 def _runs(spoken: list[_Spoken]) -> Iterator[list[_Spoken]]:
     """Turns that sentences may run across."""
     texts = [ANY_CODE.sub("", each.turn.text) for each in spoken]
@@ -128,21 +141,30 @@ def _runs(spoken: list[_Spoken]) -> Iterator[list[_Spoken]]:
     is_punctuated = sum(map(ends_sentence, texts)) >= PUNCTUATED * len(texts)
     run = spoken[:1]
     for (one, other), (before, after) in zip(pairwise(spoken), pairwise(texts), strict=True):
-        word = (_WORD.findall(after) or [""])[0]
-        is_marked = (
-            before.endswith((",", "，", "、", "،")) or word[:1].islower() or bool(_LINK_BEFORE.match(after))
-        )
-        # A capital starts a sentence if the file has the word without one too. A sign is in capitals.
-        is_new = word.lower() in small or before.isupper() != after.isupper() and before.isupper()
-        may_go_on = is_punctuated and not is_new and not _LINK_AFTER.search(before) and before[-1:] != "-"
-        pause = LONG_PAUSE if is_marked else SHORT_PAUSE if may_go_on else -1.0
-        if -OVERLAP <= other.start - one.end <= pause and _meet(one, other, word[:1].islower()):
+        pause = _longest_pause(before, after, small, is_punctuated)
+        if -OVERLAP <= other.start - one.end <= pause and _meet(one, other, _first_word(after)[:1].islower()):
             _unlink(one.turn, other.turn)
             run.append(other)
         else:
             yield run
             run = [other]
-    yield from [run] * bool(run)
+    if run:
+        yield run
+
+
+def _longest_pause(before: str, after: str, small: set[str], is_punctuated: bool) -> float:
+    """That a sentence may span between these texts; below all pauses if it cannot go on."""
+    word = _first_word(after)
+    if before.endswith((",", "，", "、", "،")) or word[:1].islower() or _LINK_BEFORE.match(after):
+        return LONG_PAUSE
+    # A capital starts a sentence if the file has the word without one too. A sign is in capitals.
+    is_new = word.lower() in small or (before.isupper() and not after.isupper())
+    breaks_off = _LINK_AFTER.search(before) or before.endswith("-")
+    return SHORT_PAUSE if is_punctuated and not is_new and not breaks_off else -math.inf
+
+
+def _first_word(text: str) -> str:
+    return found[0] if (found := _WORD.search(text)) else ""
 
 
 def _meet(one: _Spoken, other: _Spoken, starts_small: bool) -> bool:
@@ -150,7 +172,7 @@ def _meet(one: _Spoken, other: _Spoken, starts_small: bool) -> bool:
     first, second = one.turn, other.turn
     voices = [_VOICE.findall(turn.body[: turn.start])[-1:] for turn in (first, second)]
     between = TAG.sub("", first.body[first.end :] + second.body[: second.start])
-    is_clear = not between.strip().strip("-–—‐" * starts_small)
+    is_clear = not between.strip().strip("-–—‐" if starts_small else "")
     is_text = all(LETTER.search(turn.text) or turn.text[:1].isdecimal() for turn in (first, second))
     return one.offset != other.offset and is_clear and is_text and voices[1] in ([], voices[0])
 
@@ -172,9 +194,7 @@ def _sentences(run: list[_Spoken], splitter: SentenceSplitter, codes: CodeTable)
         return
     texts = [each.turn.text for each in run]
     text, starts = " ".join(texts), [0, *accumulate(len(each) + 1 for each in texts)]
-    steps = {Role.OPEN: 1, Role.CLOSE: -1}
-    depths = [0, *accumulate(steps.get(codes[each].role, 0) if ANY_CODE.match(each) else 0 for each in text)]
-    ends = {end for end in splitter.ends(ANY_CODE.sub(HIDDEN, text)) if not depths[end]}
+    ends = _sentence_ends(text, splitter, codes)
     parts: list[_Part] = []
     for start, end in pairwise(sorted({*ends, *starts, *(start - 1 for start in starts[1:])})):
         if own := text[start:end].strip():
@@ -186,6 +206,13 @@ def _sentences(run: list[_Spoken], splitter: SentenceSplitter, codes: CodeTable)
         if parts and (end in ends or end == len(text)):
             yield parts
             parts = []
+
+
+def _sentence_ends(text: str, splitter: SentenceSplitter, codes: CodeTable) -> set[int]:
+    """Those outside any pair of tags."""
+    steps = {Role.OPEN: 1, Role.CLOSE: -1}
+    depths = [0, *accumulate(steps.get(codes[each].role, 0) if ANY_CODE.match(each) else 0 for each in text)]
+    return {end for end in splitter.ends(ANY_CODE.sub(HIDDEN, text)) if not depths[end]}
 
 
 def _cut_fitness(before: _Part, after: _Part) -> tuple[bool, float]:
@@ -206,6 +233,8 @@ def _shares(answer: str, sources: Sequence[str], codes: CodeTable) -> list[str]:
     for part in spread(answer, sources):
         text = "".join(opened) + part
         for each in ANY_CODE.findall(part):
-            opened = [*(other for other in opened if closers[other] != each), *[each] * (each in closers)]
+            opened = (
+                [*opened, each] if each in closers else [other for other in opened if closers[other] != each]
+            )
         shares.append(text + "".join(closers[each] for each in reversed(opened)))
     return shares + shares[-1:] * (len(sources) - len(shares))

@@ -13,7 +13,7 @@ from lxml import etree
 
 from nmt.documents.docx.paragraphs import Paragraph, paragraphs
 from nmt.documents.docx.runs import Element, Styles, name_of
-from nmt.documents.inline import Code, Role, Wording
+from nmt.documents.inline import Code, Role, Wording, plain_text
 from nmt.documents.job import DocumentJob
 from nmt.documents.passages import Change, translate_passages
 from nmt.errors import UsageError
@@ -58,19 +58,19 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
         units += [(name, paragraph) for paragraph in paragraphs(root, styles)]
         units += [(name, description) for description in _descriptions(root)]
     changed = set()
-    for (name, unit), changes in zip(
-        units, translate_passages([u.pieces for _, u in units], job), strict=True
-    ):
+    translated = translate_passages([unit.pieces for _, unit in units], job)
+    for (name, unit), changes in zip(units, translated, strict=True):
         if changes:
             unit.rewrite(changes)
             changed.add(name)
     for path, warning in _WARNINGS.items():
-        if any(
-            root.xpath(f"boolean({path})", namespaces={"w": etree.QName(root).namespace or "-"})
-            for root in parts.values()
-        ):
+        if any(_has(root, path) for root in parts.values()):
             log.warning(f"{job.name} {warning}")
     return _packed(archive, {name: parts[name] for name in changed}, job.name) if changed else content
+
+
+def _has(root: Element, path: str) -> bool:
+    return root.xpath(f"boolean({path})", namespaces={"w": etree.QName(root).namespace or "-"})
 
 
 def _check_limits(archive: zipfile.ZipFile, packed: int, name: str) -> None:
@@ -135,7 +135,7 @@ class _Description:
 
     def rewrite(self, changes: list[Change]) -> None:
         for first, _, pieces in changes:
-            self._lines[first] = "".join(piece.text for piece in pieces if isinstance(piece, Wording))
+            self._lines[first] = plain_text(pieces)
         self._element.set(self._key, "".join(self._lines))
 
 

@@ -132,7 +132,9 @@ class Paragraph:
             if name == "t" or name in _AS_TEXT:
                 self._add_text(leaf, _AS_TEXT.get(name, child.text or ""))
             elif name == "ruby":  # the reading that it gives does not fit a translation
-                self._add_text(leaf, "".join(each.text or "" for each in child.iterfind("{*}rubyBase//{*}t")))
+                self._add_text(
+                    leaf, "".join(child.xpath("*[local-name()='rubyBase']//*[local-name()='t']/text()"))
+                )
             elif name == "fldChar":
                 self._read_field_mark(leaf, attributes_of(child).get("fldCharType"))
             elif name == "br" and attributes_of(child).get("type") in ("page", "column"):
@@ -200,7 +202,8 @@ class _Writer:
             self._holders.pop()
         else:
             self._holders[-1].append(leaf.element)
-            self._holders += [leaf.element] * leaf.nesting
+            if leaf.nesting:
+                self._holders.append(leaf.element)
 
     def text(self, text: Wording, leaf: Leaf) -> None:
         if text.start >= 0 and name_of(leaf.element) != "t":

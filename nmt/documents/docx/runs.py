@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import regex
 
-from nmt.documents.inline import Code, Piece, Role, Wording, is_script
+from nmt.documents.inline import Code, Piece, Role, Wording, is_script, plain_text
 from nmt.text.words import SPACED_LETTER
 
 Element = Any  # lxml's
@@ -51,10 +51,8 @@ class Styles:
         for name, style in styles.items():
             if value_at(style, "rPr/vertAlign") in ("superscript", "subscript"):
                 self._scripts.add(name)
-            if any(
-                _CODE_STYLE.search(value_at(each, "name"))
-                for each in (style, styles.get(value_at(style, "basedOn"), style))
-            ):
+            base = styles.get(value_at(style, "basedOn"), style)
+            if any(_CODE_STYLE.search(value_at(each, "name")) for each in (style, base)):
                 self._code.add(name)
 
     def is_code(self, paragraph: Element) -> bool:
@@ -69,11 +67,8 @@ class Styles:
         if not seen.get("rFonts"):
             seen.pop("rFonts", None)
         style, role = seen.get("rStyle", {}).get("val"), None
-        if (
-            "vanish" in seen
-            and seen["vanish"].get("val") not in ("0", "false", "off")
-            or _SYMBOL_FONT.match(seen.get("rFonts", {}).get("ascii", ""))
-        ):
+        is_hidden = "vanish" in seen and seen["vanish"].get("val") not in ("0", "false", "off")
+        if is_hidden or _SYMBOL_FONT.match(seen.get("rFonts", {}).get("ascii", "")):
             role = Role.MARK
         elif style in self._code:
             role = Role.WORD
@@ -99,33 +94,15 @@ def with_scripts(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> Iterator[Pi
 
     for raised, group in groupby(pieces, is_raised):
         run = list(group)
-        text = "".join(piece.text for piece in run if isinstance(piece, Wording))
-        yield from (
-            [Code(Role.SCRIPT, run[0].start, run[-1].end)]
-            if raised and text.strip() and is_script(text)
-            else run
-        )
+        text = plain_text(run)
+        is_one = raised and text.strip() and is_script(text)
+        yield from [Code(Role.SCRIPT, run[0].start, run[-1].end)] if is_one else run
 
 
 def with_looks(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> tuple[list[Piece], Leaf, dict[Code, Leaf]]:
-    """Adds pairs around the text that lacks the paragraph's usual look. Also gives a leaf for each look.
-
-    A word has the look of most of its letters, since no part of its translation answers to a part of it.
-    """
+    """Adds pairs around the text that lacks the paragraph's usual look. Also gives a leaf for each look."""
     parts = [part for piece in pieces for part in _word_parts(piece)]
-    chosen: dict[int, Leaf] = {}
-    weights: Counter[Hashable] = Counter()
-    for word in _words(parts):
-        letters: Counter[Hashable] = Counter()
-        for _, text in word:
-            letters[leaves[text.start].look.key] += len(text.text)
-        key = max(letters, key=letters.__getitem__)
-        leaf = next(leaves[part.start] for _, part in word if leaves[part.start].look.key == key)
-        chosen |= {at: leaf for at, _ in word}
-        weights[key] += letters.total() * (name_of(leaf.element.getparent().getparent()) != "hyperlink")
-    weights[()] *= PLAIN_WEIGHT
-    usual_key = max((leaf.look.key for leaf in chosen.values()), key=weights.__getitem__, default=())
-    usual = next((leaf for leaf in chosen.values() if leaf.look.key == usual_key), Leaf(None))
+    chosen, usual = _looks_of_words(parts, leaves)
     marked: list[Piece] = []
     looks: dict[Code, Leaf] = {}
     opener = None
@@ -141,12 +118,33 @@ def with_looks(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> tuple[list[Pi
             marked.append(Code(Role.CLOSE, 0, 0, opener))
             opener = None
         marked += waiting
-        if not opener and leaf.look.key != usual_key:
+        if not opener and leaf.look.key != usual.look.key:
             marked.append(opener := Code(Role.OPEN, 0, 0))
             looks[opener] = leaf
         marked.append(part)
         waiting = []
     return marked[:-1], usual, looks
+
+
+def _looks_of_words(parts: Sequence[Piece], leaves: Sequence[Leaf]) -> tuple[dict[int, Leaf], Leaf]:
+    """A leaf with the look of each part that can be seen, and one with the usual look.
+
+    A word has the look of most of its letters, since no part of its translation answers to a part of it.
+    """
+    chosen: dict[int, Leaf] = {}
+    weights: Counter[Hashable] = Counter()
+    for word in _words(parts):
+        letters: Counter[Hashable] = Counter()
+        for _, text in word:
+            letters[leaves[text.start].look.key] += len(text.text)
+        key = max(letters, key=letters.__getitem__)
+        leaf = next(leaves[part.start] for _, part in word if leaves[part.start].look.key == key)
+        chosen |= {at: leaf for at, _ in word}
+        if name_of(leaf.element.getparent().getparent()) != "hyperlink":
+            weights[key] += letters.total()
+    weights[()] *= PLAIN_WEIGHT
+    usual_key = max((leaf.look.key for leaf in chosen.values()), key=weights.__getitem__, default=())
+    return chosen, next((leaf for leaf in chosen.values() if leaf.look.key == usual_key), Leaf(None))
 
 
 def _word_parts(piece: Piece) -> list[Piece]:
@@ -165,7 +163,8 @@ def _words(parts: Sequence[Piece]) -> Iterator[list[tuple[int, Wording]]]:
         if isinstance(part, Wording) and _WORD_PARTS.fullmatch(part.text):
             word.append((at, part))
         elif part.text if isinstance(part, Wording) else part.role != Role.MARK:
-            yield from filter(
-                None, [word, [(at, part)] if isinstance(part, Wording) and part.text.strip() else []]
-            )
+            if word:
+                yield word
+            if isinstance(part, Wording) and part.text.strip():
+                yield [(at, part)]
             word = []

@@ -11,9 +11,9 @@ from nmt.documents.coded import ANY_CODE, CodeTable, translate_coded
 from nmt.documents.inline import Role
 from nmt.documents.job import DocumentJob
 from nmt.documents.resegmentation import rewrapped, width_of
-from nmt.documents.wrapping import NARROWEST_WRAP, ends_sentence, running_on
+from nmt.documents.wrapping import NARROWEST_WRAP, ends_sentence, running_on, unwrapped
 from nmt.text import patterns
-from nmt.text.words import LETTER, gap_between
+from nmt.text.words import LETTER
 
 LONGEST_LABEL = 8  # words; in a longer text, _ and & are no access keys
 HANGING = 4  # columns; a line with less indent does not hang under a table's last column
@@ -124,14 +124,11 @@ def _goes_on(last: str, coming: str, indent: str, is_prose: bool) -> bool:
 
 
 def _prepared(paragraph: _Paragraph, codes: CodeTable) -> str:
-    parts = paragraph.lines[:1]
-    for line in paragraph.lines[1:]:
-        parts += ["" if regex.match(r"\p{L}-", parts[-1][-2:]) else gap_between(parts[-1], line), line]
-    text = paragraph.text = "".join(parts)
+    text = paragraph.text = unwrapped(paragraph.lines)
     if _has_branches(text):
         return text
-    is_label = len(parts) == 1 and text.count(" ") < LONGEST_LABEL and text.count("_") + text.count("&") == 1
-    if is_label and (key := _ACCESS_KEY.search(text)):
+    is_label = len(paragraph.lines) == 1 and text.count(" ") < LONGEST_LABEL
+    if is_label and text.count("_") + text.count("&") == 1 and (key := _ACCESS_KEY.search(text)):
         paragraph.key = text[key.start() : key.end() + 1]
         text = text[: key.start()] + text[key.end() :]
     text = text.replace("  ", " ")

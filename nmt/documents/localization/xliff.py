@@ -141,10 +141,11 @@ def _message(text: str, vacancy: _Vacancy, newline: str, job: DocumentJob) -> Me
 
 def _filled(text: str, vacancy: _Vacancy, content: str) -> list[Splice]:
     unit, source, target = vacancy
+    marks: dict[str, str] = {}
     if unit.element.name == "segment":
-        marks, edits = {}, [_setting(unit.element, MARKS_2)]
+        edits = [_setting(unit.element, MARKS_2)]
     elif unit.target and unit.target is not target:  # a sentence of it
-        marks, edits = {}, [_setting(unit.target, MARKS_1)]
+        edits = [_setting(unit.target, MARKS_1)]
     else:
         marks, edits = MARKS_1, []
     if target:
