@@ -124,7 +124,7 @@ def _entries(source: str, name: str, encoding: str) -> Iterator[PoEntry]:
             if token["comment"]:
                 entry = _with_comment(entry, token[0], at)
             elif token["keyword"] not in (None, "domain"):
-                _add_field(entry, token, line, encoding)
+                _add_field(entry, token, name, line, encoding)
             at, line = token.end(), line + token[0].count("\n")
         if entry.translations:
             yield entry
@@ -134,10 +134,12 @@ def _entries(source: str, name: str, encoding: str) -> Iterator[PoEntry]:
         raise UsageError(f"{name}, line {line}: not valid PO syntax: {error}") from None
 
 
-def _add_field(entry: PoEntry, token: re.Match[str], line: int, encoding: str) -> None:
+def _add_field(entry: PoEntry, token: re.Match[str], name: str, line: int, encoding: str) -> None:
     keyword, expected = token["keyword"], entry.may_follow()
     if keyword not in expected:
         raise ValueError(f"{keyword} stands where {(*expected, 'msgid')[0]} is expected")
+    if len(token[0]) > MAX_LINE:
+        raise UsageError(f"{name}, line {line}: longer than the limit of {MAX_LINE:,} characters")
     written = "".join(re.findall(_STRING, token[0]))
     entry.fields[keyword] = PoField(
         _ESCAPE.sub(lambda found: _unescaped(found, encoding), written), *token.span()
@@ -212,10 +214,6 @@ def _plural_rule(forms: str) -> Callable[[int], int]:
 def _rows(catalogue: Catalogue, remarks: Remarks) -> Iterator[Numbered]:
     form_for = _plural_rule(catalogue["Plural-Forms"])
     for entry in (entry for entry in catalogue.messages if entry["msgid"]):
-        if max(len(each.text) for each in entry.fields.values()) > MAX_LINE:
-            raise UsageError(
-                f"{remarks.name}, line {entry.line}: longer than the limit of {MAX_LINE:,} characters"
-            )
         forms = entry.translations
         for keyword, count in {"msgid": 1, "msgid_plural": SEVERAL}.items():
             if keyword in entry.fields:

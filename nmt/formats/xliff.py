@@ -24,7 +24,8 @@ class XliffUnit:
 
     def __init__(self, element: XmlElement, ancestors: list[XmlElement]) -> None:
         self.element, self.ancestors = element, ancestors
-        self.source, self.segmented, self.target = map(element.find, ("source", "seg-source", "target"))
+        parts = {child.name: child for child in reversed(element.elements())}
+        self.source, self.segmented, self.target = map(parts.get, ("source", "seg-source", "target"))
         self.state = element["state"] or (self.target["state"] if self.target else "")
         is_header = element["restype"] == "x-gettext-domain-header"
         self.is_translatable = self.inherited("translate") != "no" and not is_header
@@ -32,8 +33,11 @@ class XliffUnit:
 
     def inherited(self, *attributes: str) -> str:
         """Its own value, or that of the nearest element around it that has one."""
-        values = (each[name] for each in (self.element, *reversed(self.ancestors)) for name in attributes)
-        return next(filter(None, values), "")
+        for element in (self.element, *reversed(self.ancestors)):
+            for name in attributes:
+                if value := element.attributes.get(name):
+                    return value
+        return ""
 
 
 def sentences_in(element: XmlElement | None) -> Iterator[XmlElement]:
@@ -117,9 +121,8 @@ def _pairs(unit: XliffUnit, reader: XliffReader) -> list[Pair]:
     def plain(element: XmlElement | None) -> str:
         return str(_without_codes(element, InlineText(reader))) if element else ""
 
-    sources, targets = (
-        {each["mid"]: each for each in sentences_in(side)} for side in (unit.segmented, unit.target)
-    )
+    sources = {each["mid"]: each for each in sentences_in(unit.segmented)}
+    targets = {each["mid"]: each for each in sentences_in(unit.target)} if sources else {}
     if sources and sources.keys() == targets.keys():
         return [(plain(source), plain(targets[mark])) for mark, source in sources.items()]
     return [(plain(unit.source), plain(unit.target))]
@@ -143,6 +146,6 @@ def _languages(unit: XliffUnit) -> Pair:
 
 
 def _is_by_machine(element: XmlElement) -> bool:
-    if (element["state-qualifier"] or element["origin"] or element["substate"]) in BY_MACHINE:
+    if not BY_MACHINE.isdisjoint(map(element.attributes.get, ("state-qualifier", "origin", "substate"))):
         return True
     return any(_is_by_machine(child) for child in element.elements() if child.name != "alt-trans")

@@ -52,9 +52,6 @@ class XmlElement:
     def elements(self) -> list["XmlElement"]:
         return [child for child in self.children if isinstance(child, XmlElement)]
 
-    def find(self, name: str) -> "XmlElement | None":
-        return next((child for child in self.elements() if child.name == name), None)
-
     def opening(self, values: dict[str, str]) -> str:
         """Its start tag with these attributes, and never as an empty element's."""
         tag = self.tag[:-1].removesuffix("/")
