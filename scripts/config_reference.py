@@ -15,7 +15,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "config.md"
 INTRODUCTION = """\
 # Settings
 
-<!-- Generated from nmt/config.py and nmt/training/presets.py by scripts/config_reference.py. -->
+<!-- Generated from nmt/config/schema.py and nmt/config/presets.py by scripts/config_reference.py. -->
 
 Every setting of `nmt train`. Put it in a recipe under its section, or pass it as `--set section.key=value`.
 [Training](training.md#recipes) describes recipes. `null` unsets a setting whose type allows it.
