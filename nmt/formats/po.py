@@ -42,6 +42,10 @@ _ESCAPED = {ord(character): f"\\{letter}" for letter, character in _ESCAPES.item
 _SPACES = re.compile(r"[ \t-\r\x1c-\x1e\x85\u2028\u2029]+")
 
 
+class _PoSyntaxError(Exception):
+    """A cause that is yet to be given its file and line."""
+
+
 class PoField(NamedTuple):
     text: str
     start: int
@@ -117,7 +121,7 @@ def _entries(source: str, name: str, encoding: str) -> Iterator[PoEntry]:
     try:
         while at < len(source):
             if not (token := _TOKEN.match(source, at)):
-                raise ValueError(f"cannot read {source[at : at + 30].splitlines()[0]!r}")
+                raise _PoSyntaxError(f"cannot read {source[at : at + 30].splitlines()[0]!r}")
             if token[0].startswith(("#", "domain", "msgctxt", "msgid")) and entry.translations:
                 yield entry
                 entry = PoEntry()
@@ -129,15 +133,15 @@ def _entries(source: str, name: str, encoding: str) -> Iterator[PoEntry]:
         if entry.translations:
             yield entry
         elif entry.fields:
-            raise ValueError("the file ends before its last msgstr")
-    except ValueError as error:
+            raise _PoSyntaxError("the file ends before its last msgstr")
+    except _PoSyntaxError as error:
         raise UsageError(f"{name}, line {line}: not valid PO syntax: {error}") from None
 
 
 def _add_field(entry: PoEntry, token: re.Match[str], name: str, line: int, encoding: str) -> None:
     keyword, expected = token["keyword"], entry.may_follow()
     if keyword not in expected:
-        raise ValueError(f"{keyword} stands where {(*expected, 'msgid')[0]} is expected")
+        raise _PoSyntaxError(f"{keyword} stands where {(*expected, 'msgid')[0]} is expected")
     if len(token[0]) > MAX_LINE:
         raise UsageError(f"{name}, line {line}: longer than the limit of {MAX_LINE:,} characters")
     written = "".join(re.findall(_STRING, token[0]))
@@ -164,12 +168,12 @@ def _unescaped(escape: re.Match[str], encoding: str) -> str:
     if escape["letter"] in _ESCAPES:
         return _ESCAPES[escape["letter"]]
     if escape["letter"]:
-        raise ValueError(f"{escape[0]} is no known escape; a backslash is written twice")
+        raise _PoSyntaxError(f"{escape[0]} is no known escape; a backslash is written twice")
     codes = (int(code[1:], 16) if code[0] == "x" else int(code, 8) for code in escape[0].split("\\")[1:])
     try:
         return bytes(codes).decode(encoding)
     except ValueError:
-        raise ValueError(f"{escape[0]:.40} is not {encoding} text") from None
+        raise _PoSyntaxError(f"{escape[0]:.40} is not {encoding} text") from None
 
 
 def written_field(keyword: str, text: str, newline: str, wraps: bool = True) -> str:

@@ -121,3 +121,9 @@ def test_a_catalogue_that_translates_also_trains(tmp_path, entry):
 def test_the_translators_credits_are_no_pair(tmp_path):
     body = BODY + '\nmsgid "translator-credits"\nmsgstr "Anna Muster"\n'
     assert pairs_of(write(tmp_path / "a.po", po(body=body))) == [PAIR]
+
+
+def test_a_field_that_is_too_long_is_no_fault_of_syntax(tmp_path):
+    with pytest.raises(UsageError, match="line 5: longer than the limit") as refusal:
+        pairs_of(write(tmp_path / "a.po", po(body=f'msgid "a"\nmsgstr "{"b" * 1_000_000}"\n')))
+    assert "syntax" not in str(refusal.value)
