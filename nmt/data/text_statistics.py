@@ -54,7 +54,6 @@ def count_profile(corpora: Sequence[TokenCorpus], vocabulary: Vocabulary) -> Tex
     profile = TextProfile(
         source=count_side(sources),
         target=count_side(targets),
-        counted=True,
         length_ratio=statistics.median(len(target) / max(len(source), 1) for source, target in pairs),
         tags=list(dict.fromkeys(filter(None, tags))),
         always_tagged=all(tags),

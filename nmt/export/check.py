@@ -9,20 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from nmt.config.schema import SpeedConfig
 from nmt.data.batches import pad
 from nmt.errors import RunError
 from nmt.model.network import Network
-from nmt.search.beam import Likeliest, search
 from nmt.search.steppers import NetworkStepper
 from nmt.storage.model_folder import TrainedModel
-from nmt.text.profile import TextProfile, text_pieces
+from nmt.text.profile import text_pieces
 from nmt.text.special import BOS, EOS
 from nmt.text.subwords import WORD_START
-from nmt.translate.limits import LongLines, longest_part
-from nmt.translate.options import resolve_options
-from nmt.translate.raw.joining import best_texts
-from nmt.translate.raw.segments import Segmenter, Window
-from nmt.translate.source_tags import SourceTags
+from nmt.translate.limits import LongLines
+from nmt.translate.translator import Translator, languages_of, stages_of
 
 SCRIPT_NAME = "translate.py"
 CPU = torch.device("cpu")
@@ -100,31 +97,30 @@ class QuietLongLines(LongLines):
 
 
 @torch.no_grad()
-def check_script(exported: Any, model: TrainedModel, profile: TextProfile) -> None:
+def check_script(exported: Any, model: TrainedModel) -> None:
     """It must give the model the ids that `--raw` does, and find the same translations."""
-    card, vocabulary = model.card, model.vocabulary
-    long, tags = QuietLongLines(longest_part(card.longest, profile)), SourceTags(profile, vocabulary.source)
-    lines = _sample_lines(model)
+    translator = Translator([model], CPU, speed=SpeedConfig(fused=False))
+    languages, lines = languages_of(translator), _sample_lines(model)
+    tags, longest = languages.tags, languages.long_lines.longest
+    languages.long_lines = QuietLongLines(longest)
 
-    def segment(lines: Sequence[str], tag: str | None = None) -> Window:
-        options = resolve_options(card.search, {"raw": True, "tag": tag})
-        return Segmenter(vocabulary, options, None, long, tags).segment(lines, 1)
-
-    too_long = (
-        ". ".join(line.capitalize() for line in lines) + " " + " ".join(lines) * (1 + long.longest // LINES)
-    )
+    too_long = ". ".join(line.capitalize() for line in lines) + " " + " ".join(lines) * (1 + longest // LINES)
     unusual = [*ODD_LINES, too_long, *(f"{tag} {lines[0]}" for tag in tags), *tags]
     for tag in (None, *tags):
-        expected = [tuple(task.source) for task in segment(unusual, tag).tasks]
-        if [part for line in unusual for part in exported.parts(line, tag)] != expected:
+        if [exported.parts(line, tag) for line in unusual] != raw_parts(translator, unusual, tag):
             raise mismatch(f"{SCRIPT_NAME} turns text into other ids")
 
-    window, options = segment(lines), resolve_options(card.search, {"raw": True}, card.max_ratio)
-    stepper, chooser = NetworkStepper(model.network, CPU), Likeliest(len(window.tasks), options.beam)
-    texts = best_texts(window, search(stepper, window.tasks, options, chooser), vocabulary)
+    texts = translator.translate(lines, raw=True)
     others = sum(found != text for found, text in zip(exported.translate(lines), texts, strict=True))
     if others > 1:  # rounding may decide one close call
         raise mismatch(f"{SCRIPT_NAME} gives other translations for {others} of {len(lines)} lines")
+
+
+def raw_parts(translator: Translator, lines: Sequence[str], tag: str | None) -> list[list[tuple[int, ...]]]:
+    """The ids that `--raw` gives the model for each part of each line."""
+    langs = languages_of(translator).model.card.langs
+    prepared = stages_of(translator, langs, {"raw": True, "tag": tag}, texts_only=True).prepare(lines, 1)
+    return [[tuple(job.task.source) for job in jobs if job] for _, jobs in prepared]
 
 
 def _sample_lines(model: TrainedModel) -> list[str]:

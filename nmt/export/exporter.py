@@ -1,5 +1,6 @@
 """Traces a model, writes its folder, and checks the result."""
 
+import inspect
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,17 +28,18 @@ from nmt.model.network import Network
 from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME, StoredModel
 from nmt.system.files import write_file
 from nmt.text.profile import TextProfile
+from nmt.translate import cutting
 from nmt.translate.limits import longest_part
 from nmt.translate.source_tags import SourceTags
-from nmt.translate.translator import profile_of
 
 STANDALONE = Path(__file__).parent / "standalone"
+SHARED_IMPORT = "from nmt.translate.cutting import even_cuts, sentence_cuts"
 MAX_WEIGHTS = 500_000_000  # an ONNX file holds 2 GiB
 
 
 def export_model(model: StoredModel, folder: Path, description: str, int8: bool = False) -> Difference:
     """Returns how far the result is from the model. `description` goes on the page."""
-    network, profile = model.network, profile_of(model, model.folder)
+    network, profile = model.network, model.profile()
     _refuse_weights(network, model.folder)
     with new_folder(folder) as staged:
         graphs = _traced(network)
@@ -46,7 +48,7 @@ def export_model(model: StoredModel, folder: Path, description: str, int8: bool 
             _write_graphs(graphs, staged)
             exported = open_export(staged)
             difference = check_graphs(exported, network, ROUNDING)
-            check_script(exported, model, profile)
+            check_script(exported, model)
             if int8:  # only now, as the tolerance that it needs would hide a small fault
                 _write_graphs([quantised(graph) for graph in graphs], staged)
                 difference = check_graphs(open_export(staged), network, QUANTISING)
@@ -92,6 +94,13 @@ def _write_graphs(graphs: list[onnx.ModelProto], folder: Path) -> None:
         write_file(folder / signature.file, content)
 
 
+def _script() -> str:
+    """With the code of the one module that it shares with nmt in the place of its import."""
+    shared = inspect.getsource(cutting).split('"""\n', 1)[1].strip()  # without its docstring
+    script = (STANDALONE / SCRIPT_NAME).read_text(encoding="utf-8")
+    return script.replace(SHARED_IMPORT, f"{shared}\n")
+
+
 def _write_all_but_graphs(model: StoredModel, profile: TextProfile, folder: Path) -> None:
     card, vocabulary = model.card, model.vocabulary
     subwords = [SUBWORDS_NAME, SUBWORDS_NAME if vocabulary.shared else TARGET_SUBWORDS_NAME]
@@ -104,10 +113,10 @@ def _write_all_but_graphs(model: StoredModel, profile: TextProfile, folder: Path
         "max_ratio": card.max_ratio,
         "longest": longest_part(card.longest, profile),
         "tags": SourceTags(profile, vocabulary.source),
-        "line_tags": vocabulary.source.tags,
     }
     contents = {name: side.model_proto for name, side in zip(subwords, vocabulary, strict=True)}
-    contents |= {name: (STANDALONE / name).read_bytes() for name in (SCRIPT_NAME, "requirements.txt")}
+    contents[SCRIPT_NAME] = _script().encode()
+    contents["requirements.txt"] = (STANDALONE / "requirements.txt").read_bytes()
     contents["settings.json"] = (json.dumps(settings, indent=2) + "\n").encode()
     for name, content in contents.items():
         write_file(folder / name, content)

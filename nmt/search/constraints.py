@@ -2,7 +2,7 @@
 
 Hypotheses compete only within a bank: with those that have as many terms left to place. So one that has
 paid for a term is not pushed out by one that has yet to. Only the bank with none left may end. A beam
-for each bank is costly, so but for raw lines they share one, beside which each may keep its best.
+for each bank is costly, so they share one, beside which each may keep its best.
 
 A term is placed in one of two ways. The model may write it, at its own probabilities; that is always
 possible. But a term that it does not know would derail it, and would cost as much in one place as in
@@ -61,10 +61,14 @@ class Banked(NamedTuple):
     extension: Extension
 
 
+# Rows with their extensions: by sentence, the terms left to place, and whether they are inside a term.
+Banks = dict[tuple[int, int, bool], list[tuple[int, Extension]]]
+
+
 class TermPlacer:
     """Chooses so that every finished hypothesis holds its task's terms.
 
-    `inside_word` (V,) marks the pieces that would run on from a term, as `s` does from `dog`. A shared
+    `inside_word` (V,) marks the pieces that would run on from a term, as `s` does from `dog`. The
     beam narrows, and has a `margin`, as `Likeliest` does.
     """
 
@@ -75,39 +79,40 @@ class TermPlacer:
         inside_word: Tensor,
         margin: float = math.inf,
     ) -> None:
-        self._rooms, self._shared, self._margin = [options.beam] * len(tasks), options.shares_beam, margin
+        self._rooms, self._margin = [options.beam] * len(tasks), margin
         self._tasks, self._beam, self._inside_word = tasks, options.beam, inside_word
         self._caps = length_caps(tasks, options.max_ratio)
 
     def __call__(self, prediction: Prediction, beams: Beams) -> Choice:
-        position, totals = beams.tokens.shape[1], beams.totals.tolist()
-        banks: dict[tuple[int, int, bool], list[tuple[int, Extension]]] = defaultdict(list)
-        for index, row in enumerate(self._rows(prediction, beams)):
-            sentence = int(beams.sentences[index])
-            for extension in _extensions(row, position, position >= len(self._tasks[sentence].prefix)):
-                term_state = extension.term_state
-                in_time = extension.token == EOS or position + 1 + term_state.owed <= self._caps[sentence]
-                if in_time and math.isfinite(extension.log_probability):
-                    inside = bool(term_state.rest or term_state.standing)
-                    banks[sentence, len(term_state.unplaced), inside].append((index, extension))
-
+        totals = beams.totals.tolist()
         entries: dict[int, list[Banked]] = defaultdict(list)
-        for (sentence, unplaced, _), bank in sorted(banks.items()):
+        for (sentence, unplaced, _), bank in sorted(self._banks(prediction, beams).items()):
             scored = [(totals[row] + each.log_probability + each.penalty, row, each) for row, each in bank]
-            for rank, (total, index, each) in enumerate(
-                sorted(scored, key=lambda entry: -entry[0])[: self._beam]
-            ):
-                entries[sentence].append(Banked(total, unplaced, rank == 0, index, each))
-        if self._shared:
-            entries = {sentence: self._share(sentence, each) for sentence, each in entries.items()}
-        kept = [(entry.row, entry.extension) for each in entries.values() for entry in each]
+            scored.sort(key=lambda entry: -entry[0])
+            for rank, (total, row, each) in enumerate(scored[: self._beam]):
+                entries[sentence].append(Banked(total, unplaced, rank == 0, row, each))
+        kept = [entry for sentence, each in entries.items() for entry in self._share(sentence, each)]
         return Choice(
-            np.array([index for index, _ in kept], np.int64),
-            np.array([extension.token for _, extension in kept], np.int64),
-            np.array([extension.log_probability for _, extension in kept], np.float32),
-            np.array([extension.penalty for _, extension in kept], np.float32),
-            np.fromiter((extension.term_state for _, extension in kept), object, len(kept)),
+            np.array([entry.row for entry in kept], np.int64),
+            np.array([entry.extension.token for entry in kept], np.int64),
+            np.array([entry.extension.log_probability for entry in kept], np.float32),
+            np.array([entry.extension.penalty for entry in kept], np.float32),
+            np.fromiter((entry.extension.term_state for entry in kept), object, len(kept)),
         )
+
+    def _banks(self, prediction: Prediction, beams: Beams) -> Banks:
+        """Every extension that could still end in time."""
+        position = beams.tokens.shape[1]
+        banks: Banks = defaultdict(list)
+        for row, outlook in enumerate(self._outlooks(prediction, beams)):
+            sentence = int(beams.sentences[row])
+            for extension in _extensions(outlook, position, position >= len(self._tasks[sentence].prefix)):
+                state = extension.term_state
+                in_time = extension.token == EOS or position + 1 + state.owed <= self._caps[sentence]
+                if in_time and math.isfinite(extension.log_probability):
+                    inside = bool(state.rest or state.standing)
+                    banks[sentence, len(state.unplaced), inside].append((row, extension))
+        return banks
 
     def _share(self, sentence: int, entries: list[Banked]) -> list[Banked]:
         """The likeliest that fit, and each bank's best unless a likelier one has placed more terms."""
@@ -121,7 +126,7 @@ class TermPlacer:
             fewest = min(fewest, entry.unplaced)
         return [entry for entry in kept if self._rooms[sentence] or entry.extension.token == EOS]
 
-    def _rows(self, prediction: Prediction, beams: Beams) -> Iterator[Outlook]:
+    def _outlooks(self, prediction: Prediction, beams: Beams) -> Iterator[Outlook]:
         log_probabilities = prediction.log_probabilities
         attention = prediction.attention.float().cpu().numpy()
         states = [
@@ -133,15 +138,24 @@ class TermPlacer:
         values, tokens = (found.tolist() for found in top_pieces(allowed, self._beam))
         best, favourites = (found[:, 0].tolist() for found in top_pieces(log_probabilities, 1))
         mid_word = self._inside_word[favourites].tolist()
-        wanted = [state.rest[:1] or [term.pieces[0] for term in state.unplaced] for state in states]
-        rows = [row for row, pieces in enumerate(wanted) for _ in pieces]
-        found = iter(log_probabilities[rows, [piece for pieces in wanted for piece in pieces]].tolist())
-        for row, state in enumerate(states):
+        for row, term_pieces in enumerate(_term_pieces(log_probabilities, states)):
             likeliest = list(zip(tokens[row], values[row], strict=True))
-            term_pieces = {piece: next(found) for piece in wanted[row]}
             yield Outlook(
-                state, (favourites[row], best[row]), mid_word[row], likeliest, term_pieces, attention[row]
+                states[row],
+                (favourites[row], best[row]),
+                mid_word[row],
+                likeliest,
+                term_pieces,
+                attention[row],
             )
+
+
+def _term_pieces(log_probabilities: Tensor, states: list[TermState]) -> list[dict[int, float]]:
+    """For each row, the pieces that would start a term or go on with one. The device is asked once."""
+    wanted = [state.rest[:1] or [term.pieces[0] for term in state.unplaced] for state in states]
+    rows = [row for row, pieces in enumerate(wanted) for _ in pieces]
+    found = iter(log_probabilities[rows, [piece for pieces in wanted for piece in pieces]].tolist())
+    return [{piece: next(found) for piece in pieces} for pieces in wanted]
 
 
 def _extensions(row: Outlook, position: int, replaceable: bool) -> Iterator[Extension]:

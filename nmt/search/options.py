@@ -35,11 +35,6 @@ class SearchOptions(SearchConfig):
     seed: int = Field(default=1, ge=0, lt=2**32, description="Seeds the draw.")
     attention: bool = Field(default=False, description="Also give attention weights and word alignments.")
 
-    @property
-    def shares_beam(self) -> bool:
-        """Whether the banks of a search with terms have one beam between them, and not one each."""
-        return True
-
 
 def margin_of(options: SearchOptions, fast: bool, margin: float = FAST_MARGIN) -> float:
     """A caller who asks for several translations wants those that are far behind too."""

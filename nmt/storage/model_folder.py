@@ -9,7 +9,7 @@ Reading one imports no torch until its network is asked for.
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -21,7 +21,7 @@ from pydantic import ValidationError
 
 from nmt.alignment.word_table import WordTable
 from nmt.errors import RunError, UsageError, damaged
-from nmt.storage.card import CARD_NAME, ModelCard, find_model, read_card, write_card
+from nmt.storage.card import BEST_NAME, CARD_NAME, ModelCard, find_model, read_card, write_card
 from nmt.system.files import PARTIAL_SUFFIX, remove_if_free, rename, sync_folder, write_file
 from nmt.text.profile import TextProfile, guess_profile
 from nmt.text.subwords import Subwords, Vocabulary
@@ -34,7 +34,7 @@ SUBWORDS_NAME = "subwords.model"  # shared, or the source's
 TARGET_SUBWORDS_NAME = "subwords.target.model"
 PROFILE_NAME = "profile.json"
 WORD_TABLE_NAME = "word_table.bin"
-NOTES = (PROFILE_NAME, WORD_TABLE_NAME)  # on the training text; a release 1 model has neither
+NOTES = (PROFILE_NAME, WORD_TABLE_NAME)  # on the training text; a stored model may lack them
 STAGED_SUFFIX = ".staged"
 
 
@@ -70,6 +70,10 @@ class StoredModel(TrainedModel):
         source = Subwords(contents[SUBWORDS_NAME], self.card.tags)
         target = source if self.card.shared_vocabulary else Subwords(contents[TARGET_SUBWORDS_NAME])
         self.vocabulary, self._weights = Vocabulary(source, target), contents[WEIGHTS_NAME]
+        if PROFILE_NAME not in contents:
+            contents[PROFILE_NAME] = (
+                _recovered_profile(self.folder, self.vocabulary).model_dump_json().encode()
+            )
         self.notes = {name: contents[name] for name in NOTES if name in contents}
 
     @cached_property
@@ -164,6 +168,20 @@ def new_network(card: ModelCard, vocabulary: Vocabulary) -> "Network":
     from nmt.model.network import Network
 
     return Network(card.model, len(vocabulary.source), None if vocabulary.shared else len(vocabulary.target))
+
+
+def _recovered_profile(folder: Path, vocabulary: Vocabulary) -> TextProfile:
+    """For a model that was stored without one. The run folder around it may know its corpora's tags."""
+    profile = guess_profile(vocabulary)
+    if folder.name == BEST_NAME:
+        from nmt.data.summary import DataSummary  # these bring in every format
+        from nmt.storage.run_folder import RunFolder
+
+        with suppress(OSError, ValueError):
+            corpora = DataSummary.model_validate_json(RunFolder(folder.parent).summary.read_bytes()).corpora
+            profile.tags += [corpus.tag for corpus in corpora if corpus.tag]
+            profile.always_tagged = all(corpus.tag for corpus in corpora)
+    return profile
 
 
 def _read_whole(folder: Path) -> tuple[ModelCard, dict[str, bytes]]:

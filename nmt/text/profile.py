@@ -12,6 +12,7 @@ from nmt.text.subwords import WORD_START, Subwords, Vocabulary
 UNSEEABLE = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}\p{Z}\p{Variation_Selector}\u034f]")  # spaces too
 RARE = 0.05  # a habit with fewer exceptions than this is the text's own
 COMMON_PIECES = 500  # of a vocabulary, the first that were learned
+FEW_NUMBERS = 1 / 400  # of a vocabulary's pieces
 SCRIPT_STOPS = {
     "。": r"\p{Han}\p{Hiragana}\p{Katakana}",
     "।": r"\p{Devanagari}\p{Bengali}\p{Gurmukhi}\p{Oriya}",
@@ -61,12 +62,14 @@ class WordProfile(BaseModel):
 class TextProfile(BaseModel):
     source: SideProfile
     target: SideProfile
-    counted: bool = False  # from the text itself, and not guessed from a vocabulary
     knows_phrases: bool = False  # it was also trained on words and phrases, in their case inside a sentence
     keeps_numbers: bool = True  # False for a model of words that spells them out, say
+    copies_names: bool = True  # it was taught to copy words that it does not know
+    copies_long_numbers: bool = True
     spelled: dict[str, list[str]] = {}  # small numbers, and the target's words for them
     decimal_mark: str | None = None  # the source's
     separators: dict[str, list[str]] = {}  # what becomes of `decimal ,` and the like; the commonest first
+    knows_separators: bool = True  # so one that `separators` lacks stays as it is
     zero: str | None = None  # of the target's digits, if they are not the source's
     length_ratio: float | None = None  # of characters, target to source
     tags: list[str] = []  # also those that are spelled in ordinary pieces
@@ -110,7 +113,16 @@ def guess_profile(vocabulary: Vocabulary) -> TextProfile:
     """What a vocabulary alone can tell, for a model that has no profile."""
     source = _guess_side(vocabulary.source)
     target = source if vocabulary.shared else _guess_side(vocabulary.target)
-    return TextProfile(source=source, target=target, tags=list(vocabulary.source.tags))
+    numbers = sum(len(piece) > 1 and piece[-1].isdecimal() for piece in text_pieces(vocabulary.source))
+    return TextProfile(
+        source=source,
+        target=target,
+        copies_names=False,
+        # A vocabulary that merges no digits tells nothing.
+        copies_long_numbers=not 0 < numbers < FEW_NUMBERS * len(vocabulary.source),
+        knows_separators=False,
+        tags=list(vocabulary.source.tags),
+    )
 
 
 def text_pieces(subwords: Subwords) -> list[str]:

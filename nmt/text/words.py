@@ -14,12 +14,11 @@ MARKS = r"\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 WORD_CHARACTER = re.compile(rf"[^\W{UNSPACED}]|[{MARKS}]")
 NEXT_BYTE = re.compile("<0x[89AB].>")  # a piece that is any byte of a character but its first
-UNIT = re.compile(rf"(?:{WORD_CHARACTER.pattern})+|\S")  # a word, or any other single character
 
 CLOSERS = "\"'”’“‘»«›‹)]}」』）】》"  # may follow a sentence's last mark
 CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff65]")
 LETTER = regex.compile(r"\p{L}")
-# As `UNIT`, with every script's marks, and with what cannot be seen inside a word left inside it.
+# A token is a word, with what cannot be seen inside it, or any other character with its marks.
 SPACED_LETTER = rf"[^\W{UNSPACED}]"
 TOKEN = regex.compile(rf"{SPACED_LETTER}+(?:\p{{Cf}}+{SPACED_LETTER}+)*|[^\s\p{{Cf}}]\p{{M}}*")
 

@@ -1,8 +1,6 @@
-"""How much one search can take, and where a text that is longer is cut."""
+"""How much one search can take."""
 
 import logging
-import re
-from itertools import pairwise
 
 from nmt.config.schema import MAX_PIECES
 from nmt.errors import UsageError
@@ -14,12 +12,8 @@ from nmt.text.words import UNSPACED_CHARACTER
 log = logging.getLogger(__name__)
 
 MAX_TERMS, MAX_TERM_PIECES = 16, 128  # in one task, since the search keeps hypotheses for each
+MAX_LIFTED = 32  # in one sentence
 MAX_WARNINGS = 10
-
-# Each pattern ends where a cut may fall.
-CLAUSE_END = re.compile(r"[.,;:–—،]\s|[，；：、]")
-SPACE = re.compile(r"\s")
-ANY_CHARACTER = re.compile(r"\S")
 
 
 def longest_part(longest_trained: int, profile: TextProfile) -> int:
@@ -43,24 +37,6 @@ class LongLines:
                 f"line {number} has {pieces:,} pieces, and {limit} at most "
                 f"{self.longest:,}: translating it in {parts:,} parts{last}"
             )
-
-
-def middle_cut(line: str, start: int, end: int, inside_span: bytearray) -> int | None:
-    """The best place near the middle; None if the part is one character or one span."""
-    middle, quarter = (start + end) // 2, (end - start) // 4
-    for pattern, margin in ((CLAUSE_END, quarter), (SPACE, 0), (ANY_CHARACTER, 0)):
-        found = (match.end() for match in pattern.finditer(line, start + margin, end - margin))
-        cuts = [cut for cut in found if cut < end and not inside_span[cut]]
-        if cuts:
-            return min(cuts, key=lambda cut: abs(cut - middle))
-    return None
-
-
-def even_cuts(text: str, load: float) -> list[int]:
-    """For a text that is `load` times too much. A huge one is cut many ways at once, to stay linear."""
-    count, nowhere = int(1.6 * load) if load > 8 else 2, bytearray(len(text) + 1)
-    bounds = [len(text) * index // (count - 1) for index in range(count)]
-    return list(filter(None, (middle_cut(text, start, end, nowhere) for start, end in pairwise(bounds))))
 
 
 def prefix_ids(prefix: str, target: Subwords) -> list[int]:

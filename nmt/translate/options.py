@@ -34,10 +34,6 @@ class TranslateOptions(SearchOptions):
     tag: str | None = Field(default=None, description="The source tag, for lines that start with none.")
     first_line: int = Field(default=1, ge=1, description="The first line's number, for warnings and seeds.")
 
-    @property
-    def shares_beam(self) -> bool:
-        return not self.raw
-
     @field_validator("memory", "protect_pattern", mode="before")
     @classmethod
     def _one_or_several(cls, value: Any) -> Any:
@@ -51,11 +47,6 @@ CONFLICTS = (
     ("sample", "glossary", "terms are placed by beam search"),
     ("no_repeat", "glossary", "a term may have to repeat pieces"),
     ("raw", "memory", "a raw line goes to the model as it is"),
-    ("raw", "protect_pattern", "a raw line goes to the model as it is"),
-)
-RAW_CONFLICTS = (
-    ("sample", "protect", "protected spans are placed by beam search"),
-    ("no_repeat", "protect", "a protected span may have to repeat pieces"),
 )
 
 
@@ -82,7 +73,7 @@ def resolve_options(
     for name in SAMPLING_ONLY:
         if name in given and not options.sample:
             raise UsageError(f"{flag(name)} needs --sample")
-    for one, other, reason in CONFLICTS + RAW_CONFLICTS * options.raw:
+    for one, other, reason in CONFLICTS:
         if given.get(one) and given.get(other):
             raise UsageError(f"{flag(one)} cannot be used with {flag(other)}: {reason}")
     if options.n_best > options.beam and not options.sample:

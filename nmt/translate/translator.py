@@ -1,8 +1,6 @@
 """Text in, text out."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
@@ -10,23 +8,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 from nmt.backends.choose_search import choose_search
 from nmt.config.schema import SpeedConfig
 from nmt.errors import UsageError
-from nmt.search.hypotheses import Hypothesis, PairScore
-from nmt.storage.card import BEST_NAME, find_model
+from nmt.search.hypotheses import PairScore
 from nmt.storage.model_folder import StoredModel, TrainedModel
 from nmt.system.devices import device_name, warn_of_unused_gpu
 from nmt.system.gpus import has_nvidia_driver
 from nmt.text.lines import checked_lines
-from nmt.text.profile import TextProfile
 from nmt.translate.glossary import Glossary
 from nmt.translate.jobs import Prepared
+from nmt.translate.joining import Joiner
 from nmt.translate.languages import Languages
 from nmt.translate.memory import TranslationMemory
 from nmt.translate.options import TranslateOptions, resolve_options
 from nmt.translate.pipeline import Pipeline
-from nmt.translate.postprocess.joining import Joiner
-from nmt.translate.raw.glossary import RawGlossary, read_raw_glossary
-from nmt.translate.raw.joining import best_texts, translations
-from nmt.translate.raw.segments import Segmenter, Window
 from nmt.translate.results import Translation
 from nmt.translate.windows import overlapped, windows
 
@@ -52,7 +45,6 @@ class Translator:
         fast: bool = False,
         speed: SpeedConfig | None = None,
         activity: "Activity" = "Translating",
-        profile: TextProfile | None = None,
     ) -> None:
         """Takes over the models' networks. An ensemble's default settings are its first model's."""
         if fast and str(device) != "cpu":
@@ -60,7 +52,7 @@ class Translator:
         self._device, self._card, self._vocabulary = str(device), models[0].card, models[0].vocabulary
         self._searcher = choose_search(activity, models, self._device, speed or SpeedConfig(), fast)
         longest = min(model.card.longest for model in models)
-        self._languages = Languages(models[0], profile or models[0].profile(), longest)
+        self._languages = Languages(models[0], longest)
         self._resources: dict[str, tuple[object, Any]] = {}
 
     @classmethod
@@ -79,7 +71,7 @@ class Translator:
                     f"{paths[0]} and {path} have different vocabularies, so they cannot be an ensemble; "
                     "train its models with one vocab.model"
                 )
-        return cls(models, chosen, fast=fast, profile=profile_of(models[0], Path(paths[0])))
+        return cls(models, chosen, fast=fast)
 
     def load_weights(self, weights: Mapping[str, "torch.Tensor"]) -> None:
         """Swaps in new weights for the one model. Captured graphs stay valid."""
@@ -119,10 +111,10 @@ class Translator:
         return resolve_options(self._card.search, asked, self._card.max_ratio)
 
     def _run(self, lines: Iterable[str], options: TranslateOptions, texts_only: bool) -> Iterator[Any]:
-        prepare, search, finish = (self._raw_stages if options.raw else self._stages)(options, texts_only)
+        prepare, search, finish = self._stages(options, texts_only, self._card.langs)
         number = options.first_line
 
-        def numbered(window: list[str]) -> Any:
+        def numbered(window: list[str]) -> Prepared:
             nonlocal number
             number += len(window)
             return prepare(window, number - len(window))
@@ -132,14 +124,12 @@ class Translator:
             return chain.from_iterable(overlapped(waiting, numbered, search, finish))
         return chain.from_iterable(finish(window, search(window)) for window in map(numbered, waiting))
 
-    def _stages(
-        self, options: TranslateOptions, texts_only: bool, langs: tuple[str, str] | None = None
-    ) -> tuple[Callable[..., Any], ...]:
-        glossary, memory = self._glossary_and_memory(options, langs or self._card.langs)
+    def _stages(self, options: TranslateOptions, texts_only: bool, langs: tuple[str, str]) -> "Stages":
+        glossary, memory = self._glossary_and_memory(options, langs)
         pipeline = Pipeline(self._languages, self._searcher, options, glossary, memory)
         joiner = Joiner(self._languages, options, memory)
         finish = joiner.texts if texts_only else joiner.translations
-        return pipeline.prepare, pipeline.search, lambda prepared, _: finish(prepared)
+        return Stages(pipeline.prepare, pipeline.search, lambda prepared, _: finish(prepared))
 
     def _glossary_and_memory(
         self, options: TranslateOptions, langs: tuple[str, str]
@@ -159,27 +149,6 @@ class Translator:
         return (
             self._kept("glossary", [terms, reading], new_glossary) if terms else None,
             self._kept("memory", [*paths, reading], lambda: read_memory(paths, reading)) if paths else None,
-        )
-
-    def _raw_stages(self, options: TranslateOptions, texts_only: bool) -> tuple[Callable[..., Any], ...]:
-        terms, languages = options.glossary, self._languages
-
-        def new_glossary() -> RawGlossary:
-            return RawGlossary(
-                read_raw_glossary(terms, options.encoding) if isinstance(terms, Path) else terms or {}
-            )
-
-        def search(window: Window) -> list[list[Hypothesis]]:
-            asked = [task for index, task in enumerate(window.tasks) if index not in window.settled]
-            found = iter(self._searcher.answer(asked, options))
-            return [window.settled.get(index) or next(found) for index in range(len(window.tasks))]
-
-        glossary = self._kept("raw glossary", [terms, options.encoding], new_glossary) if terms else None
-        segmenter = Segmenter(self._vocabulary, options, glossary, languages.long_lines, languages.tags)
-        return (
-            segmenter.segment,
-            search,
-            partial(best_texts if texts_only else translations, vocabulary=self._vocabulary),
         )
 
     def _kept(self, name: str, inputs: list[object], make: Callable[[], Resource]) -> Resource:
@@ -204,7 +173,7 @@ def stages_of(
     translator: Translator, langs: tuple[str, str], options: Mapping[str, Any], texts_only: bool
 ) -> Stages:
     """`langs` choose the sides of a glossary or a memory, since a tag may change the model's own."""
-    return Stages(*translator._stages(translator._options(options), texts_only, langs))
+    return translator._stages(translator._options(options), texts_only, langs)
 
 
 def languages_of(translator: Translator) -> Languages:
@@ -213,20 +182,6 @@ def languages_of(translator: Translator) -> Languages:
 
 def is_native(translator: Translator) -> bool:
     return translator._searcher.native is not None
-
-
-def profile_of(model: TrainedModel, path: Path) -> TextProfile:
-    """A release 1 model does not know its corpora's tags, but the run folder around it may."""
-    profile = model.profile()
-    with suppress(OSError, ValueError):
-        if not profile.counted and (folder := find_model(path)).name == BEST_NAME:
-            from nmt.data.summary import DataSummary  # these bring in every format
-            from nmt.storage.run_folder import RunFolder
-
-            corpora = DataSummary.model_validate_json(RunFolder(folder.parent).summary.read_bytes()).corpora
-            profile.tags += [corpus.tag for corpus in corpora if corpus.tag]
-            profile.always_tagged = all(corpus.tag for corpus in corpora)
-    return profile
 
 
 def _lines(lines: Iterable[str], what: str, first: int = 1) -> Iterable[str]:

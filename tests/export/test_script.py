@@ -12,11 +12,10 @@ import pytest
 from sentencepiece import SentencePieceTrainer
 
 from nmt.config.schema import SearchConfig
-from nmt.export.check import open_export
+from nmt.export.check import open_export, raw_parts
 from nmt.storage.card import ModelCard
 from nmt.storage.model_folder import TrainedModel, load_model
 from nmt.text.subwords import Subwords, Vocabulary
-from nmt.translate.options import resolve_options
 from tests.export.helpers import assert_as_raw, exported, run_script, script_command
 from tests.model.helpers import new_network
 from tests.search.helpers import WORDS, learned_model, subwords_model, translator_of, word_pairs
@@ -40,15 +39,11 @@ BITS = [
 
 def test_lines_become_the_ids_that_raw_gives_the_model(tagged):
     rng, ours = random.Random(0), open_export(tagged)
-    segment = translator_of(load_model(tagged.parent / "model"))._raw_stages
+    theirs = translator_of(load_model(tagged.parent / "model"))
 
     for tag in (None, "<en>"):
         lines = ["".join(rng.choices(BITS, k=rng.choice([1, 3, 8, 40]))) for _ in range(200)]
-        window = segment(resolve_options(SearchConfig(), {"raw": True, "tag": tag}), True)[0](lines, 1)
-        expected = [
-            (part.line, tuple(task.source)) for part, task in zip(window.parts, window.tasks, strict=True)
-        ]
-        assert [(at, ids) for at, line in enumerate(lines) for ids in ours.parts(line, tag)] == expected
+        assert [ours.parts(line, tag) for line in lines] == raw_parts(theirs, lines, tag)
 
 
 @pytest.mark.parametrize("options", [{}, {"beam": 1}, {"beam": 12, "tag": "<en>"}])

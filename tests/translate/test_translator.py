@@ -226,7 +226,6 @@ def test_one_string_is_not_taken_for_its_characters(learned):
     [
         ({"sample": True, "beam": 5}, "--sample cannot be used with --beam"),
         ({"sample": True, "glossary": {"a": "b"}}, "--sample cannot be used with --glossary"),
-        ({"no_repeat": 3, "protect": True, "raw": True}, "--no-repeat cannot be used with --protect"),
         ({"top_k": 5}, "--top-k needs --sample"),
         ({"n_best": 3, "beam": 2}, "--n-best 3 cannot be more than --beam 2"),
         ({"beam": 0}, "--beam 0: input should be greater"),

@@ -83,8 +83,7 @@ class NativeSearch:
         """Either all of the tasks have terms, or none has."""
         if not 1 <= options.n_best <= options.beam <= MAX_BEAM:
             raise ValueError(f"the beam holds the n best, and at most {MAX_BEAM}")
-        banks = 1 + 2 * max(len(task.terms) for task in tasks)
-        rows = options.beam + banks - 1 if options.shares_beam else options.beam * banks
+        rows = options.beam + 2 * max(len(task.terms) for task in tasks)  # each further bank may keep one
         return checked(self._in_batches(partial(self._search, options), tasks, rows, options.max_ratio))
 
     def attention(self, tasks: Sequence[SearchTask], hypotheses: Sequence[Hypothesis]) -> list[np.ndarray]:
@@ -144,7 +143,7 @@ class NativeSearch:
         counts, scores = np.zeros(shape[:2], np.int32), np.zeros(shape[:2])
         pieces, values = np.empty(shape, np.int32), np.empty(shape, np.float32)
         settings = [options.beam, options.n_best, options.no_repeat, options.length_penalty]  # as in search.h
-        settings += [options.coverage_penalty, margin, options.shares_beam, BANK_MARGIN]
+        settings += [options.coverage_penalty, margin, BANK_MARGIN]
         inputs = (
             *self._inputs(tasks, caps, own),
             np.array([*settings, shape[2]], float),

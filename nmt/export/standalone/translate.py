@@ -15,6 +15,8 @@ import numpy as np
 import onnxruntime
 from sentencepiece import SentencePieceProcessor
 
+from nmt.translate.cutting import even_cuts, sentence_cuts
+
 FOLDER = Path(__file__).resolve().parent
 PAD, UNK, BOS, EOS = range(4)
 MAX_PIECES = 1023  # in a translation
@@ -25,10 +27,6 @@ LINE_BREAKS = re.compile("[\0\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 UNSPACED = re.compile(  # scripts without spaces
     r"[\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]"
 )
-SENTENCE_END = re.compile(r"""[.!?…؟।۔։።]["'”’“»«)\]]{0,3}\s|[。！？]+[”’」』）]{0,3}""")
-ABBREVIATION = re.compile(r"(?:^|[\s.(])(?:\w|\d\d|Mrs?|Ms|Dr|Prof|St|Nr|No|vs)\.\s$")
-NEXT_CHARACTER = re.compile(r"\s*(\S?)")
-CUTS = re.compile(r"[.,;:–—،]\s|[，；：、]"), re.compile(r"\s"), re.compile(r"\S")  # the best first
 
 
 class Pieces:
@@ -88,25 +86,18 @@ class OnnxTranslator:
     def parts(self, line: str, tag: str | None = None) -> list[tuple[int, ...]]:
         """A line's ids. One that is longer than any in training is cut into sentences, and then halved."""
         line = line if self.settings["units"][0] == "subwords" else line.replace("\t", " ")
-        first = line.partition(" ")[0]
-        tag, start = (first, len(first)) if first in self.settings["line_tags"] else (tag, 0)
-        before, longest = self.settings["tags"].get(tag, []), self.settings["longest"]
-        whole = (*before, *self.source.encode(line[start:].strip()))
-        if len(whole) <= longest:
-            return [whole] if line[start:].strip() else []
-        bounds = itertools.pairwise([start, *sentence_ends(line, start), len(line)])
-        sentences = filter(None, (line[start:end].strip() for start, end in bounds))
-        return [part for sentence in sentences for part in self.halved(sentence, before)]
+        tags, (first, _, rest) = self.settings["tags"], line.partition(" ")
+        tag, text = (first, rest.strip()) if first in tags else (tag, line.strip())
+        return self.fitted(text, tags.get(tag, []), at_stops=True) if text else []
 
-    def halved(self, text: str, before: list[int]) -> list[tuple[int, ...]]:
-        ids = (*before, *self.source.encode(text))
-        if len(ids) > self.settings["longest"]:
-            for pattern, margin in zip(CUTS, (len(text) // 4, 0, 0), strict=True):
-                ends = (match.end() for match in pattern.finditer(text, margin, len(text) - margin))
-                if cuts := [end for end in ends if end < len(text)]:
-                    cut = min(cuts, key=lambda cut: abs(cut - len(text) // 2))
-                    return self.halved(text[:cut].strip(), before) + self.halved(text[cut:].strip(), before)
-        return [ids]
+    def fitted(self, text: str, tag: list[int], at_stops: bool) -> list[tuple[int, ...]]:
+        ids = (*tag, *self.source.encode(text))
+        load = len(ids) / self.settings["longest"]
+        cuts = load > 1 and (at_stops and sentence_cuts(text) or even_cuts(text, load))
+        if not cuts:
+            return [ids]
+        parts = (text[start:end].strip() for start, end in itertools.pairwise([0, *cuts, len(text)]))
+        return [each for part in parts if part for each in self.fitted(part, tag, at_stops=False)]
 
     def search(self, sources: Sequence[Sequence[int]], beam: int) -> list[list[int]]:
         """Beam search. A hypothesis that ends keeps its place, so a sentence's beam narrows to nothing."""
@@ -151,15 +142,6 @@ class OnnxTranslator:
             live = ~ended & np.isin(sentences, sentences[hopeful])
             sentences, totals, tokens, state = sentences[live], totals[live], tokens[live], state[rows[live]]
         return [best[sentence] for sentence in range(count)]
-
-
-def sentence_ends(line: str, start: int) -> Iterator[int]:
-    for match in SENTENCE_END.finditer(line, start):
-        cut = match.end()
-        set_apart = line[match.start() - 1 : match.start()].isspace()  # as in tokenised, lower-case text
-        goes_on = (following := NEXT_CHARACTER.match(line, cut)) and following[1].islower()
-        if set_apart or not (goes_on or ABBREVIATION.search(line, max(0, cut - 8), cut)):
-            yield cut
 
 
 def joined(texts: Sequence[str]) -> str:

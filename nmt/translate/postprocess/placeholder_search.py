@@ -84,11 +84,24 @@ def locate(
                 edits.append(Edit(*match.span(), ""))
                 rest = rest[: match.start()] + _MASK * len(match[0]) + rest[match.end() :]
     has_numbers = any(is_number for is_number, _ in alike)
-    strays = [Edit(*match.span(), match[0]) for match in numbers.finditer(rest)] if has_numbers else []
+    strays = _strays(rest, reading, numbers) if has_numbers else []
     ordered = [edit.slot.start for edit in sorted(edits) if edit.slot and edit.slot.item.ordered]
     return Located(
         edits, sorted(missing, key=lambda slot: slot.start), twins, strays, ordered != sorted(ordered)
     )
+
+
+def _strays(rest: str, reading: Reading, numbers: re.Pattern[str]) -> list[Edit]:
+    """The numbers in what is left of the output, less those that the source had but were not lifted."""
+    unlifted = reading.text
+    for slot in reading.slots:
+        unlifted = _masked(unlifted, slot.start, slot.end)
+    own = set(map(digits_of, numbers.findall(unlifted)))
+    return [Edit(*each.span(), each[0]) for each in numbers.finditer(rest) if digits_of(each[0]) not in own]
+
+
+def _masked(text: str, start: int, end: int) -> str:
+    return text[:start] + _MASK * (end - start) + text[end:]
 
 
 def _number_spans(
@@ -177,7 +190,7 @@ def _is_same_number(theirs: str, ours: str, profile: TextProfile) -> bool:
         return False
     if roles == [f"decimal {gap}" for gap in gaps] != [] and len(ours.split(gaps[0])[1]) != 3:
         return True  # perhaps a version, and never misread
-    if not profile.counted and roles:  # then only the model knows whether its languages swap them
+    if not profile.knows_separators and roles:  # then only the model knows whether its languages swap them
         return gaps in (marks, [mark.translate(_SWAPPED) for mark in marks])
     allowed = [
         profile.separators.get(role) or [mark]

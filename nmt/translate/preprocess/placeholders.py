@@ -10,14 +10,16 @@ import regex
 from nmt.errors import UsageError
 from nmt.text import patterns
 from nmt.text.normalising import Normaliser
-from nmt.text.profile import WordProfile
+from nmt.text.profile import TextProfile
 from nmt.text.sentences import TERMINALS
 from nmt.text.subwords import Subwords
 from nmt.text.words import HIDDEN, LETTER, SHOWN, TOKEN
 from nmt.translate.glossary import Glossary
+from nmt.translate.options import TranslateOptions
 
 FAMILIAR_PIECES = 2  # for each word of a term
 FAMILIAR_DIGITS = 2  # of a whole number, for a model that has seen few
+PLACE = regex.compile(f"[{SHOWN}{HIDDEN}]")
 _CASED = regex.compile(r"\p{Cased}")
 
 
@@ -61,26 +63,29 @@ class Lifter:
         self,
         subwords: Subwords,
         normalise: Normaliser,
+        profile: TextProfile,
         glossary: Glossary | None,
-        protect: bool,
-        own: Sequence[str],
-        numbers: bool,
-        has_seen_numbers: bool,
-        of_words: WordProfile | None = None,
+        options: TranslateOptions,
     ) -> None:
-        """A model of words reads digits and signs like any character, so only what is asked for is lifted."""
-        self._symbols = frozenset(of_words.symbols if of_words else ())
-        self._normalise, self._glossary, self._numbers = normalise, glossary, numbers
-        self._subwords, self._has_seen_numbers = subwords, has_seen_numbers
-        self.protected = [*map(compile_pattern, own), *[patterns.PROTECTED] * protect]
-        # Each looks only in what those before it have left.
-        self._finders: list[Finder] = [
-            *(self._finder(pattern, _own) for pattern in self.protected[: len(own)]),
-            *[self._protected_or_address] * protect,
-            *[self._finder(patterns.ADDRESSES, _own)] * (not protect and not of_words),
-            *[self._terms] * bool(glossary),
-            *[self._finder(patterns.ALWAYS, self._always)] * (not of_words),
-        ]
+        self._subwords, self._normalise, self._profile = subwords, normalise, profile
+        self._glossary = glossary
+        self._symbols = frozenset(profile.of_words.symbols if profile.of_words else ())
+        own = list(map(compile_pattern, options.protect_pattern))
+        protect = options.protect or bool(own)
+        self.protected = [*own, patterns.PROTECTED] if protect else []
+        # A model of words reads digits and signs like any character, so only what is asked for is lifted.
+        only_asked = options.raw or profile.of_words is not None
+        self.finders = [_finder(pattern, _own) for pattern in own]  # each looks in what is left by the last
+        if protect:
+            self.finders.append(self._protected_or_address)
+        elif not only_asked:
+            self.finders.append(_finder(patterns.ADDRESSES, _own))
+        if glossary:
+            self.finders.append(self._terms)
+        if not only_asked:
+            self.finders.append(_finder(patterns.ALWAYS, self._always))
+        elif self.finders or not options.raw:  # a line's own would be taken for an item's
+            self.finders.append(_finder(PLACE, lambda match: Lifted(Kind.MARK, match[0], match[0])))
         self._dull = frozenset() if glossary or own else dull_characters(normalise.plain)
         if protect:
             self._dull -= {":"}  # as in :name; every other placeholder has a character that is not dull
@@ -90,7 +95,7 @@ class Lifter:
         if self._dull.issuperset(line) and line[:1] != "-" and "ww." not in line and "WW." not in line:
             return line, []
         parts, lifted, read = [], [], 0
-        for start, end, item in self._find(line, 0, len(line), self._finders):
+        for start, end, item in self._find(line, 0, len(line), self.finders):
             parts += [line[read:start], SHOWN if item.kind in SHOWN_KINDS else HIDDEN]
             lifted.append(item)
             read = end
@@ -104,16 +109,6 @@ class Lifter:
             yield found
             start = found.end
         yield from self._find(line, start, end, finders[1:])
-
-    def _finder(
-        self, pattern: regex.Pattern[str], read: Callable[[regex.Match[str]], Lifted | None]
-    ) -> Finder:
-        def find(line: str, start: int, end: int) -> Iterator[LiftedAt]:
-            for match in pattern.finditer(line, start, end):
-                if match[0] and (item := read(match)):
-                    yield LiftedAt(*match.span(), item)
-
-        return find
 
     def _protected_or_address(self, line: str, start: int, end: int) -> Iterator[LiftedAt]:
         """A tag may hold an address, and an address a placeholder or what looks like one."""
@@ -151,13 +146,22 @@ class Lifter:
             return None
         if kind in ("symbol", "mark"):
             return Lifted(Kind.MARK, text, text)
-        if not self._numbers:
+        if not self._profile.keeps_numbers:
             return None
         if kind == "formula":
-            return Lifted(Kind.NAME, text, text, text * self._normalise.seen.issuperset(text))
-        if not self._has_seen_numbers and text.isdecimal() and len(text) > FAMILIAR_DIGITS:
+            return Lifted(Kind.NAME, text, text, text if self._normalise.seen.issuperset(text) else "")
+        if not self._profile.copies_long_numbers and text.isdecimal() and len(text) > FAMILIAR_DIGITS:
             return Lifted(Kind.NUMBER, text, text)  # trying it as it is would nearly always be in vain
         return Lifted(Kind.NAME if kind == "name" else Kind.NUMBER, text, text, " ".join(text.split()))
+
+
+def _finder(pattern: regex.Pattern[str], read: Callable[[regex.Match[str]], Lifted | None]) -> Finder:
+    def find(line: str, start: int, end: int) -> Iterator[LiftedAt]:
+        for match in pattern.finditer(line, start, end):
+            if match[0] and (item := read(match)):
+                yield LiftedAt(*match.span(), item)
+
+    return find
 
 
 @lru_cache(maxsize=8)
@@ -184,14 +188,21 @@ def _own(match: regex.Match[str], ordered: bool = False) -> Lifted:
 
 def _protected(match: regex.Match[str]) -> Lifted:
     text, name = match[0], (match["element"] or match["holder"] or "").lower()
-    if match["branch"] or name in patterns.BLOCK_ELEMENTS:
-        return Lifted(Kind.BREAK, text, text)
-    if match["escape"] or name == "br":
-        return Lifted(Kind.SPACER, text, text)
-    if match["comment"] or match["entity"] or name in patterns.SILENT_ELEMENTS:
-        return Lifted(Kind.MARK, text, text)
+    if kind := _wordless_kind(match, name):
+        return Lifted(kind, text, text)
     if name in ("bpt", "ept"):
         return Lifted(Kind.OPEN if name == "bpt" else Kind.CLOSE, text, text, name="bpt")
     if match["tag"] and not match["empty"]:
         return Lifted(Kind.CLOSE if match["closes"] else Kind.OPEN, text, text, name=name)
     return _own(match, ordered=bool(match["ordered"]))
+
+
+def _wordless_kind(match: regex.Match[str], element: str) -> Kind | None:
+    """Of markup that neither stands for a word nor encloses one."""
+    if match["branch"] or element in patterns.BLOCK_ELEMENTS:
+        return Kind.BREAK
+    if match["escape"] or element == "br":
+        return Kind.SPACER
+    if match["comment"] or match["entity"] or element in patterns.SILENT_ELEMENTS:
+        return Kind.MARK
+    return None

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -12,15 +12,15 @@ from nmt.text.casing import Case, Caser
 from nmt.text.languages import language_of
 from nmt.text.normalising import Normaliser
 from nmt.text.numbers import english_ordinal
-from nmt.text.profile import SCRIPT_STOPS, SideProfile
+from nmt.text.profile import SCRIPT_STOPS, SideProfile, TextProfile
 from nmt.text.sentences import TERMINALS, SentenceSplitter
 from nmt.text.subwords import LINE_BREAKS, Subwords
 from nmt.text.words import CLOSERS, HIDDEN, LETTER, SHOWN, UNSPACED_CHARACTER
+from nmt.translate.cutting import sentence_cuts
 from nmt.translate.memory import TranslationMemory
-from nmt.translate.preprocess.placeholders import Kind, Lifted, Lifter, dull_characters
+from nmt.translate.preprocess.placeholders import PLACE, Kind, Lifted, Lifter, dull_characters
 
 LONGEST_HEADING = 3  # words; a line this short without a stop is no sentence, and gets none
-PLACE = re.compile(f"[{SHOWN}{HIDDEN}]")
 _SCRIPTS = {stop: regex.compile(f"[{scripts}]") for stop, scripts in SCRIPT_STOPS.items()}
 _WITHOUT_STOPS = regex.compile(r"[\p{Thai}\p{Lao}\p{Tibetan}]")
 
@@ -55,7 +55,8 @@ class SourceLine:
 
     def word_counter(self, normalise: Normaliser) -> Callable[[int], int]:
         """From a place in `text` to the number of its word in the line as it was given."""
-        kept = [number for number, word in enumerate(self.skeleton.split()) if normalise(word)]
+        unchanged = self.text == self.skeleton
+        kept = [number for number, word in enumerate(self.skeleton.split()) if unchanged or normalise(word)]
         starts = [word.start() for word in re.finditer(r"\S+", self.text)]
         places = [place.start() for place in PLACE.finditer(self.text)]
         inner = [0, *accumulate(len(f"a{item.text}a".split()) - 1 for item in self.lifted)]
@@ -70,14 +71,13 @@ class SourceLine:
 class Preparer:
     """Knows a model's source language."""
 
-    def __init__(
-        self, profile: SideProfile, subwords: Subwords, langs: tuple[str, str], knows_phrases: bool
-    ) -> None:
-        self._knows_phrases = knows_phrases
-        language, self._into_english = langs[0], language_of(langs[1]) == "en"
-        self.profile, self.normalise = profile, Normaliser(profile)
-        self.caser, self.splitter = Caser(profile, subwords, language), SentenceSplitter(profile, language)
-        self.is_ordinary = _ordinary(dull_characters(self.normalise.plain), profile).fullmatch
+    def __init__(self, profile: TextProfile, subwords: Subwords, langs: tuple[str, str]) -> None:
+        self._knows_phrases, self._into_english = profile.knows_phrases, language_of(langs[1]) == "en"
+        self.profile = side = profile.source
+        self.normalise = Normaliser(side)
+        self.caser, self.splitter = Caser(side, subwords, langs[0]), SentenceSplitter(side, langs[0])
+        self.is_ordinary: Callable[[str], object]
+        self.is_ordinary = _ordinary(dull_characters(self.normalise.plain), side).fullmatch
 
     def line(self, given: str, tagged: bool, lift: Lifter, memory: TranslationMemory | None) -> SourceLine:
         line = SourceLine(given if given.isprintable() else LINE_BREAKS.sub(" ", given), tagged)
@@ -101,9 +101,10 @@ class Preparer:
             for place, item in zip(PLACE.finditer(text), lifted, strict=True):
                 ends.update(place.span() if item.kind == Kind.BREAK else ())
             text = PLACE.sub(lambda place: _for_splitting(next(items)) or place[0], text)
-        if at_stops and self.splitter.may_end(text):
-            ends.update(self.splitter.ends(text))
-        return sorted(ends)
+        return sorted(ends.union(self._stops(text)) if at_stops else ends)
+
+    def _stops(self, text: str) -> Iterable[int]:
+        return self.splitter.ends(text) if self.splitter.may_end(text) else ()
 
     def divided(
         self, whole: SourceSentence, ends: Sequence[int], memory: TranslationMemory | None
@@ -117,16 +118,15 @@ class Preparer:
         return parts
 
     def _without_model(self, sentence: SourceSentence) -> str | None:
-        """Symbols can be a model of words' whole input."""
-        if LETTER.search(sentence.text) or (
-            self.profile.lines == "words" and PLACE.sub("", sentence.text).strip()
-        ):
-            return None
-        if (
-            sum(item.kind == Kind.TERM for item in sentence.lifted) > 1
-        ):  # their order is the model's to choose
+        """The order of several terms is the model's to choose."""
+        if self._has_words(sentence) or sum(item.kind == Kind.TERM for item in sentence.lifted) > 1:
             return None
         return put_back(sentence.text, (item.target for item in sentence.lifted))
+
+    def _has_words(self, sentence: SourceSentence) -> bool:
+        if self.profile.lines == "words":  # symbols can be such a model's whole input
+            return bool(PLACE.sub("", sentence.text).strip())
+        return bool(LETTER.search(sentence.text))
 
     def _restore(self, sentence: SourceSentence) -> None:
         sentence.usual = text = sentence.text
@@ -137,7 +137,7 @@ class Preparer:
         if last not in TERMINALS and (last == SHOWN or regex.match(r"\w", last)):
             words = len(text.replace(HIDDEN, "").split()) + len(UNSPACED_CHARACTER.findall(text)) // 2
             stop = self._stop_for(text)
-            sentence.unstopped, sentence.stop = bool(stop), stop * (words > LONGEST_HEADING)
+            sentence.unstopped, sentence.stop = bool(stop), stop if words > LONGEST_HEADING else ""
             if self._knows_phrases and words <= LONGEST_HEADING:
                 sentence.usual, sentence.case = self.caser.as_phrase(sentence.usual, sentence.case)
         if not self.profile.inner_dots and ". " in text:
@@ -160,6 +160,29 @@ class Preparer:
         return "" if _WITHOUT_STOPS.search(text) else known
 
 
+class RawPreparer(Preparer):
+    """Changes nothing but what the caller asked to have lifted, and knows no language."""
+
+    def __init__(self, profile: TextProfile, subwords: Subwords, langs: tuple[str, str]) -> None:
+        super().__init__(profile, subwords, langs)
+        self.is_ordinary = lambda text: text and text == text.strip()
+
+    def line(self, given: str, tagged: bool, lift: Lifter, memory: TranslationMemory | None) -> SourceLine:
+        given = (LINE_BREAKS.sub(" ", given) if lift.finders else given).strip()  # or one might be copied
+        text, lifted = lift(given)
+        sentences = self.divided(SourceSentence(text, lifted, 0), self.ends(text, lifted, False), memory)
+        return SourceLine(given, tagged, text, text, lifted, sentences)
+
+    def _stops(self, text: str) -> Iterable[int]:
+        return sentence_cuts(text)
+
+    def _has_words(self, sentence: SourceSentence) -> bool:
+        return len("".join(sentence.text.split())) > len(sentence.lifted)
+
+    def _restore(self, sentence: SourceSentence) -> None:
+        sentence.usual = sentence.text
+
+
 def _ordinary(characters: frozenset[str], profile: SideProfile) -> re.Pattern[str]:
     """Most lines: one sentence that no stage would change, and that so may skip them all."""
 
@@ -178,7 +201,9 @@ def put_back(text: str, items: Iterator[str]) -> str:
 
 
 def _for_splitting(item: Lifted) -> str:
-    return "1" if _may_be_ordinal(item) else " " * (item.kind == Kind.SPACER)
+    if _may_be_ordinal(item):
+        return "1"
+    return " " if item.kind == Kind.SPACER else ""
 
 
 def _may_be_ordinal(item: Lifted) -> bool:

@@ -99,7 +99,7 @@ def _stand_in(
     if item.kind == Kind.NUMBER and "1" not in characters:
         return with_zero(next(numbers), zero_of(next(filter(str.isdecimal, item.text))))
     sides = (profile.source, profile.target)
-    copies_names = profile.counted and all(side.capitalised and "a" in side.characters for side in sides)
+    copies_names = profile.copies_names and all(side.capitalised and "a" in side.characters for side in sides)
     counts = item.kind == Kind.NUMBER or NUMERIC.search(item.text) or item.text.isdecimal()
     if counts or not copies_names or attempt == ATTEMPTS - 1:
         return next(numbers)

@@ -45,7 +45,6 @@ class Case:
             max_ratio=rng.choice([0, 0.5]),
             length_penalty=rng.choice([0, 0.6, 1]),
             coverage_penalty=rng.choice([0, 0.2]),
-            raw=seed % 3 == 0,
             no_repeat=rng.choice([0, 0, 1, 2, 3]),
         )
         self.tasks = [self.task() for _ in range(rng.randint(1, 13))]

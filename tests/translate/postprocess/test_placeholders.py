@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from nmt import UsageError
 from nmt.text.normalising import Normaliser
-from nmt.text.profile import SideProfile
+from nmt.text.profile import SideProfile, TextProfile
+from nmt.translate.options import TranslateOptions
 from nmt.translate.preprocess.placeholders import Lifter
 from tests.search.helpers import random_model, translator_of
 from tests.translate.helpers import PAIRS, WORDS, best, copying, scripted, word_for_word
@@ -314,6 +315,10 @@ LATIN = Normaliser(SideProfile(characters=string.printable))
 @seeded(200)
 @given(st.lists(st.sampled_from([*"aHx .,;:'\"-()!?", "www", "http", ":name"])).map("".join), st.booleans())
 def test_skipping_a_line_of_dull_characters_misses_nothing(line, protect):
-    quick, thorough = (Lifter(None, LATIN, None, protect, [], True, True) for _ in range(2))
+    profile, options = (
+        TextProfile(source=SideProfile(), target=SideProfile()),
+        TranslateOptions(protect=protect),
+    )
+    quick, thorough = (Lifter(None, LATIN, profile, None, options) for _ in range(2))
     thorough._dull = frozenset()
     assert quick._dull and quick(line.strip()) == thorough(line.strip())

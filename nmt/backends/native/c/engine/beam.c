@@ -124,7 +124,7 @@ static void finish(Search *s, int64_t index, const Hypothesis *ended, int positi
     put_result(s, slot, s->pieces + start, s->log_probabilities + start, count, score);
 }
 
-// Settles how many of each bank are kept, if they share the beam. A sentence without terms has one bank.
+// Settles how many of each bank are kept, as they share the beam. A sentence without terms has one bank.
 static void share_beam(Sentence *sentence, const Settings *settings) {
     Bank *banks = sentence->banks, *end = banks + bank_count(sentence->task);
     int ranked[2 * MAX_TERMS + 2] = {0}, room = sentence->room, fewest = MAX_TERMS;
@@ -151,11 +151,10 @@ static void advance(Search *s, int32_t index, int position) {
     Sentence *sentence = &s->sentences[index];
     const Task *task = sentence->task;
     int64_t first_row = s->row_count, n_best = s->settings.n_best;
-    bool shared = s->settings.shares_beam || !task->term_count;
-    if (shared) share_beam(sentence, &s->settings);
+    share_beam(sentence, &s->settings);
     float best = -INFINITY;
     for (Bank *bank = sentence->banks; bank < sentence->banks + bank_count(task); bank++) {
-        for (Hypothesis *h = bank->best; h < bank->best + (shared ? bank->kept : bank->count); h++)
+        for (Hypothesis *h = bank->best; h < bank->best + bank->kept; h++)
             if (h->link.piece == EOS) finish(s, index, h, position);
             else if (sentence->room && position < task->cap) {
                 int32_t row = s->row_count++, link = s->link_count++;
@@ -186,8 +185,7 @@ static bool start_search(Search *s, const Task *tasks, int count) {
     int64_t rows = 0, links = 0, columns = 0;
     s->sentences = TAKE(pool, Sentence, count);
     for (int i = 0; i < count && !pool->failed; i++) {
-        int64_t banks = bank_count(&tasks[i]), beam = s->settings.beam;
-        int64_t most = s->settings.shares_beam ? beam + banks - 1 : beam * banks;
+        int64_t most = (int64_t)s->settings.beam + bank_count(&tasks[i]) - 1;
         rows += most, links += most * tasks[i].cap;
         if (logit_count(s->model, &tasks[i]) > columns) columns = logit_count(s->model, &tasks[i]);
         start_sentence(s, &s->sentences[i], &tasks[i]);

@@ -7,8 +7,7 @@
 #define MAX_BEAM 256
 
 typedef struct {
-    double beam, n_best, no_repeat, length_penalty, coverage_penalty, margin;
-    double shares_beam, bank_margin;
+    double beam, n_best, no_repeat, length_penalty, coverage_penalty, margin, bank_margin;
     double result_size;  // the room for each result's pieces
 } Settings;
 

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -10,14 +10,14 @@ from nmt.config.schema import MAX_PIECES
 from nmt.search.hypotheses import length_caps
 from nmt.text.casing import Case
 from nmt.text.special import EOS
-from nmt.text.words import gap_between_sentences
+from nmt.text.words import gap_between, gap_between_sentences
 from nmt.translate.jobs import Candidate, Job, Prepared
 from nmt.translate.languages import Languages
 from nmt.translate.memory import TranslationMemory
 from nmt.translate.options import TranslateOptions
 from nmt.translate.postprocess import assembly, checks
 from nmt.translate.postprocess.attention_alignment import TextAttention, piece_bounds
-from nmt.translate.preprocess.segmentation import SourceLine
+from nmt.translate.preprocess.segmentation import SourceLine, SourceSentence
 from nmt.translate.results import Translation
 
 
@@ -26,10 +26,11 @@ class Joiner:
         self, languages: Languages, options: TranslateOptions, memory: TranslationMemory | None
     ) -> None:
         self._model, self._options, self._memory = languages, options, memory
+        self._gap_between = gap_between if options.raw else gap_between_sentences
 
     def texts(self, prepared: Prepared) -> list[str]:
         return [
-            self._joined(line, jobs, 0, None) if line else _only(jobs)[0].output for line, jobs in prepared
+            self._joined(line, jobs, 0, None)[0] if line else _only(jobs)[0].output for line, jobs in prepared
         ]
 
     def translations(self, prepared: Prepared) -> list[list[Translation]]:
@@ -47,41 +48,64 @@ class Joiner:
         match = self._memory.closest(line.given) if self._memory else None
         found: dict[object, Translation] = {}
         for rank in range(max([len(job.candidates) for job in jobs if job], default=1)):
-            whole = Translation(confidence=1.0, match=match)
-            whole.text = self._joined(line, jobs, rank, whole)
+            whole = Translation(confidence=None if self._options.raw else 1.0, match=match)
+            whole.text, places = self._joined(line, jobs, rank, whole)
+            whole.score /= max(sum(map(bool, jobs)), 1)
+            whole.alignment = self._word_links(line, whole.text, places) if places else []
+            if line.cut_from and not self._options.raw:
+                whole.warnings["too_long"] = f"{line.cut_from:,} pieces"
             found.setdefault(whole.text if line.lifted and not self._options.sample else rank, whole)
         return list(found.values())
 
-    def _joined(self, line: SourceLine, jobs: list[Job | None], rank: int, whole: Translation | None) -> str:
-        """The line's text. With `whole`, it also fills in the rest of that."""
-        given, prefix = line.given, self._options.prefix.strip()
+    def _joined(
+        self, line: SourceLine, jobs: list[Job | None], rank: int, whole: Translation | None
+    ) -> tuple[str, list[tuple[int, int]]]:
+        """The line's text, and the places in the source and in it that are aligned."""
+        given = line.given
+        if not given.strip():
+            return "", []
         parts = [given[: len(given) - len(given.lstrip())]]
         size, places = len(parts[0]), []
         for index, (sentence, job) in enumerate(zip(line.sentences, jobs, strict=True)):
-            links: Iterable[tuple[int, int]] = ()
-            if job:
-                candidate = job.candidates[min(rank, len(job.candidates) - 1)]
-                text, strays, links = self._finished(
-                    job, candidate, whole is not None and self._options.attention
-                )
-                if whole:
-                    self._record(whole, candidate, strays)
-            else:
-                text = sentence.answer or ""
-                text = f"{prefix} {text}" if prefix and text and not index else text
-            gap = "" if index == 0 else sentence.gap
-            if gap is None:
-                gap = gap_between_sentences(parts[-1], text)
-            places += [(sentence.start + source, size + len(gap) + target) for source, target in links]
-            parts += [gap, text] if text else []
-            size += (len(gap) + len(text)) * bool(text)
-        text = "".join(parts) + given[len(given.rstrip()) :] if given.strip() else ""
+            text, links = self._translated(job, rank, whole) if job else (self._answer(sentence, index), ())
+            if text:
+                gap = "" if index == 0 else sentence.gap
+                gap = self._gap_between(parts[-1], text) if gap is None else gap
+                places += [(sentence.start + source, size + len(gap) + target) for source, target in links]
+                parts += [gap, text]
+                size += len(gap) + len(text)
+        return "".join(parts) + given[len(given.rstrip()) :], places
+
+    def _answer(self, sentence: SourceSentence, index: int) -> str:
+        """Of a sentence that needed no model."""
+        text, prefix = sentence.answer or "", self._options.prefix.strip()
+        return f"{prefix} {text}" if prefix and text and not index else text
+
+    def _translated(
+        self, job: Job, rank: int, whole: Translation | None
+    ) -> tuple[str, Iterable[tuple[int, int]]]:
+        """A sentence's text and its alignment. Its pieces and doubts are added to `whole`."""
+        candidate, sentence = job.candidates[min(rank, len(job.candidates) - 1)], job.sentence
+        attention, model = self._attention(job, candidate), self._model
+        done = assembly.Finished(candidate.output, [], [])
+        if attention or candidate.located.edits or sentence.case != Case.USUAL:
+            kept = len(self._options.prefix.strip()) if candidate.task.prefix else 0
+            output, reading, located = candidate.output, candidate.reading, candidate.located
+            done = assembly.finish(
+                output, sentence, reading, located, attention, model.profile, model.caser, kept
+            )
         if whole:
-            whole.score /= max(sum(map(bool, jobs)), 1)
-            if line.cut_from:
-                whole.warnings["too_long"] = f"{line.cut_from:,} pieces"
-            whole.alignment = self._word_links(line, text, places) if places else []
-        return text
+            self._record(whole, candidate, done.strays)
+            if attention and self._options.attention:
+                return done.text, assembly.links(done, sentence, candidate.reading, attention)
+        return done.text, ()
+
+    def _attention(self, job: Job, candidate: Candidate) -> TextAttention | None:
+        tokens, _, _, weights = candidate.hypothesis
+        if weights is None:
+            return None
+        source = piece_bounds(self._model.source, candidate.task.source[len(job.tag) :])
+        return TextAttention(weights, source, piece_bounds(self._model.target, tokens))
 
     def _word_links(
         self, line: SourceLine, text: str, places: list[tuple[int, int]]
@@ -90,33 +114,6 @@ class Joiner:
         source_word = line.word_counter(self._model.preparer.normalise)
         starts = [word.start() for word in re.finditer(r"\S+", text)]
         return list(dict.fromkeys((source_word(i), bisect_right(starts, j) - 1) for i, j in places))
-
-    def _finished(
-        self, job: Job, candidate: Candidate, align: bool
-    ) -> tuple[str, list[str], Iterable[tuple[int, int]]]:
-        """The text, the numbers that it makes up, and its word alignment."""
-        sentence, weights, model = job.sentence, candidate.hypothesis.attention, self._model
-        if weights is None and not candidate.located.edits and sentence.case == Case.USUAL:
-            return candidate.output, [], ()
-        attention = None
-        if weights is not None:
-            source = piece_bounds(model.source, candidate.task.source[len(job.tag) :])
-            attention = TextAttention(
-                weights, source, piece_bounds(model.target, candidate.hypothesis.tokens)
-            )
-        kept = len(self._options.prefix.strip()) * bool(candidate.task.prefix)
-        done = assembly.finish(
-            candidate.output,
-            sentence,
-            candidate.reading,
-            candidate.located,
-            attention,
-            model.profile,
-            model.caser,
-            kept,
-        )
-        links = assembly.links(done, sentence, candidate.reading, attention) if align and attention else ()
-        return done.text, done.strays, links
 
     def _record(self, whole: Translation, candidate: Candidate, strays: list[str]) -> None:
         """Adds a sentence's pieces and doubts to those of its line."""
@@ -129,6 +126,13 @@ class Joiner:
         whole.log_probabilities += values
         if self._options.attention and weights is not None:
             whole.attention_by_part.append(weights)
+        if not self._options.raw:
+            self._check(whole, candidate, strays, values)
+
+    def _check(
+        self, whole: Translation, candidate: Candidate, strays: list[str], values: Sequence[float]
+    ) -> None:
+        tokens, task = candidate.hypothesis.tokens, candidate.task
         own = " ".join([slot.shown for slot in candidate.reading.slots])
         warnings = self._model.checker.of_text(
             candidate.reading.text, candidate.output, (len(task.source), len(tokens)), own

@@ -1,0 +1,44 @@
+"""Where a text that is too long for the model is cut.
+
+The exported script gets a copy of this file, so it needs only the standard library of Python 3.10.
+"""
+
+import re
+from itertools import pairwise
+
+# Each pattern ends where a cut may fall.
+SENTENCE_END = re.compile(r"""[.!?…؟।۔։።]["'”’“»«)\]]{0,3}\s|[。！？]+[”’」』）]{0,3}""")
+CLAUSE_END = re.compile(r"[.,;:–—،]\s|[，；：、]")
+SPACE = re.compile(r"\s")
+ANY_CHARACTER = re.compile(r"\S")
+ABBREVIATION = re.compile(r"(?:^|[\s.(])(?:\w|\d\d|Mrs?|Ms|Dr|Prof|St|Nr|No|vs)\.\s$")
+
+
+def sentence_cuts(text: str) -> list[int]:
+    """Where sentences seem to end inside a text of which nothing else is known."""
+    cuts = []
+    for match in SENTENCE_END.finditer(text):
+        cut = match.end()
+        following = ANY_CHARACTER.search(text, cut)
+        set_apart = text[match.start() - 1 : match.start()].isspace()  # as in tokenised, lower-case text
+        abbreviated = ABBREVIATION.search(text, max(0, cut - 8), cut)
+        if following and (set_apart or not (following[0].islower() or abbreviated)):
+            cuts.append(cut)
+    return cuts
+
+
+def even_cuts(text: str, load: float) -> list[int]:
+    """For a text that is `load` times too much. A huge one is cut many ways at once, to stay linear."""
+    count = int(1.6 * load) if load > 8 else 2
+    bounds = [len(text) * index // (count - 1) for index in range(count)]
+    return list(filter(None, (_middle_cut(text, start, end) for start, end in pairwise(bounds))))
+
+
+def _middle_cut(text: str, start: int, end: int) -> int | None:
+    """The best place near the middle; None if the part is one character."""
+    middle, quarter = (start + end) // 2, (end - start) // 4
+    for pattern, margin in ((CLAUSE_END, quarter), (SPACE, 0), (ANY_CHARACTER, 0)):
+        found = (match.end() for match in pattern.finditer(text, start + margin, end - margin))
+        if cuts := [cut for cut in found if cut < end]:
+            return min(cuts, key=lambda cut: abs(cut - middle))
+    return None
