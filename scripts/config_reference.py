@@ -70,7 +70,8 @@ def _presets() -> str:
     return (
         "## Without a recipe\n\nA run takes its device's first row that has room for its training pairs. "
         f"Flags override the row.\n\n{_preset_table(PRESETS)}\n"
-        f"A model of [words](training.md#words-and-characters) takes its row from this table, and has no word dropout.\n\n"
+        f"A model of [words](training.md#words-and-characters) takes its row from this table, "
+        "and has no word dropout.\n\n"
         f"{_preset_table(WORD_PRESETS)}"
     )
 

@@ -67,7 +67,7 @@ def _checkout(commit: str, folder: Path) -> Checkout:
     if Path(commit, "nmt", "__init__.py").is_file():
         return Checkout(f"nmt in {Path(commit).resolve().name}", Path(commit).resolve())
     archive = folder.with_suffix(".tar")
-    words = ["git", "-C", OURS.path, "archive", f"--output={archive}", "--end-of-options", commit]
+    words = ["git", "-C", str(OURS.path), "archive", f"--output={archive}", "--end-of-options", commit]
     if subprocess.run([*words, "nmt", "configs"]).returncode:
         raise UsageError(f"--against {commit} is neither a commit nor a checkout of nmt")
     shutil.unpack_archive(archive, folder)

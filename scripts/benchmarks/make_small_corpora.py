@@ -1,6 +1,6 @@
 """Makes the small corpora that the automatic settings and `nmt boost` are measured on.
 
-    python scripts/make_small_corpora.py M all.en-fr.tmx FOLDER
+    python scripts/benchmarks/make_small_corpora.py M all.en-fr.tmx FOLDER
 
 FOLDER/multi30k-N has the first N pairs of Multi30k, and in mono.en the English of the others.
 FOLDER/tico-N has N random French-English pairs of TICO-19. Each has the same validation set at every size.
@@ -10,7 +10,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchmark_fine_tuning import split
+from fine_tuning import split
 
 MULTI30K_SIZES, TICO_SIZES, TICO_VALID = (1_000, 3_000, 10_000), (1_000, 2_500), 400
 
