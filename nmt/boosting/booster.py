@@ -4,7 +4,6 @@ Nothing is remembered but what is on the disk, and each step finds its own finis
 after a stop is the same as starting.
 """
 
-import errno
 import logging
 import os
 from collections.abc import Sequence
@@ -19,16 +18,17 @@ from nmt.boosting.monolingual import FLAGS, MonolingualReader
 from nmt.boosting.original import Original, read_original
 from nmt.boosting.plan import SOURCE, TARGET, RealLines, Stage, most_monolingual, plan_stages
 from nmt.config.overrides import Overrides
-from nmt.config.recipes import find_recipe, read_recipe
+from nmt.config.recipes import built_in_name, find_recipe, read_recipe
 from nmt.config.settings import Settings
 from nmt.corpus.manifests import digest
 from nmt.data.vocabulary import own_vocabulary
-from nmt.errors import RunError, Stopped, UsageError
+from nmt.errors import Stopped, UsageError
 from nmt.storage.boost_record import ORIGINAL, BoostRecord, StageResult, read_boost_record, write_boost_record
 from nmt.storage.card import read_card
 from nmt.storage.run_folder import RunFolder
 from nmt.system.devices import device_name
 from nmt.system.extras import require_extra
+from nmt.system.files import explaining_full_disk
 from nmt.training.api import train_until
 from nmt.training.signals import Interrupted, StopRequest
 
@@ -53,18 +53,12 @@ def boost(request: Request) -> BoostRecord:
         raise UsageError("nmt boost runs in one process; start it without torchrun")
     stop = StopRequest()
     try:
-        with stop.listening():
+        with stop.listening(), explaining_full_disk(request.out):
             with stop.interrupting():
                 booster = Booster(request, stop)
             return booster.run()
     except (Interrupted, Stopped):
         raise Stopped(stop.signal_number, stop.message) from None
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise RunError(
-            f"cannot write to {request.out}: {error.strerror}. Make room, and the same command goes on"
-        ) from error
 
 
 class Booster:
@@ -82,6 +76,7 @@ class Booster:
         if student is not None:
             settings = sorted(self._stages[-1].settings.items())
             self._fingerprints[self._stages[-1].name] = digest(settings, version=1)
+        self._built_in = built_in_name(find_recipe(request.student)) if request.student else None
         self._corpora = StageCorpora(original, self._folder, self._device)
         self._judge = Judge(original, self._folder, self._corpora)
 
@@ -110,8 +105,11 @@ class Booster:
         log.info("\n".join(plan_lines(original, self._stages, [each.name for each in done])))
         record = BoostRecord(
             fingerprints=earlier.fingerprints | self._fingerprints,
+            built_in_students=earlier.built_in_students,
             validation_lines=len(original.valid),
         )
+        if self._stages[-1].role == "student":
+            record.built_in_students[self._stages[-1].name] = self._built_in
         if not earlier.fingerprints:  # before anything that depends on them
             write_boost_record(record, path)
         self._folder.copy_original(original)
@@ -144,7 +142,9 @@ class Booster:
                 raise UsageError(
                     f"{path} was begun with {given} --{key}; give the same to go on, or use another --out"
                 )
-            if (path / key).exists():
+            # A built-in recipe may have been retuned since. The stage keeps what it began with.
+            is_retuned = self._built_in and earlier.built_in_students.get(key) == self._built_in
+            if (path / key).exists() and not is_retuned:
                 raise UsageError(
                     f"{path / key} was made from another --student recipe; move it away to distil again"
                 )

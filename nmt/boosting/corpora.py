@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from nmt.boosting.folder import BoostFolder
 from nmt.boosting.original import Original
 from nmt.boosting.plan import SOURCE, TARGET, RealLines, Stage, real_weight, search_options
 from nmt.boosting.synthetic import SyntheticFilter, translate_lines
+from nmt.config.settings import flatten
+from nmt.corpus.survey import Example
 from nmt.formats.reader import Pair
 
 log = logging.getLogger(__name__)
@@ -37,47 +38,54 @@ class StageCorpora:
         self._filter = SyntheticFilter(original)
 
     def data(self, stage: Stage, translators: Translators) -> StageData:
-        original, is_reverse = self._original, stage.role == "reverse"
-
-        def corpus(name: str, pairs: Sequence[Pair], tag: str | None, weight: float = 1) -> dict[str, Any]:
-            path = self._folder.write_table(name, original.langs, pairs).absolute()
-            return {"files": [str(path)], "tag": tag, "weight": min(weight, MOST_WEIGHT)}
-
-        own_tag = None if is_reverse else original.tag
         synthetic, count = [], 0
         for text in stage.texts:
             name, pairs = self._synthetic(text, translators, stage.role == "student")
-            # The tag marks a source that a model wrote. A tag of the run's own may choose a language.
-            has_written_source = text.side != is_reverse and text.is_new and stage.role != "student"
             if pairs:
-                synthetic.append(
-                    corpus(name, pairs, own_tag or (BACK_TRANSLATED if has_written_source else None))
-                )
+                synthetic.append(self._table(name, pairs, self._synthetic_tag(stage, text)))
                 count += len(pairs)
         if stage.texts and not count:
             log.warning(f"no synthetic pair is sound, so {stage.name} trains on the real pairs alone")
-        chosen = [
-            each for each in enumerate(original.corpora, 1) if not is_reverse or each[1].tag == original.tag
-        ]
-        factor = real_weight(sum(len(each.pairs) * each.weight for _, each in chosen), count)
-        real = [
-            corpus(f"real-{number}", each.pairs, None if is_reverse else each.tag, each.weight * factor)
-            for number, each in chosen
-        ]
-        settings: dict[str, Any] = {"data.train": real + synthetic}
-        for name, examples in (("valid", original.valid), ("test", [] if is_reverse else original.test)):
-            tag = original.tag if name == "valid" or not examples else examples[0].tag
-            if pairs := [(each.source, each.target) for each in examples if each.tag == tag]:
-                settings[f"data.{name}"] = corpus(name, pairs, None if is_reverse else tag)
-        settings["data.columns"] = [2, 1] if is_reverse else [1, 2]
-        return StageData(settings, count)
+        original, is_reverse = self._original, stage.role == "reverse"
+        data: dict[str, Any] = {
+            "train": self._real(is_reverse, count) + synthetic,
+            "columns": [2, 1] if is_reverse else [1, 2],
+        }
+        valid = _with_tag(original.valid, original.tag)
+        data["valid"] = self._table("valid", valid, None if is_reverse else original.tag)
+        if original.test and not is_reverse:
+            tag = original.test[0].tag
+            data["test"] = self._table("test", _with_tag(original.test, tag), tag)
+        return StageData(dict(flatten({"data": data})), count)
 
     def translate(self, stage_name: str, lines: Sequence[str], **options: Any) -> list[str]:
-        model, raw = self._model(stage_name), self._original.config.validation.raw
+        model, raw = self._folder.path / stage_name, self._original.config.validation.raw
         return translate_lines(model, lines, self._device, self._folder.translations, raw=raw, **options)
 
-    def _model(self, stage_name: str) -> Path:
-        return self._folder.path / stage_name
+    def _table(self, name: str, pairs: Sequence[Pair], tag: str | None, weight: float = 1) -> dict[str, Any]:
+        """Writes it, and returns it as a corpus of a recipe."""
+        path = self._folder.write_table(name, self._original.langs, pairs).absolute()
+        return {"files": [str(path)], "tag": tag, "weight": min(weight, MOST_WEIGHT)}
+
+    def _real(self, is_reverse: bool, synthetic_pairs: int) -> list[dict[str, Any]]:
+        chosen = {
+            f"real-{number}": corpus
+            for number, corpus in enumerate(self._original.corpora, 1)
+            if not is_reverse or corpus.tag == self._original.tag
+        }
+        factor = real_weight(sum(len(each.pairs) * each.weight for each in chosen.values()), synthetic_pairs)
+        return [
+            self._table(name, each.pairs, None if is_reverse else each.tag, each.weight * factor)
+            for name, each in chosen.items()
+        ]
+
+    def _synthetic_tag(self, stage: Stage, text: RealLines) -> str | None:
+        """It marks a source that a model wrote. But a tag of the run's own may choose a language."""
+        is_reverse = stage.role == "reverse"
+        if self._original.tag and not is_reverse:
+            return self._original.tag
+        has_written_source = text.side == (SOURCE if is_reverse else TARGET)
+        return BACK_TRANSLATED if has_written_source and text.is_new and stage.role != "student" else None
 
     def _synthetic(
         self, text: RealLines, translators: Translators, for_student: bool
@@ -97,3 +105,7 @@ class StageCorpora:
             sources = list(dict.fromkeys(source for source, _ in pairs))
             return self._synthetic(RealLines(name, SOURCE, sources, True), translators, for_student)
         return name, pairs
+
+
+def _with_tag(examples: Sequence[Example], tag: str | None) -> list[Pair]:
+    return [(each.source, each.target) for each in examples if each.tag == tag]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from nmt.boosting.original import Original
-from nmt.boosting.plan import SOURCE, Stage, search_options
+from nmt.boosting.plan import SOURCE, Stage, search_options, update_slots
 from nmt.config.schema import Config
 from nmt.storage.boost_record import ORIGINAL
 from nmt.training.schedule import VALIDATIONS, Schedule, duration
@@ -44,17 +44,13 @@ def _seconds(original: Original, stage: Stage, shape: Config) -> float:
     run, config, now = original.config, stage.config(), original.state.now
     real = sum(len(corpus.pairs) * corpus.weight for corpus in original.corpora)
     pairs_seen = now.epochs * real
-    pairs_an_update = pairs_seen / now.step * _update_slots(config) / _update_slots(run)
+    pairs_an_update = pairs_seen / now.step * update_slots(config) / update_slots(run)
     schedule = Schedule(config)
     pairs = min(schedule.steps * pairs_an_update, schedule.epochs * (real + stage.synthetic_lines))
     a_pair = now.seconds / pairs_seen * _work(shape) / _work(run)
     training = min(pairs * a_pair * _passes(config) / _passes(run), schedule.seconds)
     lines = stage.synthetic_lines + (VALIDATIONS + 1) * len(original.valid) + len(original.test)
     return START_UP_SECONDS + training + lines * a_pair * TRANSLATING
-
-
-def _update_slots(config: Config) -> int:
-    return config.training.batch_tokens * config.training.accumulation
 
 
 def _work(config: Config) -> int:

@@ -68,11 +68,9 @@ class BoostFolder:
                     shutil.copyfileobj(source, target)
             rename(partial, self.path / ORIGINAL)
 
-    def table(self, name: str) -> Path:
-        return self.text / f"{name}.tsv"
-
     def write_table(self, name: str, langs: Pair, pairs: Iterable[Pair]) -> Path:
-        with replacing(self.table(name)) as file:
+        path = self.text / f"{name}.tsv"
+        with replacing(path) as file:
             file.write(tsv_header(langs).encode())
             file.writelines(tsv_row(pair).encode() for pair in pairs)
-        return self.table(name)
+        return path

@@ -10,6 +10,7 @@ from nmt.config.settings import LENGTH_LIMITS, SHAPE, UNITS, Settings, all_value
 from nmt.scoring.metrics import tokeniser_for
 from nmt.storage.boost_record import ORIGINAL
 from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME
+from nmt.training.schedule import Schedule
 
 SOURCE, TARGET = 0, 1
 MONOLINGUAL_PER_PAIR, MOST_MONOLINGUAL = 30, 2_000_000  # sentences of each language
@@ -55,6 +56,10 @@ def most_monolingual(original: Original) -> int:
     return min(MONOLINGUAL_PER_PAIR * len(original.pairs), MOST_MONOLINGUAL)
 
 
+def update_slots(config: Config) -> int:
+    return config.training.batch_tokens * config.training.accumulation
+
+
 def real_weight(real_pairs: float, synthetic_pairs: int) -> float:
     return round(max(synthetic_pairs / real_pairs / SYNTHETIC_PER_REAL, 1), 1)
 
@@ -88,36 +93,48 @@ def plan_stages(
 
 def _stage(original: Original, role: Role, number: int, texts: list[RealLines]) -> Stage:
     values, real = _inherited(original, role == "reverse"), sum(len(each.pairs) for each in original.corpora)
-    slots = max(original.state.now.step * _update_slots(values), original.state.tokens)
-    start, chosen = None, _preset(original, real)
-    if original.config.training.init and role == "forward":
-        start = ORIGINAL
-    else:
-        if original.config.training.init:  # its settings suit a model that already knows much
-            an_epoch = slots / original.state.now.epochs
-            values |= chosen
-            slots = min(
-                chosen["training.steps"] * _update_slots(values), chosen["training.epochs"] * an_epoch
-            )
-        # Translations of the real pairs teach no new words, so only new text earns a larger model.
-        larger = _preset(original, real + sum(len(text.lines) for text in texts if text.is_new))
-        values |= {key: value for key, value in larger.items() if values.get(key) == chosen.get(key)}
+    slots: float = max(original.state.now.step * update_slots(original.config), original.state.tokens)
+    goes_on_fine_tuning = bool(original.config.training.init) and role == "forward"
+    start = ORIGINAL if goes_on_fine_tuning else None
+    if not goes_on_fine_tuning:
+        values, slots = _for_new_model(original, values, slots, real, texts)
     slots *= (1 + sum(len(text.lines) for text in texts) / real) ** LENGTH_EXPONENT
-    # Without new text, a new vocabulary and a new start have nothing to gain.
-    diversifies = role == "forward" and not any(text.is_new for text in texts)
-    if number > 1 or diversifies:
-        start, slots = f"{role}-{number - 1}" if number > 1 else ORIGINAL, slots * CONTINUED_LENGTH
+    if continued := _continued_stage(role, number, texts):
+        start, slots = continued, slots * CONTINUED_LENGTH
         values["optimizer.learning_rate"] *= CONTINUED_RATE
     if start:
         its_own = ("vocab.size", "vocab.model", "vocab.target_model", *UNITS, *SHAPE)
-        values = Settings(values).without(*its_own).values
-        values["vocab.extend"] = False
-        if role == "reverse" or not original.config.training.init:
+        values = Settings(values).without(*its_own).values | {"vocab.extend": False}
+        if not goes_on_fine_tuning:
             values["training.replay"] = 0  # it would bring back the older, worse translations
     if texts:
         values["training.two_way_epochs"] = 0  # it does not go with tags
-    values |= {"training.steps": max(round(slots / _update_slots(values)), 1), "training.epochs": None}
-    return Stage(f"{role}-{number}", role, texts, values, start)
+    steps = max(round(slots / update_slots(Settings(values).under("training").config())), 1)
+    return Stage(
+        f"{role}-{number}", role, texts, values | {"training.steps": steps, "training.epochs": None}, start
+    )
+
+
+def _for_new_model(
+    original: Original, values: dict[str, Any], slots: float, real_pairs: int, texts: list[RealLines]
+) -> tuple[dict[str, Any], float]:
+    """The run's settings, and its length in slots of a batch, fitted to a model that starts from nothing."""
+    chosen = _preset(original, real_pairs)
+    if original.config.training.init:  # its settings suit a model that already knows much
+        values = values | chosen
+        config, an_epoch = Settings(values).under("training").config(), slots / original.state.now.epochs
+        schedule = Schedule(config)
+        slots = min(schedule.steps * update_slots(config), schedule.epochs * an_epoch)
+    # Translations of the real pairs teach no new words, so only new text earns a larger model.
+    larger = _preset(original, real_pairs + sum(len(text.lines) for text in texts if text.is_new))
+    return values | {key: value for key, value in larger.items() if values.get(key) == chosen.get(key)}, slots
+
+
+def _continued_stage(role: Role, number: int, texts: list[RealLines]) -> str | None:
+    if number > 1:
+        return f"{role}-{number - 1}"
+    # Without new text, a new vocabulary and a new start have nothing to gain.
+    return ORIGINAL if role == "forward" and not any(text.is_new for text in texts) else None
 
 
 def _inherited(original: Original, is_reverse: bool) -> dict[str, Any]:
@@ -152,7 +169,3 @@ def _without_data(values: dict[str, Any]) -> dict[str, Any]:
 
 def _preset(original: Original, pairs: int) -> dict[str, Any]:
     return dict(flatten(presets.choose_settings(pairs, original.device_type, original.reads_words)))
-
-
-def _update_slots(values: dict[str, Any]) -> float:
-    return float(values["training.batch_tokens"] * values.get("training.accumulation", 1))

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.cli.corpus_flags import asked_columns
-from nmt.cli.scored_texts import open_sides, report_reading, warn_if_backwards
-from nmt.cli.streams import STANDARD_STREAM, is_stream
+from nmt.cli.scored_texts import TextReader, warn_if_backwards
 from nmt.errors import UsageError
 from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES, WORD_METRICS
 from nmt.text.languages import any_language_of, language_in_name
 
 if TYPE_CHECKING:
-    from nmt.corpus.one_side import OneSide, Role
+    from nmt.scoring.tables import System
     from nmt.scoring.texts import Text
 
 SUMMARY = "Score translations or a model, and compare systems."
@@ -81,18 +80,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.scoring.evaluation import evaluate
     from nmt.scoring.metrics import Scorer
     from nmt.scoring.robustness import measure_robustness
-    from nmt.scoring.tables import System, json_lines, text_lines
+    from nmt.scoring.tables import json_lines, text_lines
     from nmt.scoring.texts import Text, doubts
 
     _check_combination(arguments)
-    if arguments.model:
-        langs = _take_defaults_from_model(arguments)
-        warn_if_backwards(arguments.src, arguments.ref[0], langs)
-    else:
-        langs = "", arguments.lang or language_in_name(Path(arguments.hyp[0])) or ""
+    langs = _take_defaults_from_model(arguments) if arguments.model else _named_langs(arguments)
     scorer = Scorer(arguments.lang, arguments.tokenize)
     outputs, references, source = _read_texts(arguments, langs)
     wanted = arguments.metrics or _suitable_metrics(references[0].lines, arguments.model)
@@ -103,12 +97,28 @@ def run(arguments: argparse.Namespace) -> None:
         translate = _translator(arguments)
         outputs = [Text(arguments.model, translate(source[0].lines))]
 
+    systems = _evaluated(outputs, references, scorer.tokenize, arguments)
+    if arguments.robustness and sources:
+        found = measure_robustness(translate, sources, [each.lines for each in references], scorer.tokenize)
+        systems = [systems[0]._replace(robustness=found)]
+    for doubt in doubts(outputs, references, scorer, wanted):
+        logger.warning(doubt)
+    print(*(json_lines if arguments.json else text_lines)(systems, sources, arguments.by_length), sep="\n")
+
+
+def _evaluated(
+    outputs: "list[Text]", references: "list[Text]", tokenize: str, arguments: argparse.Namespace
+) -> "list[System]":
+    """The first is the baseline of the others."""
+    from nmt.scoring.evaluation import evaluate
+    from nmt.scoring.tables import System
+
     systems: list[System] = []
     for output in outputs:
         evaluation = evaluate(
             output.lines,
             [reference.lines for reference in references],
-            tokenize=scorer.tokenize,
+            tokenize=tokenize,
             lowercase=bool(arguments.lowercase),
             metrics=arguments.metrics,
             confidence=arguments.confidence or len(outputs) > 1,
@@ -116,12 +126,7 @@ def run(arguments: argparse.Namespace) -> None:
             worst=arguments.worst,
         )
         systems.append(System(output.name, evaluation))
-    if arguments.robustness and sources:
-        found = measure_robustness(translate, sources, [each.lines for each in references], scorer.tokenize)
-        systems = [systems[0]._replace(robustness=found)]
-    for doubt in doubts(outputs, references, scorer, wanted):
-        logger.warning(doubt)
-    print(*(json_lines if arguments.json else text_lines)(systems, sources, arguments.by_length), sep="\n")
+    return systems
 
 
 def _suitable_metrics(references: list[str], model: str | None) -> tuple[str, ...]:
@@ -134,32 +139,17 @@ def _suitable_metrics(references: list[str], model: str | None) -> tuple[str, ..
 
 def _read_texts(arguments: argparse.Namespace, langs: tuple[str, str]) -> "list[list[Text]]":
     """The outputs, the references and the source, each as a list."""
-    from nmt.scoring.texts import Text, align
+    from nmt.scoring.texts import align
 
-    given: dict[Role, list[str]] = {"hyp": arguments.hyp or [], "ref": arguments.ref}
-    given["src"] = [arguments.src] if arguments.src else []
-    texts: dict[Role, list[Text]] = {role: [] for role in given}
-    piped: dict[str, Text] = {}  # these can be read only once
-    leader: OneSide | None = None
-    columns, any_table = asked_columns(arguments), False
-    for role, name in ((role, name) for role, names in given.items() for name in names):
-        if name in piped:
-            texts[role].append(piped[name])
-            continue
-        for side in open_sides(name, role, arguments.encoding, langs, columns):
-            any_table |= side.has_both
-            leader = leader or side
-            side.follow(leader)
-            texts[role].append(Text(side.name, list(side.lines)))
-            report_reading(side, f"--{role}")
-            if name == STANDARD_STREAM or is_stream(name):
-                piped[name] = texts[role][-1]
-    if columns and not any_table:
+    reader = TextReader(arguments.encoding, langs, asked_columns(arguments))
+    outputs, references = reader.read("hyp", arguments.hyp or []), reader.read("ref", arguments.ref)
+    source = reader.read("src", [arguments.src] if arguments.src else [])
+    if arguments.columns and not reader.has_read_table:
         raise UsageError("--columns needs a file that is a table; standard input and pipes are read as lines")
-    align([*texts["hyp"], *texts["ref"], *texts["src"]])
-    if not any(line.strip() for reference in texts["ref"] for line in reference.lines):
-        raise UsageError(f"{texts['ref'][0].name} has only blank lines")
-    return [texts["hyp"], texts["ref"], texts["src"]]
+    align([*outputs, *references, *source])
+    if not any(line.strip() for reference in references for line in reference.lines):
+        raise UsageError(f"{references[0].name} has only blank lines")
+    return [outputs, references, source]
 
 
 def _check_combination(arguments: argparse.Namespace) -> None:
@@ -192,7 +182,13 @@ def _take_defaults_from_model(arguments: argparse.Namespace) -> tuple[str, str]:
         arguments.lang, arguments.tokenize = card.langs[1], card.tokenize
     if arguments.lowercase is None:
         arguments.lowercase = card.lowercase
-    return card.langs[0], arguments.lang or card.langs[1]
+    langs = card.langs[0], arguments.lang or card.langs[1]
+    warn_if_backwards(arguments.src, arguments.ref[0], langs)
+    return langs
+
+
+def _named_langs(arguments: argparse.Namespace) -> tuple[str, str]:
+    return "", arguments.lang or language_in_name(Path(arguments.hyp[0])) or ""
 
 
 def _translator(arguments: argparse.Namespace) -> Callable[[list[str]], list[str]]:

@@ -4,11 +4,12 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.cli.streams import STANDARD_STREAM, open_lines
+from nmt.cli.streams import STANDARD_STREAM, is_stream, open_lines
 from nmt.text.languages import languages_of_files
 
 if TYPE_CHECKING:
     from nmt.corpus.one_side import OneSide, Role
+    from nmt.scoring.texts import Text
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,36 @@ def open_sides(
     if len(sides) == 1 and sides[0].name == str(Path(name)):
         sides[0].name = name
     return sides
+
+
+class TextReader:
+    """Reads whole files, each in the order of the first."""
+
+    def __init__(
+        self, encoding: str | None, langs: tuple[str, str], columns: tuple[int | str, int | str] | None
+    ) -> None:
+        self._options = encoding, langs, columns
+        self._piped: dict[str, Text] = {}  # these can be read only once
+        self._first: OneSide | None = None
+        self.has_read_table = False
+
+    def read(self, role: "Role", names: list[str]) -> "list[Text]":
+        from nmt.scoring.texts import Text
+
+        texts = []
+        for name in names:
+            if name in self._piped:
+                texts.append(self._piped[name])
+                continue
+            for side in open_sides(name, role, *self._options):
+                self.has_read_table |= side.has_both
+                self._first = self._first or side
+                side.follow(self._first)
+                texts.append(Text(side.name, list(side.lines)))
+                report_reading(side, f"--{role}")
+                if name == STANDARD_STREAM or is_stream(name):
+                    self._piped[name] = texts[-1]
+        return texts
 
 
 def report_reading(side: "OneSide", flag: str) -> None:

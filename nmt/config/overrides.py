@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nmt.config.recipes import built_in_recipes, find_recipe, read_recipe
+from nmt.config.recipes import built_in_name, find_recipe, read_recipe
 from nmt.config.schema import DataConfig
 from nmt.config.settings import Settings, one_setting
 from nmt.config.strict_yaml import Node, wrap
@@ -103,5 +103,4 @@ def read_overrides(
     if recipe is None:
         return Overrides(None, flags, folder)
     path = find_recipe(os.fspath(recipe))
-    built_in = path.stem if path in built_in_recipes().values() else None
-    return Overrides(read_recipe(path), flags, folder or Path("runs", path.stem), built_in)
+    return Overrides(read_recipe(path), flags, folder or Path("runs", path.stem), built_in_name(path))

@@ -33,6 +33,10 @@ def find_recipe(recipe: str | Path) -> Path:
     raise UsageError(f"{recipe}: no such file, and no built-in recipe of that name; {hint}")
 
 
+def built_in_name(path: Path) -> str | None:
+    return path.stem if path in built_in_recipes().values() else None
+
+
 def read_recipe(path: Path) -> Settings:
     try:
         with path.open("rb") as file:

@@ -49,6 +49,9 @@ class Settings:
     def only(self, *keys: str) -> "Settings":
         return self.without(*(key for key in self.values if key not in keys))
 
+    def under(self, *sections: str) -> "Settings":
+        return self.only(*(key for key in self.values if key.partition(".")[0] in sections))
+
     def config(self) -> Config:
         try:
             return Config.model_validate(nest(self.values))
@@ -150,21 +153,25 @@ class _SettingsReader:
             return self.section(node if _is_corpus(node) else Node({"files": node}, node.where), Corpus, key)
         if annotation == list[str | Download]:
             return self.items(node.value if isinstance(node.value, list) else [node], str | Download, key)
-        if Download in kinds and isinstance(node.value, dict):
-            return self.section(node, Download, key)
-        if get_origin(kinds[0]) is tuple and isinstance(node.value, list):
-            return self.items(node.value, get_args(kinds[0])[0], key)
-        if annotation == Column and isinstance(node.value, list):
-            return [item.value for item in node.value]
         if isinstance(node.value, list | dict):
-            raise UsageError(
-                f"{node.where}: {key} cannot be a {'list' if isinstance(node.value, list) else 'section'}"
-            )
+            return self.collection(node, annotation, key)
         if not isinstance(node.value, str):
             return node.value
         if Download in kinds or key in PATH_SETTINGS:
             return self.path(node)
         return _scalar(node, kinds, key)
+
+    def collection(self, node: Node, annotation: Any, key: str) -> Any:
+        kinds = _members(annotation)
+        if isinstance(node.value, dict):
+            if Download in kinds:
+                return self.section(node, Download, key)
+            raise UsageError(f"{node.where}: {key} cannot be a section")
+        if get_origin(kinds[0]) is tuple:
+            return self.items(node.value, get_args(kinds[0])[0], key)
+        if annotation == Column:
+            return [item.value for item in node.value]
+        raise UsageError(f"{node.where}: {key} cannot be a list")
 
     def items(self, nodes: list[Node], annotation: Any, key: str) -> list[Any]:
         return [self.value(node, annotation, f"{key}.{index}") for index, node in enumerate(nodes)]
@@ -188,13 +195,17 @@ def _scalar(node: Node, kinds: tuple[Any, ...], key: str) -> Any:
     if word == "none" and NoneType in kinds and str not in kinds:
         return None
     if key == "training.max_time":
-        match = re.fullmatch(r"(\d*\.?\d+(?:e[+-]?\d+)?) *([a-z]*)", word)
-        if not match or match[2] not in SECONDS_IN:
-            raise UsageError(f"{node.where}: {key} is {text!r:.80}: write a time as 90, 90s, 10m, 2h or 7d")
-        return float(match[1]) * SECONDS_IN[match[2]]
+        return _seconds(node, key)
     if int in kinds and re.fullmatch(r"\d+(\.\d+)?e\+?\d\d?", word):
         return float(word)
     return text
+
+
+def _seconds(node: Node, key: str) -> float:
+    match = re.fullmatch(r"(\d*\.?\d+(?:e[+-]?\d+)?) *([a-z]*)", node.value.strip().lower())
+    if not match or match[2] not in SECONDS_IN:
+        raise UsageError(f"{node.where}: {key} is {node.value!r:.80}: write a time as 90, 90s, 10m, 2h or 7d")
+    return float(match[1]) * SECONDS_IN[match[2]]
 
 
 def _corpora(node: Node) -> list[Node]:

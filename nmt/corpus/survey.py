@@ -158,27 +158,32 @@ def _read_everything(corpora: Corpora, data: DataConfig, key: str) -> Findings:
         train.append(found)
     warnings += repeated_corpora(corpora.train, train) + mixed_targets(corpora.train, train)
 
-    overlap, tested = (
-        sum(bool(example.source) and example.source not in unseen for example in examples)
-        for examples in (valid, test)
-    )
-    if tested:
+    if tested := _count_seen(test, unseen):
         warnings.append(
             f"{tested:,} of {len(test):,} test sources are also in the training data, "
             "which flatters the test score"
         )
-    held = [] if valid else holdout.choose(sum(found.usable for found in train))
-    valid = valid or [
-        Example(source=p.source, target=p.target, tag=corpora.train[p.corpus].tag) for p in held
-    ]
+    overlap, held_out = _count_seen(valid, unseen), 0
     if not valid:
-        raise UsageError(
-            f"{train[0].name} has only one source sentence, so none can be held out; give --valid"
-        )
-    held_out = sum(pair.copies for pair in held)
+        valid, held_out = _held_out(holdout, corpora, train)
     return Findings(
         key=key, train=train, valid=valid, test=test, held_out=held_out, overlap=overlap, warnings=warnings
     )
+
+
+def _count_seen(examples: list[Example], unseen: set[str]) -> int:
+    return sum(bool(example.source) and example.source not in unseen for example in examples)
+
+
+def _held_out(holdout: Holdout, corpora: Corpora, train: list[CorpusFindings]) -> tuple[list[Example], int]:
+    """A validation set, and the number of training pairs that it takes away."""
+    held = holdout.choose(sum(found.usable for found in train))
+    if not held:
+        raise UsageError(
+            f"{train[0].name} has only one source sentence, so none can be held out; give --valid"
+        )
+    valid = [Example(source=p.source, target=p.target, tag=corpora.train[p.corpus].tag) for p in held]
+    return valid, sum(pair.copies for pair in held)
 
 
 def _usable_blocks(pairs: Iterable[Pair], found: CorpusFindings, max_length: int) -> Iterator[list[Pair]]:
@@ -214,13 +219,7 @@ def _read_examples(
 ) -> list[Example]:
     if corpus is None:
         return []
-    tags = {trained.tag for trained in corpora.train}
-    tag = corpus.tag or (next(iter(tags)) if len(tags) == 1 else None)
-    if tag not in tags:
-        known = ", ".join(sorted(filter(None, tags))) or "they have none"
-        raise UsageError(f"{corpus.name} needs a `tag` that a training corpus has ({known})")
-
-    text = corpus.open(langs)
+    tag, text = _scored_tag(corpus, corpora), corpus.open(langs)
     pairs = [pair for pair in text.pairs if any(pair)]
     complete = [pair for pair in pairs if all(pair)]
     if not complete:
@@ -231,6 +230,16 @@ def _read_examples(
         warnings.append(f"{corpus.name}: left out {left_out:,} pairs with an empty side or extra cells")
     warnings += text.warnings + language_warnings(corpus, text.langs, None if tag else langs, is_scored=True)
     return [Example(source=source, target=target, tag=tag) for source, target in kept]
+
+
+def _scored_tag(corpus: Readable, corpora: Corpora) -> str | None:
+    """Its own, or the only one that the training corpora have."""
+    tags = {trained.tag for trained in corpora.train}
+    tag = corpus.tag or (next(iter(tags)) if len(tags) == 1 else None)
+    if tag not in tags:
+        known = ", ".join(sorted(filter(None, tags))) or "they have none"
+        raise UsageError(f"{corpus.name} needs a `tag` that a training corpus has ({known})")
+    return tag
 
 
 def _blocks(pairs: Iterable[Pair], activity: str, total: int | None) -> Iterator[list[Pair]]:

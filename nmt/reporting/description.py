@@ -29,7 +29,7 @@ def describe(model: TrainedModel) -> str:
             if model.vocabulary.shared
             else f"{len(source):,} source and {len(target):,} target pieces"
         ),
-        "Units": "" if units == ["subwords"] * 2 else " → ".join(units),
+        "Units": "" if set(units) == {"subwords"} else " → ".join(units),
         **_architecture(card.model),
         "Parameters": f"{total:,}",
         **{
@@ -55,9 +55,6 @@ def parameters_by_part(network: Network) -> Counter[str]:
 
 
 def _architecture(config: ModelConfig) -> dict[str, str]:
-    def listed(*facts: str | bool | int) -> str:
-        return ", ".join(str(fact) for fact in facts if fact)
-
     return {
         "Width": listed(config.width, "tied embeddings" if config.tie_embeddings else "untied embeddings"),
         "Encoder": listed(
@@ -66,9 +63,7 @@ def _architecture(config: ModelConfig) -> dict[str, str]:
             config.encoder_norm and "layer norm",
             config.self_attention_layers and f"then {config.self_attention_layers} × self-attention",
         ),
-        "Attention": listed(
-            config.attention, f"{config.heads} head{'s' * (config.heads > 1)}", config.coverage and "coverage"
-        ),
+        "Attention": listed(config.attention, heads(config.heads), config.coverage and "coverage"),
         "Decoder": listed(
             f"{config.decoder_layers} × {config.decoder_cell.upper()}",
             config.decoder_norm and "layer norm",
@@ -80,10 +75,18 @@ def _architecture(config: ModelConfig) -> dict[str, str]:
 def _score(card: ModelCard) -> str:
     if card.valid_bleu is None:
         return "not validated"
-    how = [f"tokenize {card.tokenize}"] * bool(card.tokenize) + ["lowercased"] * card.lowercase
-    bleu = f"validation BLEU {card.valid_bleu:.2f}" + (f" ({', '.join(how)})" if how else "")
+    name, score, tokenize = "BLEU", card.valid_bleu, card.tokenize
     if card.metric != "bleu" and card.valid_score is not None:
-        bleu = (
-            f"validation {SCORE_NAMES[card.metric]} {card.valid_score:.2f}" + " (lowercased)" * card.lowercase
-        )
-    return bleu if card.valid_loss is None else f"{bleu}, loss {card.valid_loss:.3f}"
+        name, score, tokenize = SCORE_NAMES[card.metric], card.valid_score, None
+    how = listed(tokenize and f"tokenize {tokenize}", card.lowercase and "lowercased")
+    said = f"validation {name} {score:.2f} ({how})" if how else f"validation {name} {score:.2f}"
+    return said if card.valid_loss is None else f"{said}, loss {card.valid_loss:.3f}"
+
+
+def listed(*facts: object) -> str:
+    """Those that hold."""
+    return ", ".join(str(fact) for fact in facts if fact)
+
+
+def heads(count: int) -> str:
+    return "1 head" if count == 1 else f"{count} heads"

@@ -8,6 +8,7 @@ from nmt.model.attention import Attention
 from nmt.model.cells.base import Cell
 from nmt.model.embedding import Embedding
 from nmt.model.network import Network
+from nmt.reporting.description import heads, listed
 from nmt.reporting.markup import printable
 from nmt.reporting.tracing import BLOCKS, LOGITS, SCORES, SOURCE, TARGET, Flow, trace
 from nmt.storage.model_folder import TrainedModel
@@ -79,10 +80,12 @@ def _block(network: Network, path: str) -> str:
     size = "tied to the source's" if tied else f"{weights:,} weights"
     if isinstance(module, Cell):
         kind = type(module).__name__.removesuffix("Cell").upper()
-        title = f"{'bidirectional ' * (module.directions > 1)}{kind}{', layer norm' * module.normalised}"
+        title = listed(
+            f"bidirectional {kind}" if module.directions > 1 else kind, module.normalised and "layer norm"
+        )
     elif isinstance(module, Attention):
-        title = f"{'dot-product' if module.vector is None else 'additive'} attention, {module.heads} head"
-        title += "s" * (module.heads > 1) + ", coverage" * (module.coverage is not None)
+        kind = "dot-product" if module.vector is None else "additive"
+        title = listed(f"{kind} attention", heads(module.heads), module.coverage is not None and "coverage")
     elif isinstance(module, Embedding):
         title = f"{_last_name(path)} + positions"
     else:

@@ -49,6 +49,33 @@ CURVES = (
 
 
 def report_page(runs: Sequence[Run], boosts: Mapping[Path, BoostRecord] | None = None) -> str:
+    keys = dict.fromkeys(key for run in runs for key in run.settings)
+    metrics = list(dict.fromkeys(run.metric for run in runs))
+    curves = _curves(runs, metrics)
+    by_data: dict[str, list[int]] = {}  # runs on the same data share a card
+    for index, run in enumerate(runs):
+        by_data.setdefault(repr(run.data), []).append(index)
+    return (
+        _templates(runs)
+        .get_template("report.html")
+        .render(
+            fonts=FONTS,
+            boosts={path: record for path, record in (boosts or {}).items() if record.stages},
+            stages=stages,
+            made=f"nmt {__version__}, {time.strftime('%Y-%m-%d %H:%M %Z')}",
+            standings=map(_standing, runs),
+            score_names=SCORE_NAMES,
+            metrics=metrics,
+            charts={
+                scale.name: [(c.title, _chart(runs, c, scale)) for c in curves] for scale in _scales(runs)
+            },
+            settings={key: [_setting(run, key) for run in runs] for key in keys},
+            data_groups=by_data.values(),
+        )
+    )
+
+
+def _templates(runs: Sequence[Run]) -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -58,31 +85,20 @@ def report_page(runs: Sequence[Run], boosts: Mapping[Path, BoostRecord] | None =
     )
     templates.filters |= {"grouped": "{:,}".format, "language": lambda name: language_of(name) or ""}
     templates.globals |= {"runs": runs, "run_style": run_style, "samples": samples, "unknown": UNKNOWN}
-    keys = dict.fromkeys(key for run in runs for key in run.settings)
-    metrics = list(dict.fromkeys(run.metric for run in runs))
-    curves = [*(Curve(f"Validation {SCORE_NAMES[name]}", "valid", name) for name in metrics), *CURVES]
+    return templates
+
+
+def _curves(runs: Sequence[Run], metrics: Sequence[str]) -> list[Curve]:
+    scores = [Curve(f"Validation {SCORE_NAMES[name]}", "valid", name) for name in metrics]
     if any(row.old_score is not None for run in runs for row in run.rows):
-        curves.insert(len(metrics), Curve("Old validation score", "valid", "old_score", from_zero=False))
-    by_data: dict[str, list[int]] = {}  # runs on the same data share a card
-    for index, run in enumerate(runs):
-        by_data.setdefault(repr(run.data), []).append(index)
-    return templates.get_template("report.html").render(
-        fonts=FONTS,
-        boosts={path: record for path, record in (boosts or {}).items() if record.stages},
-        stages=stages,
-        made=f"nmt {__version__}, {time.strftime('%Y-%m-%d %H:%M %Z')}",
-        standings=map(_standing, runs),
-        score_names=SCORE_NAMES,
-        metrics=metrics,
-        charts={scale.name: [(c.title, _chart(runs, c, scale)) for c in curves] for scale in _scales(runs)},
-        settings={key: [_setting(run, key) for run in runs] for key in keys},
-        data_groups=by_data.values(),
-    )
+        scores.append(Curve("Old validation score", "valid", "old_score", from_zero=False))
+    return [*scores, *CURVES]
 
 
 def run_style(index: int) -> str:
     """The CSS classes that tell one run from the others."""
-    return f"colour-{index % COLOURS}{' dashed' * (index // COLOURS % 2)}"
+    laps, colour = divmod(index, COLOURS)
+    return f"colour-{colour} dashed" if laps % 2 else f"colour-{colour}"
 
 
 def _standing(run: Run) -> dict[str, str]:

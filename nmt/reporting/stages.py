@@ -1,7 +1,7 @@
 """A boost folder's stages side by side, for the terminal and for the report."""
 
 from nmt.scoring import SCORE_NAMES
-from nmt.scoring.bootstrap import SIGNIFICANCE_LEVEL
+from nmt.scoring.bootstrap import SIGNIFICANCE_LEVEL, described_p_value
 from nmt.scoring.evaluation import FEWEST_LINES_TO_RESAMPLE
 from nmt.storage.boost_record import ORIGINAL, BoostRecord, StageResult
 from nmt.training.schedule import duration
@@ -19,14 +19,14 @@ def stage_table(record: BoostRecord) -> list[list[str]]:
 def _row(stage: StageResult, usual_metric: str) -> list[str]:
     gain, metric = "", SCORE_NAMES[stage.metric]
     if stage.gain is not None and stage.p_value is not None:
-        gain = f"{stage.gain:+.2f} (p = {stage.p_value:.3f}){'*' * (stage.p_value < SIGNIFICANCE_LEVEL)}"
+        gain = f"{stage.gain:+.2f} {described_p_value(stage.p_value)}"
     return [
         stage.name,
         "-".join(stage.langs),
         f"{stage.synthetic_pairs:,}",
         f"{stage.parameters:,}" if stage.parameters else "",
         duration(stage.seconds),
-        f"{stage.score:.2f} ± {stage.interval:.2f}" + f" {metric}" * (metric != usual_metric),
+        f"{stage.score:.2f} ± {stage.interval:.2f}" + ("" if metric == usual_metric else f" {metric}"),
         gain,
         "" if stage.test_score is None else f"{stage.test_score:.2f}",
     ]
@@ -34,11 +34,10 @@ def _row(stage: StageResult, usual_metric: str) -> list[str]:
 
 def legend(record: BoostRecord) -> str:
     lines = record.validation_lines
+    doubt = " So few pairs cannot be trusted to choose." if lines < FEWEST_LINES_TO_RESAMPLE else ""
     return (
         f"Validation is on the same {lines:,} real pairs. ± is the 95% interval. "
-        f"* differs from the original (paired bootstrap, p < {SIGNIFICANCE_LEVEL})."
-        + " So few pairs cannot be trusted to choose."
-        * (lines < FEWEST_LINES_TO_RESAMPLE)
+        f"* differs from the original (paired bootstrap, p < {SIGNIFICANCE_LEVEL}).{doubt}"
     )
 
 
@@ -49,14 +48,17 @@ def verdict(record: BoostRecord) -> str:
     metric = SCORE_NAMES[forward[0].metric]
     teachers = [stage for stage in forward if not stage.name.startswith("student")]
     best = max(teachers, key=lambda stage: stage.score)
+    sentences = []
     if best.name != ORIGINAL:
-        chance = ", which may be chance" * ((best.p_value or 0) >= SIGNIFICANCE_LEVEL)
-        said = f"The best stage is {best.name}, by {best.gain:+.2f} {metric}{chance}."
-    else:
-        said = "Nothing helped: no stage beat the original." * (len(teachers) > 1)
-    if record.model == best.name:
-        return said + " The original is kept." * (best.name == ORIGINAL)
-    difference = forward[-1].score - best.score
-    return (
-        f"{said} The model is {record.model}, at {difference:+.2f} {metric} from its teacher, {best.name}."
-    ).lstrip()
+        chance = ", which may be chance" if (best.p_value or 0) >= SIGNIFICANCE_LEVEL else ""
+        sentences.append(f"The best stage is {best.name}, by {best.gain:+.2f} {metric}{chance}.")
+    elif len(teachers) > 1:
+        sentences.append("Nothing helped: no stage beat the original.")
+    if record.model != best.name:
+        gain = forward[-1].score - best.score
+        sentences.append(
+            f"The model is {record.model}, at {gain:+.2f} {metric} from its teacher, {best.name}."
+        )
+    elif best.name == ORIGINAL:
+        sentences.append("The original is kept.")
+    return " ".join(sentences)

@@ -31,6 +31,10 @@ def interval_radius(scores: np.ndarray) -> float:
     return float(ordered[-tail - 1] - ordered[tail]) / 2
 
 
+def described_p_value(p_value: float) -> str:
+    return f"(p = {p_value:.3f}){'*' if p_value < SIGNIFICANCE_LEVEL else ''}"
+
+
 def paired_p_value(difference: float, resampled_differences: np.ndarray) -> float:
     """How often chance alone parts two systems by at least `difference`."""
     sizes = np.abs(resampled_differences)

@@ -70,17 +70,10 @@ def evaluate(
     `confidence` adds 95% intervals. `baseline`, another system's evaluation made with `confidence`, adds
     p-values too. `worst` asks for that many sentences with the lowest chrF. Bad arguments raise ValueError.
     """
-    if not metrics or not set(metrics) <= set(METRIC_TITLES):
-        raise UsageError(f"metrics must be a list of names among {', '.join(METRIC_TITLES)}, not {metrics!r}")
+    needed = _needed_metrics(metrics, worst)
     hypotheses, references = _listed(hypotheses, "the hypotheses"), _listed_references(references)
     scorer = Scorer(lang, tokenize, lowercase)
-    needed = {"bleu", *metrics, *(["chrf"] if worst > 0 else [])}
-    # Last first: TER and SER are the ones that may refuse the text.
-    measured = {
-        name: scorer.measure(name, hypotheses, references)
-        for name in reversed(METRIC_TITLES)
-        if name in needed
-    }
+    measured = {name: scorer.measure(name, hypotheses, references) for name in needed}
     if confidence and not baseline and len(hypotheses) < FEWEST_LINES_TO_RESAMPLE:
         logger.warning(
             f"intervals and p-values are unreliable on fewer than {FEWEST_LINES_TO_RESAMPLE} lines"
@@ -100,6 +93,14 @@ def evaluate(
     if baseline:
         scores.update({name: _tested_against(baseline, evaluation, name) for name in metrics})
     return evaluation
+
+
+def _needed_metrics(asked: Sequence[str], worst: int) -> list[str]:
+    """BLEU gives the lengths, and chrF the worst lines. TER and SER come first, as they may refuse a text."""
+    if not asked or not set(asked) <= set(METRIC_TITLES):
+        raise UsageError(f"metrics must be a list of names among {', '.join(METRIC_TITLES)}, not {asked!r}")
+    needed = {"bleu", "chrf", *asked} if worst > 0 else {"bleu", *asked}
+    return [name for name in reversed(METRIC_TITLES) if name in needed]
 
 
 def _listed(lines: Any, what: str) -> list[str]:

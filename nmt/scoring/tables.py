@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from nmt.scoring import METRIC_TITLES
-from nmt.scoring.bootstrap import SIGNIFICANCE_LEVEL
+from nmt.scoring.bootstrap import SIGNIFICANCE_LEVEL, described_p_value
 from nmt.scoring.evaluation import Evaluation, MetricResult
 from nmt.scoring.robustness import Robustness
 from nmt.text.lines import escaped
@@ -70,7 +70,7 @@ def _cell(result: MetricResult) -> str:
     if result.ci is not None:
         cell += f" ± {result.ci:.2f}"
     if result.p_value is not None:
-        cell += f" (p = {result.p_value:.3f}){'*' if result.p_value < SIGNIFICANCE_LEVEL else ''}"
+        cell += f" {described_p_value(result.p_value)}"
     return cell
 
 

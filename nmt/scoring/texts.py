@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from nmt.errors import UsageError
 from nmt.scoring.metrics import Scorer
+from nmt.text.units import is_unspaced
 
 BLEU_ORDER = 4
 
 _SUBWORD_MARK = re.compile(r"▁|￭|@@(?= |$)|(?<=\w )##(?=\w)")
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _MARKUP = re.compile(r'\s*(?:</?(?:seg|doc|p|[a-z]{3}set)\b|\{\s*"[^"]*"\s*:)', re.IGNORECASE)
 WORD_TOKENISERS = ("13a", "intl")
 
@@ -53,7 +53,7 @@ def doubts(
         )
     else:
         yield from islice(_mixed_forms(systems, references), 1)
-    if _mostly_unspaced(references[0].lines):
+    if is_unspaced(references[0].lines):
         problem = f"{references[0].name} is in a script without spaces between words"
         if "bleu" in metrics and scorer.tokenize in WORD_TOKENISERS:
             yield f"{problem}, so its BLEU means little; give --lang (zh, ja) or --tokenize char"
@@ -109,8 +109,3 @@ def _mostly_decomposed(lines: Sequence[str]) -> bool:
     decomposed = sum(not unicodedata.is_normalized("NFC", line) for line in lines)
     composed = sum(not unicodedata.is_normalized("NFD", line) for line in lines)
     return decomposed > composed
-
-
-def _mostly_unspaced(lines: Sequence[str]) -> bool:
-    unspaced_letters = sum(len(_UNSPACED_SCRIPT.findall(line)) for line in lines)
-    return 2 * unspaced_letters > sum(map(len, lines))

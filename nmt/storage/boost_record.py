@@ -1,13 +1,12 @@
 """`boost.json`: what a boost folder was made from, its stages' scores, and which stage it stands for."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
 from nmt.errors import UsageError, damaged
-from nmt.storage.card import BOOST_RECORD_NAME, STAGE_NAME, check_format
+from nmt.storage.card import BOOST_RECORD_NAME, STAGE_NAME, read_fields
 from nmt.storage.run_folder import RunFolder
 from nmt.system.files import write_file
 
@@ -35,6 +34,7 @@ class BoostRecord(BaseModel):
     format_version: int = 1
     model: StageName | None = None  # the stage that the folder stands for; `find_model` reads this
     fingerprints: dict[str, str] = {}  # of the run, the monolingual texts and the students' recipes
+    built_in_students: dict[StageName, str | None] = {}  # their recipes' names
     validation_lines: int = 0
     stages: list[StageResult] = []  # the original, and then those that are finished
     waiting: list[StageName] = []  # those that are not
@@ -46,13 +46,7 @@ def read_boost_record(folder: Path) -> BoostRecord | None:
     if not file.is_file():
         return None
     try:
-        fields = json.loads(file.read_bytes())
-        version = int(fields["format_version"])
-    except (OSError, ValueError, RecursionError, LookupError, TypeError) as error:
-        raise UsageError(f"{file} is damaged: {error!r:.200}") from error
-    check_format(version, file)
-    try:
-        return BoostRecord.model_validate(fields)
+        return BoostRecord.model_validate(read_fields(file))
     except ValidationError as error:
         raise damaged(file, error) from error
 

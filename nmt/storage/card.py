@@ -3,7 +3,7 @@
 import json
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
@@ -70,13 +70,20 @@ def find_model(path: str | Path) -> Path:
     raise UsageError(f"{folder} is no model: it has neither {CARD_NAME} nor {BEST_NAME}/{CARD_NAME}")
 
 
-def _chosen_stage(file: Path) -> str:
+def read_fields(file: Path) -> dict[str, Any]:
+    """Of a JSON file that has a format version."""
     try:
         fields = json.loads(file.read_bytes())
-        version, stage = int(fields["format_version"]), fields.get("model")
-    except (OSError, ValueError, RecursionError, LookupError, TypeError) as error:
-        raise UsageError(f"{file} is damaged: {error!r:.200}") from error
-    check_format(version, file)
+    except (OSError, ValueError, RecursionError) as error:
+        raise UsageError(f"{file} is damaged, or cannot be read: {error}") from error
+    if not isinstance(fields, dict) or not isinstance(fields.get("format_version"), int):
+        raise UsageError(f"{file} is damaged, or was not written by nmt: it has no format_version")
+    check_format(fields["format_version"], file)
+    return fields
+
+
+def _chosen_stage(file: Path) -> str:
+    stage = read_fields(file).get("model")
     if stage is None:
         raise UsageError(f"{file.parent} has no model yet; the same `nmt boost` command goes on")
     if not isinstance(stage, str) or not STAGE_NAME.fullmatch(stage):
@@ -88,14 +95,7 @@ def read_card(path: str | Path) -> ModelCard:
     """The card of a model folder, or of a run folder's best model."""
     file = find_model(path) / CARD_NAME
     try:
-        fields = json.loads(file.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise UsageError(f"{file} cannot be read: {error}") from error
-    if not isinstance(fields, dict) or not isinstance(fields.get("format_version"), int):
-        raise UsageError(f"{file} was not written by nmt: it has no format_version")
-    check_format(fields["format_version"], file)
-    try:
-        card = ModelCard.model_validate(upgraded_card(fields))
+        card = ModelCard.model_validate(upgraded_card(read_fields(file)))
     except ValidationError as error:
         if unknown := [problem for problem in error.errors() if problem["type"] in UNKNOWN_TO_US]:
             raise made_by_newer(file, f"{'.'.join(map(str, unknown[0]['loc']))} is not understood") from error

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from nmt.errors import RunError
 from nmt.system.stopping import cleaning_up
 
 PARTIAL_SUFFIX = ".partial"
@@ -57,6 +58,20 @@ def _naming(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+@contextmanager
+def explaining_full_disk(folder: Path) -> Iterator[None]:
+    """For work that finds in `folder` what it has already done."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
+            raise
+        raise RunError(
+            f"cannot write to {folder}: {error.strerror}. What was saved before is intact; "
+            "make room, and the same command resumes the run"
+        ) from error
 
 
 def _discard(path: Path, opened: list[io.FileIO]) -> None:

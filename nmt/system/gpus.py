@@ -74,18 +74,8 @@ def why_gpu_is_unused() -> str | None:
     if _are_hidden():
         return None
     build, driver = torch_build(), nvidia_driver()
-    if driver and not build.cuda and not build.hip:
-        return (
-            "this torch is built without CUDA. Run `pip uninstall torch`, and install a build for "
-            f"CUDA {driver.cuda[0]}: {CHOOSE_TORCH}"
-        )
-    if driver and build.cuda and driver.cuda[0] < int(build.cuda.partition(".")[0]):
-        return (
-            f"NVIDIA's driver runs CUDA up to {driver.cuda[0]}.{driver.cuda[1]}, and this torch needs "
-            f"{build.cuda}. Update the driver, or install a torch for CUDA {driver.cuda[0]}: {CHOOSE_TORCH}"
-        )
-    if driver and driver.failure:
-        return f"NVIDIA's driver fails with CUDA error {driver.failure}. Restart the machine, or reinstall it"
+    if driver and (why := _why_driver_is_unused(driver, build)):
+        return why
     if may_have_gpu():
         import torch
 
@@ -97,6 +87,22 @@ def why_gpu_is_unused() -> str | None:
         return f"this torch is built without ROCm. If ROCm supports the AMD GPU, install that: {CHOOSE_TORCH}"
     if sys.platform == "darwin" and platform.machine() == "arm64":
         return "nmt has no kernels for Apple's GPUs, and there is nothing to install"
+    return None
+
+
+def _why_driver_is_unused(driver: NvidiaDriver, build: TorchBuild) -> str | None:
+    if not build.cuda and not build.hip:
+        return (
+            "this torch is built without CUDA. Run `pip uninstall torch`, and install a build for "
+            f"CUDA {driver.cuda[0]}: {CHOOSE_TORCH}"
+        )
+    if build.cuda and driver.cuda[0] < int(build.cuda.partition(".")[0]):
+        return (
+            f"NVIDIA's driver runs CUDA up to {driver.cuda[0]}.{driver.cuda[1]}, and this torch needs "
+            f"{build.cuda}. Update the driver, or install a torch for CUDA {driver.cuda[0]}: {CHOOSE_TORCH}"
+        )
+    if driver.failure:
+        return f"NVIDIA's driver fails with CUDA error {driver.failure}. Restart the machine, or reinstall it"
     return None
 
 

@@ -1,6 +1,5 @@
 """`nmt.train`. Settings, then data, then a trainer. Only the last needs torch."""
 
-import errno
 import gc
 import logging
 import sys
@@ -9,14 +8,13 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from nmt.config.overrides import File, Files, Overrides, read_overrides
 from nmt.config.schema import Config
-from nmt.data.prepare import prepare
 from nmt.errors import RunError, Stopped
 from nmt.scoring.metrics import Scorer
 from nmt.storage.log import RunLog
 from nmt.storage.result import TrainingResult, read_result
 from nmt.storage.run_folder import RunFolder
 from nmt.system.extras import require_extra
-from nmt.system.files import scratch_folder
+from nmt.system.files import explaining_full_disk, scratch_folder
 from nmt.training.corpus_check import checking_corpora
 from nmt.training.resuming import announce_resuming, changes
 from nmt.training.run_setup import Setup, SetupBuilder
@@ -77,7 +75,7 @@ def dry_run(overrides: Overrides) -> Config:
     setup = builder.build(folder)
     _check_needs(setup)
     with scratch_folder() as scratch, checking_corpora(setup.found):
-        prepare(setup.found, setup.config.vocab, scratch / "data", setup.vocabulary(), setup.replay())
+        setup.prepare(scratch / "data")
     if setup.checkpoint:
         log.info("%s holds this run, at step %s", folder.path, f"{setup.state.now.step:,}")
     return setup.config
@@ -91,7 +89,8 @@ def _train(overrides: Overrides, stop: StopRequest, check_corpora: bool) -> Trai
             stack.enter_context(run_log.attached(quiet=not workers.leads))
             with workers.leader_first():
                 folder = builder.folder()
-                stack.enter_context(_explaining_failures(folder, run_log))
+                stack.enter_context(explaining_full_disk(folder.path))
+                stack.enter_context(_logging_failure(run_log))
                 if workers.leads:
                     stack.enter_context(folder.claimed())
                 setup = builder.build(folder)
@@ -103,9 +102,7 @@ def _train(overrides: Overrides, stop: StopRequest, check_corpora: bool) -> Trai
                     loading_torch(workers.device_name(setup.config.device), setup.config.speed),
                     checking_corpora(setup.found, is_new and check_corpora),
                 ):
-                    data = prepare(
-                        setup.found, setup.config.vocab, folder.data, setup.vocabulary(), setup.replay()
-                    )
+                    data = setup.prepare(folder.data)
             if setup.checkpoint:
                 announce_resuming(setup.checkpoint, setup.config)
             from nmt.training.trainer import Trainer
@@ -147,19 +144,12 @@ def _check_needs(setup: Setup) -> Scorer:
 
 
 @contextmanager
-def _explaining_failures(folder: RunFolder, run_log: RunLog) -> Iterator[None]:
+def _logging_failure(run_log: RunLog) -> Iterator[None]:
     try:
         yield
     except RunError as error:
         run_log.write(f"error: {error}")
         raise
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
-            raise
-        raise RunError(
-            f"cannot write to {folder.path}: {error.strerror}. What was saved before is intact; "
-            "make room, and the same command resumes the run"
-        ) from error
 
 
 @contextmanager

@@ -31,7 +31,7 @@ from nmt.training.workers import Workers
 log = logging.getLogger(__name__)
 
 
-class Parts(NamedTuple):
+class Components(NamedTuple):
     card: ModelCard
     notes: dict[str, bytes]
     parameters: int
@@ -41,7 +41,7 @@ class Parts(NamedTuple):
     parent_score: float | None  # on its own validation set, when fine-tuning begins
 
 
-def build_parts(
+def build_components(
     setup: Setup,
     data: PreparedData,
     scorer: Scorer,
@@ -49,7 +49,7 @@ def build_parts(
     workers: Workers,
     device: torch.device,
     resources: ExitStack,
-) -> Parts:
+) -> Components:
     """A thread makes the first batches while the weights are drawn, kernels compiled and graphs captured."""
     config, on_gpu = setup.config, device.type == "cuda"
     with ThreadPoolExecutor(1, "nmt-batches") as beside:
@@ -63,9 +63,10 @@ def build_parts(
         batches = resources.enter_context(closing(stream.batches(Position(*setup.state.position))))
         first = beside.submit(next, batches)
         updates = max(1, round(stream.batches_per_epoch / (config.training.accumulation * workers.count)))
+        among = f" on {workers.count} workers" if workers.count > 1 else ""
         log.info(
             f"Run {folder.path}: {parameters:,} parameters, for {Schedule(config).describe()}"
-            f"{f' on {workers.count} workers' * (workers.count > 1)}; an epoch is about {updates:,} updates"
+            f"{among}; an epoch is about {updates:,} updates"
         )
         parent_score = _parent_score(setup, data, scorer, device) if workers.leads else None
         validator = Validator(twin, config, device, scorer) if twin else None
@@ -73,7 +74,7 @@ def build_parts(
         if setup.checkpoint:
             updater.load_state(setup.checkpoint.tensors())
         ready = chain([first.result()], batches)
-        return Parts(card, notes, parameters, ready, updater, validator, parent_score)
+        return Components(card, notes, parameters, ready, updater, validator, parent_score)
 
 
 def _parent_score(setup: Setup, data: PreparedData, scorer: Scorer, device: torch.device) -> float | None:

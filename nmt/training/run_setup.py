@@ -14,14 +14,14 @@ from nmt.config.settings import PATH_SETTINGS, SHAPE, Settings, all_values, nest
 from nmt.config.unused import unused_settings
 from nmt.corpus.direction import unused_options
 from nmt.corpus.survey import Survey, survey
-from nmt.data.replay import OldText, Replay
+from nmt.data.prepare import PreparedData, prepare
+from nmt.data.replay import OldText
 from nmt.errors import UsageError
 from nmt.storage.card import BEST_NAME, CARD_NAME
 from nmt.storage.checkpoints import Checkpoint, latest_checkpoint
 from nmt.storage.run_folder import RunFolder
 from nmt.storage.state import RunState
 from nmt.system.devices import device_name
-from nmt.text.subwords import Vocabulary
 from nmt.training.fine_tuning.parent import (
     OLD_TEXT,
     Parent,
@@ -54,14 +54,12 @@ class Setup:
     checkpoint: Checkpoint | None = None  # to resume from
     old_text: OldText | None = None  # the parent's
 
-    def vocabulary(self) -> Vocabulary | None:
-        """The vocabulary, if the run already has one."""
+    def prepare(self, folder: Path) -> PreparedData:
+        vocabulary = self.parent.vocabulary(self.config) if self.parent else None
         if self.checkpoint:
-            return self.checkpoint.vocabulary()
-        return self.parent.vocabulary(self.config) if self.parent else None
-
-    def replay(self) -> Replay | None:
-        return replay_of(self.old_text, self.config) if self.old_text else None
+            vocabulary = self.checkpoint.vocabulary()
+        replay = replay_of(self.old_text, self.config) if self.old_text else None
+        return prepare(self.found, self.config.vocab, folder, vocabulary, replay)
 
 
 class SetupBuilder:
@@ -100,7 +98,7 @@ class SetupBuilder:
         )
         if self.overrides.chooses_settings:
             settings = self.overrides.applied_to(self._presets(parent, text.for_words))
-        elif not self.overrides.built_in and not any(key.startswith("model.") for key in settings.values):
+        elif not self.overrides.built_in and not settings.under("model").values:
             log.info("The recipe holds more than `data:`, so the rest are defaults, not chosen for the data")
         if parent:
             settings = with_parents_shape(settings, self.overrides.flags, parent.model.card)
@@ -136,7 +134,7 @@ class SetupBuilder:
         )
 
     def _survey(self, settings: Settings, is_stored: bool = False) -> Survey:
-        config = settings.only("seed", *(key for key in settings.values if key.startswith("data."))).config()
+        config = settings.under("seed", "data").config()
         if not config.data.train and not config.data.synthetic:
             raise UsageError(
                 "nothing to train on: give --train SOURCE TARGET, or a recipe with data, such as `demo`"

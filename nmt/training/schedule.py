@@ -35,8 +35,10 @@ class Schedule:
             return rate * (1 + math.cos(math.pi * progress)) / 2
         return rate * (1 - progress) if self.decay == "linear" else rate
 
-    def validation_is_due(self, now: Elapsed, validated: Elapsed) -> bool:
+    def validation_is_due(self, now: Elapsed, validated: Elapsed, ends: bool = False) -> bool:
         updates = now.step - validated.step
+        if ends:
+            return updates > 0
         if self.validation.every:
             return updates > 0 and now.step % self.validation.every == 0
         if updates not in VALIDATION_GAP:

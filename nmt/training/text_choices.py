@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
@@ -47,21 +48,17 @@ def settled(settings: Settings) -> Settings:
 def choose_for_text(found: Survey, overrides: Overrides, parent: Vocabulary | None) -> TextChoices:
     """`parent` is the vocabulary of the model that is fine-tuned."""
     given = overrides.applied_to(Settings())
-    relevant = [key for key in given.values if key.startswith(("vocab.", "validation."))]
-    config = given.only(*relevant).config()
+    config = given.under("vocab", "validation").config()
     samples = _samples(found)
     shapes = _shapes(samples)
     finished = parent or own_vocabulary(config.vocab, ())
     units = _units_of(finished, given) if finished else _units_for(shapes, config, overrides)
     sources = [source for sample in samples for source, _ in sample]
     for_words = units[0] != "subwords" and not ends_in_stops(sources)
-
-    references = [example.target for example in found.findings.valid]
-    if len(references) < ENOUGH_PAIRS:
-        references += [target for sample in samples for _, target in sample]
     are_words = LineShape.TEXT not in shapes or for_words and units[1] != "subwords"
-    are_words = are_words and not (parent and units[0] == "subwords")  # its old text is scored the same way
-    metric, reason = _metric_for(references, are_words, found.langs[1], config.validation)
+    if parent and units[0] == "subwords":  # its old text is scored the same way
+        are_words = False
+    metric, reason = _metric_for(_references(found, samples), are_words, found.langs[1], config.validation)
     if reason and config.validation.metric == "auto":
         log.info(f"The best model is chosen by {reason} (validation.metric changes that)")
     defaults: dict[str, object] = dict(zip(AUTOMATIC, (*units, metric), strict=True))
@@ -83,29 +80,33 @@ def _samples(found: Survey) -> list[list[Pair]]:
     return [_spread(block, size) for block in blocks if block] or [valid]
 
 
+def _references(found: Survey, samples: Sequence[Sequence[Pair]]) -> list[str]:
+    references = [example.target for example in found.findings.valid]
+    if len(references) < ENOUGH_PAIRS:
+        references += [target for sample in samples for _, target in sample]
+    return [line for line in references if line]
+
+
 def _spread(pairs: list[Pair], most: int) -> list[Pair]:
     return pairs[:: len(pairs) // most + 1]
 
 
-def _shapes(samples: Sequence[Sequence[Pair]]) -> list[LineShape]:
-    """The source's and the target's. A word list beside a corpus of sentences is more text to translate."""
-    found = [{shape_of([pair[side] for pair in sample]) for sample in samples} for side in (0, 1)]
-    source, target = (
-        next(shape for shape in (LineShape.TEXT, LineShape.WORD, LineShape.SYMBOLS) if shape in side)
-        for side in found
-    )
-    for side, shape in enumerate((source, target)):  # an inflected form may be several words
-        lines = [pair[side] for sample in samples for pair in sample]
-        if shape is LineShape.WORD and LineShape.TEXT in (source, target) and _are_tagged(lines):
-            return [LineShape.WORD] * 2
+def _shapes(samples: Sequence[Sequence[Pair]]) -> tuple[LineShape, LineShape]:
+    """The source's and the target's."""
+    sources, targets = ([[pair[side] for pair in sample] for sample in samples] for side in (0, 1))
+    shapes = _shape_of_side(sources), _shape_of_side(targets)
+    if set(shapes) != {LineShape.WORD, LineShape.TEXT}:
+        return shapes
+    has_word_sources = shapes[0] is LineShape.WORD
+    if _are_tagged(list(chain(*(sources if has_word_sources else targets)))):
+        return LineShape.WORD, LineShape.WORD  # an inflected form may be several words
     # Beside sentences, a short line without spaces is a sentence too, and a word is a label.
-    if (
-        target is LineShape.TEXT
-        and source is LineShape.WORD
-        and is_unspaced([pair[0] for pair in samples[0]])
-    ):
-        source = LineShape.TEXT
-    return [source, LineShape.TEXT if source is LineShape.TEXT and target is LineShape.WORD else target]
+    return shapes if has_word_sources and not is_unspaced(sources[0]) else (LineShape.TEXT, LineShape.TEXT)
+
+
+def _shape_of_side(corpora: Sequence[list[str]]) -> LineShape:
+    """A word list beside a corpus of sentences is more text to translate."""
+    return min(map(shape_of, corpora), key=[LineShape.TEXT, LineShape.WORD, LineShape.SYMBOLS].index)
 
 
 def _are_tagged(lines: Sequence[str]) -> bool:
@@ -160,7 +161,6 @@ def _metric_for(
     references: Sequence[str], are_words: bool, language: str, validation: ValidationConfig
 ) -> tuple[str, str]:
     """With the reason, unless it is BLEU."""
-    references = [line for line in references if line]
     if are_words and fmean(len(line.split()) for line in references) <= LONGEST_WORD:
         return "accuracy", "accuracy, since the text is words"
     tokeniser = validation.tokenize or tokeniser_for(language)

@@ -24,7 +24,7 @@ class Updater:
     ) -> None:
         """On a GPU this claims all the memory that training needs, so a shortage shows at once."""
         training, on_gpu = config.training, device.type == "cuda"
-        self._device, self._seed = device, config.seed
+        self.device, self._seed = device, config.seed
         self._rank, self._workers = 0, 1
         if distributed.is_available() and distributed.is_initialized():
             self._rank, self._workers = distributed.get_rank(), distributed.get_world_size()
@@ -47,7 +47,7 @@ class Updater:
         if self.backend.graphs:
             return UpdateGraphs(self._backpropagate, self._optimizer, shapes)
         for source, target, rows in shapes:
-            padding = torch.zeros(source + target, rows, dtype=torch.int64, device=self._device)
+            padding = torch.zeros(source + target, rows, dtype=torch.int64, device=self.device)
             self._backpropagate(*padding.split([source, target]))
         return None
 
@@ -60,7 +60,7 @@ class Updater:
                 if self._graphs:
                     self._graphs.backpropagate(*part)
                 else:
-                    self._backpropagate(*(torch.from_numpy(ids).to(self._device) for ids in part))
+                    self._backpropagate(*(torch.from_numpy(ids).to(self.device) for ids in part))
         if self._workers > 1:
             distributed.all_reduce(self._optimizer.sums)
         self._optimizer.rate.fill_(rate)

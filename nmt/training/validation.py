@@ -22,6 +22,7 @@ class Validation(NamedTuple):
     loss: float  # cross-entropy a token, without smoothing
     samples: tuple[Sample, ...]
     others: Mapping[str, float] = {}  # by name, where BLEU does not choose the best model
+    old_score: float | None = None  # on the validation set of the run that is fine-tuned
 
     def recorded_in(self, row: MetricsRow) -> MetricsRow:
         return row.model_copy(

@@ -165,6 +165,17 @@ def test_other_text_or_another_student_is_refused_and_nothing_is_lost(run, copy,
     assert contents(copy) == before
 
 
+def test_a_built_in_student_recipe_may_be_retuned_after_its_stage_began(
+    run, copy, tmp_path, monkeypatch, no_training
+):
+    monkeypatch.setattr("nmt.config.recipes.FOLDER", tmp_path)
+    recipe = shutil.copy(run.parent / "student.yaml", tmp_path / "small.yaml")
+    command = boost_command(run, copy, *whole_request(run)[:4], "--student", "small")
+    assert main(command) == 0
+    recipe.write_text("training: {steps: 99}")
+    assert main(command) == 0
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

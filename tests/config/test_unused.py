@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from nmt.training import api, corpus_check
+from nmt.training import corpus_check
 from nmt.training.fine_tuning import parent
 from tests.support import FIXTURES, output, run
 
@@ -16,7 +16,9 @@ DATA = "--train train.de train.en --device cpu"
 @pytest.fixture(autouse=True)
 def files(tiny, monkeypatch):
     monkeypatch.chdir(tiny.folder)
-    monkeypatch.setattr(api, "prepare", lambda *_: None)  # the settings are settled before it
+    monkeypatch.setattr(
+        "nmt.training.run_setup.prepare", lambda *_: None
+    )  # the settings are settled before it
     monkeypatch.setattr(corpus_check, "check_corpora", lambda *_: [])
     monkeypatch.setattr(parent, "LEAST_VALID", 0)
 

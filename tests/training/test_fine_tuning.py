@@ -10,7 +10,6 @@ import nmt
 from nmt.cli.main import main
 from nmt.config.overrides import read_overrides
 from nmt.data import replay
-from nmt.data.prepare import prepare
 from nmt.reporting.page import report_page
 from nmt.storage.history import read_run
 from nmt.storage.model_folder import load_model
@@ -49,7 +48,7 @@ def set_up(tiny, parent, files, settings=None, valid=None):
     builder = SetupBuilder(read_overrides(None, tiny.folder / "unused", settings, **flags))
     setup = builder.build(builder.folder())
     folder = tiny.folder / "data"
-    return setup, prepare(setup.found, setup.config.vocab, folder, setup.vocabulary(), setup.replay())
+    return setup, setup.prepare(folder)
 
 
 def old_pairs(setup):

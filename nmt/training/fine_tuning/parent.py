@@ -99,8 +99,8 @@ class Parent:
             log.warning("the old validation score cannot be shown, since the new data holds all of that set")
         if (valid := len(found.findings.valid)) < LEAST_VALID:
             log.warning(
-                f"the validation set has only {valid} pair{'s' * (valid > 1)}, too few to choose the best "
-                f"model by or to trust its score; give --valid with at least {LEAST_VALID}"
+                f"the validation set has only {valid} {'pair' if valid == 1 else 'pairs'}, too few to "
+                f"choose the best model by or to trust its score; give --valid with at least {LEAST_VALID}"
             )
 
     def _added(self, config: Config) -> int:

@@ -51,27 +51,33 @@ def needed_extensions(
 ) -> tuple[list[ExtendedSubwords | None], str]:
     """For the shared vocabulary or each side's, with the reasons. `sample` is `share` of the new pairs."""
     texts = {name: [pair[side] for pair in sample] for side, name in enumerate(Vocabulary._fields)}
-    extensions: list[ExtendedSubwords | None] = []
-    misfits: list[str] = []
     groups = [texts] if old.shared else [{name: lines} for name, lines in texts.items()]
-    for subwords, sides in zip(old, groups, strict=False):
-        found = [
-            f"it lacks {missing:.0%} of the {name}'s characters"
-            for name, lines in sides.items()
-            if (missing := _missing_share(subwords, lines)) > MISSING_SHARE
-        ]
-        new, merges = None, subwords.units == "subwords"
-        if found or not (merges and is_same_pair):  # more merges would also cut the old text anew
-            new = extend(subwords, [line for lines in sides.values() for line in lines], share)
-            least = SAVED_SHARE if merges else MISSING_SHARE
-            found = found or [
-                f"new pieces shorten the {name} by {saved:.0%}"
-                for name, lines in sides.items()
-                if (saved := 1 - _pieces(new.subwords, lines) / _pieces(subwords, lines)) > least
-            ]
-        extensions.append(new if found else None)
-        misfits += found
-    return extensions, "; ".join(misfits)
+    needed = [
+        _needed_extension(subwords, sides, share, is_same_pair)
+        for subwords, sides in zip(old, groups, strict=False)
+    ]
+    return [new for new, _ in needed], "; ".join(reason for _, reasons in needed for reason in reasons)
+
+
+def _needed_extension(
+    old: Subwords, sides: dict[str, list[str]], share: float, is_same_pair: bool
+) -> tuple[ExtendedSubwords | None, list[str]]:
+    reasons = [
+        f"it lacks {missing:.0%} of the {name}'s characters"
+        for name, lines in sides.items()
+        if (missing := _missing_share(old, lines)) > MISSING_SHARE
+    ]
+    merges = old.units == "subwords"
+    if not reasons and merges and is_same_pair:  # more merges would also cut the old text anew
+        return None, []
+    new = extend(old, [line for lines in sides.values() for line in lines], share)
+    least = SAVED_SHARE if merges else MISSING_SHARE
+    reasons = reasons or [
+        f"new pieces shorten the {name} by {saved:.0%}"
+        for name, lines in sides.items()
+        if (saved := 1 - _pieces(new.subwords, lines) / _pieces(old, lines)) > least
+    ]
+    return new if reasons else None, reasons
 
 
 def _missing_share(subwords: Subwords, lines: Sequence[str]) -> float:

@@ -1,0 +1,164 @@
+"""What only the first worker does: it validates, shows the progress, and writes the run folder."""
+
+import logging
+import math
+from contextlib import AbstractContextManager, ExitStack, suppress
+
+import torch
+
+from nmt.data.prepare import PreparedData
+from nmt.scoring import SCORE_NAMES
+from nmt.storage.checkpoints import CheckpointHeader
+from nmt.storage.log import RunLog
+from nmt.storage.metrics import MetricsRow, MetricsWriter
+from nmt.storage.model_folder import load_model
+from nmt.storage.run_folder import RunFolder
+from nmt.storage.saver import Saver
+from nmt.storage.state import Scores, Sums
+from nmt.system.devices import peak_memory
+from nmt.training.components import Components
+from nmt.training.fine_tuning.forgetting import report_forgetting
+from nmt.training.progress_bar import ProgressBar
+from nmt.training.run_setup import Setup
+from nmt.training.schedule import Schedule, duration
+from nmt.training.signals import Interrupted, StopRequest
+from nmt.training.validation import Validation, described
+
+log = logging.getLogger(__name__)
+
+REHEARSE_ABOVE = 300  # seconds of training on a GPU
+
+
+class Leader:
+    def __init__(
+        self,
+        setup: Setup,
+        data: PreparedData,
+        parts: Components,
+        folder: RunFolder,
+        stop: StopRequest,
+        run_log: RunLog,
+        resources: ExitStack,
+    ) -> None:
+        """From here on the folder changes."""
+        assert parts.validator
+        config, state = setup.config, setup.state
+        self._state, self._data, self._folder, self._stop, self._run_log = state, data, folder, stop, run_log
+        self._updater, self._validator, self._device = parts.updater, parts.validator, parts.updater.device
+        self._schedule, self._validation = Schedule(config), config.validation
+
+        folder.begin(config)
+        run_log.start_writing(folder.log)
+        events = folder.tensorboard if config.training.tensorboard else None
+        self._metrics = MetricsWriter(folder.metrics, state.metrics_size, state.now.step, events)
+        resources.callback(self._metrics.close)
+        header = CheckpointHeader(
+            config=config, card=parts.card, fingerprints=setup.fingerprints, state=state, recipe=setup.recipe
+        )
+        self._saver = Saver(folder, header, data.vocabulary, parts.notes, self._metrics)
+        resources.callback(self._saver.close)
+        if setup.checkpoint:
+            self._saver.set_aside_damaged(setup.checkpoint)
+        self.bar = ProgressBar(run_log, state.now, self._schedule.progress(state.now))
+        resources.callback(self.bar.close)
+        if state.now.step == 0:
+            name = torch.cuda.get_device_name(self._device) if self._device.type == "cuda" else "cpu"
+            path = self._updater.backend.description
+            row = MetricsRow(kind="start", step=0, parameters=parts.parameters, device=name, path=path)
+            self._metrics.write(row.with_old_score(parts.parent_score, config.validation.score_name))
+
+    def log_updates(self, before: Sums, after: Sums, rate: float, share: float) -> None:
+        tokens, applied = after.tokens - before.tokens, after.applied - before.applied
+        skipped = after.skipped - before.skipped
+        # A skipped update adds tokens but no loss.
+        loss = (after.loss - before.loss) / (tokens * applied / (applied + skipped)) if applied else math.nan
+        speed, now = tokens / max(after.seconds - before.seconds, 1e-9), self._state.now
+        row = MetricsRow(
+            kind="train",
+            step=now.step,
+            epoch=now.epochs,
+            seconds=now.seconds,
+            loss=loss,
+            learning_rate=rate,
+            gradient_norm=(after.gradient_norm - before.gradient_norm) / applied if applied else None,
+            tokens_per_second=speed,
+            tokens=after.tokens,
+            skipped=after.skipped,
+            peak_memory=peak_memory(self._device),
+        )
+        self._metrics.write(row)
+        self.bar.report(now, share, loss, speed)
+        if skipped:
+            log.warning(
+                f"skipped {skipped} of the last {applied + skipped} updates: NaN or infinite gradient"
+            )
+        self._saver.raise_failure()
+
+    def estimate(self, share: float) -> None:
+        seconds = self.bar.seconds_left(self._state.now, share)
+        log.info("Expected time: about %s more of training, plus validation", duration(seconds))
+        if self._device.type == "cuda" and seconds > REHEARSE_ABOVE:
+            with suppress(Interrupted):
+                self._score_average()  # if it does not fit in memory, that must show now
+
+    def validate(self) -> Validation | None:
+        """None if a signal cut it short."""
+        with suppress(Interrupted):
+            found, old_valid = self._score_average(), self._data.old_valid
+            with self._interruptible():
+                return found._replace(old_score=self._validator.score(old_valid) if old_valid else None)
+        return None
+
+    def record_validation(self, found: Validation, scores: Scores, is_best: bool) -> None:
+        # After a crash the model on disk can be newer, and better, than any that the state knows.
+        if scores.beats(self._saver.shipped, self._validation.metric):
+            self._saver.save_model(self._updater.averaged_weights(), scores)
+        now, shown = self._state.now, self._validation.score_name
+        row = MetricsRow(kind="valid", step=now.step, epoch=now.epochs, seconds=now.seconds, best=is_best)
+        row = found.recorded_in(row).with_old_score(found.old_score, shown)
+        self._metrics.write(row)
+        line = f"Validation at step {now.step:,}: {described(row, shown)}, loss {found.loss:.3f}"
+        if is_best:
+            line += " (best)"
+        if found.old_score is not None:
+            line += f"; old validation {SCORE_NAMES[shown]} {found.old_score:.2f}"
+        log.info(line)
+
+    def save_checkpoint(self) -> None:
+        self._saver.save_checkpoint(self._state, self._updater.live_state())
+
+    def finish(self, was_stopped: bool) -> None:
+        """Waits for the disk, and tests the best model of a run that has ended."""
+        self.bar.close()
+        now, best, test = self._state.now, self._saver.shipped, self._data.test
+        if was_stopped or best is None:
+            self._saver.wait()
+            return
+        ending = self._schedule.ending(self._state)
+        log.info(
+            f"Finished after {now.step:,} updates and {duration(now.seconds)} of training: the run {ending}"
+        )
+        if test and self._validator.step != best.step:
+            self._saver.wait()
+            self._validator.load_weights(load_model(self._folder.best).network.weights(), best.step)
+        try:
+            with self._interruptible():
+                row = self._validator.test(test, now.step) if test else None
+        finally:
+            self._saver.wait()
+        if self._data.old_valid:
+            report_forgetting(self._folder)
+        if row:
+            self._metrics.write(row)
+            self._run_log.write(f"Test: {described(row, self._validation.score_name)}")
+
+    def _score_average(self) -> Validation:
+        self._validator.load_weights(self._updater.averaged_weights(), self._state.now.step)
+        with self._interruptible():
+            return self._validator.validate(self._data.valid)
+
+    def _interruptible(self) -> AbstractContextManager[None]:
+        """Validation can outlast a scheduler's patience. A broken capture could keep the GPU from saving."""
+        return self._stop.interrupting(
+            torch.cuda.is_current_stream_capturing if self._device.type == "cuda" else None
+        )
