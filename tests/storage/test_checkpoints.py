@@ -35,7 +35,7 @@ def saved_twice(tiny, monkeypatch):
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(tiny, saved_twice, unbroken, capsys, damage):
     saved_twice[1].write_bytes(DAMAGE[damage](saved_twice[1].read_bytes()))
-    assert tiny.train() == 0
+    assert tiny.train("training.checkpoint_every=100") == 0
     log = capsys.readouterr().err
     assert f"warning: {saved_twice[1]} is damaged" in log and "Resuming from step 4" in log
     assert checkpoint_steps(tiny.run) == [4, 10]

@@ -10,7 +10,6 @@ import pytest
 import yaml
 
 import nmt
-from benchmark_words import inflections, measure
 from nmt.config.presets import WORD_PRESETS
 from nmt.data.subword_dropout import merge_table
 from nmt.data.vocabulary import learn_units
@@ -19,6 +18,7 @@ from nmt.text.subwords import Subwords
 from nmt.training.validation import Validation, Validator
 from tests.support import output, run, write_lines
 from tests.training.helpers import assert_same_run, rows, signal_after
+from words import inflections, measure
 
 SMALL = ["model.width=8", "training.batch_tokens=64", "search.beam=1", "speed.threads=1", "device=cpu"]
 INFLECTED = random.Random(0).sample(inflections(), 60)

@@ -89,7 +89,7 @@ def test_a_killed_worker_fails_the_other_and_one_process_resumes(tiny, pair):
 def test_one_processs_checkpoint_resumes_on_two_workers(tiny, pair, monkeypatch):
     signal_after(monkeypatch, 5)
     assert tiny.train("training.accumulation=2") == 143
-    assert train_on_two(tiny) == [0, 0]
+    assert train_on_two(tiny, "training.accumulation=1") == [0, 0]
     assert_close_weights(tiny.run, pair.run)
 
 
