@@ -75,9 +75,15 @@ class SetupBuilder:
     def folder(self) -> RunFolder:
         if self.overrides.out:
             return RunFolder(self.overrides.out)
-        found = self._survey(self.given)
+        try:
+            found = self._survey(self.given)
+        except UsageError:  # a run that has begun goes on with text that a new one would refuse
+            data = self.given.under("data").config().data
+            if data.train and (earlier := _run_on_same_files(data)):
+                return RunFolder(earlier)
+            raise
         path = Path("runs", _folder_name(found.langs))
-        return RunFolder(path if path.exists() else _run_named_otherwise(found.data) or path)
+        return RunFolder(path if path.exists() else _run_on_same_files(found.data) or path)
 
     def build(self, folder: RunFolder) -> Setup:
         if checkpoint := latest_checkpoint(folder):
@@ -179,7 +185,7 @@ def _folder_name(langs: tuple[str, str]) -> str:
     return re.sub(r"[^\w-]+", "_", "-".join(langs))
 
 
-def _run_named_otherwise(data: DataConfig) -> Path | None:
+def _run_on_same_files(data: DataConfig) -> Path | None:
     """The same command must find its run again, even if the files' languages are now told differently."""
     for recipe in sorted(Path("runs").glob("*-*/config.yaml")):
         with suppress(UsageError):

@@ -16,9 +16,7 @@ DATA = "--train train.de train.en --device cpu"
 @pytest.fixture(autouse=True)
 def files(tiny, monkeypatch):
     monkeypatch.chdir(tiny.folder)
-    monkeypatch.setattr(
-        "nmt.training.run_setup.prepare", lambda *_: None
-    )  # the settings are settled before it
+    monkeypatch.setattr("nmt.training.run_setup.prepare", lambda *_: None)  # it comes after the settings
     monkeypatch.setattr(corpus_check, "check_corpora", lambda *_: [])
     monkeypatch.setattr(parent, "LEAST_VALID", 0)
 

@@ -8,6 +8,7 @@ from nmt.config import recipes
 from nmt.config.schema import Config, OptimizerConfig, TrainingConfig
 from nmt.config.settings import all_values
 from nmt.corpus import corpora, manifests
+from nmt.errors import UsageError
 from nmt.storage.card import read_card
 from nmt.storage.checkpoints import latest_checkpoint
 from nmt.storage.migrate import ADDED_SETTINGS
@@ -140,3 +141,20 @@ def test_what_is_not_understood_was_made_by_a_newer_nmt(released, old, new):
     for command in (["inspect", folder], ["train", "--out", folder], ["report", folder, "-o", "-"]):
         outcome = run(*command)
         assert outcome.status == 2 and "made by a newer nmt" in outcome.err and "damaged" not in outcome.err
+
+
+def test_a_run_is_found_again_though_a_new_one_would_refuse_its_text(released, monkeypatch):
+    def locate(data, is_stored):
+        if not is_stored:
+            raise UsageError("give --columns")
+        return corpora.locate(data)
+
+    folder, command = (
+        released[0],
+        ["train", "--train", "train.de", "train.en", "--valid", "valid.de", "valid.en"],
+    )
+    monkeypatch.setattr("nmt.corpus.survey.locate", locate)
+    assert "give --columns" in run(*command).err
+    (folder / "runs").mkdir()
+    (folder / "run").rename(folder / "runs/de-en")
+    assert "holds this run, at step 115" in run(*command, "--dry-run").err
