@@ -170,7 +170,12 @@ def _listed(names: Sequence[str]) -> str:
 
 def _one_file(path: Path) -> InputFile:
     """An archive may stand for the only file in it."""
-    check_readable(path)
+    if not path.exists():
+        raise UsageError(f"cannot read {path}: no such file")
+    if path.is_dir():
+        raise UsageError(f"cannot read {path}: it is a folder, which cannot be one side; give it alone")
+    if not path.is_file():
+        raise UsageError(f"{path} is a pipe or device, but it is read several times; save it first")
     if not is_archive(path):
         return path
     inside = members(path)
@@ -181,15 +186,6 @@ def _one_file(path: Path) -> InputFile:
 
 def _outermost(file: InputFile) -> Path:
     return _outermost(file.archive) if isinstance(file, ArchiveMember) else Path(str(file))
-
-
-def check_readable(path: Path) -> None:
-    if not path.exists():
-        raise UsageError(f"cannot read {path}: no such file")
-    if path.is_dir():
-        raise UsageError(f"cannot read {path}: it is a folder, which cannot be one side; give it alone")
-    if not path.is_file():
-        raise UsageError(f"{path} is a pipe or device, but it is read several times; save it first")
 
 
 def sides_at(path: Path, options: ReadOptions, role: Role | None) -> list[OneSide]:

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 from nmt.errors import UsageError
@@ -13,7 +13,7 @@ from nmt.formats import format_of, read_parallel
 from nmt.formats.archives import MAX_MEMBERS, is_archive, members
 from nmt.formats.columns.content import Content, content_of
 from nmt.formats.extras import MissingExtra
-from nmt.formats.reader import LacksLanguages, Pair, ReadOptions, best_match, find_both
+from nmt.formats.reader import LacksLanguages, Pair, ParallelText, ReadOptions, best_match, find_both
 from nmt.formats.set_names import Purpose, purpose_in_name, why_left
 from nmt.formats.tables import REJECTED_HEADER
 from nmt.text.languages import (
@@ -30,6 +30,9 @@ from nmt.text.languages import (
 from nmt.text.lines import InputFile, open_bytes, read_lines
 
 OTHER_LANGUAGES = "in other languages"
+NO_TEXT = "not parallel text"
+NO_PARTNER = "without a partner whose name differs only in the language"
+RUN = "a run or a model"
 REJECTED = "pairs that `nmt clean` rejected"
 OUR_FILES = {".nmt.lock", "metrics.jsonl", "model.json", "arrays.json"}  # of a run, a model or a run's data
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation|changelog|notice|authors|info)\b", re.IGNORECASE)
@@ -42,6 +45,10 @@ class FoundFile:
     file: InputFile
 
 
+SideFiles = dict[str, FoundFile]  # whose names differ only in a language, by that language
+WholeFiles = dict[FoundFile, Pair | None]  # that hold both sides, with their languages
+
+
 @dataclass
 class Discovery:
     corpora: list[tuple[InputFile, ...]] = field(default_factory=list)
@@ -52,34 +59,31 @@ class Discovery:
 
 def discover(place: Path, options: ReadOptions, purpose: Purpose = "train") -> Discovery:
     found = Discovery(langs=options.wanted)
-    files = _for_purpose(list(_useful(list(_files_in(place, found)), found)), purpose, found)
-    whole, single = _sorted_out(files, options, found)
+    whole, single = _sorted_out(_for_purpose(_useful(place, found), purpose, found), options, found)
     groups = _groups(list(single), options)
     paired = {each for group in groups for each in group.values()}
     for each in (each for each in single if each not in paired):
         if single[each]:
             found.unreadable.append(single[each])
-        elif not _may_be_one_side(each):
-            found.left["not parallel text"].append(each.inner)
         else:
-            found.left["without a partner whose name differs only in the language"].append(each.inner)
+            found.left[NO_PARTNER if _may_be_one_side(each) else NO_TEXT].append(each.inner)
     found.langs = found.langs or _direction(place, whole, groups)
-    _take(whole, groups, found)
+    taken = dict(chain(_take_whole(whole, found), _take_sides(groups, found)))
+    found.corpora = [taken[inner] for inner in sorted(taken)]
     return found
 
 
 def text_files(place: Path) -> list[InputFile]:
     """All that may hold text, whatever they are named as."""
-    found = Discovery()
-    files = [each.file for each in _useful(list(_files_in(place, found)), found)]
+    files = [each.file for each in _useful(place, Discovery())]
     return [file for file in files if format_of(file, may_be_text=True) not in ("xml", "unknown")]
 
 
 def _sorted_out(
     files: Sequence[FoundFile], options: ReadOptions, found: Discovery
-) -> tuple[list[tuple[FoundFile, Pair | None]], dict[FoundFile, str]]:
-    """The files that hold both sides, with their languages, and those that may hold one."""
-    whole: list[tuple[FoundFile, Pair | None]] = []
+) -> tuple[WholeFiles, dict[FoundFile, str]]:
+    """The files that hold both sides, and those that may hold one."""
+    whole: WholeFiles = {}
     single: dict[FoundFile, str] = {}  # with the error, if it seemed to hold both sides
     for each in files:
         try:
@@ -87,14 +91,10 @@ def _sorted_out(
                 found.left[REJECTED].append(each.inner)
             elif not _holds_both_sides(each.file, options):
                 single[each] = ""
-            elif (text := read_parallel(each.file, options)).header and text.header[1][:5] == REJECTED_HEADER:
-                found.left[REJECTED].append(each.inner)  # a spreadsheet has saved it again
-            elif not (pairs := list(islice(filter(all, text.pairs), 100))):
-                found.left["without a pair" if not options.langs else OTHER_LANGUAGES].append(each.inner)
-            elif not (text.langs or text.is_directed) and _is_no_text(pairs):
-                found.left["not parallel text"].append(each.inner)
+            elif reason := _why_no_corpus(text := read_parallel(each.file, options), options):
+                found.left[reason].append(each.inner)
             else:
-                whole.append((each, text.langs))
+                whole[each] = text.langs
         except MissingExtra:
             raise
         except LacksLanguages:
@@ -104,63 +104,73 @@ def _sorted_out(
     return whole, single
 
 
+def _why_no_corpus(text: ParallelText, options: ReadOptions) -> str | None:
+    if text.header and text.header.cells[:5] == REJECTED_HEADER:  # a spreadsheet has saved it again
+        return REJECTED
+    if not (pairs := list(islice(filter(all, text.pairs), 100))):
+        return OTHER_LANGUAGES if options.langs else "without a pair"
+    return NO_TEXT if not (text.langs or text.is_directed) and _is_no_text(pairs) else None
+
+
 def _is_no_text(pairs: Sequence[Pair]) -> bool:
     """As a table of scores or links is. One side may repeat, as lemmas do."""
     contents = {content_of(side) for side in zip(*pairs, strict=True)}
     return len(pairs) > 4 and (Content.TEXT not in contents or not contents <= {Content.TEXT, Content.LABELS})
 
 
+def _useful(place: Path, found: Discovery) -> list[FoundFile]:
+    """The files of a folder or an archive, but for those whose paths rule them out."""
+    files = sorted(_files_in(place, found), key=lambda each: each.inner)
+    paths = [PurePosixPath(each.inner) for each in files]
+    runs = {path.parent for path in paths if path.name in OUR_FILES}  # in an archive
+    found.left[RUN] += sorted(f"{run}/" for run in runs)
+    useful = []
+    for each, path in zip(files, paths, strict=True):
+        if not runs.isdisjoint(path.parents):
+            continue
+        if reason := _why_useless(path):
+            found.left[reason].append(each.inner)
+        else:
+            useful.append(each)
+    return useful
+
+
+def _why_useless(path: PurePosixPath) -> str | None:
+    if any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in path.parts):
+        return "hidden"
+    is_about = _ABOUT.match(path.name) and not _side_of(path.suffix[1:], ())
+    return NO_TEXT if is_about or NOT_TEXT.fullmatch(unpacked_name(Path(path.name)).suffix.lower()) else None
+
+
 def _files_in(place: Path, found: Discovery) -> Iterator[FoundFile]:
     if not place.is_dir():
         yield from (FoundFile(member.inner, member) for member in members(place))
         return
-    count, seen = 0, set()
+    for count, path in enumerate(_walk(place, found), 1):
+        inner = path.relative_to(place).as_posix()
+        if count > MAX_MEMBERS:
+            raise UsageError(f"{place} holds more than the limit of {MAX_MEMBERS:,} files")
+        if not path.is_file():
+            found.left["not a file"].append(inner)
+        elif not path.name.startswith(".") and is_archive(path):
+            yield from (FoundFile(f"{inner}/{member.inner}", member) for member in members(path))
+        else:
+            yield FoundFile(inner, path)
+
+
+def _walk(place: Path, found: Discovery) -> Iterator[Path]:
+    seen = set()
     walk = os.walk(place, onerror=lambda error: found.unreadable.append(str(error)), followlinks=True)
     for folder, folders, names in walk:
-        inside = Path(folder).relative_to(place)
-        if OUR_FILES.intersection(names) or os.path.realpath(folder) in seen:
-            reason = (
-                "a run or a model" if OUR_FILES.intersection(names) else "a link to a folder already read"
-            )
-            found.left[reason].append(f"{inside.as_posix()}/")
+        inside, is_ours = Path(folder).relative_to(place), OUR_FILES.intersection(names)
+        if is_ours or os.path.realpath(folder) in seen:
+            found.left[RUN if is_ours else "a link to a folder already read"].append(f"{inside.as_posix()}/")
             folders.clear()
             continue
         seen.add(os.path.realpath(folder))
         found.left["hidden"] += [f"{(inside / name).as_posix()}/" for name in folders if name.startswith(".")]
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        if (count := count + len(names)) > MAX_MEMBERS:
-            raise UsageError(f"{place} holds more than the limit of {MAX_MEMBERS:,} files")
-        for name in names:
-            path, inner = Path(folder, name), (inside / name).as_posix()
-            if not path.is_file():
-                found.left["not a file"].append(inner)
-            elif not name.startswith(".") and is_archive(path):
-                yield from (FoundFile(f"{inner}/{member.inner}", member) for member in members(path))
-            else:
-                yield FoundFile(inner, path)
-
-
-def _useful(files: Sequence[FoundFile], found: Discovery) -> Iterator[FoundFile]:
-    paths = [PurePosixPath(each.inner) for each in files]
-    runs = {path.parent for path in paths if path.name in OUR_FILES}  # in an archive
-    if runs:
-        found.left["a run or a model"] += sorted(f"{run}/" for run in runs)
-    for each in sorted(files, key=lambda each: each.inner):
-        path = PurePosixPath(each.inner)
-        if runs and not runs.isdisjoint(path.parents):
-            continue
-        if any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in path.parts):
-            found.left["hidden"].append(each.inner)
-        elif (
-            _ABOUT.match(path.name) and not _side_of(path.suffix[1:], ()) or NOT_TEXT.fullmatch(_suffix(each))
-        ):
-            found.left["not parallel text"].append(each.inner)
-        else:
-            yield each
-
-
-def _suffix(each: FoundFile) -> str:
-    return unpacked_name(each.file).suffix.lower()
+        yield from (Path(folder, name) for name in names)
 
 
 def _for_purpose(files: list[FoundFile], purpose: Purpose, found: Discovery) -> list[FoundFile]:
@@ -196,14 +206,13 @@ def _side_of(word: str, asked: Sequence[str]) -> str | None:
     return word if plain_tag(word) else None
 
 
-def _groups(files: Sequence[FoundFile], options: ReadOptions) -> list[dict[str, FoundFile]]:
-    """Files whose names differ only in a language, by that language."""
-    by_key: dict[str, dict[str, FoundFile]] = defaultdict(dict)
+def _groups(files: Sequence[FoundFile], options: ReadOptions) -> list[SideFiles]:
+    by_key: dict[str, SideFiles] = defaultdict(dict)
     keys = {each: list(_keys(each, options.wanted or ())) if _may_be_one_side(each) else [] for each in files}
     for each in files:
         for key, side in keys[each]:
             by_key[key].setdefault(side, each)
-    groups: dict[str, dict[str, FoundFile]] = defaultdict(dict)
+    groups: dict[str, SideFiles] = defaultdict(dict)
     for each in files:
         shared = (
             (key, side) for key, side in keys[each] if len(by_key[key]) > 1 and by_key[key][side] is each
@@ -230,7 +239,7 @@ def _keys(each: FoundFile, asked: Sequence[str]) -> Iterator[tuple[str, str]]:
             yield f"{inner[: word.start]}*{inner[word.end :]}", word.text
 
 
-def _in_order(group: dict[str, FoundFile], langs: Pair | None) -> Pair | None:
+def _in_order(group: SideFiles, langs: Pair | None) -> Pair | None:
     """The source's and the target's word."""
     sides = sorted((word for word in group if word.lower() in SIDES), key=lambda word: SIDES[word.lower()])
     if [SIDES[word.lower()] for word in sides] != [0, 1]:
@@ -242,20 +251,10 @@ def _in_order(group: dict[str, FoundFile], langs: Pair | None) -> Pair | None:
     return found and ((sides[0], sides[1]) if found == told else (sides[1], sides[0]))
 
 
-def _direction(
-    place: Path, whole: Sequence[tuple[FoundFile, Pair | None]], groups: Sequence[dict[str, FoundFile]]
-) -> Pair | None:
+def _direction(place: Path, whole: WholeFiles, groups: Sequence[SideFiles]) -> Pair | None:
     """Without --langs: that of the first corpus that tells one, if all have the same two languages."""
-    named = [group for group in groups if not _in_order(group, None)]
-    told = [langs for _, langs in whole if langs and all(map(any_language_of, langs))]
-    for group in groups:
-        order = _in_order(group, None)
-        told += filter(None, [order and languages_of_files(*(group[word].file for word in order))])
-    for group in named:
-        names = [*reversed(next(iter(group.values())).inner.split("/")), place.name]
-        in_names = (languages_in_name(Path(name), list(group)) for name in names)
-        told += [langs for langs in in_names if find_both(langs, list(group)) and langs][:1]
-    all_have = [list(langs) for langs in told] + [list(group) for group in named]
+    told = list(filter(None, _told_directions(place, whole, groups)))
+    all_have = [*map(list, told), *(list(group) for group in groups if not _in_order(group, None))]
     if told and all(len(have) == 2 and find_both(told[0], have) for have in all_have):
         return told[0]
     if not all_have:
@@ -266,21 +265,30 @@ def _direction(
     )
 
 
-def _take(
-    whole: Sequence[tuple[FoundFile, Pair | None]],
-    groups: Sequence[dict[str, FoundFile]],
-    found: Discovery,
-) -> None:
-    taken: dict[str, tuple[InputFile, ...]] = {}
-    for each, langs in whole:
-        told = [language for language in langs or () if any_language_of(language)]
+def _told_directions(place: Path, whole: WholeFiles, groups: Sequence[SideFiles]) -> Iterator[Pair | None]:
+    """By a file's own names, then by `src` and `tgt`, then by a pair of languages in a path."""
+    yield from (langs for langs in whole.values() if langs and all(map(any_language_of, langs)))
+    for group in groups:
+        if order := _in_order(group, None):
+            yield languages_of_files(group[order[0]].file, group[order[1]].file)
+    for group in (group for group in groups if not _in_order(group, None)):
+        names = [*reversed(next(iter(group.values())).inner.split("/")), place.name]
+        in_names = (languages_in_name(Path(name), list(group)) for name in names)
+        yield next((langs for langs in in_names if find_both(langs, list(group))), None)
+
+
+def _take_whole(whole: WholeFiles, found: Discovery) -> Iterator[tuple[str, tuple[InputFile, ...]]]:
+    for each, langs in whole.items():
+        told = filter(any_language_of, langs or ())
         if found.langs and not all(best_match(language, found.langs) for language in told):
             found.left[OTHER_LANGUAGES].append(each.inner)
         else:
-            taken[each.inner] = (each.file,)
+            yield each.inner, (each.file,)
+
+
+def _take_sides(groups: Sequence[SideFiles], found: Discovery) -> Iterator[tuple[str, tuple[InputFile, ...]]]:
     for group in groups:
         order = _in_order(group, found.langs) or ()
         found.left[OTHER_LANGUAGES] += [each.inner for word, each in group.items() if word not in order]
         if order:
-            taken[group[order[0]].inner] = tuple(group[word].file for word in order)
-    found.corpora = [taken[inner] for inner in sorted(taken)]
+            yield group[order[0]].inner, tuple(group[word].file for word in order)

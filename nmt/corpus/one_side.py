@@ -1,7 +1,7 @@
 """One side's text from a file in any format: for two-file corpora, and for scoring."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -43,26 +43,31 @@ class OneSide:
 
 def open_side(path: InputFile, options: ReadOptions, role: Role | None = None) -> list[OneSide]:
     """Only WMT's files can give several: references, or systems. With no role, a file gives both sides."""
-    is_stream = isinstance(path, Path) and not path.is_file()
-    name = None if is_stream else format_of(path, may_be_text=True)
-    options = replace(options, side=role and int(role != "src"), side_names=ROLE_NAMES[role or "src"])
-    name = name or ("table" if options.columns and not is_stream else None)
+    if isinstance(path, Path) and not path.is_file():  # a pipe can be read only once
+        return [_plain_lines(path, options)]
+    name = format_of(path, may_be_text=True) or ("table" if options.columns else None)
     check_format(path, name)
+    options = replace(options, side=role and int(role != "src"), side_names=ROLE_NAMES[role or "src"])
     if name in ("sgml", "wmt"):
         return _versions(path, options, role, name)
-    if name == "subtitles":
-        from nmt.formats.subtitles import read_cues
+    read = _READERS.get(name)
+    return [read and read(path, options) or _of_both(path, options)]
 
-        return [OneSide(str(path), (cue.text for cue in read_cues(path, options.encoding)), "subtitles")]
-    if name in (None, "xml"):
-        side = OneSide(str(path), read_lines(path, options.encoding))
-        if name:
-            side.remarks.doubts.append(
-                f"{path} is XML of an unknown kind; it is read line by line, markup and all"
-            )
-        return [side]
-    special = {"table": _text_column, "json": _json_texts, "spreadsheet": _sheet_column}.get(name or "")
-    return [special and special(path, options) or _of_both(path, options)]
+
+def _plain_lines(path: InputFile, options: ReadOptions) -> OneSide:
+    return OneSide(str(path), read_lines(path, options.encoding))
+
+
+def _unknown_xml(path: InputFile, options: ReadOptions) -> OneSide:
+    side = _plain_lines(path, options)
+    side.remarks.doubts.append(f"{path} is XML of an unknown kind; it is read line by line, markup and all")
+    return side
+
+
+def _cues(path: InputFile, options: ReadOptions) -> OneSide:
+    from nmt.formats.subtitles import read_cues
+
+    return OneSide(str(path), (cue.text for cue in read_cues(path, options.encoding)), "subtitles")
 
 
 def _of_both(path: InputFile, options: ReadOptions) -> OneSide:
@@ -95,7 +100,7 @@ def _versions(path: InputFile, options: ReadOptions, role: Role | None, name: st
     return [
         OneSide(
             f"{path} ({version.name!r})" if len(versions) > 1 else str(path),
-            iter([text for _, text in version.segments.values()]),
+            iter(version.segments.values()),
             "SGML" if name == "sgml" else f"WMT XML, {version.role} {version.language}".strip(),
             keys=list(version.segments),
         )
@@ -113,24 +118,22 @@ def _text_column(path: InputFile, options: ReadOptions) -> OneSide | None:
     with suppress(UsageError):
         found, separator = split_rows(iter(head), path, is_csv)
         rows.extend(found)
-    if rows and (is_csv or separator == "\t"):
-        width, agreeing = usual_width(rows)
-        regular = 10 * sum(row.is_split and len(row.cells) <= width for row in rows) >= 9 * len(rows)
-        # In prose, a space follows each comma.
-        is_prose = separator != "\t" and all(
-            line.count(separator) == line.count(f"{separator} ") for line in head
-        )
-        if find_header(rows, options) is not None or agreeing and regular and not is_prose:
-            return None
-    lines = read_lines(path, options.encoding)
-    if (
-        is_csv
-        and rows
-        and not any(row.is_split for row in rows)
-        and any(line.startswith('"') for line in head)
-    ):
-        return OneSide(str(path), _unquoted(lines, path), "one column of CSV")
-    return OneSide(str(path), lines)
+    if rows and (is_csv or separator == "\t") and _is_table(rows, head, separator, options):
+        return None
+    is_quoted = any(line.startswith('"') for line in head)
+    if is_csv and is_quoted and {row.is_split for row in rows} == {False}:
+        return OneSide(str(path), _unquoted(read_lines(path, options.encoding), path), "one column of CSV")
+    return _plain_lines(path, options)
+
+
+def _is_table(rows: list[TableRow], lines: list[str], separator: str, options: ReadOptions) -> bool:
+    """It has a header, or regular rows that are no prose, where a space follows each comma."""
+    width, agreeing = usual_width(rows)
+    is_regular = 10 * sum(row.is_split and len(row.cells) <= width for row in rows) >= 9 * len(rows)
+    is_prose = separator != "\t" and all(
+        line.count(separator) == line.count(f"{separator} ") for line in lines
+    )
+    return find_header(rows, options) is not None or bool(agreeing) and is_regular and not is_prose
 
 
 def _unquoted(lines: Iterator[str], path: InputFile) -> Iterator[str]:
@@ -185,3 +188,14 @@ def _holds_messages(item: dict[str, object]) -> bool:
     names_languages = 2 * sum(map(bool, map(plain_tag, item))) > len(item)
     all_text = all(isinstance(text, str) for text in item.values())
     return len(item) > 1 and all_text and not names_sides and not names_languages
+
+
+# By format. Where there is none, or it gives None, the file is read as one that holds both sides.
+_READERS: dict[str | None, Callable[[InputFile, ReadOptions], OneSide | None]] = {
+    None: _plain_lines,
+    "xml": _unknown_xml,
+    "subtitles": _cues,
+    "table": _text_column,
+    "json": _json_texts,
+    "spreadsheet": _sheet_column,
+}

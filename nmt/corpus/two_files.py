@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from nmt.corpus.one_side import OneSide, open_side
 from nmt.errors import UsageError
 from nmt.formats import check_format, format_of
-from nmt.formats.reader import Numbered, ParallelText, ReadOptions, Remarks
+from nmt.formats.reader import Numbered, Pair, ParallelText, ReadOptions, Remarks
 from nmt.text.languages import SIDES, language_in_name, languages_of_files, unpacked_name
 from nmt.text.lines import InputFile
 
@@ -26,26 +26,34 @@ def read_two_files(source: InputFile, target: InputFile, options: ReadOptions) -
         options, langs=None, columns=None, usual_langs=options.langs or langs or options.usual_langs
     )
     versions = [open_side(source, asked, "src"), open_side(target, asked, "ref")]
-    first, second = (sides[0] for sides in versions)
-    for side, *others in versions:
-        remarks.doubts += side.remarks.doubts
-        if others:
-            remarks.doubts.append(f"only {side.name} is used of the {len(others) + 1} texts in its file")
-        if side.has_both and str(source) != str(target):
-            remarks.doubts.append(
-                f"{side.name} seems to hold both sides, but is used as one ({side.layout}). "
-                "Two files are a source and its target; each corpus has a --train of its own"
-            )
+    for sides in versions:
+        remarks.doubts += _doubts_about(sides, is_given_twice=str(source) == str(target))
     if langs and SIDES.get(unpacked_name(source).suffix[1:].lower()) and not language_in_name(source):
         remarks.doubts.append(
             f"{source} is used as the source: it is taken for {langs[0]}, by the languages in its path"
         )
-    if first.keys and second.keys:
-        if 2 * len(set(first.keys) & set(second.keys)) > min(len(first.keys), len(second.keys)):
-            return ParallelText(_by_key(first, second), langs, f"{first.layout}, paired by name", remarks)
+    return _paired(versions[0][0], versions[1][0], langs, remarks)
+
+
+def _doubts_about(versions: list[OneSide], is_given_twice: bool) -> Iterator[str]:
+    side = versions[0]
+    yield from side.remarks.doubts
+    if len(versions) > 1:
+        yield f"only {side.name} is used of the {len(versions)} texts in its file"
+    if side.has_both and not is_given_twice:
+        yield (
+            f"{side.name} seems to hold both sides, but is used as one ({side.layout}). "
+            "Two files are a source and its target; each corpus has a --train of its own"
+        )
+
+
+def _paired(source: OneSide, target: OneSide, langs: Pair | None, remarks: Remarks) -> ParallelText:
+    if source.keys and target.keys:
+        if 2 * len(set(source.keys) & set(target.keys)) > min(len(source.keys), len(target.keys)):
+            return ParallelText(_by_key(source, target), langs, f"{source.layout}, paired by name", remarks)
         remarks.doubts.append(f"{remarks.name}: their segments have other names, so they are paired by order")
-    layout = " with ".join(dict.fromkeys(side.layout or "line by line" for side in (first, second)))
-    return ParallelText(_aligned(first, second), langs, layout, remarks)
+    layout = " with ".join(dict.fromkeys(side.layout or "line by line" for side in (source, target)))
+    return ParallelText(_aligned(source, target), langs, layout, remarks)
 
 
 def _by_key(source: OneSide, target: OneSide) -> Iterator[Numbered]:
@@ -61,13 +69,12 @@ def _aligned(source_side: OneSide, target_side: OneSide) -> Iterator[Numbered]:
         if source is not None and target is not None:
             yield shared + 1, (source, target)
             continue
-        longer = int(source is None)
-        counts, blank = [shared, shared], not (source or target or "").strip()
-        counts[longer] += 1
-        for rest in lines:
-            counts[longer] += 1
-            blank = blank and not rest[longer].strip()
-        if not blank:
+        count, has_text = shared, False
+        for rest in chain([(source, target)], lines):
+            count += 1
+            has_text = has_text or bool((rest[0] or rest[1] or "").strip())
+        if has_text:
+            counts = (shared, count) if source is None else (count, shared)
             raise UsageError(
                 f"{source_side.name} has {counts[0]:,} lines but {target_side.name} has {counts[1]:,}; "
                 "they must match line by line"

@@ -1,7 +1,6 @@
 """zip and tar archives. Members are read as streams, and their paths are only ever names."""
 
 import atexit
-import io
 import lzma
 import os
 import shutil
@@ -10,7 +9,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from pathlib import Path, PurePosixPath
@@ -60,13 +59,13 @@ class ExpansionBudget:
 class ArchiveMember:
     archive: InputFile
     inner: str  # its path there, with /
-    opener: Callable[[], IO[bytes]]
+    opener: Callable[[], AbstractContextManager[IO[bytes]]]
 
     @property
     def name(self) -> str:
         return self.inner.rpartition("/")[2]
 
-    def open(self, mode: Any = "rb", /) -> IO[bytes]:
+    def open(self, mode: Any = "rb", /) -> AbstractContextManager[IO[bytes]]:
         return self.opener()
 
     def __str__(self) -> str:
@@ -147,71 +146,46 @@ def _open_zip(stored: Path, *_version: int) -> zipfile.ZipFile:
     return zipfile.ZipFile(stored)
 
 
-def _open_in_zip(stored: Path, info: zipfile.ZipInfo) -> IO[bytes]:
-    stack = ExitStack()
+@contextmanager
+def _open_in_zip(stored: Path, info: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
     try:
-        stream = stack.enter_context(_zip_file(stored).open(info))
-    except ZIP_ERRORS as error:
+        with _zip_file(stored).open(info) as stream:
+            yield stream
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError) as error:
         raise OSError(str(error)) from None
-    return io.BufferedReader(_Slice(stream, info.file_size, stack), READ_SIZE)
 
 
 def _tar_members(path: InputFile, budget: ExpansionBudget) -> Iterator[ArchiveMember]:
-    with ExitStack() as stack:
-        metered = _Metered(_open_tar(path, stack), budget)
-        archive = stack.enter_context(tarfile.open(fileobj=metered, mode="r:"))  # type: ignore[call-overload]
-        infos = []
-        for info in archive:
-            budget.add_member(info.size)
-            if info.isreg() and not info.issparse():
-                infos.append(info)
+    with _unpacked_tar(path) as stream:
+        metered, infos = _Metered(stream, budget), []
+        with tarfile.open(fileobj=metered, mode="r:") as archive:  # type: ignore[call-overload]
+            for info in archive:
+                budget.add_member(info.size)
+                if info.isreg() and not info.issparse():
+                    infos.append(info)
         metered.read_to_end()
     source = path
     if len(infos) > MOST_REREAD and not (isinstance(path, Path) and path.suffix.lower() == ".tar"):
-        with ExitStack() as stack:
-            source = _spooled(_open_tar(path, stack))
-    for info in infos:
-        yield ArchiveMember(
-            path, _inner(info.name), partial(_open_in_tar, source, info.offset_data, info.size)
-        )
+        with _unpacked_tar(path) as stream:
+            source = _spooled(stream)
+    return (ArchiveMember(path, _inner(info.name), partial(_open_in_tar, source, info)) for info in infos)
 
 
-def _open_tar(path: InputFile, stack: ExitStack) -> IO[bytes]:
-    stream = stack.enter_context((path if isinstance(path, Path) else _stored(path)).open("rb"))
+@contextmanager
+def _unpacked_tar(path: InputFile) -> Iterator[IO[bytes]]:
     suffix = Path(path.name).suffix.lower()
-    unpack = COMPRESSED.get(SHORT_SUFFIXES.get(suffix, suffix))
-    return stack.enter_context(unpack(stream, "rb")) if unpack else stream
+    unpack = COMPRESSED.get(SHORT_SUFFIXES.get(suffix, suffix), nullcontext)
+    with (path if isinstance(path, Path) else _stored(path)).open("rb") as file, unpack(file) as stream:
+        yield stream
 
 
-def _open_in_tar(path: InputFile, offset: int, size: int) -> IO[bytes]:
-    with ExitStack() as stack:
-        stream = _open_tar(path, stack)
-        stream.seek(offset)
-        return io.BufferedReader(_Slice(stream, size, stack.pop_all()), READ_SIZE)
-
-
-class _Slice(io.RawIOBase):
-    """The next `size` bytes of a stream."""
-
-    def __init__(self, stream: IO[bytes], size: int, closing: ExitStack) -> None:
-        self._stream, self._left, self._closing = stream, size, closing
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            data = self._stream.read(min(len(buffer), self._left))
-        except zipfile.BadZipFile as error:
-            raise OSError(str(error)) from None
-        if self._left and not data:
-            raise EOFError("the archive is cut off")
-        buffer[: len(data)], self._left = data, self._left - len(data)
-        return len(data)
-
-    def close(self) -> None:
-        self._closing.close()
-        super().close()
+@contextmanager
+def _open_in_tar(path: InputFile, info: tarfile.TarInfo) -> Iterator[Any]:
+    try:
+        with _unpacked_tar(path) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+            yield archive.extractfile(info)
+    except tarfile.TarError as error:
+        raise OSError(str(error)) from None
 
 
 class _Metered:

@@ -63,25 +63,30 @@ def _invalid(error: Exception, line: int, path: InputFile) -> UsageError:
 
 
 def _inner_items(whole: dict[str, Any]) -> list[Any] | None:
-    """Of `{"data": [...]}`, or of columns, which are lists or, as pandas saves them, objects by row."""
+    """Of `{"data": [...]}`, or of an object of columns."""
     lists = {name: value for name, value in whole.items() if isinstance(value, list) and value}
     tables = [value for value in lists.values() if isinstance(value[0], dict | list)]
     if len(tables) == 1 and "translations" not in lists:
         return tables[0]
-    columns = list(whole.values())
-    if len(columns) < 2 or "translation" in whole:
+    if len(whole) < 2 or "translation" in whole:
         return None
-    if len(lists) == len(whole) and len(set(map(len, columns))) == 1:
-        return [dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]
-    if not all(isinstance(column, dict) for column in columns):
+    if len(lists) == len(whole) and len(set(map(len, lists.values()))) == 1:
+        return [dict(zip(whole, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+    return _items_of_objects(whole)
+
+
+def _items_of_objects(whole: dict[str, Any]) -> list[Any] | None:
+    """Records by key or, as pandas saves them, columns whose cells are numbered."""
+    objects = list(whole.values())
+    if not all(isinstance(each, dict) for each in objects):
         return None
-    if all(key.isdigit() for key in columns[0]):
-        rows: dict[str, dict[str, Any]] = {}
-        for name, column in whole.items():
-            for key, cell in column.items():
-                rows.setdefault(key, {})[name] = cell
-        return list(rows.values())
-    return columns
+    if not all(map(str.isdigit, objects[0])):
+        return objects
+    rows: dict[str, dict[str, Any]] = {}
+    for name, column in whole.items():
+        for key, cell in column.items():
+            rows.setdefault(key, {})[name] = cell
+    return list(rows.values())
 
 
 def _array(path: InputFile, encoding: str) -> Iterator[JsonItem]:

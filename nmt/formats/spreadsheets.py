@@ -4,10 +4,10 @@ import json
 import os
 import sys
 import zipfile
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Generator
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import IO, Any
@@ -17,7 +17,7 @@ from nmt.formats import workbook_process
 from nmt.formats.archives import ZIP_ERRORS, ExpansionBudget, on_disk
 from nmt.formats.columns.rows import pick_from_rows, trim
 from nmt.formats.extras import import_extra
-from nmt.formats.reader import Numbered, ParallelText, ReadOptions, Remarks, TableRow, find_both
+from nmt.formats.reader import ParallelText, ReadOptions, Remarks, TableRow, find_both
 from nmt.formats.set_names import purpose_in_name, why_left
 from nmt.system.stopping import cleaning_up
 from nmt.text.lines import MAX_LINE, InputFile
@@ -38,63 +38,68 @@ class Sheet:
     def name(self) -> str:
         return self.file.name
 
-    def open(self, mode: Any, /) -> IO[Any]:
+    def open(self, mode: Any, /) -> AbstractContextManager[IO[Any]]:
         return self.file.open(mode)
 
     def __str__(self) -> str:
         return f"{self.file}, sheet {self.title!r}"
 
 
+SheetTexts = dict[Sheet, ParallelText]
+
+
 def read_spreadsheet(path: InputFile, options: ReadOptions) -> ParallelText:
     """The sheets that hold the same two languages are read in turn; the others are named in a warning."""
-    remarks, refusals = Remarks(str(path)), []
-    texts: list[tuple[Sheet, ParallelText]] = []
-    for sheet in read_sheets(path, remarks):
-        usual = options.usual_langs or next((text.langs for _, text in texts if text.langs), None)
-        try:
-            kind, asked = f"sheet {sheet.title!r}", replace(options, usual_langs=usual)
-            texts.append((sheet, pick_from_rows(iter(sheet.rows), sheet, asked, kind)))
-        except UsageError as error:
-            refusals.append(error)
+    remarks = Remarks(str(path))
+    texts, refusals = _open_sheets(read_sheets(path, remarks), options)
     if not texts:
         raise refusals[0] if refusals else UsageError(f"{path} holds no sentence pairs")
     texts = _for_purpose(texts, options, remarks)
-    first = max((text for _, text in texts), key=lambda text: (bool(text.header), bool(text.langs)))
+    first = max(texts.values(), key=lambda text: (bool(text.header), bool(text.langs)))
     if refusals and not first.header and len(texts) == 1 and "--langs" in str(refusals[0]):
         raise refusals[0]  # the sheet that could be read is hardly the one that was meant
     remarks.doubts += [f"{error}. That sheet is left out" for error in refusals]
     taken = []
-    for sheet, text in texts:
-        if first.header and not text.header:
-            remarks.doubts.append(
-                f"{sheet} is left out: unlike another, it has no header that names its sides"
-            )
-        elif first.langs and text.langs and not find_both(first.langs, text.langs):
-            remarks.doubts.append(f"{sheet} is left out: it has {' and '.join(text.langs)}; see --langs")
+    for sheet, text in texts.items():
+        if difference := _difference(text, first):
+            remarks.doubts.append(f"{sheet} is left out: {difference}")
         else:
-            taken.append(text)
+            taken.append(text.rows)
             remarks.doubts += text.remarks.doubts
             text.remarks.counted = remarks.counted
     layout = first.layout + (f", and {len(taken) - 1} more" if len(taken) > 1 else "")
-    return replace(first, rows=_in_turn(taken), layout=layout, remarks=remarks)
+    return replace(first, rows=chain(*taken), layout=layout, remarks=remarks)
 
 
-def _for_purpose(
-    texts: list[tuple[Sheet, ParallelText]], options: ReadOptions, remarks: Remarks
-) -> list[tuple[Sheet, ParallelText]]:
+def _open_sheets(sheets: list[Sheet], options: ReadOptions) -> tuple[SheetTexts, list[UsageError]]:
+    """The first that tells its languages gives the direction of the rest."""
+    texts, refusals = {}, []
+    for sheet in sheets:
+        try:
+            texts[sheet] = pick_from_rows(iter(sheet.rows), sheet, options, f"sheet {sheet.title!r}")
+            options = replace(options, usual_langs=options.usual_langs or texts[sheet].langs)
+        except UsageError as error:
+            refusals.append(error)
+    return texts, refusals
+
+
+def _difference(text: ParallelText, first: ParallelText) -> str | None:
+    if first.header and not text.header:
+        return "unlike another, it has no header that names its sides"
+    if first.langs and text.langs and not find_both(first.langs, text.langs):
+        return f"it has {' and '.join(text.langs)}; see --langs"
+    return None
+
+
+def _for_purpose(texts: SheetTexts, options: ReadOptions, remarks: Remarks) -> SheetTexts:
     """A workbook may keep its test set on a sheet beside the training data."""
-    named = {sheet: purpose_in_name(sheet.title) for sheet, _ in texts}
+    named = {sheet: purpose_in_name(sheet.title) for sheet in texts}
     if options.purpose not in named.values():
         return texts
     if options.purpose == "train":
         others = (sheet for sheet in named if named[sheet] != "train")
         remarks.doubts += [f"{sheet} is left out: it is {why_left(named[sheet])}" for sheet in others]
-    return [(sheet, text) for sheet, text in texts if named[sheet] == options.purpose]
-
-
-def _in_turn(texts: list[ParallelText]) -> Iterator[Numbered]:
-    for text in texts:
-        yield from text.rows
+    return {sheet: text for sheet, text in texts.items() if named[sheet] == options.purpose}
 
 
 def read_sheets(path: InputFile, remarks: Remarks) -> list[Sheet]:

@@ -9,13 +9,14 @@ from nmt.errors import UsageError
 from nmt.formats.columns.records import pick_from_records
 from nmt.formats.reader import ParallelText, ReadOptions, Remarks, best_match
 from nmt.formats.safe_xml import InlineText, XmlReader
-from nmt.text.languages import closeness
 from nmt.text.lines import MAX_WHOLE, InputFile, read_text
 
 MAX_SEGMENTS = 5_000_000
 _TAG = re.compile(r"<(/?)(doc|seg|srcset|refset|tstset)\b([^<>]*)>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""\b(\w{1,20})\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")  # any other & is text
+
+SegmentKey = tuple[str, str]  # its document and its id
 
 
 @dataclass
@@ -25,7 +26,8 @@ class WmtText:
     role: str  # src, ref or hyp
     name: str = ""
     language: str = ""
-    segments: dict[tuple[str, str], tuple[int, str]] = field(default_factory=dict)  # by document and id
+    segments: dict[SegmentKey, str] = field(default_factory=dict)
+    lines: dict[SegmentKey, int] = field(default_factory=dict)  # only XML's are kept
 
 
 def read_sgml(path: InputFile, options: ReadOptions) -> list[WmtText]:
@@ -33,25 +35,24 @@ def read_sgml(path: InputFile, options: ReadOptions) -> list[WmtText]:
     text = read_text(path, options.encoding)
     versions: dict[str, WmtText] = {}
     about: dict[str, str] = {}
-    line, counted, opened = 1, 0, None
+    opened = None
     for tag in _TAG.finditer(text):
         closes, name = tag[1], tag[2].lower()
         if opened and not (closes and name == "seg"):
             break
-        line, counted = line + text.count("\n", counted, tag.start()), tag.start()
         if opened:
-            start, first_line = opened
             system = about.get("sysid") or about.get("refid", "")
             version = versions.setdefault(system, WmtText("", system))
             key = about.get("docid", ""), about.get("id", "")
             key = (key[0], f"{key[1]}+{len(version.segments)}") if key in version.segments else key
-            content = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text[start : tag.start()])
-            version.segments[key], opened = (first_line, re.sub(r"[ \t\r\n]+", " ", content).strip()), None
+            content = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text[opened.end() : tag.start()])
+            version.segments[key], opened = re.sub(r"[ \t\r\n]+", " ", content).strip(), None
         elif not closes:
             about |= {found[0].lower(): "".join(found[1:]) for found in _ATTRIBUTE.findall(tag[3])}
-            opened = (tag.end(), line) if name == "seg" else None
+            opened = tag if name == "seg" else None
     if opened:
-        raise UsageError(f"{path}, line {opened[1]}: a <seg> is not closed")
+        line = text.count("\n", 0, opened.start()) + 1
+        raise UsageError(f"{path}, line {line}: a <seg> is not closed")
     if not versions:
         raise UsageError(f"{path} holds no <seg>")
     return list(versions.values())
@@ -59,10 +60,8 @@ def read_sgml(path: InputFile, options: ReadOptions) -> list[WmtText]:
 
 def read_dataset(path: InputFile, options: ReadOptions) -> list[WmtText]:
     """Where the file has references, the sources that have none are left out, as sacreBLEU leaves them."""
-    reader = _DatasetReader(path, options)
-    versions = list(reader.items())
+    versions = list(_DatasetReader(path, options).items())
     sources = next((version for version in versions if version.role == "src"), None)
-    references = [version.segments for version in versions if version.role == "ref"]
     if sources is None:
         raise UsageError(f"{path} holds no <src>")
     if len(versions) * len(sources.segments) > MAX_SEGMENTS:  # each text gets a place for every source
@@ -70,21 +69,15 @@ def read_dataset(path: InputFile, options: ReadOptions) -> list[WmtText]:
             f"{path} has {len(versions):,} texts of {len(sources.segments):,} segments, and the limit is "
             f"{MAX_SEGMENTS:,} segments in all; split it"
         )
-    keys = [
-        key
-        for key in sources.segments
-        if not references or any(each.get(key, (0, ""))[1] for each in references)
-    ]
-    lines = {key: sources.segments[key][0] for key in keys}
+    keys = _with_references(list(sources.segments), versions)
     for version in versions:
-        version.segments = {key: version.segments.get(key, (lines[key], "")) for key in keys}
-    return [
-        version for version in versions if version.role == "hyp" or version is sources or _has_text(version)
-    ]
+        version.segments = {key: version.segments.get(key, "") for key in keys}
+    return [each for each in versions if each.role == "hyp" or each is sources or any(each.segments.values())]
 
 
-def _has_text(version: WmtText) -> bool:
-    return any(text for _, text in version.segments.values())
+def _with_references(keys: list[SegmentKey], versions: list[WmtText]) -> list[SegmentKey]:
+    references = [version.segments for version in versions if version.role == "ref"]
+    return [key for key in keys if not references or any(each.get(key) for each in references)]
 
 
 def with_role(versions: list[WmtText], role: str, language: str, path: InputFile) -> list[WmtText]:
@@ -96,8 +89,8 @@ def with_role(versions: list[WmtText], role: str, language: str, path: InputFile
     if chosen := best_match(language, languages):
         return [version for version in found if version.language == chosen]
     others = [each for each in versions if {each.role, role} == {"src", "ref"}]
-    if turned := [each for each in others if language and closeness(language, each.language)]:
-        return turned[:1]
+    if turned := next((each for each in others if best_match(language, [each.language])), None):
+        return [turned]
     if len(languages) > 1:
         raise UsageError(f"{path} has a <{role}> in each of {', '.join(languages)}; name the language")
     return found
@@ -109,12 +102,12 @@ def read_wmt_pairs(path: InputFile, options: ReadOptions) -> ParallelText:
     versions.sort(key=lambda version: version.role != "src")
 
     def records() -> Iterator[tuple[int, dict[str, str]]]:
-        for key, (line, _) in versions[0].segments.items():
+        for key in versions[0].segments:
             record: dict[str, str] = {}
             for version in versions:
                 name = version.language or ("source" if version.role == "src" else "target")
-                record[name] = record.get(name) or version.segments[key][1]
-            yield line, record
+                record[name] = record.get(name) or version.segments[key]
+            yield versions[0].lines[key], record
 
     remarks = Remarks(str(path), options.left_out)
     if len({version.language for version in versions}) < len(versions):
@@ -124,7 +117,7 @@ def read_wmt_pairs(path: InputFile, options: ReadOptions) -> ParallelText:
 
 class _DatasetReader(XmlReader[WmtText]):
     document = segment_id = ""
-    segment_line = size = 0
+    size = 0
     version: WmtText | None = None
     segment: InlineText | None = None
 
@@ -143,14 +136,15 @@ class _DatasetReader(XmlReader[WmtText]):
                 self.finished.append(self.versions[key])
             self.version = self.versions[key]
         elif name == "seg" and self.version:
-            self.segment, self.segment_line = InlineText(self), self.line
+            self.segment = InlineText(self)
             self.segment_id = attributes.get("id") or str(len(self.version.segments))
+            self.version.lines[self.document, self.segment_id] = self.line
 
     def end(self, name: str) -> None:
         if name in ("src", "ref", "hyp"):
             self.version = None
         elif name == "seg" and self.version and self.segment:
-            self.version.segments[self.document, self.segment_id] = self.segment_line, str(self.segment)
+            self.version.segments[self.document, self.segment_id] = str(self.segment)
             self.segment = None
 
     def text(self, text: str) -> None:

@@ -11,8 +11,8 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import chain
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import chain, repeat
 from pathlib import Path
 from typing import IO, Any, BinaryIO, Protocol
 
@@ -34,7 +34,7 @@ class InputFile(Protocol):
     @property
     def name(self) -> str: ...
 
-    def open(self, mode: Any, /) -> IO[Any]: ...
+    def open(self, mode: Any, /) -> AbstractContextManager[IO[Any]]: ...
 
     def __hash__(self) -> int: ...
 
@@ -75,14 +75,13 @@ def open_bytes(path: str | InputFile) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _opened(path: str | InputFile) -> Iterator[tuple[BinaryIO, BinaryIO]]:
+def _opened(path: str | InputFile) -> Iterator[tuple[IO[bytes], BinaryIO]]:
     """As it is stored, and unpacked."""
     file = Path(path) if isinstance(path, str) else path
-    unpack = COMPRESSED.get(Path(file.name).suffix.lower())
+    unpack = COMPRESSED.get(Path(file.name).suffix.lower(), nullcontext)
     try:
-        with ExitStack() as stack:
-            stream: Any = stack.enter_context(file.open("rb"))
-            yield stream, stack.enter_context(unpack(stream, "rb")) if unpack else stream
+        with file.open("rb") as stored, unpack(stored) as stream:
+            yield stored, stream
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
@@ -119,7 +118,7 @@ def escaped(text: str) -> str:
 
 def _file_blocks(path: str | InputFile, encoding: str) -> Iterator[list[str]]:
     with _opened(path) as (stored, stream):
-        is_metered = stream is not stored and stored.seekable()  # an archive meters its own members
+        is_metered = stream is not stored and stored.seekable()  # a pipe cannot tell its position
         for lines in _stream_blocks(stream, str(path), encoding):
             if is_metered and stream.tell() > FREE_TEXT + MAX_TEXT_RATIO * stored.tell():
                 raise UsageError(
@@ -132,9 +131,8 @@ def _file_blocks(path: str | InputFile, encoding: str) -> Iterator[list[str]]:
 def _stream_blocks(stream: BinaryIO, name: str, encoding: str) -> Iterator[list[str]]:
     """The whole lines that each read completes."""
     line_end, unfinished, count = "\n", "", 0
-    for arrived in chain(decode_text(stream, name, encoding), [None]):
-        at_end = arrived is None
-        text = unfinished + (arrived or "")
+    for arrived, at_end in chain(zip(decode_text(stream, name, encoding), repeat(False)), [("", True)]):
+        text = unfinished + arrived
         if count == 0:
             text = text.removeprefix("\ufeff")
             if "\0" in text.partition("\n")[0]:

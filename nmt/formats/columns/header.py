@@ -57,22 +57,20 @@ def find_header(head: Sequence[TableRow], options: ReadOptions) -> int | None:
     width = usual_width(head)[0]
     for index, row in enumerate(head[: TITLE_ROWS + 1]):
         cells, above, rest = row.cells, head[:index], head[index + 1 :][:ROWS_BELOW]
-        at_top = all(_is_title(each.cells, width) for each in above)
+        at_top = _are_titles(above, width)
         if _has_two_names(cells) or _names_the_asked(cells, options):
             below = columns_of([each for each in rest if each.cells != cells], len(cells))
-            names = _without_codes(cells, below if below[0] else columns_of(above, len(cells)))
+            names = _without_codes(cells, below, above)
             starts_table = at_top or _is_set_off(row, above, below)
             if _names_the_asked(names, options) or starts_table and _names_two_sides(names):
                 return index + _has_second_header(cells, rest)
             if at_top and len(cells) >= width and _stands_out(cells, names, below, options):
                 return index
-        if index == 0 and _describes_sides(cells, width):
-            return index
-    return None
+    return 0 if _describes_sides(head, width) else None
 
 
-def _is_title(cells: Cells, width: int) -> bool:
-    return len(cells) < width or sum(map(has_letters, cells)) < 2
+def _are_titles(rows: Sequence[TableRow], width: int) -> bool:
+    return all(len(row.cells) < width or sum(map(has_letters, row.cells)) < 2 for row in rows)
 
 
 def _can_be_name(cell: str) -> bool:
@@ -83,8 +81,9 @@ def _has_two_names(cells: Cells) -> bool:
     return len(cells) <= MAX_COLUMNS and sum(map(_can_be_name, cells)) >= 2
 
 
-def _without_codes(cells: Cells, columns: Sequence[Cells]) -> list[str]:
+def _without_codes(cells: Cells, below: Sequence[Cells], above: Sequence[TableRow]) -> list[str]:
     """A code in a column of the same codes is data."""
+    columns = below if below[0] else columns_of(above, len(cells))
     return [
         cell.strip()
         for cell, column in zip(cells, columns, strict=True)
@@ -129,13 +128,11 @@ def _has_second_header(header: Cells, rest: Sequence[TableRow]) -> bool:
     return len(languages) >= 2 and holds_sentences(below) and Content.CODES not in map(content_of, below)
 
 
-def _describes_sides(cells: Cells, width: int) -> bool:
+def _describes_sides(head: Sequence[TableRow], width: int) -> bool:
     """Sentences, as a form's questions are, that name two languages. A pair would name the same one."""
-    if not 2 <= len(cells) == width <= MOST_QUESTIONS:
-        return False
-    return (
-        len({language_of(cell) for cell in cells if not _can_be_name(cell) and len(cell) < 200} - {None}) > 1
-    )
+    cells = head[0].cells if head and 2 <= len(head[0].cells) == width <= MOST_QUESTIONS else []
+    languages = {language_of(cell) for cell in cells if not _can_be_name(cell) and len(cell) < 200}
+    return len(languages - {None}) >= 2
 
 
 def _stands_out(cells: Cells, names: Cells, below: Sequence[Cells], options: ReadOptions) -> bool:
