@@ -10,7 +10,8 @@ from typing import Literal
 
 from nmt.errors import UsageError
 from nmt.formats import check_format, format_of, read_parallel
-from nmt.formats.columns.header import find_header, role_of, usual_width
+from nmt.formats.columns.header import find_header, usual_width
+from nmt.formats.columns.names import role_of
 from nmt.formats.reader import LOOK_AHEAD, ReadOptions, Remarks, TableRow, excerpt
 from nmt.formats.tables import OWN_HEADER, split_rows
 from nmt.text.languages import bare_name, plain_tag, unpacked_name

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import regex
 
 from nmt.formats.columns.content import Column, Content
-from nmt.formats.columns.header import role_of
+from nmt.formats.columns.names import role_of
 from nmt.formats.reader import Pair
 from nmt.text.language_codes import usual_script
 from nmt.text.languages import plain_tag

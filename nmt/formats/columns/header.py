@@ -1,10 +1,11 @@
-"""Which row of a table is its header, and what a column's name says of its role."""
+"""Which row of a table is its header."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from nmt.formats.columns.content import Content, content_of, has_letters, holds_sentences
+from nmt.formats.columns.names import SIDE_NAMES, role_of
 from nmt.formats.reader import ReadOptions, TableRow, find_both
 from nmt.text.languages import (
     SENTENCE_MARK,
@@ -14,7 +15,6 @@ from nmt.text.languages import (
     closeness,
     language_of,
     plain_tag,
-    words_of,
 )
 
 TITLE_ROWS = 10  # the most above a header
@@ -23,23 +23,9 @@ MAX_COLUMNS = 1000
 MOST_QUESTIONS = 20  # in a header of sentences
 LONGEST_NAME = 60  # characters in a header's cell
 ID_NAMES = {"id", "key", "no", "nr", "#", "number", "index", "idx", "row", "line", "name", "date", "score"}
-SOURCE_NAMES = {"source", "src", "original", "input"}
-TARGET_NAMES = {"target", "tgt", "trg", "translation", "translated", "output", "reference"}
-SIDE_NAMES = SOURCE_NAMES | TARGET_NAMES
-_SOURCE_WORDS = SOURCE_NAMES | {"ausgangstext", "quelltext", "origen", "origem", "оригинал", "原文"}
-_TARGET_WORDS = TARGET_NAMES | {"ref", "hyp", "hypothesis", "prediction", "translations"}
-_TARGET_WORDS |= {"zieltext", "übersetzung", "cible", "traduction", "destino", "traducción", "tradução"}
-_TARGET_WORDS |= {"перевод", "译文", "譯文", "訳文"}
 _IDENTIFIER = re.compile(r"[A-Za-z]{3,}(_[A-Za-z\d]+|\d)")  # sentence1, col_b
 
 Cells = Sequence[str]
-
-
-def role_of(name: str) -> int | None:
-    """0 for `Source text` or `sourceString`, and 1 for a target's name."""
-    words = {word.casefold() for word in words_of(name)}
-    roles = [role for role, names in enumerate((_SOURCE_WORDS, _TARGET_WORDS)) if words & names]
-    return roles[0] if len(roles) == 1 else None
 
 
 def columns_of(rows: Sequence[TableRow], width: int) -> list[list[str]]:

@@ -6,8 +6,9 @@ from itertools import chain, islice
 from nmt.errors import UsageError
 from nmt.formats.columns.content import has_letters
 from nmt.formats.columns.header import MAX_COLUMNS
+from nmt.formats.columns.names import langs_of
 from nmt.formats.columns.rows import picked
-from nmt.formats.columns.selection import SideChoice, choose_sides, langs_of
+from nmt.formats.columns.selection import SideChoice, choose_sides
 from nmt.formats.reader import LOOK_AHEAD, ParallelText, ReadOptions, Remarks, best_match, find_both
 from nmt.text.languages import Closeness, closeness, language_of, plain_tag
 from nmt.text.lines import InputFile

@@ -11,9 +11,8 @@ from typing import NoReturn
 from nmt.errors import UsageError
 from nmt.formats.columns.content import Column, Content, content_of, text_columns
 from nmt.formats.columns.direction import code_columns, langs_by_script
-from nmt.formats.columns.header import SIDE_NAMES, SOURCE_NAMES, TARGET_NAMES, role_of
+from nmt.formats.columns.names import SIDE_NAMES, can_be_asked, langs_of, role_of, sole_text, with_roles
 from nmt.formats.reader import (
-    UNKNOWN_LANGS,
     LacksLanguages,
     Pair,
     ReadOptions,
@@ -25,7 +24,6 @@ from nmt.formats.reader import (
 )
 from nmt.formats.set_names import names_sets
 from nmt.text.languages import (
-    any_language_of,
     as_code,
     bare_name,
     closeness,
@@ -130,17 +128,6 @@ def _groups(columns: tuple[int | str, int | str]) -> Groups:
     return source, target
 
 
-def langs_of(names: Sequence[str]) -> Pair | None:
-    """The languages of two columns, unless they are called `source` and `target` or the like."""
-    if not any(map(language_of, names)):
-        return None
-    source, target = (
-        as_code(name) if any_language_of(name) or role_of(name) is None else unknown
-        for name, unknown in zip(names, UNKNOWN_LANGS, strict=True)
-    )
-    return source, target
-
-
 def _by_number(head: _Head) -> SideChoice | None:
     if not (asked := head.options.columns):
         return None
@@ -163,15 +150,8 @@ def _by_one_side(head: _Head) -> SideChoice | None:
         return SideChoice((texts[0].index,) * 2) if is_alone else None
     names = _candidates(head)
     called = next((name for name in names if bare_name(name) in options.side_names), None)
-    name = called or best_match((options.wanted or ("", ""))[options.side], names) or _sole_text(names)
+    name = called or best_match((options.wanted or ("", ""))[options.side], names) or sole_text(names)
     return SideChoice((head.names.index(name),) * 2) if name else None
-
-
-def _sole_text(names: list[str]) -> str | None:
-    if len(names) == 1:
-        return names[0]
-    texts = [name for name in names if not bare_name(name)]  # `text` or `sentence`
-    return texts[0] if len(texts) == 1 and not _with_roles(names) else None
 
 
 def _by_wanted_names(head: _Head) -> SideChoice | None:
@@ -197,13 +177,13 @@ def _by_header(head: _Head) -> SideChoice:
     """A source and a target, or else the only two languages, or else the only two texts."""
     names = _candidates(head)
     languages = [name for name in dict.fromkeys(names) if language_of(name)]
-    if roles := _with_roles(names):
+    if roles := with_roles(names):
         has_rivals = len(languages) >= 2 and not set(roles) <= set(languages)  # Source, Target, en, fr
         chosen = None if has_rivals else roles
     else:
         plain = [name for name in languages if plain_tag(name)]
         chosen = next((group for group in (plain, languages, names) if len(group) == 2), None)
-    if not chosen or not _can_be_asked(chosen, head.options.langs):
+    if not chosen or not can_be_asked(chosen, head.options.langs):
         _refuse_names(head, names, languages)
     return replace(_named(head, chosen), is_directed=bool(roles))
 
@@ -283,30 +263,6 @@ def _is_note(head: _Head, column: Column) -> bool:
     has_text = not all(map(bare_name, filter(None, head.names)))
     is_origin = has_text and role_of(column.name) == 0 and column.content in (Content.LABELS, Content.KEYS)
     return column.name.casefold() == "id" or column.content is Content.NUMBERS or is_origin
-
-
-def _with_roles(names: Sequence[str]) -> list[str] | None:
-    """The source's and the target's, if just one name has each role or is left for it."""
-    sources, targets = _in_role(names, 0), _in_role(names, 1)
-    if len(names) == 2 and len(sources + targets) == 1:  # English, Translation
-        other = [name for name in names if role_of(name) is None]
-        sources, targets = sources or other, targets or other
-    elif not sources and [*map(bare_name, targets)] == ["translation"]:  # English, Translation, Notes
-        sources = [name for name in names if language_of(name)]
-    return sources + targets if len(sources) == len(targets) == 1 else None
-
-
-def _in_role(names: Sequence[str], role: int) -> list[str]:
-    """`Source` counts before `Source file`."""
-    plain = [name for name in names if bare_name(name) in (SOURCE_NAMES, TARGET_NAMES)[role]]
-    return plain or [name for name in names if role_of(name) == role]
-
-
-def _can_be_asked(chosen: Sequence[str], asked: Pair | None) -> bool:
-    """False if one of them is a language that was not asked for."""
-    told = [name for name in chosen if language_of(name)]
-    matched = {best_match(name, asked) or best_match(as_code(name), asked) for name in told if asked}
-    return not asked or (None not in matched and len(matched) == len(told))
 
 
 def _named(head: _Head, chosen: Sequence[str]) -> SideChoice:
