@@ -118,7 +118,7 @@ REFERENCE = '<doc><src lang="en"><seg>a</seg></src><ref lang="de" translator="{}
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.po", '\nmsgid "a"\nmsgstr ""\n' + '"0123456789"\n' * 100_000, "line 3: longer than the limit"),
+        ("a.po", '\nmsgid "a"\nmsgstr ""\n' + '"0123456789"\n' * 100_001, "line 3: longer than the limit"),
         (
             "a.xml",
             f"<dataset>{''.join(map(REFERENCE.format, range(2300)))}</dataset>",
