@@ -53,9 +53,7 @@ def choose(
     """
     device, training = network.output_table.device, activity == "Training"
     on_gpu = device.type != "cpu"
-    parts = [part for part in (*network.modules(), objective, optimizer) if part is not None]
-    parts = [part for part in parts if not isinstance(part, nn.ModuleList)]
-    changes: dict[object, str] = {part: why for part in parts if (why := change_to(part))}
+    changes = _changes(*network.modules(), objective, optimizer)
     dtype, precision = choose_precision(device, speed) if training or on_gpu else (torch.float32, "fp32")
     network.source_embedding.precision = network.target_embedding.precision = dtype
     graphs = on_gpu and speed.graphs
@@ -64,36 +62,69 @@ def choose(
         graphs = False
         slower.append(f"no CUDA graphs (the changed code needs the host: {cause})")
 
-    obstacle = triton_obstacle(device) if on_gpu and speed.fused else None
+    backend = Backend("", graphs, NetworkStepper(network, device), None)
+    notes, obstacle = ["plain PyTorch (speed.fused is off)"], None
     if speed.fused:
-        kind, title = _accelerator_for(on_gpu, obstacle)
-        accelerator = kind(network, dtype, changes)
-        if optimizer is not None:
-            accelerator.speed_up_optimizer(optimizer)
-        notes = [title, *_uncovered(accelerator), precision]
-    else:
-        notes = ["plain PyTorch (speed.fused is off)", precision]
+        obstacle = triton_obstacle(device) if on_gpu else None
+        notes = _accelerate(network, optimizer, dtype, changes, obstacle)
+        if not training and not obstacle:
+            backend = _with_fast_search(backend, network, changes, slower)
+    notes.append(precision)
+    return _announced(backend, activity, device, notes, slower, obstacle)
 
-    stepper: Stepper = NetworkStepper(network, device)
-    fused_search = None
-    if not training and speed.fused and not obstacle:
-        if why := _change_to_search(network, changes, on_gpu):
-            slower.append(f"the search steps the plain decoder ({why})")
-        elif on_gpu:
-            from nmt.backends.triton.search import GpuSearch
 
-            fused_search = GpuSearch(network, graphs)
-            follow(network, "load_weights", fused_search.weights.refresh)
-        else:
-            stepper = CpuStepper(network, PackedMatmuls())
-            follow(network, "load_weights", stepper.weights_changed)
+def _changes(*parts: object) -> dict[object, str]:
+    """The parts that the fast paths no longer mirror, each with the reason."""
+    real = (part for part in parts if part is not None and not isinstance(part, nn.ModuleList))
+    return {part: why for part in real if (why := change_to(part))}
 
-    description = ", ".join([*notes, *["CUDA graphs"] * bool(graphs and (training or fused_search)), *slower])
+
+def _accelerate(
+    network: Network, optimizer: Any, dtype: torch.dtype, changes: dict[object, str], obstacle: str | None
+) -> list[str]:
+    """Returns what it is computed with now."""
+    kind, title = _accelerator_for(network.output_table.device.type != "cpu", obstacle)
+    accelerator = kind(network, dtype, changes)
+    if optimizer is not None:
+        accelerator.speed_up_optimizer(optimizer)
+    return [title, *_uncovered(accelerator)]
+
+
+def _with_fast_search(
+    backend: Backend, network: Network, changes: dict[object, str], slower: list[str]
+) -> Backend:
+    """Or adds to `slower` why there is none."""
+    on_gpu = network.output_table.device.type != "cpu"
+    if why := _change_to_search(network, changes, on_gpu):
+        slower.append(f"the search steps the plain decoder ({why})")
+        return backend
+    if on_gpu:
+        from nmt.backends.triton.search import GpuSearch
+
+        fused_search = GpuSearch(network, backend.graphs)
+        follow(network, "load_weights", fused_search.weights.refresh)
+        return backend._replace(fused_search=fused_search)
+    stepper = CpuStepper(network, PackedMatmuls())
+    follow(network, "load_weights", stepper.weights_changed)
+    return backend._replace(stepper=stepper)
+
+
+def _announced(
+    backend: Backend,
+    activity: Activity,
+    device: torch.device,
+    notes: list[str],
+    slower: list[str],
+    obstacle: str | None,
+) -> Backend:
+    if backend.graphs and (activity == "Training" or backend.fused_search):
+        notes = [*notes, "CUDA graphs"]
+    description = ", ".join(notes + slower)
     # A translation is often one line of a script, so it speaks up only if it is slower than it could be.
     level = logging.INFO if activity != "Translating" or slower or obstacle else logging.DEBUG
-    machine = torch.cuda.get_device_name(device) if on_gpu else "the CPU"
+    machine = "the CPU" if device.type == "cpu" else torch.cuda.get_device_name(device)
     log.log(level, "%s on %s: %s", activity, machine, description)
-    return Backend(description, graphs, stepper, fused_search)
+    return backend._replace(description=description)
 
 
 def choose_precision(device: torch.device, speed: SpeedConfig) -> tuple[torch.dtype, str]:
@@ -139,7 +170,7 @@ def _change_to_search(network: Network, changes: dict[object, str], fused: bool)
     """The fast searches mirror all of the decoder, and the fused one the beam's bookkeeping too."""
     mirrored = (network, *network.target_embedding.modules(), *network.decoder.modules())
     why = next((changes[part] for part in mirrored if part in changes), None)
-    return why or change_in("nmt.search.steppers", *PLAIN_SEARCH * fused)
+    return why or change_in("nmt.search.steppers", *(PLAIN_SEARCH if fused else ()))
 
 
 def _why_not_capturable(network: Network, objective: Objective | None, optimizer: Any) -> str | None:

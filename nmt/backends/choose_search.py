@@ -38,7 +38,7 @@ def _native(activity: "Activity", models: Sequence[TrainedModel], fast: bool) ->
     missing = "ensembles" if len(models) > 1 else uncovered_part(model.card.model)
     why = f"the native engine does not cover {missing}" if missing else _change(model)
     if why or library is None:
-        narrower = ", so --fast only narrows the beam" * fast
+        narrower = ", so --fast only narrows the beam" if fast else ""
         level = logging.INFO if why else logging.WARNING
         log.log(level, "%s with PyTorch, which is slower%s: %s", activity, narrower, why or why_no_library())
         return None

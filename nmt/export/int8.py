@@ -32,13 +32,7 @@ def quantise_columns(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _quantise(graph: onnx.GraphProto) -> None:
-    matrices = {
-        node.output[0]: numpy_helper.to_array(tensor)
-        for node in graph.node
-        if node.op_type == "Constant"
-        and len((tensor := node.attribute[0].t).dims) == 2
-        and tensor.data_type == TensorProto.FLOAT
-    }
+    matrices = _matrices(graph)
     nodes = []
     for node in graph.node:
         if node.op_type == "Scan":
@@ -52,15 +46,17 @@ def _quantise(graph: onnx.GraphProto) -> None:
         else:
             nodes.append(node)
     unused = matrices.keys() - {name for node in nodes for name in node.input}
-    graph.CopyFrom(
-        helper.make_graph(
-            [node for node in nodes if node.output[0] not in unused],
-            graph.name,
-            graph.input,
-            graph.output,
-            graph.initializer,
-        )
-    )
+    nodes = [node for node in nodes if node.output[0] not in unused]
+    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer))
+
+
+def _matrices(graph: onnx.GraphProto) -> dict[str, np.ndarray]:
+    constants = {node.output[0]: node.attribute[0].t for node in graph.node if node.op_type == "Constant"}
+    return {
+        name: numpy_helper.to_array(tensor)
+        for name, tensor in constants.items()
+        if len(tensor.dims) == 2 and tensor.data_type == TensorProto.FLOAT
+    }
 
 
 class Replacement:

@@ -17,6 +17,7 @@ from nmt.translate.memory import MAX_UNITS, TranslationMemory
 log = logging.getLogger(__name__)
 
 ONE_SIDED = (None, "sgml", "subtitles")  # formats
+INCOMPLETE, REPEATED = "no term or no translation", "a term's second translation"
 
 
 def read_options(encoding: str, model_langs: tuple[str, str]) -> ReadOptions:
@@ -36,26 +37,17 @@ def read_glossary(path: Path, options: ReadOptions) -> dict[str, str]:
 
 
 def _terms_of(text: ParallelText, path: str) -> dict[str, str]:
-    if text.header:
-        log.info(
-            "%s, line %d: taken for a header, not a term: %s",
-            path,
-            text.header[0],
-            " | ".join(text.header[1]),
-        )
+    _report_header(text, path)
     terms: dict[str, str] = {}
-    incomplete, repeated = [], []
+    skipped: dict[str, list[int]] = {INCOMPLETE: [], REPEATED: []}  # lines, by the reason
     for line, pair in text.numbered():
         source, target = (unquoted(side.strip()) for side in pair)
-        where = f"line {line}"
         if not source or not target:
-            incomplete.append(where)
-        elif source[0] == '"' and source.count('"') == 1:
-            raise UsageError(f"{path}, {where}: a quotation mark is not closed; a term cannot hold a tab")
-        elif problem := problem_with(source, target):
-            raise UsageError(f"{path}, {where}: {problem}")
+            skipped[INCOMPLETE].append(line)
+        elif problem := _open_quote(source) or problem_with(source, target):
+            raise UsageError(f"{path}, line {line}: {problem}")
         elif terms.setdefault(source, target) != target:
-            repeated.append(where)
+            skipped[REPEATED].append(line)
     if text.ragged.count:
         raise UsageError(
             f"{path}, line {text.ragged.first_line}: more cells than the other rows; "
@@ -65,13 +57,23 @@ def _terms_of(text: ParallelText, path: str) -> dict[str, str]:
         raise UsageError(f"{path} has no terms")
     for warning in text.warnings:
         log.warning(warning)
-    for places, what in (
-        (incomplete, "no term or no translation"),
-        (repeated, "a term's second translation"),
-    ):
-        if places:
-            log.warning(f"{path}, {places[0]}: {what}; such entries are skipped ({len(places):,} in all)")
+    for reason, lines in skipped.items():
+        if lines:
+            log.warning(
+                f"{path}, line {lines[0]}: {reason}; such entries are skipped ({len(lines):,} in all)"
+            )
     return terms
+
+
+def _report_header(text: ParallelText, path: str) -> None:
+    if text.header:
+        line, cells = text.header.line, text.header.cells
+        log.info(f"{path}, line {line}: taken for a header, not a term: {' | '.join(cells)}")
+
+
+def _open_quote(source: str) -> str | None:
+    is_open = source[0] == '"' and source.count('"') == 1
+    return "a quotation mark is not closed; a term cannot hold a tab" if is_open else None
 
 
 def read_memory(paths: Sequence[Path], options: ReadOptions) -> TranslationMemory:

@@ -77,7 +77,7 @@ def test_the_check_fails_if_quantising_goes_wrong(export, tmp_path, monkeypatch)
     ("sound", "faulty", "message"),
     [
         ("state[rows[live]]", "state[rows[live]][::-1]", "gives other translations"),
-        ("(first, len(first))", "(first, 0)", "turns text into other ids"),
+        ("(first, rest.strip())", "(first, line)", "turns text into other ids"),
         ('"encoder.onnx"', '"decoder.onnx"', "it does not run"),
     ],
 )

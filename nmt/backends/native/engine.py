@@ -60,16 +60,8 @@ class NativeSearch:
         common = sorted(self._shortlist.common) if self._shortlist else []
         if common and (common[: EOS + 1] != [*range(EOS + 1)] or common[-1] >= target):
             raise ValueError("a shortlist holds the special pieces, and only pieces of the vocabulary")
-        layers = config.encoder_layers, config.decoder_layers
-        sizes = [
-            config.width,
-            config.heads,
-            1 + config.bidirectional,
-            *layers,
-            target,
-            self._fast,
-            len(common),
-        ]
+        directions, layers = 1 + config.bidirectional, (config.encoder_layers, config.decoder_layers)
+        sizes = [config.width, config.heads, directions, *layers, target, self._fast, len(common)]
         self._model = PackedModel(
             self._library, np.array(sizes, np.int32), np.array(common, np.int32), listed
         )

@@ -15,7 +15,7 @@ from nmt.translate.postprocess.placeholders import Token, settle, tokenised
 from nmt.translate.postprocess.tag_projection import anchored, spaced
 from nmt.translate.preprocess.placeholders import Kind
 from nmt.translate.preprocess.segmentation import SourceSentence, put_back
-from nmt.translate.preprocess.substitution import Reading
+from nmt.translate.preprocess.substitution import Reading, Slot
 
 _LAST_STOP = re.compile(rf"(?<=[^.\s])\s?[.{''.join(SCRIPT_STOPS)}](?=[{re.escape(CLOSERS)}]*$)")
 
@@ -43,36 +43,44 @@ def finish(
     """The first `kept` characters are the user's prefix. Attention is needed for faults and hidden items."""
     edits, strays = settle(output, located, attention, profile, kept) if attention else (located.edits, [])
     tokens = tokenised(output, edits)
-    placed = anchored(reading, sentence.stop, tokens, attention) if attention else []
-    between = {at: [slot for _, slot in group] for at, group in groupby(placed, key=lambda each: each[0])}
-    in_order = iter([slot.item.target for slot in reading.slots if slot.item.ordered])
-    text, starts = "", []
+    between = anchored(reading, sentence.stop, tokens, attention) if attention else {}
+    in_order = (slot.item.target for slot in reading.slots if slot.item.ordered)
     case = Case.USUAL if profile.target.lines == "words" else sentence.case  # phonemes have no capitals
+    text, starts = "", []
     for index, token in enumerate([*tokens, Token("", "", 0, 0)]):
         if slots := between.get(index):
-            items = (next(in_order) if slot.item.ordered else slot.item.target for slot in slots)
+            items = (_target(slot, in_order) for slot in slots)
             text += put_back(spaced(slots, token.space, index == 0, index == len(tokens)), items)
         else:
             text += token.space
         starts.append(len(text))
         if token.slot and token.slot.item.ordered:
             text += next(in_order)
-        elif token.start < kept or (token.slot and not _takes_case(token, sentence.case)):
-            text += token.text
+        elif token.start >= kept and _takes_case(token, sentence.case, text[-1:] if index else ""):
+            text += caser.like(token.text, case, _is_first_word(tokens, index))
         else:
-            glued = sentence.case == Case.TITLE and index > 0 and not token.space and text[-1:] not in '-(“"'
-            first = not any(before.text[-1:].isalnum() or before.slot for before in tokens[: min(index, 4)])
-            text += token.text if glued else caser.like(token.text, case, first)
+            text += token.text
     return Finished(text, list(zip(starts, tokens, strict=False)), strays)
 
 
-def _takes_case(token: Token, case: Case) -> bool:
-    """A term follows a line in capitals, and a number's own letters any line."""
-    assert token.slot
-    item = token.slot.item
-    return (item.kind in (Kind.TERM, Kind.NAME) and case == Case.UPPER) or (
-        item.kind == Kind.NUMBER and token.text[-1].isalpha()
-    )
+def _target(slot: Slot, in_order: Iterator[str]) -> str:
+    """A program fills unnumbered placeholders in order, so they keep the source's wherever they land."""
+    return next(in_order) if slot.item.ordered else slot.item.target
+
+
+def _takes_case(token: Token, case: Case, before: str) -> bool:
+    """A term follows a line in capitals, and a number's own letters any line. `before` is a character."""
+    if case == Case.TITLE and not token.space and before not in '-(“"':
+        return False  # it is inside a word
+    if not token.slot:
+        return True
+    if token.slot.item.kind == Kind.NUMBER:
+        return token.text[-1].isalpha()
+    return token.slot.item.kind in (Kind.TERM, Kind.NAME) and case == Case.UPPER
+
+
+def _is_first_word(tokens: list[Token], index: int) -> bool:
+    return not any(before.text[-1:].isalnum() or before.slot for before in tokens[: min(index, 4)])
 
 
 def links(
@@ -82,7 +90,7 @@ def links(
     words = [match.span() for match in re.finditer(r"\S+", reading.text.removesuffix(sentence.stop))]
     if not words or not finished.tokens:
         return
-    shares = attention.between([(token.start, token.end) for _, token in finished.tokens], words)
+    shares = attention.between([token.span for _, token in finished.tokens], words)
     word_starts = [match.start() for match in re.finditer(r"\S+", finished.text)]
     rows = range(len(finished.tokens))
     for _, group in groupby(rows, key=lambda row: bisect_right(word_starts, finished.tokens[row][0])):

@@ -52,34 +52,38 @@ class Checker:
 
     def of_text(self, source: str, output: str, pieces: tuple[int, int], terms: str) -> dict[str, str]:
         """What the model read and wrote, in so many pieces. `terms` are what it read for lifted items."""
-        found = {}
-        if not self._seen.issuperset(source):
-            known = self._seen.union(terms)
-            if unseen := [each for each in dict.fromkeys(source) if each not in known]:
-                found["unseen_characters"] = "".join(unseen[:20])
+        found = {"unseen_characters": self._unseen(source, terms)}
         if self._profile.of_words:
-            return found | self._of_word(source, self._profile.of_words)
-        if self._profile.source.lines == "words":
-            return found
-        lost = self._negation.lost(source, output) + (
-            self._table.untranslated(source, output) if self._table else []
-        )
-        if lost := [word for word in {word.lower(): word for word in lost}.values() if word not in terms]:
-            found["untranslated"] = ", ".join(lost)
-        if (repeated := _repeated(output)) and not _repeated(source):
-            found["repetition"] = repeated
-        if ratio := self._profile.length_ratio:
-            ours, expected, factor, slack = (
-                len(output),
-                len(source) * ratio,
-                LENGTH_FACTOR,
-                LENGTH_SLACK * min(ratio, 1),
+            found |= self._of_word(source, self._profile.of_words)
+        elif self._profile.source.lines != "words":
+            found["untranslated"] = self._untranslated(source, output, terms)
+            found["repetition"] = (
+                repeated if (repeated := _repeated(output)) and not _repeated(source) else ""
             )
+            found["length"] = self._odd_length(source, output, pieces)
+        return {name: detail for name, detail in found.items() if detail}
+
+    def _unseen(self, source: str, terms: str) -> str:
+        if self._seen.issuperset(source):
+            return ""
+        return "".join(
+            each for each in dict.fromkeys(source) if each not in self._seen and each not in terms
+        )[:20]
+
+    def _untranslated(self, source: str, output: str, terms: str) -> str:
+        lost = self._negation.lost(source, output)
+        if self._table:
+            lost = lost + self._table.untranslated(source, output)
+        return ", ".join(word for word in {word.lower(): word for word in lost}.values() if word not in terms)
+
+    def _odd_length(self, source: str, output: str, pieces: tuple[int, int]) -> str:
+        if ratio := self._profile.length_ratio:
+            expected, ours = len(source) * ratio, len(output)
+            factor, slack = LENGTH_FACTOR, LENGTH_SLACK * min(ratio, 1)
         else:
-            ours, expected, factor, slack = pieces[1], pieces[0], PIECES_FACTOR, PIECES_SLACK
-        if not 1 / factor <= (ours + slack) / (expected + slack) <= factor:
-            found["length"] = f"{ours / max(expected, 1):.1f} times the expected"
-        return found
+            (expected, ours), factor, slack = pieces, PIECES_FACTOR, PIECES_SLACK
+        usual = 1 / factor <= (ours + slack) / (expected + slack) <= factor
+        return "" if usual else f"{ours / max(expected, 1):.1f} times the expected"
 
     def _of_word(self, source: str, usual: WordProfile) -> dict[str, str]:
         found, tokens, tags = {}, source.split(), tags_in(source)
@@ -120,11 +124,9 @@ class WarningSummary:
     def log(self, lines: int) -> None:
         for name, count in self._counts.most_common():
             (line, detail), *others = self._first[name]
-            places = [
-                f"line {line} ({detail[:60]!r})",
-                *(str(line) for line, _ in others),
-                *["..."] * (count > FIRST_LINES),
-            ]
+            places = [f"line {line} ({detail[:60]!r})", *(str(line) for line, _ in others)]
+            if count > FIRST_LINES:
+                places.append("...")
             log.warning(f"{MEANINGS[name]}, in {count:,} of {lines:,} lines: {', '.join(places)}")
 
 
@@ -139,5 +141,5 @@ def _repeated(text: str) -> str | None:
         for index in range(size, len(words)):
             run = run + 1 if words[index] == words[index - size] else 0
             if run >= (size if size > SHORT_REPEAT else 2 * size):
-                return (" " * spaced).join(words[index - size + 1 : index + 1])
+                return (" " if spaced else "").join(words[index - size + 1 : index + 1])
     return None

@@ -19,7 +19,7 @@ from nmt.text.numbers import (
 from nmt.text.profile import TextProfile
 from nmt.text.words import UNSPACED_CHARACTER
 from nmt.translate.preprocess.placeholders import Kind, Lifted
-from nmt.translate.preprocess.substitution import Reading, Slot
+from nmt.translate.preprocess.substitution import Reading, Slot, Span
 
 _MASK = "\0"
 _SWAPPED = str.maketrans(".,", ",.")
@@ -35,6 +35,18 @@ class Edit(NamedTuple):
     end: int
     text: str
     slot: Slot | None = None
+
+    @property
+    def span(self) -> Span:
+        return self.start, self.end
+
+
+class Alike(NamedTuple):
+    """Slots that cannot be told apart in the output."""
+
+    is_number: bool
+    wanted: str  # the text, or a number's digits
+    slots: list[Slot]
 
 
 class Located(NamedTuple):
@@ -55,58 +67,76 @@ def locate(
     edits: list[Edit] = []
     missing: list[Slot] = []
     twins: list[Edit] = []
-    alike: dict[tuple[bool, str], list[Slot]] = defaultdict(list)
-    for slot in (slot for slot in reading.slots if slot.shown):
-        is_number = slot.item.kind == Kind.NUMBER or (slot.item.kind != Kind.TERM and slot.shown.isdecimal())
-        wanted = slot.item.target if slot.item.kind == Kind.TERM else slot.shown
-        alike[is_number, digits_of(wanted) if is_number else wanted].append(slot)
+    alike = _alike(reading)
     spaced = any(" " in slot.shown for slot in reading.slots if slot.item.kind == Kind.NUMBER)
     numbers = NUMBER if spaced else COMPACT_NUMBER
 
     rest = output  # with what is accounted for masked
-    for (is_number, wanted), slots in sorted(alike.items(), key=lambda item: (item[0][0], -len(item[0][1]))):
-        spans = (
-            _number_spans(wanted, slots, numbers, rest, profile)
-            if is_number
-            else _text_spans(wanted, slots, rest)
-        )
-        for start, end in spans:
-            rest = rest[:start] + _MASK * (end - start) + rest[end:]
-        found = [_edit(output, *span, slot, profile) for span, slot in zip(spans, slots, strict=False)]
-        if len(spans) == len(slots) and None not in found:
-            edits += filter(None, found)
+    for is_number, wanted, slots in alike:
+        if is_number:
+            spans = _number_spans(wanted, slots, numbers, rest, profile)
+        else:
+            spans = _text_spans(wanted, slots, rest)
+        rest = _masked(rest, spans)
+        if found := _one_for_each(output, spans, slots, profile):
+            edits += found
         else:
             missing += slots
             twins += [Edit(*_with_affixes(output, *span, slots[0]), "") for span in spans]
-    for pattern in protected:  # one that the model made up would break the program that fills them in
-        for match in pattern.finditer(rest):
-            if match[0] and _MASK not in match[0] and not match.groupdict().get("entity"):
-                edits.append(Edit(*match.span(), ""))
-                rest = rest[: match.start()] + _MASK * len(match[0]) + rest[match.end() :]
-    has_numbers = any(is_number for is_number, _ in alike)
-    strays = _strays(rest, reading, numbers) if has_numbers else []
+    for pattern in protected:
+        spans = _made_up(pattern, rest)
+        edits += [Edit(*span, "") for span in spans]
+        rest = _masked(rest, spans)
+    strays = _strays(rest, reading, numbers) if any(each.is_number for each in alike) else []
+    return Located(edits, sorted(missing, key=lambda slot: slot.start), twins, strays, _is_reordered(edits))
+
+
+def _alike(reading: Reading) -> list[Alike]:
+    """Texts before numbers and long before short, so that none is found inside another."""
+    groups: dict[tuple[bool, str], list[Slot]] = defaultdict(list)
+    for slot in (slot for slot in reading.slots if slot.shown):
+        if slot.item.kind == Kind.TERM:
+            groups[False, slot.item.target].append(slot)
+        elif slot.item.kind == Kind.NUMBER or slot.shown.isdecimal():
+            groups[True, digits_of(slot.shown)].append(slot)
+        else:
+            groups[False, slot.shown].append(slot)
+    alike = [Alike(*key, slots) for key, slots in groups.items()]
+    return sorted(alike, key=lambda each: (each.is_number, -len(each.wanted)))
+
+
+def _one_for_each(output: str, spans: list[Span], slots: list[Slot], profile: TextProfile) -> list[Edit]:
+    """Nothing unless the model wrote each of them once, and whole."""
+    found = [_edit(output, *span, slot, profile) for span, slot in zip(spans, slots, strict=False)]
+    return list(filter(None, found)) if len(spans) == len(slots) and None not in found else []
+
+
+def _made_up(protected: regex.Pattern[str], rest: str) -> list[Span]:
+    """A placeholder that the source lacks would break the program that fills them in."""
+    found = (match for match in protected.finditer(rest) if match[0] and _MASK not in match[0])
+    return [match.span() for match in found if not match.groupdict().get("entity")]
+
+
+def _is_reordered(edits: list[Edit]) -> bool:
     ordered = [edit.slot.start for edit in sorted(edits) if edit.slot and edit.slot.item.ordered]
-    return Located(
-        edits, sorted(missing, key=lambda slot: slot.start), twins, strays, ordered != sorted(ordered)
-    )
+    return ordered != sorted(ordered)
 
 
 def _strays(rest: str, reading: Reading, numbers: re.Pattern[str]) -> list[Edit]:
     """The numbers in what is left of the output, less those that the source had but were not lifted."""
-    unlifted = reading.text
-    for slot in reading.slots:
-        unlifted = _masked(unlifted, slot.start, slot.end)
-    own = set(map(digits_of, numbers.findall(unlifted)))
+    own = set(map(digits_of, numbers.findall(_masked(reading.text, [slot.span for slot in reading.slots]))))
     return [Edit(*each.span(), each[0]) for each in numbers.finditer(rest) if digits_of(each[0]) not in own]
 
 
-def _masked(text: str, start: int, end: int) -> str:
-    return text[:start] + _MASK * (end - start) + text[end:]
+def _masked(text: str, spans: list[Span]) -> str:
+    for start, end in spans:
+        text = text[:start] + _MASK * (end - start) + text[end:]
+    return text
 
 
 def _number_spans(
     digits: str, slots: list[Slot], numbers: re.Pattern[str], output: str, profile: TextProfile
-) -> list[tuple[int, int]]:
+) -> list[Span]:
     """In the order of `slots`, which is sorted so that 1,5 and 15 each meet their own."""
 
     def shape(text: str) -> list[int]:
@@ -121,7 +151,7 @@ def _number_spans(
     )
 
 
-def _text_spans(text: str, slots: list[Slot], output: str) -> list[tuple[int, int]]:
+def _text_spans(text: str, slots: list[Slot], output: str) -> list[Span]:
     if slots[0].item.kind == Kind.TERM:  # the model may use the word again of its own accord
         return list(_spans(text, output, exact=True))[: len(slots)]
     return list(_spans(text, output))
@@ -158,7 +188,7 @@ def _affixes(number: str) -> str:
     return NUMBER.sub("", number, 1).replace(" ", "")
 
 
-def _with_affixes(output: str, start: int, end: int, slot: Slot) -> tuple[int, int]:
+def _with_affixes(output: str, start: int, end: int, slot: Slot) -> Span:
     """So that those that the model has written are not there twice."""
     affixes = _affixes(slot.item.text) if slot.item.kind == Kind.NUMBER and start < end else ""
     if not affixes:
@@ -199,7 +229,7 @@ def _is_same_number(theirs: str, ours: str, profile: TextProfile) -> bool:
     return all(gap in each for gap, each in zip(gaps, allowed, strict=True))
 
 
-def _spans(text: str, output: str, exact: bool = False) -> Iterator[tuple[int, int]]:
+def _spans(text: str, output: str, exact: bool = False) -> Iterator[Span]:
     """Whole words first. `exact`: in this case only, and failing that also inside a word."""
     edge = r"[\p{Cased}\d]"
     bare = regex.escape(text)

@@ -11,7 +11,7 @@ from nmt.text.words import TOKEN, UNSPACED_CHARACTER
 from nmt.translate.postprocess.attention_alignment import TextAttention, best_run
 from nmt.translate.postprocess.placeholder_search import Edit, Located, replacing, written
 from nmt.translate.preprocess.placeholders import Kind
-from nmt.translate.preprocess.substitution import Slot
+from nmt.translate.preprocess.substitution import Slot, Span
 
 MOSTLY = 0.5  # of a word's attention
 TWIN = 0.3  # a made-up number with this much of its attention on a real one is a garbled copy
@@ -30,6 +30,10 @@ class Token:
     end: int
     slot: Slot | None = None
 
+    @property
+    def span(self) -> Span:
+        return self.start, self.end
+
 
 def settle(
     output: str, located: Located, attention: TextAttention, profile: TextProfile, kept: int
@@ -40,23 +44,39 @@ def settle(
     """
     edits, spare, homeless = list(located.edits), [*located.twins, *located.strays], []
     for slot in located.missing:
-        shares = attention.between([edit[:2] for edit in spare], [slot[1:3]])[:, 0]
-        shares += [MOSTLY * (not edit.text) for edit in spare]
-        if spare and slot.shown[-1:].isdecimal() | (shares.max() > MOSTLY):
-            edits.append(replacing(output, *spare.pop(int(shares.argmax()))[:2], slot, profile))
+        if heir := _heir(slot, spare, attention):
+            spare.remove(heir)
+            edits.append(replacing(output, *heir.span, slot, profile))
         else:
             homeless.append(slot)
-    numbers = [edit.slot[1:3] for edit in edits if edit.slot] + [slot[1:3] for slot in homeless]
-    shares = attention.between([edit[:2] for edit in spare], numbers).sum(1)
-    real = " ".join(
-        [digits_of(edit.text) for edit in edits] + [digits_of(slot.item.text) for slot in homeless]
-    )
-    shares += [len(edit.text) > 1 and digits_of(edit.text) in real for edit in spare]  # a fragment of one
-    left = [edit for edit, share in zip(spare, shares, strict=True) if edit.text and share < TWIN]
+    left = _unexplained(spare, edits, homeless, attention)
     edits += [_removal(output, edit) for edit in spare if edit not in left]
     for slot in homeless:
         edits.append(_by_attention(output, edits + left, slot, attention, profile, kept))
     return edits, [edit.text for edit in left]
+
+
+def _heir(slot: Slot, spare: list[Edit], attention: TextAttention) -> Edit | None:
+    """What the model wrote in a missing item's place: for a number, any that is spare."""
+    if not spare:
+        return None
+    shares = attention.between([edit.span for edit in spare], [slot.span])[:, 0]
+    shares += [0 if edit.text else MOSTLY for edit in spare]  # a twin is likelier than a stray
+    return spare[int(shares.argmax())] if slot.shown[-1:].isdecimal() or shares.max() > MOSTLY else None
+
+
+def _unexplained(
+    spare: list[Edit], edits: list[Edit], homeless: list[Slot], attention: TextAttention
+) -> list[Edit]:
+    """The made-up numbers that are neither a garbled copy nor a fragment of a real one."""
+    slots = [edit.slot for edit in edits if edit.slot] + homeless
+    shares = attention.between([edit.span for edit in spare], [slot.span for slot in slots]).sum(1)
+    real = " ".join(map(digits_of, [edit.text for edit in edits] + [slot.item.text for slot in homeless]))
+    return [
+        edit
+        for edit, share in zip(spare, shares, strict=True)
+        if edit.text and share < TWIN and not (len(edit.text) > 1 and digits_of(edit.text) in real)
+    ]
 
 
 def _removal(output: str, edit: Edit) -> Edit:
@@ -72,7 +92,7 @@ def _by_attention(
     tokens, text = tokenised(output, taken), written(slot.item, profile)
     if not tokens:
         return Edit(len(output), len(output), text, slot)
-    shares = attention.between([(token.start, token.end) for token in tokens], [slot[1:3]])[:, 0]
+    shares = attention.between([token.span for token in tokens], [slot.span])[:, 0]
     spoken_for = {*range(kept), *(edit.start for edit in taken)}
     free = np.array([token.start not in spoken_for and token.text[-1:].isalpha() for token in tokens])
     gains = np.where(free, shares - MOSTLY, -np.inf)
@@ -87,6 +107,14 @@ def _by_attention(
     return Edit(at, at, text, slot)
 
 
+def _needs_space(left: Token, right: Token, newly_touching: bool) -> bool:
+    touching = left.text[-1:] + right.text[:1]
+    is_name = any(each.slot and each.slot.item.kind == Kind.PLACEHOLDER for each in (left, right))
+    if touching.isdecimal() or (is_name and _ASCII_WORD.fullmatch(touching)):
+        return True
+    return newly_touching and not UNSPACED_CHARACTER.search(touching) and right.text[:1] not in ".,;:!?)"
+
+
 def tokenised(output: str, edits: list[Edit]) -> list[Token]:
     """The output after its edits."""
     tokens: list[Token] = []
@@ -94,19 +122,12 @@ def tokenised(output: str, edits: list[Edit]) -> list[Token]:
 
     def add(token: Token, inserted: bool) -> None:
         nonlocal space, loose
-        before, after = tokens[-1].text[-1:] if tokens else "", token.text[:1]
-        names = any(each.slot and each.slot.item.kind == Kind.PLACEHOLDER for each in (*tokens[-1:], token))
-        runs_on = (before + after).isdecimal() or (
-            names and _ASCII_WORD.fullmatch(before + after) is not None
-        )
-        words = (
-            (loose or inserted) and not UNSPACED_CHARACTER.search(before + after) and after not in ".,;:!?)"
-        )
-        token.space = (space or " " * (runs_on or words)) if tokens else ""
+        if tokens:
+            token.space = space or (" " if _needs_space(tokens[-1], token, loose or inserted) else "")
         tokens.append(token)
         space, loose = "", inserted
 
-    for edit in [*sorted(edits, key=lambda edit: edit[:2]), Edit(len(output), len(output), "")]:
+    for edit in [*sorted(edits, key=lambda edit: edit.span), Edit(len(output), len(output), "")]:
         for match in TOKEN.finditer(output, read, max(edit.start, read)):
             space = output[read : match.start()] or space
             add(Token("", match[0], *match.span()), False)

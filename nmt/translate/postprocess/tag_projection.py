@@ -1,8 +1,8 @@
 """Places what the model never saw: paired tags around the aligned words, and marks next to them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 import numpy as np
 import regex
@@ -11,9 +11,10 @@ from nmt.text.words import HIDDEN, TOKEN
 from nmt.translate.postprocess.attention_alignment import TextAttention, best_run
 from nmt.translate.postprocess.placeholders import MOSTLY, Token
 from nmt.translate.preprocess.placeholders import Kind
-from nmt.translate.preprocess.substitution import Reading, Slot
+from nmt.translate.preprocess.substitution import Reading, Slot, Span
 
 _WORD = regex.compile(r"\w+")
+_PAIRED = (Kind.OPEN, Kind.CLOSE)
 
 Placed = list[tuple[int, Slot]]  # each with the number of tokens before it, in the order of the result
 
@@ -48,24 +49,15 @@ class Anchorer:
     tokens: list[Token]
     attention: TextAttention
 
-    def place(self, elements: list[Element], source: tuple[int, int], target: tuple[int, int]) -> Placed:
+    def place(self, elements: list[Element], source: Span, target: Span) -> Placed:
         """Inside the given stretches, so that the result is nested as the source is."""
-        (low, high), runs = target, {}
-        for index, element in enumerate(elements):
-            # One end of a pair that spans sentences: the pairs beside it keep to their side.
-            if not element.close and element.slot.item.kind in (Kind.OPEN, Kind.CLOSE):
-                before, after, slot = elements[:index], elements[index + 1 :], element.slot
-                if any(each.close for each in elements):
-                    at = min(max(self._point(slot, source, target), low), high)
-                    left = self.place(before, (source[0], slot.start), (low, at))
-                    return [*left, (at, slot), *self.place(after, (slot.end, source[1]), (at, high))]
-        free = np.zeros(len(self.tokens), bool)
-        free[low:high] = True
-        for index, element in enumerate(elements):
-            if element.close and element.slot.end < element.close.start and free.any():
-                first, last = runs[index] = self._run(element.slot.end, element.close.start, source, free)
-                free[first:last] = False
-        groups, at = [], low
+        low, high = target
+        if (index := _divider(elements)) is not None:
+            slot = elements[index].slot
+            at = min(max(self._point(slot, source, target), low), high)
+            left = self.place(elements[:index], (source[0], slot.start), (low, at))
+            return [*left, (at, slot), *self.place(elements[index + 1 :], (slot.end, source[1]), (at, high))]
+        runs, groups, at = self._runs(elements, source, target), [], low
         for index, element in enumerate(elements):
             if index not in runs:  # these keep their order
                 at = min(max(self._point(element.slot, source, target), at), high)
@@ -78,54 +70,70 @@ class Anchorer:
             groups.append(((first, last, index), group))
         return [each for _, group in sorted(groups, key=lambda group: group[0]) for each in group]
 
-    def _run(self, start: int, end: int, source: tuple[int, int], free: np.ndarray) -> tuple[int, int]:
+    def _runs(self, elements: list[Element], source: Span, target: Span) -> dict[int, Span]:
+        """The tokens that each pair encloses, by its index. No two pairs share one."""
+        runs, free = {}, np.zeros(len(self.tokens), bool)
+        free[slice(*target)] = True
+        for index, element in enumerate(elements):
+            if element.close and element.slot.end < element.close.start and free.any():
+                first, last = runs[index] = self._run(element.slot.end, element.close.start, source, free)
+                free[first:last] = False
+        return runs
+
+    def _run(self, start: int, end: int, source: Span, free: np.ndarray) -> Span:
         """The tokens that translate the source from `start` to `end`."""
         gains = self._shares(start, end) - MOSTLY
         if not _WORD.search(self.source[source[0] : start] + self.source[end : source[1]]):
             gains[:] = 1
-        elif any(own := [bool(t.slot and (t.slot.start, t.slot.end) == (start, end)) for t in self.tokens]):
+        elif any(own := [bool(token.slot and token.slot.span == (start, end)) for token in self.tokens]):
             gains = np.where(own, 1.0, -1.0)  # a pair around one number or placeholder
-        first, last = best_run(np.where(free, gains, -np.inf))
-        words = [index for index in range(first, last) if self._is_word(index)]
+        run = best_run(np.where(free, gains, -np.inf))
+        words = self._words(range(*run))
         if not words and _WORD.search(self.source, start, end):  # the stop has taken the attention
-            words = self._likeliest(gains, [at for at in np.flatnonzero(free).tolist() if self._is_word(at)])
-        if not words:
-            return first, last
-        # Attention on punctuation is vague, so the run has as many marks at its ends as the source's has.
-        first, last, marks = (
-            words[0],
-            words[-1] + 1,
-            [not _WORD.match(t) for t in TOKEN.findall(self.source, start, end)],
-        )
+            words = self._likeliest(gains, self._words(np.flatnonzero(free).tolist()))
+        return self._with_marks(words[0], words[-1] + 1, self.source[start:end], free) if words else run
+
+    def _with_marks(self, first: int, last: int, original: str, free: np.ndarray) -> Span:
+        """Attention on punctuation is vague, so a run has as many marks at its ends as its original."""
+        marks = [not _WORD.match(token) for token in TOKEN.findall(original)]
         for _ in takewhile(bool, marks):
-            first -= first > 0 and bool(free[first - 1]) and not self._is_word(first - 1)
+            if first > 0 and free[first - 1] and not self._is_word(first - 1):
+                first -= 1
         for _ in takewhile(bool, reversed(marks)):
-            last += last < len(free) and bool(free[last]) and not self._is_word(last)
+            if last < len(free) and free[last] and not self._is_word(last):
+                last += 1
         return first, last
 
-    def _point(self, slot: Slot, source: tuple[int, int], target: tuple[int, int]) -> int:
+    def _point(self, slot: Slot, source: Span, target: Span) -> int:
+        """The number of tokens before an item that encloses none."""
         before = list(_WORD.finditer(self.source, source[0], max(slot.start, source[0])))
         after = _WORD.search(self.source, slot.end, max(source[1], slot.end))
-        words = [index for index in range(*target) if self._is_word(index)]
+        words = self._words(range(*target))
         if slot.start <= source[0]:
             return target[0]
         if slot.end >= source[1] or not words:
             return target[1]
         if not before or not after:
             return words[-1] + 1 if before else words[0]
-        leans_right = slot.item.kind == Kind.OPEN or slot.gap[-1] == HIDDEN != slot.gap[0]
-        gains = self._shares(*(after if leans_right else before[-1]).span()) - MOSTLY
-        first, last = best_run(gains)
-        if slot.item.kind == Kind.OPEN and first > words[-1]:  # it would open just before the stop
-            first = self._likeliest(gains, words)[0]
-        punctuation = self.source[before[-1].end() : slot.start].strip()
-        passed = bool(punctuation) and last < len(self.tokens) and not self._is_word(last)
-        return first if leans_right else last + passed
+        if slot.item.kind == Kind.OPEN or slot.gap[-1] == HIDDEN != slot.gap[0]:  # it leans on the next word
+            return self._before(after.span(), slot, words)
+        return self._after(before[-1].span(), slot)
+
+    def _before(self, word: Span, slot: Slot, words: list[int]) -> int:
+        """Before the translation of a source word."""
+        gains = self._shares(*word) - MOSTLY
+        first, _ = best_run(gains)
+        opens_at_stop = slot.item.kind == Kind.OPEN and first > words[-1]
+        return self._likeliest(gains, words)[0] if opens_at_stop else first
+
+    def _after(self, word: Span, slot: Slot) -> int:
+        """After the translation of a source word, and after its punctuation if the item is."""
+        _, last = best_run(self._shares(*word) - MOSTLY)
+        punctuation = self.source[word[1] : slot.start].strip()
+        return last + 1 if punctuation and last < len(self.tokens) and not self._is_word(last) else last
 
     def _shares(self, start: int, end: int) -> np.ndarray:
-        shares = self.attention.between([(token.start, token.end) for token in self.tokens], [(start, end)])[
-            :, 0
-        ]
+        shares = self.attention.between([token.span for token in self.tokens], [(start, end)])[:, 0]
         for index, token in enumerate(self.tokens):
             if token.slot:
                 shares[index] = start <= token.slot.start < end
@@ -135,13 +143,26 @@ class Anchorer:
     def _likeliest(gains: np.ndarray, tokens: list[int]) -> list[int]:
         return [max(tokens, key=lambda at: gains[at])] if tokens else []
 
+    def _words(self, tokens: Iterable[int]) -> list[int]:
+        return list(filter(self._is_word, tokens))
+
     def _is_word(self, index: int) -> bool:
         return bool(self.tokens[index].slot or _WORD.search(self.tokens[index].text))
 
 
-def anchored(reading: Reading, stop: str, tokens: list[Token], attention: TextAttention) -> Placed:
+def _divider(elements: list[Element]) -> int | None:
+    """The index of one end of a pair that spans sentences. The pairs beside it keep to their side."""
+    ends = [at for at, each in enumerate(elements) if not each.close and each.slot.item.kind in _PAIRED]
+    return ends[0] if ends and any(each.close for each in elements) else None
+
+
+def anchored(
+    reading: Reading, stop: str, tokens: list[Token], attention: TextAttention
+) -> dict[int, list[Slot]]:
+    """The hidden items that go before each token, by its index."""
     source, hidden = reading.text.removesuffix(stop), [slot for slot in reading.slots if slot.gap]
-    return Anchorer(source, tokens, attention).place(nested(hidden), (0, len(source)), (0, len(tokens)))
+    placed = Anchorer(source, tokens, attention).place(nested(hidden), (0, len(source)), (0, len(tokens)))
+    return {at: [slot for _, slot in group] for at, group in groupby(placed, key=lambda each: each[0])}
 
 
 def spaced(slots: Sequence[Slot], space: str, first: bool, last: bool) -> str:
@@ -150,15 +171,21 @@ def spaced(slots: Sequence[Slot], space: str, first: bool, last: bool) -> str:
     parted = slots[0].end > slots[0].start  # in what the model read
     whole = [slot.place for slot in slots] == [at for at, each in enumerate(gap) if each == HIDDEN]
     if not (whole and len({slot.start for slot in slots}) == 1 and (parted == bool(space) or first or last)):
-        gap = ""
-        for slot in slots:
-            loose = slot.item.kind not in (Kind.OPEN, Kind.CLOSE)
-            left = slot.item.kind == Kind.OPEN or (loose and slot.gap[: slot.place][-1:].isspace())
-            right = loose and slot.gap[slot.place + 1 :][:1].isspace()
-            gap += (
-                (space or " " * loose) * (left and gap[-1:] != " ") + HIDDEN + " " * (right and bool(space))
-            )
-            space = space if not left or loose else ""
-        gap += space * (" " not in gap)
+        gap = _new_gap(slots, space)
     gap = gap.lstrip() if first else gap
     return gap.rstrip() if last else gap
+
+
+def _new_gap(slots: Sequence[Slot], space: str) -> str:
+    """For items that were not together in the source. A tag hugs its words, and a mark keeps its spaces."""
+    gap = ""
+    for slot in slots:
+        if slot.item.kind == Kind.OPEN:
+            gap, space = gap if gap.endswith(" ") else gap + space, ""
+        loose = slot.item.kind not in _PAIRED
+        if loose and slot.gap[: slot.place][-1:].isspace() and not gap.endswith(" "):
+            gap += space or " "
+        gap += HIDDEN
+        if loose and space and slot.gap[slot.place + 1 :][:1].isspace():
+            gap += " "
+    return gap if " " in gap else gap + space

@@ -73,22 +73,26 @@ class Lifter:
         own = list(map(compile_pattern, options.protect_pattern))
         protect = options.protect or bool(own)
         self.protected = [*own, patterns.PROTECTED] if protect else []
-        # A model of words reads digits and signs like any character, so only what is asked for is lifted.
-        only_asked = options.raw or profile.of_words is not None
-        self.finders = [_finder(pattern, _own) for pattern in own]  # each looks in what is left by the last
-        if protect:
-            self.finders.append(self._protected_or_address)
-        elif not only_asked:
-            self.finders.append(_finder(patterns.ADDRESSES, _own))
-        if glossary:
-            self.finders.append(self._terms)
-        if not only_asked:
-            self.finders.append(_finder(patterns.ALWAYS, self._always))
-        elif self.finders or not options.raw:  # a line's own would be taken for an item's
-            self.finders.append(_finder(PLACE, lambda match: Lifted(Kind.MARK, match[0], match[0])))
+        self.finders = list(self._finders(own, protect, options.raw))
         self._dull = frozenset() if glossary or own else dull_characters(normalise.plain)
         if protect:
             self._dull -= {":"}  # as in :name; every other placeholder has a character that is not dull
+
+    def _finders(self, own: list[regex.Pattern[str]], protect: bool, raw: bool) -> Iterator[Finder]:
+        """Each looks only in what those before it have left."""
+        # A model of words reads digits and signs like any character, so only what is asked for is lifted.
+        only_asked = raw or self._profile.of_words is not None
+        yield from (_finder(pattern, _own) for pattern in own)
+        if protect:
+            yield self._protected_or_address
+        elif not only_asked:
+            yield _finder(patterns.ADDRESSES, _own)
+        if self._glossary:
+            yield self._terms
+        if not only_asked:
+            yield _finder(patterns.ALWAYS, self._always)
+        elif protect or self._glossary or not raw:  # a line's own would be taken for an item's
+            yield _finder(PLACE, lambda match: Lifted(Kind.MARK, match[0], match[0]))
 
     def __call__(self, line: str) -> tuple[str, list[Lifted]]:
         """`line` has no white space at its ends."""
@@ -123,15 +127,11 @@ class Lifter:
             text = line[first:last]
             shown = self._normalise(text)
             if (shown.isupper() and not source.isupper()) or (shown.islower() and not source.islower()):
-                shown = (
-                    self._normalise(source)
-                    + shown[len(source.upper() if shown.isupper() else source) :].lower()
-                )
+                ending = shown[len(source.upper() if shown.isupper() else source) :]
+                shown = self._normalise(source) + ending.lower()
             # A model would also copy or garble a term that it does not know, so that gets a stand-in.
-            pieces, words = (
-                len(self._subwords.encode_text([shown])[0]),
-                sum(map(str.isalnum, TOKEN.findall(shown))),
-            )
+            pieces = len(self._subwords.encode_text([shown])[0])
+            words = sum(map(str.isalnum, TOKEN.findall(shown)))
             if source == target or not LETTER.search(source):
                 kind = Kind.NAME
             elif pieces > FAMILIAR_PIECES * len(shown.split()) and pieces > words + 1:

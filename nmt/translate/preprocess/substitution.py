@@ -5,7 +5,7 @@ attempts show numbers that even a small model copies.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ NUMBERS = ("13", "23", "10", "4", "5", "6", "3", "8", "11", "12", "30", "14", "1
 NAMES = ("Tomo", "Karim", "Lena", "Bodo", "Milan", "Nora", "Pavel", "Rita", "Dino", "Selma", "Hugo", "Vera")
 _PLACE_OR_GAP = re.compile(f"({SHOWN}|\\s?{HIDDEN}[\\s{HIDDEN}]*)")
 
+Span = tuple[int, int]  # a start and an end
+
 
 class Slot(NamedTuple):
     """Where a lifted item is in what the model reads. A hidden one is at the space that it left, if any."""
@@ -32,6 +34,10 @@ class Slot(NamedTuple):
     shown: str = ""
     gap: str = ""  # the run of spaces and hidden items that it is in
     place: int = 0  # its own in that run
+
+    @property
+    def span(self) -> Span:
+        return self.start, self.end
 
     @property
     def is_stand_in(self) -> bool:
@@ -49,24 +55,19 @@ def read(sentence: SourceSentence, attempt: int, profile: TextProfile, caser: Ca
         return Reading(sentence.usual + sentence.stop)
     slots: list[Slot] = []
     text, origins, at, items = "", [], 0, iter(sentence.lifted)
-    own = (sentence.usual + " ".join(item.shown for item in sentence.lifted)).lower()
-    shown_first = any(item.shown and item.kind != Kind.TERM for item in sentence.lifted)
-    turn = max(attempt - shown_first, 0)
-    numbers, names = (_unused(choices, turn, own) for choices in (NUMBERS, NAMES))
+    stand_in = _stand_ins(sentence, attempt, profile)
     parts = _PLACE_OR_GAP.split(sentence.usual)
     for index, part in enumerate(parts):
         origins.append((len(text), at))
         at += len(part)
         if part == SHOWN:
             item = next(items)
-            shown = _stand_in(item, attempt, profile, numbers, names)
+            part = stand_in(item)
             if item.kind == Kind.TERM and not text and profile.source.capitalised:
-                shown = caser.upper(shown[0]) + shown[1:]
-            touches = text[-1:].isdecimal() or any(
-                slot.shown and slot.end == len(text) for slot in slots[-1:]
-            )
-            text, part = text + " " * touches, shown
-            slots.append(Slot(item, len(text), len(text) + len(shown), shown))
+                part = caser.upper(part[0]) + part[1:]
+            if text[-1:].isdecimal() or (slots and slots[-1].shown and slots[-1].end == len(text)):
+                text += " "  # or it would run on from what is before it
+            slots.append(Slot(item, len(text), len(text) + len(part), part))
         elif index % 2:
             following = parts[index + 1][:1] or "".join(parts[index + 2 : index + 3])
             part, hidden = _closed(part, items, len(text), following)
@@ -80,7 +81,7 @@ def _closed(gap: str, items: Iterator[Lifted], at: int, following: str) -> tuple
     hidden = {place.start(): next(items) for place in re.finditer(HIDDEN, gap)}
     parted = len(gap) > len(hidden) or any(item.kind == Kind.SPACER for item in hidden.values())
     joins = (following in ".,;:!?" and gap[-1] == HIDDEN) or UNSPACED_CHARACTER.match(following)
-    space = " " * bool(parted and at and following and not joins)
+    space = " " if parted and at and following and not joins else ""
     return space, [Slot(item, at, at + len(space), "", gap, place) for place, item in hidden.items()]
 
 
@@ -90,17 +91,20 @@ def _unused(choices: Sequence[str], turn: int, sentence: str) -> Iterator[str]:
     return cycle(free[skipped:] + free[:skipped])
 
 
-def _stand_in(
-    item: Lifted, attempt: int, profile: TextProfile, numbers: Iterator[str], names: Iterator[str]
-) -> str:
-    if item.kind == Kind.TERM or (item.shown and attempt == 0):
-        return item.shown
-    characters = profile.source.characters
-    if item.kind == Kind.NUMBER and "1" not in characters:
-        return with_zero(next(numbers), zero_of(next(filter(str.isdecimal, item.text))))
-    sides = (profile.source, profile.target)
-    copies_names = profile.copies_names and all(side.capitalised and "a" in side.characters for side in sides)
-    counts = item.kind == Kind.NUMBER or NUMERIC.search(item.text) or item.text.isdecimal()
-    if counts or not copies_names or attempt == ATTEMPTS - 1:
-        return next(numbers)
-    return next(names)
+def _stand_ins(sentence: SourceSentence, attempt: int, profile: TextProfile) -> Callable[[Lifted], str]:
+    """What the model reads for each shown item in turn. Each attempt takes other numbers and names."""
+    own = (sentence.usual + " ".join(item.shown for item in sentence.lifted)).lower()
+    shown_first = any(item.shown and item.kind != Kind.TERM for item in sentence.lifted)
+    numbers, names = (_unused(choices, max(attempt - shown_first, 0), own) for choices in (NUMBERS, NAMES))
+    is_latin = all(side.capitalised and "a" in side.characters for side in (profile.source, profile.target))
+    takes_names = profile.copies_names and is_latin and attempt < ATTEMPTS - 1
+
+    def stand_in(item: Lifted) -> str:
+        if item.kind == Kind.TERM or (item.shown and attempt == 0):
+            return item.shown
+        if item.kind == Kind.NUMBER and "1" not in profile.source.characters:
+            return with_zero(next(numbers), zero_of(next(filter(str.isdecimal, item.text))))
+        counts = item.kind == Kind.NUMBER or NUMERIC.search(item.text) or item.text.isdecimal()
+        return next(names if takes_names and not counts else numbers)
+
+    return stand_in
