@@ -14,9 +14,9 @@ from nmt.boosting.corpora import StageCorpora, Translators
 from nmt.boosting.estimates import plan_lines
 from nmt.boosting.evaluation import Judge
 from nmt.boosting.folder import BoostFolder
-from nmt.boosting.monolingual import FLAGS, MonolingualReader
-from nmt.boosting.original import Original, read_original
-from nmt.boosting.plan import SOURCE, TARGET, RealLines, Stage, most_monolingual, plan_stages
+from nmt.boosting.monolingual import TEXT_NAMES, MonolingualReader
+from nmt.boosting.original import read_original
+from nmt.boosting.plan import RealLines, Stage, most_monolingual, plan_stages
 from nmt.config.overrides import Overrides
 from nmt.config.recipes import built_in_name, find_recipe, read_recipe
 from nmt.config.settings import Settings
@@ -33,8 +33,6 @@ from nmt.training.api import train_until
 from nmt.training.signals import Interrupted, StopRequest
 
 log = logging.getLogger(__name__)
-
-TEXT_NAMES = ("mono-source", "mono-target")
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,11 @@ class Booster:
         student = _student_recipe(request.student) if request.student is not None else None
         self._original = original = read_original(request.run)
         self._device = device_name(request.device or original.config.device)
-        texts = _monolingual_texts(original, request)
+        most, texts = most_monolingual(original), []
+        for side, paths in enumerate(request.monolingual):
+            if paths:
+                lines = MonolingualReader(original, side).read(paths, request.encoding, most)
+                texts.append(RealLines(TEXT_NAMES[side], side, lines, is_new=True))
         self._stages = plan_stages(original, texts, request.rounds, student)
         self._fingerprints = {"run": original.fingerprint} | dict.fromkeys(TEXT_NAMES, "")
         self._fingerprints |= {text.name: digest(text.lines, version=1) for text in texts}
@@ -78,7 +80,7 @@ class Booster:
             self._fingerprints[self._stages[-1].name] = digest(settings, version=1)
         self._built_in = built_in_name(find_recipe(request.student)) if request.student else None
         self._corpora = StageCorpora(original, self._folder, self._device)
-        self._judge = Judge(original, self._folder, self._corpora)
+        self._judge = Judge(original, request.out, self._corpora)
 
     def run(self) -> BoostRecord:
         with self._folder.claimed():
@@ -115,9 +117,8 @@ class Booster:
         self._folder.copy_original(original)
         # Scored anew, in case a stage was trained further by hand. Their translations are stored.
         record.stages = [self._judge.result(ORIGINAL, False, 0)]
-        record.stages += [
-            self._judge.result(each.name, each.is_reverse, each.synthetic_pairs) for each in done
-        ]
+        for each in done:
+            record.stages.append(self._judge.result(each.name, each.is_reverse, each.synthetic_pairs))
         self._save(record)
         return record
 
@@ -144,7 +145,7 @@ class Booster:
                 )
             # A built-in recipe may have been retuned since. The stage keeps what it began with.
             is_retuned = self._built_in and earlier.built_in_students.get(key) == self._built_in
-            if (path / key).exists() and not is_retuned:
+            if RunFolder(path / key).config.exists() and not is_retuned:
                 raise UsageError(
                     f"{path / key} was made from another --student recipe; move it away to distil again"
                 )
@@ -184,14 +185,3 @@ def _student_recipe(name: str) -> Settings:
     if config.data.train or config.data.synthetic:
         log.info(f"The student takes its settings from {name}, but not that recipe's data")
     return recipe
-
-
-def _monolingual_texts(original: Original, request: Request) -> list[RealLines]:
-    texts = []
-    for side in (SOURCE, TARGET):
-        if paths := request.monolingual[side]:
-            lines = MonolingualReader(original, side).read(
-                paths, request.encoding, most_monolingual(original)
-            )
-            texts.append(RealLines(FLAGS[side].removeprefix("--"), side, lines, True))
-    return texts

@@ -48,18 +48,13 @@ def _seconds(original: Original, stage: Stage, shape: Config) -> float:
     schedule = Schedule(config)
     pairs = min(schedule.steps * pairs_an_update, schedule.epochs * (real + stage.synthetic_lines))
     a_pair = now.seconds / pairs_seen * _work(shape) / _work(run)
-    training = min(pairs * a_pair * _passes(config) / _passes(run), schedule.seconds)
+    passes = (2 if config.training.rdrop else 1) / (2 if run.training.rdrop else 1)
+    training = min(pairs * a_pair * passes, schedule.seconds)
     lines = stage.synthetic_lines + (VALIDATIONS + 1) * len(original.valid) + len(original.test)
     return START_UP_SECONDS + training + lines * a_pair * TRANSLATING
 
 
 def _work(config: Config) -> int:
     """Multiplications for a token, roughly."""
-    model = config.model
-    return model.width * (
-        model.width * (18 * model.encoder_layers + 16 * model.decoder_layers) + config.vocab.size
-    )
-
-
-def _passes(config: Config) -> int:
-    return 2 if config.training.rdrop else 1
+    width, layers = config.model.width, 18 * config.model.encoder_layers + 16 * config.model.decoder_layers
+    return width * (width * layers + config.vocab.size)

@@ -1,9 +1,10 @@
 """Scores every stage on the same real text, and tests its gain over the original."""
 
+from pathlib import Path
+
 import numpy as np
 
 from nmt.boosting.corpora import StageCorpora
-from nmt.boosting.folder import BoostFolder
 from nmt.boosting.original import Original
 from nmt.corpus.survey import Example
 from nmt.scoring.bootstrap import interval_radius, paired_p_value, resampled_scores
@@ -15,14 +16,14 @@ from nmt.storage.run_folder import RunFolder
 
 
 class Judge:
-    def __init__(self, original: Original, folder: BoostFolder, corpora: StageCorpora) -> None:
+    def __init__(self, original: Original, folder: Path, corpora: StageCorpora) -> None:
         self._original, self._folder, self._corpora = original, folder, corpora
         self._baseline: tuple[float, np.ndarray] | None = None
 
     def result(self, name: str, is_reverse: bool, synthetic_pairs: int) -> StageResult:
         """The original comes first."""
-        original, rows = self._original, read_rows(RunFolder(self._folder.path / name).metrics)
-        card = read_card(self._folder.path / name) if is_reverse else original.model.card
+        original, rows = self._original, read_rows(RunFolder(self._folder / name).metrics)
+        card = read_card(self._folder / name) if is_reverse else original.model.card
         measured = self._measure(name, card, is_reverse, original.valid)
         score, resamples = measured.corpus_score().score, resampled_scores(measured)
         result = StageResult(

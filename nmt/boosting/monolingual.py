@@ -22,7 +22,7 @@ from nmt.text.sentences import SentenceSplitter
 
 log = logging.getLogger(__name__)
 
-FLAGS = ("--mono-source", "--mono-target")
+TEXT_NAMES = ("mono-source", "mono-target")  # as their flags are named
 BLOCK_LINES = 10_000
 SAMPLE_PAIRS = 3000  # from which the two languages' spelling is learned
 LONGEST = 2  # times the longest real line
@@ -51,7 +51,7 @@ class MonolingualReader:
 
     def read(self, paths: Sequence[Path], encoding: str, most: int) -> list[str]:
         """Over `most`, a fair sample: those with the lowest hashes. Their order is not the files'."""
-        flag, kept = FLAGS[self._side], dict[str, str]()
+        flag, kept = f"--{TEXT_NAMES[self._side]}", dict[str, str]()
         highest_first: list[tuple[int, str]] = []  # a heap of (-hash, key)
         for path in paths:
             usable, foreign_before = 0, self.dropped[OTHER_LANGUAGE]
@@ -76,7 +76,7 @@ class MonolingualReader:
         if foreign > MOSTLY_FOREIGN * (usable + foreign):
             message = (
                 f"{name}: {foreign:,} of {usable + foreign:,} sentences are not spelled like the run's "
-                f"{self._language}; text in its other language goes with {FLAGS[1 - self._side]}"
+                f"{self._language}; text in its other language goes with --{TEXT_NAMES[1 - self._side]}"
             )
             if foreign > ALL_FOREIGN * (usable + foreign):
                 raise UsageError(message)

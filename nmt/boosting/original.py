@@ -3,12 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 from nmt.config.schema import Config
 from nmt.corpus.manifests import digest
-from nmt.corpus.survey import Example, Survey, survey
+from nmt.corpus.survey import Example, survey
 from nmt.data.encode import encode_block
 from nmt.errors import UsageError
 from nmt.formats.reader import Pair
@@ -87,14 +88,15 @@ def read_original(path: Path) -> Original:
             f"boosting needs the text that {path} was trained on, which has changed since ({names}); "
             "put it back, or train a new run on it"
         )
-    corpora = [
-        RealCorpus(_fit_pairs(found, index, model), corpus.weight, corpus.tag)
-        for index, corpus in enumerate(found.corpora.train)
-    ]
+    vocabulary = model.vocabulary
+    corpora = [RealCorpus([], corpus.weight, corpus.tag) for corpus in found.corpora.train]
+    for index, corpus in enumerate(corpora):  # the pairs that the run really trained on
+        for block in filter(None, found.training_blocks(index, "reading")):
+            corpus.pairs.extend(compress(block, encode_block(block, corpus.tag, vocabulary, found.data).fit))
     valid = found.findings.valid
     if found.findings.held_out:  # as in training, held-out pairs must pass the training pairs' checks
-        fit = encode_block([(e.source, e.target) for e in valid], None, model.vocabulary, found.data).fit
-        valid = [example for example, keep in zip(valid, fit, strict=True) if keep] or valid
+        fit = encode_block([(e.source, e.target) for e in valid], None, vocabulary, found.data).fit
+        valid = list(compress(valid, fit)) or valid
     fingerprint = digest(model.card.checksums, checkpoint.header.state.now.step, found.fingerprint, version=1)
     return Original(folder, checkpoint, model, corpora, valid, found.findings.test, fingerprint)
 
@@ -118,12 +120,3 @@ def _finished_checkpoint(folder: RunFolder) -> Checkpoint:
     if not Schedule(checkpoint.header.config).ending(state) or state.validated.step < state.now.step:
         raise UsageError(f"the run in {path} has not finished; `nmt train --out {path}` finishes it")
     return checkpoint
-
-
-def _fit_pairs(found: Survey, index: int, model: StoredModel) -> list[Pair]:
-    """Those that the run really trained on."""
-    pairs = []
-    for block in filter(None, found.training_blocks(index, "reading")):
-        fit = encode_block(block, found.corpora.train[index].tag, model.vocabulary, found.data).fit
-        pairs += [pair for pair, keep in zip(block, fit, strict=True) if keep]
-    return pairs

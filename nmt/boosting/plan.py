@@ -9,6 +9,7 @@ from nmt.config.schema import Config
 from nmt.config.settings import LENGTH_LIMITS, SHAPE, UNITS, Settings, all_values, flatten
 from nmt.scoring.metrics import tokeniser_for
 from nmt.storage.boost_record import ORIGINAL
+from nmt.storage.migrate import earlier_preset
 from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME
 from nmt.training.schedule import Schedule
 
@@ -99,8 +100,9 @@ def _stage(original: Original, role: Role, number: int, texts: list[RealLines]) 
     if not goes_on_fine_tuning:
         values, slots = _for_new_model(original, values, slots, real, texts)
     slots *= (1 + sum(len(text.lines) for text in texts) / real) ** LENGTH_EXPONENT
-    if continued := _continued_stage(role, number, texts):
-        start, slots = continued, slots * CONTINUED_LENGTH
+    # Without new text, a new vocabulary and a new start have nothing to gain.
+    if number > 1 or (role == "forward" and not any(text.is_new for text in texts)):
+        start, slots = f"{role}-{number - 1}" if number > 1 else ORIGINAL, slots * CONTINUED_LENGTH
         values["optimizer.learning_rate"] *= CONTINUED_RATE
     if start:
         its_own = ("vocab.size", "vocab.model", "vocab.target_model", *UNITS, *SHAPE)
@@ -110,9 +112,8 @@ def _stage(original: Original, role: Role, number: int, texts: list[RealLines]) 
     if texts:
         values["training.two_way_epochs"] = 0  # it does not go with tags
     steps = max(round(slots / update_slots(Settings(values).under("training").config())), 1)
-    return Stage(
-        f"{role}-{number}", role, texts, values | {"training.steps": steps, "training.epochs": None}, start
-    )
+    values |= {"training.steps": steps, "training.epochs": None}
+    return Stage(f"{role}-{number}", role, texts, values, start)
 
 
 def _for_new_model(
@@ -125,16 +126,12 @@ def _for_new_model(
         config, an_epoch = Settings(values).under("training").config(), slots / original.state.now.epochs
         schedule = Schedule(config)
         slots = min(schedule.steps * update_slots(config), schedule.epochs * an_epoch)
+    else:
+        fingerprints = original.checkpoint.header.fingerprints
+        chosen |= earlier_preset(fingerprints, real_pairs, original.device_type, original.reads_words)
     # Translations of the real pairs teach no new words, so only new text earns a larger model.
     larger = _preset(original, real_pairs + sum(len(text.lines) for text in texts if text.is_new))
     return values | {key: value for key, value in larger.items() if values.get(key) == chosen.get(key)}, slots
-
-
-def _continued_stage(role: Role, number: int, texts: list[RealLines]) -> str | None:
-    if number > 1:
-        return f"{role}-{number - 1}"
-    # Without new text, a new vocabulary and a new start have nothing to gain.
-    return ORIGINAL if role == "forward" and not any(text.is_new for text in texts) else None
 
 
 def _inherited(original: Original, is_reverse: bool) -> dict[str, Any]:

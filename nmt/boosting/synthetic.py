@@ -4,8 +4,8 @@ import json
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,8 @@ from nmt.data.encode import encode_block
 from nmt.formats.reader import Pair
 from nmt.storage.card import read_card
 from nmt.system.files import write_file
+from nmt.system.terminal import logging_at
 from nmt.translate.translator import Translator
-
-log = logging.getLogger(__name__)
 
 BLOCK_LINES = 2000  # a kill loses at most one block
 LOOP = re.compile(r"([^\W\d].{2,39}?)\1\1|(\D)\2{7}")
@@ -41,25 +40,14 @@ def translate_lines(model: Path, lines: Sequence[str], device: str, cache: Path,
             with suppress(OSError, ValueError):
                 found = json.loads(file.read_bytes())
             if not isinstance(found, list) or len(found) != len(block):
-                with _without_warnings():
+                # Its warnings would name lines of no file, by the thousand.
+                with logging_at(logging.ERROR, name="nmt.translate"):
                     translator = translator or Translator.load(model, device=device)
                     found = translator.translate(block, first_line=start + 1, **options)
                 write_file(file, json.dumps(found, ensure_ascii=False).encode())
             translations += found
             bar.update(len(block))
     return translations
-
-
-@contextmanager
-def _without_warnings() -> Iterator[None]:
-    """They would name lines of no file, by the thousand."""
-    logger = logging.getLogger("nmt.translate")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
 
 
 class SyntheticFilter:

@@ -55,15 +55,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.encoding and not any(monolingual):
         raise UsageError("--encoding is for --mono-target and --mono-source; the run knows its own files'")
     out, encoding = Path(arguments.out).expanduser(), arguments.encoding or "utf-8"
-    record = boost(
-        Request(
-            arguments.folder,
-            out,
-            monolingual,
-            arguments.rounds,
-            arguments.student,
-            arguments.device,
-            encoding,
-        )
-    )
+    options = arguments.rounds, arguments.student, arguments.device, encoding
+    record = boost(Request(arguments.folder, out, monolingual, *options))
     print(*aligned(stage_table(record)), "", legend(record), verdict(record), f"model: {out}", sep="\n")

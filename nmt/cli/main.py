@@ -5,17 +5,18 @@ import errno
 import io
 import logging
 import os
+import shlex
 import signal
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from nmt import __version__
-from nmt.cli.repeated_flags import StoreAndWarn
 from nmt.errors import RunError, Stopped, UsageError
-from nmt.system.terminal import AboveProgressBars
+from nmt.system.terminal import AboveProgressBars, logging_at
+
+log = logging.getLogger(__name__)
 
 # Each is a module of this package with SUMMARY, EXAMPLE, add_arguments(parser) and run(arguments).
 COMMANDS = (
@@ -46,12 +47,14 @@ BAD_PATH_ERRORS = (FileExistsError, FileNotFoundError, IsADirectoryError, NotADi
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
-    _write_utf8()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # torch's threads otherwise spin so long between small operations that one other busy program
     # slows training tenfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     try:
-        with _logging_to_stderr():
+        with logging_at(logging.INFO, AboveProgressBars(logging.INFO)):
             status = _run(sys.argv[1:] if argv is None else list(argv))
             sys.stdout.flush()
         return status
@@ -65,7 +68,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except RunError as error:
         return _fail(str(error), 1)
     except OSError as error:
-        if _is_closed_pipe(error):
+        is_windows_pipe = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+        if isinstance(error, BrokenPipeError) or is_windows_pipe:
             _discard_stdout()
             return BROKEN_PIPE_STATUS
         message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
@@ -85,6 +89,18 @@ def _run(words: list[str]) -> int:
     return 0
 
 
+class _StoreAndWarn(argparse.Action):
+    """argparse keeps only the last value of a flag that is given twice. In the place of `store`, says so."""
+
+    def __call__(self, _: object, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
+        given = vars(namespace).setdefault("_given", {})
+        typed = shlex.join(map(str, value if isinstance(value, list) else [value]))
+        if flag and (earlier := given.get(self.dest, typed)) != typed:
+            log.warning(f"{flag} {earlier} is ignored: the flag is given again, as {flag} {typed}")
+        given[self.dest] = typed
+        setattr(namespace, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str, example: str) -> None:
         lines = "\n".join(f"  {line.strip()}" for line in example.strip().splitlines())
@@ -95,8 +111,8 @@ class _Parser(argparse.ArgumentParser):
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,  # or every new flag could break a script that abbreviates an old one
         )
-        self.register("action", None, StoreAndWarn)
-        self.register("action", "store", StoreAndWarn)
+        self.register("action", None, _StoreAndWarn)
+        self.register("action", "store", _StoreAndWarn)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see `{self.prog} --help`)")
@@ -121,30 +137,6 @@ def _overview_parser(words: list[str]) -> argparse.ArgumentParser:
         summaries = (f"  {name:<11}{import_module(f'nmt.cli.{name}').SUMMARY}" for name in COMMANDS)
         parser.description = "\n".join([DESCRIPTION, "", "commands:", *summaries])
     return parser
-
-
-@contextmanager
-def _logging_to_stderr() -> Iterator[None]:
-    logger = logging.getLogger("nmt")
-    handler, level = AboveProgressBars(logging.INFO), logger.level
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
-
-
-def _write_utf8() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-
-
-def _is_closed_pipe(error: OSError) -> bool:
-    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
-    return isinstance(error, BrokenPipeError) or on_windows
 
 
 def _discard_stdout() -> None:

@@ -5,8 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from nmt.config.recipes import read_recipe
 from nmt.errors import UsageError, damaged
 from nmt.storage.card import BOOST_RECORD_NAME, STAGE_NAME, read_fields
+from nmt.storage.migrate import recipe_described_by
 from nmt.storage.run_folder import RunFolder
 from nmt.system.files import write_file
 
@@ -46,9 +48,14 @@ def read_boost_record(folder: Path) -> BoostRecord | None:
     if not file.is_file():
         return None
     try:
-        return BoostRecord.model_validate(read_fields(file))
+        record = BoostRecord.model_validate(read_fields(file))
     except ValidationError as error:
         raise damaged(file, error) from error
+    for name in record.fingerprints.keys() - record.built_in_students.keys():  # an earlier nmt named none
+        if name.startswith("student-") and (config := RunFolder(folder / name).config).is_file():
+            description = read_recipe(config).values.get("description") or ""
+            record.built_in_students[name] = recipe_described_by(description)
+    return record
 
 
 def stage_folders(folder: Path, record: BoostRecord) -> list[Path]:

@@ -2,11 +2,10 @@
 
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from nmt.system.terminal import AboveProgressBars, in_notebook
+from nmt.system.terminal import AboveProgressBars, in_notebook, logging_at
 
 
 class RunLog(logging.Handler):
@@ -17,25 +16,15 @@ class RunLog(logging.Handler):
         self._path: Path | None = None
         self._waiting: list[str] = []
 
-    @contextmanager
-    def attached(self, quiet: bool) -> Iterator[None]:
+    def attached(self, quiet: bool) -> AbstractContextManager[None]:
         """`quiet` silences the log, for workers that would repeat the first one."""
-        logger = logging.getLogger("nmt")
-        level = logger.level
-        logger.setLevel(logging.ERROR if quiet else min(logger.getEffectiveLevel(), logging.INFO))
-        logger.addHandler(self)
+        logger, handlers = logging.getLogger("nmt"), list[logging.Handler]([self])
         # With any handler attached, Python no longer prints warnings for a caller that has set up none.
         shown = AboveProgressBars(logging.INFO) if in_notebook() else logging.lastResort
-        fallback = shown if not logging.root.handlers and logger.handlers == [self] else None
-        if fallback:
-            logger.addHandler(fallback)
-        try:
-            yield
-        finally:
-            logger.removeHandler(self)
-            if fallback:
-                logger.removeHandler(fallback)
-            logger.setLevel(level)
+        if shown and not logging.root.handlers and not logger.handlers:
+            handlers.append(shown)
+        level = logging.ERROR if quiet else min(logger.getEffectiveLevel(), logging.INFO)
+        return logging_at(level, *handlers)
 
     def start_writing(self, path: Path) -> None:
         self._path = path

@@ -4,6 +4,7 @@ A run stores every setting and resumes with those, so defaults, presets and buil
 freely. Only a new setting needs a row here.
 """
 
+import csv
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,7 +25,7 @@ ADDED_SETTINGS: dict[str, object] = {
     "vocab.target_units": "subwords",
     "training.replay": 0.0,
 }
-# A checkpoint that names no built-in recipe shows it by how its description begins.
+# A checkpoint or a student that names no built-in recipe shows it by how its description begins.
 RECIPE_DESCRIPTIONS = {
     "cpu": "A small model for your own files, in about ten minutes",
     "demo": "Learns a synthetic English-German grammar",
@@ -33,6 +34,8 @@ RECIPE_DESCRIPTIONS = {
     "multi30k-tok": "Tokenised Multi30k English to German on a GPU",
     "speed": "The model of the speed benchmarks",
 }
+# A run that was begun with these presets gets their name among its fingerprints, and keeps it as it resumes.
+EARLIER_PRESETS = Path(__file__).with_name("presets-0.1.0.csv")
 
 
 def upgraded_card(card: Mapping[str, Any]) -> dict[str, Any]:
@@ -44,11 +47,29 @@ def upgraded_card(card: Mapping[str, Any]) -> dict[str, Any]:
 def upgraded_header(header: Mapping[str, Any]) -> dict[str, Any]:
     """The record in a checkpoint."""
     fields = {name: value for name, value in header.items() if name != "baseline"}
+    if "recipe" not in header:
+        fields["fingerprints"] = header["fingerprints"] | {"presets": EARLIER_PRESETS.name}
     return fields | {
         "config": _upgraded_config(header["config"]),
         "card": upgraded_card(header["card"]),
         "recipe": _recipe_name(header),
     }
+
+
+def earlier_preset(
+    fingerprints: Mapping[str, str], pairs: int, device_type: str, for_words: bool
+) -> dict[str, float]:
+    """What the nmt that made a run chose for it, by dotted name. Empty if that is what this one chooses."""
+    if fingerprints.get("presets") != EARLIER_PRESETS.name:
+        return {}
+    rows = csv.DictReader(EARLIER_PRESETS.read_text("ascii").splitlines())
+    kind = device_type, "words" if for_words else "text"
+    row = next(r for r in rows if (r["device"], r["reads"]) == kind and pairs <= float(r["most_pairs"]))
+    return {key: float(value) for key, value in row.items() if "." in key}
+
+
+def recipe_described_by(description: str) -> str | None:
+    return next((name for name, start in RECIPE_DESCRIPTIONS.items() if description.startswith(start)), None)
 
 
 def files_check(header: Mapping[str, Any], data_folder: Path) -> Callable[["Survey"], bool]:
@@ -76,5 +97,4 @@ def _recipe_name(header: Mapping[str, Any]) -> Any:
         return header["recipe"]
     if "baseline" in header:
         return next(iter(header["baseline"]["recipes"]), None)
-    description = header["config"]["description"]
-    return next((name for name, start in RECIPE_DESCRIPTIONS.items() if description.startswith(start)), None)
+    return recipe_described_by(header["config"]["description"])

@@ -2,6 +2,8 @@
 
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tqdm import tqdm
 
@@ -13,6 +15,19 @@ def in_notebook() -> bool:
 
 def can_redraw() -> bool:
     return sys.stderr is not None and (sys.stderr.isatty() or in_notebook())
+
+
+@contextmanager
+def logging_at(level: int, *handlers: logging.Handler, name: str = "nmt") -> Iterator[None]:
+    logger = logging.getLogger(name)
+    before = logger.level
+    logger.setLevel(level)
+    logger.handlers += handlers
+    try:
+        yield
+    finally:
+        logger.setLevel(before)
+        logger.handlers = [handler for handler in logger.handlers if handler not in handlers]
 
 
 class AboveProgressBars(logging.Handler):

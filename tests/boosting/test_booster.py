@@ -20,6 +20,7 @@ from nmt.storage.card import find_model
 from nmt.training.update import Updater
 from tests.boosting.helpers import (
     PAIRS,
+    STUDENT,
     TRAIN,
     UNSEEN,
     VALID,
@@ -165,15 +166,25 @@ def test_other_text_or_another_student_is_refused_and_nothing_is_lost(run, copy,
     assert contents(copy) == before
 
 
+@pytest.mark.parametrize("names_its_recipe", [True, False])
 def test_a_built_in_student_recipe_may_be_retuned_after_its_stage_began(
-    run, copy, tmp_path, monkeypatch, no_training
+    run, copy, tmp_path, monkeypatch, capsys, names_its_recipe
 ):
     monkeypatch.setattr("nmt.config.recipes.FOLDER", tmp_path)
-    recipe = shutil.copy(run.parent / "student.yaml", tmp_path / "small.yaml")
-    command = boost_command(run, copy, *whole_request(run)[:4], "--student", "small")
-    assert main(command) == 0
-    recipe.write_text("training: {steps: 99}")
-    assert main(command) == 0
+    description = "description: A small model for your own files, in about ten minutes on two cores.\n"
+    (tmp_path / "cpu.yaml").write_text(description + STUDENT)
+    (tmp_path / "demo.yaml").write_text(STUDENT)
+    shutil.rmtree(copy / "student-1")
+    command = boost_command(run, copy, *whole_request(run)[:4], "--student")
+    assert main([*command, "cpu"]) == 0
+    student = contents(copy / "student-1")
+    if not names_its_recipe:  # as version 0.1.0 stored it
+        record = record_of(copy)
+        del record["built_in_students"]
+        (copy / "boost.json").write_text(json.dumps(record))
+    (tmp_path / "cpu.yaml").write_text("description: Retuned.\ntraining: {steps: 99}")
+    assert main([*command, "demo"]) == 2 and "another --student recipe" in capsys.readouterr().err
+    assert main([*command, "cpu"]) == 0 and contents(copy / "student-1") == student
 
 
 @pytest.mark.parametrize(

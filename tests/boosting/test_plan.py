@@ -58,6 +58,11 @@ def test_settings_that_were_chosen_for_the_run_are_chosen_anew_for_the_new_text(
     assert plan_stages(run, [new_text(TARGET, 29_880)], 1, None)[1].config().vocab.size == large["vocab.size"]
 
 
+def test_a_new_runs_setting_is_its_own_though_an_earlier_preset_had_that_value(original, monkeypatch):
+    monkeypatch.setattr("nmt.config.presets.choose_settings", lambda *_: {"model": {"encoder_layers": 3}})
+    assert plan_stages(original, [], 1, None)[0].config().model.encoder_layers == 1
+
+
 def test_a_stage_neither_follows_the_clock_nor_stops_at_the_runs_goal(original):
     run = with_settings(original, training={"max_time": 60.0, "epochs": 1}, validation={"stop_at_bleu": 5.0})
     for config in (stage.config() for stage in plan_stages(run, [], 1, None)):

@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 
-from nmt.config import recipes
+from nmt.boosting.original import read_original
+from nmt.boosting.plan import plan_stages
+from nmt.config import presets, recipes
 from nmt.config.schema import Config, OptimizerConfig, TrainingConfig
 from nmt.config.settings import all_values
 from nmt.corpus import corpora, manifests
@@ -68,6 +70,22 @@ def test_an_old_run_ignores_a_retuned_recipe_and_other_defaults(released, built_
     other_defaults()
     (built_in / "cpu.yaml").write_text("optimizer: {learning_rate: 1e-4}\nmodel: {decoder_layers: 3}\n")
     assert resume(*released, original_command(*released)) == []
+
+
+def test_boosting_an_old_run_tells_its_presets_from_the_users_own_settings(tmp_path, monkeypatch):
+    folder = shutil.copytree(FIXTURES / "acb2b7f/boosted", tmp_path.resolve() / "boosted")
+    monkeypatch.chdir(folder)
+    expected = read_json(folder / "expected.json")
+    relocate(folder, expected["folder"])
+    retuned = {"model": {"width": 64, "encoder_layers": 3}, "optimizer": {"weight_decay": 0.7}}
+    monkeypatch.setattr(presets, "choose_settings", lambda *_: retuned)
+    outcome = run(*original_command(folder, expected))  # a stage that has begun keeps what it began with
+    assert outcome.status == 0 and "Resuming from step 207 " in outcome.err and "Changed" not in outcome.err
+    output("train", "--out", "parent", "--steps", 201, "--device", "cpu")  # its header is now of today's form
+    original = read_original(folder / "parent")
+    reverse = plan_stages(original, [], 1, None)[0].config()
+    assert (reverse.model.encoder_layers, reverse.optimizer.weight_decay) == (3, 0.7)
+    assert reverse.model.width == original.config.model.width != 64
 
 
 def test_a_new_run_keeps_its_recipe_and_its_flags(tiny, built_in, unbroken, monkeypatch):
