@@ -8,9 +8,10 @@ from nmt.alignment.length_evidence import LengthEvidence
 from nmt.alignment.line_arrays import lengths_of
 from nmt.alignment.pair_scoring import Pairing
 from nmt.alignment.sentence_alignment import Bead, Passage, align
-from nmt.cleaning.cleaner import SAMPLE_PAIRS, progress_bar
+from nmt.cleaning.cleaner import SAMPLE_PAIRS
 from nmt.cleaning.prose import SENTENCE_END, Prose
 from nmt.cleaning.row_store import RowStore
+from nmt.corpus.survey import pairs_bar
 
 USUAL_SHAPES = ((1, 1), (2, 1), (1, 2))
 # Larger beads join across doubtful ends, or are found only so that a part of one is not taken for a pair.
@@ -47,7 +48,7 @@ def find_beads(source: Passage, target: Passage) -> list[Bead]:
             pairing = Pairing(random.Random(0).sample(distinct, min(len(distinct), SAMPLE_PAIRS)))
             lengths = pairing.lengths
         beads = []
-        with progress_bar(f"aligning, pass {number} of {len(PASSES)}", len(sources)) as bar:
+        with pairs_bar(f"aligning, pass {number} of {len(PASSES)}", len(sources)) as bar:
             for bead in align(source, target, shapes, lengths, pairing):
                 beads.append(bead)
                 bar.update(bead.sources.stop - bar.n)

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from nmt.corpus.corpora import Readable
+from nmt.corpus.corpora import CorpusFiles
 from nmt.corpus.survey import Survey
 
 
-def clean_command(corpora: Sequence[Readable], found: Survey) -> str:
+def clean_command(corpora: Sequence[CorpusFiles], found: Survey) -> str:
     """For some of the training corpora, which are read with the same options. It overwrites nothing."""
     words, options = ["nmt", "clean"], corpora[0].options
     for files in dict.fromkeys(_inputs(corpora, found)):
@@ -26,7 +26,7 @@ def clean_command(corpora: Sequence[Readable], found: Survey) -> str:
     return shlex.join([*words, "-o", f"kept{number}.tsv", "--rejected", f"rejected{number}.tsv"])
 
 
-def _inputs(corpora: Sequence[Readable], found: Survey) -> list[tuple[str, ...]]:
+def _inputs(corpora: Sequence[CorpusFiles], found: Survey) -> list[tuple[str, ...]]:
     given = [corpus.files for corpus in found.data.train]
     if len(corpora) == len(found.corpora.train) and all(isinstance(f, str) for files in given for f in files):
         return [tuple(map(str, files)) for files in given]  # a folder stays one word

@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from tqdm import tqdm
 
 from nmt.alignment.pair_scoring import Pairing
 from nmt.cleaning.languages import SideLanguages, Verdicts
@@ -15,6 +14,7 @@ from nmt.cleaning.realigning import crowded_with, find_partners, suspect_rows
 from nmt.cleaning.reasons import Mend, Reason
 from nmt.cleaning.row_store import RowStore
 from nmt.cleaning.shifts import find_shifts
+from nmt.corpus.survey import pairs_bar
 from nmt.errors import UsageError
 from nmt.formats.reader import Numbered, Pair
 
@@ -38,16 +38,9 @@ class Outcome(NamedTuple):
         return (self.removed,) if self.removed and not self.is_leftover else self.mends
 
 
-def progress_bar(activity: str, total: int | None, quiet: bool = False) -> tqdm:
-    hidden = quiet or None  # None shows it only on a terminal
-    return tqdm(
-        desc=activity, total=total, unit=" pairs", unit_scale=True, delay=1, leave=False, disable=hidden
-    )
-
-
 class Cleaner:
     def __init__(self, store: RowStore, quiet: bool = False) -> None:
-        self._store, self._progress = store, partial(progress_bar, quiet=quiet)
+        self._store, self._progress = store, partial(pairs_bar, quiet=quiet)
         self._lengths = store.lengths()
         self._shifts = find_shifts(*self._lengths)
         self._reasons = np.zeros(len(store), np.uint8)

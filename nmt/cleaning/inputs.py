@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nmt.cleaning.books import store_aligned
-from nmt.cleaning.cleaner import progress_bar
 from nmt.cleaning.line_filters import spelling_key
 from nmt.cleaning.prose import split_prose
 from nmt.cleaning.row_store import RowStore
-from nmt.corpus.corpora import Readable, read_segments
+from nmt.corpus.corpora import CorpusFiles, read_segments
 from nmt.corpus.direction import language_warnings
 from nmt.corpus.one_side import Role
+from nmt.corpus.survey import pairs_bar
 from nmt.errors import UsageError
 from nmt.formats.reader import Pair, find_both
 from nmt.text.languages import languages_of_files
@@ -19,7 +19,7 @@ from nmt.text.languages import languages_of_files
 log = logging.getLogger(__name__)
 
 
-def store_corpora(corpora: Sequence[Readable], store: RowStore, align: bool) -> Pair | None:
+def store_corpora(corpora: Sequence[CorpusFiles], store: RowStore, align: bool) -> Pair | None:
     """Returns their languages, if they are known."""
     usual = corpora[0].options.langs
     for corpus in corpora:
@@ -53,13 +53,13 @@ def _texts_of(path: Path, encoding: str) -> Iterator[str]:
         yield from (text, *text.split("\t"))
 
 
-def _store_pairs(corpus: Readable, usual: Pair | None, store: RowStore) -> Pair | None:
+def _store_pairs(corpus: CorpusFiles, usual: Pair | None, store: RowStore) -> Pair | None:
     def leave_out(line: int, reason: str, cells: Sequence[str]) -> None:
         first, *rest = (cell.replace("\n", " ") for cell in cells or [""])
         store.leave_out(line, reason, (first, " | ".join(rest)))
 
     text, start = corpus.open(usual, leave_out), len(store)
-    with progress_bar("reading", None) as bar:
+    with pairs_bar("reading", None) as bar:
         for line, pair in text.numbered():
             store.add(line, pair)
             bar.update()
@@ -69,7 +69,7 @@ def _store_pairs(corpus: Readable, usual: Pair | None, store: RowStore) -> Pair 
     return text.langs
 
 
-def _store_books(corpus: Readable, usual: Pair | None, store: RowStore) -> Pair | None:
+def _store_books(corpus: CorpusFiles, usual: Pair | None, store: RowStore) -> Pair | None:
     if len(corpus.files) != 2:
         raise UsageError(f"--align takes a text and its translation as two files, not {corpus.name}")
     named = languages_of_files(*corpus.files)

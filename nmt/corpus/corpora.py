@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nmt.config.schema import Corpus, DataConfig
 from nmt.corpus import synthetic
-from nmt.corpus.discovery import Discovery, discover, text_files
+from nmt.corpus.discovery import discover, text_files
 from nmt.corpus.download import fetch
 from nmt.corpus.one_side import OneSide, Role, open_side
 from nmt.corpus.two_files import read_two_files
@@ -32,8 +32,8 @@ MOST_BLANKS = 100_000  # pairs in a row that are held back in case they end the 
 class CorpusFiles:
     """A corpus whose files are at hand."""
 
-    files: tuple[InputFile, ...]
-    options: ReadOptions
+    files: tuple[InputFile, ...] = ()
+    options: ReadOptions = ReadOptions()
     weight: float = 1.0
     tag: str | None = None
 
@@ -61,79 +61,77 @@ class CorpusFiles:
         return text
 
 
-@dataclass(frozen=True)
-class SyntheticCorpus:
+@dataclass(frozen=True, kw_only=True)
+class SyntheticCorpus(CorpusFiles):
     """A part of the demo grammar's output, which reads like files."""
 
     start: int
     stop: int
-    paths: tuple[Path, ...] = ()
-    files: tuple[InputFile, ...] = ()
-    options: ReadOptions = ReadOptions()
-    weight: float = 1.0
-    tag: str | None = None
-    name: str = "synthetic English-German"
+    name = "synthetic English-German"
 
     def open(self, usual_langs: Pair | None = None, left_out: LeftOut | None = None) -> ParallelText:
         pairs = synthetic.distinct_pairs(self.stop)[self.start :]
-        return ParallelText(
-            enumerate(pairs, 1), synthetic.LANGS, "generated from a small grammar, not real text"
-        )
-
-
-Readable = CorpusFiles | SyntheticCorpus
+        layout = "generated from a small grammar, not real text"
+        return ParallelText(enumerate(pairs, 1), synthetic.LANGS, layout)
 
 
 @dataclass(frozen=True)
 class Corpora:
-    train: tuple[Readable, ...]
-    valid: Readable | None
-    test: Readable | None
+    train: tuple[CorpusFiles, ...]
+    valid: CorpusFiles | None
+    test: CorpusFiles | None
 
 
-def locate(data: DataConfig, is_stored: bool = False) -> Corpora:
+def locate(data: DataConfig, is_stored: bool = False, taken: Sequence[str] = ()) -> Corpora:
     """Finds or downloads every file. A folder or an archive becomes the corpora in it.
 
-    `is_stored` is for the data of a run that has begun: see `ReadOptions`.
+    `is_stored` is for the data of a run that has begun: see `ReadOptions`. Where `taken` names training
+    corpora in a folder or an archive, those are taken again unread.
     """
     if not data.train and not data.synthetic:
         raise UsageError("no training data: give --train SOURCE TARGET, or a recipe such as `demo`")
     if data.train and data.synthetic:
         raise UsageError("data.synthetic takes the place of data.train; set only one of them")
     train: list[CorpusFiles] = []
+
+    def located(corpus: Corpus, purpose: Purpose) -> list[CorpusFiles]:
+        if corpus.tag is not None and corpus.tag.split() != [corpus.tag]:
+            raise UsageError(f"the tag {corpus.tag!r} must be one word, such as <bt>")
+        paths = [Path(file) if isinstance(file, str) else fetch(file) for file in corpus.files]
+        options = ReadOptions(
+            corpus.encoding or data.encoding,
+            corpus.langs or data.langs,
+            corpus.columns or data.columns,
+            encoding_given=corpus.encoding is not None,
+            purpose=purpose,
+            is_stored=is_stored,
+        )
+        if len(paths) == 1 and holds_files(paths[0]):
+            if purpose == "train" and taken and (again := _named(paths[0], taken)):
+                return [CorpusFiles(files, options, corpus.weight, corpus.tag) for files in again]
+            if train and not options.langs:
+                options = replace(options, usual_langs=train[0].open().langs)
+        found = corpora_at(paths, options, purpose)
+        return [replace(each, weight=corpus.weight, tag=corpus.tag) for each in found]
+
     for corpus in data.train:
-        train += _locate(corpus, data, "train", train, is_stored)
-    valid = _locate(data.valid, data, "valid", train, is_stored)[0] if data.valid else None
-    test = _locate(data.test, data, "test", train, is_stored)[0] if data.test else None
+        train += located(corpus, "train")
+    valid = located(data.valid, "valid")[0] if data.valid else None
+    test = located(data.test, "test")[0] if data.test else None
     if train:
         return Corpora(tuple(train), valid, test)
     held = synthetic.HELD_OUT
     return Corpora(
-        (SyntheticCorpus(2 * held, 2 * held + data.synthetic),),
-        valid or SyntheticCorpus(0, held),
-        test or SyntheticCorpus(held, 2 * held),
+        (SyntheticCorpus(start=2 * held, stop=2 * held + data.synthetic),),
+        valid or SyntheticCorpus(start=0, stop=held),
+        test or SyntheticCorpus(start=held, stop=2 * held),
     )
 
 
-def _locate(
-    corpus: Corpus, data: DataConfig, purpose: Purpose, earlier: Sequence[CorpusFiles], is_stored: bool
-) -> list[CorpusFiles]:
-    if corpus.tag is not None and corpus.tag.split() != [corpus.tag]:
-        raise UsageError(f"the tag {corpus.tag!r} must be one word, such as <bt>")
-    paths = [Path(file) if isinstance(file, str) else fetch(file) for file in corpus.files]
-    options = ReadOptions(
-        corpus.encoding or data.encoding,
-        corpus.langs or data.langs,
-        corpus.columns or data.columns,
-        encoding_given=corpus.encoding is not None,
-        purpose=purpose,
-        is_stored=is_stored,
-    )
-    if earlier and not options.langs and len(paths) == 1 and holds_files(paths[0]):
-        options = replace(options, usual_langs=earlier[0].open().langs)
-    return [
-        replace(each, weight=corpus.weight, tag=corpus.tag) for each in corpora_at(paths, options, purpose)
-    ]
+def _named(place: Path, names: Sequence[str]) -> list[tuple[InputFile, ...]]:
+    files = {str(file): file for file in text_files(place)}
+    corpora = ([name] if name in files else name.split(" + ") for name in names)
+    return [tuple(files[side] for side in sides) for sides in corpora if files.keys() >= set(sides)]
 
 
 def holds_files(path: Path) -> bool:
@@ -146,21 +144,18 @@ def corpora_at(paths: Sequence[Path], options: ReadOptions, purpose: Purpose = "
         return [CorpusFiles(tuple(map(_one_file, paths)), options)]
     place, found = paths[0], discover(paths[0], options, purpose)
     names = [" + ".join(str(file).removeprefix(str(place))[1:] for file in files) for files in found.corpora]
+    reasons = [f"left, {reason}: {_listed(left)}" for reason, left in found.left.items() if left]
     if not names:
-        reasons = [*_reasons(found), *found.unreadable[:MOST_LISTED]]
+        reasons += found.unreadable[:MOST_LISTED]
         raise UsageError("\n  ".join([f"{place} holds no corpus that can be read", *reasons]))
     if purpose != "train" and len(names) > 1:
         raise UsageError(f"--{purpose} takes one corpus, but {place} holds {_listed(names)}")
-    log.info("\n  ".join([f"In {place}:", f"took {_listed(names)}", *_reasons(found)]))
+    log.info("\n  ".join([f"In {place}:", f"took {_listed(names)}", *reasons]))
     for error in found.unreadable[:MOST_LISTED]:
         log.warning(f"left out: {error}")
     if len(found.unreadable) > MOST_LISTED:
         log.warning(f"left out {len(found.unreadable):,} files of {place} in all that cannot be read")
     return [CorpusFiles(files, replace(options, usual_langs=found.langs)) for files in found.corpora]
-
-
-def _reasons(found: Discovery) -> list[str]:
-    return [f"left, {reason}: {_listed(names)}" for reason, names in found.left.items() if names]
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -1,25 +1,35 @@
-"""Warnings of corpora that were given wrongly: twice, backwards, or in other languages than the rest."""
+"""What a corpus was found to hold, and warnings if it was given twice, backwards or in other languages."""
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol
 
-from nmt.corpus.corpora import Corpora, Readable
+from pydantic import BaseModel
+
+from nmt.corpus.corpora import Corpora, CorpusFiles
 from nmt.formats import format_of
 from nmt.formats.reader import Pair, find_both, is_reversed
 from nmt.text.languages import any_language_of, language_of
 
 
-class CorpusAsFound(Protocol):
+class CorpusFindings(BaseModel):
+    name: str
+    layout: str
     langs: Pair | None
-    digest: str
-    only_copies: bool
+    read: int = 0
+    empty: int = 0
+    ragged: int = 0
+    first_ragged_line: int = 0
+    size: int = 0  # bytes of usable text
+    first_pair: Pair | None = None
+    digest: str = ""
+    only_copies: bool = True  # each target is its source
 
     @property
-    def usable(self) -> int: ...
+    def usable(self) -> int:
+        return self.read - self.empty - self.ragged
 
 
 def language_warnings(
-    corpus: Readable, found: Pair | None, usual: Pair | None, is_scored: bool = False
+    corpus: CorpusFiles, found: Pair | None, usual: Pair | None, is_scored: bool = False
 ) -> list[str]:
     """Where the files' names tell other languages than they are used as."""
     asked = corpus.options.langs
@@ -46,7 +56,7 @@ def against_the_model(found: Pair, model: Pair) -> list[str]:
     ]
 
 
-def repeated_corpora(corpora: Sequence[Readable], findings: Sequence[CorpusAsFound]) -> list[str]:
+def repeated_corpora(corpora: Sequence[CorpusFiles], findings: Sequence[CorpusFindings]) -> list[str]:
     warnings = []
     first: dict[tuple[str, str | None], str] = {}
     for corpus, found in zip(corpora, findings, strict=True):
@@ -64,7 +74,7 @@ def repeated_corpora(corpora: Sequence[Readable], findings: Sequence[CorpusAsFou
     return warnings
 
 
-def mixed_targets(corpora: Sequence[Readable], findings: Sequence[CorpusAsFound]) -> list[str]:
+def mixed_targets(corpora: Sequence[CorpusFiles], findings: Sequence[CorpusFindings]) -> list[str]:
     """Only a tag can tell a model which of several languages to write."""
     by_tag: dict[str | None, dict[str, str]] = {}
     for corpus, found in zip(corpora, findings, strict=True):
@@ -83,18 +93,10 @@ def mixed_targets(corpora: Sequence[Readable], findings: Sequence[CorpusAsFound]
 def unused_options(corpora: Corpora, other_files: Sequence[object] = ()) -> Iterator[str]:
     """One option may be meant for some of the corpora, so it is only reported if none can use it."""
     read = [corpus for corpus in (*corpora.train, corpora.valid, corpora.test) if corpus and corpus.files]
-    yield from _unused_columns(read)
-    if not other_files:
-        yield from _unused_encoding(read)
-
-
-def _unused_columns(corpora: Sequence[Readable]) -> Iterator[str]:
-    with_columns = [corpus for corpus in corpora if corpus.options.columns]
+    with_columns = [corpus for corpus in read if corpus.options.columns]
     if with_columns and all(len(corpus.files) == 2 for corpus in with_columns):
         yield f"--columns is ignored: {with_columns[0].name} are two files, a source and its target"
-
-
-def _unused_encoding(corpora: Sequence[Readable]) -> Iterator[str]:
-    encoded = [file for corpus in corpora if corpus.options.overrides_encoding for file in corpus.files]
-    if encoded and {format_of(file, may_be_text=True) for file in encoded} <= {"spreadsheet", "parquet"}:
+    encoded = [file for corpus in read if corpus.options.overrides_encoding for file in corpus.files]
+    is_binary = (format_of(file, may_be_text=True) in ("spreadsheet", "parquet") for file in encoded)
+    if encoded and not other_files and all(is_binary):
         yield f"--encoding is ignored: {encoded[0]} is no text file, and has its own"

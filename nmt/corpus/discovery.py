@@ -109,13 +109,11 @@ def _why_no_corpus(text: ParallelText, options: ReadOptions) -> str | None:
         return REJECTED
     if not (pairs := list(islice(filter(all, text.pairs), 100))):
         return OTHER_LANGUAGES if options.langs else "without a pair"
-    return NO_TEXT if not (text.langs or text.is_directed) and _is_no_text(pairs) else None
-
-
-def _is_no_text(pairs: Sequence[Pair]) -> bool:
-    """As a table of scores or links is. One side may repeat, as lemmas do."""
+    if text.langs or text.is_directed or len(pairs) <= 4:
+        return None
+    # A table of scores or links is no text. One side may repeat, as lemmas do.
     contents = {content_of(side) for side in zip(*pairs, strict=True)}
-    return len(pairs) > 4 and (Content.TEXT not in contents or not contents <= {Content.TEXT, Content.LABELS})
+    return None if contents - {Content.LABELS} == {Content.TEXT} else NO_TEXT
 
 
 def _useful(place: Path, found: Discovery) -> list[FoundFile]:
@@ -128,18 +126,14 @@ def _useful(place: Path, found: Discovery) -> list[FoundFile]:
     for each, path in zip(files, paths, strict=True):
         if not runs.isdisjoint(path.parents):
             continue
-        if reason := _why_useless(path):
-            found.left[reason].append(each.inner)
+        is_about = _ABOUT.match(path.name) and not _side_of(path.suffix[1:], ())
+        if any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in path.parts):
+            found.left["hidden"].append(each.inner)
+        elif is_about or NOT_TEXT.fullmatch(unpacked_name(each.file).suffix.lower()):
+            found.left[NO_TEXT].append(each.inner)
         else:
             useful.append(each)
     return useful
-
-
-def _why_useless(path: PurePosixPath) -> str | None:
-    if any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in path.parts):
-        return "hidden"
-    is_about = _ABOUT.match(path.name) and not _side_of(path.suffix[1:], ())
-    return NO_TEXT if is_about or NOT_TEXT.fullmatch(unpacked_name(Path(path.name)).suffix.lower()) else None
 
 
 def _files_in(place: Path, found: Discovery) -> Iterator[FoundFile]:
@@ -194,9 +188,7 @@ def _holds_both_sides(file: InputFile, options: ReadOptions) -> bool:
     if name not in (None, "table"):
         return name not in ("sgml", "subtitles", "xml", "unknown")
     lines = [line for line in islice(read_lines(file, options.encoding), 100) if line.strip()]
-    return (
-        name == "table" or bool(lines) and 10 * sum("\t" in line.strip() for line in lines) >= 9 * len(lines)
-    )
+    return name == "table" or 10 * sum("\t" in line.strip() for line in lines) >= 9 * len(lines) > 0
 
 
 def _side_of(word: str, asked: Sequence[str]) -> str | None:

@@ -8,7 +8,6 @@ import re
 import string
 import time
 import urllib.request
-from collections.abc import Iterator
 from pathlib import Path
 from ssl import SSLEOFError
 from urllib.parse import quote, urlsplit
@@ -25,6 +24,7 @@ TIMEOUT = 30  # seconds of silence
 CHUNK = 1 << 16
 RETRY_SECONDS = (1.0, 3.0, 9.0)
 BUSY_STATUSES = (408, 429, 500, 502, 503, 504)
+CUT = (ConnectionError, TimeoutError, http.client.IncompleteRead, SSLEOFError)
 
 
 def cache_path(download: Download) -> Path:
@@ -50,49 +50,33 @@ def fetch(download: Download) -> Path:
         try:
             _fetch_once(download.url, expected, path)
             break
-        except _Failed as failure:
-            if pause is None or not failure.may_pass:
+        except UsageError:
+            raise
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            cause = getattr(error, "reason", error)
+            if pause is None or not (isinstance(cause, CUT) or getattr(error, "code", 0) in BUSY_STATUSES):
                 raise UsageError(
-                    f"cannot download {download.url}: {failure}. Fetch it some other way and put it at {path}"
+                    f"cannot download {download.url}: {cause}. Fetch it some other way and put it at {path}"
                 ) from None
-            logger.warning("%s: %s; trying again", download.url, failure)
+            logger.warning("%s: %s; trying again", download.url, cause)
             time.sleep(pause)
     return path
 
 
-class _Failed(Exception):
-    def __init__(self, error: Exception) -> None:
-        cause = getattr(error, "reason", error)
-        super().__init__(cause)
-        is_cut = isinstance(cause, ConnectionError | TimeoutError | http.client.IncompleteRead | SSLEOFError)
-        self.may_pass = is_cut or getattr(error, "code", None) in BUSY_STATUSES
-
-
 def _fetch_once(url: str, expected: str, path: Path) -> None:
-    with replacing(path) as file:
-        digest = hashlib.sha256()
-        for chunk in _chunks(url, path.name):
-            digest.update(chunk)
-            file.write(chunk)
+    with urllib.request.urlopen(_percent_encoded(url), timeout=TIMEOUT) as response, replacing(path) as file:
+        digest, size = hashlib.sha256(), response.length
+        with tqdm(desc=path.name, total=size, unit="B", unit_scale=True, leave=False, disable=None) as bar:
+            while chunk := response.read(CHUNK):
+                digest.update(chunk)
+                bar.update(file.write(chunk))
+        if response.length:
+            raise ConnectionError("the connection closed early")
         if digest.hexdigest() != expected:
             raise UsageError(
                 f"{url} has the SHA-256 {digest.hexdigest()}, not {expected}. "
                 f"Correct the recipe, or put the right file at {path}"
             )
-
-
-def _chunks(url: str, name: str) -> Iterator[bytes]:
-    try:
-        with urllib.request.urlopen(_percent_encoded(url), timeout=TIMEOUT) as response:
-            size = response.length
-            with tqdm(desc=name, total=size, unit="B", unit_scale=True, leave=False, disable=None) as bar:
-                while chunk := response.read(CHUNK):
-                    bar.update(len(chunk))
-                    yield chunk
-            if response.length:
-                raise ConnectionError("the connection closed early")
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise _Failed(error) from None
 
 
 def _percent_encoded(url: str) -> str:

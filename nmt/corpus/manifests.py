@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from nmt.system.files import sha256_of, write_file
 
-VERSION = 2  # raise it when the same files would be read or encoded differently
+VERSION = 2  # raise it when the same pairs would be encoded differently
 
 
 class Manifest(BaseModel):

@@ -1,7 +1,6 @@
 """One side's text from a file in any format: for two-file corpora, and for scoring."""
 
-import csv
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -13,7 +12,7 @@ from nmt.formats import check_format, format_of, read_parallel
 from nmt.formats.columns.header import find_header, usual_width
 from nmt.formats.columns.names import role_of
 from nmt.formats.reader import LOOK_AHEAD, ReadOptions, Remarks, TableRow, excerpt
-from nmt.formats.tables import OWN_HEADER, split_rows
+from nmt.formats.tables import OWN_HEADER, csv_records, split_rows
 from nmt.text.languages import bare_name, plain_tag, unpacked_name
 from nmt.text.lines import InputFile, read_lines
 
@@ -51,24 +50,20 @@ def open_side(path: InputFile, options: ReadOptions, role: Role | None = None) -
     options = replace(options, side=role and int(role != "src"), side_names=ROLE_NAMES[role or "src"])
     if name in ("sgml", "wmt"):
         return _versions(path, options, role, name)
-    read = _READERS.get(name)
+    if name == "subtitles":
+        from nmt.formats.subtitles import read_cues
+
+        return [OneSide(str(path), (cue.text for cue in read_cues(path, options.encoding)), "subtitles")]
+    if name in (None, "xml"):
+        doubt = f"{path} is XML of an unknown kind; it is read line by line, markup and all"
+        return [replace(_plain_lines(path, options), remarks=Remarks(doubts=[doubt] if name else []))]
+    # Each of these gives None for a file that holds both sides.
+    read = {"table": _text_column, "json": _json_texts, "spreadsheet": _sheet_column}.get(name or "")
     return [read and read(path, options) or _of_both(path, options)]
 
 
 def _plain_lines(path: InputFile, options: ReadOptions) -> OneSide:
     return OneSide(str(path), read_lines(path, options.encoding))
-
-
-def _unknown_xml(path: InputFile, options: ReadOptions) -> OneSide:
-    side = _plain_lines(path, options)
-    side.remarks.doubts.append(f"{path} is XML of an unknown kind; it is read line by line, markup and all")
-    return side
-
-
-def _cues(path: InputFile, options: ReadOptions) -> OneSide:
-    from nmt.formats.subtitles import read_cues
-
-    return OneSide(str(path), (cue.text for cue in read_cues(path, options.encoding)), "subtitles")
 
 
 def _of_both(path: InputFile, options: ReadOptions) -> OneSide:
@@ -123,7 +118,9 @@ def _text_column(path: InputFile, options: ReadOptions) -> OneSide | None:
         return None
     is_quoted = any(line.startswith('"') for line in head)
     if is_csv and is_quoted and {row.is_split for row in rows} == {False}:
-        return OneSide(str(path), _unquoted(read_lines(path, options.encoding), path), "one column of CSV")
+        records = csv_records(read_lines(path, options.encoding), ",", path, skips_spaces=False)
+        texts = (",".join(cells).replace("\n", " ") for _, cells in records)
+        return OneSide(str(path), texts, "one column of CSV")
     return _plain_lines(path, options)
 
 
@@ -135,16 +132,6 @@ def _is_table(rows: list[TableRow], lines: list[str], separator: str, options: R
         line.count(separator) == line.count(f"{separator} ") for line in lines
     )
     return find_header(rows, options) is not None or bool(agreeing) and is_regular and not is_prose
-
-
-def _unquoted(lines: Iterator[str], path: InputFile) -> Iterator[str]:
-    reader = csv.reader((line.replace("\r", " ") + "\n" for line in lines), strict=True)
-    try:
-        yield from (",".join(cells).replace("\n", " ") for cells in reader)
-    except csv.Error as error:
-        raise UsageError(
-            f"{path}, line {reader.line_num}: a quoted cell does not end properly ({error})"
-        ) from None
 
 
 def _sheet_column(path: InputFile, options: ReadOptions) -> OneSide | None:
@@ -189,14 +176,3 @@ def _holds_messages(item: dict[str, object]) -> bool:
     names_languages = 2 * sum(map(bool, map(plain_tag, item))) > len(item)
     all_text = all(isinstance(text, str) for text in item.values())
     return len(item) > 1 and all_text and not names_sides and not names_languages
-
-
-# By format. Where there is none, or it gives None, the file is read as one that holds both sides.
-_READERS: dict[str | None, Callable[[InputFile, ReadOptions], OneSide | None]] = {
-    None: _plain_lines,
-    "xml": _unknown_xml,
-    "subtitles": _cues,
-    "table": _text_column,
-    "json": _json_texts,
-    "spreadsheet": _sheet_column,
-}

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from tqdm import tqdm
 
 from nmt.config.schema import DataConfig
-from nmt.corpus.corpora import Corpora, Readable, locate
-from nmt.corpus.direction import language_warnings, mixed_targets, repeated_corpora
+from nmt.corpus.corpora import Corpora, CorpusFiles, locate
+from nmt.corpus.direction import CorpusFindings, language_warnings, mixed_targets, repeated_corpora
 from nmt.corpus.holdout import Holdout
 from nmt.corpus.manifests import VERSION, Manifest, digest, load_manifest
 from nmt.errors import UsageError
@@ -20,25 +20,8 @@ from nmt.system.files import sha256_of
 from nmt.text.languages import as_code
 
 SURVEY_FILE = f"survey{VERSION}.json"  # so that what earlier readers found stays beside it
+READERS = 1  # raise it when the same files would give other pairs
 BLOCK_CHARACTERS = 2_000_000  # of text in memory at once
-
-
-class CorpusFindings(BaseModel):
-    name: str
-    layout: str
-    langs: Pair | None
-    read: int = 0
-    empty: int = 0
-    ragged: int = 0
-    first_ragged_line: int = 0
-    size: int = 0  # bytes of usable text
-    first_pair: Pair | None = None
-    digest: str = ""
-    only_copies: bool = True  # each target is its source
-
-    @property
-    def usable(self) -> int:
-        return self.read - self.empty - self.ragged
 
 
 class Example(BaseModel):
@@ -56,6 +39,7 @@ class Findings(Manifest):
     held_out: int  # training pairs that share a source with `valid`, if it was drawn from them
     overlap: int  # pairs of a given `valid` whose source is also in training
     warnings: list[str]
+    readers: int = 0  # `READERS`, as it was when the files were read
 
 
 @dataclass(frozen=True)
@@ -114,12 +98,27 @@ class Survey:
 def survey(data: DataConfig, seed: int, folder: Path | None = None, is_stored: bool = False) -> Survey:
     """Writes nothing but downloads. What `prepare` left in `folder` is reused if the files are unchanged."""
     corpora = locate(data, is_stored)
-    everything = [corpus for corpus in (*corpora.train, corpora.valid, corpora.test) if corpus]
-    checksum = cache(_checksum)  # an archive holds many corpora
-    checksums = [checksum(path) for corpus in everything for path in corpus.paths]
-    key = digest(data.model_dump(), checksums, [corpus.name for corpus in everything])
+    checksums, key = _identity(corpora, data)
     findings = load_manifest(Findings, folder / SURVEY_FILE, key) if folder else None
-    return Survey(data, seed, corpora, findings or _read_everything(corpora, data, key), checksums)
+    if not findings or findings.readers != READERS:
+        findings = _read_everything(corpora, data, key)
+    return Survey(data, seed, corpora, findings, checksums)
+
+
+def earlier_survey(data: DataConfig, seed: int, folder: Path) -> Survey | None:
+    """What earlier readers left in `folder`. The caller must check that the files are the same."""
+    findings = load_manifest(Findings, folder / SURVEY_FILE, None)
+    if not findings or findings.readers == READERS:
+        return None
+    corpora = locate(data, is_stored=True, taken=[corpus.name for corpus in findings.train])
+    checksums, key = _identity(corpora, data)
+    if key != findings.key:  # a run may be given another test set
+        findings.key, findings.test = key, _read_examples(corpora.test, corpora, findings.train[0].langs, [])
+    return (
+        Survey(data, seed, corpora, findings, checksums)
+        if len(corpora.train) == len(findings.train)
+        else None
+    )
 
 
 def stored_findings(folder: Path) -> Findings | None:
@@ -128,11 +127,15 @@ def stored_findings(folder: Path) -> Findings | None:
     return next(filter(None, surveys), None)
 
 
-def _checksum(path: Path) -> str:
+def _identity(corpora: Corpora, data: DataConfig) -> tuple[list[str], str]:
+    """The files' checksums, and the key of their findings."""
+    everything = [corpus for corpus in (*corpora.train, corpora.valid, corpora.test) if corpus]
+    checksum = cache(sha256_of)  # an archive holds many corpora
     try:
-        return sha256_of(path)
+        checksums = [checksum(path) for corpus in everything for path in corpus.paths]
     except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        raise UsageError(f"cannot read {error.filename or 'the data'}: {error.strerror}") from None
+    return checksums, digest(data.model_dump(), checksums, [corpus.name for corpus in everything])
 
 
 def _read_everything(corpora: Corpora, data: DataConfig, key: str) -> Findings:
@@ -163,27 +166,27 @@ def _read_everything(corpora: Corpora, data: DataConfig, key: str) -> Findings:
             f"{tested:,} of {len(test):,} test sources are also in the training data, "
             "which flatters the test score"
         )
-    overlap, held_out = _count_seen(valid, unseen), 0
+    overlap = _count_seen(valid, unseen)
+    held = [] if valid else holdout.choose(sum(found.usable for found in train))
+    valid += [Example(source=p.source, target=p.target, tag=corpora.train[p.corpus].tag) for p in held]
     if not valid:
-        valid, held_out = _held_out(holdout, corpora, train)
+        raise UsageError(
+            f"{train[0].name} has only one source sentence, so none can be held out; give --valid"
+        )
     return Findings(
-        key=key, train=train, valid=valid, test=test, held_out=held_out, overlap=overlap, warnings=warnings
+        key=key,
+        train=train,
+        valid=valid,
+        test=test,
+        held_out=sum(pair.copies for pair in held),
+        overlap=overlap,
+        warnings=warnings,
+        readers=READERS,
     )
 
 
 def _count_seen(examples: list[Example], unseen: set[str]) -> int:
     return sum(bool(example.source) and example.source not in unseen for example in examples)
-
-
-def _held_out(holdout: Holdout, corpora: Corpora, train: list[CorpusFindings]) -> tuple[list[Example], int]:
-    """A validation set, and the number of training pairs that it takes away."""
-    held = holdout.choose(sum(found.usable for found in train))
-    if not held:
-        raise UsageError(
-            f"{train[0].name} has only one source sentence, so none can be held out; give --valid"
-        )
-    valid = [Example(source=p.source, target=p.target, tag=corpora.train[p.corpus].tag) for p in held]
-    return valid, sum(pair.copies for pair in held)
 
 
 def _usable_blocks(pairs: Iterable[Pair], found: CorpusFindings, max_length: int) -> Iterator[list[Pair]]:
@@ -215,11 +218,16 @@ def _as_bytes(pairs: Iterable[Pair]) -> bytes:
 
 
 def _read_examples(
-    corpus: Readable | None, corpora: Corpora, langs: Pair | None, warnings: list[str]
+    corpus: CorpusFiles | None, corpora: Corpora, langs: Pair | None, warnings: list[str]
 ) -> list[Example]:
     if corpus is None:
         return []
-    tag, text = _scored_tag(corpus, corpora), corpus.open(langs)
+    tags = {trained.tag for trained in corpora.train}
+    tag = corpus.tag or (next(iter(tags)) if len(tags) == 1 else None)
+    if tag not in tags:
+        known = ", ".join(sorted(filter(None, tags))) or "they have none"
+        raise UsageError(f"{corpus.name} needs a `tag` that a training corpus has ({known})")
+    text = corpus.open(langs)
     pairs = [pair for pair in text.pairs if any(pair)]
     complete = [pair for pair in pairs if all(pair)]
     if not complete:
@@ -232,21 +240,14 @@ def _read_examples(
     return [Example(source=source, target=target, tag=tag) for source, target in kept]
 
 
-def _scored_tag(corpus: Readable, corpora: Corpora) -> str | None:
-    """Its own, or the only one that the training corpora have."""
-    tags = {trained.tag for trained in corpora.train}
-    tag = corpus.tag or (next(iter(tags)) if len(tags) == 1 else None)
-    if tag not in tags:
-        known = ", ".join(sorted(filter(None, tags))) or "they have none"
-        raise UsageError(f"{corpus.name} needs a `tag` that a training corpus has ({known})")
-    return tag
+def pairs_bar(activity: str, total: int | None, quiet: bool = False) -> tqdm:
+    off = quiet or None  # None shows it only on a terminal
+    return tqdm(desc=activity, total=total, unit=" pairs", unit_scale=True, delay=2, leave=False, disable=off)
 
 
 def _blocks(pairs: Iterable[Pair], activity: str, total: int | None) -> Iterator[list[Pair]]:
     block, size = [], 0
-    with tqdm(
-        desc=activity, total=total, unit=" pairs", unit_scale=True, delay=2, leave=False, disable=None
-    ) as bar:
+    with pairs_bar(activity, total) as bar:
         for pair in pairs:
             block.append(pair)
             size += len(pair[0]) + len(pair[1]) + 16  # even an empty pair takes room

@@ -6,122 +6,69 @@ their object's case; the finite verb comes second in a main clause and last in a
 """
 
 import random
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import yaml
 
 LANGS = ("en", "de")
 HELD_OUT = 200  # pairs for validation, and as many for the test
 
-MASCULINE, FEMININE, NEUTER, PLURAL = range(4)
-NOMINATIVE, ACCUSATIVE, DATIVE = range(3)
-
-# By case, then by gender or plural.
-DEFINITE = [("der", "die", "das", "die"), ("den", "die", "das", "die"), ("dem", "der", "dem", "den")]
-EIN_ENDINGS = [("", "e", "", "e"), ("en", "e", "", "e"), ("em", "er", "em", "en")]
-WEAK_ENDINGS = [("e", "e", "e", "en"), ("en", "e", "e", "en"), ("en", "en", "en", "en")]
-MIXED_ENDINGS = [("er", "e", "es", "en"), ("en", "e", "es", "en"), ("en", "en", "en", "en")]
+Words = Sequence[str]  # in English and in German
 
 
-class Words(NamedTuple):
-    english: str
-    german: str
+@cache
+def grammar() -> dict[str, Any]:
+    return yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
 
 
-class Noun(NamedTuple):
-    singular: Words
-    plural: Words
-    gender: int
-
-
-class Verb(NamedTuple):
-    plain: Words  # the infinitive, which is also the plural
-    singular: Words
-    participle: Words
-    case: int = ACCUSATIVE
-    of_motion: bool = False  # makes its perfect with `sein`
-
-
-NOUNS = [
-    Noun(Words("dog", "Hund"), Words("dogs", "Hunde"), MASCULINE),
-    Noun(Words("man", "Mann"), Words("men", "Männer"), MASCULINE),
-    Noun(Words("bird", "Vogel"), Words("birds", "Vögel"), MASCULINE),
-    Noun(Words("king", "König"), Words("kings", "Könige"), MASCULINE),
-    Noun(Words("cat", "Katze"), Words("cats", "Katzen"), FEMININE),
-    Noun(Words("woman", "Frau"), Words("women", "Frauen"), FEMININE),
-    Noun(Words("mouse", "Maus"), Words("mice", "Mäuse"), FEMININE),
-    Noun(Words("cow", "Kuh"), Words("cows", "Kühe"), FEMININE),
-    Noun(Words("child", "Kind"), Words("children", "Kinder"), NEUTER),
-    Noun(Words("horse", "Pferd"), Words("horses", "Pferde"), NEUTER),
-    Noun(Words("girl", "Mädchen"), Words("girls", "Mädchen"), NEUTER),
-    Noun(Words("pig", "Schwein"), Words("pigs", "Schweine"), NEUTER),
-]
-ADJECTIVES = [Words("small", "klein"), Words("old", "alt"), Words("young", "jung"), Words("clever", "klug")]
-VERBS = [
-    Verb(Words("see", "sehen"), Words("sees", "sieht"), Words("seen", "gesehen")),
-    Verb(Words("find", "finden"), Words("finds", "findet"), Words("found", "gefunden")),
-    Verb(Words("hear", "hören"), Words("hears", "hört"), Words("heard", "gehört")),
-    Verb(Words("visit", "besuchen"), Words("visits", "besucht"), Words("visited", "besucht")),
-    Verb(Words("paint", "malen"), Words("paints", "malt"), Words("painted", "gemalt")),
-    Verb(Words("help", "helfen"), Words("helps", "hilft"), Words("helped", "geholfen"), DATIVE),
-    Verb(Words("thank", "danken"), Words("thanks", "dankt"), Words("thanked", "gedankt"), DATIVE),
-    Verb(Words("follow", "folgen"), Words("follows", "folgt"), Words("followed", "gefolgt"), DATIVE, True),
-]
-# Singular, then plural.
-HAVE = (Words("has", "hat"), Words("have", "haben"))
-HAVE_MOVED = (Words("has", "ist"), Words("have", "sind"))
-MODALS = [(Words("can", "kann"), Words("can", "können")), (Words("must", "muss"), Words("must", "müssen"))]
-ADVERBS = [Words("today", "heute"), Words("now", "jetzt"), Words("perhaps", "vielleicht")]
-OPENINGS = [Words("I know that", "ich weiß, dass"), Words("we ask whether", "wir fragen, ob")]
-
-
-def noun_phrase(rng: random.Random, case: int, plural: bool) -> Words:
-    noun = rng.choice(NOUNS)
-    form = PLURAL if plural else noun.gender
-    english, german = noun.plural if plural else noun.singular
-    if plural and case == DATIVE and not german.endswith("n"):
+def noun_phrase(rng: random.Random, case: str, plural: bool) -> Words:
+    noun = rng.choice(grammar()["nouns"])
+    form = grammar()["cases"][case]["plural" if plural else noun["gender"]]
+    english, german = noun["plural" if plural else "singular"]
+    if plural and case == "dative" and not german.endswith("n"):
         german += "n"
 
     article = rng.choice(["the", "my"] if plural else ["the", "my", "a"])
     if rng.random() < 0.4:
-        adjective = rng.choice(ADJECTIVES)
-        ending = (WEAK_ENDINGS if article == "the" else MIXED_ENDINGS)[case][form]
-        english, german = f"{adjective.english} {english}", f"{adjective.german}{ending} {german}"
+        adjective, ending = rng.choice(grammar()["adjectives"]), form["weak" if article == "the" else "mixed"]
+        english, german = f"{adjective[0]} {english}", f"{adjective[1]}{ending} {german}"
     if article == "the":
-        return Words(f"the {english}", f"{DEFINITE[case][form]} {german}")
+        return f"the {english}", f"{form['the']} {german}"
     if article == "my":
-        return Words(f"my {english}", f"mein{EIN_ENDINGS[case][form]} {german}")
-    return Words(
-        f"{'an' if english[0] in 'aeiou' else 'a'} {english}", f"ein{EIN_ENDINGS[case][form]} {german}"
-    )
+        return f"my {english}", f"m{form['a']} {german}"
+    return f"{'an' if english[0] in 'aeiou' else 'a'} {english}", f"{form['a']} {german}"
 
 
-def verb_forms(rng: random.Random, verb: Verb, plural: bool) -> tuple[Words, Words]:
+def verb_forms(rng: random.Random, verb: dict[str, Any], plural: bool) -> tuple[Words, Words]:
     """The finite verb, and the participle or infinitive that goes with it, if any."""
     tense = rng.choice(["present", "perfect", "modal"])
     if tense == "perfect":
-        return (HAVE_MOVED if verb.of_motion else HAVE)[plural], verb.participle
+        return grammar()["auxiliaries"][verb.get("perfect", "haben")][plural], verb["participle"]
     if tense == "modal":
-        return rng.choice(MODALS)[plural], verb.plain
-    return verb.plain if plural else verb.singular, Words("", "")
+        return rng.choice(grammar()["modals"])[plural], verb["plain"]
+    return verb["plain" if plural else "singular"], ("", "")
 
 
 def sentence(rng: random.Random) -> tuple[str, str]:
-    verb, plural = rng.choice(VERBS), rng.random() < 0.35
-    subject = noun_phrase(rng, NOMINATIVE, plural)
+    verb, plural = rng.choice(grammar()["verbs"]), rng.random() < 0.35
+    subject = noun_phrase(rng, "nominative", plural)
     finite, other = verb_forms(rng, verb, plural)
-    object_ = noun_phrase(rng, verb.case, rng.random() < 0.35)
+    object_ = noun_phrase(rng, verb.get("case", "accusative"), rng.random() < 0.35)
 
     english = [subject, finite, other, object_]
     kind = rng.choice(["statement", "adverb first", "subordinate"])
     if kind == "adverb first":
-        adverb = rng.choice(ADVERBS)
+        adverb = rng.choice(grammar()["adverbs"])
         english, german = [adverb, *english], [adverb, finite, subject, object_, other]
     elif kind == "subordinate":
-        opening = rng.choice(OPENINGS)
+        opening = rng.choice(grammar()["openings"])
         english, german = [opening, *english], [opening, subject, object_, other, finite]
     else:
         german = [subject, finite, object_, other]
-    return _written([words.english for words in english]), _written([words.german for words in german])
+    return _written([words[0] for words in english]), _written([words[1] for words in german])
 
 
 def _written(parts: list[str]) -> str:

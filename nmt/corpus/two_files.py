@@ -26,8 +26,15 @@ def read_two_files(source: InputFile, target: InputFile, options: ReadOptions) -
         options, langs=None, columns=None, usual_langs=options.langs or langs or options.usual_langs
     )
     versions = [open_side(source, asked, "src"), open_side(target, asked, "ref")]
-    for sides in versions:
-        remarks.doubts += _doubts_about(sides, is_given_twice=str(source) == str(target))
+    for side, *others in versions:
+        remarks.doubts += side.remarks.doubts
+        if others:
+            remarks.doubts.append(f"only {side.name} is used of the {len(others) + 1} texts in its file")
+        if side.has_both and str(source) != str(target):
+            remarks.doubts.append(
+                f"{side.name} seems to hold both sides, but is used as one ({side.layout}). "
+                "Two files are a source and its target; each corpus has a --train of its own"
+            )
     if langs and SIDES.get(unpacked_name(source).suffix[1:].lower()) and not language_in_name(source):
         remarks.doubts.append(
             f"{source} is used as the source: it is taken for {langs[0]}, by the languages in its path"
@@ -35,31 +42,16 @@ def read_two_files(source: InputFile, target: InputFile, options: ReadOptions) -
     return _paired(versions[0][0], versions[1][0], langs, remarks)
 
 
-def _doubts_about(versions: list[OneSide], is_given_twice: bool) -> Iterator[str]:
-    side = versions[0]
-    yield from side.remarks.doubts
-    if len(versions) > 1:
-        yield f"only {side.name} is used of the {len(versions)} texts in its file"
-    if side.has_both and not is_given_twice:
-        yield (
-            f"{side.name} seems to hold both sides, but is used as one ({side.layout}). "
-            "Two files are a source and its target; each corpus has a --train of its own"
-        )
-
-
 def _paired(source: OneSide, target: OneSide, langs: Pair | None, remarks: Remarks) -> ParallelText:
     if source.keys and target.keys:
         if 2 * len(set(source.keys) & set(target.keys)) > min(len(source.keys), len(target.keys)):
-            return ParallelText(_by_key(source, target), langs, f"{source.layout}, paired by name", remarks)
+            # A segment that only one file has gets an empty side, and is counted as such.
+            left, right = (dict(zip(side.keys or (), side.lines, strict=True)) for side in (source, target))
+            pairs = ((left.get(key, ""), right.get(key, "")) for key in left | right)
+            return ParallelText(enumerate(pairs, 1), langs, f"{source.layout}, paired by name", remarks)
         remarks.doubts.append(f"{remarks.name}: their segments have other names, so they are paired by order")
     layout = " with ".join(dict.fromkeys(side.layout or "line by line" for side in (source, target)))
     return ParallelText(_aligned(source, target), langs, layout, remarks)
-
-
-def _by_key(source: OneSide, target: OneSide) -> Iterator[Numbered]:
-    """A segment that only one file has gets an empty side, and is counted as such."""
-    sources, targets = (dict(zip(side.keys or (), side.lines, strict=True)) for side in (source, target))
-    return enumerate(((sources.get(key, ""), targets.get(key, "")) for key in sources | targets), 1)
 
 
 def _aligned(source_side: OneSide, target_side: OneSide) -> Iterator[Numbered]:

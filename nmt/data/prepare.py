@@ -81,8 +81,10 @@ def prepare(
         valid = _tagged(_fit_for_validation(found, vocabulary))
         replayed = sum(corpus.epoch_size for corpus in old)
         summary = summarise(found, arrays.corpora, vocabulary, len(valid), replayed)
-        _write_if_changed(folder / SUMMARY_FILE, summary.model_dump_json(indent=2).encode())
-        if load_manifest(Findings, folder / SURVEY_FILE, found.findings.key) is None:
+        path, content = folder / SUMMARY_FILE, summary.model_dump_json(indent=2).encode()
+        if not path.is_file() or path.read_bytes() != content:
+            write_file(path, content)
+        if load_manifest(Findings, folder / SURVEY_FILE, None) != found.findings:
             save_manifest(found.findings, folder / SURVEY_FILE)
     log_summary(summary, found)
     log_vocabulary(vocabulary, asked_size, found.tags)
@@ -105,10 +107,14 @@ def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Voca
     return vocabulary
 
 
-def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path, by_word: bool) -> Arrays:
+def arrays_key(found: Survey, vocabulary: Vocabulary) -> str:
     models = [(hashlib.sha256(subwords.model_proto).hexdigest(), subwords.tags) for subwords in vocabulary]
     limits = found.data.max_length, found.data.max_ratio
-    key = digest(found.fingerprint, bool(found.findings.held_out), models, limits)
+    return digest(found.fingerprint, bool(found.findings.held_out), models, limits)
+
+
+def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path, by_word: bool) -> Arrays:
+    key = arrays_key(found, vocabulary)
     arrays = load_manifest(Arrays, folder / ARRAYS_FILE, key)
     if arrays is None:
         indexes = range(len(found.corpora.train))
@@ -120,10 +126,10 @@ def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path, by_wor
 
 
 def _word_table(
-    found: Survey, train: list[TokenCorpus], vocabulary: Vocabulary, arrays_key: str, folder: Path
+    found: Survey, train: list[TokenCorpus], vocabulary: Vocabulary, made_from: str, folder: Path
 ) -> WordTable:
     """Always as read from its file, so that a resumed run has the same one to the bit."""
-    key = digest(arrays_key, found.seed, [corpus.weight for corpus in train], FORMAT)
+    key = digest(made_from, found.seed, [corpus.weight for corpus in train], FORMAT)
     path = folder / WORD_TABLE_FILE
     if not load_manifest(Manifest, folder / WORD_TABLE_MANIFEST, key):
         tag_lengths = [len(tag_ids(each.tag, vocabulary)) for each in train]
@@ -132,11 +138,11 @@ def _word_table(
     return WordTable.from_bytes(path.read_bytes())
 
 
-def _profile(train: list[TokenCorpus], vocabulary: Vocabulary, arrays_key: str, folder: Path) -> TextProfile:
-    counted = load_manifest(CountedProfile, folder / PROFILE_FILE, arrays_key)
+def _profile(train: list[TokenCorpus], vocabulary: Vocabulary, made_from: str, folder: Path) -> TextProfile:
+    counted = load_manifest(CountedProfile, folder / PROFILE_FILE, made_from)
     if counted is None:
         profile = count_profile(train, vocabulary)
-        save_manifest(counted := CountedProfile(key=arrays_key, profile=profile), folder / PROFILE_FILE)
+        save_manifest(counted := CountedProfile(key=made_from, profile=profile), folder / PROFILE_FILE)
     return counted.profile
 
 
@@ -159,11 +165,6 @@ def _tagged(examples: Sequence[Example]) -> list[Pair]:
 
 def _checksums(paths: Sequence[Path]) -> dict[str, str]:
     return {path.name: sha256_of(path) for path in paths}
-
-
-def _write_if_changed(path: Path, content: bytes) -> None:
-    if not path.is_file() or path.read_bytes() != content:
-        write_file(path, content)
 
 
 @contextmanager

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from nmt.corpus.survey import CorpusFindings, Survey
+from nmt.corpus.direction import CorpusFindings
+from nmt.corpus.survey import Survey
 from nmt.data.encode import EncodedCounts
 from nmt.formats.reader import excerpt
 from nmt.text.profile import text_pieces

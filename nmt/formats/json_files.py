@@ -8,8 +8,8 @@ from typing import Any
 
 from nmt.errors import UsageError
 from nmt.formats.columns.records import TextRecord, pick_from_records
-from nmt.formats.columns.rows import pick_from_rows, trim
-from nmt.formats.reader import ParallelText, ReadOptions, Remarks, TableRow
+from nmt.formats.columns.rows import pick_from_rows, table_rows
+from nmt.formats.reader import ParallelText, ReadOptions, Remarks
 from nmt.text.lines import MAX_LINE, InputFile, decode_text, open_bytes, read_lines, read_text
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)  # a sentence may be just a number
@@ -23,7 +23,9 @@ def read_json(path: InputFile, options: ReadOptions) -> ParallelText:
     items, kind = json_items(path, options.encoding)
     first = list(islice(items, 1))
     if first and isinstance(first[0][1], list):
-        return pick_from_rows(_rows(chain(first, items), path), path, options, kind)
+        return pick_from_rows(
+            table_rows(_row(*each, path) for each in chain(first, items)), path, options, kind
+        )
     records = (_record(line, item, path) for line, item in chain(first, items))
     return pick_from_records(records, path, options, Remarks(str(path), options.left_out), kind)
 
@@ -128,13 +130,10 @@ def _skip_spaces(text: str, at: int) -> int:
     return match.end() if match else at
 
 
-def _rows(items: Iterator[JsonItem], path: InputFile) -> Iterator[TableRow]:
-    for line, item in items:
-        if not isinstance(item, list):
-            raise UsageError(f"{path}, line {line}: not an array, as the first row is")
-        cells = [checked(cell, line, path) if isinstance(cell, str) else "" for cell in item]
-        if trim(cells):
-            yield TableRow(line, cells, len(item) > 1)
+def _row(line: int, item: Any, path: InputFile) -> tuple[int, list[str]]:
+    if not isinstance(item, list):
+        raise UsageError(f"{path}, line {line}: not an array, as the first row is")
+    return line, [checked(cell, line, path) if isinstance(cell, str) else "" for cell in item]
 
 
 def _record(line: int, item: Any, path: InputFile) -> TextRecord:

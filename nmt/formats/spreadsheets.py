@@ -15,7 +15,7 @@ from typing import IO, Any
 from nmt.errors import UsageError
 from nmt.formats import workbook_process
 from nmt.formats.archives import ZIP_ERRORS, ExpansionBudget, on_disk
-from nmt.formats.columns.rows import pick_from_rows, trim
+from nmt.formats.columns.rows import pick_from_rows, table_rows
 from nmt.formats.extras import import_extra
 from nmt.formats.reader import ParallelText, ReadOptions, Remarks, TableRow, find_both
 from nmt.formats.set_names import purpose_in_name, why_left
@@ -111,12 +111,13 @@ def read_sheets(path: InputFile, remarks: Remarks) -> list[Sheet]:
                 remarks.doubts.append(f"{path}, sheet {about[0]!r} is left out: it is hidden")
             elif kind == "sheet":
                 sheets.append(Sheet(path, about[0], []))
-            elif trim((row := TableRow(*about)).cells):
-                if max(map(len, row.cells)) > MAX_LINE:
+            else:
+                line, cells, is_split = about
+                if max(map(len, cells)) > MAX_LINE:
                     raise UsageError(
-                        f"{sheets[-1]}, row {row.line}: longer than the limit of {MAX_LINE:,} characters"
+                        f"{sheets[-1]}, row {line}: longer than the limit of {MAX_LINE:,} characters"
                     )
-                sheets[-1].rows.append(row)
+                sheets[-1].rows.extend(row._replace(is_split=is_split) for row in table_rows([(line, cells)]))
     return [sheet for sheet in sheets if sheet.rows]
 
 

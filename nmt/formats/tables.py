@@ -9,7 +9,7 @@ from itertools import chain, islice
 from nmt.errors import UsageError
 from nmt.formats.columns.content import has_letters
 from nmt.formats.columns.header import usual_width
-from nmt.formats.columns.rows import pick_from_rows, picked, regular_rows, trim
+from nmt.formats.columns.rows import pick_from_rows, picked, regular_rows, table_rows
 from nmt.formats.columns.selection import SideChoice, check_columns
 from nmt.formats.reader import (
     LOOK_AHEAD,
@@ -75,7 +75,7 @@ def _read_own(header: str, lines: Iterable[str], path: InputFile, options: ReadO
         choice = choice.turned() if is_reversed(options.wanted, choice.langs) else choice
     layout = f"tab-separated, column {choice.columns[0] + 1} to column {choice.columns[1] + 1}"
     remarks = Remarks(str(path), options.left_out)
-    rows = quoted_rows(("" if line == header else line for line in lines), "\t", path, exact=True)
+    rows = table_rows(csv_records(("" if line == header else line for line in lines), "\t", path, exact=True))
     return picked(regular_rows(rows, 2, 2, None, remarks), choice, options, layout, remarks)
 
 
@@ -91,8 +91,8 @@ def split_rows(
     else:
         separator = _choose_separator(head, path, is_csv)
     if separator != "\t" or _is_quoted("\n".join(head)):
-        return quoted_rows(chain(head, lines), separator, path), separator
-    return _plain_rows(chain(head, lines)), separator
+        return table_rows(csv_records(chain(head, lines), separator, path)), separator
+    return table_rows(enumerate(map(_plain_cells, chain(head, lines)), 1)), separator
 
 
 def _choose_separator(head: Sequence[str], path: InputFile, is_csv: bool) -> str:
@@ -103,7 +103,7 @@ def _choose_separator(head: Sequence[str], path: InputFile, is_csv: bool) -> str
     def agreeing_rows(separator: str) -> int:
         rows: list[TableRow] = []
         with suppress(UsageError):
-            rows.extend(quoted_rows(head, separator, path))
+            rows.extend(table_rows(csv_records(head, separator, path)))
         return usual_width(rows)[1]
 
     # Among equals the first wins, but the semicolons of `walk,walked,V;PST` belong to its tags.
@@ -130,18 +130,16 @@ def _is_quoted(text: str) -> bool:
     return escapes or around_commas or around_all
 
 
-def quoted_rows(
-    lines: Iterable[str], separator: str, path: InputFile, exact: bool = False
-) -> Iterator[TableRow]:
+def csv_records(
+    lines: Iterable[str], separator: str, path: InputFile, exact: bool = False, skips_spaces: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each, with the line on which it starts."""
     csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
     ended = ((line if exact else line.replace("\r", " ")) + "\n" for line in lines)
-    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
-    start = 1
+    reader, start = csv.reader(ended, delimiter=separator, skipinitialspace=skips_spaces, strict=True), 1
     try:
         for cells in reader:
-            is_split = len(cells) > 1
-            if trim(cells):
-                yield TableRow(start, cells, is_split)
+            yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:
         raise UsageError(
@@ -150,15 +148,9 @@ def quoted_rows(
         ) from None
 
 
-def _plain_rows(lines: Iterable[str]) -> Iterator[TableRow]:
-    for number, line in enumerate(lines, 1):
-        if not line:
-            continue
-        cells = line.split("\t")
-        if '""' in line:  # a spreadsheet's file, whose first quotation mark comes late
-            cells = [
-                cell[1:-1].replace('""', '"') if '""' in cell and QUOTED_CELL.fullmatch(cell) else cell
-                for cell in cells
-            ]
-        if trim(cells):
-            yield TableRow(number, cells, "\t" in line)
+def _plain_cells(line: str) -> list[str]:
+    cells = line.split("\t")
+    if '""' not in line:
+        return cells
+    # A spreadsheet's file, whose first quotation mark comes late.
+    return [c[1:-1].replace('""', '"') if '""' in c and QUOTED_CELL.fullmatch(c) else c for c in cells]

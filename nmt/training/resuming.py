@@ -12,7 +12,9 @@ from pathlib import Path
 from nmt.config.overrides import RECIPE_DATA, Overrides
 from nmt.config.schema import Config, DataConfig
 from nmt.config.settings import PATH_SETTINGS, SHAPE, UNITS, Settings, all_values, settings_from
-from nmt.corpus.survey import Survey
+from nmt.corpus.manifests import Manifest, load_manifest
+from nmt.corpus.survey import Survey, earlier_survey
+from nmt.data.prepare import ARRAYS_FILE, arrays_key
 from nmt.errors import UsageError
 from nmt.storage.card import CARD_NAME, read_card
 from nmt.storage.checkpoints import Checkpoint
@@ -87,6 +89,15 @@ def check_settings(checkpoint: Checkpoint, config: Config) -> None:
         raise _refusal(checkpoint, "; ".join(differences))
 
 
+def survey_as_begun(checkpoint: Checkpoint, config: Config, folder: RunFolder) -> Survey | None:
+    """The pairs that earlier readers found in the same bytes, as long as their token arrays are whole."""
+    header, found = checkpoint.header, earlier_survey(config.data, config.seed, folder.data)
+    if not found or found.fingerprint != header.fingerprints["data"] or not _same_files(checkpoint, found):
+        return None
+    key = arrays_key(found, checkpoint.vocabulary())
+    return found if load_manifest(Manifest, folder.data / ARRAYS_FILE, key) else None
+
+
 def check_data(checkpoint: Checkpoint, found: Survey) -> None:
     header = checkpoint.header
     if not has_same_text(checkpoint, found):
@@ -102,10 +113,11 @@ def check_data(checkpoint: Checkpoint, found: Survey) -> None:
 
 def has_same_text(checkpoint: Checkpoint, found: Survey) -> bool:
     """The same pairs, or the same bytes asked to be read in the same way, if a reader has been corrected."""
-    header = checkpoint.header
-    if found.fingerprint == header.fingerprints["data"]:
-        return True
-    return _reading(header.config.data) == _reading(found.data) and checkpoint.has_files_of(found)
+    return found.fingerprint == checkpoint.header.fingerprints["data"] or _same_files(checkpoint, found)
+
+
+def _same_files(checkpoint: Checkpoint, found: Survey) -> bool:
+    return _reading(checkpoint.header.config.data) == _reading(found.data) and checkpoint.has_files_of(found)
 
 
 def path_fingerprint(key: str, path: str | None) -> str:

@@ -36,6 +36,7 @@ from nmt.training.resuming import (
     path_fingerprint,
     resumed_settings,
     resumed_state,
+    survey_as_begun,
 )
 from nmt.training.text_choices import choose_for_text
 
@@ -125,7 +126,7 @@ class SetupBuilder:
         header, settings = checkpoint.header, resumed_settings(checkpoint, self.overrides)
         config = settings.config()
         check_settings(checkpoint, config)
-        found = self._survey(settings, is_stored=True)
+        found = survey_as_begun(checkpoint, config, folder) or self._survey(settings, is_stored=True)
         check_data(checkpoint, found)
         self._warn_of_unused(config, found)
         return Setup(

@@ -9,7 +9,7 @@ from nmt.boosting.plan import plan_stages
 from nmt.config import presets, recipes
 from nmt.config.schema import Config, OptimizerConfig, TrainingConfig
 from nmt.config.settings import all_values
-from nmt.corpus import corpora, manifests
+from nmt.corpus import corpora, discovery, survey
 from nmt.errors import UsageError
 from nmt.storage.card import read_card
 from nmt.storage.checkpoints import latest_checkpoint
@@ -40,7 +40,7 @@ def built_in(tmp_path, monkeypatch):
 def correct_the_readers(monkeypatch):
     tidied = corpora._tidied
     monkeypatch.setattr(corpora, "_tidied", lambda rows: ((n, (s + " !", t)) for n, (s, t) in tidied(rows)))
-    monkeypatch.setattr(manifests, "VERSION", manifests.VERSION + 1)
+    monkeypatch.setattr(survey, "READERS", survey.READERS + 1)
 
 
 @pytest.fixture
@@ -139,9 +139,39 @@ def test_an_old_run_resumes_on_its_own_files_after_a_reader_is_corrected(release
     assert "differently" not in run(*command).err
 
 
-def test_a_new_run_does_so_even_without_its_data_folder(tiny, monkeypatch, capsys):
+def test_a_run_goes_on_with_the_pairs_that_it_began_with(tiny, unbroken, monkeypatch, capsys):
+    signal_after(monkeypatch, 3)
+    assert tiny.train() == 143
+    correct_the_readers(monkeypatch)
+    content = (source := tiny.folder / "train.de").read_bytes()
+    source.write_bytes(b"ja " + content)
+    assert tiny.train() == 2
+    source.write_bytes(content)
     assert tiny.train() == 0
-    shutil.rmtree(tiny.run / "data")
+    assert_same_run(tiny.run, unbroken)
+    assert tiny.train("--steps", 12, "--test", tiny.folder / "valid.de", tiny.folder / "valid.en") == 0
+    log = capsys.readouterr().err
+    assert "3 for the test" in log and "differently" not in log
+
+
+def test_a_run_keeps_the_files_of_a_folder_that_would_now_be_left_out(tiny, monkeypatch):
+    (folder := tiny.folder / "corpus").mkdir()
+    for name in ("train.de", "train.en"):
+        shutil.copy(tiny.folder / name, folder)
+    (folder / "words.tsv").write_text("de\ten\neins\tone\nzwei\ttwo\n")
+    signal_after(monkeypatch, 3)
+    assert tiny.train("--train", folder) == 143
+    correct_the_readers(monkeypatch)
+    monkeypatch.setattr(discovery, "_why_no_corpus", lambda *_: discovery.NO_TEXT)
+    outcome = run(*tiny.command("--train", folder))
+    assert outcome.status == 0 and "Read 2 pairs from" in outcome.err
+
+
+@pytest.mark.parametrize("lost", ["*", "*.tokens"])
+def test_without_its_arrays_a_run_goes_on_with_the_corrected_text(tiny, monkeypatch, capsys, lost):
+    assert tiny.train() == 0
+    for path in (tiny.run / "data").glob(lost):
+        path.unlink()
     correct_the_readers(monkeypatch)
     assert tiny.train("--steps", 12, "data.encoding=latin-1") == 2
     assert tiny.train("--steps", 12) == 0

@@ -6,15 +6,7 @@ from itertools import chain, islice
 from nmt.errors import UsageError
 from nmt.formats.columns.header import MAX_COLUMNS, columns_of, find_header, usual_width
 from nmt.formats.columns.selection import SideChoice, choose_sides
-from nmt.formats.reader import (
-    LOOK_AHEAD,
-    Numbered,
-    ParallelText,
-    ReadOptions,
-    Remarks,
-    TableRow,
-    find_both,
-)
+from nmt.formats.reader import LOOK_AHEAD, Numbered, ParallelText, ReadOptions, Remarks, TableRow, find_both
 from nmt.text.languages import any_language_of, language_of
 from nmt.text.lines import InputFile
 
@@ -146,8 +138,11 @@ def _in_coded_direction(
             remarks.leave_out(line, f"not {' and '.join(wanted or ())}", (source, target))
 
 
-def trim(cells: list[str]) -> bool:
-    """Removes blank cells from the end, and tells whether any is left."""
-    while cells and not cells[-1].strip():
-        cells.pop()
-    return bool(cells)
+def table_rows(rows: Iterable[tuple[int, list[str]]]) -> Iterator[TableRow]:
+    """Without the blank ones, and without blank cells at their ends."""
+    for line, cells in rows:
+        is_split = len(cells) > 1
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if cells:
+            yield TableRow(line, cells, is_split)
