@@ -14,11 +14,11 @@ from nmt.config.schema import DataConfig
 from nmt.errors import Stopped, UsageError
 from nmt.system.extras import require_extra
 from nmt.system.stopping import holding_work, stop_signals
+from nmt.system.threads import cpu_threads
 from nmt.text.lines import read_lines
 
 if TYPE_CHECKING:
     from nmt.serve.access import Access
-    from nmt.serve.batching import BatchQueue
     from nmt.serve.pairs import Direction, ServedPair
     from nmt.translate.translator import Translator
 
@@ -33,6 +33,7 @@ nmt serve runs/de-en runs/en-de --glossary de:en=terms.tsv"""
 KEY_VARIABLE = "NMT_API_KEY"
 BATCH_SENTENCES = {"cpu": 32, "cuda": 512}
 FOR_PAIR = re.compile(r"([\w@-]+):([\w@-]+)=(.+)")
+USUAL_PORT = re.compile(r"^(http:.*):80$|^(https:.*):443$")
 ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+")
 
 
@@ -66,15 +67,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     require_extra("nmt serve", "serve")
+    from nmt.serve.batching import BatchQueue
     from nmt.serve.connections import listen, new_server
     from nmt.serve.limits import ServerLimits
     from nmt.serve.service import Service
+    from nmt.system.devices import device_name
+    from nmt.translate.translator import is_native
 
     access = _access(arguments)
     use_threads(arguments.threads)
     with listen(arguments.host, arguments.port) as listener:
         pairs = _pairs(arguments)
-        service = Service(pairs, _queue(pairs, arguments), access, ServerLimits())
+        # Native batches run side by side, one on each thread. PyTorch takes one at a time, on all of them.
+        workers = cpu_threads() if any(is_native(pair.translator) for pair in pairs) else 1
+        device = "cpu" if arguments.fast else device_name(arguments.device).partition(":")[0]
+        service = Service(pairs, BatchQueue(workers, BATCH_SENTENCES[device]), access, ServerLimits())
         server, signals = new_server(service), list[int]()
         address, port = listener.getsockname()[:2]
         if access.key is None and not ip_address(address).is_loopback:
@@ -89,8 +96,8 @@ def run(arguments: argparse.Namespace) -> None:
 
         for number in stop_signals():
             signal.signal(number, note)
-        served = ", ".join(f"{pair.source} to {pair.target}" for pair in pairs)
-        log.info(f"Serving {served} at http://{f'[{address}]' if ':' in address else address}:{port}")
+        host = f"[{address}]" if ":" in address else address
+        log.info(f"Serving {service.pair_names} at http://{host}:{port}")
         _log_no_text(arguments.access_log)
         try:
             with holding_work():
@@ -115,24 +122,27 @@ def _access(arguments: argparse.Namespace) -> "Access":
     key = "\n".join(read_lines(file)) if file else key
     if key is not None and not re.fullmatch(r"[!-~]+", key := key.strip()):
         raise UsageError(f"{file or KEY_VARIABLE} must hold one key, of ASCII characters without spaces")
-    origins = [
-        re.sub(r"^(http:.*):80$|^(https:.*):443$", r"\1\2", o.lower().rstrip("/"))
-        for o in arguments.allow_origin
-    ]
+    origins = [USUAL_PORT.sub(r"\1\2", origin.lower().rstrip("/")) for origin in arguments.allow_origin]
     if wrong := [origin for origin in origins if not ORIGIN.fullmatch(origin)]:
         raise UsageError(f"--allow-origin {wrong[0]}: give a scheme and a host, as in https://example.org")
     if wrong := [name for name in arguments.allow_host if not re.fullmatch(r"[\w.-]+", name)]:
         raise UsageError(f"--allow-host {wrong[0]}: give a name alone, as in mt.example.org")
-    return Access(
-        key, {name.lower().rstrip(".") for name in (arguments.host, *arguments.allow_host)}, origins
-    )
+    hosts = {name.lower().rstrip(".") for name in (arguments.host, *arguments.allow_host)}
+    return Access(key, hosts, origins)
 
 
 def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
-    from nmt.serve.pairs import Direction, ServedPair
+    from nmt.serve.pairs import Direction, ServedPair, directions_of
+    from nmt.text.languages import any_language_of
 
     loaded = _translators(arguments)
-    wanted = [(name, each) for name in arguments.models for each in _own_directions(loaded[name], name)]
+    wanted = [(name, each) for name in arguments.models for each in directions_of(loaded[name], name)]
+    for name, (source, target, _) in wanted:
+        if not (any_language_of(source) and any_language_of(target)):
+            log.warning(
+                f"{name} calls its languages {source} and {target}, which tools will not ask for; "
+                f"name them with --pair {name} SOURCE TARGET"
+            )
     wanted += [(name, Direction(*rest)) for name, *rest in arguments.pair]
     _refuse_repeats(wanted)
     directions = [direction for _, direction in wanted]
@@ -160,19 +170,6 @@ def _translators(arguments: argparse.Namespace) -> dict[str, "Translator"]:
     for name in names:
         read_card(name)  # refuses before anything slow
     return {name: Translator.load(name, device=arguments.device, fast=arguments.fast) for name in names}
-
-
-def _own_directions(translator: "Translator", name: str) -> list["Direction"]:
-    from nmt.serve.pairs import directions_of
-    from nmt.text.languages import any_language_of
-
-    for source, target, _ in (directions := directions_of(translator, name)):
-        if not (any_language_of(source) and any_language_of(target)):
-            log.warning(
-                f"{name} calls its languages {source} and {target}, which tools will not ask for; "
-                f"name them with --pair {name} SOURCE TARGET"
-            )
-    return directions
 
 
 def _refuse_repeats(wanted: list[tuple[str, "Direction"]]) -> None:
@@ -203,15 +200,3 @@ def _files_by_pair(flag: str, values: list[str], directions: list["Direction"]) 
             )
         files[pair].append(Path(named[3] if named else value))
     return list(files.values())
-
-
-def _queue(pairs: list["ServedPair"], arguments: argparse.Namespace) -> "BatchQueue":
-    """Native batches run side by side, one on each thread. PyTorch takes one at a time, on all of them."""
-    from nmt.serve.batching import BatchQueue
-    from nmt.system.devices import device_name
-    from nmt.system.threads import cpu_threads
-    from nmt.translate.translator import is_native
-
-    workers = cpu_threads() if any(is_native(pair.translator) for pair in pairs) else 1
-    device = "cpu" if arguments.fast else device_name(arguments.device)
-    return BatchQueue(workers, BATCH_SENTENCES[device.partition(":")[0]])

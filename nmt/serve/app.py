@@ -9,21 +9,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from nmt import __version__
-from nmt.serve import apy, files, libretranslate, openapi, page_routes
-from nmt.serve.fields import read_fields
+from nmt.serve import files, openapi, page_routes, protocols
 from nmt.serve.guard import FILE_PATH, Guard
 from nmt.serve.refusals import Refusal
 from nmt.serve.service import Service, service_of
 
 EITHER = ["GET", "POST"]
-
-
-async def translate(request: Request) -> Response:
-    service, fields = service_of(request), await read_fields(request)
-    is_apy = "langpair" in fields
-    request.scope["dialect"] = "apy" if is_apy else "libretranslate"
-    service.check_key(request, fields)
-    return await (apy if is_apy else libretranslate).translate(service, fields)
 
 
 async def health(request: Request) -> Response:
@@ -33,13 +24,13 @@ async def health(request: Request) -> Response:
 
 
 ROUTES = [
-    Route("/translate", translate, methods=EITHER),
-    Route("/detect", libretranslate.detect, methods=EITHER),
-    Route("/languages", libretranslate.languages, methods=EITHER),
-    Route("/frontend/settings", libretranslate.settings),
+    Route("/translate", protocols.translate, methods=EITHER),
+    Route("/detect", protocols.detect, methods=EITHER),
+    Route("/languages", protocols.languages, methods=EITHER),
+    Route("/frontend/settings", protocols.settings),
     Route(FILE_PATH, files.translate_file, methods=["POST"]),
     Route("/download_file/{name}", files.download_file),
-    Route("/listPairs", apy.list_pairs, methods=EITHER),
+    Route("/listPairs", protocols.list_pairs, methods=EITHER),
     Route("/health", health),
     Route("/openapi.json", openapi.description),
     Route("/docs", openapi.page),

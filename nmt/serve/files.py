@@ -3,26 +3,33 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import PureWindowsPath
+from typing import Annotated
 from urllib.parse import quote
 
-from pydantic import Field
+from pydantic import Field, InstanceOf, WithJsonSchema
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from nmt.documents.formats import format_for, translate_document
+from nmt.documents.formats import SUFFIXES, format_for, translate_document
 from nmt.documents.job import DocumentJob
 from nmt.errors import UsageError
-from nmt.serve.fields import Upload, read_fields, validated
-from nmt.serve.libretranslate import PairFields
+from nmt.serve.fields import Upload, validated
+from nmt.serve.protocols import PairFields
 from nmt.serve.refusals import Refusal
-from nmt.serve.service import AUTO, service_of
+from nmt.serve.service import AUTO, read_request, service_of
 
 LONGEST_NAME = 200
 SAMPLE_LINES = 20  # the longest of a document, to detect its language by
 LEAST_CONFIDENCE = 10  # the answer has no field in which to show a doubt
+FILE_SCHEMA = {
+    "type": "string",
+    "format": "binary",
+    "description": f"One of {' '.join(SUFFIXES)}",
+}
 
 
 class FileFields(PairFields):
+    file: Annotated[InstanceOf[Upload], WithJsonSchema(FILE_SCHEMA)]
     encoding: str | None = Field(
         default=None, pattern=r"^[\w-]{1,30}$", description="Of a file that names none, and is not UTF-8."
     )
@@ -33,11 +40,10 @@ class Sampled(Exception):
 
 
 async def translate_file(request: Request) -> Response:
-    service, fields = service_of(request), await read_fields(request)
-    service.check_key(request, fields)
-    asked, file = validated(FileFields, fields), fields.get("file")
-    if not isinstance(file, Upload) or not file.name:
+    service, fields = await read_request(request)
+    if not isinstance(file := fields.get("file"), Upload) or not file.name:
         raise Refusal(400, "Invalid request: missing file parameter; send a multipart form")
+    asked = validated(FileFields, fields)
     if len(file.content) > (most := service.limits.file_bytes):
         raise Refusal(400, f"The file is larger than the limit of {most:,} bytes.")
     path = PureWindowsPath(file.name[-LONGEST_NAME:])  # whose separators are both slashes

@@ -5,16 +5,16 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from nmt.documents.formats import SUFFIXES
-from nmt.serve.fields import read_fields, validated
+from nmt.serve.fields import validated
 from nmt.serve.limits import MAX_ALTERNATIVES
 from nmt.serve.pairs import language_name
-from nmt.serve.service import service_of
+from nmt.serve.protocols import PairFields, front_end_settings
+from nmt.serve.service import read_request, service_of
 from nmt.text.language_codes import tag_of_code, usual_script
 from nmt.translate.jobs import Prepared
 from nmt.translate.postprocess.checks import MEANINGS
@@ -34,26 +34,15 @@ RIGHT_TO_LEFT = {"adlm", "arab", "aran", "hebr", "mand", "mend", "nkoo", "rohg",
 Json = dict[str, Any]
 
 
-class SentenceFields(BaseModel):
+class SentenceFields(PairFields):
     q: list[str]  # lines
-    source: str
-    target: str
     alternatives: int = Field(default=0, ge=0, le=MAX_ALTERNATIVES)
 
 
 async def settings(request: Request) -> Response:
     service = service_of(request)
     pairs = [{"source": _language(pair.source), "target": _language(pair.target)} for pair in service.pairs]
-    return JSONResponse(
-        {
-            "pairs": pairs,
-            "keyRequired": service.access.key is not None,
-            "characters": service.limits.characters,
-            "texts": service.limits.texts,
-            "fileBytes": service.limits.file_bytes,
-            "suffixes": SUFFIXES,
-        }
-    )
+    return JSONResponse(front_end_settings(service) | {"pairs": pairs, "texts": service.limits.texts})
 
 
 @cache
@@ -65,8 +54,7 @@ def _language(code: str) -> Json:
 
 
 async def translate(request: Request) -> Response:
-    service, fields = service_of(request), await read_fields(request)
-    service.check_key(request, fields)
+    service, fields = await read_request(request)
     asked = validated(SentenceFields, fields)
     stages = _by_sentence(service.pair(asked.source, asked.target).n_best(asked.alternatives + 1))
     with service.admitted(asked.q):

@@ -1,18 +1,22 @@
-"""Which model translates between which languages, and which of them a client's code means."""
+"""Which model translates between which languages, and which of them a client's code or text means."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from nmt.cleaning.language_detection import SAMPLE, LanguageDetector
 from nmt.errors import UsageError
 from nmt.serve.limits import MAX_ALTERNATIVES
+from nmt.text import patterns
 from nmt.text.language_codes import tag_of_code, usual_script
 from nmt.text.languages import Closeness, any_language_of, closeness
+from nmt.text.profile import text_pieces
 from nmt.translate.translator import Stages, Translator, languages_of, stages_of
 
 LANGUAGE_TAG = re.compile(r"<2([\w@-]+)>|>>([\w@-]+)<<")
 LONGEST_CODE = 35
+WORDS = 5_000  # of a language, the commonest
 
 
 class Direction(NamedTuple):
@@ -68,10 +72,8 @@ def matching_codes(asked: str, codes: Iterable[str]) -> list[str]:
 @lru_cache(maxsize=1024)
 def _closeness(asked: str, code: str) -> Closeness:
     rank = closeness(asked, code)
-    if rank == Closeness.SAME:
-        return rank
     wanted, served = tag_of_code(asked), tag_of_code(code)
-    if rank and wanted and served and wanted.subtags:
+    if rank and rank != Closeness.SAME and wanted and served and wanted.subtags:
         scripts = usual_script(wanted), usual_script(served)
         if all(scripts) and scripts[0] != scripts[1]:  # `zh` is no answer to `zh-Hant`
             return Closeness.NONE
@@ -91,3 +93,34 @@ def language_name(code: str) -> str:
         return str(langcodes.Language.get("-".join([tag.language, *subtags])).display_name())
     except ValueError:
         return code
+
+
+class Detected(NamedTuple):
+    confidence: int  # from 0 to 100
+    language: str
+
+
+class SourceDetector:
+    """Languages that are only targets compete too, so that a text in one gets no high confidence."""
+
+    def __init__(self, pairs: Sequence[ServedPair]) -> None:
+        self._sources = list(dict.fromkeys(pair.source for pair in pairs))
+        known = [each for pair in pairs for each in _known_words(pair)]
+        # A vocabulary is the last resort, since it may hold both languages.
+        known += [(pair.source, text_pieces(languages_of(pair.translator).source)) for pair in pairs]
+        self._detector = LanguageDetector({code: words[:WORDS] for code, words in reversed(known) if words})
+
+    def detect(self, text: str) -> list[Detected]:
+        """Each source language, the likeliest first."""
+        prose = patterns.protected_or_address(False).sub(" ", text[: 20 * SAMPLE])
+        chances = self._detector.probabilities(prose)
+        ranked = sorted(self._sources, key=lambda code: -chances[code])
+        return [Detected(round(100 * chances[code]), code) for code in ranked]
+
+
+def _known_words(pair: ServedPair) -> list[tuple[str, list[str]]]:
+    """The targets of a model with tags may be a mixture."""
+    languages = languages_of(pair.translator)
+    table, profile = languages.model.word_table(), languages.profile
+    source, target = (table.source_words, table.target_words) if table else (profile.source.words, [])
+    return [(pair.source, source), (pair.target, [] if languages.tags else target)]

@@ -2,9 +2,11 @@
 
 import asyncio
 import re
+import secrets
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import PurePath
 from typing import Any, TypeVar
 
 from starlette.requests import Request
@@ -13,11 +15,9 @@ from nmt.documents.job import DocumentJob
 from nmt.errors import UsageError
 from nmt.serve.access import Access
 from nmt.serve.batching import BatchQueue
-from nmt.serve.detection import Detected, SourceDetector
-from nmt.serve.downloads import Downloads
-from nmt.serve.fields import Fields
+from nmt.serve.fields import Fields, Upload, read_fields
 from nmt.serve.limits import SHORT_REQUEST, ServerLimits
-from nmt.serve.pairs import ServedPair, matching_codes
+from nmt.serve.pairs import Detected, ServedPair, SourceDetector, matching_codes
 from nmt.serve.refusals import Refusal, busy
 from nmt.translate.translator import Stages
 
@@ -25,6 +25,33 @@ AUTO = "auto"
 LINE = re.compile(r"[^\r\n]+")
 
 Result = TypeVar("Result")
+ENTRY_BYTES = 2_000  # what even an empty document costs
+
+
+class Downloads:
+    def __init__(self, limits: ServerLimits) -> None:
+        self._room, self._seconds = limits.download_bytes, limits.download_seconds
+        self._files: dict[str, Upload] = {}
+
+    def check_room(self, size: int) -> None:
+        if size + ENTRY_BYTES > self._room:
+            raise busy("it holds too many translated documents")
+
+    def add(self, file: Upload) -> str:
+        self.check_room(len(file.content))
+        name = secrets.token_urlsafe(24) + PurePath(file.name).suffix.lower()
+        self._files[name] = file
+        self._room -= len(file.content) + ENTRY_BYTES
+        asyncio.get_running_loop().call_later(self._seconds, self._expire, name)
+        return name
+
+    def get(self, name: str) -> Upload:
+        if name not in self._files:
+            raise Refusal(404, f"No such download; each expires after {self._seconds / 60:g} minutes.")
+        return self._files[name]
+
+    def _expire(self, name: str) -> None:
+        self._room += len(self._files.pop(name).content) + ENTRY_BYTES
 
 
 class Service:
@@ -32,6 +59,7 @@ class Service:
         self, pairs: Sequence[ServedPair], queue: BatchQueue, access: Access, limits: ServerLimits
     ) -> None:
         self.pairs, self.queue, self.access, self.limits = pairs, queue, access, limits
+        self.pair_names = ", ".join(f"{pair.source} to {pair.target}" for pair in pairs)
         self.detector, self.downloads = SourceDetector(pairs), Downloads(limits)
         self.requests = self.characters = self.documents = 0  # in hand
         self._readers = ThreadPoolExecutor(limits.requests + limits.documents, "nmt-document")
@@ -40,29 +68,24 @@ class Service:
         self._readers.shutdown(wait=False, cancel_futures=True)
         self.queue.close()
 
-    def check_key(self, request: Request, fields: Fields) -> None:
-        self.access.check_key(request.headers, fields)
-
     def choose(self, source: str, target: str, text: str) -> tuple[ServedPair | None, Detected | None]:
         """No pair is needed for a text that is detected to be in the target language."""
         if source.lower() != AUTO:
             return self.pair(source, target), None
         ranked = self.detector.detect(text)
-        likeliest = [each for each in ranked if each.confidence == ranked[0].confidence]
-        for detected in likeliest:
-            if pair := self._find(detected.language, target):
+        best = ranked[0]
+        for detected in ranked:
+            if detected.confidence == best.confidence and (pair := self._find(detected.language, target)):
                 return pair, detected
-        if matching_codes(target, [ranked[0].language]) and any(
-            self._find(e.language, target) for e in ranked
-        ):
-            return None, ranked[0]
-        return self.pair(ranked[0].language, target), ranked[0]
+        if matching_codes(target, [best.language]) and any(self._find(e.language, target) for e in ranked):
+            return None, best
+        return self.pair(best.language, target), best
 
     def pair(self, source: str, target: str) -> ServedPair:
         if pair := self._find(source, target):
             return pair
-        served = ", ".join(f"{pair.source} to {pair.target}" for pair in self.pairs)
-        raise Refusal(400, f"{source[:35]} to {target[:35]} is not supported; this server has {served}.")
+        asked = f"{source[:35]} to {target[:35]}"
+        raise Refusal(400, f"{asked} is not supported; this server has {self.pair_names}.")
 
     def _find(self, source: str, target: str) -> ServedPair | None:
         for code in matching_codes(source, [pair.source for pair in self.pairs]):
@@ -78,9 +101,7 @@ class Service:
         if len(texts) > limits.texts:
             raise Refusal(400, f"The request has {len(texts):,} texts, and the limit is {limits.texts:,}.")
         if size > limits.characters:
-            raise Refusal(
-                400, f"The request has {size:,} characters, and the limit is {limits.characters:,}."
-            )
+            raise Refusal(400, f"The text has {size:,} characters, and the limit is {limits.characters:,}.")
         if self.requests >= limits.requests:
             raise busy(f"it has {self.requests:,} requests in hand")
         if size > SHORT_REQUEST and self.characters + size > limits.queued_characters:
@@ -134,9 +155,8 @@ class Service:
                 raise UsageError(f"{name} has more text than the limit of {limit:,} characters")
             return asyncio.run_coroutine_threadsafe(queued(lines), loop).result()
 
-        reading = loop.run_in_executor(
-            self._readers, work, DocumentJob(name, translate, pair.source, pair.target)
-        )
+        job = DocumentJob(name, translate, pair.source, pair.target)
+        reading = loop.run_in_executor(self._readers, work, job)
         try:
             return await asyncio.shield(reading)
         except asyncio.CancelledError:
@@ -160,3 +180,12 @@ class Service:
 def service_of(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
+
+
+async def read_request(request: Request) -> tuple[Service, Fields]:
+    """Refuses one that lacks the server's key."""
+    service, fields = service_of(request), await read_fields(request)
+    if request.scope["path"] == "/translate":  # which both protocols have
+        request.scope["dialect"] = "apy" if "langpair" in fields else "libretranslate"
+    service.access.check_key(request.headers, fields)
+    return service, fields

@@ -11,10 +11,10 @@ let turn = Promise.resolve(); // documents go one at a time, so that many cannot
 const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumSignificantDigits: 3 })}\u00a0MB`;
 
 function check(file) {
-  if (!settings.suffixes.some((suffix) => file.name.toLowerCase().endsWith(suffix))) {
-    throw new Problem(`This kind of file cannot be translated. These can: ${settings.suffixes.join(" ")}`);
+  if (!settings.supportedFilesFormat.some((suffix) => file.name.toLowerCase().endsWith(suffix))) {
+    throw new Problem(`This kind of file cannot be translated. These can: ${settings.supportedFilesFormat.join(" ")}`);
   }
-  if (file.size > settings.fileBytes) throw new Problem(`The file is over the limit of ${megabytes(settings.fileBytes)}.`);
+  if (file.size > settings.fileSizeLimit) throw new Problem(`The file is over the limit of ${megabytes(settings.fileSizeLimit)}.`);
 }
 
 function addDocument(file) {
@@ -78,8 +78,8 @@ export function setUpDocuments(served) {
   settings = served;
   const input = byId("file");
   input.disabled = false;
-  input.accept = settings.suffixes.join(",");
-  byId("formats").textContent = `${settings.suffixes.join(" ")} · up\u00a0to\u00a0${megabytes(settings.fileBytes)}`;
+  input.accept = settings.supportedFilesFormat.join(",");
+  byId("formats").textContent = `${settings.supportedFilesFormat.join(" ")} · up\u00a0to\u00a0${megabytes(settings.fileSizeLimit)}`;
   input.onchange = () => {
     [...input.files].forEach(addDocument);
     input.value = "";

@@ -49,7 +49,7 @@ function supersede() {
   request.abort();
   request = new AbortController();
   closeDetails();
-  showCount(settings?.characters);
+  showCount(settings?.charLimit);
   setState("busy");
   return request.signal;
 }
@@ -62,7 +62,7 @@ async function translate() {
       if (signal.aborted) return;
       setUp(served);
     }
-    const excess = characterCount() - settings.characters;
+    const excess = characterCount() - settings.charLimit;
     if (excess > 0) {
       throw new Problem(`The text is ${counted(excess, "character")} too long. Shorten it, or translate it as a document.`);
     }
@@ -111,7 +111,7 @@ function setUp(served) {
   settings = served;
   setUpLanguages(settings.pairs, changePair);
   setSourceLanguage(pair.source);
-  showCount(settings.characters);
+  showCount(settings.charLimit);
   setUpDocuments(settings);
   const tryKey = () => fetchSentences([], pair, 0);
   setUpKey(settings.keyRequired, tryKey, () => {

@@ -1,4 +1,4 @@
-"""LibreTranslate's protocol, but for its files."""
+"""LibreTranslate's protocol, but for its files, and Apertium APy's."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,10 +10,11 @@ from starlette.responses import JSONResponse, Response
 
 from nmt.documents.formats import SUFFIXES
 from nmt.documents.html import translate_fragments
-from nmt.serve.fields import Fields, read_fields, validated
+from nmt.serve.fields import validated
 from nmt.serve.limits import MAX_ALTERNATIVES
 from nmt.serve.pairs import ServedPair, language_name
-from nmt.serve.service import Service, service_of
+from nmt.serve.refusals import Refusal, envelope
+from nmt.serve.service import Service, read_request, service_of
 
 TYPING_PAUSE = 300  # milliseconds that a front end waits before it translates
 
@@ -35,7 +36,15 @@ class TranslateFields(PairFields):
     )
 
 
-async def translate(service: Service, fields: Fields) -> Response:
+class ApyFields(BaseModel):
+    q: str = Field(description="The text.")
+    langpair: str = Field(description="Two codes, as in `de|en`.")
+
+
+async def translate(request: Request) -> Response:
+    service, fields = await read_request(request)
+    if "langpair" in fields:
+        return await _translate_for_apy(service, validated(ApyFields, fields))
     asked = validated(TranslateFields, fields)
     texts = [asked.q] if isinstance(asked.q, str) else asked.q
     with service.admitted(texts):
@@ -68,8 +77,7 @@ async def _alternatives(
 
 
 async def detect(request: Request) -> Response:
-    service, fields = service_of(request), await read_fields(request)
-    service.check_key(request, fields)
+    service, fields = await read_request(request)
     text = validated(DetectFields, fields).q
     with service.admitted([text]):
         first, *others = service.detector.detect(text)
@@ -86,22 +94,43 @@ async def languages(request: Request) -> Response:
 
 
 async def settings(request: Request) -> Response:
-    service = service_of(request)
+    return JSONResponse(front_end_settings(service_of(request)))
+
+
+def front_end_settings(service: Service) -> dict[str, object]:
     first, has_key = service.pairs[0], service.access.key is not None
-    return JSONResponse(
-        {
-            "charLimit": service.limits.characters,
-            "fileSizeLimit": service.limits.file_bytes,
-            "frontendTimeout": TYPING_PAUSE,
-            "apiKeys": has_key,
-            "keyRequired": has_key,
-            "suggestions": False,
-            "filesTranslation": True,
-            "supportedFilesFormat": SUFFIXES,
-            "language": {"source": _named(first.source), "target": _named(first.target)},
-        }
-    )
+    return {
+        "charLimit": service.limits.characters,
+        "fileSizeLimit": service.limits.file_bytes,
+        "frontendTimeout": TYPING_PAUSE,
+        "apiKeys": has_key,
+        "keyRequired": has_key,
+        "suggestions": False,
+        "filesTranslation": True,
+        "supportedFilesFormat": SUFFIXES,
+        "language": {"source": _named(first.source), "target": _named(first.target)},
+    }
 
 
 def _named(code: str) -> dict[str, object]:
     return {"code": code, "name": language_name(code)}
+
+
+async def _translate_for_apy(service: Service, asked: ApyFields) -> Response:
+    """`markUnknown` has no effect, since a model of subwords has no unknown words."""
+    source, bar, target = asked.langpair.partition("|")
+    if not bar:
+        raise Refusal(400, "Invalid request: langpair is two codes and a bar, as in de|en")
+    with service.admitted([asked.q]):
+        pair, _ = service.choose(source, target, asked.q)
+        (text,) = await service.translate(pair, [asked.q]) if pair else [asked.q]
+    return JSONResponse(envelope({"translatedText": text}))
+
+
+async def list_pairs(request: Request) -> Response:
+    """Weblate compares these with its own codes, which have an underscore, as in `pt_BR`."""
+    pairs = [
+        {"sourceLanguage": pair.source.replace("-", "_"), "targetLanguage": pair.target.replace("-", "_")}
+        for pair in service_of(request).pairs
+    ]
+    return JSONResponse(envelope(pairs))
