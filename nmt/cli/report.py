@@ -16,20 +16,9 @@ logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "runs",
-        nargs="+",
-        type=Path,
-        metavar="RUN",
-        help="a run folder or a boost folder; it may still be training",
-    )
-    parser.add_argument(
-        "-o",
-        "--output",
-        default="report.html",
-        metavar="FILE",
-        help="the page; - is stdout (default: %(default)s)",
-    )
+    add = parser.add_argument
+    add("runs", nargs="+", type=Path, metavar="RUN", help="a run or boost folder; it may still be training")
+    add("-o", "--output", default="report.html", metavar="FILE", help="else %(default)s; - is stdout")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -96,7 +96,8 @@ def _new_model() -> TrainedModel:
 
 def _training_error(device: torch.device, speed: SpeedConfig) -> float:
     expected, found = _plain_training(), _train(device, speed)
-    return _worst([_relative_error(*pair) for pair in zip(found, expected, strict=True)])
+    errors = [_relative_error(*pair) for pair in zip(found, expected, strict=True)]
+    return torch.tensor(errors).max().item()  # Python's `max` would pass over a NaN
 
 
 @cache
@@ -132,8 +133,3 @@ def _search_error(device: torch.device, fast: bool = False, stepped: bool = Fals
 
 def _relative_error(found: torch.Tensor, expected: torch.Tensor) -> float:
     return ((found - expected).double().norm() / expected.double().norm()).item()
-
-
-def _worst(errors: list[float]) -> float:
-    """Unlike `max`, it does not pass over a NaN."""
-    return torch.tensor(errors).max().item()

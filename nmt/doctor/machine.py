@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 
 from nmt import __version__
@@ -31,10 +32,8 @@ def software() -> Iterator[Fact]:
 
 def _versions() -> Iterator[str]:
     for name in PACKAGES:
-        try:
+        with suppress(PackageNotFoundError):
             yield f"{name} {version(name)}"
-        except PackageNotFoundError:
-            continue
 
 
 def devices() -> Iterator[Fact]:

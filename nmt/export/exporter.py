@@ -2,31 +2,26 @@
 
 import inspect
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import onnx
+from jinja2 import Environment, StrictUndefined
 
+from nmt import __version__
 from nmt.errors import RunError, UsageError
-from nmt.export.check import (
-    QUANTISING,
-    ROUNDING,
-    SCRIPT_NAME,
-    Difference,
-    check_graphs,
-    check_script,
-    mismatch,
-    open_export,
-)
+from nmt.export import check
 from nmt.export.destination import new_folder
 from nmt.export.int8 import quantised
-from nmt.export.interface import DECODER, ENCODER
-from nmt.export.page import export_page
-from nmt.export.tracing import trace_graphs
+from nmt.export.tracing import OPSET, trace_graphs
 from nmt.model.network import Network
+from nmt.storage.card import BEST_NAME
+from nmt.storage.history import Run, read_run
 from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME, StoredModel
 from nmt.system.files import write_file
+from nmt.text.lines import escaped
 from nmt.text.profile import TextProfile
 from nmt.translate import cutting
 from nmt.translate.limits import longest_part
@@ -35,23 +30,31 @@ from nmt.translate.source_tags import SourceTags
 STANDALONE = Path(__file__).parent / "standalone"
 SHARED_IMPORT = "from nmt.translate.cutting import even_cuts, sentence_cuts"
 MAX_WEIGHTS = 500_000_000  # an ONNX file holds 2 GiB
+TEMPLATE = Path(__file__).parent / "page.md.jinja"
 
 
-def export_model(model: StoredModel, folder: Path, description: str, int8: bool = False) -> Difference:
+def export_model(model: StoredModel, folder: Path, description: str, int8: bool) -> check.Difference:
     """Returns how far the result is from the model. `description` goes on the page."""
     network, profile = model.network, model.profile()
     _refuse_weights(network, model.folder)
     with new_folder(folder) as staged:
-        graphs = _traced(network)
+        try:
+            graphs = trace_graphs(network)
+        except RuntimeError as error:  # an edit to the model may use an operation that ONNX lacks
+            raise RunError(f"the model's code cannot be exported: {_first_line(error)}") from error
         _write_all_but_graphs(model, profile, staged)
-        with _checking():
+        try:
             _write_graphs(graphs, staged)
-            exported = open_export(staged)
-            difference = check_graphs(exported, network, ROUNDING)
-            check_script(exported, model)
+            exported = check.open_export(staged)
+            difference = check.check_graphs(exported, network, check.ROUNDING)
+            check.check_script(exported, model)
             if int8:  # only now, as the tolerance that it needs would hide a small fault
                 _write_graphs([quantised(graph) for graph in graphs], staged)
-                difference = check_graphs(open_export(staged), network, QUANTISING)
+                difference = check.check_graphs(check.open_export(staged), network, check.QUANTISING)
+        except (RunError, OSError):
+            raise
+        except Exception as error:  # ONNX Runtime's errors share no other base
+            raise check.mismatch(f"it does not run: {_first_line(error)}") from error
         write_file(staged / "README.md", export_page(model, profile, description, int8, difference).encode())
     return difference
 
@@ -67,37 +70,20 @@ def _refuse_weights(network: Network, model_folder: Path) -> None:
         raise UsageError(f"{model_folder} cannot be exported: its weights have diverged, and are not numbers")
 
 
-def _traced(network: Network) -> list[onnx.ModelProto]:
-    try:
-        return list(trace_graphs(network))
-    except RuntimeError as error:  # an edit to the model may use an operation that ONNX lacks
-        raise RunError(f"the model's code cannot be exported: {_first_line(error)}") from error
-
-
-@contextmanager
-def _checking() -> Iterator[None]:
-    try:
-        yield
-    except (RunError, OSError):
-        raise
-    except Exception as error:  # ONNX Runtime's errors share no other base
-        raise mismatch(f"it does not run: {_first_line(error)}") from error
-
-
 def _first_line(error: Exception) -> str:
     return (str(error) or repr(error)).partition("\n")[0][:300]
 
 
-def _write_graphs(graphs: list[onnx.ModelProto], folder: Path) -> None:
-    for signature, graph in zip((ENCODER, DECODER), graphs, strict=True):
+def _write_graphs(graphs: Sequence[onnx.ModelProto], folder: Path) -> None:
+    for name, graph in zip(("encoder.onnx", "decoder.onnx"), graphs, strict=True):
         onnx.checker.check_model(content := graph.SerializeToString())
-        write_file(folder / signature.file, content)
+        write_file(folder / name, content)
 
 
 def _script() -> str:
     """With the code of the one module that it shares with nmt in the place of its import."""
     shared = inspect.getsource(cutting).split('"""\n', 1)[1].strip()  # without its docstring
-    script = (STANDALONE / SCRIPT_NAME).read_text(encoding="utf-8")
+    script = (STANDALONE / check.SCRIPT_NAME).read_text(encoding="utf-8")
     return script.replace(SHARED_IMPORT, f"{shared}\n")
 
 
@@ -115,8 +101,62 @@ def _write_all_but_graphs(model: StoredModel, profile: TextProfile, folder: Path
         "tags": SourceTags(profile, vocabulary.source),
     }
     contents = {name: side.model_proto for name, side in zip(subwords, vocabulary, strict=True)}
-    contents[SCRIPT_NAME] = _script().encode()
+    contents[check.SCRIPT_NAME] = _script().encode()
     contents["requirements.txt"] = (STANDALONE / "requirements.txt").read_bytes()
     contents["settings.json"] = (json.dumps(settings, indent=2) + "\n").encode()
     for name, content in contents.items():
         write_file(folder / name, content)
+
+
+def export_page(
+    model: StoredModel, profile: TextProfile, description: str, int8: bool, difference: check.Difference
+) -> str:
+    """The folder's README.md. Users' text stands only in code spans and code blocks."""
+    environment = Environment(
+        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+    )
+    environment.filters |= {"code": code_span, "code_block": code_block, "file_names": file_names}
+    run = _run_around(model.folder)
+    return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
+        card=model.card,
+        vocabulary=model.vocabulary,
+        longest=longest_part(model.card.longest, profile),
+        profile=profile,
+        tags=SourceTags(profile, model.vocabulary.source),
+        data=run and run.data,
+        init=run and run.settings.get("training.init"),
+        description=description,
+        int8=int8,
+        difference=difference,
+        opset=OPSET,
+        version=__version__,
+    )
+
+
+def _run_around(model_folder: Path) -> Run | None:
+    """Only a run folder knows the corpora. A model is whole without one."""
+    folder = model_folder.resolve()
+    with suppress(UsageError, OSError):
+        return read_run(folder.parent) if folder.name == BEST_NAME else None
+    return None
+
+
+def code_span(text: str) -> str:
+    """Not for a table's cell, which even a code span's `|` would end."""
+    text = _shown(text)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    gap = " " if "`" in text or text != text.strip() or not text else ""
+    return f"{fence}{gap}{text}{gap}{fence}"
+
+
+def code_block(text: str) -> str:
+    return "\n".join(f"    {_shown(line)}" for line in text.split("\n"))
+
+
+def file_names(paths: str) -> str:
+    """The page is handed on, and the trainer's folders are nobody else's business."""
+    return " + ".join(re.split(r"[/\\]", path.rstrip("/\\"))[-1] for path in paths.split(" + "))
+
+
+def _shown(text: str) -> str:
+    return escaped(text).encode(errors="backslashreplace").decode()

@@ -4,6 +4,8 @@ Each input row has its own scale, so its result does not depend on its batch. (O
 `DynamicQuantizeLinear` has one for the whole tensor.)
 """
 
+import copy
+
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -14,8 +16,7 @@ LEAST_SCALE = 1e-12  # for a row of zeros
 
 
 def quantised(model: onnx.ModelProto) -> onnx.ModelProto:
-    result = onnx.ModelProto()
-    result.CopyFrom(model)
+    result = copy.deepcopy(model)
     _quantise(result.graph)
     return result
 
@@ -39,10 +40,8 @@ def _quantise(graph: onnx.GraphProto) -> None:
             _quantise(helper.get_node_attr_value(node, "body"))
         if node.op_type == "MatMul" and node.input[1] in matrices:
             nodes += _matmul(node, matrices[node.input[1]])
-        elif (
-            node.op_type == "Gather" and node.input[0] in matrices and not any(a.i for a in node.attribute)
-        ):  # rows of an embedding table
-            nodes += _look_up(node, matrices[node.input[0]])
+        elif node.op_type == "Gather" and node.input[0] in matrices and not any(a.i for a in node.attribute):
+            nodes += _look_up(node, matrices[node.input[0]])  # rows of an embedding table
         else:
             nodes.append(node)
     unused = matrices.keys() - {name for node in nodes for name in node.input}
@@ -67,15 +66,13 @@ class Replacement:
         self._nodes: list[onnx.NodeProto] = []
 
     def add(self, operator: str, *inputs: str | np.ndarray | np.generic, **attributes: object) -> str:
-        names = [
-            each
-            if isinstance(each, str)
-            else self.add("Constant", value=numpy_helper.from_array(np.array(each)))
-            for each in inputs
-        ]
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         output = f"{self._output}/int8_{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [output], None, None, None, None, **attributes))
         return output
+
+    def _constant(self, value: np.ndarray | np.generic) -> str:
+        return self.add("Constant", value=numpy_helper.from_array(np.array(value)))
 
     def finished(self) -> list[onnx.NodeProto]:
         self._nodes[-1].output[0] = self._output

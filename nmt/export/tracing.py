@@ -16,7 +16,6 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from nmt.export.interface import AXES, DECODER, ENCODER, OPSET, Signature
 from nmt.model.attention import Attended, Memory
 from nmt.model.cells.base import Cell, RecurrentState
 from nmt.model.decoder import DecoderState
@@ -25,7 +24,17 @@ from nmt.model.masks import by_direction, concatenate_directions
 from nmt.model.network import Network
 from nmt.text.special import BOS, EOS, PAD, UNK
 
+OPSET = 17  # the first with layer norm
 PLACEHOLDER_DOMAIN = "nmt"  # of the nodes that stand for time loops until their bodies are put in
+
+# The graphs' inputs and outputs, with their axes. They are the same for every model; the page explains them.
+AXES = {"B": "sentences", "S": "source", "R": "hypotheses", "W": "state_width"}  # H and V are always fixed
+MEMORY = {"keys": "SBH", "values": "SBH", "lengths": "B"}
+ENCODER = {"source": "BS"}, {**MEMORY, "state": "BW"}
+DECODER = (
+    {"previous": "R", "position": "", "sentences": "R", "state": "RW", **MEMORY},
+    {"log_probabilities": "RV", "attention": "RS", "next_state": "RW"},
+)
 
 
 def trace_graphs(plain: Network) -> tuple[onnx.ModelProto, onnx.ModelProto]:
@@ -160,15 +169,15 @@ def _loop_body(cell: Cell) -> onnx.GraphProto:
 
 
 def _traced_with(
-    signature: Signature, function: Callable[..., Any], example: Sequence[Tensor], network: Network
+    ports: Sequence[dict[str, str]], function: Callable[..., Any], example: Sequence[Tensor], network: Network
 ) -> onnx.ModelProto:
+    inputs, outputs = ports
     fixed = "HV" if network.config.coverage else "HVW"
     free = {
-        port.name: {index: AXES[axis] for index, axis in enumerate(port.axes) if axis not in fixed}
-        for port in signature.inputs + signature.outputs
+        name: {index: AXES[axis] for index, axis in enumerate(axes) if axis not in fixed}
+        for name, axes in (inputs | outputs).items()
     }
-    inputs, outputs = ([port.name for port in ports] for ports in (signature.inputs, signature.outputs))
-    model = _traced(function, example, inputs, outputs, free)
+    model = _traced(function, example, list(inputs), list(outputs), free)
     # The exporter loses track of some fixed sizes, which callers read from the graph.
     for output, result in zip(model.graph.output, function(*example), strict=True):
         for index, dimension in enumerate(output.type.tensor_type.shape.dim):

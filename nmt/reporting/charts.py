@@ -1,16 +1,14 @@
 """Line charts as inline SVG. The page's style sheet gives them their colours and fonts."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from nmt.reporting.markup import escape
+from nmt.reporting.markup import render
 
-WIDTH, HEIGHT = 380, 230
-LEFT, RIGHT, TOP, BOTTOM = 46, 16, 10, 40
+LEFT, RIGHT, TOP, BOTTOM = 46, 364, 10, 190  # of the plot, in pixels
 TICKS = 5  # about
 MOST_POINTS = 400  # in one line
-MOST_DOTS = 40  # a line with more points is drawn without them
 
 
 class Point(NamedTuple):
@@ -39,16 +37,10 @@ def line_chart(title: str, x_label: str, series: Sequence[Series], from_zero: bo
     if not series:
         return '<p class="empty">Nothing logged yet</p>'
     xs, ys = zip(*(point for line in series for point in line.points), strict=True)
-    x_axis = Axis(round_ticks(0, max(xs)), LEFT, WIDTH - RIGHT)
-    y_axis = Axis(round_ticks(min(0, *ys) if from_zero else min(ys), max(ys)), HEIGHT - BOTTOM, TOP)
-    return "\n".join(
-        [
-            f'<svg class="chart" role="img" aria-label="{escape(title)}" viewBox="0 0 {WIDTH} {HEIGHT}">',
-            *_axes(x_axis, y_axis, x_label),
-            *(_line(line, x_axis.place, y_axis.place) for line in series),
-            "</svg>",
-        ]
-    )
+    x_axis = Axis(round_ticks(0, max(xs)), LEFT, RIGHT)
+    y_axis = Axis(round_ticks(min(0, *ys) if from_zero else min(ys), max(ys)), BOTTOM, TOP)
+    labels = {"title": title, "x_label": x_label, "short": short_number}
+    return render("chart.svg", series=series, x_axis=x_axis, y_axis=y_axis, **labels)
 
 
 def thinned(points: Sequence[Point]) -> Sequence[Point]:
@@ -79,27 +71,3 @@ def short_number(value: float) -> str:
         if size <= abs(value) < 1e12:
             return f"{value / size:.4g}{suffix}"
     return f"{value:.4g}"
-
-
-def _axes(x_axis: Axis, y_axis: Axis, x_label: str) -> Iterator[str]:
-    for tick in y_axis.ticks:
-        y = y_axis.place(tick)
-        yield f'<line class="grid" x1="{LEFT}" x2="{WIDTH - RIGHT}" y1="{y}" y2="{y}"/>'
-        yield f'<text x="{LEFT - 6}" y="{y}" dy="4" text-anchor="end">{short_number(tick)}</text>'
-    for tick in x_axis.ticks:
-        x, y = x_axis.place(tick), HEIGHT - BOTTOM
-        yield f'<line class="grid" x1="{x}" x2="{x}" y1="{y}" y2="{y + 4}"/>'
-        yield f'<text x="{x}" y="{y + 17}" text-anchor="middle">{short_number(tick)}</text>'
-    middle = (LEFT + WIDTH - RIGHT) / 2
-    yield f'<text x="{middle}" y="{HEIGHT - 5}" text-anchor="middle">{escape(x_label)}</text>'
-
-
-def _line(line: Series, place_x: Callable[[float], float], place_y: Callable[[float], float]) -> str:
-    path = " ".join(f"{place_x(x)},{place_y(y)}" for x, y in line.points)
-    dots = (
-        f'<circle cx="{place_x(x)}" cy="{place_y(y)}" r="2.6">'
-        f"<title>{escape(line.name)}: {short_number(y)} at {short_number(x)}</title></circle>"
-        for x, y in (line.points if len(line.points) <= MOST_DOTS else line.points[-1:])
-    )
-    shapes = f'<polyline points="{path}"/>{"".join(dots)}'
-    return f'<g class="{line.style}"><title>{escape(line.name)}</title>{shapes}</g>'

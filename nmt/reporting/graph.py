@@ -8,48 +8,19 @@ from nmt.model.attention import Attention
 from nmt.model.cells.base import Cell
 from nmt.model.embedding import Embedding
 from nmt.model.network import Network
-from nmt.reporting.description import heads, listed
-from nmt.reporting.markup import printable
-from nmt.reporting.tracing import BLOCKS, LOGITS, SCORES, SOURCE, TARGET, Flow, trace
+from nmt.reporting.markup import render
+from nmt.reporting.tracing import BLOCKS, Flow, trace
 from nmt.storage.model_folder import TrainedModel
 
 FILLS = {Cell: "#cfe2f7", Attention: "#fbdcc0", Embedding: "#d3eddc"}
 CLUSTER_FILLS = ("#f1f3f7", "#e3e7ef")  # by depth
 CLUSTER_STYLE = 'labeljust=l style="filled,rounded" color="#c3c9d4"'
-STYLE = """\
-graph [fontname="Helvetica" fontsize=13 labelloc=t ranksep=0.3 nodesep=0.35 newrank=true];
-node [fontname="Helvetica" fontsize=11 shape=box style="filled,rounded" fillcolor=white color="#8a93a3"];
-edge [fontname="Helvetica" fontsize=9 color="#5f6878" fontcolor="#404756" arrowsize=0.7];"""
 
 
 def dot_graph(model: TrainedModel) -> str:
-    network, flow = model.network, trace(model.network)
-    source, target = model.card.langs
-    ends = {
-        SOURCE: f"source ids ({source})",
-        TARGET: f"previous target ids ({target})",
-        SCORES: "next piece's scores",
-    }
-    tied = (
-        "tied to the embedding"
-        if network.untied_weight is None
-        else f"{network.output_table.numel():,} weights"
-    )
-    lines = [
-        *STYLE.splitlines(),
-        f"label={_quoted(f'{source} → {target}', 'B sentences of S source and T target pieces')};",
-        *(
-            f"{_quoted(node)} [label={_quoted(text)} shape=plaintext style=solid];"
-            for node, text in ends.items()
-        ),
-        f"{_quoted(LOGITS)} [label={_quoted('output layer', tied)} fillcolor={_quoted(FILLS[Embedding])}];",
-        *_contents(network, "", flow, depth=0),
-        *(
-            f"{_quoted(tail)} -> {_quoted(head)} [label={_quoted(f' {shape} ')}];"
-            for (tail, head), shape in flow.edges.items()
-        ),
-    ]
-    return "\n".join(["digraph network {", *_indented(lines), "}"])
+    flow = trace(model.network)
+    drawn = {"contents": _contents(model.network, "", flow, depth=0), "edges": flow.edges}
+    return render("network.dot", network=model.network, langs=model.card.langs, quoted=_quoted, **drawn)
 
 
 def _contents(network: Network, path: str, flow: Flow, depth: int) -> Iterator[str]:
@@ -70,7 +41,8 @@ def _contents(network: Network, path: str, flow: Flow, depth: int) -> Iterator[s
         title = f"{_last_name(path).removesuffix('s')} {int(name) + 1}" if name.isdigit() else name
         fill = CLUSTER_FILLS[depth % len(CLUSTER_FILLS)]
         look = f"graph [label={_quoted(title)} fillcolor={_quoted(fill)} {CLUSTER_STYLE}];"
-        yield from [f"subgraph {_quoted(f'cluster {child_path}')} {{", *_indented([look, *inside]), "}"]
+        yield f"subgraph {_quoted(f'cluster {child_path}')} {{"
+        yield from [*(f"  {line}" for line in (look, *inside)), "}"]
 
 
 def _block(network: Network, path: str) -> str:
@@ -80,12 +52,12 @@ def _block(network: Network, path: str) -> str:
     size = "tied to the source's" if tied else f"{weights:,} weights"
     if isinstance(module, Cell):
         kind = type(module).__name__.removesuffix("Cell").upper()
-        title = listed(
-            f"bidirectional {kind}" if module.directions > 1 else kind, module.normalised and "layer norm"
-        )
+        title = f"bidirectional {kind}" if module.directions > 1 else kind
+        title += ", layer norm" if module.normalised else ""
     elif isinstance(module, Attention):
         kind = "dot-product" if module.vector is None else "additive"
-        title = listed(f"{kind} attention", heads(module.heads), module.coverage is not None and "coverage")
+        title = f"{kind} attention, {module.heads} {'head' if module.heads == 1 else 'heads'}"
+        title += "" if module.coverage is None else ", coverage"
     elif isinstance(module, Embedding):
         title = f"{_last_name(path)} + positions"
     else:
@@ -98,11 +70,7 @@ def _last_name(path: str) -> str:
     return path.rpartition(".")[2].replace("_", " ")
 
 
-def _indented(lines: list[str]) -> list[str]:
-    return [f"  {line}" for line in lines]
-
-
 def _quoted(*lines: str) -> str:
     """Graphviz reads backslashes and HTML entities even inside quotes."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": " "})
-    return '"' + "\\n".join(printable(line).translate(escapes) for line in lines) + '"'
+    return '"' + "\\n".join(line.translate(escapes) for line in lines) + '"'

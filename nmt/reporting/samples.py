@@ -27,31 +27,19 @@ class Version(NamedTuple):
     translation: str
 
 
-class Sentence(NamedTuple):
-    source: str
-    reference: str
-
-
-def histories(run: Run) -> dict[Sentence, list[Version]]:
-    found: dict[Sentence, list[Version]] = {}
-    for row in run.of_kind("valid"):
-        for sample in row.samples:
-            versions = found.setdefault(Sentence(sample.source, sample.reference), [])
-            if not versions or versions[-1].translation != sample.translation:
-                versions.append(Version(row.step, sample.translation))
-    return found
-
-
-def by_sentence(runs: Sequence[Run]) -> dict[Sentence, dict[int, list[Version]]]:
-    """Runs with the same validation text show each sentence together. They are known by their index."""
-    found: dict[Sentence, dict[int, list[Version]]] = {}
+def by_sentence(runs: Sequence[Run]) -> dict[tuple[str, str], dict[int, list[Version]]]:
+    """By source and reference, then by the run's index: runs with one validation text are shown together."""
+    found: dict[tuple[str, str], dict[int, list[Version]]] = {}
     for index, run in enumerate(runs):
-        for sentence, versions in histories(run).items():
-            found.setdefault(sentence, {})[index] = _spread(versions)
+        for row in run.of_kind("valid"):
+            for sample in row.samples:
+                versions = found.setdefault((sample.source, sample.reference), {}).setdefault(index, [])
+                if not versions or versions[-1].translation != sample.translation:
+                    versions.append(Version(row.step, sample.translation))
     return found
 
 
-def _spread(versions: list[Version]) -> list[Version]:
+def spread(versions: list[Version]) -> list[Version]:
     if len(versions) <= MOST_VERSIONS:
         return versions
     return [versions[index * (len(versions) - 1) // (MOST_VERSIONS - 1)] for index in range(MOST_VERSIONS)]
@@ -69,9 +57,7 @@ def _bare(word: str) -> str:
 
 def heat_maps(run: Run) -> list[str] | str:
     """SVG images, or why there are none."""
-    sources = [
-        sentence.source for sentence in histories(run) if 0 < len(sentence.source.strip()) <= LONGEST_MAPPED
-    ]
+    sources = [source for source, _ in by_sentence([run]) if 0 < len(source.strip()) <= LONGEST_MAPPED]
     if not sources:
         return "No validation has logged a short sentence yet"
     try:

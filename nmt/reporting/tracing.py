@@ -20,7 +20,7 @@ from nmt.text.special import EOS
 BLOCKS = (Attention, Cell, Embedding, LayerNorm, Linear)  # drawn whole, without their insides
 ENTRY_POINTS = ("scan", "project", "step")  # of a cell; the attention loop calls the last two
 DRAWN_OPERATIONS = {"add": "+", "scaled_dot_product_attention": "self-attention"}  # between blocks
-SOURCE, TARGET, LOGITS, SCORES = "source", "target", "logits", "scores"
+SOURCE, TARGET, LOGITS, SCORES = "source", "target", "logits", "scores"  # as in templates/network.dot
 
 Origins = dict[str, torch.Size]  # the nodes that a tensor comes from, with the shape in which each gave it
 

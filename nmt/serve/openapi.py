@@ -31,8 +31,8 @@ async def page(request: Request) -> Response:
 
 @lru_cache(maxsize=1)
 def _page(service: Service) -> str:
-    form = Template(PAGE, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    return form.render(api=_described(service), pair=service.pairs[0])
+    page = Template(PAGE, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    return page.render(api=_described(service), pair=service.pairs[0])
 
 
 @lru_cache(maxsize=1)

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from nmt.data.summary import DataSummary
 from nmt.export import exporter, int8
 from nmt.export.check import Difference
-from nmt.export.page import export_page
+from nmt.export.exporter import export_page
 from nmt.model.cells.base import Cell
 from nmt.model.encoder import Encoder
 from nmt.reporting.description import describe

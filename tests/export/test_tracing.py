@@ -1,4 +1,5 @@
 import random
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,8 +9,8 @@ import torch
 from onnxruntime import InferenceSession, SessionOptions
 
 from nmt.export.check import QUANTISING, ROUNDING, check_graphs
+from nmt.export.exporter import TEMPLATE
 from nmt.export.int8 import quantise_columns, quantised
-from nmt.export.interface import DECODER, ENCODER
 from nmt.export.tracing import trace_graphs
 from nmt.model.cells import CELLS, LstmCell
 from nmt.model.cells.base import RecurrentState
@@ -88,15 +89,16 @@ def test_the_graphs_take_any_batch_and_length(traced, lengths):
 
 def test_the_graphs_are_as_the_page_describes_them(traced):
     exported, fixed = sessions(traced[1]), {"H": 64, "V": 500, "W": 5 * 64}
-    for signature, session in ((ENCODER, exported.encoder), (DECODER, exported.decoder)):
-        ports = zip(
-            signature.inputs + signature.outputs, session.get_inputs() + session.get_outputs(), strict=True
-        )
-        for port, real in ports:
-            assert (real.name, real.type) == (port.name, f"tensor({port.type.removesuffix('32')})")
-            assert [size if isinstance(size, int) else None for size in real.shape] == [
-                *map(fixed.get, port.axes)
-            ]
+    described = re.findall(r"\| `(\w+)` \| (\w+) \| (.*?) \|", TEMPLATE.read_text("utf-8"))
+    ports = [
+        port
+        for each in (exported.encoder, exported.decoder)
+        for port in each.get_inputs() + each.get_outputs()
+    ]
+    for (name, kind, shape), real in zip(described, ports, strict=True):
+        assert (real.name, real.type) == (name, f"tensor({kind.removesuffix('32')})")
+        sizes = [size if isinstance(size, int) else None for size in real.shape]
+        assert sizes == [fixed.get(axis) for axis in shape if axis.isupper()]
 
 
 def test_int8_leaves_no_float_matrix_and_no_row_depends_on_its_batch(traced):
