@@ -17,8 +17,7 @@ from typing import Any
 import polib
 from lxml import etree
 
-from nmt.documents.formats import translate_document
-from nmt.documents.job import DocumentJob
+from nmt.documents.formats import DocumentJob, translate_document
 from nmt.translate.translator import Translator
 
 

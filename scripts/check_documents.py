@@ -23,8 +23,7 @@ from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from nmt.documents.formats import translate_document
-from nmt.documents.job import DocumentJob
+from nmt.documents.formats import DocumentJob, translate_document
 from nmt.translate.translator import Translator
 
 TEXT_ATTRIBUTES = {"alt", "title", "descr", "tooltip"}

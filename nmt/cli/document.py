@@ -3,15 +3,20 @@
 import argparse
 import logging
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TextIO, cast
 
 from nmt.cli import streams
-from nmt.documents.formats import MAX_DOCUMENT, SUFFIXES, format_for, format_name, translate_document
-from nmt.documents.job import DocumentJob
+from nmt.documents.formats import (
+    MAX_DOCUMENT,
+    SUFFIXES,
+    DocumentJob,
+    format_for,
+    suffixes_like,
+    translate_document,
+)
 from nmt.errors import UsageError
-from nmt.system.files import keep_mode, replacing
 from nmt.translate.options import TranslateOptions, flag, resolve_options
 
 log = logging.getLogger(__name__)
@@ -46,13 +51,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    format_for(str(arguments.input))
+    with arguments.input.open("rb") as file:
+        content = file.read(MAX_DOCUMENT + 1)
+    if len(content) > MAX_DOCUMENT:
+        raise UsageError(f"{arguments.input} is larger than the limit of {MAX_DOCUMENT:,} bytes")
+    _check_output(arguments)
+    with streams.open_output(arguments.output) as output:
+        cast(TextIO, output).buffer.write(_translated(content, arguments))
+
+
+def _translated(content: bytes, arguments: argparse.Namespace) -> bytes:
     from nmt.storage.card import read_card
     from nmt.translate import limits
     from nmt.translate.translator import Translator
 
-    format_for(str(arguments.input))
-    content = _read(arguments.input)
-    _check_output(arguments)
     card = read_card(arguments.model)
     options = {name: getattr(arguments, name) for name in OPTIONS} | {"protect": True}
     resolve_options(card.search, options)
@@ -75,20 +88,13 @@ def run(arguments: argparse.Namespace) -> None:
     job = DocumentJob(str(arguments.input), translate, *card.langs, encoding=arguments.encoding)
     limits.log.disabled = True  # it numbers long passages as lines; they are among the doubts
     try:
-        _write(arguments.output, translate_document(content, job))
+        translated = translate_document(content, job)
     finally:
         limits.log.disabled = False
     if not any(counts):
         log.warning(f"{arguments.input} has no text that is to be translated")
     _log(doubts)
-
-
-def _read(path: Path) -> bytes:
-    with path.open("rb") as file:
-        content = file.read(MAX_DOCUMENT + 1)
-    if len(content) > MAX_DOCUMENT:
-        raise UsageError(f"{path} is larger than the limit of {MAX_DOCUMENT:,} bytes")
-    return content
+    return translated
 
 
 def _check_output(arguments: argparse.Namespace) -> None:
@@ -98,22 +104,8 @@ def _check_output(arguments: argparse.Namespace) -> None:
     for read in filter(None, [arguments.input, arguments.glossary, *(arguments.memory or [])]):
         if path.exists() and read.exists() and path.samefile(read):
             raise UsageError(f"-o {name} would overwrite the input {read}; name another file")
-    if format_name(name) not in (None, format_name(str(arguments.input))):
+    if suffixes_like(name) not in (None, suffixes_like(str(arguments.input))):
         raise UsageError(f"-o {name}: the translation is in the input's format, {arguments.input.suffix}")
-    if not streams.is_stream(name):
-        streams.writable_target(path)
-
-
-def _write(name: str, content: bytes) -> None:
-    if name == streams.STANDARD_STREAM:
-        sys.stdout.buffer.write(content)
-    elif streams.is_stream(name):
-        with open(name, "ab") as stream:
-            stream.write(content)
-    else:
-        with replacing(target := streams.writable_target(Path(name))) as file:
-            keep_mode(target, file.name)
-            file.write(content)
 
 
 def _log(doubts: dict[str, list[tuple[str, str]]]) -> None:

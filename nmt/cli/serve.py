@@ -18,7 +18,7 @@ from nmt.system.threads import cpu_threads
 from nmt.text.lines import read_lines
 
 if TYPE_CHECKING:
-    from nmt.serve.access import Access
+    from nmt.serve.guard import Access
     from nmt.serve.pairs import Direction, ServedPair
     from nmt.translate.translator import Translator
 
@@ -116,7 +116,7 @@ def _log_no_text(requests: bool) -> None:
 
 
 def _access(arguments: argparse.Namespace) -> "Access":
-    from nmt.serve.access import Access
+    from nmt.serve.guard import Access
 
     file, key = arguments.api_key_file, os.environ.get(KEY_VARIABLE)
     key = "\n".join(read_lines(file)) if file else key

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 
+from nmt.documents.formats import DocumentJob
 from nmt.documents.inline import Code, Piece, Role, Wording
-from nmt.documents.job import DocumentJob
 from nmt.documents.passages import translate_passages
+from nmt.documents.wrapping import CODE
 from nmt.errors import UsageError
 
-CODE = r"\U000f0000-\U0010ffff"
 FIRST_CODE, MOST_CODES = 0xF0000, 0x20000
 ANY_CODE = re.compile(f"([{CODE}])")
 

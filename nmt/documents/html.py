@@ -3,53 +3,26 @@
 import codecs
 import html
 import re
-from collections.abc import Iterator, Sequence
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
+from nmt.documents.formats import DocumentJob, text_of
 from nmt.documents.inline import Code, Piece, Role, Wording, is_script
-from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.splicing import Fragment, spliced, texts, translate_all
 from nmt.errors import UsageError
 
 MAX_DEPTH = 1000
 
-
-def _names(names: str) -> frozenset[str]:
-    return frozenset(names.split())
-
-
-_ENDS_PARAGRAPH = _names(
-    "address article aside blockquote center dd details dialog dir div dl dt fieldset figcaption figure "
-    "footer form h1 h2 h3 h4 h5 h6 header hgroup hr li listing main menu nav ol p pre search section "
-    "summary table ul xmp"
+_ELEMENTS = tomllib.loads(Path(__file__).with_name("html_elements.toml").read_text("utf-8"))
+_ENDS_PARAGRAPH, _VOID, _RAW, _SILENT = (
+    set(_ELEMENTS[kind].split()) for kind in ("ends_paragraph", "void", "raw", "silent")
 )
-_BLOCKS = _ENDS_PARAGRAPH | _names(
-    "area audio base body button canvas caption col colgroup datalist frame frameset head html iframe legend "
-    "link map meta noembed noframes noscript object optgroup option select tbody td template textarea "
-    "tfoot th thead title tr video"
-)
-_VOID = _names("area base br col embed frame hr img input link meta param source track wbr")
-_RAW = _names("iframe noembed noframes script style textarea title xmp")  # no tag counts inside these
-_SILENT = _names("rp rt script style svg")
-_KEPT = _SILENT | _RAW - {"title"} | _names("code kbd listing math pre samp tt var")
-_KEPT_CLASSES = _names("notranslate math")
-_ROW_ENDS, _LIST_ENDS = _names("td th tr"), _names("dd dt")
-# The open elements that each of these ends, and those that hide them from it.
-_IMPLIED_ENDS = {
-    "li": (_names("li"), _names("menu ol ul")),
-    "body": (_names("head"), _names("")),
-    "a": (_names("a"), _names("td th")),
-    "tr": (_ROW_ENDS, _names("table")),
-    "option": (_names("option"), _names("select")),
-    "optgroup": (_names("option optgroup"), _names("select")),
-    **dict.fromkeys(_LIST_ENDS, (_LIST_ENDS, _names("dl"))),
-    **dict.fromkeys(("rp", "rt"), (_names("rp rt"), _names("ruby"))),
-    **dict.fromkeys(("td", "th"), (_names("td th"), _names("table"))),
-    **dict.fromkeys(
-        ("tbody", "tfoot", "thead"), (_ROW_ENDS | _names("caption tbody thead"), _names("table"))
-    ),
-}
+_BLOCKS = _ENDS_PARAGRAPH.union(_ELEMENTS["other_blocks"].split())
+_KEPT = _SILENT.union(_RAW - {"title"}, _ELEMENTS["verbatim"].split())
+_KEPT_CLASSES = {"notranslate", "math"}
 
 _ATTRIBUTE = r"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+("[^"]*+"?|'[^']*+'?|[^\s>]*+))?"""
 _ATTRIBUTES = re.compile(_ATTRIBUTE, re.ASCII)
@@ -130,16 +103,16 @@ class HtmlReader:
         source = fragment.source
         at = int(source.startswith("\ufeff"))
         while found := _MARKUP.search(source, at):
-            self.add(fragment, texts(source, at, found.start(), html.unescape))
+            self.add(fragment, *texts(source, at, found.start(), html.unescape))
             at, name = found.end(), (found["name"] or "").lower()
             is_empty = bool(found["empty"]) and (is_xml or name not in _RAW or bool(self._depths.get("svg")))
             self._markup(fragment, found, is_empty)
             if name in _RAW and not found["closes"] and not is_empty:
                 close = re.compile(rf"</{name}[\s/>]|\Z", re.IGNORECASE).search(source, at)
                 assert close
-                self.add(fragment, texts(source, at, close.start(), html.unescape))
+                self.add(fragment, *texts(source, at, close.start(), html.unescape))
                 at = close.start()
-        self.add(fragment, texts(source, at, len(source), html.unescape))
+        self.add(fragment, *texts(source, at, len(source), html.unescape))
 
     def read_tag(self, fragment: Fragment, start: int, end: int) -> None:
         found = _MARKUP.fullmatch(fragment.source, start, end)
@@ -148,7 +121,7 @@ class HtmlReader:
         else:
             fragment.pieces.append(Code(Role.MARK, start, end))
 
-    def add(self, fragment: Fragment, pieces: Sequence[Piece]) -> None:
+    def add(self, fragment: Fragment, *pieces: Piece) -> None:
         """What is not HTML's own markup."""
         if self.translates:
             fragment.pieces += pieces
@@ -171,9 +144,9 @@ class HtmlReader:
 
     def _start(self, fragment: Fragment, name: str, found: re.Match[str], is_empty: bool) -> None:
         if name in _ENDS_PARAGRAPH:
-            self._end_implied(frozenset("p"), _names("button object td th template"))
-        if name in _IMPLIED_ENDS:
-            self._end_implied(*_IMPLIED_ENDS[name])
+            self._end_implied("p", "button object td th template")
+        if implied := _ELEMENTS["implied_ends"].get(name):
+            self._end_implied(*implied)
         attributes = list(_ATTRIBUTES.finditer(fragment.source, *found.span("attributes")))
         asked = _asked(attributes)
         allowed = asked in ("yes", "") or (self.translates and asked != "no")
@@ -190,7 +163,7 @@ class HtmlReader:
         fragment.pieces.append(code)
 
     def _close(self, fragment: Fragment, name: str, code: Code) -> None:
-        pieces, depth = fragment.pieces, self._depth(name)
+        pieces, depth = fragment.pieces, self._depth([name])
         pieces.append(code)
         if depth < 0:
             code.role = _role_of_tag(name, Role.CLOSE)
@@ -203,11 +176,12 @@ class HtmlReader:
         if element.pieces is pieces and self.translates and (role := _role_of_whole(element)):
             pieces[element.place :] = [Code(role, element.code.start, code.end)]
 
-    def _depth(self, name: str) -> int:
-        return (self._depths.get(name) or [-1])[-1]
+    def _depth(self, names: Iterable[str]) -> int:
+        """Of the innermost that is open; -1 if none is."""
+        return max((self._depths[name][-1] for name in names if self._depths.get(name)), default=-1)
 
-    def _end_implied(self, ended: frozenset[str], hiding: frozenset[str]) -> None:
-        while (depth := max(map(self._depth, ended))) > max(map(self._depth, hiding), default=-1):
+    def _end_implied(self, ended: str, hiding: str) -> None:
+        while (depth := self._depth(ended.split())) > self._depth(hiding.split()):
             self._end_from(depth)
 
     def _end_from(self, depth: int) -> None:
@@ -236,9 +210,7 @@ def _role_of_whole(element: _Element) -> Role | None:
 
 
 def _descriptions(source: str, attributes: Sequence[re.Match[str]]) -> Iterator[Fragment]:
-    for start, end in (
-        each.span(2) for each in attributes if each[1].lower() in ("alt", "title") and each[2]
-    ):
+    for start, end in (at.span(2) for at in attributes if at[1].lower() in ("alt", "title") and at[2]):
         quoted = source[start] in "\"'"
         pieces = texts(source, start + quoted, end - quoted, html.unescape)
         yield Fragment(source, pieces, _escape_quoted if quoted else _escape_unquoted)

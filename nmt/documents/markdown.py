@@ -18,7 +18,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
 from nmt.documents import html, markdown_inline
-from nmt.documents.job import DocumentJob, text_of
+from nmt.documents.formats import DocumentJob, text_of
 from nmt.documents.markdown_inline import InlineReader
 from nmt.documents.splicing import Escape, Fragment, Splice, spliced, translate_all
 from nmt.errors import UsageError
@@ -50,9 +50,8 @@ _ESCAPES: dict[str, Escape] = {
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING, "inline_definitions": True})
     parser.enable(["table", "strikethrough"]).use(admon_plugin).use(deflist_plugin)
-    parser.use(footnote_plugin, inline=False, move_to_end=False).use(
-        dollarmath_plugin, allow_blank_lines=False
-    )
+    parser.use(footnote_plugin, inline=False, move_to_end=False)
+    parser.use(dollarmath_plugin, allow_blank_lines=False)
     parser.disable(["footnote_ref", "math_inline"]).use(markdown_inline.add_places)
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
     return parser
@@ -131,9 +130,11 @@ def _blocks(tokens: Sequence[Token], lines: Sequence[str], elements: html.HtmlRe
         first, reader = token.map[0], InlineReader(elements)
         kind = token.type if token.type != "inline" else "#" if before.markup[:1] == "#" else before.type
         row, column = first, column if row == first else 0
-        if kind == "definition":
-            last = token.map[1] - 1
-            yield _Block(token, first, kind, _definition(token, lines[last]), reader, [(0, starts[last])], "")
+        if kind == "definition":  # only its title is text
+            last = lines[token.map[1] - 1].rstrip()
+            titles = markdown_inline.title_in(last, 0, len(last)) if token.meta["title"] else []
+            fragment = Fragment(last, [], markdown_inline.escape, titles)
+            yield _Block(token, first, kind, fragment, reader, [(0, starts[token.map[1] - 1])], "")
         elif kind in _ON_ONE_LINE:
             if span := _span_in_line(token.content, kind, lines[first], column):
                 bars = [bar.end() for bar in re.finditer(r"\|", token.content) if kind in _IN_CELL]
@@ -143,13 +144,6 @@ def _blocks(tokens: Sequence[Token], lines: Sequence[str], elements: html.HtmlRe
         else:
             layout = _layout(token.content, first, lines, starts)
             yield _Block(token, first, kind, _read(token, kind, reader), reader, *layout)
-
-
-def _definition(token: Token, last_line: str) -> Fragment:
-    """Only its title is text."""
-    source = last_line.rstrip()
-    titles = markdown_inline.title_in(source, 0, len(source)) if token.meta["title"] else []
-    return Fragment(source, [], markdown_inline.escape, titles)
 
 
 def _span_in_line(content: str, kind: str, line: str, column: int) -> tuple[int, int] | None:

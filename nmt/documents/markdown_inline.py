@@ -112,14 +112,12 @@ class InlineReader:
         opened: list[tuple[Code, Token]] = []
         brackets: list[Code] = []
         for token in tokens:
-            own = (
-                token.content if token.type == "text" else "[" if token.type == "link_open" else token.markup
-            )
+            own = {"text": token.content, "link_open": "["}.get(token.type, token.markup)
             start, at = at, base + token.meta["end"] if "end" in token.meta else at + len(own)
             if token.type in ("text", "text_special", "softbreak"):
                 continue
             if token.markup == "autolink" and token.nesting < 0:
-                self._add(fragment, Code(Role.WORD, text_start, at))
+                self.html.add(fragment, Code(Role.WORD, text_start, at))
             else:
                 self._text(fragment, text_start, start, brackets)
                 if token.markup == "autolink":
@@ -128,9 +126,6 @@ class InlineReader:
                     self._markup(fragment, token, start, at, opened)
             text_start = at
         self._text(fragment, text_start, at, brackets)
-
-    def _add(self, fragment: Fragment, code: Code) -> None:
-        self.html.add(fragment, [code])
 
     def _text(self, fragment: Fragment, start: int, end: int, brackets: list[Code]) -> None:
         """Brackets that are no link mean something to many programs, and would not once they were escaped."""
@@ -141,9 +136,9 @@ class InlineReader:
                     brackets.append(code)
                 elif code.role == Role.CLOSE and brackets:
                     code.opener = brackets.pop()
-                self.html.add(fragment, [*texts(fragment.source, start, code.start, unescapeAll), code])
+                self.html.add(fragment, *texts(fragment.source, start, code.start, unescapeAll), code)
                 start = code.end
-        self.html.add(fragment, texts(fragment.source, start, end, unescapeAll))
+        self.html.add(fragment, *texts(fragment.source, start, end, unescapeAll))
 
     def _markup(
         self, fragment: Fragment, token: Token, start: int, end: int, opened: list[tuple[Code, Token]]
@@ -155,26 +150,24 @@ class InlineReader:
             last.end = end
         elif token.nesting > 0:
             opened.append((Code(Role.OPEN, start, end, is_link=token.tag == "a"), token))
-            self._add(fragment, opened[-1][0])
+            self.html.add(fragment, opened[-1][0])
         elif token.nesting < 0:
             opener, first = opened.pop()
-            self._add(fragment, Code(Role.CLOSE, start, end, opener))
+            self.html.add(fragment, Code(Role.CLOSE, start, end, opener))
             if name := AS_HTML.get(token.tag):
-                self.as_html += [
-                    Splice(opener.start, opener.end, f"<{name}>"),
-                    Splice(start, end, f"</{name}>"),
-                ]
+                self.as_html.append(Splice(opener.start, opener.end, f"<{name}>"))
+                self.as_html.append(Splice(start, end, f"</{name}>"))
             else:
                 self._target(fragment, first, opener.start + 1, start, end)
         elif token.type in ("image", "note"):
-            self._add(fragment, Code(Role.MARK, start, end))
+            self.html.add(fragment, Code(Role.MARK, start, end))
             fragment.inner.append(description := Fragment(fragment.source, [], fragment.escape))
             self.read(description, token.children or [], start + 2)
             if token.type == "image":
                 self._target(fragment, token, start + 2, start + 2 + len(token.content), end)
         else:
             roles = {"hardbreak": "LINE_BREAK", "code_inline": "WORD", "attributes": "MARK"}
-            self._add(fragment, Code(Role[roles.get(token.type, token.type)], start, end))
+            self.html.add(fragment, Code(Role[roles.get(token.type, token.type)], start, end))
 
     def _target(self, fragment: Fragment, token: Token, label: int, start: int, end: int) -> None:
         source = fragment.source

@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from nmt.documents.formats import DocumentJob
 from nmt.documents.inline import Code, Piece, Role, TaggedLine, Wording
-from nmt.documents.job import DocumentJob
 from nmt.documents.wrapping import running_on
 from nmt.errors import UsageError
 from nmt.text.lines import MAX_LINE
@@ -64,7 +65,7 @@ def _answers(lines: Sequence[str], job: DocumentJob) -> dict[str, str]:
 
 def _spans(passage: Passage) -> Iterator[tuple[int, int]]:
     spans = [(0, len(passage))]
-    for find_cuts in (_boundaries, _last_lines, _between_labels):
+    for find_cuts in (partial(_places, Role.BOUNDARY), _last_lines, _between_labels):
         spans = [part for span in spans for part in _parts(passage, *span, find_cuts(passage[slice(*span)]))]
     return (_trimmed(passage, *span) for span in spans)
 
@@ -80,17 +81,13 @@ def _has_letter(piece: Piece) -> bool:
     return isinstance(piece, Wording) and LETTER.search(piece.text) is not None
 
 
-def _places(pieces: Passage, role: Role) -> list[int]:
+def _places(role: Role, pieces: Passage) -> list[int]:
     return [at for at, piece in enumerate(pieces) if isinstance(piece, Code) and piece.role == role]
-
-
-def _boundaries(pieces: Passage) -> list[int]:
-    return _places(pieces, Role.BOUNDARY)
 
 
 def _last_lines(pieces: Passage) -> list[int]:
     """The line breaks that no sentence runs across."""
-    breaks = _places(pieces, Role.LINE_BREAK)
+    breaks = _places(Role.LINE_BREAK, pieces)
     if not breaks:
         return []
     texts = [p.text if isinstance(p, Wording) else "X" if p.role == Role.WORD else "" for p in pieces]
@@ -99,19 +96,15 @@ def _last_lines(pieces: Passage) -> list[int]:
 
 
 def _between_labels(pieces: Passage) -> list[int]:
-    return _menu_links(pieces) or _glued_labels(pieces)
-
-
-def _menu_links(pieces: Passage) -> list[int]:
-    """Links with no word between them are a menu."""
+    """Links with no word between them are a menu. Elsewhere, only glued labels are parted."""
     ends, depth = [], 0
     for at, piece in enumerate(pieces):
         if _has_letter(piece) and not depth:
-            return []
+            return _glued_labels(pieces)
         if isinstance(piece, Code) and piece.role in _ENDS and (piece.opener or piece).is_link:
             depth = max(depth + (1 if piece.role == Role.OPEN else -1), 0)
             ends.append(at)
-    return ends if len(ends) > 2 else []
+    return ends if len(ends) > 2 else _glued_labels(pieces)
 
 
 def _glued_labels(pieces: Passage) -> list[int]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from nmt.documents.formats import DocumentJob, text_of
 from nmt.documents.inline import Code, Piece, Role, Wording
-from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.splicing import Fragment, gap_at, spliced, texts, translate_all
 from nmt.documents.wrapping import ends_sentence, is_hyphenated, running_on, sentence_starters
 
@@ -57,9 +57,8 @@ def _pieces(source: str, lines: list[_Line], starters: set[str]) -> Iterator[Pie
         in_list |= is_item
         if joins[at] and not is_item:
             start -= len(line.item)
-            yield Wording(
-                "" if is_hyphenated(before.text) else gap_at(source, before.end, start), before.end, start
-            )
+            space = "" if is_hyphenated(before.text) else gap_at(source, before.end, start)
+            yield Wording(space, before.end, start)
         else:
             yield Code(Role.BOUNDARY, start, start)
         for gap in _COLUMN_GAP.finditer(source, line.text_start, line.end):

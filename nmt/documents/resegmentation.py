@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.documents.coded import CODE
-from nmt.documents.wrapping import columns
+from nmt.documents.wrapping import CODE, columns
 from nmt.text.patterns import PROTECTED
 from nmt.text.sentences import TERMINALS
 from nmt.text.words import CLOSERS, UNSPACED
@@ -27,7 +26,6 @@ _GAP = regex.compile(
 _PUNCTUATION = regex.compile(rf"(?r)([{TERMINALS},;:，、；：،–—])[{regex.escape(CLOSERS)}{CODE}]*\Z")
 _SHORT_WORD = regex.compile(r"(?r)(?<!\w)\p{Ll}{1,3}\Z")  # most are articles and prepositions
 _THAI = regex.compile(r"[\u0e00-\u109f\u1780-\u17ff]")  # and its neighbours, whose words cannot be told
-_UNSEEN = regex.compile(rf"[\p{{Mn}}\p{{Cf}}{CODE}]")
 
 
 class _Gap(NamedTuple):
@@ -36,24 +34,19 @@ class _Gap(NamedTuple):
     end: int
 
 
-def width_of(text: str) -> int:
-    """In columns. A tag takes none."""
-    return columns(text if text.isascii() else _UNSEEN.sub("", text))
-
-
 def spread(text: str, sources: Sequence[str]) -> list[str]:
     """In parts as long as the sources, by proportion. There are fewer only if the text has fewer words."""
-    sizes = [width_of(source) + 1 for source in sources]
+    sizes = [columns(source) + 1 for source in sources]
     return _divided(text, sizes, [_ending(source, len(source)) for source in sources])
 
 
 def rewrapped(text: str, sources: Sequence[str], width: int) -> list[str]:
     """In lines like the source's where those fit the width, and else in lines of about one length."""
-    count = max(len(sources), -(-width_of(text) // width))
+    count = max(len(sources), -(-columns(text) // width))
     for more in (None, 0, 1):
         even = [1] * (count + (more or 0))
         lines = spread(text, sources) if more is None else _divided(text, even, [""] * len(even))
-        if max(map(width_of, lines)) <= width:
+        if max(map(columns, lines)) <= width:
             return lines
         if more == 0 and len(filled := _filled(text, width)) <= count:
             return filled
@@ -63,7 +56,7 @@ def rewrapped(text: str, sources: Sequence[str], width: int) -> list[str]:
 def _filled(text: str, width: int) -> list[str]:
     cuts: list[_Gap] = []
     start = 0
-    for gap, following in pairwise([*_gaps(text), _Gap(width_of(text), 0, 0)]):
+    for gap, following in pairwise([*_gaps(text), _Gap(columns(text), 0, 0)]):
         if following.column - start > width:
             cuts.append(gap)
             start = gap.column + gap.end - gap.start
@@ -72,7 +65,7 @@ def _filled(text: str, width: int) -> list[str]:
 
 def _divided(text: str, sizes: Sequence[int], endings: Sequence[str]) -> list[str]:
     gaps = _gaps(text) if len(sizes) > 1 else []
-    scale, cuts, first = (width_of(text) + 1) / sum(sizes), [], 0
+    scale, cuts, first = (columns(text) + 1) / sum(sizes), [], 0
     count = min(len(sizes) - 1, len(gaps))
     for index, size in enumerate(accumulate(sizes[:count])):
         ideal, last = size * scale - 1, len(gaps) - (count - index)  # later cuts need a gap each
@@ -102,7 +95,7 @@ def _ending(text: str, end: int) -> str:
 
 def _gaps(text: str) -> list[_Gap]:
     """Where the text may be cut: not inside a placeholder, and not beside a tag that has no word there."""
-    widths = [0, *accumulate(map(width_of, text))]
+    widths = [0, *accumulate(map(columns, text))]
     edges = [edge for match in PROTECTED.finditer(text) for edge in match.span()]
     gaps: list[_Gap] = []
     for match in _GAP.finditer(text):

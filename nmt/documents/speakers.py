@@ -9,9 +9,9 @@ import regex
 
 from nmt.documents.coded import ANY_CODE, CodeTable
 from nmt.documents.inline import Role
-from nmt.documents.resegmentation import rewrapped, width_of
-from nmt.documents.wrapping import unwrapped
-from nmt.formats.subtitles import TAG, shown
+from nmt.documents.resegmentation import rewrapped
+from nmt.documents.wrapping import columns, unwrapped
+from nmt.formats.subtitles import TAG, CuePlace, shown
 from nmt.text.sentences import TERMINALS
 from nmt.text.words import CLOSERS, HIDDEN, UNSPACED_CHARACTER
 
@@ -37,7 +37,9 @@ _LINE_BREAK = re.compile(rf"(?<![ \t{HIDDEN}])[ \t{HIDDEN}]*+[\r\n][\s{HIDDEN}]*
 
 @dataclass(eq=False)
 class Turn:
-    body: str  # its cue's
+    cue: CuePlace
+    body: str  # its cue's text
+    offset: int  # of that, in the file
     start: int
     end: int
     lines: list[str] = field(default_factory=list)  # with a character for each tag of a pair
@@ -77,19 +79,19 @@ def _starts_word(text: str, at: int) -> bool:
     )
 
 
-def turns_of(body: str, newline: str, codes: CodeTable) -> Iterator[Turn]:
+def turns_of(cue: CuePlace, body: str, offset: int, newline: str, codes: CodeTable) -> Iterator[Turn]:
     masked = TAG.sub(lambda tag: HIDDEN * len(tag[0]), body.replace(HIDDEN, "?"))
     cuts = [tag.span() for tag in TAG.finditer(body) if re.match(r"<v[ .]", tag[0])]
     for found in _SEPARATOR.finditer(masked):
         cuts += [found.span("open"), found.span("close")] if found["open"] else [found.span()]
-    width = max(LINE_WIDTH, *(width_of(shown(line)) for line in body.splitlines() or [""]))
+    width = max(LINE_WIDTH, *(columns(shown(line)) for line in body.splitlines() or [""]))
     for (_, start), (end, _) in pairwise([(0, 0), *sorted(cuts), (len(body), 0)]):
         if text := _TEXT.search(masked, start, max(start, end)):
-            turn = Turn(body, *text.span(), line_break=newline, width=width)
+            turn = Turn(cue, body, offset, *text.span(), line_break=newline, width=width)
             if not _read_lines(turn, masked, start, end, codes):
                 _read_tagged(turn, list(TAG.finditer(body, start, end)), codes)
             beside = re.split("[\r\n]", body[: turn.start])[-1], re.split("[\r\n]", body[turn.end :])[0]
-            turn.before, turn.after = (min(width_of(shown(each)), MOST_BESIDE) for each in beside)
+            turn.before, turn.after = (min(columns(shown(each)), MOST_BESIDE) for each in beside)
             if turn.lines:
                 yield turn
 

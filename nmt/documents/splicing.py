@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import regex
 
+from nmt.documents.formats import DocumentJob
 from nmt.documents.inline import Piece, Wording
-from nmt.documents.job import DocumentJob
 from nmt.documents.passages import Change, Passage, translate_passages
 from nmt.documents.wrapping import WIDEST, columns, wrapped
 from nmt.text.words import CJK

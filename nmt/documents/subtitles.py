@@ -1,6 +1,5 @@
 """SubRip and WebVTT. A sentence is joined across its cues, and its translation is spread back over them."""
 
-import html
 import math
 import re
 from bisect import bisect_right
@@ -10,9 +9,10 @@ from typing import NamedTuple
 
 import regex
 
+from nmt.documents import html
 from nmt.documents.coded import ANY_CODE, CodeTable, character_of, translate_coded
+from nmt.documents.formats import DocumentJob, text_of
 from nmt.documents.inline import Role
-from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.resegmentation import spread
 from nmt.documents.speakers import Turn, turns_of
 from nmt.documents.splicing import Splice, spliced
@@ -37,22 +37,15 @@ _VOICE = re.compile(r"<v[ .][^<>]*>")
 _WORD = regex.compile(r"\p{L}+")
 
 
-class _Spoken(NamedTuple):
-    turn: Turn
-    offset: int  # of its cue's text in the file
-    start: float
-    end: float
-
-
 class _Part(NamedTuple):
     """What one turn has of a sentence."""
 
-    spoken: _Spoken
+    turn: Turn
     text: str
 
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
-    escape = _escape_webvtt if job.name.lower().endswith(".vtt") else _escape_subrip
+    escape = html.escape if job.name.lower().endswith(".vtt") else _escape_subrip
     source, codes = text_of(content, job), CodeTable(job.name, escape)
     spoken, repeats = _spoken(source, codes, job.name)
     splitter = SentenceSplitter(SideProfile(), job.source_language or "src")
@@ -60,31 +53,26 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     new = _translated(sentences, codes, job)
     new |= {each: ANY_CODE.sub("", new[first]) for each, first in repeats.items() if first in new}
     edits = [
-        Splice(offset + turn.start, offset + turn.end, turn.written(text, codes))
-        for (turn, offset, *_), text in new.items()
+        Splice(turn.offset + turn.start, turn.offset + turn.end, turn.written(text, codes))
+        for turn, text in new.items()
     ]
     return spliced(source, sorted(edits)).encode()
 
 
-def _translated(sentences: list[list[_Part]], codes: CodeTable, job: DocumentJob) -> dict[_Spoken, str]:
+def _translated(sentences: list[list[_Part]], codes: CodeTable, job: DocumentJob) -> dict[Turn, str]:
     """The new text of each turn that has changed."""
     texts = [_joined([part.text for part in parts]) for parts in sentences]
     answers = translate_coded([(text, codes) for text in texts], job)
-    shares: dict[_Spoken, list[str]] = {}
-    changed: set[_Spoken] = set()
+    shares: dict[Turn, list[str]] = {}
+    changed: set[Turn] = set()
     for parts, text, answer in zip(sentences, texts, answers, strict=True):
         sources = [part.text for part in parts]
-        for part, share in zip(
-            parts, sources if answer == text else _shares(answer, sources, codes), strict=True
-        ):
-            shares.setdefault(part.spoken, []).append(share)
+        divided = sources if answer == text else _shares(answer, sources, codes)
+        for part, share in zip(parts, divided, strict=True):
+            shares.setdefault(part.turn, []).append(share)
             if share != part.text:
-                changed.add(part.spoken)
+                changed.add(part.turn)
     return {each: _joined(shares[each]) for each in changed}
-
-
-def _escape_webvtt(text: str) -> str:
-    return html.escape(text, quote=False)
 
 
 def _escape_subrip(text: str) -> str:
@@ -93,7 +81,7 @@ def _escape_subrip(text: str) -> str:
     return re.sub(r"\{(?=\\|[A-Za-z]:)", "｛", re.sub(r"<(?=[A-Za-z/!]|\d+:)", "‹", text))
 
 
-def _spoken(source: str, codes: CodeTable, name: str) -> tuple[list[_Spoken], dict[_Spoken, _Spoken]]:
+def _spoken(source: str, codes: CodeTable, name: str) -> tuple[list[Turn], dict[Turn, Turn]]:
     """The turns. Apart from them, those that only show an earlier one again, as rolling captions do."""
     parts = re.split(r"(\r{0,2}\n|\r)", source)
     lines, starts = parts[::2], [0, *accumulate(map(len, parts))][::2]
@@ -104,20 +92,19 @@ def _spoken(source: str, codes: CodeTable, name: str) -> tuple[list[_Spoken], di
         if (rows := [at for at in range(cue.first, cue.last) if lines[at].strip()])
     ]
 
-    def turns(cue: CuePlace, first: int, last: int) -> list[_Spoken]:
+    def turns(cue: CuePlace, first: int, last: int) -> list[Turn]:
         body = source[starts[first] : starts[last] + len(lines[last])]
         if len(body) > LONGEST_CUE:
             raise UsageError(
                 f"{name}, line {cue.first}: a cue is longer than the limit of {LONGEST_CUE:,} characters"
             )
-        found = turns_of(body, parts[2 * cue.first - 1], codes)
-        return [_Spoken(turn, starts[first], cue.start, cue.end) for turn in found]
+        return list(turns_of(cue, body, starts[first], parts[2 * cue.first - 1], codes))
 
     if not (rolled := _rolled_lines(lines, [rows for _, rows in cues])):
         return [each for cue, rows in cues for each in turns(cue, rows[0], rows[-1])], {}
-    spoken: list[_Spoken] = []
-    repeats: dict[_Spoken, _Spoken] = {}
-    latest: list[_Spoken] = []
+    spoken: list[Turn] = []
+    repeats: dict[Turn, Turn] = {}
+    latest: list[Turn] = []
     for cue, row in ((cue, row) for cue, rows in cues for row in rows):
         found = turns(cue, row, row)
         if row in rolled and len(found) == len(latest):
@@ -134,16 +121,17 @@ def _rolled_lines(lines: Sequence[str], cues: Sequence[Sequence[int]]) -> set[in
     return rolled if len(rolled) >= ROLLING * len(cues) and any(len(rows) > 1 for rows in cues) else set()
 
 
-def _runs(spoken: list[_Spoken]) -> Iterator[list[_Spoken]]:
+def _runs(spoken: list[Turn]) -> Iterator[list[Turn]]:
     """Turns that sentences may run across."""
-    texts = [ANY_CODE.sub("", each.turn.text) for each in spoken]
+    texts = [ANY_CODE.sub("", each.text) for each in spoken]
     small = {word for text in texts for word in _WORD.findall(text) if word.islower()}
     is_punctuated = sum(map(ends_sentence, texts)) >= PUNCTUATED * len(texts)
     run = spoken[:1]
     for (one, other), (before, after) in zip(pairwise(spoken), pairwise(texts), strict=True):
         pause = _longest_pause(before, after, small, is_punctuated)
-        if -OVERLAP <= other.start - one.end <= pause and _meet(one, other, _first_word(after)[:1].islower()):
-            _unlink(one.turn, other.turn)
+        is_near = -OVERLAP <= other.cue.start - one.cue.end <= pause
+        if is_near and _meet(one, other, _first_word(after)[:1].islower()):
+            _unlink(one, other)
             run.append(other)
         else:
             yield run
@@ -167,13 +155,12 @@ def _first_word(text: str) -> str:
     return found[0] if (found := _WORD.search(text)) else ""
 
 
-def _meet(one: _Spoken, other: _Spoken, starts_small: bool) -> bool:
+def _meet(one: Turn, other: Turn, starts_small: bool) -> bool:
     """Whether one voice ends a cue and starts the next, with no note or bracket between."""
-    first, second = one.turn, other.turn
-    voices = [_VOICE.findall(turn.body[: turn.start])[-1:] for turn in (first, second)]
-    between = TAG.sub("", first.body[first.end :] + second.body[: second.start])
+    voices = [_VOICE.findall(turn.body[: turn.start])[-1:] for turn in (one, other)]
+    between = TAG.sub("", one.body[one.end :] + other.body[: other.start])
     is_clear = not between.strip().strip("-–—‐" if starts_small else "")
-    is_text = all(LETTER.search(turn.text) or turn.text[:1].isdecimal() for turn in (first, second))
+    is_text = all(LETTER.search(turn.text) or turn.text[:1].isdecimal() for turn in (one, other))
     return one.offset != other.offset and is_clear and is_text and voices[1] in ([], voices[0])
 
 
@@ -188,11 +175,11 @@ def _unlink(one: Turn, other: Turn) -> None:
         other.start, other.lines[0] = other.start + link.end(), other.lines[0][link.end() :]
 
 
-def _sentences(run: list[_Spoken], splitter: SentenceSplitter, codes: CodeTable) -> Iterator[list[_Part]]:
+def _sentences(run: list[Turn], splitter: SentenceSplitter, codes: CodeTable) -> Iterator[list[_Part]]:
     if len(run) == 1:
-        yield [_Part(run[0], run[0].turn.text)]
+        yield [_Part(run[0], run[0].text)]
         return
-    texts = [each.turn.text for each in run]
+    texts = [each.text for each in run]
     text, starts = " ".join(texts), [0, *accumulate(len(each) + 1 for each in texts)]
     ends = _sentence_ends(text, splitter, codes)
     parts: list[_Part] = []
@@ -216,7 +203,7 @@ def _sentence_ends(text: str, splitter: SentenceSplitter, codes: CodeTable) -> s
 
 
 def _cut_fitness(before: _Part, after: _Part) -> tuple[bool, float]:
-    return not before.text[-1].isalnum(), after.spoken.start - before.spoken.end
+    return not before.text[-1].isalnum(), after.turn.cue.start - before.turn.cue.end
 
 
 def _joined(texts: Sequence[str]) -> str:
@@ -233,8 +220,6 @@ def _shares(answer: str, sources: Sequence[str], codes: CodeTable) -> list[str]:
     for part in spread(answer, sources):
         text = "".join(opened) + part
         for each in ANY_CODE.findall(part):
-            opened = (
-                [*opened, each] if each in closers else [other for other in opened if closers[other] != each]
-            )
+            opened = [*opened, each] if each in closers else [tag for tag in opened if closers[tag] != each]
         shares.append(text + "".join(closers[each] for each in reversed(opened)))
     return shares + shares[-1:] * (len(sources) - len(shares))

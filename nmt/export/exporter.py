@@ -24,8 +24,8 @@ from nmt.system.files import write_file
 from nmt.text.lines import escaped
 from nmt.text.profile import TextProfile
 from nmt.translate import cutting
+from nmt.translate.languages import SourceTags
 from nmt.translate.limits import longest_part
-from nmt.translate.source_tags import SourceTags
 
 STANDALONE = Path(__file__).parent / "standalone"
 SHARED_IMPORT = "from nmt.translate.cutting import even_cuts, sentence_cuts"

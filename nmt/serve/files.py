@@ -10,8 +10,7 @@ from pydantic import Field, InstanceOf, WithJsonSchema
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from nmt.documents.formats import SUFFIXES, format_for, translate_document
-from nmt.documents.job import DocumentJob
+from nmt.documents.formats import SUFFIXES, DocumentJob, format_for, translate_document
 from nmt.errors import UsageError
 from nmt.serve.fields import Upload, validated
 from nmt.serve.protocols import PairFields

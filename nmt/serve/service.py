@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 from starlette.requests import Request
 
-from nmt.documents.job import DocumentJob
+from nmt.documents.formats import DocumentJob
 from nmt.errors import UsageError
-from nmt.serve.access import Access
 from nmt.serve.batching import BatchQueue
 from nmt.serve.fields import Fields, Upload, read_fields
+from nmt.serve.guard import Access
 from nmt.serve.limits import SHORT_REQUEST, ServerLimits
 from nmt.serve.pairs import Detected, ServedPair, SourceDetector, matching_codes
 from nmt.serve.refusals import Refusal, busy

@@ -1,13 +1,41 @@
 """What the stages know of one model's two languages."""
 
+import logging
 from functools import cached_property
 
+from nmt.errors import UsageError
 from nmt.storage.model_folder import TrainedModel
 from nmt.text.casing import Caser
+from nmt.text.profile import TextProfile
+from nmt.text.subwords import Subwords
 from nmt.translate.limits import LongLines, longest_part
 from nmt.translate.postprocess import checks
 from nmt.translate.preprocess.segmentation import Preparer, RawPreparer
-from nmt.translate.source_tags import SourceTags
+
+log = logging.getLogger(__name__)
+
+
+class SourceTags(dict[str, list[int]]):
+    """The ids of each tag, such as `<bt>`: one, or ordinary pieces if the vocabulary is older than it."""
+
+    def __init__(self, profile: TextProfile, source: Subwords) -> None:
+        super().__init__({tag: source.encode([f"{tag} "])[0] for tag in (*source.tags, *profile.tags)})
+        self._to_warn = profile.always_tagged
+
+    def default(self, tag: str | None) -> list[int]:
+        """The ids to put before a source that has no tag of its own."""
+        if tag is not None and tag not in self:
+            known = f"its tags are {', '.join(self)}" if self else "it was trained without tags"
+            raise UsageError(f"--tag {tag} is unknown to this model: {known}")
+        return [] if tag is None else self[tag]
+
+    def note_missing(self, line: int) -> None:
+        if self._to_warn:
+            self._to_warn = False
+            log.warning(
+                f"line {line:,} has no tag, but all that this model was trained on had one: "
+                f"give --tag, or start the line with one of {', '.join(self)}"
+            )
 
 
 class Languages:

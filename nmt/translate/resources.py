@@ -37,14 +37,17 @@ def read_glossary(path: Path, options: ReadOptions) -> dict[str, str]:
 
 
 def _terms_of(text: ParallelText, path: str) -> dict[str, str]:
-    _report_header(text, path)
+    if header := text.header:
+        log.info(f"{path}, line {header.line}: taken for a header, not a term: {' | '.join(header.cells)}")
     terms: dict[str, str] = {}
     skipped: dict[str, list[int]] = {INCOMPLETE: [], REPEATED: []}  # lines, by the reason
     for line, pair in text.numbered():
         source, target = (unquoted(side.strip()) for side in pair)
         if not source or not target:
             skipped[INCOMPLETE].append(line)
-        elif problem := _open_quote(source) or problem_with(source, target):
+        elif source[0] == '"' and source.count('"') == 1:
+            raise UsageError(f"{path}, line {line}: a quotation mark is not closed; a term cannot hold a tab")
+        elif problem := problem_with(source, target):
             raise UsageError(f"{path}, line {line}: {problem}")
         elif terms.setdefault(source, target) != target:
             skipped[REPEATED].append(line)
@@ -63,17 +66,6 @@ def _terms_of(text: ParallelText, path: str) -> dict[str, str]:
                 f"{path}, line {lines[0]}: {reason}; such entries are skipped ({len(lines):,} in all)"
             )
     return terms
-
-
-def _report_header(text: ParallelText, path: str) -> None:
-    if text.header:
-        line, cells = text.header.line, text.header.cells
-        log.info(f"{path}, line {line}: taken for a header, not a term: {' | '.join(cells)}")
-
-
-def _open_quote(source: str) -> str | None:
-    is_open = source[0] == '"' and source.count('"') == 1
-    return "a quotation mark is not closed; a term cannot hold a tab" if is_open else None
 
 
 def read_memory(paths: Sequence[Path], options: ReadOptions) -> TranslationMemory:

@@ -2,8 +2,7 @@
 
 from functools import cache
 
-from nmt.documents.formats import translate_document
-from nmt.documents.job import DocumentJob
+from nmt.documents.formats import DocumentJob, translate_document
 from nmt.text.patterns import protected_or_address
 from tests.translate.helpers import scripted
 

@@ -6,9 +6,7 @@ from pathlib import Path
 import pytest
 
 from check_documents import structure
-from nmt.documents import job
-from nmt.documents.formats import SUFFIXES, translate_document
-from nmt.documents.job import DocumentJob
+from nmt.documents.formats import MAX_TEXT, SUFFIXES, DocumentJob, translate_document
 from nmt.errors import UsageError
 from tests.documents.translators import lines_of, shouting, translated, writing_markup
 from tests.translate.helpers import scripted
@@ -83,4 +81,4 @@ def test_what_is_no_text_or_too_much_is_refused(name):
     with pytest.raises(UsageError, match="line 1: not text; if it is UTF-16"):
         lines_of(name, "Hund".encode("utf-16-le"))
     with pytest.raises(UsageError, match="larger than the limit of [25]0?,000,000 bytes"):
-        lines_of(name, bytes(job.MAX_TEXT + 1))
+        lines_of(name, bytes(MAX_TEXT + 1))

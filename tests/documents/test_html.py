@@ -1,8 +1,7 @@
 import pytest
 
 from nmt.documents import html
-from nmt.documents.formats import translate_document
-from nmt.documents.job import DocumentJob
+from nmt.documents.formats import DocumentJob, translate_document
 from nmt.errors import UsageError
 from tests.documents.translators import between_tags, lines_of, shouting, translated
 

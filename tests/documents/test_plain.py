@@ -1,7 +1,6 @@
 import pytest
 
-from nmt.documents.formats import translate_document
-from nmt.documents.job import DocumentJob
+from nmt.documents.formats import DocumentJob, translate_document
 from tests.documents.translators import between_tags, lines_of, shouting, translated
 
 

@@ -3,8 +3,7 @@
 import random
 import re
 
-from nmt.documents.formats import translate_document
-from nmt.documents.job import DocumentJob
+from nmt.documents.formats import DocumentJob, translate_document
 
 TAG = re.compile(r'(</?g\d+>|<x\d+/>|<(?:img|br) i="\d+"/>)')
 MARKUP = [

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from nmt.serve.access import Access
 from nmt.serve.batching import BatchQueue
 from nmt.serve.connections import listen, new_server
+from nmt.serve.guard import Access
 from nmt.serve.limits import ServerLimits
 from nmt.serve.pairs import ServedPair, directions_of
 from nmt.serve.service import Service

@@ -13,8 +13,8 @@ from lxml import etree
 
 from nmt.documents.docx.paragraphs import Paragraph, paragraphs
 from nmt.documents.docx.runs import Element, Styles, name_of
+from nmt.documents.formats import DocumentJob
 from nmt.documents.inline import Code, Role, Wording, plain_text
-from nmt.documents.job import DocumentJob
 from nmt.documents.passages import Change, translate_passages
 from nmt.errors import UsageError
 from nmt.formats.archives import FREE_SIZE, MAX_MEMBERS, MAX_RATIO, ZIP_ERRORS

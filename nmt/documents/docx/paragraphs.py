@@ -4,15 +4,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
-from nmt.documents.docx.runs import (
-    Element,
-    Leaf,
-    Styles,
-    attributes_of,
-    name_of,
-    with_looks,
-    with_scripts,
-)
+from nmt.documents.docx.runs import Element, Leaf, Styles, attributes_of, name_of, with_looks
 from nmt.documents.inline import Code, Piece, Role, Wording
 from nmt.documents.passages import Change
 
@@ -76,15 +68,14 @@ class Paragraph:
         self._read: list[Piece] = []
         self._ranges: dict[tuple[str, str | None], Code] = {}
         self._read_children(element)
-        self.pieces, self._usual, self._looks = with_looks(
-            list(with_scripts(self._read, self._leaves)), self._leaves
-        )
+        self.pieces, self._usual, self._looks = with_looks(self._read, self._leaves)
+
+    def _is_hidden(self) -> bool:
+        return bool(self._fields) and not self._fields[-1].shows_text
 
     def _add(self, leaf: Leaf, role: Role) -> Code:
-        hidden = self._fields and not self._fields[-1].shows_text
-        self._read.append(
-            code := Code(Role.BOUNDARY if hidden else role, len(self._leaves), len(self._leaves) + 1)
-        )
+        code = Code(Role.BOUNDARY if self._is_hidden() else role, len(self._leaves), len(self._leaves) + 1)
+        self._read.append(code)
         self._leaves.append(leaf)
         return code
 
@@ -132,9 +123,8 @@ class Paragraph:
             if name == "t" or name in _AS_TEXT:
                 self._add_text(leaf, _AS_TEXT.get(name, child.text or ""))
             elif name == "ruby":  # the reading that it gives does not fit a translation
-                self._add_text(
-                    leaf, "".join(child.xpath("*[local-name()='rubyBase']//*[local-name()='t']/text()"))
-                )
+                base = child.xpath("*[local-name()='rubyBase']//*[local-name()='t']/text()")
+                self._add_text(leaf, "".join(base))
             elif name == "fldChar":
                 self._read_field_mark(leaf, attributes_of(child).get("fldCharType"))
             elif name == "br" and attributes_of(child).get("type") in ("page", "column"):
@@ -149,9 +139,7 @@ class Paragraph:
         fields, code = self._fields, self._add(leaf, Role.BOUNDARY)
         parent = leaf.element.getparent().getparent()
         if kind == "begin":
-            fields.append(
-                _Field(code, parent, len(self._read) - 1, bool(fields) and not fields[-1].shows_text)
-            )
+            fields.append(_Field(code, parent, len(self._read) - 1, self._is_hidden()))
         elif fields:
             field = fields[-1] if kind == "separate" else fields.pop()
             field.has_result |= kind == "separate"

@@ -86,7 +86,7 @@ class Leaf(NamedTuple):
     nesting: int = 0  # 1 where the element opens, and -1 where it closes
 
 
-def with_scripts(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> Iterator[Piece]:
+def _with_scripts(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> Iterator[Piece]:
     """Makes one code of each short stretch of raised or lowered text."""
 
     def is_raised(piece: Piece) -> bool:
@@ -101,7 +101,7 @@ def with_scripts(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> Iterator[Pi
 
 def with_looks(pieces: Sequence[Piece], leaves: Sequence[Leaf]) -> tuple[list[Piece], Leaf, dict[Code, Leaf]]:
     """Adds pairs around the text that lacks the paragraph's usual look. Also gives a leaf for each look."""
-    parts = [part for piece in pieces for part in _word_parts(piece)]
+    parts = [part for piece in _with_scripts(pieces, leaves) for part in _word_parts(piece)]
     chosen, usual = _looks_of_words(parts, leaves)
     marked: list[Piece] = []
     looks: dict[Code, Leaf] = {}

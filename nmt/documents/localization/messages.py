@@ -8,11 +8,12 @@ from typing import NamedTuple
 import regex
 
 from nmt.documents.coded import ANY_CODE, CodeTable, translate_coded
+from nmt.documents.formats import DocumentJob
 from nmt.documents.inline import Role
-from nmt.documents.job import DocumentJob
-from nmt.documents.resegmentation import rewrapped, width_of
-from nmt.documents.wrapping import NARROWEST_WRAP, ends_sentence, running_on, unwrapped
+from nmt.documents.resegmentation import rewrapped
+from nmt.documents.wrapping import NARROWEST_WRAP, columns, ends_sentence, running_on, unwrapped
 from nmt.text import patterns
+from nmt.text.languages import any_language_of
 from nmt.text.words import LETTER
 
 LONGEST_LABEL = 8  # words; in a longer text, _ and & are no access keys
@@ -42,6 +43,7 @@ _COMPUTER_WORD = regex.compile(
 _ACCESS_KEY = regex.compile(
     r"(?<![\w&%$/{(<-])(?:[_&](?=\p{L})|\p{Lu}\p{Ll}*+\K[_&](?=\p{Ll})|\p{Ll}++\K&(?=\p{Ll}))(?!\w*+[;=])"
 )
+_ALIKE = {"nb": "no"}
 
 
 class Message(NamedTuple):
@@ -57,6 +59,15 @@ class _Paragraph:
     line_break: str = ""
     key: str = ""  # such as _F
     text: str = ""  # as the translator gets it
+
+
+def other_language(source: str, target: str, job: DocumentJob) -> str | None:
+    """The end of a message, if a file's languages are not the model's. Regions and unknown names pass."""
+    for way, named, own in (("from", source, job.source_language), ("into", target, job.target_language)):
+        codes = [any_language_of(name) for name in (named, own) if name]
+        if len(codes) == 2 and all(codes) and len({_ALIKE.get(code or "", code) for code in codes}) == 2:
+            return f"is to be translated {way} {named[:30]}, and the model translates {way} {own}"
+    return None
 
 
 def translate_messages(messages: Sequence[Message], job: DocumentJob) -> list[str]:
@@ -120,7 +131,7 @@ def _goes_on(last: str, coming: str, indent: str, is_prose: bool) -> bool:
     if ends_sentence(last):
         return is_prose and starts_small
     hangs = len(indent.expandtabs()) > 2 * HANGING and " " in last
-    return is_prose or (starts_small and (hangs or width_of(last) >= NARROWEST_WRAP))
+    return is_prose or (starts_small and (hangs or columns(last) >= NARROWEST_WRAP))
 
 
 def _prepared(paragraph: _Paragraph, codes: CodeTable) -> str:
@@ -142,7 +153,7 @@ def _laid_out(paragraph: _Paragraph, answer: str) -> str:
     if paragraph.key:
         answer = _with_key(answer, *paragraph.key)
     if paragraph.line_break:
-        width = max(*map(width_of, paragraph.lines), NARROWEST_WRAP)
+        width = max(*map(columns, paragraph.lines), NARROWEST_WRAP)
         answer = paragraph.line_break.join(rewrapped(answer, paragraph.lines, width))
     return paragraph.before + answer
 

@@ -6,12 +6,11 @@ import re
 from typing import NamedTuple
 
 from nmt.documents.coded import CodeTable
+from nmt.documents.formats import DocumentJob, text_of
 from nmt.documents.inline import Role
-from nmt.documents.job import DocumentJob, text_of
 from nmt.documents.localization import plurals
 from nmt.documents.localization.directives import FormatString, count_in, formats_of
-from nmt.documents.localization.languages import other_language
-from nmt.documents.localization.messages import Message, translate_messages
+from nmt.documents.localization.messages import Message, other_language, translate_messages
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
 from nmt.formats.po import CHARSET, Catalogue, PoEntry, declared_charset, written_field
@@ -96,17 +95,13 @@ def _blanks(entry: PoEntry, forms: list[plurals.PluralForm]) -> list[_Blank]:
     for at, form in enumerate(forms):
         if not entry[keyword := f"msgstr[{at}]"]:
             source = singular if form.is_singular and (form.is_for_one_count or is_complete) else plural
-            blanks.append(_with_example(keyword, source, form.example, formats))
+            found = count_in(source, formats)
+            if found and not re.search(rf"\b{form.example}\b", source):
+                counted = f"{source[: found.start()]}{form.example}{source[found.end() :]}"
+                blanks.append(_Blank(keyword, source, counted, form.example, found[0]))
+            else:
+                blanks.append(_Blank(keyword, source))
     return blanks
-
-
-def _with_example(keyword: str, source: str, example: int, formats: list[FormatString]) -> _Blank:
-    found = count_in(source, formats)
-    if not found or re.search(rf"\b{example}\b", source):
-        return _Blank(keyword, source)
-    return _Blank(
-        keyword, source, f"{source[: found.start()]}{example}{source[found.end() :]}", example, found[0]
-    )
 
 
 def _filled(

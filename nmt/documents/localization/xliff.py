@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from typing import IO, NamedTuple
 
 from nmt.documents.coded import CodeTable
-from nmt.documents.job import DocumentJob, text_of
-from nmt.documents.localization.languages import other_language
-from nmt.documents.localization.messages import Message, translate_messages
+from nmt.documents.formats import DocumentJob, text_of
+from nmt.documents.localization.messages import Message, other_language, translate_messages
 from nmt.documents.localization.xliff_inline import SourceContent
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError

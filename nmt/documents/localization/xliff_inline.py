@@ -29,12 +29,8 @@ class SourceContent:
             if isinstance(child, str):
                 parts.append(self._codes.text(child))
             elif child.name == "sm" and child["translate"] == "no":
-                ends = (
-                    each
-                    for each in children
-                    if isinstance(each, XmlElement) and each["startref"] == child["id"]
-                )
-                end = next((each.end for each in ends), element.inner_end)
+                later = (each for each in children if isinstance(each, XmlElement))
+                end = next((each.end for each in later if each["startref"] == child["id"]), element.inner_end)
                 parts.append(self._codes.add(Role.WORD, self._text[child.start : end]))
             else:
                 parts.append(self._element(child))
@@ -91,6 +87,4 @@ def _keeps_order(element: XmlElement, native: str) -> bool:
 def _is_block(kind: str, native: str) -> bool:
     """Such as a paragraph or an item of a list in HTML."""
     tag = _NATIVE_TAG.match(native)
-    return kind.removeprefix("x-").removeprefix("html-") in BLOCK_ELEMENTS or bool(
-        tag and tag[1] in BLOCK_ELEMENTS
-    )
+    return not BLOCK_ELEMENTS.isdisjoint([kind.removeprefix("x-").removeprefix("html-"), tag and tag[1]])

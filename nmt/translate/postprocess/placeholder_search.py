@@ -41,14 +41,6 @@ class Edit(NamedTuple):
         return self.start, self.end
 
 
-class Alike(NamedTuple):
-    """Slots that cannot be told apart in the output."""
-
-    is_number: bool
-    wanted: str  # the text, or a number's digits
-    slots: list[Slot]
-
-
 class Located(NamedTuple):
     edits: list[Edit]
     missing: list[Slot]
@@ -72,27 +64,35 @@ def locate(
     numbers = NUMBER if spaced else COMPACT_NUMBER
 
     rest = output  # with what is accounted for masked
-    for is_number, wanted, slots in alike:
+    for (is_number, wanted), slots in alike.items():
         if is_number:
             spans = _number_spans(wanted, slots, numbers, rest, profile)
+        elif slots[0].item.kind == Kind.TERM:  # the model may use the word again of its own accord
+            spans = list(_spans(wanted, rest, exact=True))[: len(slots)]
         else:
-            spans = _text_spans(wanted, slots, rest)
+            spans = list(_spans(wanted, rest))
         rest = _masked(rest, spans)
-        if found := _one_for_each(output, spans, slots, profile):
-            edits += found
+        found = [_edit(output, *span, slot, profile) for span, slot in zip(spans, slots, strict=False)]
+        if len(spans) == len(slots) and None not in found:  # the model wrote each once, and whole
+            edits += filter(None, found)
         else:
             missing += slots
             twins += [Edit(*_with_affixes(output, *span, slots[0]), "") for span in spans]
-    for pattern in protected:
-        spans = _made_up(pattern, rest)
+    for pattern in protected:  # a placeholder that the source lacks would break the program that fills them
+        made_up = (match for match in pattern.finditer(rest) if match[0] and _MASK not in match[0])
+        spans = [match.span() for match in made_up if not match.groupdict().get("entity")]
         edits += [Edit(*span, "") for span in spans]
         rest = _masked(rest, spans)
-    strays = _strays(rest, reading, numbers) if any(each.is_number for each in alike) else []
-    return Located(edits, sorted(missing, key=lambda slot: slot.start), twins, strays, _is_reordered(edits))
+    strays = _strays(rest, reading, numbers) if any(is_number for is_number, _ in alike) else []
+    order = [edit.slot.start for edit in sorted(edits) if edit.slot and edit.slot.item.ordered]
+    return Located(edits, sorted(missing, key=lambda slot: slot.start), twins, strays, order != sorted(order))
 
 
-def _alike(reading: Reading) -> list[Alike]:
-    """Texts before numbers and long before short, so that none is found inside another."""
+def _alike(reading: Reading) -> dict[tuple[bool, str], list[Slot]]:
+    """Slots that cannot be told apart in the output, by whether they are numbers, and their digits or text.
+
+    Texts come before numbers and long before short, so that none is found inside another.
+    """
     groups: dict[tuple[bool, str], list[Slot]] = defaultdict(list)
     for slot in (slot for slot in reading.slots if slot.shown):
         if slot.item.kind == Kind.TERM:
@@ -101,25 +101,7 @@ def _alike(reading: Reading) -> list[Alike]:
             groups[True, digits_of(slot.shown)].append(slot)
         else:
             groups[False, slot.shown].append(slot)
-    alike = [Alike(*key, slots) for key, slots in groups.items()]
-    return sorted(alike, key=lambda each: (each.is_number, -len(each.wanted)))
-
-
-def _one_for_each(output: str, spans: list[Span], slots: list[Slot], profile: TextProfile) -> list[Edit]:
-    """Nothing unless the model wrote each of them once, and whole."""
-    found = [_edit(output, *span, slot, profile) for span, slot in zip(spans, slots, strict=False)]
-    return list(filter(None, found)) if len(spans) == len(slots) and None not in found else []
-
-
-def _made_up(protected: regex.Pattern[str], rest: str) -> list[Span]:
-    """A placeholder that the source lacks would break the program that fills them in."""
-    found = (match for match in protected.finditer(rest) if match[0] and _MASK not in match[0])
-    return [match.span() for match in found if not match.groupdict().get("entity")]
-
-
-def _is_reordered(edits: list[Edit]) -> bool:
-    ordered = [edit.slot.start for edit in sorted(edits) if edit.slot and edit.slot.item.ordered]
-    return ordered != sorted(ordered)
+    return {key: groups[key] for key in sorted(groups, key=lambda key: (key[0], -len(key[1])))}
 
 
 def _strays(rest: str, reading: Reading, numbers: re.Pattern[str]) -> list[Edit]:
@@ -151,12 +133,6 @@ def _number_spans(
     )
 
 
-def _text_spans(text: str, slots: list[Slot], output: str) -> list[Span]:
-    if slots[0].item.kind == Kind.TERM:  # the model may use the word again of its own accord
-        return list(_spans(text, output, exact=True))[: len(slots)]
-    return list(_spans(text, output))
-
-
 def written(item: Lifted, profile: TextProfile) -> str:
     """As the target writes it: a number with the separators and digits of the training text."""
     number = NUMBER.search(item.target) if item.kind == Kind.NUMBER else None
@@ -171,14 +147,11 @@ def written(item: Lifted, profile: TextProfile) -> str:
 def replacing(output: str, start: int, end: int, slot: Slot, profile: TextProfile) -> Edit:
     """The item, in the place of what the model wrote for it. An English ordinal gets its own ending."""
     text, (start, end) = written(slot.item, profile), _with_affixes(output, start, end, slot)
-    ending = _ORDINAL_ENDING.match(output, end) if output[end - 1 : end].isdecimal() else None
+    after_digit = output[end - 1 : end].isdecimal()
+    ending = _ORDINAL_ENDING.match(output, end) if after_digit else None
     if ending and (number := _MAYBE_ORDINAL.fullmatch(text)):
         return Edit(start, ending.end(), english_ordinal(number[1]), slot)
-    if (
-        not text[-1].isdecimal()
-        and output[end - 1 : end].isdecimal()
-        and (ending := _ENDING.match(output, end))
-    ):
+    if after_digit and not text[-1].isdecimal() and (ending := _ENDING.match(output, end)):
         end = ending.end()  # the stand-in's, and not the item's
     return Edit(start, end, text, slot)
 

@@ -52,7 +52,9 @@ class Anchorer:
     def place(self, elements: list[Element], source: Span, target: Span) -> Placed:
         """Inside the given stretches, so that the result is nested as the source is."""
         low, high = target
-        if (index := _divider(elements)) is not None:
+        lone = [at for at, each in enumerate(elements) if not each.close and each.slot.item.kind in _PAIRED]
+        if lone and any(each.close for each in elements):  # pairs keep to their side of a pair's lone end
+            index = lone[0]
             slot = elements[index].slot
             at = min(max(self._point(slot, source, target), low), high)
             left = self.place(elements[:index], (source[0], slot.start), (low, at))
@@ -116,20 +118,12 @@ class Anchorer:
         if not before or not after:
             return words[-1] + 1 if before else words[0]
         if slot.item.kind == Kind.OPEN or slot.gap[-1] == HIDDEN != slot.gap[0]:  # it leans on the next word
-            return self._before(after.span(), slot, words)
-        return self._after(before[-1].span(), slot)
-
-    def _before(self, word: Span, slot: Slot, words: list[int]) -> int:
-        """Before the translation of a source word."""
-        gains = self._shares(*word) - MOSTLY
-        first, _ = best_run(gains)
-        opens_at_stop = slot.item.kind == Kind.OPEN and first > words[-1]
-        return self._likeliest(gains, words)[0] if opens_at_stop else first
-
-    def _after(self, word: Span, slot: Slot) -> int:
-        """After the translation of a source word, and after its punctuation if the item is."""
-        _, last = best_run(self._shares(*word) - MOSTLY)
-        punctuation = self.source[word[1] : slot.start].strip()
+            first, _ = best_run(gains := self._shares(*after.span()) - MOSTLY)
+            opens_at_stop = slot.item.kind == Kind.OPEN and first > words[-1]
+            return self._likeliest(gains, words)[0] if opens_at_stop else first
+        # After the translation of the word before it, and after that word's punctuation if the item is.
+        _, last = best_run(self._shares(*before[-1].span()) - MOSTLY)
+        punctuation = self.source[before[-1].end() : slot.start].strip()
         return last + 1 if punctuation and last < len(self.tokens) and not self._is_word(last) else last
 
     def _shares(self, start: int, end: int) -> np.ndarray:
@@ -148,12 +142,6 @@ class Anchorer:
 
     def _is_word(self, index: int) -> bool:
         return bool(self.tokens[index].slot or _WORD.search(self.tokens[index].text))
-
-
-def _divider(elements: list[Element]) -> int | None:
-    """The index of one end of a pair that spans sentences. The pairs beside it keep to their side."""
-    ends = [at for at, each in enumerate(elements) if not each.close and each.slot.item.kind in _PAIRED]
-    return ends[0] if ends and any(each.close for each in elements) else None
 
 
 def anchored(

@@ -188,21 +188,14 @@ def _own(match: regex.Match[str], ordered: bool = False) -> Lifted:
 
 def _protected(match: regex.Match[str]) -> Lifted:
     text, name = match[0], (match["element"] or match["holder"] or "").lower()
-    if kind := _wordless_kind(match, name):
-        return Lifted(kind, text, text)
+    if match["branch"] or name in patterns.BLOCK_ELEMENTS:
+        return Lifted(Kind.BREAK, text, text)
+    if match["escape"] or name == "br":
+        return Lifted(Kind.SPACER, text, text)
+    if match["comment"] or match["entity"] or name in patterns.SILENT_ELEMENTS:
+        return Lifted(Kind.MARK, text, text)
     if name in ("bpt", "ept"):
         return Lifted(Kind.OPEN if name == "bpt" else Kind.CLOSE, text, text, name="bpt")
     if match["tag"] and not match["empty"]:
         return Lifted(Kind.CLOSE if match["closes"] else Kind.OPEN, text, text, name=name)
     return _own(match, ordered=bool(match["ordered"]))
-
-
-def _wordless_kind(match: regex.Match[str], element: str) -> Kind | None:
-    """Of markup that neither stands for a word nor encloses one."""
-    if match["branch"] or element in patterns.BLOCK_ELEMENTS:
-        return Kind.BREAK
-    if match["escape"] or element == "br":
-        return Kind.SPACER
-    if match["comment"] or match["entity"] or element in patterns.SILENT_ELEMENTS:
-        return Kind.MARK
-    return None

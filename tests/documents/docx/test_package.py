@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from nmt.documents.docx import package
-from nmt.documents.formats import translate_document
-from nmt.documents.job import DocumentJob
+from nmt.documents.formats import DocumentJob, translate_document
 from nmt.errors import UsageError
 from tests.documents.translators import answering, between_tags, lines_of, shouting
 

@@ -1,7 +1,7 @@
 import pytest
 
 from nmt.documents.coded import CodeTable
-from nmt.documents.job import DocumentJob
+from nmt.documents.formats import DocumentJob
 from nmt.documents.localization.messages import Message, translate_messages
 from tests.documents.line_scripts import the_whole_way
 
