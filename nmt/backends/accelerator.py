@@ -91,9 +91,8 @@ class Accelerator:
     def matmul(self, layer: Layer, x: Tensor, weight: Tensor) -> Tensor:
         if not isinstance(weight, nn.Parameter) or x.dtype != self.weights.dtype:  # from changed code
             return Layer.matmul(layer, x, weight)
-        each_step = isinstance(layer, Attention) or (
-            isinstance(layer, Cell) and weight is not layer.input_weight
-        )
+        is_recurrent = isinstance(layer, Cell) and weight is not layer.input_weight
+        each_step = is_recurrent or isinstance(layer, Attention)
         return ShadowMatmul.apply(x, weight, self.weights, each_step)
 
     def scan(
@@ -107,17 +106,11 @@ class Accelerator:
         """`Decoder.forward`. Since it keeps no last state, each layer can be one of the fused loops."""
         (first, *upper), (initial, *initials) = decoder.cells, decoder.initial_outputs(memory)
         attention = decoder.attention
-        if (
-            self.attention_loop
-            and self.has_loop(first)
-            and attention not in self.changed
-            and attention.coverage is None
-        ):
-            loops = (
-                self._new_loop(first, None),
-                partial(self.attention_loop, attention, lengths=memory.lengths),
-            )
-            x = AttentionScan.apply(embedded, initial, memory.keys, memory.values, *loops)
+        is_covered = attention not in self.changed and attention.coverage is None
+        if self.attention_loop and self.has_loop(first) and is_covered:
+            new_attention = partial(self.attention_loop, attention, lengths=memory.lengths)
+            new_loop = self._new_loop(first, None)
+            x = AttentionScan.apply(embedded, initial, memory.keys, memory.values, new_loop, new_attention)
         else:
             start = decoder.start(memory)
             x = decoder.attend(embedded, start.cells[0], start.attended, memory)[0]
@@ -126,9 +119,8 @@ class Accelerator:
         return decoder.norm(decoder.output(decoder.dropout(x)))
 
     def _new_loop(self, cell: Cell, lengths: Tensor | None) -> NewLoop:
-        return lambda x, initial: self.loops[type(cell)](
-            cell_weights(cell), self.weights, x, lengths, initial
-        )
+        loop = self.loops[type(cell)]
+        return lambda x, initial: loop(cell_weights(cell), self.weights, x, lengths, initial)
 
     def backpropagate_loss(
         self, network: Network, states: Tensor, gold: Tensor, objective: Objective
@@ -146,9 +138,8 @@ class Accelerator:
         buffer = states.new_empty(rows, pieces + -pieces % 16)[:, :pieces]  # aligned rows multiply faster
         dstates, loss = torch.empty_like(states), table.new_zeros(())
         ahead, back = self.weights.right_side(operand.T), self.weights.right_side(operand)
-        for x, chunk_gold, dx in zip(
-            states.detach().split(rows), gold.split(rows), dstates.split(rows), strict=True
-        ):
+        chunks = (each.split(rows) for each in (states.detach(), gold, dstates))
+        for x, chunk_gold, dx in zip(*chunks, strict=True):
             logits = self.weights.matmul(x, ahead, buffer[: len(x)])
             loss += self.replace_by_gradient(logits, chunk_gold, objective)
             self.weights.matmul(logits, back, dx)

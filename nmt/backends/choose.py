@@ -11,11 +11,11 @@ import torch
 from torch import nn
 
 from nmt.backends.accelerator import Accelerator, follow
-from nmt.backends.cpu.accelerator import cpu_accelerator
-from nmt.backends.cpu.matmuls import PackedMatmuls
+from nmt.backends.cpu.accelerator import CpuAccelerator, NativeAccelerator
 from nmt.backends.cpu.stepper import CpuStepper
 from nmt.backends.cpu.weights import processor_has_bf16
 from nmt.backends.fingerprints import change_in, change_to
+from nmt.backends.native.library import load_library, why_no_library
 from nmt.backends.triton_needs import triton_obstacle
 from nmt.config.schema import SpeedConfig
 from nmt.errors import UsageError
@@ -66,11 +66,23 @@ def choose(
     notes, obstacle = ["plain PyTorch (speed.fused is off)"], None
     if speed.fused:
         obstacle = triton_obstacle(device) if on_gpu else None
-        notes = _accelerate(network, optimizer, dtype, changes, obstacle)
+        kind, title = _accelerator_for(on_gpu, obstacle)
+        accelerator = kind(network, dtype, changes)
+        if optimizer is not None:
+            accelerator.speed_up_optimizer(optimizer)
+        notes = [title, *_uncovered(accelerator)]
         if not training and not obstacle:
             backend = _with_fast_search(backend, network, changes, slower)
     notes.append(precision)
-    return _announced(backend, activity, device, notes, slower, obstacle)
+    if graphs and (training or backend.fused_search):
+        notes.append("CUDA graphs")
+
+    description = ", ".join(notes + slower)
+    # A translation is often one line of a script, so it speaks up only if it is slower than it could be.
+    level = logging.INFO if activity != "Translating" or slower or obstacle else logging.DEBUG
+    machine = torch.cuda.get_device_name(device) if on_gpu else "the CPU"
+    log.log(level, "%s on %s: %s", activity, machine, description)
+    return backend._replace(description=description)
 
 
 def _changes(*parts: object) -> dict[object, str]:
@@ -79,23 +91,15 @@ def _changes(*parts: object) -> dict[object, str]:
     return {part: why for part in real if (why := change_to(part))}
 
 
-def _accelerate(
-    network: Network, optimizer: Any, dtype: torch.dtype, changes: dict[object, str], obstacle: str | None
-) -> list[str]:
-    """Returns what it is computed with now."""
-    kind, title = _accelerator_for(network.output_table.device.type != "cpu", obstacle)
-    accelerator = kind(network, dtype, changes)
-    if optimizer is not None:
-        accelerator.speed_up_optimizer(optimizer)
-    return [title, *_uncovered(accelerator)]
-
-
 def _with_fast_search(
     backend: Backend, network: Network, changes: dict[object, str], slower: list[str]
 ) -> Backend:
     """Or adds to `slower` why there is none."""
     on_gpu = network.output_table.device.type != "cpu"
-    if why := _change_to_search(network, changes, on_gpu):
+    # The fast searches mirror all of the decoder, and the fused one the beam's bookkeeping too.
+    mirrored = (network, *network.target_embedding.modules(), *network.decoder.modules())
+    why = next((changes[part] for part in mirrored if part in changes), None)
+    if why := why or change_in("nmt.search.steppers", *(PLAIN_SEARCH if on_gpu else ())):
         slower.append(f"the search steps the plain decoder ({why})")
         return backend
     if on_gpu:
@@ -104,27 +108,9 @@ def _with_fast_search(
         fused_search = GpuSearch(network, backend.graphs)
         follow(network, "load_weights", fused_search.weights.refresh)
         return backend._replace(fused_search=fused_search)
-    stepper = CpuStepper(network, PackedMatmuls())
+    stepper = CpuStepper(network)
     follow(network, "load_weights", stepper.weights_changed)
     return backend._replace(stepper=stepper)
-
-
-def _announced(
-    backend: Backend,
-    activity: Activity,
-    device: torch.device,
-    notes: list[str],
-    slower: list[str],
-    obstacle: str | None,
-) -> Backend:
-    if backend.graphs and (activity == "Training" or backend.fused_search):
-        notes = [*notes, "CUDA graphs"]
-    description = ", ".join(notes + slower)
-    # A translation is often one line of a script, so it speaks up only if it is slower than it could be.
-    level = logging.INFO if activity != "Translating" or slower or obstacle else logging.DEBUG
-    machine = "the CPU" if device.type == "cpu" else torch.cuda.get_device_name(device)
-    log.log(level, "%s on %s: %s", activity, machine, description)
-    return backend._replace(description=description)
 
 
 def choose_precision(device: torch.device, speed: SpeedConfig) -> tuple[torch.dtype, str]:
@@ -140,8 +126,11 @@ def choose_precision(device: torch.device, speed: SpeedConfig) -> tuple[torch.dt
 
 
 def _accelerator_for(on_gpu: bool, obstacle: str | None) -> tuple[type[Accelerator], str]:
+    """The best that this machine has, and its name for the log."""
     if not on_gpu:
-        return cpu_accelerator()
+        if library := load_library():
+            return NativeAccelerator, f"native kernels ({library.instruction_set})"
+        return CpuAccelerator, f"unfused time loops ({why_no_library()})"
     if obstacle:
         return Accelerator, f"unfused time loops ({obstacle})"
     from nmt.backends.triton.accelerator import TritonAccelerator
@@ -164,13 +153,6 @@ def _uncovered(accelerator: Accelerator) -> list[str]:
     elif loops and network.config.coverage:
         notes.append("plain steps for attention with coverage")
     return notes
-
-
-def _change_to_search(network: Network, changes: dict[object, str], fused: bool) -> str | None:
-    """The fast searches mirror all of the decoder, and the fused one the beam's bookkeeping too."""
-    mirrored = (network, *network.target_embedding.modules(), *network.decoder.modules())
-    why = next((changes[part] for part in mirrored if part in changes), None)
-    return why or change_in("nmt.search.steppers", *(PLAIN_SEARCH if fused else ()))
 
 
 def _why_not_capturable(network: Network, objective: Objective | None, optimizer: Any) -> str | None:

@@ -152,8 +152,8 @@ class Booster:
 
     def _run_stage(self, stage: Stage, translators: Translators) -> StageResult:
         with self._stop.interrupting():
-            data = self._corpora.data(stage, translators)
-        places = data.settings | {"device": self._device}
+            data, synthetic_pairs = self._corpora.data(stage, translators)
+        places = data | {"device": self._device}
         if stage.start:
             places["training.init"] = str((self._folder.path / stage.start).absolute())
         recipe, flags = (Settings(each, dict.fromkeys(each, stage.name)) for each in (stage.settings, places))
@@ -161,7 +161,7 @@ class Booster:
         overrides = Overrides(recipe, flags, self._folder.path / stage.name, built_in="boost")
         train_until(self._stop, overrides, check_corpora=False)  # its advice is for the user's own files
         with self._stop.interrupting():
-            return self._judge.result(stage.name, stage.role == "reverse", data.synthetic_pairs)
+            return self._judge.result(stage.name, stage.role == "reverse", synthetic_pairs)
 
 
 def _best_translators(results: Sequence[StageResult]) -> Translators:

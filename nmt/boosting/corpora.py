@@ -25,11 +25,6 @@ class Translators(NamedTuple):
     reverse: str | None
 
 
-class StageData(NamedTuple):
-    settings: dict[str, Any]
-    synthetic_pairs: int
-
-
 class StageCorpora:
     """Every table is stored from source to target. A reverse stage reads its columns the other way round."""
 
@@ -37,7 +32,8 @@ class StageCorpora:
         self._original, self._folder, self._device = original, folder, device
         self._filter = SyntheticFilter(original)
 
-    def data(self, stage: Stage, translators: Translators) -> StageData:
+    def data(self, stage: Stage, translators: Translators) -> tuple[dict[str, Any], int]:
+        """With the number of synthetic pairs."""
         synthetic, count = [], 0
         for text in stage.texts:
             name, pairs = self._synthetic(text, translators, stage.role == "student")
@@ -56,7 +52,7 @@ class StageCorpora:
         if original.test and not is_reverse:
             tag = original.test[0].tag
             data["test"] = self._table("test", _with_tag(original.test, tag), tag)
-        return StageData(dict(flatten({"data": data})), count)
+        return dict(flatten({"data": data})), count
 
     def translate(self, stage_name: str, lines: Sequence[str], **options: Any) -> list[str]:
         model, raw = self._folder.path / stage_name, self._original.config.validation.raw

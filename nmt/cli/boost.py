@@ -15,27 +15,16 @@ MOST_ROUNDS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="RUN", help="a finished run; it is never changed")
-    parser.add_argument(
-        "--out", required=True, metavar="FOLDER", help="for the stages, and then a MODEL; work there goes on"
-    )
+    add = parser.add_argument
+    add("folder", type=Path, metavar="RUN", help="a finished run; it is never changed")
+    add("--out", required=True, metavar="FOLDER", help="for the stages, and then a MODEL; work there goes on")
     for side, use in (("target", "back-translated"), ("source", "translated forward")):
-        parser.add_argument(
-            f"--mono-{side}",
-            action="append",
-            default=[],
-            type=Path,
-            metavar="FILE",
-            help=f"text in the {side} language, to be {use}; may be repeated",
-        )
-    parser.add_argument(
-        "--rounds", type=int, default=1, metavar="N", help="each uses the best models so far (default: 1)"
-    )
-    parser.add_argument("--student", metavar="RECIPE", help="distil the result into this recipe's model")
-    parser.add_argument("--encoding", metavar="NAME", help="of the monolingual text (default: utf-8)")
-    parser.add_argument(
-        "--device", metavar="D", help="auto, cpu, cuda or cuda:N (default: the run's setting)"
-    )
+        described = f"text in the {side} language, to be {use}; may be repeated"
+        add(f"--mono-{side}", action="append", default=[], type=Path, metavar="FILE", help=described)
+    add("--rounds", type=int, default=1, metavar="N", help="each uses the best models so far (default: 1)")
+    add("--student", metavar="RECIPE", help="distil the result into this recipe's model")
+    add("--encoding", metavar="NAME", help="of the monolingual text (default: utf-8)")
+    add("--device", metavar="D", help="auto, cpu, cuda or cuda:N (default: the run's setting)")
 
 
 def run(arguments: argparse.Namespace) -> None:

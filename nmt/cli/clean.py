@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, cast
 
 from nmt.cli.corpus_flags import add_reading_arguments, data_config
 from nmt.cli.streams import open_output
@@ -26,10 +25,9 @@ SEPARATORS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "nmt clean --train FILE [FILE] -o KEPT.tsv [options]"
     add_reading_arguments(parser)
-    parser.add_argument(
-        "--align", action="store_true", help="split two running texts into sentences, and pair those"
-    )
-    parser.add_argument(
+    add = parser.add_argument
+    add("--align", action="store_true", help="split two running texts into sentences, and pair those")
+    add(
         "--exclude",
         action="extend",
         nargs="+",
@@ -38,10 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="remove pairs that have a sentence of this file, such as a test set; may be repeated",
     )
-    parser.add_argument("-o", "--output", required=True, type=Path, metavar="KEPT.tsv", help="the kept pairs")
-    parser.add_argument(
-        "--rejected", type=Path, metavar="REJECTED.tsv", help="the rest, each with its file, line and reason"
-    )
+    add("-o", "--output", required=True, type=Path, metavar="KEPT.tsv", help="the kept pairs")
+    add("--rejected", type=Path, metavar="REJECTED.tsv", help="the rest, each with its file, line and reason")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -63,8 +59,8 @@ def run(arguments: argparse.Namespace) -> None:
     with ExitStack() as stack:
         kept, rejected = stack.enter_context(open_output(str(arguments.output))), None
         if arguments.rejected:
-            file = cast(IO[str], stack.enter_context(open_output(str(arguments.rejected))))
-            rejected = RejectedTable(file, SEPARATORS[_suffix(arguments.rejected)])
+            file = stack.enter_context(open_output(str(arguments.rejected)))
+            rejected = RejectedTable(file, SEPARATORS[unpacked_name(arguments.rejected).suffix.lower()])
         # Beside the output, because the system's temporary folder may be memory.
         store = RowStore(stack.enter_context(tempfile.TemporaryFile(dir=arguments.output.resolve().parent)))
         kept.write(tsv_header(store_corpora(corpora, store, arguments.align)))
@@ -82,10 +78,6 @@ def run(arguments: argparse.Namespace) -> None:
             raise UsageError("no pair is left, so nothing was written")
 
 
-def _suffix(path: Path) -> str:
-    return unpacked_name(path).suffix.lower()
-
-
 def _check_outputs(arguments: argparse.Namespace, inputs: Iterable[Path]) -> None:
     taken = dict.fromkeys(inputs, "an input")
     for flag, path, suffixes in (
@@ -97,6 +89,6 @@ def _check_outputs(arguments: argparse.Namespace, inputs: Iterable[Path]) -> Non
         for other, role in taken.items():
             if path.resolve() == other.resolve() or path.exists() and other.exists() and path.samefile(other):
                 raise UsageError(f"{flag} {path} is also {role}; choose another name")
-        if _suffix(path) not in suffixes:
+        if unpacked_name(path).suffix.lower() not in suffixes:
             raise UsageError(f"{flag} {path} will be a table: end its name with {' or '.join(suffixes)}")
         taken[path] = "the file of kept pairs"

@@ -1,13 +1,12 @@
 """The flags with which `train` and `clean` read corpora."""
 
 import argparse
-from typing import TYPE_CHECKING
 
+from nmt.config.overrides import read_overrides
+from nmt.config.schema import DataConfig
+from nmt.config.settings import Settings, settings_from
+from nmt.config.strict_yaml import Node, wrap
 from nmt.errors import UsageError
-
-if TYPE_CHECKING:
-    from nmt.config.schema import DataConfig
-    from nmt.config.strict_yaml import Node
 
 
 def add_reading_arguments(group: argparse._ActionsContainer) -> None:
@@ -33,10 +32,8 @@ def check_file_count(flag: str, files: list[str], advice: str = "") -> None:
         )
 
 
-def layout_settings(arguments: argparse.Namespace) -> "dict[str, Node]":
+def layout_settings(arguments: argparse.Namespace) -> dict[str, Node]:
     """`--columns` and `--encoding`, as `--set` would give them."""
-    from nmt.config.strict_yaml import wrap
-
     return {
         f"data.{name}": wrap(value, f"--{name}")
         for name in ("columns", "encoding")
@@ -47,20 +44,14 @@ def layout_settings(arguments: argparse.Namespace) -> "dict[str, Node]":
 def asked_columns(arguments: argparse.Namespace) -> tuple[int | str, int | str] | None:
     if not arguments.columns:
         return None
-    from nmt.config.settings import settings_from
-
     return settings_from({"data": {"columns": arguments.columns}}, "--columns").config().data.columns
 
 
-def data_config(arguments: argparse.Namespace) -> "DataConfig":
-    from nmt.config.overrides import read_overrides
-    from nmt.config.settings import Settings
-
+def data_config(arguments: argparse.Namespace) -> DataConfig:
     if not arguments.train:
         raise UsageError("nothing to read: give --train SOURCE TARGET, or one file with both")
     for files in arguments.train:
         check_file_count("train", files)
-    asked = read_overrides(
-        None, None, layout_settings(arguments), train=arguments.train, langs=arguments.langs
-    )
+    settings = layout_settings(arguments)
+    asked = read_overrides(None, None, settings, train=arguments.train, langs=arguments.langs)
     return asked.applied_to(Settings()).config().data

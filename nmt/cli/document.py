@@ -5,7 +5,6 @@ import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TextIO, cast
 
 from nmt.cli import streams
 from nmt.documents.formats import (
@@ -17,6 +16,8 @@ from nmt.documents.formats import (
     translate_document,
 )
 from nmt.errors import UsageError
+from nmt.storage.card import read_card
+from nmt.system.terminal import logging_at
 from nmt.translate.options import TranslateOptions, flag, resolve_options
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,13 @@ EXAMPLE = """\
 nmt document runs/de-en bericht.docx -o report.docx
 nmt document runs/de-en hilfe.md -o help.md --glossary terms.tsv"""
 
-OPTIONS = ("glossary", "memory", "protect_pattern", "tag", "beam")
+OPTIONS = {
+    "glossary": ("store", Path, "FILE"),
+    "memory": ("append", Path, "FILE"),
+    "protect_pattern": ("append", str, "REGEX"),
+    "tag": ("store", str, "TEXT"),
+    "beam": ("store", int, "N"),
+}
 QUOTED = 3  # passages for each kind of warning
 
 
@@ -35,19 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="Run or model folder.")
     parser.add_argument("input", type=Path, metavar="FILE", help=f"One of {' '.join(SUFFIXES)}")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="- is standard output.")
-    described = {name: TranslateOptions.model_fields[name].description for name in OPTIONS}
-    for name, action, kind, metavar in (
-        ("glossary", "store", Path, "FILE"),
-        ("memory", "append", Path, "FILE"),
-        ("protect_pattern", "append", str, "REGEX"),
-        ("tag", "store", str, "TEXT"),
-        ("beam", "store", int, "N"),
-    ):
-        parser.add_argument(flag(name), action=action, type=kind, metavar=metavar, help=described[name])
+    for name, (action, kind, metavar) in OPTIONS.items():
+        described = TranslateOptions.model_fields[name].description
+        parser.add_argument(flag(name), action=action, type=kind, metavar=metavar, help=described)
     parser.add_argument("--fast", action="store_true", help="Trade a little quality for speed, on the CPU.")
-    parser.add_argument("--encoding", help="Of the document, if it names none and is not UTF-8.")
-    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
-    parser.add_argument("--threads", type=int, metavar="N", help="CPU threads; else all cores.")
+    streams.add_machine_arguments(parser, "Of the document, if it names none and is not UTF-8.")
+    parser.set_defaults(encoding=None)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -58,11 +58,10 @@ def run(arguments: argparse.Namespace) -> None:
         raise UsageError(f"{arguments.input} is larger than the limit of {MAX_DOCUMENT:,} bytes")
     _check_output(arguments)
     with streams.open_output(arguments.output) as output:
-        cast(TextIO, output).buffer.write(_translated(content, arguments))
+        output.buffer.write(_translated(content, arguments))
 
 
 def _translated(content: bytes, arguments: argparse.Namespace) -> bytes:
-    from nmt.storage.card import read_card
     from nmt.translate import limits
     from nmt.translate.translator import Translator
 
@@ -86,11 +85,9 @@ def _translated(content: bytes, arguments: argparse.Namespace) -> bytes:
         return answers
 
     job = DocumentJob(str(arguments.input), translate, *card.langs, encoding=arguments.encoding)
-    limits.log.disabled = True  # it numbers long passages as lines; they are among the doubts
-    try:
+    # The limits' log numbers long passages as lines; they are among the doubts.
+    with logging_at(logging.ERROR, name=limits.log.name):
         translated = translate_document(content, job)
-    finally:
-        limits.log.disabled = False
     if not any(counts):
         log.warning(f"{arguments.input} has no text that is to be translated")
     _log(doubts)

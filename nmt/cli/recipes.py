@@ -2,6 +2,7 @@
 
 import argparse
 
+from nmt.config.recipes import built_in_recipes, read_recipe
 from nmt.errors import UsageError
 
 SUMMARY = "List the built-in recipes, or print one to start from."
@@ -15,8 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.config.recipes import built_in_recipes, read_recipe
-
     recipes = built_in_recipes()
     if arguments.name is None:
         width = max(map(len, recipes), default=0)

@@ -1,18 +1,13 @@
 """`nmt score`: how likely a model finds each given translation."""
 
 import argparse
-from typing import TYPE_CHECKING
 
 from nmt.cli import streams
 from nmt.cli.scored_texts import open_sides, report_reading, warn_if_backwards
 from nmt.cli.streams import STANDARD_STREAM, count_lines, open_output, with_progress
 from nmt.errors import UsageError
+from nmt.storage.card import read_card
 from nmt.translate.options import TranslateOptions
-
-if TYPE_CHECKING:
-    from nmt.corpus.one_side import OneSide, Role
-
-ROLES: "dict[str, Role]" = {"src": "src", "tgt": "ref"}
 
 SUMMARY = "Print the log-probability of each sentence pair."
 EXAMPLE = "nmt score runs/de-en --src crawl.de --tgt crawl.en --per-piece -o crawl.scores"
@@ -20,30 +15,23 @@ EXAMPLE = "nmt score runs/de-en --src crawl.de --tgt crawl.en --per-piece -o cra
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "nmt score MODEL... --src FILE --tgt FILE [options]"
-    parser.add_argument(
-        "models", nargs="+", metavar="MODEL", help="Run or model folder; several are an ensemble."
-    )
-    parser.add_argument(
-        "--src", required=True, metavar="FILE", help="The sources, in any format that training reads."
-    )
-    parser.add_argument("--tgt", required=True, metavar="FILE", help="Their translations.")
-    parser.add_argument(
-        "-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="Else standard output."
-    )
-    parser.add_argument("--per-piece", action="store_true", help="Divide by the target's number of pieces.")
-    parser.add_argument("--tag", help=TranslateOptions.model_fields["tag"].description)
+    add = parser.add_argument
+    add("models", nargs="+", metavar="MODEL", help="Run or model folder; several are an ensemble.")
+    add("--src", required=True, metavar="FILE", help="The sources, in any format that training reads.")
+    add("--tgt", required=True, metavar="FILE", help="Their translations.")
+    add("-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="Else standard output.")
+    add("--per-piece", action="store_true", help="Divide by the target's number of pieces.")
+    add("--tag", help=TranslateOptions.model_fields["tag"].description)
     streams.add_machine_arguments(parser)
     parser.set_defaults(encoding=None)  # so that naming even the default overrides what a file declares
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.storage.card import read_card
-
     if (arguments.src, arguments.tgt) == (STANDARD_STREAM, STANDARD_STREAM):
         raise UsageError("--src and --tgt cannot both be standard input")
     langs = read_card(arguments.models[0]).langs
     warn_if_backwards(arguments.src, arguments.tgt, langs)
-    sources, targets = (_count(arguments, flag, langs) for flag in ROLES)
+    sources, targets = (_count(arguments, flag, langs) for flag in ("src", "tgt"))
     if sources is not None and targets is not None and sources != targets:
         raise UsageError(f"{arguments.src} has {sources:,} lines, but {arguments.tgt} has {targets:,}")
 
@@ -52,15 +40,12 @@ def run(arguments: argparse.Namespace) -> None:
 
         streams.use_threads(arguments.threads)
         translator = Translator.load(*arguments.models, device=arguments.device)
-        source, target = (_open(arguments, flag, langs)[0] for flag in ROLES)
+        source = open_sides(arguments.src, "src", arguments.encoding, langs)[0]
+        target = open_sides(arguments.tgt, "ref", arguments.encoding, langs)[0]
         target.follow(source)
         scores = translator.score(source.lines, target.lines, tag=arguments.tag)
         for score in with_progress(scores, sources or targets, arguments.output):
             output.write(f"{score.log_probability / (score.tokens if arguments.per_piece else 1):.4f}\n")
-
-
-def _open(arguments: argparse.Namespace, flag: str, langs: tuple[str, str]) -> "list[OneSide]":
-    return open_sides(getattr(arguments, flag), ROLES[flag], arguments.encoding, langs)
 
 
 def _count(arguments: argparse.Namespace, flag: str, langs: tuple[str, str]) -> int | None:
@@ -68,7 +53,7 @@ def _count(arguments: argparse.Namespace, flag: str, langs: tuple[str, str]) -> 
     name = getattr(arguments, flag)
     if name == STANDARD_STREAM or streams.is_stream(name):
         return count_lines(name, arguments.encoding or "utf-8")
-    side, *others = _open(arguments, flag, langs)
+    side, *others = open_sides(name, "src" if flag == "src" else "ref", arguments.encoding, langs)
     count = sum(1 for _ in side.lines)
     if others:
         side.remarks.doubts.append(f"only {side.name} is scored of the {len(others) + 1} texts in its file")

@@ -5,37 +5,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.cli.streams import STANDARD_STREAM, is_stream, open_lines
+from nmt.corpus.corpora import sides_at
+from nmt.corpus.one_side import OneSide, Role
+from nmt.formats.reader import ReadOptions, is_reversed
 from nmt.text.languages import languages_of_files
 
 if TYPE_CHECKING:
-    from nmt.corpus.one_side import OneSide, Role
     from nmt.scoring.texts import Text
 
 log = logging.getLogger(__name__)
 
+Columns = tuple[int | str, int | str] | None
+
 
 def open_sides(
-    name: str,
-    role: "Role",
-    encoding: str | None,
-    langs: tuple[str, str],
-    columns: tuple[int | str, int | str] | None = None,
-) -> "list[OneSide]":
+    name: str, role: Role, encoding: str | None, langs: tuple[str, str], columns: Columns = None
+) -> list[OneSide]:
     """Several only where a file holds several references or systems. A language that is unknown is blank."""
-    from nmt.corpus.corpora import sides_at
-    from nmt.corpus.one_side import OneSide
-    from nmt.formats.reader import ReadOptions
-
     given, encoding = encoding is not None, "utf-8" if encoding is None else encoding
     if name == STANDARD_STREAM:
         return [OneSide("standard input", open_lines(name, encoding))]
-    options = ReadOptions(
-        encoding,
-        columns=columns,
-        usual_langs=langs if any(langs) else None,
-        encoding_given=given,
-        for_model=True,
-    )
+    usual = langs if any(langs) else None
+    options = ReadOptions(encoding, columns=columns, usual_langs=usual, encoding_given=given, for_model=True)
     sides = sides_at(Path(name), options, role)
     if len(sides) == 1 and sides[0].name == str(Path(name)):
         sides[0].name = name
@@ -45,15 +36,13 @@ def open_sides(
 class TextReader:
     """Reads whole files, each in the order of the first."""
 
-    def __init__(
-        self, encoding: str | None, langs: tuple[str, str], columns: tuple[int | str, int | str] | None
-    ) -> None:
+    def __init__(self, encoding: str | None, langs: tuple[str, str], columns: Columns) -> None:
         self._options = encoding, langs, columns
         self._piped: dict[str, Text] = {}  # these can be read only once
         self._first: OneSide | None = None
         self.has_read_table = False
 
-    def read(self, role: "Role", names: list[str]) -> "list[Text]":
+    def read(self, role: Role, names: list[str]) -> "list[Text]":
         from nmt.scoring.texts import Text
 
         texts = []
@@ -72,7 +61,7 @@ class TextReader:
         return texts
 
 
-def report_reading(side: "OneSide", flag: str) -> None:
+def report_reading(side: OneSide, flag: str) -> None:
     """Once its lines have been read."""
     if side.layout:
         log.info(f"{flag} {side.name}: read as {side.layout}")
@@ -82,8 +71,6 @@ def report_reading(side: "OneSide", flag: str) -> None:
 
 def warn_if_backwards(source: str, target: str, langs: tuple[str, str]) -> None:
     """By the names of two files, for a model of these languages."""
-    from nmt.formats.reader import is_reversed
-
     if (named := languages_of_files(Path(source), Path(target))) and is_reversed(langs, named):
         log.warning(
             f"{source} and {target} seem to be {named[0]} to {named[1]}, "

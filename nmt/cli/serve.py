@@ -9,17 +9,19 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.cli.streams import use_threads
-from nmt.config.schema import DataConfig
+from nmt.cli.streams import add_machine_arguments, use_threads
 from nmt.errors import Stopped, UsageError
+from nmt.storage.card import read_card
+from nmt.system.devices import device_name
 from nmt.system.extras import require_extra
 from nmt.system.stopping import holding_work, stop_signals
 from nmt.system.threads import cpu_threads
+from nmt.text.languages import any_language_of
 from nmt.text.lines import read_lines
 
 if TYPE_CHECKING:
     from nmt.serve.guard import Access
-    from nmt.serve.pairs import Direction, ServedPair
+    from nmt.serve.pairs import ServedPair
     from nmt.translate.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -56,13 +58,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--allow-host", action="append", default=[], metavar="NAME", help="A name to answer to, if keyless.")
     add("--allow-origin", action="append", default=[], metavar="URL", help="A site that may call it, or *.")
     add("--access-log", action="store_true", help="Log each request's route, status and time.")
-    add = parser.add_argument_group("translation").add_argument
+    group = parser.add_argument_group("translation")
+    add = group.add_argument
     for flag, what in (("--glossary", "Terms to enforce"), ("--memory", "A translation memory")):
         add(flag, action="append", default=[], metavar="[SOURCE:TARGET=]FILE", help=f"{what}, for one pair.")
-    add("--encoding", default=DataConfig().encoding, help="Of glossaries and memories.")
     add("--fast", action="store_true", help="Trade a little quality for speed, on the CPU.")
-    add("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
-    add("--threads", type=int, metavar="N", help="CPU threads; else all cores.")
+    add_machine_arguments(group, "Of glossaries and memories.")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -71,7 +72,6 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.serve.connections import listen, new_server
     from nmt.serve.limits import ServerLimits
     from nmt.serve.service import Service
-    from nmt.system.devices import device_name
     from nmt.translate.translator import is_native
 
     access = _access(arguments)
@@ -133,7 +133,6 @@ def _access(arguments: argparse.Namespace) -> "Access":
 
 def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
     from nmt.serve.pairs import Direction, ServedPair, directions_of
-    from nmt.text.languages import any_language_of
 
     loaded = _translators(arguments)
     wanted = [(name, each) for name in arguments.models for each in directions_of(loaded[name], name)]
@@ -144,10 +143,16 @@ def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
                 f"name them with --pair {name} SOURCE TARGET"
             )
     wanted += [(name, Direction(*rest)) for name, *rest in arguments.pair]
-    _refuse_repeats(wanted)
-    directions = [direction for _, direction in wanted]
-    glossaries = _files_by_pair("--glossary", arguments.glossary, directions)
-    memories = _files_by_pair("--memory", arguments.memory, directions)
+    served: dict[str, str] = {}
+    for name, (source, target, _) in wanted:
+        if (pair := _spelled(source, target)) in served:
+            raise UsageError(
+                f"both {served[pair]} and {name} translate {source} to {target}; "
+                "leave one out, or give it other codes with --pair"
+            )
+        served[pair] = name
+    glossaries = _files_by_pair("--glossary", arguments.glossary, list(served))
+    memories = _files_by_pair("--memory", arguments.memory, list(served))
     pairs = []
     for (name, direction), terms, memory in zip(wanted, glossaries, memories, strict=True):
         if len(terms) > 1:
@@ -158,7 +163,6 @@ def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
 
 
 def _translators(arguments: argparse.Namespace) -> dict[str, "Translator"]:
-    from nmt.storage.card import read_card
     from nmt.translate.translator import Translator
 
     for words in arguments.pair:
@@ -172,24 +176,13 @@ def _translators(arguments: argparse.Namespace) -> dict[str, "Translator"]:
     return {name: Translator.load(name, device=arguments.device, fast=arguments.fast) for name in names}
 
 
-def _refuse_repeats(wanted: list[tuple[str, "Direction"]]) -> None:
-    seen: dict[str, str] = {}
-    for name, (source, target, _) in wanted:
-        if (pair := _spelled(source, target)) in seen:
-            raise UsageError(
-                f"both {seen[pair]} and {name} translate {source} to {target}; "
-                "leave one out, or give it other codes with --pair"
-            )
-        seen[pair] = name
-
-
 def _spelled(source: str, target: str) -> str:
     return f"{source}:{target}".lower().replace("_", "-")
 
 
-def _files_by_pair(flag: str, values: list[str], directions: list["Direction"]) -> list[list[Path]]:
+def _files_by_pair(flag: str, values: list[str], served: list[str]) -> list[list[Path]]:
     """A table need not name its languages, so it is never guessed which of several pairs a file is for."""
-    files: dict[str, list[Path]] = {_spelled(*direction[:2]): [] for direction in directions}
+    files: dict[str, list[Path]] = {pair: [] for pair in served}
     for value in values:
         named = FOR_PAIR.fullmatch(value)
         pair = _spelled(named[1], named[2]) if named else next(iter(files))

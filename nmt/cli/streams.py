@@ -1,4 +1,4 @@
-"""What `translate` and `score` share: their input, their output and the machine that they use."""
+"""What the commands share: their input, their output and the machine that they use."""
 
 import argparse
 import io
@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeVar, cast
+from typing import BinaryIO, TextIO, TypeVar
 
 from pydantic import ValidationError
 from tqdm import tqdm
@@ -23,8 +23,10 @@ STANDARD_STREAM = "-"
 Item = TypeVar("Item")
 
 
-def add_machine_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--encoding", default=DataConfig().encoding, help="Of the input; output is UTF-8.")
+def add_machine_arguments(
+    parser: argparse._ActionsContainer, encoded: str = "Of the input; output is UTF-8."
+) -> None:
+    parser.add_argument("--encoding", default=DataConfig().encoding, help=encoded)
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
     parser.add_argument("--threads", type=int, metavar="N", help="CPU threads; else all cores.")
 
@@ -72,21 +74,30 @@ def with_progress(items: Iterable[Item], total: int | None, output: str) -> Iter
 
 
 @contextmanager
-def open_output(name: str) -> Iterator[io.TextIOBase]:
-    """Standard output, a device or pipe as it is, or a file that appears only once it is whole."""
+def open_output(name: str) -> Iterator[TextIO]:
+    """Standard output, a device or pipe as it is, or a file that appears only once it is whole.
+
+    A file is packed as its suffix says, is written through a link, and keeps the old one's permissions.
+    """
     path = Path(name)
     if name == STANDARD_STREAM:
-        yield cast(io.TextIOBase, sys.stdout)
+        yield sys.stdout
     elif is_stream(name):
         with path.open("a", encoding="utf-8", newline="\n") as stream:
             yield stream
     else:
-        with _replacing_text(path) as stream:
-            yield stream
+        with replacing(target := _writable_target(path)) as file:
+            keep_mode(target, file.name)
+            if pack := COMPRESSED.get(path.suffix.lower()):
+                with pack(file, "wt", encoding="utf-8", newline="\n") as stream:
+                    yield stream
+            else:
+                stream = io.TextIOWrapper(file, encoding="utf-8", newline="\n")
+                yield stream
+                stream.detach()
 
 
-def writable_target(path: Path) -> Path:
-    """The file itself, or the one that it links to."""
+def _writable_target(path: Path) -> Path:
     target = path.resolve()
     if target.is_dir():
         raise UsageError(f"cannot write {path}: it is a folder")
@@ -95,22 +106,6 @@ def writable_target(path: Path) -> Path:
     if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
         raise UsageError(f"cannot write {path}: permission denied")
     return target
-
-
-@contextmanager
-def _replacing_text(path: Path) -> Iterator[io.TextIOWrapper]:
-    """Packs the text as the suffix says, writes through a link, and keeps the old file's permissions."""
-    target = writable_target(path)
-    with replacing(target) as file:
-        keep_mode(target, file.name)
-        pack = COMPRESSED.get(path.suffix.lower())
-        if pack:
-            with pack(file, "wt", encoding="utf-8", newline="\n") as stream:
-                yield stream
-        else:
-            stream = io.TextIOWrapper(file, encoding="utf-8", newline="\n")
-            yield stream
-            stream.detach()
 
 
 def is_stream(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import difflib
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -57,9 +58,7 @@ def recipe_text(config: Config) -> str:
 class _Dumper(yaml.SafeDumper):
     """Quotes the text that this project's reader, or a standard one, would take for something else."""
 
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        plain = text.isprintable() and text.lower() not in strict_yaml.NULLS
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style=None if plain else '"')
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)
+    def represent_data(self, data: Any) -> yaml.Node:
+        if isinstance(data, str) and (not data.isprintable() or data.lower() in strict_yaml.NULLS):
+            return self.represent_scalar("tag:yaml.org,2002:str", data, style='"')
+        return super().represent_data(data)

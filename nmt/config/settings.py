@@ -195,17 +195,13 @@ def _scalar(node: Node, kinds: tuple[Any, ...], key: str) -> Any:
     if word == "none" and NoneType in kinds and str not in kinds:
         return None
     if key == "training.max_time":
-        return _seconds(node, key)
+        time = re.fullmatch(r"(\d*\.?\d+(?:e[+-]?\d+)?) *([a-z]*)", word)
+        if not time or time[2] not in SECONDS_IN:
+            raise UsageError(f"{node.where}: {key} is {text!r:.80}: write a time as 90, 90s, 10m, 2h or 7d")
+        return float(time[1]) * SECONDS_IN[time[2]]
     if int in kinds and re.fullmatch(r"\d+(\.\d+)?e\+?\d\d?", word):
         return float(word)
     return text
-
-
-def _seconds(node: Node, key: str) -> float:
-    match = re.fullmatch(r"(\d*\.?\d+(?:e[+-]?\d+)?) *([a-z]*)", node.value.strip().lower())
-    if not match or match[2] not in SECONDS_IN:
-        raise UsageError(f"{node.where}: {key} is {node.value!r:.80}: write a time as 90, 90s, 10m, 2h or 7d")
-    return float(match[1]) * SECONDS_IN[match[2]]
 
 
 def _corpora(node: Node) -> list[Node]:

@@ -31,8 +31,9 @@ def parse(content: bytes | str, name: str, numbered: bool = True) -> Node:
         raise UsageError(f"{name} is larger than {MAX_BYTES // 1024} kB, the limit for settings")
     reader = _YamlReader(name, numbered)
     try:
-        reader.check_depth(content)
         root = yaml.compose(content, yaml.BaseLoader)
+    except RecursionError:
+        raise UsageError(f"{name} is nested more than {MAX_DEPTH} deep") from None
     except yaml.MarkedYAMLError as error:
         cause = ", ".join(part for part in (error.context, error.problem) if part)
         if "'\\t'" in cause:
@@ -61,30 +62,19 @@ def fold(key: str) -> str:
     return key.strip().lower().replace("-", "_").replace(" ", "_")
 
 
+@dataclass
 class _YamlReader:
-    def __init__(self, name: str, numbered: bool) -> None:
-        self.name = name
-        self.numbered = numbered
-        self.values = 0
+    name: str
+    numbered: bool
+    values: int = 0  # so far
 
     def where(self, mark: Any) -> str:
         return f"{self.name}, line {mark.line + 1}" if self.numbered and mark else self.name
 
-    def check_depth(self, content: bytes | str) -> None:
-        """PyYAML composes by recursion, so depth is checked on its flat stream of events first."""
-        depth = 0
-        for event in yaml.parse(content, yaml.BaseLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                raise UsageError(f"{self.where(event.start_mark)}: nested more than {MAX_DEPTH} deep")
-
     def convert(self, node: yaml.Node, where: str, depth: int) -> Node:
         self.values += 1
         if self.values > MAX_VALUES or depth > MAX_DEPTH:
-            raise UsageError(
-                f"{self.name} expands to more than {MAX_VALUES:,} values or {MAX_DEPTH} levels; "
-                "check its aliases"
-            )
+            raise UsageError(f"{where}: over {MAX_VALUES:,} values or {MAX_DEPTH} levels; check its aliases")
         if node.tag not in (f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map")):
             raise UsageError(f"{where}: YAML tags are not supported ({node.tag})")
         if isinstance(node, yaml.ScalarNode):

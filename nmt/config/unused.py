@@ -24,19 +24,15 @@ def unused_settings(overrides: Overrides, config: Config, is_on_cpu: Callable[[]
     for key, reason in unused:
         if chosen.values.get(key) is not None:
             yield f"{chosen.origins[key]}: {key} is ignored, since {reason}"
-    yield from _replaced(own.without(*flags.values), flags, config)
-    for name, corpus in (("valid", config.data.valid), ("test", config.data.test)):
-        if corpus and corpus.weight != 1:
-            yield f"data.{name}.weight is ignored, since only training corpora are weighted"
-
-
-def _replaced(own: Settings, flags: Settings, config: Config) -> Iterator[str]:
-    """What --train and --init take from the user's recipe."""
-    data = _differing(own.only(*RECIPE_DATA), Config())
-    if "data.train" in flags.values and (lost := [key for key in RECIPE_DATA if key in data]):
+    own = own.without(*flags.values)
+    if "data.train" in flags.values and (lost := _differing(own.only(*RECIPE_DATA), Config())):
+        lost.sort(key=RECIPE_DATA.index)
         yield f"--train replaces all of the recipe's data, so these are ignored: {', '.join(lost)}"
     if config.training.init and (lost := _differing(own.under("model", "vocab"), config)):
         yield f"--init fixes the shape and vocabulary, so these are ignored: {', '.join(lost)}"
+    for name, corpus in (("valid", config.data.valid), ("test", config.data.test)):
+        if corpus and corpus.weight != 1:
+            yield f"data.{name}.weight is ignored, since only training corpora are weighted"
 
 
 def _differing(settings: Settings, config: Config) -> list[str]:

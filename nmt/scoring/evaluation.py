@@ -10,7 +10,7 @@ import numpy as np
 from nmt.errors import UsageError
 from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES
 from nmt.scoring.bootstrap import interval_radius, paired_p_value, resampled_scores, resampled_signature
-from nmt.scoring.metrics import Measurement, References, Scorer
+from nmt.scoring.metrics import Measurement, Scorer
 from nmt.text.lines import checked_lines
 
 BAND_STARTS = (0, 10, 20, 30, 40, 60)  # reference lengths, in BLEU's tokens
@@ -80,7 +80,7 @@ def evaluate(
         )
     resamples = {name: resampled_scores(measured[name]) for name in metrics if confidence or baseline}
     scores = {name: _result(measured[name], resamples.get(name)) for name in metrics}
-    first_references = _first_references(references)
+    first_references = [next(filter(str.strip, lines), "") for lines in zip(*references, strict=True)]
     hypothesis_length, reference_length = measured["bleu"].counts[:, :2].sum(axis=0).tolist()
     evaluation = Evaluation(
         scores=scores,
@@ -121,9 +121,8 @@ def _result(measurement: Measurement, resamples: np.ndarray | None) -> MetricRes
     score, signature = measurement.corpus_score()
     if resamples is None:
         return MetricResult(score, signature)
-    return MetricResult(
-        score, resampled_signature(signature), float(resamples.mean()), interval_radius(resamples)
-    )
+    mean, radius = float(resamples.mean()), interval_radius(resamples)
+    return MetricResult(score, resampled_signature(signature), mean, radius)
 
 
 def _tested_against(baseline: Evaluation, system: Evaluation, metric: str) -> MetricResult:
@@ -132,10 +131,6 @@ def _tested_against(baseline: Evaluation, system: Evaluation, metric: str) -> Me
         raise UsageError("the baseline needs confidence=True, and the same references, metrics and settings")
     differences = system._resamples[metric] - baseline._resamples[metric]
     return ours._replace(p_value=paired_p_value(ours.score - theirs.score, differences))
-
-
-def _first_references(references: References) -> list[str]:
-    return [next((line for line in lines if line.strip()), "") for lines in zip(*references, strict=True)]
 
 
 def _length_bands(bleu: Measurement, lengths: Sequence[int]) -> list[LengthBand]:
@@ -151,11 +146,10 @@ def _length_bands(bleu: Measurement, lengths: Sequence[int]) -> list[LengthBand]
 def _weakest(
     chrf: Measurement, hypotheses: Sequence[str], references: Sequence[str], count: int
 ) -> list[WeakSentence]:
+    rows = enumerate(zip(chrf.counts, hypotheses, references, strict=True), 1)
     sentences = [
         WeakSentence(line, chrf.score_of(counts), hypothesis, reference)
-        for line, (counts, hypothesis, reference) in enumerate(
-            zip(chrf.counts, hypotheses, references, strict=True), 1
-        )
+        for line, (counts, hypothesis, reference) in rows
         if hypothesis.strip() or reference  # nothing for nothing is right, though chrF gives it 0
     ]
     return sorted(sentences, key=lambda sentence: sentence.chrf)[:count]

@@ -57,9 +57,6 @@ class Scorer:
     def bleu(self, hypotheses: Sequence[str], references: References) -> Score:
         return self.measure("bleu", hypotheses, references).corpus_score()
 
-    def chrf(self, hypotheses: Sequence[str], references: References) -> Score:
-        return self.measure("chrf", hypotheses, references).corpus_score()
-
     def token_count(self, line: str) -> int:
         return len(self._metrics["bleu"].tokenizer(line.rstrip()).split())
 
@@ -68,7 +65,9 @@ class Scorer:
         if name in WORD_METRICS:
             return self._measure_words(name, hypotheses, references)
         if name == "ter":
-            _check_short_enough_for_ter(hypotheses, references)
+            for number, lines in enumerate(zip(hypotheses, *references, strict=True), 1):
+                if (words := max(len(line.split()) for line in lines)) > TER_MAX_WORDS:
+                    raise UsageError(f"line {number} has {words:,} words; TER takes at most {TER_MAX_WORDS}")
         metric = self._metrics[name]
         counts: list[list[float]] = []
         reference_counts = set()
@@ -93,11 +92,11 @@ class Scorer:
             )
             rows.append([hypothesis, *([line for line in others if line] or [""])])
         counts = {len(row) - 1 for row in rows}
-        signature = (
-            f"nrefs:{counts.pop() if len(counts) == 1 else 'var'}|case:{'lc' if self._lowercase else 'mixed'}"
-        )
+        case = "lc" if self._lowercase else "mixed"
+        signature = f"nrefs:{counts.pop() if len(counts) == 1 else 'var'}|case:{case}"
         if name == "accuracy":
-            return Measurement(word_metrics.percentage, word_metrics.match_counts(rows), signature)
+            matches = [(hypothesis in accepted, 1) for hypothesis, *accepted in rows]
+            return Measurement(word_metrics.percentage, np.array(matches, np.float64), signature)
         by_character = word_metrics.counts_characters(references[0], self.tokenize)
         edits = word_metrics.edit_counts(rows, by_character)
         units = "characters" if by_character else "symbols"
@@ -122,27 +121,16 @@ def _check_aligned(hypotheses: Sequence[str], references: References) -> None:
             )
 
 
-def _check_short_enough_for_ter(hypotheses: Sequence[str], references: References) -> None:
-    for number, lines in enumerate(zip(hypotheses, *references, strict=True), 1):
-        words = max(len(line.split()) for line in lines)
-        if words > TER_MAX_WORDS:
-            raise UsageError(
-                f"line {number} has {words:,} words, and TER takes at most {TER_MAX_WORDS} a line"
-            )
-
-
 def _build_bleu(tokenize: str, lowercase: bool) -> BLEU:
     if tokenize not in BLEU.TOKENIZERS:
         raise UsageError(f"unknown tokeniser {tokenize!r}; choose from {', '.join(BLEU.TOKENIZERS)}")
     try:
         return BLEU(tokenize=tokenize, lowercase=lowercase, force=True)
-    except RuntimeError as error:
+    except (RuntimeError, OSError) as error:
         if not tokenize.endswith("-mecab"):
             raise _unfit_model(tokenize, error) from error
         needed = needs_extra(f"BLEU's {tokenize} tokeniser", tokenize[:2])
         raise UsageError(f"{needed}. Or choose the tokeniser `char`") from error
-    except OSError as error:
-        raise _unfit_model(tokenize, error) from error
 
 
 def _unfit_model(tokenize: str, error: Exception) -> UsageError:

@@ -54,10 +54,8 @@ def measure_robustness(
 
 
 def _joined(lines: Sequence[str]) -> list[str]:
-    def join(group: Sequence[str]) -> str:
-        return "".join(line + gap_between_sentences(line, "x") for line in group).strip()
-
-    return [join(lines[start : start + JOINED]) for start in range(0, len(lines), JOINED)]
+    spaced = [line + gap_between_sentences(line, "x") for line in lines]
+    return ["".join(spaced[start : start + JOINED]).strip() for start in range(0, len(lines), JOINED)]
 
 
 def _numbers_kept(translate: Translate, sources: Sequence[str]) -> Kept:

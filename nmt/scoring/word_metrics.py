@@ -36,11 +36,6 @@ def counts_characters(references: Sequence[str], tokenize: str) -> bool:
     return is_unspaced(some) or fmean(len(line.split()) for line in some) <= MEAN_WORDS
 
 
-def match_counts(rows: Sequence[Sequence[str]]) -> np.ndarray:
-    """(lines, 2): whether each row's hypothesis is among the references that follow it, and 1."""
-    return np.array([(hypothesis in references, 1) for hypothesis, *references in rows], np.float64)
-
-
 def edit_counts(rows: Sequence[Sequence[str]], by_character: bool) -> np.ndarray:
     """(lines, 2): the edits from each row's hypothesis to its nearest reference, and that one's length."""
     nearest = []

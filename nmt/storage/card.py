@@ -48,16 +48,18 @@ class ModelCard(Section):
 
     @property
     def valid_score(self) -> float | None:
-        return {"bleu": self.valid_bleu, "chrf": self.valid_chrf, "accuracy": self.valid_accuracy}[
-            self.metric
-        ]
+        return getattr(self, f"valid_{self.metric}")
 
 
 def find_model(path: str | Path) -> Path:
     """The model folder that `path` means: itself, a run folder's best model, or a boost folder's choice."""
     folder = Path(path)
-    if (folder / BOOST_RECORD_NAME).is_file():
-        folder /= _chosen_stage(folder / BOOST_RECORD_NAME)
+    if (record := folder / BOOST_RECORD_NAME).is_file():
+        if (stage := read_fields(record).get("model")) is None:
+            raise UsageError(f"{folder} has no model yet; the same `nmt boost` command goes on")
+        if not isinstance(stage, str) or not STAGE_NAME.fullmatch(stage):
+            raise UsageError(f"{record} is damaged: its `model` names no stage")
+        folder /= stage
     for candidate in (folder, folder / BEST_NAME):
         if (candidate / CARD_NAME).is_file():
             return candidate
@@ -82,15 +84,6 @@ def read_fields(file: Path) -> dict[str, Any]:
     return fields
 
 
-def _chosen_stage(file: Path) -> str:
-    stage = read_fields(file).get("model")
-    if stage is None:
-        raise UsageError(f"{file.parent} has no model yet; the same `nmt boost` command goes on")
-    if not isinstance(stage, str) or not STAGE_NAME.fullmatch(stage):
-        raise UsageError(f"{file} is damaged: its `model` names no stage")
-    return stage
-
-
 def read_card(path: str | Path) -> ModelCard:
     """The card of a model folder, or of a run folder's best model."""
     file = find_model(path) / CARD_NAME
@@ -111,9 +104,8 @@ def write_card(card: ModelCard, folder: Path) -> None:
 
 def check_format(version: int, file: Path) -> None:
     if version > FORMAT_VERSION:
-        raise made_by_newer(
-            file, f"it has format version {version}, and this nmt reads up to version {FORMAT_VERSION}"
-        )
+        sign = f"it has format version {version}, and this nmt reads up to version {FORMAT_VERSION}"
+        raise made_by_newer(file, sign)
 
 
 def made_by_newer(file: Path, sign: str) -> UsageError:

@@ -16,6 +16,7 @@ import safetensors
 from pydantic import ValidationError
 
 from nmt.config.schema import Config, Section
+from nmt.corpus.survey import Survey
 from nmt.errors import UsageError
 from nmt.storage.card import FORMAT_VERSION, ModelCard, check_format, made_by_newer
 from nmt.storage.migrate import files_check, upgraded_header
@@ -27,8 +28,6 @@ from nmt.text.subwords import Subwords, Vocabulary
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-    from nmt.corpus.survey import Survey
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +50,7 @@ class CheckpointHeader(Section):
 class Checkpoint:
     path: Path
     header: CheckpointHeader
-    has_files_of: Callable[["Survey"], bool]  # byte for byte
+    has_files_of: Callable[[Survey], bool]  # byte for byte
 
     def vocabulary(self) -> Vocabulary:
         with safetensors.safe_open(self.path, "numpy") as file:
@@ -102,12 +101,8 @@ def serialize(
     if not vocabulary.shared:
         files[TARGET_SUBWORDS] = vocabulary.target.model_proto
     stored = {name: torch.frombuffer(bytearray(file), dtype=torch.uint8) for name, file in files.items()}
-    metadata = {
-        "format_version": str(FORMAT_VERSION),
-        "sha256": BLANK_CHECKSUM,
-        "record": header.model_dump_json(),
-    }
-    return snapshot(tensors | stored, metadata)
+    metadata = {"format_version": str(FORMAT_VERSION), "sha256": BLANK_CHECKSUM}
+    return snapshot(tensors | stored, metadata | {"record": header.model_dump_json()})
 
 
 def write_checkpoint(folder: RunFolder, step: int, content: memoryview, keep: int) -> None:
@@ -130,22 +125,19 @@ def _read(path: Path, folder: RunFolder) -> Checkpoint:
             metadata = json.loads(header)["__metadata__"]
             version, checksum = int(metadata["format_version"]), metadata.get("sha256", "")
             blanked = header.replace(CHECKSUM_KEY + checksum.encode(), CHECKSUM_KEY + BLANK_CHECKSUM.encode())
-            whole = (
-                hashlib.file_digest(file, lambda: hashlib.sha256(length + blanked)).hexdigest() == checksum
-            )
+            actual = hashlib.file_digest(file, lambda: hashlib.sha256(length + blanked)).hexdigest()
     except PermissionError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}") from error
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise _Damaged("its header cannot be read") from error
-    if whole or not checksum:  # a later format may be checked in another way
+    if actual == checksum or not checksum:  # a later format may be checked in another way
         check_format(version, path)
-    if not whole:
+    if actual != checksum:
         raise _Damaged("its checksum does not match")
     stored = json.loads(metadata["record"])
     try:
         record = CheckpointHeader.model_validate(upgraded_header(stored))
         return Checkpoint(path, record, files_check(stored, folder.data))
     except ValidationError as error:  # the file is whole, so this is no damage
-        raise made_by_newer(
-            path, f"{'.'.join(map(str, error.errors()[0]['loc']))} is not understood"
-        ) from error
+        key = ".".join(map(str, error.errors()[0]["loc"]))
+        raise made_by_newer(path, f"{key} is not understood") from error

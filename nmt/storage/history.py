@@ -45,9 +45,8 @@ def read_run(path: str | Path) -> Run:
             f"{path} is no run folder: it has no {folder.config.name}. Name the --out of `nmt train`"
         )
     try:
-        data = (
-            DataSummary.model_validate_json(folder.summary.read_bytes()) if folder.summary.exists() else None
-        )
+        summary = folder.summary
+        data = DataSummary.model_validate_json(summary.read_bytes()) if summary.exists() else None
         return Run(folder.path, dict(read_recipe(folder.config).values), data, read_rows(folder.metrics))
     except ValidationError as error:
         raise damaged(folder.summary, error) from error

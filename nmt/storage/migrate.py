@@ -49,11 +49,11 @@ def upgraded_header(header: Mapping[str, Any]) -> dict[str, Any]:
     fields = {name: value for name, value in header.items() if name != "baseline"}
     if "recipe" not in header:
         fields["fingerprints"] = header["fingerprints"] | {"presets": EARLIER_PRESETS.name}
-    return fields | {
-        "config": _upgraded_config(header["config"]),
-        "card": upgraded_card(header["card"]),
-        "recipe": _recipe_name(header),
-    }
+        if "baseline" in header:
+            fields["recipe"] = next(iter(header["baseline"]["recipes"]), None)
+        else:
+            fields["recipe"] = recipe_described_by(header["config"]["description"])
+    return fields | {"config": _upgraded_config(header["config"]), "card": upgraded_card(header["card"])}
 
 
 def earlier_preset(
@@ -90,11 +90,3 @@ def _upgraded_config(stored: Mapping[str, Any]) -> dict[str, Any]:
         is_section = isinstance(value, dict) and name in config
         config[name] = config[name] | value if is_section else value
     return config
-
-
-def _recipe_name(header: Mapping[str, Any]) -> Any:
-    if "recipe" in header:
-        return header["recipe"]
-    if "baseline" in header:
-        return next(iter(header["baseline"]["recipes"]), None)
-    return recipe_described_by(header["config"]["description"])

@@ -10,6 +10,7 @@ from nmt.errors import UsageError
 from nmt.storage.card import CARD_NAME, read_card, write_card
 from nmt.storage.checkpoints import Checkpoint, CheckpointHeader, serialize, write_checkpoint
 from nmt.storage.metrics import MetricsWriter
+from nmt.storage.model_folder import settle, write_model
 from nmt.storage.run_folder import RunFolder
 from nmt.storage.snapshots import snapshot
 from nmt.storage.state import RunState, Scores
@@ -53,8 +54,6 @@ class Saver:
 
     def save_model(self, weights: dict[str, "Tensor"], scores: Scores) -> None:
         """Waits for no disk. A model still in the queue gives way, unless a checkpoint follows it."""
-        from nmt.storage.model_folder import write_model
-
         self.raise_failure()
         valid = {f"valid_{name}": value for name, value in scores._asdict().items() if name != "step"}
         card = self._header.card.model_copy(update={"steps": scores.step, **valid})
@@ -105,8 +104,6 @@ class Saver:
         return self._writes[-1]
 
     def _adopt_best(self) -> Scores | None:
-        from nmt.storage.model_folder import settle
-
         best, search = self._folder.best, self._header.config.search
         if not (best / CARD_NAME).exists():
             return None

@@ -15,12 +15,11 @@ from nmt.storage.result import TrainingResult, read_result
 from nmt.storage.run_folder import RunFolder
 from nmt.system.extras import require_extra
 from nmt.system.files import explaining_full_disk, scratch_folder
-from nmt.training.corpus_check import checking_corpora
 from nmt.training.resuming import announce_resuming, changes
 from nmt.training.run_setup import Setup, SetupBuilder
 from nmt.training.schedule import Schedule
 from nmt.training.signals import Interrupted, StopRequest
-from nmt.training.start_up import loading_torch
+from nmt.training.start_up import checking_corpora, loading_torch
 from nmt.training.workers import join_workers
 
 log = logging.getLogger(__name__)

@@ -15,7 +15,6 @@ import torch
 from nmt.config.schema import Config
 from nmt.data.batches import Batch, BatchStream, Position
 from nmt.data.prepare import PreparedData
-from nmt.model.network import Network
 from nmt.scoring import SCORE_NAMES
 from nmt.scoring.metrics import Scorer
 from nmt.search.hypotheses import SPARE_PIECES
@@ -55,7 +54,10 @@ def build_components(
     with ThreadPoolExecutor(1, "nmt-batches") as beside:
         coming = beside.submit(BatchStream, data.train, data.vocabulary, config, on_gpu, data.word_table)
         card, notes = _card(setup, data), _notes(setup, data)
-        network = _network(setup, data, card)
+        torch.manual_seed(config.seed)
+        network = new_network(card, data.vocabulary)
+        if setup.parent:
+            network.load_weights(setup.parent.weights(config))
         parameters = sum(weight.numel() for weight in network.parameters())
         twin = TrainedModel(copy.deepcopy(network), data.vocabulary, card, notes) if workers.leads else None
 
@@ -83,9 +85,8 @@ def _parent_score(setup: Setup, data: PreparedData, scorer: Scorer, device: torc
         return None
     model = dataclasses.replace(setup.parent.model, network=copy.deepcopy(setup.parent.model.network))
     score = Validator(model, setup.config, device, scorer).score(data.old_valid)
-    log.info(
-        f"Before fine-tuning: old validation {SCORE_NAMES[setup.config.validation.score_name]} {score:.2f}"
-    )
+    name = SCORE_NAMES[setup.config.validation.score_name]
+    log.info(f"Before fine-tuning: old validation {name} {score:.2f}")
     return score
 
 
@@ -124,11 +125,3 @@ def _notes(setup: Setup, data: PreparedData) -> dict[str, bytes]:
     profile = data.profile.building_on(setup.parent.model.profile()) if setup.parent else data.profile
     profile = profile.model_copy(update={"knows_phrases": setup.config.training.phrase_share > 0})
     return notes_of(profile, data.word_table)
-
-
-def _network(setup: Setup, data: PreparedData, card: ModelCard) -> Network:
-    torch.manual_seed(setup.config.seed)
-    network = new_network(card, data.vocabulary)
-    if setup.parent:
-        network.load_weights(setup.parent.weights(setup.config))
-    return network

@@ -12,6 +12,7 @@ from nmt.training.schedule import duration
 log = logging.getLogger(__name__)
 
 REDRAW_SECONDS = 0.25
+LAYOUT = "{percentage:3.0f}%|{bar}| {desc}"
 
 
 class ProgressBar:
@@ -21,10 +22,8 @@ class ProgressBar:
         self._first_step = start.step + 1
         self._drawn = start.seconds
         self._figures = ""
-        self._bar = None
-        if can_redraw():
-            layout = "{percentage:3.0f}%|{bar}| {desc}"
-            self._bar = tqdm(total=1.0, initial=min(start_share, 1.0), bar_format=layout, dynamic_ncols=True)
+        done, hidden = min(start_share, 1.0), not can_redraw()
+        self._bar = tqdm(total=1.0, initial=done, bar_format=LAYOUT, dynamic_ncols=True, disable=hidden)
 
     def seconds_left(self, now: Elapsed, share: float) -> float:
         """At the pace of this sitting, without validations."""
@@ -34,26 +33,25 @@ class ProgressBar:
     def advance(self, now: Elapsed, share: float) -> None:
         if now.step == self._first_step:  # that update paid one-off costs, so the pace is taken after it
             self._start, self._start_share = now, share
-        if self._bar is not None and now.seconds - self._drawn >= REDRAW_SECONDS:
-            self._draw(self._bar, now, share)
+        if now.seconds - self._drawn >= REDRAW_SECONDS:
+            self._draw(now, share)
 
     def report(self, now: Elapsed, share: float, loss: float, tokens_per_second: float) -> None:
         self._figures = f"loss {loss:.3f}, {tokens_per_second:,.0f} tokens/s, "
         line = f"Step {now.step:,}, epoch {now.epochs:.2f}: {self._status(now, share)}"
-        if self._bar is None:
+        if self._bar.disable:
             log.info("%s", line)
         else:
             self._run_log.write(line)
-            self._draw(self._bar, now, share)
+            self._draw(now, share)
 
     def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
+        self._bar.close()
 
     def _status(self, now: Elapsed, share: float) -> str:
         return f"{self._figures}{duration(self.seconds_left(now, share))} left"
 
-    def _draw(self, bar: tqdm, now: Elapsed, share: float) -> None:
+    def _draw(self, now: Elapsed, share: float) -> None:
         self._drawn = now.seconds
-        bar.n = min(share, 1.0)
-        bar.set_description_str(f"step {now.step:,}, {self._status(now, share)}")
+        self._bar.n = min(share, 1.0)
+        self._bar.set_description_str(f"step {now.step:,}, {self._status(now, share)}")

@@ -83,7 +83,8 @@ def check_settings(checkpoint: Checkpoint, config: Config) -> None:
     if header.state.best and getattr(header.state.best, config.validation.metric) is None:
         refused.append("validation.metric")  # the best model has no such score
     differences = [_change(key, old[key], new[key]) for key in refused]
-    if _mix(header.config.data) != _mix(config.data):
+    before, now = ([(c.weight, c.tag) for c in each.data.train] for each in (header.config, config))
+    if before != now:
         differences.append("data.train has other corpora, weights or tags")
     if differences:
         raise _refusal(checkpoint, "; ".join(differences))
@@ -129,10 +130,6 @@ def path_fingerprint(key: str, path: str | None) -> str:
             return " ".join(sorted(read_card(path).checksums.values()))
         return sha256_of(Path(path))
     return "unreadable"
-
-
-def _mix(data: DataConfig) -> list[tuple[float, str | None]]:
-    return [(corpus.weight, corpus.tag) for corpus in data.train]
 
 
 def _reading(data: DataConfig) -> object:

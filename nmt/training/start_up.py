@@ -1,5 +1,6 @@
-"""Gets torch and the GPU ready while the data is prepared."""
+"""What runs while the data is prepared: torch and the GPU get ready, and the corpora are checked."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,12 @@ from contextlib import contextmanager
 from importlib import import_module
 from threading import Event
 
+from nmt.cleaning.check import check_corpora
 from nmt.config.schema import SpeedConfig
+from nmt.corpus.survey import Survey
+from nmt.system.devices import resolve_device
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -18,15 +24,12 @@ def loading_torch(device_name: str, speed: SpeedConfig) -> Iterator[None]:
     explained there.
     """
     if "torch" in sys.modules:  # the caller may have chosen a GPU, which holds only for its own thread
-        device_name = str(import_module("nmt.system.devices").resolve_device(device_name))
+        device_name = str(resolve_device(device_name))
     unwanted = Event()
     with ThreadPoolExecutor(2, "nmt-start-up") as threads:
 
         def load() -> None:
-            import_module("torch")
-            from nmt.system.devices import resolve_device
-
-            device = resolve_device(device_name)
+            device = resolve_device(device_name)  # which imports torch
             if device.type == "cuda" and not unwanted.is_set():
                 from nmt.backends.warm_up import open_device, start_triton
 
@@ -44,3 +47,21 @@ def loading_torch(device_name: str, speed: SpeedConfig) -> Iterator[None]:
             raise
         finally:
             loaded.exception()  # waits, as an import cannot be stopped
+
+
+@contextmanager
+def checking_corpora(found: Survey, wanted: bool = True) -> Iterator[None]:
+    """The warnings are logged last, where they are seen. They are advice, so no failure here ends a run."""
+    if not wanted:
+        yield
+        return
+    stop = Event()
+    with ThreadPoolExecutor(1, "nmt-check") as thread:
+        checked = thread.submit(check_corpora, found, stop)
+        try:
+            yield
+            error = checked.exception()
+        finally:
+            stop.set()
+    for warning in [f"the corpora could not be checked: {error!r}"] if error else checked.result():
+        log.warning(warning)

@@ -71,13 +71,14 @@ def choose_for_text(found: Survey, overrides: Overrides, parent: Vocabulary | No
 
 def _samples(found: Survey) -> list[list[Pair]]:
     """Of each corpus. Where the validation set shows sentences, the corpora need not be read again."""
-    valid = _spread([(example.source, example.target) for example in found.findings.valid], 200)
+    examples = found.findings.valid
+    valid = [(each.source, each.target) for each in examples[:: len(examples) // 200 + 1]]
     if len(valid) >= ENOUGH_PAIRS and set(_shapes([valid])) == {LineShape.TEXT}:
         return [valid]
     corpora = range(len(found.corpora.train))
     blocks = (next(filter(None, found.training_blocks(index, "sampling")), []) for index in corpora)
     size = max(SAMPLE_PAIRS // len(corpora), ENOUGH_PAIRS)
-    return [_spread(block, size) for block in blocks if block] or [valid]
+    return [block[:: len(block) // size + 1] for block in blocks if block] or [valid]
 
 
 def _references(found: Survey, samples: Sequence[Sequence[Pair]]) -> list[str]:
@@ -87,10 +88,6 @@ def _references(found: Survey, samples: Sequence[Sequence[Pair]]) -> list[str]:
     return [line for line in references if line]
 
 
-def _spread(pairs: list[Pair], most: int) -> list[Pair]:
-    return pairs[:: len(pairs) // most + 1]
-
-
 def _shapes(samples: Sequence[Sequence[Pair]]) -> tuple[LineShape, LineShape]:
     """The source's and the target's."""
     sources, targets = ([[pair[side] for pair in sample] for sample in samples] for side in (0, 1))
@@ -98,7 +95,8 @@ def _shapes(samples: Sequence[Sequence[Pair]]) -> tuple[LineShape, LineShape]:
     if set(shapes) != {LineShape.WORD, LineShape.TEXT}:
         return shapes
     has_word_sources = shapes[0] is LineShape.WORD
-    if _are_tagged(list(chain(*(sources if has_word_sources else targets)))):
+    words = list(chain(*(sources if has_word_sources else targets)))
+    if sum(bool(tags_in(line)) for line in words) >= USUAL_SHARE * len(words):
         return LineShape.WORD, LineShape.WORD  # an inflected form may be several words
     # Beside sentences, a short line without spaces is a sentence too, and a word is a label.
     return shapes if has_word_sources and not is_unspaced(sources[0]) else (LineShape.TEXT, LineShape.TEXT)
@@ -107,10 +105,6 @@ def _shapes(samples: Sequence[Sequence[Pair]]) -> tuple[LineShape, LineShape]:
 def _shape_of_side(corpora: Sequence[list[str]]) -> LineShape:
     """A word list beside a corpus of sentences is more text to translate."""
     return min(map(shape_of, corpora), key=[LineShape.TEXT, LineShape.WORD, LineShape.SYMBOLS].index)
-
-
-def _are_tagged(lines: Sequence[str]) -> bool:
-    return sum(bool(tags_in(line)) for line in lines) >= USUAL_SHARE * len(lines)
 
 
 def _units_of(vocabulary: Vocabulary, given: Settings) -> tuple[Units, Units]:

@@ -21,7 +21,7 @@ from nmt.storage.run_folder import RunFolder
 from nmt.storage.state import Elapsed, Scores, Sums
 from nmt.system.devices import current, resolve_device, warn_of_unused_gpu
 from nmt.system.stopping import holding_work
-from nmt.training.components import Components, build_components
+from nmt.training.components import build_components
 from nmt.training.leader import Leader
 from nmt.training.run_setup import Setup
 from nmt.training.schedule import Schedule
@@ -61,18 +61,23 @@ class Trainer:
 
     def run(self) -> None:
         """Trains to the end and tests, or saves on a signal and raises `Stopped`."""
+        setup, data, folder, workers = self.setup, self.data, self.folder, self.workers
         with current(self.device), ExitStack() as resources:
             resources.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(
-                self.config.speed.threads or self.workers.threads or torch.get_num_threads()
-            )
+            torch.set_num_threads(self.config.speed.threads or workers.threads or torch.get_num_threads())
             with self.stop.interrupting():
-                parts = self._build(resources)
+                if self.device.type == "cuda":
+                    torch.cuda.reset_peak_memory_stats()
+                elif self.config.device == "auto":
+                    warn_of_unused_gpu()
+                parts = build_components(setup, data, self.scorer, folder, workers, self.device, resources)
+                self._updater = parts.updater
+                latest, earliest = workers.largest(self.state.now.step, -self.state.now.step)
+                if latest != -earliest:
+                    raise UsageError(f"the workers see different checkpoints: all must share {folder.path}")
             resources.enter_context(holding_work())
-            if self.workers.leads:
-                self._leader = Leader(
-                    self.setup, self.data, parts, self.folder, self.stop, self.run_log, resources
-                )
+            if workers.leads:
+                self._leader = Leader(setup, data, parts, folder, self.stop, self.run_log, resources)
             self._loop(parts.batches)
             if self._leader:
                 self._leader.finish(was_stopped=bool(self._signal_number))
@@ -80,22 +85,6 @@ class Trainer:
             message = f"Stopped at step {self.state.now.step:,} and saved; the same command resumes the run"
             self.run_log.write(message)
             raise Stopped(self._signal_number, message)
-
-    def _build(self, resources: ExitStack) -> Components:
-        if self.device.type == "cuda":
-            torch.cuda.reset_peak_memory_stats()
-        elif self.config.device == "auto":
-            warn_of_unused_gpu()
-        parts = build_components(
-            self.setup, self.data, self.scorer, self.folder, self.workers, self.device, resources
-        )
-        self._updater = parts.updater
-        latest, earliest = self.workers.largest(self.state.now.step, -self.state.now.step)
-        if latest != -earliest:
-            raise UsageError(
-                f"the workers see different checkpoints: {self.folder.path} must be shared by all"
-            )
-        return parts
 
     def _loop(self, batches: Iterator[Batch]) -> None:
         state, log_every = self.state, self.config.training.log_every
@@ -119,7 +108,10 @@ class Trainer:
             if ends:
                 break
             if self._checkpoint_is_due:
-                self._save_unless_diverging()
+                self._look()
+                if self._last_skip != now.step:  # diverging weights must not push the good checkpoints out
+                    self._save()
+                    self._checkpoint_is_due = False
             if self._leader:
                 self._leader.bar.advance(now, share)
             self._update(batches)
@@ -203,13 +195,6 @@ class Trainer:
         if loss == math.inf:
             raise self._divergence("the validation loss is NaN or infinite")
         return Scores(self.state.now.step, bleu, loss, *(score if score >= 0 else None for score in others))
-
-    def _save_unless_diverging(self) -> None:
-        """Diverging weights must not push the good checkpoints out."""
-        self._look()
-        if self._last_skip != self.state.now.step:
-            self._save()
-            self._checkpoint_is_due = False
 
     def _save(self) -> None:
         with self._off_the_clock():

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from nmt.errors import RunError, UsageError
+from nmt.system.devices import resolve_device
 from nmt.system.threads import usable_cores
 
 # The first worker may prepare data or validate for hours. A dead one is noticed by its closed socket.
@@ -47,8 +48,6 @@ class _Group(Workers):
     def __init__(self, device_name: str) -> None:
         import torch
         import torch.distributed as distributed
-
-        from nmt.system.devices import resolve_device
 
         neighbours = int(os.environ.get("LOCAL_WORLD_SIZE") or os.environ["WORLD_SIZE"])  # on this machine
         if device_name.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:

@@ -40,7 +40,7 @@ def split(corpus: Path, source: str, sizes: Mapping[str, int], folder: Path) -> 
 def scores(model: Path, files: list[Path]) -> str:
     sources, references = (path.read_text(encoding="utf-8").removesuffix("\n").split("\n") for path in files)
     translations, scorer = nmt.Translator.load(model).translate(sources), Scorer("en")
-    bleu, chrf = scorer.bleu(translations, [references]), scorer.chrf(translations, [references])
+    bleu, chrf = (scorer.measure(n, translations, [references]).corpus_score() for n in ("bleu", "chrf"))
     return f"BLEU {bleu.score:.1f}, chrF {chrf.score:.1f}"
 
 

@@ -8,7 +8,7 @@ import pytest
 from nmt.cleaning import check
 from nmt.cli.main import main
 from nmt.corpus.synthetic import distinct_pairs
-from nmt.training import corpus_check
+from nmt.training import start_up
 from tests.cleaning.helpers import FINNISH, SOUND, changed, slipped, source, target, without
 from tests.data.helpers import pairs_of, surveyed, two_files
 from tests.training.helpers import RECIPE
@@ -110,6 +110,6 @@ def test_training_warns_and_still_keeps_every_pair():
 
 
 def test_a_check_that_fails_is_reported_and_ends_no_run(monkeypatch):
-    monkeypatch.setattr(corpus_check, "check_corpora", lambda *_: 1 / 0)
+    monkeypatch.setattr(start_up, "check_corpora", lambda *_: 1 / 0)
     assert train(SOUND[:40]) == 0
     assert "the corpora could not be checked" in Path("run/train.log").read_text()

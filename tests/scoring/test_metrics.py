@@ -85,9 +85,9 @@ def test_each_signature_describes_its_own_score():
 
 def test_lowercase_reaches_bleu_and_chrf():
     text = ["THE DOG SEES A CAT"], [["the dog sees a cat"]]
-    assert Scorer().bleu(*text).score == Scorer().chrf(*text).score == 0
+    assert Scorer().bleu(*text).score == Scorer().measure("chrf", *text).corpus_score().score == 0
     assert Scorer(lowercase=True).bleu(*text).score == pytest.approx(100)
-    assert Scorer(lowercase=True).chrf(*text).score == pytest.approx(100)
+    assert Scorer(lowercase=True).measure("chrf", *text).corpus_score().score == pytest.approx(100)
 
 
 def test_ter_refuses_a_line_past_its_limit():

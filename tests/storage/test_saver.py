@@ -42,7 +42,7 @@ def hold_the_disk(monkeypatch, until_step, error=None):
         write_model(weights, vocabulary, card, *rest)
 
     monkeypatch.setattr(saver, "write_checkpoint", held)
-    monkeypatch.setattr(model_folder, "write_model", noted)
+    monkeypatch.setattr(saver, "write_model", noted)
     after_update(monkeypatch, until_step, free.set)
     return models
 

@@ -13,7 +13,7 @@ from nmt.data import replay
 from nmt.reporting.page import report_page
 from nmt.storage.history import read_run
 from nmt.storage.model_folder import load_model
-from nmt.training import corpus_check
+from nmt.training import start_up
 from nmt.training.run_setup import SetupBuilder
 from nmt.training.validation import Validator
 from tests.support import FIXTURES
@@ -25,7 +25,7 @@ GEORGIAN = dict(zip(["ერთი", "ორი", "სამი", "ოთხი"
 
 @pytest.fixture(autouse=True)
 def no_corpus_check(monkeypatch):
-    monkeypatch.setattr(corpus_check, "check_corpora", lambda *_: [])
+    monkeypatch.setattr(start_up, "check_corpora", lambda *_: [])
 
 
 def write(folder, words, suffixes=("de", "en"), count=12, length=6, name="new"):

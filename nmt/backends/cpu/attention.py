@@ -52,6 +52,5 @@ class CpuAttentionLoop(AttentionLoop):
     def memory_gradients(self) -> tuple[Tensor, Tensor]:
         if self.attention.vector is not None:
             gradient_of(self.attention.vector).add_(self.dvector.sum(0))
-        return self.dkeys.transpose(0, 1).to(self.keys.dtype), self.dvalues.transpose(0, 1).to(
-            self.keys.dtype
-        )
+        dtype = self.keys.dtype
+        return self.dkeys.transpose(0, 1).to(dtype), self.dvalues.transpose(0, 1).to(dtype)

@@ -61,17 +61,13 @@ class NativeDropout(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, draws: Tensor, least: int, scale: float, library: Library) -> Tensor:
         ctx.mask = draws, least, scale, library
-        return _masked(x, *ctx.mask)
+        y, size = x.new_empty(x.shape), x.numel()
+        Arguments(
+            library, "Dropout", parts=parts_for(size), bf16=is_bf16(x), size=size, least=least, scale=scale,
+            draws=draws, x=x.contiguous().view(-1), y=y.view(-1),
+        ).run("drop_out")  # fmt: skip
+        return y
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        return _masked(dy, *ctx.mask), None, None, None, None
-
-
-def _masked(x: Tensor, draws: Tensor, least: int, scale: float, library: Library) -> Tensor:
-    y, size = x.new_empty(x.shape), x.numel()
-    Arguments(
-        library, "Dropout", parts=parts_for(size), bf16=is_bf16(x), size=size, least=least, scale=scale,
-        draws=draws, x=x.contiguous().view(-1), y=y.view(-1),
-    ).run("drop_out")  # fmt: skip
-    return y
+        return NativeDropout.forward(ctx, dy, *ctx.mask), None, None, None, None

@@ -58,9 +58,8 @@ class CpuLstmLoop(TimeLoop):
         self.arguments.run("lstm_backward")
         if self.has_past(step):
             for d, right in enumerate(self.right_sides):
-                self.weights.matmul(
-                    self.dz[self.steps - 1 - step if d else step, :, d], right, self.doutput[d]
-                )
+                position = self.steps - 1 - step if d else step
+                self.weights.matmul(self.dz[position, :, d], right, self.doutput[d])
 
     def add_cell_gradients(self) -> None:
         self.add_feedback_gradient(self.cell.recurrent[0], self.dz)

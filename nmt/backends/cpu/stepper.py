@@ -13,7 +13,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from nmt.backends.cpu.matmuls import PackedMatmuls
 from nmt.data.batches import pad
 from nmt.model.attention import Memory
 from nmt.model.cells import LstmCell
@@ -84,13 +83,19 @@ def encode_in_groups(network: Network, sources: Sequence[Sequence[int]]) -> Memo
 
 
 class CpuStepper:
-    def __init__(self, network: Network, matmuls: PackedMatmuls) -> None:
-        self._network, self._matmuls = network, matmuls
-        self._first_inputs: FirstInputs | None = None
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self.weights_changed()
 
     def weights_changed(self) -> None:
-        self._matmuls.weights_changed()
-        self._first_inputs = None
+        self._transposed: dict[Tensor, Tensor] = {}
+        self._first_inputs: FirstInputs | None = None
+
+    def _matmul(self, x: Tensor, weight: Tensor) -> Tensor:
+        """(R, I) -> (R, O), with the weight laid out transposed, which is faster for few rows."""
+        if weight not in self._transposed:
+            self._transposed[weight] = weight.detach().flatten(0, -2).T.contiguous()
+        return torch.mm(x, self._transposed[weight])
 
     def start(self, sources: Sequence[Sequence[int]]) -> None:
         memory = encode_in_groups(self._network, sources)
@@ -109,7 +114,7 @@ class CpuStepper:
         self._sentences = torch.arange(count)
 
     def step(self, parents: np.ndarray, previous: np.ndarray, position: int) -> Prediction:
-        decoder, matmul = self._network.decoder, self._matmuls.matmul
+        decoder, matmul = self._network.decoder, self._matmul
         lineage = Lineage(*map(torch.from_numpy, (parents, *np.unique(parents, return_inverse=True))))
         self._sentences = self._sentences.index_select(0, lineage.parents)
         self._first_inputs = self._first_inputs or FirstInputs(self._network)
@@ -136,9 +141,8 @@ class CpuStepper:
             return cell.step(z[None], state.select(lineage.parents), context)
         assert state.cell_state is not None
         past = state.output[0] if context is None else torch.cat([state.output[0], context], 1)
-        z += self._matmuls.matmul(past.index_select(0, lineage.distinct), cell.recurrent_weight).index_select(
-            0, lineage.spread
-        )
+        recurrent = self._matmul(past.index_select(0, lineage.distinct), cell.recurrent_weight)
+        z += recurrent.index_select(0, lineage.spread)
         gates = cell.gate_norm(z[None])
         gates[..., 3 * cell.width :] *= 2
         i, f, o, u = gates.sigmoid_().chunk(4, -1)

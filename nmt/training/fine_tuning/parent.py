@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -16,16 +17,15 @@ from nmt.data.vocabulary import sample_pairs
 from nmt.errors import UsageError
 from nmt.storage.card import ModelCard, read_card
 from nmt.storage.checkpoints import Checkpoint
+from nmt.storage.model_folder import StoredModel, TrainedModel, load_model
 from nmt.storage.run_folder import RunFolder
-from nmt.text.languages import any_language_of
+from nmt.text.languages import any_language_of, closeness
 from nmt.text.subwords import Vocabulary
-from nmt.training.fine_tuning.parent_fit import is_same_language, needed_extensions, reads_alike
+from nmt.training.fine_tuning.parent_fit import needed_extensions, reads_alike
 from nmt.training.fine_tuning.parent_text import NoText, read_parent_text
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-    from nmt.storage.model_folder import TrainedModel
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ OLD_TEXT = "old text"  # among a run's fingerprints
 
 @dataclass
 class Parent:
-    model: "TrainedModel"
+    model: TrainedModel
     old_text: OldText | None  # only of the same languages
     why_no_text: str
     is_other_language: bool
@@ -76,8 +76,8 @@ class Parent:
         return weights
 
     def announce(self, config: Config, found: Survey) -> None:
-        path, added = config.training.init, self._added(config)
-        if added:
+        path, sides = config.training.init, zip(self._sides(config), self.model.vocabulary, strict=False)
+        if added := sum(len(new.subwords) - len(old) for new, old in sides):
             log.info(
                 f"Fine-tuning {path}, whose vocabulary fits the new text badly ({self.misfit}) and gets "
                 f"{added:,} new pieces; --set vocab.extend=false keeps it, as an ensemble of the two needs"
@@ -103,10 +103,6 @@ class Parent:
                 f"choose the best model by or to trust its score; give --valid with at least {LEAST_VALID}"
             )
 
-    def _added(self, config: Config) -> int:
-        sides = zip(self._sides(config), self.model.vocabulary, strict=False)
-        return sum(len(new.subwords) - len(old) for new, old in sides)
-
     def _sides(self, config: Config) -> list[ExtendedSubwords]:
         return [
             new if new and config.vocab.extend else ExtendedSubwords(old, [[id] for id in range(len(old))])
@@ -118,12 +114,11 @@ def study_parent(path: str, surveyed: Callable[[], Survey]) -> Parent:
     """Compares the model with the new text."""
     read_card(path)  # a wrong path fails before the data is read or torch is imported
     found = surveyed()
-    from nmt.storage.model_folder import load_model
-
     model, sample = load_model(path), sample_pairs(found)
     sample = sample[:: sum(len(source) + len(target) for source, target in sample) // SAMPLE_CHARACTERS + 1]
     langs, text = model.card.langs, None
-    named = [is_same_language(*names) for names in zip(langs, found.langs, strict=True)]
+    names = zip(langs, found.langs, strict=True)  # one such as `src` tells nothing
+    named = [bool(closeness(*both)) if all(map(any_language_of, both)) else None for both in names]
     same = False if False in named else all(named) or None  # None while the names cannot tell
     why = f"it translates {langs[0]} to {langs[1]}, and the new data is {found.langs[0]} to {found.langs[1]}"
     if same is not False:
@@ -136,9 +131,8 @@ def study_parent(path: str, surveyed: Callable[[], Survey]) -> Parent:
         why = "the new text seems to be in other languages"
         if all(map(any_language_of, langs)):
             why += f"; if it is not, give --langs {langs[0]} {langs[1]}"
-    extensions, misfit = needed_extensions(
-        model.vocabulary, sample, len(sample) / max(found.pairs, 1), bool(same)
-    )
+    share = len(sample) / max(found.pairs, 1)
+    extensions, misfit = needed_extensions(model.vocabulary, sample, share, bool(same))
     is_other = bool(misfit) if same is None else not same
     return Parent(model, text if same else None, why, is_other, extensions, misfit)
 
@@ -180,14 +174,10 @@ def resumed_old_text(
         return None
     if text := load_manifest(OldText, folder.data / REPLAY_FILE, key):
         return text
-    from nmt.storage.model_folder import StoredModel
-
-    try:
+    with suppress(NoText, UsageError):
         text = read_parent_text(path, StoredModel(path).vocabulary, found)
         if text.key == key:
             return text
-    except (NoText, UsageError):
-        pass
     if config.training.replay:
         raise UsageError(
             f"cannot resume the run in {folder.path}: {folder.data / REPLAY_FILE} is gone or damaged, and "

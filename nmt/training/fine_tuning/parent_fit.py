@@ -6,7 +6,6 @@ from nmt.alignment.word_table import possible_words
 from nmt.data.extension import ExtendedSubwords, extend, missing_characters
 from nmt.data.replay import OldText
 from nmt.formats.reader import Pair
-from nmt.text.languages import any_language_of, closeness
 from nmt.text.subwords import Subwords, Vocabulary
 from nmt.text.units import tags_in
 
@@ -15,11 +14,6 @@ MISSING_SHARE, SAVED_SHARE = 0.02, 0.2
 # In the parent's language, the share of known words, or of known runs of letters, is this much of its own.
 KNOWN_WORDS, KNOWN_RUNS = 0.5, 0.8
 RUN_LETTERS = 4
-
-
-def is_same_language(old: str, new: str) -> bool | None:
-    """None for names such as `src`."""
-    return bool(closeness(old, new)) if any_language_of(old) and any_language_of(new) else None
 
 
 def reads_alike(old: OldText, new: Sequence[Pair], side: int, subwords: Subwords) -> bool:
@@ -62,11 +56,11 @@ def needed_extensions(
 def _needed_extension(
     old: Subwords, sides: dict[str, list[str]], share: float, is_same_pair: bool
 ) -> tuple[ExtendedSubwords | None, list[str]]:
-    reasons = [
-        f"it lacks {missing:.0%} of the {name}'s characters"
-        for name, lines in sides.items()
-        if (missing := _missing_share(old, lines)) > MISSING_SHARE
-    ]
+    reasons = []
+    for name, lines in sides.items():
+        missing = missing_characters(old, lines).total() / max(sum(map(len, lines)), 1)
+        if missing > MISSING_SHARE:
+            reasons.append(f"it lacks {missing:.0%} of the {name}'s characters")
     merges = old.units == "subwords"
     if not reasons and merges and is_same_pair:  # more merges would also cut the old text anew
         return None, []
@@ -78,10 +72,6 @@ def _needed_extension(
         if (saved := 1 - _pieces(new.subwords, lines) / _pieces(old, lines)) > least
     ]
     return new if reasons else None, reasons
-
-
-def _missing_share(subwords: Subwords, lines: Sequence[str]) -> float:
-    return missing_characters(subwords, lines).total() / max(sum(map(len, lines)), 1)
 
 
 def _pieces(subwords: Subwords, lines: Sequence[str]) -> int:

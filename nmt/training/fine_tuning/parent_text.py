@@ -1,6 +1,5 @@
 """Reads the text of the run that `--init` names, and changes nothing there."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 from nmt.arrays.store import map_sentences
@@ -53,15 +52,11 @@ def _from_arrays(run: RunFolder, vocabulary: Vocabulary, seed: int) -> Text:
         targets = vocabulary.target.decode([target[row].tolist() for row in rows])
         pairs = list(zip(sources, targets, strict=True))
         corpora.append(OldCorpus(tag=corpus.tag, share=corpus.weight * corpus.kept, pairs=pairs))
-    return [*corpora, *_replayed_by(run, summary.replayed_pairs)], findings.valid
-
-
-def _replayed_by(run: RunFolder, pairs: int) -> Iterator[OldCorpus]:
-    """A parent that was itself fine-tuned also knows its own parent's text."""
-    if older := pairs and load_manifest(OldText, run.data / REPLAY_FILE, None):
-        total = sum(corpus.share for corpus in older.corpora)
-        for corpus in older.corpora:
-            yield corpus.model_copy(update={"share": pairs * corpus.share / total})
+    # A parent that was itself fine-tuned also knows its own parent's text.
+    if older := summary.replayed_pairs and load_manifest(OldText, run.data / REPLAY_FILE, None):
+        replayed, total = summary.replayed_pairs, sum(each.share for each in older.corpora)
+        corpora += [old.model_copy(update={"share": replayed * old.share / total}) for old in older.corpora]
+    return corpora, findings.valid
 
 
 def _from_files(run: RunFolder, seed: int) -> Text:

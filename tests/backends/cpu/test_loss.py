@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from nmt.backends.cpu.loss import replace_by_gradient
+from nmt.backends.cpu.accelerator import replace_by_gradient
 from nmt.model.loss import Objective
 
 

@@ -2,7 +2,6 @@ import pytest
 import torch
 
 from nmt.backends.cpu import stepper as cpu_stepper
-from nmt.backends.cpu.matmuls import PackedMatmuls
 from nmt.backends.cpu.stepper import CpuStepper
 from nmt.search.steppers import NetworkStepper, replay_attention
 from tests.search.helpers import (
@@ -21,7 +20,7 @@ def test_the_cpu_stepper_finds_what_the_plain_one_does(monkeypatch, settings):
     monkeypatch.setattr(cpu_stepper, "MAX_KEPT", 600)  # some pieces are then too rare to keep
     monkeypatch.setattr(cpu_stepper, "ROWS_PER_STEP", 1)  # and the sources are encoded in groups
     network, tasks = random_network(20, **settings), random_tasks(6, 7, 20)
-    fast, plain = CpuStepper(network, PackedMatmuls()), NetworkStepper(network, CPU)
+    fast, plain = CpuStepper(network), NetworkStepper(network, CPU)
     options = {"n_best": 3, "coverage_penalty": 0.1, "max_ratio": 0.5}
     assert_same_hypotheses(beam_search(fast, tasks, **options), beam_search(plain, tasks, **options))
 
