@@ -1,18 +1,24 @@
 """Sentences as token arrays, in memory or mapped from disk."""
 
+import ctypes
+import mmap
+import os
+import sys
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
 import numpy as np
 
-from nmt.arrays.mmap import mapped
 from nmt.system.files import replacing
 
 OFFSET_TYPE = np.dtype("<i8")
+MAP_FAILED = ctypes.c_void_p(-1).value
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,3 +104,26 @@ def writing_sentences(stem: Path, vocabulary_size: int) -> Iterator[SentenceWrit
     with replacing(tokens_path) as tokens, replacing(offsets_path) as offsets:
         offsets.write(np.zeros(1, OFFSET_TYPE).tobytes())
         yield SentenceWriter(tokens, offsets, token_type(vocabulary_size))
+
+
+def mapped(path: Path, dtype: np.dtype) -> np.ndarray:
+    """A read-only array. NumPy's way keeps a descriptor open, and macOS gives a process 256."""
+    if sys.platform == "win32":  # whose handles have no such limit
+        return np.asarray(np.memmap(path, dtype, "r"))
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        address = _c_library().mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, file.fileno(), 0)
+    if address == MAP_FAILED:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(path))
+    memory = (ctypes.c_char * size).from_address(address)
+    weakref.finalize(memory, _c_library().munmap, address, size).atexit = False
+    return np.frombuffer(memoryview(memory).toreadonly(), dtype)
+
+
+@cache
+def _c_library() -> ctypes.CDLL:
+    library = ctypes.CDLL(None, use_errno=True)
+    library.mmap.restype = ctypes.c_void_p
+    library.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
+    library.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+    return library

@@ -35,10 +35,8 @@ class _Words(NamedTuple):
 def spellings_of(pairs: Sequence[Pair]) -> tuple[Spelling, Spelling]:
     source, target = (letters_of([pair[side] for pair in pairs]) for side in (0, 1))
     left, right = _words(source), _words(target)
-    return (
-        _spelling(source, left, _absent(left.keys, right.keys)),
-        _spelling(target, right, _absent(right.keys, left.keys)),
-    )
+    kept = _absent(left.keys, right.keys), _absent(right.keys, left.keys)
+    return _spelling(source, left, kept[0]), _spelling(target, right, kept[1])
 
 
 def spelling_of(lines: Sequence[str]) -> Spelling:

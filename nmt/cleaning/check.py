@@ -1,15 +1,17 @@
 """Warns of what the cleaner finds in a sample of the training corpora. Training drops nothing for it."""
 
 import math
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, takewhile
+from pathlib import Path
 from threading import Event
 
-from nmt.cleaning.clean_command import clean_command
 from nmt.cleaning.cleaner import Cleaner, Outcome
 from nmt.cleaning.line_filters import spelling_key
 from nmt.cleaning.reasons import Mend, Reason
+from nmt.corpus.corpora import CorpusFiles
 from nmt.corpus.survey import Survey
 from nmt.formats.reader import Numbered
 
@@ -39,11 +41,7 @@ def check_corpora(found: Survey, stop: Event | None = None) -> list[str]:
     excluded = {spelling_key(example.source) for example in scored} - {""}
     for group in groups:
         corpora = [found.corpora.train[index] for index in group]
-        sizes = _sample_sizes(found, group, max(SAMPLE_BYTES / len(groups), LEAST_SAMPLE_BYTES))
-        samples = [
-            (corpus.name, list(_sample(found, index, size, stopped)))
-            for corpus, index, size in zip(corpora, group, sizes, strict=True)
-        ]
+        samples = list(_samples(found, group, max(SAMPLE_BYTES / len(groups), LEAST_SAMPLE_BYTES), stopped))
         if stopped():
             return []
         sampled = sum(len(rows) for _, rows in samples)
@@ -66,19 +64,19 @@ def _groups(found: Survey) -> list[list[int]]:
     return list(groups.values())
 
 
-def _sample_sizes(found: Survey, group: Sequence[int], sample_bytes: float) -> list[int]:
-    corpora = [found.findings.train[index] for index in group]
-    share = sample_bytes / sum(corpus.size for corpus in corpora)
-    least = min(LEAST_SAMPLED, share * sum(corpus.usable for corpus in corpora) / len(corpora))
-    return [math.ceil(max(share * corpus.usable, least)) for corpus in corpora]
-
-
-def _sample(found: Survey, index: int, size: int, stopped: Callable[[], bool]) -> Iterator[Numbered]:
-    """About `size` pairs of a training corpus, in stretches that are evenly spread."""
-    text = found.corpora.train[index].open(found.findings.train[0].langs if index else None)
-    total, stretches = min(found.findings.train[index].usable, MOST_PAIRS), math.ceil(size / STRETCH)
-    rows = (row for row in takewhile(lambda _: not stopped(), text.numbered()) if all(row[1]))
-    return (row for at, row in enumerate(islice(rows, total)) if at * stretches % total < size)
+def _samples(
+    found: Survey, group: Sequence[int], sample_bytes: float, stopped: Callable[[], bool]
+) -> Iterator[tuple[str, list[Numbered]]]:
+    """Each corpus's name, and its share of the pairs in stretches that are evenly spread."""
+    read = [found.findings.train[index] for index in group]
+    share = sample_bytes / sum(corpus.size for corpus in read)
+    least = min(LEAST_SAMPLED, share * sum(corpus.usable for corpus in read) / len(read))
+    for index, corpus in zip(group, read, strict=True):
+        size = math.ceil(max(share * corpus.usable, least))
+        total, stretches = min(corpus.usable, MOST_PAIRS), math.ceil(size / STRETCH)
+        text = found.corpora.train[index].open(found.findings.train[0].langs if index else None)
+        rows = islice((row for row in takewhile(lambda _: not stopped(), text.rows) if all(row[1])), total)
+        yield corpus.name, [row for at, row in enumerate(rows) if at * stretches % total < size]
 
 
 def _faults(cleaner: Cleaner, excluded: set[str], sampled: int, name_files: bool) -> list[str]:
@@ -98,3 +96,34 @@ def _faults(cleaner: Cleaner, excluded: set[str], sampled: int, name_files: bool
                 place += f", where the {'target' if first.offset > 0 else 'source'} side has {extra} too many"
             lines.append(f"{len(outcomes):,} {FAULT_WORDS.get(fault, fault)}; the first is {place}")
     return lines
+
+
+def clean_command(corpora: Sequence[CorpusFiles], found: Survey) -> str:
+    """`nmt clean` for some of the training corpora, which are read alike. It overwrites nothing."""
+    words, options = ["nmt", "clean"], corpora[0].options
+    for files in dict.fromkeys(_inputs(corpora, found)):
+        words += ["--train", *map(_not_a_flag, files)]
+    for flag, values in (("--langs", options.langs), ("--columns", options.columns)):
+        if values:
+            words += [flag, *map(str, values)]
+    if options.overrides_encoding:
+        words += ["--encoding", options.encoding]
+    trained = {path for corpus in corpora for path in corpus.paths}
+    for corpus in (found.corpora.valid, found.corpora.test):
+        if corpus and corpus.paths[0] not in trained:  # one archive may hold both
+            words += ["--exclude", _not_a_flag(str(corpus.paths[0]))]
+    number = ""
+    while Path(f"kept{number}.tsv").exists() or Path(f"rejected{number}.tsv").exists():
+        number = str(int(number or 1) + 1)
+    return shlex.join([*words, "-o", f"kept{number}.tsv", "--rejected", f"rejected{number}.tsv"])
+
+
+def _not_a_flag(path: str) -> str:
+    return f"./{path}" if path.startswith("-") else path
+
+
+def _inputs(corpora: Sequence[CorpusFiles], found: Survey) -> list[tuple[str, ...]]:
+    given = [corpus.files for corpus in found.data.train]
+    if len(corpora) == len(found.corpora.train) and all(isinstance(f, str) for files in given for f in files):
+        return [tuple(map(str, files)) for files in given]  # a folder stays one word
+    return [tuple(dict.fromkeys(map(str, corpus.paths))) for corpus in corpora]

@@ -1,7 +1,7 @@
 """Reads what `nmt clean` is given."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nmt.cleaning.books import store_aligned
@@ -41,16 +41,12 @@ def store_corpora(corpora: Sequence[CorpusFiles], store: RowStore, align: bool) 
 def read_excluded(paths: Iterable[Path], encoding: str) -> set[str]:
     keys = set()
     for path in paths:
-        found = {spelling_key(text) for text in _texts_of(path, encoding)} - {""}
+        texts = (part for text in read_segments(path, encoding) for part in (text, *text.split("\t")))
+        found = set(map(spelling_key, texts)) - {""}
         if not found:
             raise UsageError(f"--exclude {path} holds no text")
         keys |= found
     return keys
-
-
-def _texts_of(path: Path, encoding: str) -> Iterator[str]:
-    for text in read_segments(path, encoding):
-        yield from (text, *text.split("\t"))
 
 
 def _store_pairs(corpus: CorpusFiles, usual: Pair | None, store: RowStore) -> Pair | None:
@@ -60,7 +56,7 @@ def _store_pairs(corpus: CorpusFiles, usual: Pair | None, store: RowStore) -> Pa
 
     text, start = corpus.open(usual, leave_out), len(store)
     with pairs_bar("reading", None) as bar:
-        for line, pair in text.numbered():
+        for line, pair in text.rows:
             store.add(line, pair)
             bar.update()
     log.info(f"Read {len(store) - start:,} pairs from {corpus.name} ({text.layout})")

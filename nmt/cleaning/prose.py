@@ -82,6 +82,5 @@ def _wrapping_width(lines: list[str]) -> float:
         return 0
     usual, width = np.quantile(lengths_of(lines), [0.5, 0.95])
     unfinished = sum(line.rstrip(CLOSERS + " ")[-1:] not in TERMINALS for line in lines)
-    return (
-        float(width) if 0.8 * width <= usual and width <= WIDEST_WRAP and unfinished > len(lines) / 2 else 0
-    )
+    is_wrapped = 0.8 * width <= usual and width <= WIDEST_WRAP and unfinished > len(lines) / 2
+    return float(width) if is_wrapped else 0

@@ -5,9 +5,10 @@ from collections import Counter
 from typing import IO
 
 from nmt.cleaning.cleaner import Outcome
+from nmt.formats.reader import excerpt
+from nmt.formats.tables import REJECTED_HEADER
 
 EXCERPT = 30  # characters
-REJECTED_HEADER = ("file", "line", "reason", "source", "target")
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -34,7 +35,7 @@ class CleaningSummary:
         for kind in sorted(self._counts, key=lambda kind: (kind[0] == "mended", -self._counts[kind])):
             example, count = self._examples[kind], self._counts[kind]
             place = f"{example.file}, line {example.line}" if name_files else f"line {example.line}"
-            shown = " -> ".join(map(_excerpt, example.pair))
+            shown = " -> ".join(excerpt(side, EXCERPT) for side in example.pair)
             rows.append((": ".join(kind), f"{count:,}", f"{count / read:.1%}", f"{place}: {shown}"))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = [f"{a:<{widths[0]}}  {b:>{widths[1]}}  {c:>{widths[2]}}  {d}" for a, b, c, d in rows]
@@ -51,13 +52,8 @@ class RejectedTable:
         self._writer.writerow(REJECTED_HEADER)
 
     def add(self, outcome: Outcome) -> None:
-        self._writer.writerow(
-            map(_as_text, (outcome.file, str(outcome.line), outcome.removed, *outcome.pair))
-        )
-
-
-def _excerpt(text: str) -> str:
-    return repr(text if len(text) <= EXCERPT else f"{text[:EXCERPT]}...")
+        cells = outcome.file, str(outcome.line), outcome.removed, *outcome.pair
+        self._writer.writerow(map(_as_text, cells))
 
 
 def _as_text(cell: str) -> str:

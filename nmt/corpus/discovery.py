@@ -12,8 +12,15 @@ from nmt.errors import UsageError
 from nmt.formats import format_of, read_parallel
 from nmt.formats.archives import MAX_MEMBERS, is_archive, members
 from nmt.formats.columns.content import Content, content_of
-from nmt.formats.extras import MissingExtra
-from nmt.formats.reader import LacksLanguages, Pair, ParallelText, ReadOptions, best_match, find_both
+from nmt.formats.reader import (
+    LacksLanguages,
+    MissingExtra,
+    Pair,
+    ParallelText,
+    ReadOptions,
+    best_match,
+    find_both,
+)
 from nmt.formats.set_names import Purpose, purpose_in_name, why_left
 from nmt.formats.tables import REJECTED_HEADER
 from nmt.text.languages import (

@@ -104,11 +104,7 @@ def _array(path: InputFile, encoding: str) -> Iterator[JsonItem]:
             start = _skip_spaces(text, mark + 1)
             line += text.count("\n", at, start)
             closes = mark if number > 1 else start
-            if (
-                text[closes : closes + 1] == "]"
-                and not text[closes + 1 :].strip()
-                and not any(map(str.strip, chunks))
-            ):
+            if text.startswith("]", closes) and not any(map(str.strip, chain([text[closes + 1 :]], chunks))):
                 return
             if text[mark : mark + 1] != ("," if number > 1 else "["):
                 raise UsageError(

@@ -6,9 +6,8 @@ from typing import Any
 from nmt.errors import UsageError
 from nmt.formats.archives import ExpansionBudget, on_disk
 from nmt.formats.columns.records import TextRecord, pick_from_records
-from nmt.formats.extras import import_extra
 from nmt.formats.json_files import texts_of
-from nmt.formats.reader import ParallelText, ReadOptions, Remarks
+from nmt.formats.reader import ParallelText, ReadOptions, Remarks, import_extra
 from nmt.text.lines import MAX_LINE, InputFile
 
 BATCH = 256  # rows

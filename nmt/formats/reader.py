@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nmt.errors import UsageError
 from nmt.formats.set_names import Purpose
+from nmt.system.extras import needs_extra
 from nmt.text.languages import closeness
+from nmt.text.lines import InputFile
 
 Pair = tuple[str, str]
 Numbered = tuple[int, Pair]  # with its line, or its row or record where the format has no lines; from 1
@@ -25,6 +28,10 @@ class TableRow(NamedTuple):
 
 class LacksLanguages(UsageError):
     """The file is sound, but holds other languages than those that were asked for."""
+
+
+class MissingExtra(UsageError):
+    """Unlike a damaged file in a folder, this stops the command."""
 
 
 @dataclass(frozen=True)
@@ -111,10 +118,6 @@ class ParallelText:
         """For the user; complete once all has been read."""
         return self.remarks.messages()
 
-    def numbered(self) -> Iterator[Numbered]:
-        """The same stream as `pairs`, each with where a user finds it."""
-        return self.rows
-
 
 def best_match(wanted: str, names: Iterable[str]) -> str | None:
     best = max(names, key=lambda name: closeness(wanted, name), default=None)
@@ -147,3 +150,11 @@ def is_reversed(wanted: Pair | None, langs: Pair | None) -> bool:
 
 def excerpt(text: str, length: int = 50) -> str:
     return repr(text if len(text) <= length else text[:length] + "...")
+
+
+def import_extra(module: str, path: InputFile) -> Any:
+    """A library of the `tables` extra, which is imported only for a file that needs it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise MissingExtra(needs_extra(f"reading {path}", "tables") + ". Or save the file as CSV") from None

@@ -1,19 +1,20 @@
 """XML as a stream, for every format that is XML. No DTD is fetched and none of its entities is expanded."""
 
 import codecs
-import html
-import io
 import re
-from collections.abc import Iterator
-from typing import Generic, NoReturn, TypeVar
+from collections.abc import Container, Iterator
+from functools import lru_cache
+from typing import NoReturn
 from xml.parsers import expat
 
 from nmt.errors import UsageError
 from nmt.formats.reader import ReadOptions, Remarks
+from nmt.formats.xml_elements import FORBIDDEN, XmlElement, tags_in
 from nmt.text.lines import MAX_LINE, InputFile, decode_text, open_bytes
-from nmt.text.words import UNSPACED_CHARACTER
 
 MAX_DEPTH = 200  # of elements inside each other
+MAX_UNIT = 10 * MAX_LINE  # characters, with its notes and suggestions
+ELEMENT_SIZE = 100  # what each of its elements counts as, beside its attributes
 # The standard's own rule, which the parser cannot apply for us: forbidden characters are replaced before it.
 _STARTS = {
     codecs.BOM_UTF16_LE: "utf-16",
@@ -24,57 +25,47 @@ _STARTS = {
 }
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
 _DECLARATION = re.compile(r"\A\ufeff?\s*<\?xml\s[^>]*>")
-_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _REFERENCE = re.compile(r"&#(?:x0*([0-9a-fA-F]{1,4})|0*([0-9]{1,5}));")
 _IN_WORD = {0x1E: "-", 0x1F: ""}  # how Word stores a hyphen that must not break, and an optional one
-_SPACES = re.compile(r"[ \t\r\n]+")
-_BREAK = re.compile(
-    r"</?(?:\w+:)?(?:br|cr|tab|hr|p|div|li|td|th|tr|h[1-6])\b|\\(?:line|par|tab|[ntr])(?![a-z])|[\n\t]|&nbsp;"
-    r"|(?:^|x-)(?:lb|pb|cb|br|tab|line-?break|newline|softreturn)$",
-    re.IGNORECASE,
-)
-_FORMATTING = re.compile(r"</?(?:[biua]|em|strong|span|font|su[bp]|cf|w:r)\b|^[{}]\\|^[{}]$|shy|soft.?hyphen")
-
-Item = TypeVar("Item")
 
 
-class XmlReader(Generic[Item]):
-    """A format overrides `start`, `end` and `text`, and adds what it has completed to `finished`.
+Unit = tuple[XmlElement, list[XmlElement]]  # with the elements around it, the outermost first
 
-    Names come in lower case and without their prefix.
+
+class XmlReader:
+    """Gives each element with one of some `names` as a tree, and holds only one at a time.
+
+    Names come in lower case and without their prefix. Given the file's `text`, elements know their places.
     """
 
-    def __init__(self, path: InputFile, options: ReadOptions) -> None:
+    def __init__(self, path: InputFile, options: ReadOptions, names: Container[str], text: str = "") -> None:
         self.path, self.options, self.remarks = path, options, Remarks(str(path), options.left_out)
-        self.finished: list[Item] = []
-        self.depth = 0
+        self.root, self._names, self._tags = XmlElement("", {}), names, tags_in(text)
+        self._open: list[XmlElement] = []
+        self._finished: list[Unit] = []
+        self._unit: XmlElement | None = None
+        self._size = 0  # of the unit
         self._stalled = 0  # input since the parser last got any further
         self._parser = parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.specified_attributes = True  # a DTD's defaults would be copied into every element
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler = self.text
-        parser.CommentHandler = parser.ProcessingInstructionHandler = self.comment
+        parser.CharacterDataHandler = self._add
+        parser.CommentHandler = parser.ProcessingInstructionHandler = self._comment
         parser.EntityDeclHandler = parser.SkippedEntityHandler = self._entity
 
-    def start(self, name: str, attributes: dict[str, str]) -> None: ...
+    def refuse(self, cause: str, line: int = 0) -> NoReturn:
+        raise UsageError(f"{self.path}, line {line or self._parser.CurrentLineNumber}: {cause}") from None
 
-    def end(self, name: str) -> None: ...
+    def segment(self, element: XmlElement | None, codes: Container[str] = ()) -> str:
+        text = element.without_codes(codes) if element else ""
+        if element and len(text) > MAX_LINE:
+            self.refuse(f"a segment is longer than the limit of {MAX_LINE:,} characters", element.line)
+        return text
 
-    def text(self, text: str) -> None: ...
-
-    def comment(self, *_: str) -> None: ...
-
-    @property
-    def line(self) -> int:
-        return self._parser.CurrentLineNumber
-
-    def refuse(self, cause: str) -> NoReturn:
-        raise UsageError(f"{self.path}, line {self.line}: {cause}") from None
-
-    def items(self) -> Iterator[Item]:
+    def units(self) -> Iterator[Unit]:
         line, held = 1, ""
-        for number, arrived in enumerate(_decoded(self.path, self.options, self.remarks)):
+        for number, arrived in enumerate(self._decoded()):
             if number == 0:  # it has served, and may stand after blank lines, which XML forbids
                 arrived = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), arrived)
             text = held + arrived
@@ -84,24 +75,29 @@ class XmlReader(Generic[Item]):
             line += text.count("\n")
         yield from self._feed(held, last=True)
 
+    def _decoded(self) -> Iterator[str]:
+        with open_bytes(self.path) as stream:
+            start, name = stream.peek(200)[:200], str(self.path)  # type: ignore[attr-defined]
+            yield from decode_text(stream, name, own_encoding(start, name, self.options, self.remarks))
+
     def _allowed(self, text: str, line: int) -> str:
         """Translation tools write control characters, though XML forbids them."""
 
         def mended(match: re.Match[str]) -> str:
-            if match.re is _FORBIDDEN:
+            if match.re is FORBIDDEN:
                 code = ord(match[0])
             else:
                 code = int(match[1], 16) if match[1] else int(match[2])
-                if not (0xD800 <= code <= 0xDFFF or _FORBIDDEN.match(chr(code))):
+                if not (0xD800 <= code <= 0xDFFF or FORBIDDEN.match(chr(code))):
                     return match[0]
             what = "a character that XML forbids was replaced"
             before = 0 if what in self.remarks.counted else match.string.count("\n", 0, match.start())
             self.remarks.count(line + before, what)
             return _IN_WORD.get(code, " ")
 
-        return _REFERENCE.sub(mended, _FORBIDDEN.sub(mended, text))
+        return _REFERENCE.sub(mended, FORBIDDEN.sub(mended, text))
 
-    def _feed(self, text: str, last: bool = False) -> list[Item]:
+    def _feed(self, text: str, last: bool = False) -> list[Unit]:
         position = self._parser.CurrentByteIndex
         try:
             self._parser.Parse(text, last)
@@ -112,18 +108,44 @@ class XmlReader(Generic[Item]):
         self._stalled = self._stalled + len(text) if self._parser.CurrentByteIndex == position else 0
         if self._stalled > MAX_LINE:
             self.refuse(f"a tag or comment is longer than the limit of {MAX_LINE:,} characters")
-        finished, self.finished = self.finished, []
+        finished, self._finished = self._finished, []
         return finished
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
+        if len(self._open) >= MAX_DEPTH:
             self.refuse(f"elements are nested deeper than the limit of {MAX_DEPTH}")
-        self.start(_local(name), {_local(key): value.strip() for key, value in attributes.items()})
+        attributes = {_local(key): value.strip() for key, value in attributes.items()}
+        element = XmlElement(name := _local(name), attributes, self._parser.CurrentLineNumber)
+        if tag := next(self._tags, None):
+            element.tag, element.start, element.inner_end, element.end = tag[0], *tag.span(), tag.end()
+        if self._unit:
+            self._add(element, ELEMENT_SIZE + len("".join([name, *attributes, *attributes.values()])))
+        elif name and not self._open:
+            self.root = element
+        elif name == "file" and tag:  # XLIFF's, whose languages may be edited though it has no unit
+            self.root.children.append(element)
+        elif name in self._names:
+            self._unit, self._size = element, 0
+        self._open.append(element)
 
     def _end(self, name: str) -> None:
-        self.end(_local(name))
-        self.depth -= 1
+        element = self._open.pop()
+        if name and not element.tag.endswith("/>") and (tag := next(self._tags, None)):
+            element.inner_end, element.end = tag.span()
+        if element is self._unit:
+            self._finished.append((element, list(self._open)))
+            self._unit = None
+
+    def _comment(self, *_: str) -> None:
+        self._start("", {})
+        self._end("")
+
+    def _add(self, child: XmlElement | str, size: int = 0) -> None:
+        if self._unit:
+            self._open[-1].children.append(child)
+            self._size += len(child) if isinstance(child, str) else size
+            if self._size > MAX_UNIT:
+                self.refuse(f"a unit is longer than the limit of {MAX_UNIT:,} characters")
 
     def _entity(self, name: str, *_: object) -> None:
         self.refuse(
@@ -131,20 +153,9 @@ class XmlReader(Generic[Item]):
         )
 
 
-def xml_text(text: str, quoted: bool = False) -> str:
-    """For writing between tags, or with `quoted` between double quotes. What XML forbids becomes a space."""
-    text = html.escape(_FORBIDDEN.sub(" ", text), quote=False).replace("\r", "&#13;")
-    return text.replace('"', "&quot;") if quoted else text
-
-
+@lru_cache(maxsize=1024)
 def _local(name: str) -> str:
     return name.rpartition(":")[2].lower()
-
-
-def _decoded(path: InputFile, options: ReadOptions, remarks: Remarks) -> Iterator[str]:
-    with open_bytes(path) as stream:
-        start = stream.peek(200)[:200]  # type: ignore[attr-defined]
-        yield from decode_text(stream, str(path), own_encoding(start, str(path), options, remarks))
 
 
 def own_encoding(start: bytes, path: str, options: ReadOptions, remarks: Remarks) -> str:
@@ -177,47 +188,3 @@ def _declared(name: str, path: str, options: ReadOptions, remarks: Remarks) -> s
 def _same_encoding(one: str, other: str) -> bool:
     """But for the byte order and its mark."""
     return len({re.sub(r"[-_ ]|[lb]e$|sig$", "", name.lower()) for name in (one, other)}) == 1
-
-
-class InlineText:
-    """A segment's text without its inline codes, which hold the original document's markup."""
-
-    def __init__(self, reader: XmlReader) -> None:
-        self._reader, self._text = reader, io.StringIO()
-        self._code_depth = 0  # of the reader, while it is inside a code
-        self._code, self._attributes, self._stands_alone = "", dict[str, str](), False
-        self._last, self._after_code = "", False
-
-    def open_code(self, attributes: dict[str, str], stands_alone: bool) -> None:
-        if not self._code_depth:
-            self._code_depth, self._code = self._reader.depth, ""
-            self._attributes, self._stands_alone = attributes, stands_alone
-
-    def close_element(self) -> None:
-        if self._code_depth == self._reader.depth:
-            self._code_depth = 0
-            self.add_code(self._code, self._attributes, self._stands_alone)
-
-    def add_code(self, code: str, attributes: dict[str, str], stands_alone: bool) -> None:
-        keys = ("type", "ctype", "subtype", "equiv-text", "equiv", "disp")
-        hints = [code[:200].strip(" "), *(attributes.get(key, "").removeprefix("xlf:") for key in keys)]
-        if any(map(_BREAK.search, hints)):
-            self.add(" ")
-        elif stands_alone and not any(map(_FORMATTING.search, hints)):
-            self._after_code = True
-
-    def add(self, text: str) -> None:
-        if self._code_depth:
-            self._code = (self._code + text[:200])[:200]
-            return
-        between = self._last + text[:1]
-        is_glued = between[1:].isalnum() and (between[0].isalnum() or between[0] in ".,;:!?")
-        if self._after_code and is_glued and not UNSPACED_CHARACTER.search(between):
-            self._text.write(" ")
-        self._text.write(text)
-        self._last, self._after_code = text[-1:], False
-        if self._text.tell() > MAX_LINE:
-            self._reader.refuse(f"a segment is longer than the limit of {MAX_LINE:,} characters")
-
-    def __str__(self) -> str:
-        return _SPACES.sub(" ", self._text.getvalue()).strip()

@@ -16,8 +16,7 @@ from nmt.errors import UsageError
 from nmt.formats import workbook_process
 from nmt.formats.archives import ZIP_ERRORS, ExpansionBudget, on_disk
 from nmt.formats.columns.rows import pick_from_rows, table_rows
-from nmt.formats.extras import import_extra
-from nmt.formats.reader import ParallelText, ReadOptions, Remarks, TableRow, find_both
+from nmt.formats.reader import ParallelText, ReadOptions, Remarks, TableRow, find_both, import_extra
 from nmt.formats.set_names import purpose_in_name, why_left
 from nmt.system.stopping import cleaning_up
 from nmt.text.lines import MAX_LINE, InputFile

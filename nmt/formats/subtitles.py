@@ -32,6 +32,9 @@ class SubtitleCue(NamedTuple):
     text: str
 
 
+Cues = list[SubtitleCue]
+
+
 class CuePlace(NamedTuple):
     start: float
     end: float
@@ -39,7 +42,7 @@ class CuePlace(NamedTuple):
     last: int
 
 
-def read_cues(path: InputFile, encoding: str) -> list[SubtitleCue]:
+def read_cues(path: InputFile, encoding: str) -> Cues:
     """In the file's order, each on one line and without styling."""
     lines, cues = read_text(path, encoding).split("\n"), []
     for start, end, first, last in cue_places(lines, str(path)):
@@ -83,7 +86,7 @@ def _seconds(parts: Sequence[str | None]) -> float:
     return int(hours or 0) * 3600 + int(minutes or 0) * 60 + float(f"{seconds}.{fraction}")
 
 
-def pair_cues(sources: list[SubtitleCue], targets: list[SubtitleCue], remarks: Remarks) -> Iterator[Numbered]:
+def pair_cues(sources: Cues, targets: Cues, remarks: Remarks) -> Iterator[Numbered]:
     sources, targets = (sorted(cue for cue in cues if cue.text) for cues in (sources, targets))
     targets = _synchronised(targets, sources, remarks)
     paired = loose = 0
@@ -103,23 +106,17 @@ def pair_cues(sources: list[SubtitleCue], targets: list[SubtitleCue], remarks: R
         )
 
 
-def _synchronised(
-    targets: list[SubtitleCue], sources: list[SubtitleCue], remarks: Remarks
-) -> list[SubtitleCue]:
+def _synchronised(targets: Cues, sources: Cues, remarks: Remarks) -> Cues:
     speed, shift = _timing(sources, targets)
     if (speed, shift) != (1.0, 0.0):
-        rate = "" if speed == 1 else f" and scaled by {speed:.3f}"
-        remarks.doubts.append(
-            f"{remarks.name}: the target's times were moved by {shift:+.2f} s{rate} to match"
-        )
+        change = f"moved by {shift:+.2f} s" + ("" if speed == 1 else f" and scaled by {speed:.3f}")
+        remarks.doubts.append(f"{remarks.name}: the target's times were {change} to match")
     return [cue._replace(start=cue.start * speed + shift, end=cue.end * speed + shift) for cue in targets]
 
 
-def _groups(
-    sources: list[SubtitleCue], targets: list[SubtitleCue]
-) -> Iterator[tuple[list[SubtitleCue], list[SubtitleCue]]]:
+def _groups(sources: Cues, targets: Cues) -> Iterator[tuple[Cues, Cues]]:
     """Runs of cues that overlap across the files, by at least half of the shorter one's time."""
-    group: tuple[list[SubtitleCue], list[SubtitleCue]] = [], []
+    group: tuple[Cues, Cues] = [], []
     merged = sorted((cue, side) for side, cues in enumerate((sources, targets)) for cue in cues)
     for cue, side in merged:
         if any(group) and not any(_overlap(cue, other) for other in group[1 - side][-2:]):
@@ -135,7 +132,7 @@ def _overlap(one: SubtitleCue, other: SubtitleCue) -> bool:
     return 2 * shared >= min(one.end - one.start, other.end - other.start)
 
 
-def _timing(sources: list[SubtitleCue], targets: list[SubtitleCue]) -> tuple[float, float]:
+def _timing(sources: Cues, targets: Cues) -> tuple[float, float]:
     """The speed and shift at which clearly the most cues start together; else those that change nothing."""
     starts, sample = [cue.start for cue in sources], targets[:: len(targets) // 300 + 1]
     votes: Counter[tuple[float, int]] = Counter()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from nmt.errors import UsageError
 from nmt.formats.columns.records import pick_from_records
 from nmt.formats.reader import ParallelText, ReadOptions, Remarks, best_match
-from nmt.formats.safe_xml import InlineText, XmlReader
+from nmt.formats.safe_xml import XmlReader
 from nmt.text.lines import MAX_WHOLE, InputFile, read_text
 
 MAX_SEGMENTS = 5_000_000
@@ -60,7 +60,7 @@ def read_sgml(path: InputFile, options: ReadOptions) -> list[WmtText]:
 
 def read_dataset(path: InputFile, options: ReadOptions) -> list[WmtText]:
     """Where the file has references, the sources that have none are left out, as sacreBLEU leaves them."""
-    versions = list(_DatasetReader(path, options).items())
+    versions = _texts_in(XmlReader(path, options, {"src", "ref", "hyp"}))
     sources = next((version for version in versions if version.role == "src"), None)
     if sources is None:
         raise UsageError(f"{path} holds no <src>")
@@ -115,41 +115,17 @@ def read_wmt_pairs(path: InputFile, options: ReadOptions) -> ParallelText:
     return pick_from_records(records(), path, options, remarks, "WMT XML", by_language=True)
 
 
-class _DatasetReader(XmlReader[WmtText]):
-    document = segment_id = ""
+def _texts_in(reader: XmlReader) -> list[WmtText]:
+    versions: dict[tuple[str, str, str], WmtText] = {}
     size = 0
-    version: WmtText | None = None
-    segment: InlineText | None = None
-
-    def __init__(self, path: InputFile, options: ReadOptions) -> None:
-        super().__init__(path, options)
-        self.versions: dict[tuple[str, str, str], WmtText] = {}
-
-    def start(self, name: str, attributes: dict[str, str]) -> None:
-        if name == "doc":
-            self.document = attributes.get("id") or f"line {self.line}"
-        elif name in ("src", "ref", "hyp"):
-            who = "" if name == "src" else attributes.get("translator") or attributes.get("system", "")
-            key = name, who, attributes.get("lang") or attributes.get("language", "")
-            if key not in self.versions:
-                self.versions[key] = WmtText(*key)
-                self.finished.append(self.versions[key])
-            self.version = self.versions[key]
-        elif name == "seg" and self.version:
-            self.segment = InlineText(self)
-            self.segment_id = attributes.get("id") or str(len(self.version.segments))
-            self.version.lines[self.document, self.segment_id] = self.line
-
-    def end(self, name: str) -> None:
-        if name in ("src", "ref", "hyp"):
-            self.version = None
-        elif name == "seg" and self.version and self.segment:
-            self.version.segments[self.document, self.segment_id] = str(self.segment)
-            self.segment = None
-
-    def text(self, text: str) -> None:
-        if self.segment:
-            self.segment.add(text)
-            self.size += len(text)
-            if self.size > MAX_WHOLE:
-                self.refuse(f"longer than the limit of {MAX_WHOLE:,} characters for its format")
+    for part, ancestors in reader.units():
+        document = next((each["id"] or f"line {each.line}" for each in ancestors if each.name == "doc"), "")
+        who = "" if part.name == "src" else part["translator"] or part["system"]
+        about = part.name, who, part["lang"] or part["language"]
+        version = versions.setdefault(about, WmtText(*about))
+        for segment in part.find("seg"):
+            key = document, segment["id"] or str(len(version.segments))
+            version.segments[key], version.lines[key] = reader.segment(segment), segment.line
+        if (size := size + len(part.text)) > MAX_WHOLE:
+            reader.refuse(f"longer than the limit of {MAX_WHOLE:,} characters for its format")
+    return list(versions.values())

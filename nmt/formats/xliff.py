@@ -1,16 +1,15 @@
 """XLIFF 1.2 and 2, also as translation tools extend them: its units, and the pairs that they give."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from nmt.formats.columns.records import TextRecord, pick_from_records
 from nmt.formats.reader import Pair, ParallelText, ReadOptions
-from nmt.formats.safe_xml import InlineText, XmlReader
+from nmt.formats.safe_xml import XmlReader
 from nmt.formats.tmx import MACHINE_TRANSLATED
-from nmt.formats.xml_elements import XmlElement, tags_in
-from nmt.text.lines import MAX_LINE, InputFile
+from nmt.formats.xml_elements import XmlElement
+from nmt.text.lines import InputFile
 
-MAX_UNIT = 10 * MAX_LINE  # characters, with its notes and suggestions
-ELEMENT_SIZE = 100  # what each of its elements counts as, beside its attributes
 # Any other source or target is a suggestion, a space or an older version.
 CONTAINERS, UNITS = {"file", "body", "group", "unit"}, {"trans-unit", "segment"}
 CODES = {"bpt", "ept", "it", "ph", "x", "bx", "ex", "sc", "ec", "cp"}
@@ -46,52 +45,14 @@ def sentences_in(element: XmlElement | None) -> Iterator[XmlElement]:
         yield from [child] if child["mtype"] == "seg" else sentences_in(child)
 
 
-class XliffReader(XmlReader[XliffUnit]):
-    """Holds one unit at a time. If it is given the file's text, its elements know their places in that."""
-
+class XliffReader(XmlReader):
     def __init__(self, path: InputFile, options: ReadOptions, text: str = "") -> None:
-        super().__init__(path, options)
-        self.root = XmlElement("", {})
-        self._tags = tags_in(text)
-        self._open: list[XmlElement] = []
-        self._unit: XmlElement | None = None
-        self._size = 0
+        super().__init__(path, options, UNITS, text)
 
-    def start(self, name: str, attributes: dict[str, str]) -> None:
-        element = XmlElement(name, attributes, self.line)
-        if tag := next(self._tags, None):
-            element.tag, element.start, element.inner_end, element.end = tag[0], *tag.span(), tag.end()
-        if self._unit:
-            self._keep(element, ELEMENT_SIZE + sum(map(len, [name, *attributes, *attributes.values()])))
-        elif name and not self._open:
-            self.root = element
-        elif name == "file" and element.tag:
-            self.root.children.append(element)
-        elif name in UNITS and all(each.name in CONTAINERS for each in self._open[1:]):
-            self._unit, self._size = element, 0
-        self._open.append(element)
-
-    def end(self, name: str) -> None:
-        element = self._open.pop()
-        if name and not element.tag.endswith("/>") and (tag := next(self._tags, None)):
-            element.inner_end, element.end = tag.span()
-        if element is self._unit:
-            self.finished.append(XliffUnit(element, list(self._open)))
-            self._unit = None
-
-    def text(self, text: str) -> None:
-        if self._unit:
-            self._keep(text, len(text))
-
-    def comment(self, *_: str) -> None:
-        self.start("", {})
-        self.end("")
-
-    def _keep(self, child: XmlElement | str, size: int) -> None:
-        self._open[-1].children.append(child)
-        self._size += size
-        if self._size > MAX_UNIT:
-            self.refuse(f"a unit is longer than the limit of {MAX_UNIT:,} characters")
+    def items(self) -> Iterator[XliffUnit]:
+        for element, ancestors in self.units():
+            if all(each.name in CONTAINERS for each in ancestors[1:]):
+                yield XliffUnit(element, ancestors)
 
 
 def read_xliff(path: InputFile, options: ReadOptions) -> ParallelText:
@@ -117,26 +78,12 @@ def _records(reader: XliffReader) -> Iterator[TextRecord]:
 
 def _pairs(unit: XliffUnit, reader: XliffReader) -> list[Pair]:
     """Where both sides mark the same sentences, each is one."""
-
-    def plain(element: XmlElement | None) -> str:
-        return str(_without_codes(element, InlineText(reader))) if element else ""
-
     sources = {each["mid"]: each for each in sentences_in(unit.segmented)}
     targets = {each["mid"]: each for each in sentences_in(unit.target)} if sources else {}
+    plain = partial(reader.segment, codes=CODES)
     if sources and sources.keys() == targets.keys():
         return [(plain(source), plain(targets[mark])) for mark, source in sources.items()]
     return [(plain(unit.source), plain(unit.target))]
-
-
-def _without_codes(element: XmlElement, text: InlineText) -> InlineText:
-    for child in element.children:
-        if isinstance(child, str):
-            text.add(child)
-        elif child.name in CODES:
-            text.add_code(child.text, child.attributes, stands_alone=child.name in ("ph", "x", "cp"))
-        else:
-            _without_codes(child, text)
-    return text
 
 
 def _languages(unit: XliffUnit) -> Pair:

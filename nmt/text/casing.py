@@ -100,11 +100,8 @@ class Caser:
         long = [word for word in words[1:] if len(word) > 3]
         if has_stop or not all(word[0].isupper() for word in long):
             return Case.USUAL
-        return (
-            Case.TITLE
-            if sum(self._word(word, Case.TITLE, False) != word for word in long) > 1
-            else Case.USUAL
-        )
+        recased = sum(self._word(word, Case.TITLE, False) != word for word in long)
+        return Case.TITLE if recased > 1 else Case.USUAL
 
     def _word(self, word: str, case: Case, alone: bool) -> str:
         if case == Case.TITLE and not word.istitle():  # an acronym

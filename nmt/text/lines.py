@@ -11,7 +11,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import chain, repeat
 from pathlib import Path
 from typing import IO, Any, BinaryIO, Protocol
@@ -51,7 +51,12 @@ def decode_lines(stream: BinaryIO, name: str, encoding: str = "utf-8") -> Iterat
 
 def decode_text(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
     """The text of each read. Bad bytes are a `UsageError` that names their line."""
-    decoder = _decoder_for(encoding)
+    try:
+        "a".encode(encoding)  # also refuses codecs that are not for text, such as hex
+        decoder = codecs.getincrementaldecoder(encoding)()
+    except (LookupError, ValueError):
+        examples = "utf-8, utf-16, cp1252 and gb18030"
+        raise UsageError(f"--encoding {encoding} is unknown; examples are {examples}") from None
     read = getattr(stream, "read1", stream.read)  # read1 does not wait for a pipe to fill
     number, at_end = 1, False
     while not at_end:
@@ -62,7 +67,10 @@ def decode_text(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
             text = decoder.decode(data, at_end)
         except UnicodeError:
             decoder.setstate(state)
-            raise _not_text(name, number + _readable_start(decoder, data).count("\n"), encoding) from None
+            with suppress(UnicodeError):  # again byte by byte, to find the line
+                for index in range(len(data)):
+                    number += decoder.decode(data[index : index + 1]).count("\n")
+            raise _not_text(name, number, encoding) from None
         number += text.count("\n")
         yield text
 
@@ -151,27 +159,6 @@ def _stream_blocks(stream: BinaryIO, name: str, encoding: str) -> Iterator[list[
             lines = [line.rstrip("\r").removeprefix("\ufeff") for line in lines]
         count += len(lines)
         yield lines
-
-
-def _decoder_for(encoding: str) -> codecs.IncrementalDecoder:
-    try:
-        "a".encode(encoding)  # also refuses codecs that are not for text, such as hex
-        return codecs.getincrementaldecoder(encoding)()
-    except (LookupError, ValueError):
-        raise UsageError(
-            f"--encoding {encoding} is unknown; examples are utf-8, utf-16, cp1252 and gb18030"
-        ) from None
-
-
-def _readable_start(decoder: codecs.IncrementalDecoder, data: bytes) -> str:
-    """The text before the first bad byte, which tells the line that it is on."""
-    characters = []
-    for index in range(len(data)):
-        try:
-            characters.append(decoder.decode(data[index : index + 1]))
-        except UnicodeError:
-            break
-    return "".join(characters)
 
 
 def _not_text(name: str, number: int, encoding: str) -> UsageError:

@@ -96,11 +96,9 @@ def _abbreviations(text: str, tokens: Counter[str]) -> list[str]:
     for word, letter in _DOTTED.findall(text):
         following[word].append(letter)
     capitals = text != text.lower()
-    return sorted(
-        {
-            word.lower()
-            for word, letters in following.items()
-            if len(letters) > tokens[word]
-            and (len(letters) > 2 and len(word) <= 4 or capitals and not "".join(letters).isupper())
-        }
-    )
+    found = set()
+    for word, letters in following.items():
+        goes_on = len(letters) > 2 and len(word) <= 4 or capitals and not "".join(letters).isupper()
+        if goes_on and len(letters) > tokens[word]:
+            found.add(word.lower())
+    return sorted(found)

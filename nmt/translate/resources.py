@@ -41,7 +41,7 @@ def _terms_of(text: ParallelText, path: str) -> dict[str, str]:
         log.info(f"{path}, line {header.line}: taken for a header, not a term: {' | '.join(header.cells)}")
     terms: dict[str, str] = {}
     skipped: dict[str, list[int]] = {INCOMPLETE: [], REPEATED: []}  # lines, by the reason
-    for line, pair in text.numbered():
+    for line, pair in text.rows:
         source, target = (unquoted(side.strip()) for side in pair)
         if not source or not target:
             skipped[INCOMPLETE].append(line)

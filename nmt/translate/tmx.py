@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from nmt import __version__
 from nmt.errors import UsageError
-from nmt.formats.safe_xml import xml_text
+from nmt.formats.xml_elements import xml_text
 from nmt.storage.model_folder import StoredModel
 from nmt.text.language_codes import standard_code
 

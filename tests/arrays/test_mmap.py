@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nmt.arrays.mmap import mapped
+from nmt.arrays.store import mapped
 from nmt.data.summary import DataSummary
 from tests.training.helpers import write_pairs
 

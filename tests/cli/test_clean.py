@@ -58,7 +58,7 @@ TEXTS = st.lists(
 @given(st.lists(st.tuples(TEXTS.map("".join), TEXTS.map("".join)), max_size=8))
 def test_every_pair_is_kept_as_training_would_read_it_or_is_rejected(pairs):
     corpus = two_files(Path(), [*pairs, SOUND[0]])["files"]
-    read = list(opened(*corpus).numbered())
+    read = list(opened(*corpus).rows)
     cleaned = clean_files(Path(), "--train", *corpus)
     assert cleaned.kept == [pair for line, pair in read if line not in cleaned.reasons]
     assert len(cleaned.kept) + len(cleaned.rejected) == len(read)

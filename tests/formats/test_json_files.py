@@ -74,7 +74,7 @@ def test_one_json_value_may_hold_the_corpus(tmp_path, whole, indent):
 
 def test_an_array_is_streamed_and_its_items_have_their_lines(tmp_path):
     text = json.dumps([{"en": "yes " * 500, "de": "ja"}] * 1500, indent=1)
-    rows = opened(write(tmp_path / "a.json", text[:-40])).numbered()
+    rows = opened(write(tmp_path / "a.json", text[:-40])).rows
     assert [next(rows)[0] for _ in range(3)] == [2, 6, 10]
     with pytest.raises(UsageError, match="line 5999: not valid JSON"):
         list(rows)

@@ -31,7 +31,7 @@ def workbook(path, **sheets):
 def test_a_sheet_is_read_as_a_table_is_with_the_rows_and_columns_that_the_user_sees(tmp_path):
     rows = [(), (None, "Our corpus"), (), *((None, *row) for row in [("English", "German"), *ROWS])]
     path = workbook(tmp_path / "a.xlsx", pairs=rows)
-    assert list(opened(path).numbered()) == list(zip([5, 6, 8], PAIRS, strict=True))
+    assert list(opened(path).rows) == list(zip([5, 6, 8], PAIRS, strict=True))
     assert pairs_of(path, columns=(3, 2)) == [pair[::-1] for pair in PAIRS]
 
 

@@ -146,7 +146,7 @@ def test_pairs_and_rows_left_out_come_with_their_lines(tmp_path):
     write(path := tmp_path / "a.csv", 'en,de\n\n"one\ntwo",eins\ncut,in two,entzwei\nyes,ja\n')
     left_out = []
     text = CorpusFiles((path,), ReadOptions()).open(left_out=lambda *row: left_out.append(row))
-    assert list(text.numbered()) == [(3, ("one two", "eins")), (6, ("yes", "ja"))]
+    assert list(text.rows) == [(3, ("one two", "eins")), (6, ("yes", "ja"))]
     assert left_out == [(5, "extra cells", ["cut", "in two", "entzwei"])]
 
 

@@ -100,7 +100,7 @@ def test_control_characters_are_counted_and_a_blank_first_line_is_no_fault(tmp_p
     units = {"en": "a", "de": "b"}, {"en": "e&#x1E;mail\x0bnow", "de": "Post&#31;fach &#228;&amp;"}
     content = tmx(*units)
     text = opened(write(tmp_path / "a.tmx", "\r\n" + content))
-    assert list(text.numbered()) == [(5, ("a", "b")), (6, ("e-mail now", "Postfach ä&"))]
+    assert list(text.rows) == [(5, ("a", "b")), (6, ("e-mail now", "Postfach ä&"))]
     assert text.warnings == [
         f"{tmp_path / 'a.tmx'}, line 6: a character that XML forbids was replaced (3 in all)"
     ]

@@ -15,9 +15,9 @@ from nmt.documents.localization.xliff_inline import SourceContent
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
 from nmt.formats.reader import ReadOptions, Remarks
-from nmt.formats.safe_xml import own_encoding, xml_text
+from nmt.formats.safe_xml import own_encoding
 from nmt.formats.xliff import NEEDS_REVIEW, XliffReader, XliffUnit, sentences_in
-from nmt.formats.xml_elements import XmlElement
+from nmt.formats.xml_elements import XmlElement, xml_text
 from nmt.text.language_codes import standard_code
 from nmt.text.languages import any_language_of
 
