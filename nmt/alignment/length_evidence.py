@@ -52,7 +52,5 @@ class LengthEvidence:
         return np.log(LOOSE + (1 - LOOSE) * np.sqrt(chance / variance) * np.exp(tails))
 
     def _logs(self, source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return (
-            np.log(source.astype(np.float32) / self.means[0] + PADDING),
-            np.log(target.astype(np.float32) / self.means[1] + PADDING),
-        )
+        shares = source.astype(np.float32) / self.means[0], target.astype(np.float32) / self.means[1]
+        return np.log(shares[0] + PADDING), np.log(shares[1] + PADDING)

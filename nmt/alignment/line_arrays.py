@@ -50,12 +50,9 @@ def words_of(lines: Sequence[str]) -> Ragged:
     for step in range(1, STEM):
         following = kinds.take(starts + step, mode="clip")
         spaced &= (following >= Character.DIGIT) & (following <= Character.MARK)
-        unspaced &= ((following == Character.UNSPACED) | (following == Character.MARK)) & (
-            step < UNSPACED_STEM
-        )
-        hashes = np.where(
-            spaced | unspaced, hashes * MULTIPLIER + codes.take(starts + step, mode="clip"), hashes
-        )
+        unspaced &= (following >= Character.MARK) & (following <= Character.UNSPACED) & (step < UNSPACED_STEM)
+        longer = hashes * MULTIPLIER + codes.take(starts + step, mode="clip")
+        hashes = np.where(spaced | unspaced, longer, hashes)
     return Ragged.packed(hashes, np.diff(np.searchsorted(starts, ends), prepend=0))
 
 

@@ -66,23 +66,15 @@ def align(
         is_last = row + WINDOW >= len(sources) and column + WINDOW >= len(targets)
         if not is_last:
             beads = [bead for bead in beads if max(bead[0].stop, bead[1].stop) <= WINDOW - LOOK_AHEAD]
-        for first, second in beads:
-            yield Bead(_moved(first, row), _moved(second, column))
+        for i, j in beads:
+            yield Bead(range(row + i.start, row + i.stop), range(column + j.start, column + j.stop))
         if is_last:
             return
         if beads:
             row, column = row + beads[-1].sources.stop, column + beads[-1].targets.stop
-        else:
-            row, column = _skipped(row, len(sources)), _skipped(column, len(targets))
-
-
-def _skipped(start: int, size: int) -> int:
-    """Half a window on, unless this window reaches the text's end."""
-    return start + WINDOW // 2 if start + WINDOW < size else start
-
-
-def _moved(part: range, by: int) -> range:
-    return range(part.start + by, part.stop + by)
+        else:  # half a window on, in each text whose end this window does not reach
+            row += WINDOW // 2 if row + WINDOW < len(sources) else 0
+            column += WINDOW // 2 if column + WINDOW < len(targets) else 0
 
 
 def _align_window(

@@ -144,21 +144,15 @@ class WordEvidence:
             repeats = [twin.sum(2).T for twin in twins]
             within = within.transpose(1, 2, 0)
             links = np.maximum(links - within, 0)
-            counts = [
-                np.maximum(count - times * own, 0) for count, times in zip(counts, repeats, strict=True)
-            ]
-            linked = [
-                linked[0] - (within / repeats[1]).sum(1),
-                linked[1] - (within / repeats[0][:, None]).sum(0),
-            ]
+            counts = [np.maximum(counts[side] - repeats[side] * own, 0) for side in (0, 1)]
+            linked[0] = linked[0] - (within / repeats[1]).sum(1)
+            linked[1] = linked[1] - (within / repeats[0][:, None]).sum(0)
         links += np.float32(SAME_SPELLING) * (block.source.hashes[:, None] == block.target.hashes)
         forward = _explained(links, block.prior, counts, linked[1], self._lexicons[1].total)
-        backward = _explained(
-            links.swapaxes(0, 1), block.prior.swapaxes(0, 1), counts[::-1], linked[0], self._lexicons[0].total
-        )
-        return (
-            (forward * (block.target.ids != PAD)).sum(0) + (backward * (block.source.ids != PAD)).sum(0)
-        ) / 2
+        links, prior = links.swapaxes(0, 1), block.prior.swapaxes(0, 1)
+        backward = _explained(links, prior, counts[::-1], linked[0], self._lexicons[0].total)
+        of_target, of_source = forward * (block.target.ids != PAD), backward * (block.source.ids != PAD)
+        return (of_target.sum(0) + of_source.sum(0)) / 2
 
 
 def _explained(
@@ -184,7 +178,5 @@ def _side(text: Ragged, rows: np.ndarray, lexicon: Lexicon) -> Side:
 
 def _shortened(source: Ragged, target: Ragged) -> tuple[Ragged, Ragged]:
     longest = np.maximum(np.maximum(source.lengths, target.lengths), LONGEST)
-    return (
-        source._replace(lengths=-(-source.lengths * LONGEST // longest)),
-        target._replace(lengths=-(-target.lengths * LONGEST // longest)),
-    )
+    left, right = (-(-side.lengths * LONGEST // longest) for side in (source, target))
+    return source._replace(lengths=left), target._replace(lengths=right)

@@ -85,6 +85,8 @@ class WordFinder:
         firsts = tokens[starts]
         after_space = (before[starts] == SPACE) & ~self._spaced[firsts]
         offsets = np.append(np.searchsorted(starts, text.starts), len(starts))
+        attached = ~self._spaced[tokens]
+        marks = attached & (kinds == OTHER) & (before == LETTERS)
         return WordSpans(
             starts=starts - after_space,
             ends=starts + lengths,
@@ -93,15 +95,10 @@ class WordFinder:
             capital=self._capitals[firsts],
             number=self.digits[firsts],
             plain=words.sums(self._mixed[pieces]) == 0,
-            hyphenated=self._hyphenated(tokens, kinds, before)[starts],
+            hyphenated=(attached & (kinds == LETTERS) & np.roll(marks, 1))[starts],
             sentences=np.repeat(np.arange(len(text.starts)), np.diff(offsets)),
             offsets=offsets,
         )
-
-    def _hyphenated(self, tokens: np.ndarray, kinds: np.ndarray, before: np.ndarray) -> np.ndarray:
-        attached = ~self._spaced[tokens]
-        marks = attached & (kinds == OTHER) & (before == LETTERS)
-        return attached & (kinds == LETTERS) & np.roll(marks, 1)
 
     def spell(self, text: Ragged, words: WordSpans, chosen: np.ndarray) -> list[str]:
         """The chosen words, in lower case."""

@@ -1,7 +1,6 @@
 """Learns the word table from a sample of the training pairs' token arrays."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +18,6 @@ LEAST_PROBABILITY = 0.01  # of an entry, in the likelier direction
 LEAST_LINKS = 0.3  # that an entry is expected to have had
 SIGN_FORWARD = 0.01  # a sign of a source word is this often its translation,
 SIGN_BACKWARD = 0.05  # or stands for it this often
-
-
-class NumberedWords(NamedTuple):
-    words: list[str]  # by id
-    text: Ragged  # of word ids
 
 
 def learn_word_table(
@@ -51,17 +45,8 @@ def learn_word_table(
     target = _with_parts(target, target_words)
     counts = np.bincount(source.tokens, minlength=len(source_words))
     coverage = _coverage(source, target, counts, sources[signs], targets[signs])
-    return WordTable(
-        source_words[1:],
-        target_words[1:],
-        counts[1:],
-        coverage[1:],
-        sources - 1,
-        targets - 1,
-        forward,
-        backward,
-        signs,
-    )
+    without_rare = source_words[1:], target_words[1:], counts[1:], coverage[1:], sources - 1, targets - 1
+    return WordTable(*without_rare, forward, backward, signs)
 
 
 def _sample_rows(corpora: Sequence[TokenCorpus], rng: np.random.Generator) -> list[np.ndarray]:
@@ -88,7 +73,8 @@ def _smallest(costs: np.ndarray, budget: int) -> np.ndarray:
     return kept
 
 
-def _numbered(finder: WordFinder, text: Ragged, tag_lengths: np.ndarray | int) -> NumberedWords:
+def _numbered(finder: WordFinder, text: Ragged, tag_lengths: np.ndarray | int) -> tuple[list[str], Ragged]:
+    """The words by id, and the text in those ids."""
     words = finder.find(text, tag_lengths)
     _, types, counts = np.unique(words.hashes, return_inverse=True, return_counts=True)
     common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]
@@ -96,7 +82,7 @@ def _numbered(finder: WordFinder, text: Ragged, tag_lengths: np.ndarray | int) -
     ids[common] = np.arange(len(common)) + 1
     examples[types] = np.arange(len(types))
     spellings = finder.spell(text, words, examples[common])
-    return NumberedWords(["", *spellings], Ragged.packed(ids[types], np.diff(words.offsets)))
+    return ["", *spellings], Ragged.packed(ids[types], np.diff(words.offsets))
 
 
 def _with_parts(text: Ragged, words: list[str]) -> Ragged:
@@ -104,13 +90,11 @@ def _with_parts(text: Ragged, words: list[str]) -> Ragged:
     ids = {word: id for id, word in enumerate(words) if UNSPACED_LETTER.match(word)}
     if not ids:
         return text
-    parts = Sentences.from_rows(
-        [
-            [ids[part] for part in possible_words(word) | {word} if part in ids] if word in ids else [id]
-            for id, word in enumerate(words)
-        ]
-    )
-    shown = Ragged.read(parts, text.tokens)
+    parts = [
+        [ids[part] for part in possible_words(word) | {word} if part in ids] if word in ids else [id]
+        for id, word in enumerate(words)
+    ]
+    shown = Ragged.read(Sentences.from_rows(parts), text.tokens)
     return Ragged.packed(shown.tokens, np.add.reduceat(shown.lengths, text.starts))
 
 

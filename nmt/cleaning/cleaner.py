@@ -10,10 +10,9 @@ import numpy as np
 from nmt.alignment.pair_scoring import Pairing
 from nmt.cleaning.languages import SideLanguages, Verdicts
 from nmt.cleaning.line_filters import Surface, is_broken, spelling_key
-from nmt.cleaning.realigning import crowded_with, find_partners, suspect_rows
 from nmt.cleaning.reasons import Mend, Reason
 from nmt.cleaning.row_store import RowStore
-from nmt.cleaning.shifts import find_shifts
+from nmt.cleaning.shifts import crowded_with, find_partners, find_shifts, suspect_rows
 from nmt.corpus.survey import pairs_bar
 from nmt.errors import UsageError
 from nmt.formats.reader import Numbered, Pair

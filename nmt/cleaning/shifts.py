@@ -1,17 +1,24 @@
-"""Finds blocks whose targets have slipped by some lines, from lengths alone, which is fast."""
+"""Finds blocks whose targets have slipped: from lengths alone, which is fast, and then by their words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from nmt.alignment.length_evidence import LengthEvidence
+from nmt.alignment.pair_scoring import Pairing
+from nmt.alignment.sentence_alignment import Passage, align
+from nmt.formats.reader import Pair
 
 NEAR = 32  # lines; each offset up to this is tried
 LIKELY, MOST_LIKELY = 5.0, 32  # a farther one must correlate this many standard errors, and be among the best
 SURE = 12.0  # nats, on top of the log of the number of places that are tried
 UNEXPLAINED = -1.0  # the least that a line scores where it is, so that mere noise is not taken for a shift
 DRIFT = 0.15  # nats a line, or a corpus that is sorted by length would wander over the bar
+AROUND = 3  # rows on each side
+SUSPICIOUS, CROWDED = 3, 4  # misaligned rows that near
+ANCHORS = 8  # sound rows around a suspect stretch, which hold its ends in place
+SHORTEST_RUN = 3  # of pairs with one offset; a lone pair that fits elsewhere may be chance
 
 
 class Shift(NamedTuple):
@@ -76,3 +83,28 @@ def _rises(sums: list[float], bar: float) -> Iterator[tuple[int, int, float]]:
             if sums[high] - sums[low] > bar:
                 yield low, high, sums[high] - sums[low]
             low = high = at
+
+
+def suspect_rows(misaligned: np.ndarray, shifts: Sequence[Shift]) -> np.ndarray:
+    suspect = _count_near(misaligned, AROUND) >= SUSPICIOUS
+    for start, stop, offset, _ in shifts:
+        suspect[min(start, start + offset) : max(stop, stop + offset)] = True
+    return np.flatnonzero(_count_near(suspect, ANCHORS))
+
+
+def crowded_with(misaligned: np.ndarray) -> np.ndarray:
+    return _count_near(misaligned, AROUND) >= CROWDED
+
+
+def find_partners(pairs: Sequence[Pair], pairing: Pairing) -> tuple[np.ndarray, np.ndarray]:
+    """The indexes of sources, and of the targets that they surely belong with, be that their own."""
+    source, target = (Passage([pair[side] for pair in pairs], np.zeros(len(pairs))) for side in (0, 1))
+    beads = align(source, target, [(1, 1)], pairing.lengths, pairing)
+    sources, targets = np.array([(bead[0].start, bead[1].start) for bead in beads], int).reshape(-1, 2).T
+    runs = np.cumsum(np.diff(targets - sources, prepend=0) != 0)
+    sure = (np.bincount(runs)[runs] >= SHORTEST_RUN) | (sources == targets)
+    return sources[sure], targets[sure]
+
+
+def _count_near(marked: np.ndarray, reach: int) -> np.ndarray:
+    return np.convolve(marked, np.ones(2 * reach + 1, np.int8))[reach:-reach]

@@ -75,8 +75,8 @@ def _of_both(path: InputFile, options: ReadOptions) -> OneSide:
 
     def lines() -> Iterator[str]:
         yield from (pair[side].replace("\n", " ") for pair in chain(first, text.pairs))
-        if text.ragged.count:  # the lines after it would be out of step
-            raise UsageError(f"{path}, line {text.ragged.first_line}: more cells than the other rows")
+        if text.ragged:  # the lines after it would be out of step
+            raise UsageError(f"{path}, line {text.ragged[0]}: more cells than the other rows")
 
     found = OneSide(str(path), lines(), text.layout, text.remarks, has_both=has_both)
     if has_both and first and not text.is_directed:

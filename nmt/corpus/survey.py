@@ -155,7 +155,7 @@ def _read_everything(corpora: Corpora, data: DataConfig, key: str) -> Findings:
                 unseen.difference_update([source for source, _ in block])
             if not valid:
                 holdout.offer(block, index)
-        found.ragged, found.first_ragged_line = text.ragged.count, text.ragged.first_line
+        found.ragged, found.first_ragged_line = len(text.ragged), min(text.ragged, default=0)
         found.read += found.ragged
         warnings += text.warnings + language_warnings(corpus, text.langs, None if corpus.tag else langs)
         train.append(found)
@@ -234,7 +234,7 @@ def _read_examples(
         raise UsageError(f"{corpus.name} holds no pair with text on both sides (read as: {text.layout})")
     # Two files are scored whole, as `nmt translate` and `nmt eval` would score them.
     kept = pairs if len(corpus.files) == 2 else complete
-    if left_out := len(pairs) - len(kept) + text.ragged.count:
+    if left_out := len(pairs) - len(kept) + len(text.ragged):
         warnings.append(f"{corpus.name}: left out {left_out:,} pairs with an empty side or extra cells")
     warnings += text.warnings + language_warnings(corpus, text.langs, None if tag else langs, is_scored=True)
     return [Example(source=source, target=target, tag=tag) for source, target in kept]

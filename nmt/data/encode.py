@@ -105,9 +105,8 @@ def encode_corpus(
             counts.unknown_tokens += int((source.tokens == UNK).sum() + (target.tokens == UNK).sum())
             counts.longest = int(source.lengths.max(initial=counts.longest))
         counts.source_tokens, counts.target_tokens = sources.written, targets.written
-        counts.held_out = (
-            found.findings.train[index].usable - counts.kept - counts.too_long - counts.length_ratio
-        )
+        usable = found.findings.train[index].usable
+        counts.held_out = usable - counts.kept - counts.too_long - counts.length_ratio
         if not counts.kept:
             raise UsageError(
                 f"no pair of {corpus.name} is left to train on: {counts.too_long:,} too long "

@@ -38,14 +38,8 @@ def missing_characters(subwords: Subwords, lines: Sequence[str]) -> Counter[str]
     """Those that are spelled in bytes, or are unknown, after the model's own normalisation."""
     processor = SentencePieceProcessor(model_proto=subwords.model_proto)
     counts = Counter("".join(map(processor.normalize, lines)))
-    return Counter(
-        {
-            character: count
-            for character, count in counts.items()
-            if processor.is_unknown(processor.piece_to_id(character))
-            and unicodedata.category(character) not in NEVER_PIECES
-        }
-    )
+    unknown = (each for each in counts if processor.is_unknown(processor.piece_to_id(each)))
+    return Counter({each: counts[each] for each in unknown if unicodedata.category(each) not in NEVER_PIECES})
 
 
 def extend(old: Subwords, lines: Sequence[str], sampled_share: float = 1.0) -> ExtendedSubwords:
@@ -88,9 +82,8 @@ def _with_pieces(old: Subwords, pieces: Sequence[str], whole: Container[str] = (
     lowest, step, entries = min(map(old.score, range(len(old)))), int(_is_bpe(old)), []
     for rank, piece in enumerate(pieces, 1):
         score, kind = (WHOLE_SCORE, USER_DEFINED) if piece in whole else (lowest - rank * step, NORMAL)
-        entries.append(
-            _first_field(_first_field(piece.encode()) + struct.pack("<BfBB", 0x15, score, 0x18, kind))
-        )
+        entry = _first_field(piece.encode()) + struct.pack("<BfBB", 0x15, score, 0x18, kind)
+        entries.append(_first_field(entry))
     return Subwords(old.model_proto + b"".join(entries), old.tags)
 
 

@@ -94,11 +94,9 @@ def old_text(corpora: Sequence[OldCorpus], valid: Sequence[Example], new: Survey
     return OldText(key=key, corpora=kept, valid=valid)
 
 
-def _unseen_sources(
-    corpora: Sequence[OldCorpus], valid: Sequence[Example], new: Survey
-) -> set[tuple[str | None, str]]:
+def _unseen_sources(corpora: Sequence[OldCorpus], valid: Sequence[Example], new: Survey) -> set[object]:
     """The old ones, each after its tag, that the new run does not train on."""
-    unseen = {(corpus.tag, source) for corpus in corpora for source, _ in corpus.pairs}
+    unseen: set[object] = {(corpus.tag, source) for corpus in corpora for source, _ in corpus.pairs}
     unseen |= {(example.tag, example.source) for example in valid}
     for index, trained in enumerate(new.corpora.train):
         for block in new.training_blocks(index, "comparing"):

@@ -20,7 +20,9 @@ UNKNOWN_SHARE = 0.001  # of its tokens
 REASONS = {"empty": "empty", "too_long": "too long", "length_ratio": "length ratio", "ragged": "extra cells"}
 
 
-class CorpusAsRead(BaseModel):
+class CorpusSummary(EncodedCounts):
+    """What was read of a corpus, beside what was kept."""
+
     name: str
     layout: str
     weight: float
@@ -28,10 +30,6 @@ class CorpusAsRead(BaseModel):
     read: int
     empty: int
     ragged: int
-
-
-class CorpusSummary(EncodedCounts, CorpusAsRead):
-    """What was read of a corpus, and what was kept."""
 
 
 class DataSummary(BaseModel):

@@ -65,8 +65,13 @@ class ArchiveMember:
     def name(self) -> str:
         return self.inner.rpartition("/")[2]
 
-    def open(self, mode: Any = "rb", /) -> AbstractContextManager[IO[bytes]]:
-        return self.opener()
+    @contextmanager
+    def open(self, mode: Any = "rb", /) -> Iterator[IO[bytes]]:
+        try:
+            with self.opener() as stream:
+                yield stream
+        except (zipfile.BadZipFile, tarfile.TarError, NotImplementedError, UnicodeDecodeError) as error:
+            raise OSError(str(error)) from None
 
     def __str__(self) -> str:
         return f"{self.archive}/{self.inner}"
@@ -146,13 +151,8 @@ def _open_zip(stored: Path, *_version: int) -> zipfile.ZipFile:
     return zipfile.ZipFile(stored)
 
 
-@contextmanager
-def _open_in_zip(stored: Path, info: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
-    try:
-        with _zip_file(stored).open(info) as stream:
-            yield stream
-    except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError) as error:
-        raise OSError(str(error)) from None
+def _open_in_zip(stored: Path, info: zipfile.ZipInfo) -> IO[bytes]:
+    return _zip_file(stored).open(info)
 
 
 def _tar_members(path: InputFile, budget: ExpansionBudget) -> Iterator[ArchiveMember]:
@@ -181,11 +181,8 @@ def _unpacked_tar(path: InputFile) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _open_in_tar(path: InputFile, info: tarfile.TarInfo) -> Iterator[Any]:
-    try:
-        with _unpacked_tar(path) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
-            yield archive.extractfile(info)
-    except tarfile.TarError as error:
-        raise OSError(str(error)) from None
+    with _unpacked_tar(path) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+        yield archive.extractfile(info)
 
 
 class _Metered:

@@ -61,14 +61,6 @@ class ReadOptions:
 
 
 @dataclass
-class RaggedRows:
-    """Rows of a table that were left out because their cells do not line up with the others."""
-
-    count: int = 0
-    first_line: int = 0
-
-
-@dataclass
 class Remarks:
     """What the user must be told about a file. Complete once all of it has been read."""
 
@@ -76,7 +68,7 @@ class Remarks:
     left_out: LeftOut | None = None
     doubts: list[str] = field(default_factory=list)
     counted: dict[str, list[int]] = field(default_factory=dict)  # the first line, and how many
-    ragged: RaggedRows = field(default_factory=RaggedRows)
+    ragged: list[int] = field(default_factory=list)  # the lines of a table's rows that have too many cells
 
     def count(self, line: int, what: str, number: int = 1) -> None:
         self.counted.setdefault(what, [line, 0])[1] += number
@@ -110,7 +102,7 @@ class ParallelText:
         return map(itemgetter(1), self.rows)
 
     @property
-    def ragged(self) -> RaggedRows:
+    def ragged(self) -> list[int]:
         return self.remarks.ragged
 
     @property

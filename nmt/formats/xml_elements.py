@@ -14,7 +14,7 @@ _MARKUP = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""\s([^\s=]++)\s*+=\s*+("[^"]*+"|'[^']*+')""")
 FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_SPACES = re.compile(r" [ \t\r\n]+|[\t\r\n][ \t\r\n]*")  # but for single spaces, which need no work
+_SPACES = re.compile(r"[ \t\r\n]+")
 _BREAK = re.compile(
     r"</?(?:\w+:)?(?:br|cr|tab|hr|p|div|li|td|th|tr|h[1-6])\b|\\(?:line|par|tab|[ntr])(?![a-z])|[\n\t]|&nbsp;"
     r"|(?:^|x-)(?:lb|pb|cb|br|tab|line-?break|newline|softreturn)$",
@@ -71,8 +71,9 @@ class XmlElement:
 
     def find(self, *names: str) -> Iterator["XmlElement"]:
         """The outermost inside it that have one of these names."""
-        for child in self.elements():
-            yield from [child] if child.name in names else child.find(*names)
+        for child in self.children:
+            if not isinstance(child, str):
+                yield from [child] if child.name in names else child.find(*names)
 
     def without_codes(self, codes: Container[str]) -> str:
         """Its text on one line. Inline codes hold the original document's markup, and may part two words."""
@@ -87,7 +88,7 @@ class XmlElement:
             is_glued = after_code and _GLUED.fullmatch(between := text[-1:] + part[:1])
             text += f" {part}" if is_glued and not UNSPACED_CHARACTER.search(between) else part
             after_code = False
-        return _SPACES.sub(" ", text).strip()
+        return (text if text.isprintable() and "  " not in text else _SPACES.sub(" ", text)).strip()
 
     def _parts(self, codes: Container[str]) -> Iterator["XmlElement | str"]:
         for child in self.children:

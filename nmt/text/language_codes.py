@@ -1,19 +1,13 @@
 """Look-ups of ISO 639's codes and names. langcodes is slow to import, so it is loaded only when needed."""
 
 import re
+import tomllib
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-# These need no look-up, so most commands never load langcodes.
-COMMON = frozenset(
-    """
-    af am ar as ay az be bg bm bn bo br bs ca cs cy da de ee el en eo es et eu fa ff fi fo fr ga gd gl
-    gn gu ha he hi hr ht hu hy id ig is it iu ja jv ka kk km kn ko ku ky la lb lg ln lo lt lv mg mi mk
-    ml mn mr ms mt my nb ne nl nn no ny oc om or pa pl ps pt qu ro ru rw sa sd se si sk sl sn so sq sr
-    st sv sw ta te tg th ti tk tl tn tr tt tw ug uk ur uz vi wo xh yi yo zh zu
-    """.split()  # noqa: SIM905
-)
+WORDS = tomllib.loads(Path(__file__).with_name("languages.toml").read_text("utf-8"))
+COMMON = frozenset(WORDS["common"].split())
 CODE = re.compile(r"([a-z]{2,3})((?:[-_@][a-z0-9]{1,8})*)")  # en, en-gb, zho_hans, ca-valencia, sr@latin
 _USUAL_SUBTAGS = re.compile(r"(?:[-_](?:[a-z]{2}|\d{2,3}))*(?:@\w+)?")
 _NEWER = {"tok"}  # than langcodes' copy of the registry

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from nmt.text.language_codes import (
     CODE,
     COMMON,
+    WORDS,
     LanguageTag,
     is_widespread,
     subtag_of_name,
@@ -21,11 +22,8 @@ from nmt.text.language_codes import (
 from nmt.text.lines import COMPRESSED, InputFile
 
 FILLER = re.compile(r"(?<![^\W_])(texts?|sentences?|segments?|phrases?)(?![^\W_])|[(（][^()（）]*[)）]")
-FILE_KINDS = {"txt", "src", "tgt", "trg", "ref", "hyp", "tok", "bpe", "raw", "dev", "val", "tst", "out", "in"}
-FORMAT_KINDS = {"csv", "tsv", "json", "jsonl", "xml", "sgm", "sgml", "srt", "vtt", "xlsx", "ods", "po", "pot"}
-# These have a language, but in a file's name or a header they hardly ever mean it.
-NOT_CODES = FILE_KINDS | FORMAT_KINDS | {"all", "new", "old", "big", "key", "tag", "url", "row", "ids", "min"}
-NOT_CODES |= {"wmt", "ted", "tmx", "web", "doc", "raw", "mix", "set", "ext", "bin", "label", "und", "mul"}
+FILE_KINDS = set(WORDS["file_kinds"].split())
+NOT_CODES = FILE_KINDS | set(WORDS["not_codes"].split())
 SIDES = {"src": 0, "source": 0, "tgt": 1, "trg": 1, "target": 1}
 MOST_WORDS = 8  # in a column's name
 MOST_DESCRIBING = 25  # words in a header's cell that is a sentence, as a form's question is
@@ -100,9 +98,8 @@ def _tag_of_name(name: str) -> LanguageTag | None:
     """Short names in other languages than English are too often words: `men` is Manx in one of them."""
     if name.isascii() and len(name) < 4:
         return None
-    return tag_of_name(name, "en") or (
-        tag_of_name(name, "und") if len(name) > 4 or not name.isascii() else None
-    )
+    is_long = len(name) > 4 or not name.isascii()
+    return tag_of_name(name, "en") or (tag_of_name(name, "und") if is_long else None)
 
 
 @lru_cache(maxsize=4096)
@@ -223,7 +220,7 @@ def _is_subtag(word: str, joined: str) -> bool:
 def language_in_name(path: InputFile) -> str | None:
     """`de` for `train.de`, `train.en-de.de.gz`, `film.de.srt` or `train_de.txt`."""
     name = unpacked_name(path)
-    while name.suffix[1:].lower() in FILE_KINDS | FORMAT_KINDS:
+    while name.suffix[1:].lower() in FILE_KINDS:
         name = Path(name.stem)
     words = name_words(name.name)
     last = words[-1].text if words else ""

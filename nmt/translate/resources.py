@@ -51,9 +51,9 @@ def _terms_of(text: ParallelText, path: str) -> dict[str, str]:
             raise UsageError(f"{path}, line {line}: {problem}")
         elif terms.setdefault(source, target) != target:
             skipped[REPEATED].append(line)
-    if text.ragged.count:
+    if text.ragged:
         raise UsageError(
-            f"{path}, line {text.ragged.first_line}: more cells than the other rows; "
+            f"{path}, line {text.ragged[0]}: more cells than the other rows; "
             "put a term with a separator in it in quotation marks"
         )
     if not terms:
@@ -85,10 +85,10 @@ def read_memory(paths: Sequence[Path], options: ReadOptions) -> TranslationMemor
         log.info(f"Memory: {len(units) - before:,} units from {corpus.name} ({text.layout})")
         for warning in text.warnings:
             log.warning(warning)
-        if text.ragged.count:
+        if text.ragged:
             log.warning(
-                f"{corpus.name}, line {text.ragged.first_line}: more cells than the other rows; "
-                f"such rows are skipped ({text.ragged.count:,} in all)"
+                f"{corpus.name}, line {text.ragged[0]}: more cells than the other rows; "
+                f"such rows are skipped ({len(text.ragged):,} in all)"
             )
     return TranslationMemory(units)
 

@@ -13,7 +13,7 @@ from nmt.alignment.word_table import FORMAT, WordTable
 from nmt.arrays.ragged import Ragged
 from nmt.arrays.store import Sentences
 from nmt.config.schema import VocabConfig
-from nmt.corpus.synthetic import NOUNS, distinct_pairs
+from nmt.corpus.synthetic import distinct_pairs, grammar
 from nmt.data import prepare
 from tests.data.helpers import PAIRS, demo_subwords, prepared, two_files
 
@@ -57,7 +57,7 @@ def test_lost_words_are_named_once_and_as_written(table):
 
 def test_sound_pairs_never_have_a_noun_flagged_and_seldom_another_word(table):
     flagged = [word for pair in distinct_pairs(3000)[2500:] for word in table.untranslated(*pair)]
-    nouns = {form.english for noun in NOUNS for form in (noun.singular, noun.plural)}
+    nouns = {noun[number][0] for noun in grammar()["nouns"] for number in ("singular", "plural")}
     assert nouns.isdisjoint(flagged) and len(flagged) < 25
 
 

@@ -116,7 +116,7 @@ def test_a_language_pair_in_the_name_tells_the_columns(tmp_path):
 def test_a_row_with_an_extra_cell_is_counted_instead_of_misread(tmp_path):
     text = opened(write(tmp_path / "a.tsv", tabbed([*PAIRS[:2], ("cut", "in two", "entzwei"), *PAIRS[2:]])))
     assert list(text.pairs) == PAIRS
-    assert (text.ragged.count, text.ragged.first_line) == (1, 3)
+    assert text.ragged == [3]
 
 
 def test_a_header_repeated_by_joining_files_is_skipped(tmp_path):

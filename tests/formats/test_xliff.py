@@ -1,7 +1,7 @@
 import pytest
 
 from nmt.errors import UsageError
-from nmt.formats import xliff
+from nmt.formats import safe_xml
 from tests.data.helpers import opened, pairs_of, write
 from tests.documents.line_scripts import asked
 
@@ -71,7 +71,7 @@ def test_training_takes_the_units_that_a_document_translates(tmp_path):
 
 
 def test_a_unit_has_a_limit_and_the_file_has_none(tmp_path, monkeypatch):
-    monkeypatch.setattr(xliff, "MAX_UNIT", 1000)
+    monkeypatch.setattr(safe_xml, "MAX_UNIT", 1000)
     unit = "<trans-unit><source>Yes</source><target>Ja{}</target></trans-unit>"
     assert len(pairs_of(write(tmp_path / "a.xlf", f"<xliff>{unit.format('') * 50}</xliff>"))) == 50
     with pytest.raises(UsageError, match="line 1: a unit is longer than the limit of 1,000"):

@@ -12,8 +12,7 @@ from nmt.arrays.store import TokenCorpus
 from nmt.config.schema import Config
 from nmt.data.augmentation.copy_statistics import count_copies
 from nmt.data.augmentation.phrases import PhraseWriter, draw_phrases
-from nmt.data.augmentation.substitutes import Substitutes
-from nmt.data.augmentation.substitution import draw_swaps, is_spelled, swap
+from nmt.data.augmentation.substitution import Substitutes, draw_swaps, is_spelled, swap
 from nmt.data.encode import tag_ids
 from nmt.text.subwords import Vocabulary
 

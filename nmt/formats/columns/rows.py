@@ -81,11 +81,10 @@ def regular_rows(
     rows: Iterable[TableRow], width: int, widest: int | None, header: TableRow | None, remarks: Remarks
 ) -> Iterator[tuple[int, list[str]]]:
     """Filled up to `width`. An extra cell is usually a separator inside a sentence."""
-    ragged, names = remarks.ragged, header and header.cells
+    names = header and header.cells
     for line, cells, _ in rows:
         if widest and len(cells) > widest:
-            ragged.count += 1
-            ragged.first_line = ragged.first_line or line
+            remarks.ragged.append(line)
             if remarks.left_out:
                 remarks.left_out(line, "extra cells", cells)
         elif cells != names:  # joined files repeat the header

@@ -23,14 +23,7 @@ from nmt.formats.reader import (
     is_reversed,
 )
 from nmt.formats.set_names import names_sets
-from nmt.text.languages import (
-    as_code,
-    bare_name,
-    closeness,
-    language_of,
-    languages_in_name,
-    plain_tag,
-)
+from nmt.text.languages import as_code, bare_name, closeness, language_of, languages_in_name, plain_tag
 from nmt.text.lines import InputFile
 from nmt.text.units import LineShape, is_tag_column, shape_of
 
@@ -107,7 +100,9 @@ def choose_sides(
         or _by_wanted_names(head)
         or _oriented(head, _by_header(head) if names else _by_position(head))
     )
-    for warning in (*_sets(head), *_sides_without_text(head, choice), *_unused_tags(head, choice)):
+    advice = "but all rows are read. Give each set a file of its own"
+    sets = [f"column {c.number} divides the rows into sets, {advice}" for c in columns if names_sets(c.cells)]
+    for warning in (*sets, *_sides_without_text(head, choice), *_unused_tags(head, choice)):
         remarks.doubts.append(f"{path}: {warning}")
     return choice
 
@@ -159,18 +154,15 @@ def _by_wanted_names(head: _Head) -> SideChoice | None:
     options, names = head.options, _candidates(head)
     for wanted in filter(None, (options.wanted, None if options.langs else languages_in_name(head.path))):
         if found := find_both(wanted, names):
+            others = [] if head.all_text else [name for name in names if name not in found]
             for language, name in zip(wanted, found, strict=True):
-                _check_for_equals(head, language, name, [other for other in names if other not in found])
+                fit = closeness(language, name)
+                if equals := [each for each in others if closeness(language, each) == fit]:
+                    advice = "name one with --langs, or give --columns"
+                    head.doubt(f"has {name} and {equals[0]}, which both match {language}", advice)
             choice = _named(head, found)
             return choice if choice.langs or wanted is options.wanted else replace(choice, langs=wanted)
     return None
-
-
-def _check_for_equals(head: _Head, language: str, name: str, others: Sequence[str]) -> None:
-    equal = next((other for other in others if closeness(language, other) == closeness(language, name)), None)
-    if equal and not head.all_text:
-        advice = "name one with --langs, or give --columns"
-        head.doubt(f"has {name} and {equal}, which both match {language}", advice)
 
 
 def _by_header(head: _Head) -> SideChoice:
@@ -219,19 +211,13 @@ def _oriented(head: _Head, choice: SideChoice) -> SideChoice:
         choice = SideChoice(choice.columns, langs, code_columns=(codes[0].index, codes[1].index))
     elif told := languages_in_name(head.path, wanted or ()) or langs_by_script(source, target, wanted):
         choice = SideChoice(choice.columns, told)
-    else:
-        _check_direction(head, choice)
-    return choice.turned() if is_reversed(wanted, choice.langs) else choice
-
-
-def _check_direction(head: _Head, choice: SideChoice) -> None:
-    if (asked := head.options.langs) and not head.options.for_model and not choice.is_directed:
-        one, other = (head.columns[at] for at in choice.columns)
+    elif (asked := options.langs) and not options.for_model and not choice.is_directed:
         head.doubt(
             f"does not say which column is {asked[0]} and which {asked[1]}",
-            f"give --columns {one.number} {other.number} or --columns {other.number} {one.number} "
-            f"(column {one.number} begins {excerpt(one.first)})",
+            f"give --columns {source.number} {target.number} or --columns {target.number} {source.number} "
+            f"(column {source.number} begins {excerpt(source.first)})",
         )
+    return choice.turned() if is_reversed(wanted, choice.langs) else choice
 
 
 def _candidates(head: _Head) -> list[str]:
@@ -284,15 +270,6 @@ def _refuse_names(head: _Head, names: Sequence[str], languages: Sequence[str]) -
     if options.for_model:
         advice = "; name the language with --lang" if options.side == 1 and languages else ""
     raise (LacksLanguages if asked and len(languages) >= 2 else UsageError)(f"{head.path} {problem}{advice}")
-
-
-def _sets(head: _Head) -> Iterator[str]:
-    for column in head.columns:
-        if names_sets(column.cells):
-            yield (
-                f"column {column.number} divides the rows into sets, but all rows are read. "
-                "Give each set a file of its own"
-            )
 
 
 def _sides_without_text(head: _Head, choice: SideChoice) -> Iterator[str]:
