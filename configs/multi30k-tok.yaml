@@ -2,7 +2,7 @@ description: Tokenised Multi30k English to German on a GPU, scored as papers sco
 vocab: {size: 8000}
 model: {width: 256, encoder_layers: 2, decoder_layers: 2, dropout: 0.3, word_dropout: 0.1}
 optimizer: {learning_rate: 5e-3, weight_decay: 0.1}
-training: {epochs: 90, batch_tokens: 4096, rdrop: 2.5}
+training: {epochs: 90, batch_tokens: 4096, rdrop: 2.5, ranking: false}
 validation: {tokenize: none}
 # Multi30k: Elliott, Frank, Sima'an and Specia 2016, for research and education.
 data:

@@ -1,6 +1,7 @@
 """Many sentences in one array, and the padded batches that are cut from them."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,19 @@ class Ragged(NamedTuple):
     def read(cls, store: Sentences, rows: np.ndarray) -> "Ragged":
         starts = store.offsets[rows]
         return cls(store.tokens, starts, store.offsets[rows + 1] - starts).select(slice(None))
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> "Ragged":
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        return cls.packed(np.fromiter(chain.from_iterable(rows), np.int64, lengths.sum()), lengths)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The sentence of each packed token."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    def row(self, index: int) -> np.ndarray:
+        return self.tokens[self.starts[index] : self.starts[index] + self.lengths[index]]
 
     def select(self, rows: np.ndarray | slice) -> "Ragged":
         """Packed."""

@@ -30,7 +30,8 @@ def choose_search(
     """Several models are an ensemble."""
     native = _native(activity, models, fast) if device == "cpu" and (speed.fused or fast) else None
     budget = BUDGETS[device.partition(":")[0]]
-    return Searcher(budget, native, partial(_stepped, activity, models, device, speed, fast), fast)
+    stepped, target = partial(_stepped, activity, models, device, speed, fast), models[0].vocabulary.target
+    return Searcher(budget, native, stepped, fast, target, models[0].profile().habits_of(target))
 
 
 def _native(activity: "Activity", models: Sequence[TrainedModel], fast: bool) -> NativeSearch | None:

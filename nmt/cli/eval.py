@@ -76,6 +76,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=None,
         help="also score --src in capitals, joined and so on",
     )
+    output.add_argument(
+        "--baselines",
+        action="store_true",
+        default=None,
+        help="also score copying, the closest training pair, and the phrases and the network alone",
+    )
     output.add_argument("--json", action="store_true", help="one JSON object for each system, unrounded")
 
 
@@ -83,7 +89,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.scoring.metrics import Scorer
     from nmt.scoring.robustness import measure_robustness
     from nmt.scoring.tables import json_lines, text_lines
-    from nmt.scoring.texts import Text, doubts
+    from nmt.scoring.texts import doubts
 
     _check_combination(arguments)
     langs = _take_defaults_from_model(arguments) if arguments.model else _named_langs(arguments)
@@ -94,14 +100,13 @@ def run(arguments: argparse.Namespace) -> None:
     _warn_of_unused_flags(arguments)
     sources = source[0].lines if source else None
     if arguments.model:
-        translate = _translator(arguments)
-        outputs = [Text(arguments.model, translate(source[0].lines))]
+        translate, outputs = _translated(source[0].lines, arguments)
 
     systems = _evaluated(outputs, references, scorer.tokenize, arguments)
     if arguments.robustness and sources:
         found = measure_robustness(translate, sources, [each.lines for each in references], scorer.tokenize)
-        systems = [systems[0]._replace(robustness=found)]
-    for doubt in doubts(outputs, references, scorer, wanted):
+        systems[0] = systems[0]._replace(robustness=found)
+    for doubt in doubts(outputs[:1] if arguments.model else outputs, references, scorer, wanted):
         logger.warning(doubt)
     print(*(json_lines if arguments.json else text_lines)(systems, sources, arguments.by_length), sep="\n")
 
@@ -123,7 +128,7 @@ def _evaluated(
             metrics=arguments.metrics,
             confidence=arguments.confidence or len(outputs) > 1,
             baseline=systems[0].evaluation if systems else None,
-            worst=arguments.worst,
+            worst=0 if arguments.baselines and systems else arguments.worst,
         )
         systems.append(System(output.name, evaluation))
     return systems
@@ -155,7 +160,7 @@ def _read_texts(arguments: argparse.Namespace, langs: tuple[str, str]) -> "list[
 def _check_combination(arguments: argparse.Namespace) -> None:
     if arguments.model is not None and not (arguments.model and arguments.src):
         raise UsageError("--model needs a folder, and --src with the text to translate")
-    for flag in ("beam", "device", "tag", "raw", "robustness"):
+    for flag in ("beam", "device", "tag", "raw", "robustness", "baselines"):
         if arguments.hyp and getattr(arguments, flag) is not None:
             raise UsageError(f"--{flag} applies to --model, not to --hyp")
     if arguments.worst < 0:
@@ -191,8 +196,19 @@ def _named_langs(arguments: argparse.Namespace) -> tuple[str, str]:
     return "", arguments.lang or language_in_name(Path(arguments.hyp[0])) or ""
 
 
-def _translator(arguments: argparse.Namespace) -> Callable[[list[str]], list[str]]:
+def _translated(
+    sources: list[str], arguments: argparse.Namespace
+) -> "tuple[Callable[[list[str]], list[str]], list[Text]]":
+    """The model as a function, and its output followed by the baselines'."""
+    from nmt.scoring.texts import Text
     from nmt.translate.translator import Translator
 
     translator = Translator.load(arguments.model, device=arguments.device or "auto")
-    return partial(translator.translate, beam=arguments.beam, tag=arguments.tag, raw=arguments.raw)
+    options = {name: getattr(arguments, name) for name in ("beam", "tag", "raw")}
+    outputs = {arguments.model: translator.translate(sources, **options)}
+    if arguments.baselines:
+        from nmt.storage.model_folder import StoredModel
+        from nmt.translate.baselines import baselines
+
+        outputs |= baselines(StoredModel(arguments.model), translator, sources, options)
+    return partial(translator.translate, **options), [Text(name, lines) for name, lines in outputs.items()]

@@ -34,6 +34,11 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.reporting.description import describe
 
     difference = export_model(model, arguments.output, describe(model), arguments.int8)
+    if model.ranking().choice:
+        logger.warning(
+            "an export is the network alone, and this model translates better with its phrases: "
+            "`nmt eval --baselines` shows by how much, and `nmt serve` uses both"
+        )
     size = sum(file.stat().st_size for file in arguments.output.resolve().iterdir())
     logger.info(
         f"Wrote {arguments.output} ({size / 1e6:.1f} MB). Checked against the model: "

@@ -94,13 +94,18 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _show(result: "TrainingResult") -> None:
     from nmt.scoring import SCORE_NAMES
+    from nmt.storage.result import read_ranking
     from nmt.storage.run_folder import RunFolder
     from nmt.training.fine_tuning.forgetting import read_old_scores
+    from nmt.training.outcome import outcome_lines
 
     for sample in result.samples:
         for name, text in sample._asdict().items():
             print(f"{name + ':':<13}{escaped(text)}")
         print()
+    folder = RunFolder(result.folder)
+    if (ranking := read_ranking(folder)).scores:
+        print(*outcome_lines(folder, ranking, result.steps), "", sep="\n")
     for name, bleu, score in (
         ("validation", result.valid_bleu, result.valid_score),
         ("test", result.test_bleu, result.test_score),
@@ -109,6 +114,6 @@ def _show(result: "TrainingResult") -> None:
             print(f"{name} {SCORE_NAMES[result.metric]}: {score:.2f}")
         if bleu is not None:
             print(f"{name} BLEU: {bleu:.2f}")
-        if name == "validation" and (old_scores := read_old_scores(RunFolder(result.folder))):
+        if name == "validation" and (old_scores := read_old_scores(folder)):
             print(old_scores)
     print(f"model: {result.folder}")

@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from nmt.cli import streams
 from nmt.cli.streams import STANDARD_STREAM, count_lines, open_lines, open_output, with_progress
@@ -57,6 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         kind: Any = (*get_args(field.annotation), field.annotation)[0]
         if kind is bool:
             group.add_argument(flag(name), action="store_true", default=None, help=field.description)
+        elif get_origin(kind) is Literal:
+            group.add_argument(flag(name), choices=get_args(kind), help=field.description)
         else:
             action = "append" if get_origin(field.annotation) is list else "store"
             group.add_argument(

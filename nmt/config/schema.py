@@ -178,6 +178,10 @@ class TrainingConfig(Section):
     phrase_share: float = Field(
         default=0.2, ge=0, le=1, description="Words and short phrases added as pairs, for each real pair."
     )
+    ranking: bool = Field(
+        default=True,
+        description="Count phrases too, and rank their translations with the network's if that wins.",
+    )
     init: str | None = Field(default=None, description="A model to fine-tune, which fixes the shape.")
     replay: float = Field(
         default=1.0, ge=0, le=100, description="With `init`: that run's pairs mixed in, for each new pair."

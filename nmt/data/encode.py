@@ -1,7 +1,7 @@
 """One corpus from text to token arrays, without the pairs that are unfit for training."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from nmt.arrays.ragged import Ragged
-from nmt.arrays.store import Sentences, writing_sentences
+from nmt.arrays.store import Sentences, TokenCorpus, writing_sentences
 from nmt.config.schema import MAX_PIECES, DataConfig
 from nmt.corpus.survey import Survey
 from nmt.errors import UsageError
@@ -83,6 +83,17 @@ def encode_block(
 def tag_ids(tag: str | None, vocabulary: Vocabulary) -> list[int]:
     """One id, or ordinary pieces if the vocabulary is older than the tag."""
     return vocabulary.source.encode([f"{tag} "])[0] if tag else []
+
+
+def decoded_pairs(corpora: Sequence[TokenCorpus], vocabulary: Vocabulary, most_pieces: int) -> Iterator[Pair]:
+    """Without their tags: all, or evenly spread ones with about so many source pieces."""
+    share = min(most_pieces / max(sum(len(corpus.source.tokens) for corpus in corpora), 1), 1)
+    for corpus in corpora:
+        size, skipped = len(corpus.source), len(tag_ids(corpus.tag, vocabulary))
+        rows = np.linspace(0, size - 1, round(share * size)).round().astype(int).tolist()
+        sources = vocabulary.source.decode([corpus.source[row][skipped:].tolist() for row in rows])
+        targets = vocabulary.target.decode([corpus.target[row].tolist() for row in rows])
+        yield from zip(sources, targets, strict=True)
 
 
 def encode_corpus(

@@ -93,6 +93,18 @@ def prepare(
     return PreparedData(vocabulary, train + old, valid, test, longest, summary, table, profile, old_valid)
 
 
+def stored_corpora(folder: Path, vocabulary: Vocabulary) -> list[TokenCorpus]:
+    """A run's training pairs, or none if its data folder has been deleted or damaged."""
+    try:
+        corpora = DataSummary.model_validate_json((folder / SUMMARY_FILE).read_bytes()).corpora
+        return [
+            TokenCorpus(*map(map_sentences, stems(folder, index), map(len, vocabulary)), 1.0, corpus.tag)
+            for index, corpus in enumerate(corpora)
+        ]
+    except (OSError, ValueError):
+        return []
+
+
 def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Vocabulary:
     weights = [corpus.weight for corpus in found.corpora.train]
     asked = vocab.size, vocab.shared, vocab.source_units, vocab.target_units

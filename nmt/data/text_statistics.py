@@ -14,6 +14,7 @@ from nmt.data.encode import tag_ids
 from nmt.formats.reader import Pair
 from nmt.text.numbers import NUMBER, digits_of, gaps_in, separators_of, zero_of
 from nmt.text.profile import RARE, TextProfile, WordProfile, text_pieces
+from nmt.text.repetition import count_habits
 from nmt.text.statistics import count_side, habit_sample
 from nmt.text.subwords import WORD_START, Subwords, Vocabulary
 from nmt.text.units import ends_in_stops, tags_in
@@ -46,6 +47,11 @@ class ProfileSample:
         rows = [corpus.target[row].tolist() for corpus, row in map(self._places.__getitem__, chosen)]
         return list(zip(map(self.sources.__getitem__, chosen), self._decode(rows), strict=True))
 
+    def pieces(self) -> list[tuple[list[int], list[int]]]:
+        return [
+            (each.source[row].tolist(), each.target[row].tolist()) for each, row in habit_sample(self._places)
+        ]
+
 
 def count_profile(corpora: Sequence[TokenCorpus], vocabulary: Vocabulary) -> TextProfile:
     sample, tags = ProfileSample(corpora, vocabulary), [corpus.tag for corpus in corpora]
@@ -57,6 +63,7 @@ def count_profile(corpora: Sequence[TokenCorpus], vocabulary: Vocabulary) -> Tex
         length_ratio=statistics.median(len(target) / max(len(source), 1) for source, target in pairs),
         tags=list(dict.fromkeys(filter(None, tags))),
         always_tagged=all(tags),
+        habits=count_habits(sample.pieces()),
     )
     if vocabulary.source.units != "subwords" and (
         profile.source.lines == "words" or not ends_in_stops(sources)

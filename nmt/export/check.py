@@ -110,7 +110,7 @@ def check_script(exported: Any, model: TrainedModel) -> None:
         if [exported.parts(line, tag) for line in unusual] != raw_parts(translator, unusual, tag):
             raise mismatch(f"{SCRIPT_NAME} turns text into other ids")
 
-    texts = translator.translate(lines, raw=True)
+    texts = translator.translate(lines, raw=True, only="network")
     others = sum(found != text for found, text in zip(exported.translate(lines), texts, strict=True))
     if others > 1:  # rounding may decide one close call
         raise mismatch(f"{SCRIPT_NAME} gives other translations for {others} of {len(lines)} lines")

@@ -5,6 +5,8 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 
 import onnx
@@ -23,12 +25,12 @@ from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME, Stored
 from nmt.system.files import write_file
 from nmt.text.lines import escaped
 from nmt.text.profile import TextProfile
-from nmt.translate import cutting
+from nmt.text.words import inside_word
 from nmt.translate.languages import SourceTags
 from nmt.translate.limits import longest_part
 
 STANDALONE = Path(__file__).parent / "standalone"
-SHARED_IMPORT = "from nmt.translate.cutting import even_cuts, sentence_cuts"
+SHARED_IMPORT = re.compile(r"^from (nmt[\w.]+) import .*", re.MULTILINE)
 MAX_WEIGHTS = 500_000_000  # an ONNX file holds 2 GiB
 TEMPLATE = Path(__file__).parent / "page.md.jinja"
 
@@ -81,10 +83,11 @@ def _write_graphs(graphs: Sequence[onnx.ModelProto], folder: Path) -> None:
 
 
 def _script() -> str:
-    """With the code of the one module that it shares with nmt in the place of its import."""
-    shared = inspect.getsource(cutting).split('"""\n', 1)[1].strip()  # without its docstring
+    """With each module that it shares with nmt, less its docstring, in the place of its import."""
     script = (STANDALONE / check.SCRIPT_NAME).read_text(encoding="utf-8")
-    return script.replace(SHARED_IMPORT, f"{shared}\n")
+    return SHARED_IMPORT.sub(
+        lambda line: inspect.getsource(import_module(line[1])).split('"""\n', 1)[1], script
+    )
 
 
 def _write_all_but_graphs(model: StoredModel, profile: TextProfile, folder: Path) -> None:
@@ -98,6 +101,8 @@ def _write_all_but_graphs(model: StoredModel, profile: TextProfile, folder: Path
         "length_penalty": card.search.length_penalty,
         "max_ratio": card.max_ratio,
         "longest": longest_part(card.longest, profile),
+        "habits": asdict(profile.habits_of(vocabulary.target)),
+        "inside_word": "".join(str(int(inside)) for inside in inside_word(vocabulary.target)),
         "tags": SourceTags(profile, vocabulary.source),
     }
     contents = {name: side.model_proto for name, side in zip(subwords, vocabulary, strict=True)}

@@ -27,9 +27,13 @@ Chooser = Callable[[Prediction, Beams], Choice]
 
 
 def search(
-    stepper: Stepper, tasks: Sequence[SearchTask], options: SearchOptions, choose: Chooser
+    stepper: Stepper,
+    tasks: Sequence[SearchTask],
+    options: SearchOptions,
+    choose: Chooser,
+    inside_word: Sequence[bool] = (),
 ) -> list[list[Hypothesis]]:
-    """Up to `n_best` hypotheses for each task, best first."""
+    """Up to `n_best` hypotheses for each task, best first. Only tasks with limits need `inside_word`."""
     stepper.start([task.source for task in tasks])
     caps = length_caps(tasks, options.max_ratio)
     covered = max(len(task.source) for task in tasks) + 1 if options.coverage_penalty else 0
@@ -42,7 +46,7 @@ def search(
         prediction = stepper.step(beams.parents, previous, position)
         if covered:
             beams = beams._replace(coverage=beams.coverage + prediction.attention.float().cpu().numpy())
-        apply_rules(prediction.log_probabilities, beams, tasks, caps, options.no_repeat)
+        apply_rules(prediction.log_probabilities, beams, tasks, caps, options.no_repeat, inside_word)
         beams = beams.extend(choose(prediction, beams))
 
         ended = beams.tokens[:, -1] == EOS

@@ -39,21 +39,29 @@ def score_pairs(
             sources.append(source[len(source) * part // parts : len(source) * (part + 1) // parts])
             targets.append(target[len(target) * part // parts : len(target) * (part + 1) // parts])
 
-    device = networks[0].output_table.device
-    lengths = [max(len(source), len(target)) + 1 for source, target in zip(sources, targets, strict=True)]
-    totals = np.zeros(len(owners))
+    values = piece_scores(networks, list(zip(sources, targets, strict=True)))
+    sums = np.bincount(owners, [each.sum(dtype=np.float64) for each in values], len(pairs)).tolist()
+    tokens = np.bincount(owners, [len(each) for each in values], len(pairs)).astype(int).tolist()
+    return list(map(PairScore, sums, tokens))
+
+
+def piece_scores(
+    networks: Sequence[Network], pairs: Sequence[tuple[list[int], list[int]]]
+) -> list[np.ndarray]:
+    """For each pair, the log-probability of each target piece and of the end mark."""
+    device, found = networks[0].output_table.device, {}
+    lengths = [max(len(source), len(target)) + 1 for source, target in pairs]
     slots = slots_that_fit(SLOTS[device.type], networks[0].config.width, device)
-    for batch in batches(lengths, len(owners), slots):
+    for batch in batches(lengths, len(pairs), slots):
         source_ids, target_ids = (
-            torch.from_numpy(pad([side[index] for index in batch])).to(device) for side in (sources, targets)
+            torch.from_numpy(pad([pairs[index][side] for index in batch])).to(device) for side in (0, 1)
         )
         real = target_ids != PAD
         members = [_piece_scores(network, source_ids, target_ids, real) for network in networks]
         by_position = torch.zeros(real.shape, device=device).masked_scatter(real, log_mean(members))
-        totals[batch] = by_position.double().sum(0).cpu().numpy()
-    sums = np.bincount(owners, totals, len(pairs)).tolist()
-    tokens = np.bincount(owners, [len(target) + 1 for target in targets], len(pairs)).astype(int).tolist()
-    return list(map(PairScore, sums, tokens))
+        for index, values in zip(batch, by_position.cpu().numpy().T, strict=True):
+            found[index] = values[: len(pairs[index][1]) + 1]
+    return [found[index] for index in range(len(pairs))]
 
 
 def _piece_scores(network: Network, source: Tensor, target: Tensor, real: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ import numpy as np
 
 from nmt.config.schema import MAX_PIECES
 from nmt.errors import RunError
+from nmt.text.repetition import Limits
 
 SPARE_PIECES = 10  # on top of the length ratio, which says little about a short source
 
@@ -45,6 +46,12 @@ class SearchTask(NamedTuple):
     prefix: Sequence[int] = ()  # the translation starts with these
     terms: tuple[Term, ...] = ()  # and holds each of these
     seed: tuple[int, ...] = ()  # sets this sentence's random draws apart from the others'
+    limits: Limits = Limits()
+
+    @property
+    def term_pieces(self) -> set[int]:
+        """They must be written whatever they repeat."""
+        return {piece for term in self.terms for piece in term.pieces}
 
 
 class Hypothesis(NamedTuple):
@@ -54,9 +61,13 @@ class Hypothesis(NamedTuple):
     log_probabilities: Sequence[float] | np.ndarray  # of each token, then of the end mark
     score: float
     attention: np.ndarray | None = None  # (T, S), end marks included
+    evidence: Sequence[float] = ()  # what a ranking knows of it
+    # If it is made of phrases: its words, and (words, 2) the source words that each one's phrase translates.
+    origins: tuple[list[str], np.ndarray] | None = None
 
 
 Found = list[list[Hypothesis]]  # an n-best list for each task
+Forced = list[list[np.ndarray]]  # for each task's given translations, their pieces' log-probabilities
 
 
 class PairScore(NamedTuple):

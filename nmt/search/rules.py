@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 
+from nmt.arrays.ragged import Ragged
 from nmt.search.hypotheses import Beams, SearchTask
 from nmt.text.special import EOS
 
@@ -14,7 +15,12 @@ UNLIKELY = math.log(np.finfo(np.float32).tiny)  # for a forced piece that the mo
 
 
 def apply_rules(
-    log_probabilities: Tensor, beams: Beams, tasks: Sequence[SearchTask], caps: np.ndarray, no_repeat: int
+    log_probabilities: Tensor,
+    beams: Beams,
+    tasks: Sequence[SearchTask],
+    caps: np.ndarray,
+    no_repeat: int,
+    inside_word: Sequence[bool],
 ) -> None:
     """Sets what is forbidden to minus infinity in `log_probabilities` (R, V)."""
     position = beams.tokens.shape[1]
@@ -25,9 +31,20 @@ def apply_rules(
     log_probabilities[:, : EOS if position else EOS + 1] = -math.inf
     if 0 < no_repeat <= position:
         log_probabilities[_repeating(beams.tokens, no_repeat)] = -math.inf
+    if any(any(task.limits) for task in tasks):
+        hypotheses = zip(beams.tokens.tolist(), beams.sentences.tolist(), strict=True)
+        places = Ragged.of(
+            [_barred(written, tasks[sentence], inside_word) for written, sentence in hypotheses]
+        )
+        log_probabilities[places.owners, places.tokens] = -math.inf
     if forced is not None:
         log_probabilities[rows] = -math.inf
         log_probabilities[rows, tokens] = forced
+
+
+def _barred(written: list[int], task: SearchTask, inside_word: Sequence[bool]) -> list[int]:
+    barred = list(task.limits.barred_after(written, inside_word) - task.term_pieces)
+    return [*barred, EOS] if len(written) < task.limits.shortest else barred
 
 
 def _forced(beams: Beams, tasks: Sequence[SearchTask], caps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

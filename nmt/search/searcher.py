@@ -3,14 +3,17 @@
 import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
+from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from nmt.search.batching import Budget
-from nmt.search.hypotheses import Found, Hypothesis, SearchTask
+from nmt.search.hypotheses import Forced, Found, Hypothesis, SearchTask
 from nmt.search.options import SearchOptions
+from nmt.text.repetition import TargetHabits, has_repeats
+from nmt.text.subwords import Subwords
+from nmt.text.words import inside_word
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -29,6 +32,8 @@ class NativeEngine(Protocol):
         self, tasks: Sequence[SearchTask], hypotheses: Sequence[Hypothesis]
     ) -> list[np.ndarray]: ...
 
+    def force(self, tasks: Sequence[SearchTask], targets: Sequence[Sequence[list[int]]]) -> Forced: ...
+
     def load_weights(self, weights: Mapping[str, np.ndarray]) -> None: ...
 
 
@@ -39,9 +44,11 @@ class Searcher:
         native: NativeEngine | None,
         new_stepped: Callable[[], "SteppedSearch"],
         fast: bool,
+        target: Subwords,
+        habits: TargetHabits,
     ) -> None:
         self.budget, self.native, self._new_stepped = budget, native, new_stepped
-        self.fast = fast
+        self.fast, self._target, self.habits = fast, target, habits
         self._stepped = None if native else new_stepped()
         self._lock, self._reported = threading.Lock(), set[str]()
 
@@ -57,19 +64,43 @@ class Searcher:
             self.native.load_weights({name: weight.numpy().copy() for name, weight in loaded.items()})
 
     def answer(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
+        """Few translations loop or stop halfway, so only those are searched again, under their limits.
+
+        The first search can then take the fastest path there is. Samples are the model's own, and stay.
+        """
+        found = self._search(tasks, options)
+        if options.sample:
+            return found
+        again = [at for at, task in enumerate(tasks) if any(self._is_wrong(task, each) for each in found[at])]
+        limited = [tasks[at]._replace(limits=self.habits.limits_for(tasks[at].source)) for at in again]
+        for at, hypotheses in zip(again, self._search(limited, options), strict=True):
+            found[at] = hypotheses
+        return found
+
+    def _is_wrong(self, task: SearchTask, hypothesis: Hypothesis) -> bool:
+        return len(hypothesis.tokens) < self.habits.shortest_for(task.source) or self.loops(task, hypothesis)
+
+    def loops(self, task: SearchTask, hypothesis: Hypothesis) -> bool:
+        if not has_repeats(hypothesis.tokens):
+            return False
+        limits = self.habits.limits_for(task.source)._replace(shortest=0)
+        return limits.are_broken(hypothesis.tokens, self._inside_word, task.term_pieces)
+
+    @cached_property
+    def _inside_word(self) -> list[bool]:
+        return inside_word(self._target)
+
+    def _search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
         found: Found = [[]] * len(tasks)
         for constrained in (False, True):
-            group = [index for index, task in enumerate(tasks) if bool(task.terms) == constrained]
-            answers = (
-                self._engine(options).search([tasks[index] for index in group], options) if group else []
-            )
-            for index, hypotheses in zip(group, answers, strict=True):
-                found[index] = hypotheses
-        if options.attention:
-            asked = [task for task, hypotheses in zip(tasks, found, strict=True) for _ in hypotheses]
-            blocks = iter(self.attention(asked, list(chain.from_iterable(found))))
-            return [[each._replace(attention=next(blocks)) for each in hypotheses] for hypotheses in found]
+            if group := [index for index, task in enumerate(tasks) if bool(task.terms) == constrained]:
+                answers = self._engine(options).search([tasks[index] for index in group], options)
+                for index, hypotheses in zip(group, answers, strict=True):
+                    found[index] = hypotheses
         return found
+
+    def force(self, tasks: Sequence[SearchTask], targets: Sequence[Sequence[list[int]]]) -> Forced:
+        return (self.native or self.stepped).force(tasks, targets) if tasks else []
 
     def attention(self, tasks: Sequence[SearchTask], hypotheses: Sequence[Hypothesis]) -> list[np.ndarray]:
         """Of each hypothesis on its task's source."""

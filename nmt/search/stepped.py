@@ -13,8 +13,8 @@ from nmt.model.network import Network
 from nmt.search.batching import BUDGETS, batches
 from nmt.search.beam import Chooser, Likeliest, search
 from nmt.search.constraints import TermPlacer
-from nmt.search.forcing import score_pairs
-from nmt.search.hypotheses import Found, Hypothesis, PairScore, SearchTask
+from nmt.search.forcing import piece_scores, score_pairs
+from nmt.search.hypotheses import Forced, Found, Hypothesis, PairScore, SearchTask
 from nmt.search.options import SearchOptions, margin_of
 from nmt.search.sampling import Sampler
 from nmt.search.steppers import EnsembleStepper, FusedSearch, Stepper, replay_attention
@@ -56,6 +56,12 @@ class SteppedSearch:
         with self._on_device():
             return score_pairs(self._networks, pairs, first_line)
 
+    def force(self, tasks: Sequence[SearchTask], targets: Sequence[Sequence[list[int]]]) -> Forced:
+        pairs = [(task.source, target) for task, own in zip(tasks, targets, strict=True) for target in own]
+        with self._on_device():
+            values = iter(piece_scores(self._networks, pairs))
+        return [[next(values) for _ in own] for own in targets]
+
     def search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
         """Either all of the tasks have terms, or none has."""
         with self._on_device():
@@ -78,7 +84,8 @@ class SteppedSearch:
         banks = 1 + 2 * max(len(task.terms) for task in tasks)
         for batch in self._batches(tasks, rows * banks):
             asked = [tasks[index] for index in batch]
-            answers = search(self._stepper, asked, options, self._chooser(asked, options))
+            inside = self._inside_word if any(task.limits.stutter for task in asked) else ()
+            answers = search(self._stepper, asked, options, self._chooser(asked, options), inside)
             for index, hypotheses in zip(batch, answers, strict=True):
                 found[index] = hypotheses
         return found
@@ -86,7 +93,7 @@ class SteppedSearch:
     def _chooser(self, tasks: list[SearchTask], options: SearchOptions) -> Chooser:
         margin = margin_of(options, self._fast)
         if tasks[0].terms:
-            return TermPlacer(tasks, options, self._inside_word, margin)
+            return TermPlacer(tasks, options, torch.tensor(self._inside_word, device=self._device), margin)
         if options.sample:
             return Sampler(tasks, options)
         return Likeliest(len(tasks), options.beam, margin)
@@ -97,5 +104,5 @@ class SteppedSearch:
         return batches(lengths, rows // rows_each, self._slots // rows_each)
 
     @cached_property
-    def _inside_word(self) -> Tensor:
-        return torch.tensor(inside_word(self._target), device=self._device)
+    def _inside_word(self) -> list[bool]:
+        return inside_word(self._target)

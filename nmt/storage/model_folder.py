@@ -8,12 +8,12 @@ Reading one imports no torch until its network is asked for.
 """
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -21,7 +21,9 @@ from pydantic import ValidationError
 
 from nmt.alignment.word_table import WordTable
 from nmt.errors import RunError, UsageError, damaged
+from nmt.phrases.model import PhraseModel
 from nmt.storage.card import BEST_NAME, CARD_NAME, ModelCard, find_model, read_card, write_card
+from nmt.storage.ranking import PHRASES_NAME, RANKING_NAME, Ranking
 from nmt.system.files import PARTIAL_SUFFIX, remove_if_free, rename, sync_folder, write_file
 from nmt.text.profile import TextProfile, guess_profile
 from nmt.text.subwords import Subwords, Vocabulary
@@ -34,8 +36,10 @@ SUBWORDS_NAME = "subwords.model"  # shared, or the source's
 TARGET_SUBWORDS_NAME = "subwords.target.model"
 PROFILE_NAME = "profile.json"
 WORD_TABLE_NAME = "word_table.bin"
-NOTES = (PROFILE_NAME, WORD_TABLE_NAME)  # on the training text; a stored model may lack them
+NOTES = (PROFILE_NAME, WORD_TABLE_NAME, RANKING_NAME, PHRASES_NAME)  # a stored model may lack any of them
 STAGED_SUFFIX = ".staged"
+
+Note = TypeVar("Note")
 
 
 @dataclass
@@ -53,6 +57,12 @@ class TrainedModel:
     def word_table(self) -> WordTable | None:
         return WordTable.from_bytes(self.notes[WORD_TABLE_NAME]) if WORD_TABLE_NAME in self.notes else None
 
+    def ranking(self) -> Ranking:
+        return Ranking()
+
+    def phrases(self) -> PhraseModel:
+        raise UsageError("this model has no phrases")
+
     def weight_arrays(self) -> dict[str, np.ndarray]:
         return {name: weight.numpy().copy() for name, weight in self.network.weights().items()}
 
@@ -62,7 +72,10 @@ class TrainedModel:
 
 
 class StoredModel(TrainedModel):
-    """A model folder, or a run folder's best model. Its network is built when it is first used."""
+    """A model folder, or a run folder's best model. Its network is built when it is first used.
+
+    A run folder has a ranking and phrases of its own, which hold what the model folder must not give away.
+    """
 
     def __init__(self, path: str | Path) -> None:
         self.folder = find_model(path)
@@ -75,6 +88,9 @@ class StoredModel(TrainedModel):
                 _recovered_profile(self.folder, self.vocabulary).model_dump_json().encode()
             )
         self.notes = {name: contents[name] for name in NOTES if name in contents}
+        is_run = self.folder.name == BEST_NAME and self.folder != Path(path)
+        self.run = self.folder.parent if is_run else None
+        self._is_private = is_run and (self.folder.parent / RANKING_NAME).exists()
 
     @cached_property
     def network(self) -> "Network":  # type: ignore[override]
@@ -100,6 +116,25 @@ class StoredModel(TrainedModel):
             return super().word_table()
         except ValueError as error:
             raise UsageError(f"{self.folder / WORD_TABLE_NAME} is damaged: {error}") from error
+
+    def ranking(self) -> Ranking:
+        if self._is_private or RANKING_NAME in self.notes:
+            return self._parsed(RANKING_NAME, Ranking.model_validate_json)
+        return Ranking()
+
+    def phrases(self) -> PhraseModel:
+        return self._parsed(PHRASES_NAME, PhraseModel.from_bytes)
+
+    def _parsed(self, name: str, parse: Callable[[bytes], Note]) -> Note:
+        path = (self.folder.parent if self._is_private else self.folder) / name
+        try:
+            return parse(path.read_bytes() if self._is_private else self.notes.get(name, b""))
+        except OSError as error:
+            raise UsageError(f"{path} cannot be read: {error.strerror}") from error
+        except ValidationError as error:
+            raise damaged(path, error) from error
+        except ValueError as error:
+            raise UsageError(f"{path} is damaged: {error}") from error
 
     def weight_arrays(self) -> dict[str, np.ndarray]:
         return safetensors.numpy.load(self._weights)
@@ -155,6 +190,9 @@ def settle(folder: Path, card: ModelCard) -> None:
         staged = _staged(folder, name, checksum)
         if staged.exists():
             rename(staged, folder / name)
+    for name in NOTES:
+        if name not in card.checksums:
+            remove_if_free(folder / name)
     sync_folder(folder)
     for path in list(folder.glob(".*")):
         ours = path.name.lstrip(".").startswith(

@@ -14,6 +14,7 @@ from nmt.config.schema import Config
 from nmt.data.summary import SUMMARY_FILE
 from nmt.errors import UsageError
 from nmt.storage.card import BEST_NAME, BOOST_RECORD_NAME, CARD_NAME
+from nmt.storage.ranking import PHRASES_NAME, RANKING_NAME
 from nmt.system.files import PARTIAL_SUFFIX, UNSUPPORTED, remove_if_free, write_file
 
 CHECKPOINT_NAME = re.compile(r"step-\d+\.safetensors")
@@ -31,9 +32,10 @@ class RunFolder:
         self.data = path / "data"
         self.summary = self.data / SUMMARY_FILE
         self.tensorboard = path / "tensorboard"
+        self.ranking, self.phrases = path / RANKING_NAME, path / PHRASES_NAME
         self.lock = path / ".nmt.lock"  # stays after the run, and marks the folder as a run's
         self.entries = [self.config, self.metrics, self.log, self.best, self.checkpoints]
-        self.entries += [self.data, self.tensorboard, self.lock]
+        self.entries += [self.ranking, self.phrases, self.data, self.tensorboard, self.lock]
         self._has_begun = False
 
     def checkpoint_file(self, step: int) -> Path:
@@ -92,7 +94,11 @@ class RunFolder:
         self.checkpoints.mkdir(exist_ok=True)
         for partial in [
             *self.checkpoints.glob(f".step-*{PARTIAL_SUFFIX}"),
-            *self.path.glob(f".{self.config.name}.*{PARTIAL_SUFFIX}"),
+            *(
+                each
+                for name in (self.config.name, RANKING_NAME, PHRASES_NAME)
+                for each in self.path.glob(f".{name}.*{PARTIAL_SUFFIX}")
+            ),
         ]:
             remove_if_free(partial)
         write_file(self.config, (CONFIG_HEADER + recipe_text(config)).encode())

@@ -7,6 +7,7 @@ from typing import Literal
 import regex
 from pydantic import BaseModel
 
+from nmt.text.repetition import TargetHabits
 from nmt.text.subwords import WORD_START, Subwords, Vocabulary
 
 UNSEEABLE = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}\p{Z}\p{Variation_Selector}\u034f]")  # spaces too
@@ -22,6 +23,7 @@ SCRIPT_STOPS = {
     "။": r"\p{Myanmar}",
     "។": r"\p{Khmer}",
 }
+CHARACTER_HABITS = TargetHabits(twice=60, thrice=20, stutters=True)
 
 Form = Literal["NFC", "NFD"]
 LineKind = Literal["words", "sentences", "paragraphs"]  # models of characters count as models of words
@@ -75,6 +77,10 @@ class TextProfile(BaseModel):
     tags: list[str] = []  # also those that are spelled in ordinary pieces
     always_tagged: bool = False
     of_words: WordProfile | None = None
+    habits: TargetHabits | None = None  # None if they were not counted
+
+    def habits_of(self, target: Subwords) -> TargetHabits:
+        return self.habits or (TargetHabits() if target.units == "subwords" else CHARACTER_HABITS)
 
     def building_on(self, earlier: "TextProfile") -> "TextProfile":
         """For a fine-tuned model, which still knows its earlier text."""

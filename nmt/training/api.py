@@ -11,7 +11,7 @@ from nmt.config.schema import Config
 from nmt.errors import RunError, Stopped
 from nmt.scoring.metrics import Scorer
 from nmt.storage.log import RunLog
-from nmt.storage.result import TrainingResult, read_result
+from nmt.storage.result import TrainingResult, read_ranking, read_result
 from nmt.storage.run_folder import RunFolder
 from nmt.system.extras import require_extra
 from nmt.system.files import explaining_full_disk, scratch_folder
@@ -119,6 +119,8 @@ def _earlier_result(setup: Setup, folder: RunFolder) -> TrainingResult | None:
     if not setup.checkpoint or changes(setup.checkpoint, setup.config):
         return None
     if not ending or state.validated.step < state.now.step:
+        return None
+    if setup.config.training.ranking and not read_ranking(folder).scores:
         return None
     result = read_result(folder, state)
     if result.test_bleu is None and (setup.config.data.test or setup.config.data.synthetic):

@@ -18,6 +18,7 @@ from nmt.storage.state import Scores, Sums
 from nmt.system.devices import peak_memory
 from nmt.training.components import Components
 from nmt.training.fine_tuning.forgetting import report_forgetting
+from nmt.training.outcome import rank_and_score
 from nmt.training.progress_bar import ProgressBar
 from nmt.training.run_setup import Setup
 from nmt.training.schedule import Schedule, duration
@@ -45,7 +46,7 @@ class Leader:
         config, state = setup.config, setup.state
         self._state, self._data, self._folder, self._stop, self._run_log = state, data, folder, stop, run_log
         self._updater, self._validator, self._device = parts.updater, parts.validator, parts.updater.device
-        self._schedule, self._validation = Schedule(config), config.validation
+        self._config, self._schedule, self._validation = config, Schedule(config), config.validation
 
         folder.begin(config)
         run_log.start_writing(folder.log)
@@ -128,7 +129,7 @@ class Leader:
         self._saver.save_checkpoint(self._state, self._updater.live_state())
 
     def finish(self, was_stopped: bool) -> None:
-        """Waits for the disk, and tests the best model of a run that has ended."""
+        """Waits for the disk, and ranks and tests the best model of a run that has ended."""
         self.bar.close()
         now, best, test = self._state.now, self._saver.shipped, self._data.test
         if was_stopped or best is None:
@@ -138,14 +139,16 @@ class Leader:
         log.info(
             f"Finished after {now.step:,} updates and {duration(now.seconds)} of training: the run {ending}"
         )
-        if test and self._validator.step != best.step:
-            self._saver.wait()
-            self._validator.load_weights(load_model(self._folder.best).network.weights(), best.step)
-        try:
-            with self._interruptible():
-                row = self._validator.test(test, now.step) if test else None
-        finally:
-            self._saver.wait()
+        self._saver.wait()
+        with self._interruptible():
+            translator, validator = None, self._validator
+            if self._config.training.ranking:
+                translator = rank_and_score(
+                    self._folder, self._data, self._config, self._device, validator.scorer
+                )
+            elif test and validator.step != best.step:
+                validator.load_weights(load_model(self._folder.best).network.weights(), best.step)
+            row = validator.test(test, now.step, translator) if test else None
         if self._data.old_valid:
             report_forgetting(self._folder)
         if row:

@@ -65,7 +65,7 @@ def choose_for_text(found: Survey, overrides: Overrides, parent: Vocabulary | No
     if units[0] != units[1]:
         defaults["vocab.shared"] = False
     if units != ("subwords", "subwords"):  # both swap and cut whole words
-        defaults |= {"training.copy_share": 0.0, "training.phrase_share": 0.0}
+        defaults |= {"training.copy_share": 0.0, "training.phrase_share": 0.0, "training.ranking": False}
     return TextChoices(defaults, for_words)
 
 

@@ -43,7 +43,7 @@ class Validator:
     def __init__(self, model: TrainedModel, config: Config, device: torch.device, scorer: Scorer) -> None:
         """`model` has a network of its own, whose weights are replaced."""
         self._translator = Translator([model], device, speed=config.speed, activity="Validating")
-        self._scorer, self._metric = scorer, config.validation.score_name
+        self.scorer, self._metric = scorer, config.validation.score_name
         self._others = OTHER_SCORES[self._metric]
         self._beam = config.validation.beam or config.search.beam
         self._samples, self._raw = config.validation.samples, config.validation.raw
@@ -58,7 +58,7 @@ class Validator:
         scores = list(self._translator.score(sources, references))
         loss = -sum(score.log_probability for score in scores) / sum(score.tokens for score in scores)
         translations = self._translator.translate(sources, beam=self._beam, raw=self._raw)
-        bleu = self._scorer.bleu(translations, [references])
+        bleu = self.scorer.bleu(translations, [references])
         others = self._scores(self._others, translations, references)
         return Validation(bleu.score, loss, self._pick_samples(pairs, translations), others)
 
@@ -67,10 +67,11 @@ class Validator:
         translations = self._translator.translate(sources, beam=self._beam, raw=self._raw)
         return self._scores([self._metric], translations, references)[self._metric]
 
-    def test(self, pairs: Pairs, step: int) -> MetricsRow:
+    def test(self, pairs: Pairs, step: int, translator: Translator | None) -> MetricsRow:
+        """With the weights that are loaded, unless the run has a translator of its own."""
         sources, references = zip(*pairs, strict=True)
-        translations = self._translator.translate(sources, raw=self._raw)
-        bleu, signature = self._scorer.bleu(translations, [references])
+        translations = (translator or self._translator).translate(sources, raw=self._raw)
+        bleu, signature = self.scorer.bleu(translations, [references])
         others = self._scores(self._others or ["chrf"], translations, references)
         samples = self._pick_samples(pairs, translations)
         row = MetricsRow(kind="test", step=step, bleu=bleu, signature=signature, samples=samples)
@@ -80,8 +81,7 @@ class Validator:
         self, names: Sequence[str], translations: Sequence[str], references: Sequence[str]
     ) -> dict[str, float]:
         return {
-            name: self._scorer.measure(name, translations, [references]).corpus_score().score
-            for name in names
+            name: self.scorer.measure(name, translations, [references]).corpus_score().score for name in names
         }
 
     def _pick_samples(self, pairs: Pairs, translations: Sequence[str]) -> tuple[Sample, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from nmt.config.schema import MAX_PIECES
 from nmt.search.hypotheses import length_caps
+from nmt.storage.ranking import Ranking, signs_of
 from nmt.text.casing import Case
 from nmt.text.special import EOS
 from nmt.text.words import gap_between, gap_between_sentences
@@ -23,8 +24,13 @@ from nmt.translate.results import Translation
 
 class Joiner:
     def __init__(
-        self, languages: Languages, options: TranslateOptions, memory: TranslationMemory | None
+        self,
+        languages: Languages,
+        options: TranslateOptions,
+        memory: TranslationMemory | None,
+        ranking: Ranking,
     ) -> None:
+        self._ranking = ranking
         self._model, self._options, self._memory = languages, options, memory
         self._gap_between = gap_between if options.raw else gap_between_sentences
 
@@ -101,7 +107,7 @@ class Joiner:
         return done.text, ()
 
     def _attention(self, job: Job, candidate: Candidate) -> TextAttention | None:
-        tokens, _, _, weights = candidate.hypothesis
+        tokens, weights = candidate.hypothesis.tokens, candidate.hypothesis.attention
         if weights is None:
             return None
         source = piece_bounds(self._model.source, candidate.task.source[len(job.tag) :])
@@ -117,7 +123,7 @@ class Joiner:
 
     def _record(self, whole: Translation, candidate: Candidate, strays: list[str]) -> None:
         """Adds a sentence's pieces and doubts to those of its line."""
-        (tokens, values, _, weights), task = candidate.hypothesis, candidate.task
+        (tokens, values, _, weights, *_), task = candidate.hypothesis, candidate.task
         sources, targets = self._model.pieces
         values = values.tolist() if isinstance(values, np.ndarray) else values
         whole.score += candidate.score
@@ -142,8 +148,10 @@ class Joiner:
         may_be_capped = len(tokens) >= min(len(task.source) * self._options.max_ratio, MAX_PIECES - 1)
         if may_be_capped and len(tokens) >= length_caps([task], self._options.max_ratio)[0]:
             warnings["length_cap"] = f"{len(tokens)} pieces"
-        confidence = checks.confidence_of(values[len(task.prefix) :])
-        if confidence < checks.LOWEST_CONFIDENCE:
+        evidence, choice = candidate.hypothesis.evidence, self._ranking.choice
+        fitted = choice.confidence if choice and evidence else self._ranking.confidence
+        confidence = fitted.of([*signs_of(task.source, values[len(task.prefix) :]), *evidence])
+        if confidence < fitted.low:
             warnings["low_confidence"] = f"{confidence:.2f}"
         whole.confidence = min(confidence, 1.0 if whole.confidence is None else whole.confidence)
         for name, detail in warnings.items():

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 
@@ -30,6 +30,9 @@ class TranslateOptions(SearchOptions):
         default=[], description="Also copy what this regular expression matches."
     )
     raw: bool = Field(default=False, description="Give the model each line as it is, and make no checks.")
+    only: Literal["network", "phrases"] | None = Field(
+        default=None, description="Translate with the `network` or the `phrases` alone."
+    )
     encoding: str = Field(default="utf-8", description="Of the glossary and the memories.")
     tag: str | None = Field(default=None, description="The source tag, for lines that start with none.")
     first_line: int = Field(default=1, ge=1, description="The first line's number, for warnings and seeds.")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from nmt.search.hypotheses import Hypothesis, SearchTask, Term
-from nmt.search.searcher import Searcher
 from nmt.translate.cutting import even_cuts
 from nmt.translate.glossary import Glossary
 from nmt.translate.jobs import NOTHING_LIFTED, ORDINARY, Candidate, Job, Prepared
@@ -16,6 +15,7 @@ from nmt.translate.postprocess.placeholder_search import locate
 from nmt.translate.preprocess.placeholders import Kind, Lifter
 from nmt.translate.preprocess.segmentation import SourceLine, SourceSentence
 from nmt.translate.preprocess.substitution import ATTEMPTS, Reading, read
+from nmt.translate.ranking import RankedSearch
 
 FAULT_PENALTY = 1.0  # taken from a hypothesis's score for each item that it lost
 
@@ -24,7 +24,7 @@ class Pipeline:
     def __init__(
         self,
         languages: Languages,
-        searcher: Searcher,
+        searcher: RankedSearch,
         options: TranslateOptions,
         glossary: Glossary | None,
         memory: TranslationMemory | None,
@@ -142,11 +142,9 @@ class Pipeline:
 
     def search(self, prepared: Prepared) -> None:
         """Fills in each job's candidates."""
-        options = self._options
-        options = options.model_copy(update={"attention": False}) if options.attention else options
         jobs = [job for _, jobs in prepared for job in jobs if job]
-        self._attempt([job for job in jobs if not _has_shown(job)], 0, options)
-        self._attempt_until_whole(list(filter(_has_shown, jobs)), options)
+        self._attempt([job for job in jobs if not _has_shown(job)], 0, self._options)
+        self._attempt_until_whole(list(filter(_has_shown, jobs)), self._options)
         self._add_attention(jobs)
 
     def _attempt_until_whole(self, jobs: list[Job], options: TranslateOptions) -> None:
@@ -160,7 +158,9 @@ class Pipeline:
         if options.sample:  # choosing among samples would bias them
             yield 0, options
             return
-        if self._searcher.fast and options.n_best < options.beam:  # asking for one keeps the beam's margin
+        if (
+            self._searcher.network.fast and options.n_best < options.beam
+        ):  # asking for one keeps the beam's margin
             yield from ((0, options), (1, options))
         wide = options.model_copy(update={"n_best": options.beam})
         yield from ((attempt, wide) for attempt in range(ATTEMPTS))

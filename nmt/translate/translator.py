@@ -9,6 +9,7 @@ from nmt.backends.choose_search import choose_search
 from nmt.config.schema import SpeedConfig
 from nmt.errors import UsageError
 from nmt.search.hypotheses import PairScore
+from nmt.search.searcher import Searcher
 from nmt.storage.model_folder import StoredModel, TrainedModel
 from nmt.system.devices import device_name, warn_of_unused_gpu
 from nmt.system.gpus import has_nvidia_driver
@@ -20,6 +21,7 @@ from nmt.translate.languages import Languages
 from nmt.translate.memory import TranslationMemory
 from nmt.translate.options import TranslateOptions, resolve_options
 from nmt.translate.pipeline import Pipeline
+from nmt.translate.ranking import RankedSearch
 from nmt.translate.results import Translation
 from nmt.translate.windows import overlapped, windows
 
@@ -53,6 +55,7 @@ class Translator:
         self._searcher = choose_search(activity, models, self._device, speed or SpeedConfig(), fast)
         longest = min(model.card.longest for model in models)
         self._languages = Languages(models[0], longest)
+        self._ranked = RankedSearch(self._searcher, models[0], self._languages.tags)
         self._resources: dict[str, tuple[object, Any]] = {}
 
     @classmethod
@@ -126,8 +129,9 @@ class Translator:
 
     def _stages(self, options: TranslateOptions, texts_only: bool, langs: tuple[str, str]) -> "Stages":
         glossary, memory = self._glossary_and_memory(options, langs)
-        pipeline = Pipeline(self._languages, self._searcher, options, glossary, memory)
-        joiner = Joiner(self._languages, options, memory)
+        self._ranked.check(options)
+        pipeline = Pipeline(self._languages, self._ranked, options, glossary, memory)
+        joiner = Joiner(self._languages, options, memory, self._ranked.ranking)
         finish = joiner.texts if texts_only else joiner.translations
         return Stages(pipeline.prepare, pipeline.search, lambda prepared, _: finish(prepared))
 
@@ -178,6 +182,10 @@ def stages_of(
 
 def languages_of(translator: Translator) -> Languages:
     return translator._languages
+
+
+def searcher_of(translator: Translator) -> Searcher:
+    return translator._searcher
 
 
 def is_native(translator: Translator) -> bool:

@@ -14,7 +14,7 @@ from nmt.backends.native.weights import list_weights
 from nmt.config.schema import ModelConfig
 from nmt.errors import RunError
 from nmt.search.batching import batches
-from nmt.search.hypotheses import Found, Hypothesis, SearchTask, checked, length_caps
+from nmt.search.hypotheses import Forced, Found, Hypothesis, SearchTask, checked, length_caps
 from nmt.search.options import (
     BANK_MARGIN,
     FAST_MARGIN,
@@ -82,6 +82,10 @@ class NativeSearch:
         given = [SearchTask(task.source, each.tokens) for task, each in zip(tasks, hypotheses, strict=True)]
         return self._in_batches(self._attention, given, 1, 0)
 
+    def force(self, tasks: Sequence[SearchTask], targets: Sequence[Sequence[list[int]]]) -> Forced:
+        numbered = [SearchTask(task.source, seed=(index,)) for index, task in enumerate(tasks)]
+        return self._in_batches(partial(self._force, targets), numbered, max(1, *map(len, targets)), 2)
+
     def _in_batches(
         self,
         work: Callable[[list[SearchTask], np.ndarray], list[Result]],
@@ -139,7 +143,7 @@ class NativeSearch:
         inputs = (
             *self._inputs(tasks, caps, own),
             np.array([*settings, shape[2]], float),
-            self._inside_word if owed else None,
+            self._inside_word if owed or any(task.limits.stutter for task in tasks) else None,
         )
         self._model.run("engine_search", stop, *inputs, counts, pieces, values, scores)
         return [
@@ -162,20 +166,36 @@ class NativeSearch:
             block.reshape(shape) for block, shape in zip(np.split(blocks, ends[:-1]), shapes, strict=True)
         ]
 
+    def _force(
+        self, targets: Sequence[Sequence[list[int]]], tasks: list[SearchTask], stop: np.ndarray
+    ) -> Forced:
+        """A task's seed is the number of its targets."""
+        own = [targets[task.seed[0]] for task in tasks]
+        order = sorted((at, ids, rank) for at, each in enumerate(own) for rank, ids in enumerate(each))
+        numbers = [len(order)]
+        for at, ids, _ in order:
+            numbers += [at, *_counted([*ids, EOS], len(self._vocabulary.target))]
+        ends = np.cumsum([0, *(len(ids) + 1 for _, ids, _ in order)]).tolist()
+        values = np.empty(ends[-1], np.float32)
+        inputs = self._inputs(tasks, [max(map(len, each), default=0) for each in own], [None] * len(tasks))
+        self._model.run("engine_force", stop, *inputs, np.array(numbers, np.int32), values)
+        found = {(at, rank): values[ends[i] : ends[i + 1]] for i, (at, _, rank) in enumerate(order)}
+        return [[found[at, rank] for rank in range(len(each))] for at, each in enumerate(own)]
+
     def _inputs(
         self, tasks: list[SearchTask], caps: list[int], own: Sequence[list[int] | None]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The numbers that `tasks.c` reads, and the positions that they can reach."""
         source_size, target_size = map(len, self._vocabulary)
         numbers = [len(tasks)]
-        for (source, prefix, terms, _), cap, listed in zip(tasks, caps, own, strict=True):
+        for (source, prefix, terms, _, limits), cap, listed in zip(tasks, caps, own, strict=True):
             if (
                 len(source) > len(tasks[0].source)
                 or len(terms) > MAX_TERMS
                 or not len(prefix) <= cap < MAX_STEPS
             ):
                 raise ValueError("a task is too large, or is out of order")
-            numbers += [cap, len(terms), listed is not None, *_counted([*source, EOS], source_size)]
+            numbers += [cap, len(terms), listed is not None, *limits, *_counted([*source, EOS], source_size)]
             numbers += _counted(prefix, target_size) + _counted(listed or [], target_size)
             for pieces, start, end in terms:
                 if not pieces:

@@ -53,7 +53,7 @@ class GpuSearch:
             for name, field in SearchOptions.model_fields.items()
             if getattr(options, name) != field.default
         }
-        forced = any(task.terms or task.prefix for task in tasks)
+        forced = any(task.terms or task.prefix or any(task.limits) for task in tasks)
         return asked <= HONOURED and options.beam <= MAX_BEAM and not forced
 
     def search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> list[list[Hypothesis]]:

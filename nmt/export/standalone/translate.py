@@ -15,6 +15,7 @@ import numpy as np
 import onnxruntime
 from sentencepiece import SentencePieceProcessor
 
+from nmt.text.repetition import TargetHabits
 from nmt.translate.cutting import even_cuts, sentence_cuts
 
 FOLDER = Path(__file__).resolve().parent
@@ -56,6 +57,8 @@ class OnnxTranslator:
         """With `threads` at 0, ONNX Runtime chooses their number."""
         self.settings = settings = json.loads(Path(folder, "settings.json").read_bytes())
         self.source, self.target = (Pieces(Path(folder, name)) for name in settings["subwords"])
+        self.habits = TargetHabits(**settings["habits"])
+        self.inside_word = [mark == "1" for mark in settings["inside_word"]]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         self.encoder, self.decoder = (
@@ -79,7 +82,12 @@ class OnnxTranslator:
         found: dict[tuple[int, ...], list[int]] = {}
         while waiting:
             size = max(1, min(ROWS, SLOTS // (len(waiting[-1]) + 1)) // beam)
-            found.update(zip(waiting[-size:], self.search(waiting[-size:], beam), strict=True))
+            batch = waiting[-size:]
+            found.update(zip(batch, self.search(batch, beam), strict=True))
+            wrong = [
+                ids for ids in batch if self.habits.limits_for(ids).are_broken(found[ids], self.inside_word)
+            ]
+            found.update(zip(wrong, self.search(wrong, beam, limited=True) if wrong else [], strict=True))
             del waiting[-size:]
         return [joined([self.target.decode(found[source]) for source in line]) for line in parts]
 
@@ -99,13 +107,14 @@ class OnnxTranslator:
         parts = (text[start:end].strip() for start, end in itertools.pairwise([0, *cuts, len(text)]))
         return [each for part in parts if part for each in self.fitted(part, tag, at_stops=False)]
 
-    def search(self, sources: Sequence[Sequence[int]], beam: int) -> list[list[int]]:
+    def search(self, sources: Sequence[Sequence[int]], beam: int, limited: bool = False) -> list[list[int]]:
         """Beam search. A hypothesis that ends keeps its place, so a sentence's beam narrows to nothing."""
         count, longest, penalty = len(sources), max(map(len, sources)), self.settings["length_penalty"]
         source = np.array([[*ids, EOS] + [PAD] * (longest - len(ids)) for ids in sources], np.int64)
         keys, values, lengths, state = self.encoder.run(None, {"source": source})
         caps = np.minimum((self.settings["max_ratio"] * (lengths - 1)).astype(np.int64) + 10, MAX_PIECES)
         room, best_scores, best = np.full(count, beam), np.full(count, -np.inf), {}
+        limits = [self.habits.limits_for(ids) for ids in sources] if limited else []
         # A row for each live hypothesis, in order of sentence.
         sentences, totals = np.arange(count, dtype=np.int64), np.zeros(count, np.float32)
         tokens = np.full((count, 1), BOS, np.int64)
@@ -116,6 +125,10 @@ class OnnxTranslator:
             inputs |= {"sentences": sentences, "keys": keys, "values": values, "lengths": lengths}
             scores, state = self.decoder.run(["log_probabilities", "next_state"], inputs)
             scores[:, : EOS if position else EOS + 1] = -np.inf  # no special piece, and no empty translation
+            for row, sentence in enumerate(sentences if limited else ()):
+                barred = limits[sentence].barred_after(tokens[row, 1:].tolist(), self.inside_word)
+                too_short = position < min(limits[sentence].shortest, caps[sentence])
+                scores[row, [*barred, EOS] if too_short else [*barred]] = -np.inf
             scores[caps[sentences] == position, EOS + 1 :] = -np.inf  # it must end here
 
             # Each row offers its likeliest pieces, and each sentence keeps as many as it has room for.

@@ -16,7 +16,7 @@ class TextAttention:
 
     def between(self, targets: Sequence[tuple[int, int]], sources: Sequence[tuple[int, int]]) -> np.ndarray:
         """(targets, sources): the share of each stretch's attention that is on each stretch of the source."""
-        rows, columns = _overlap(targets, self._target), _overlap(sources, self._source)
+        rows, columns = overlap(targets, self._target), overlap(sources, self._source)
         return rows @ self._weights @ columns.T / np.maximum(rows.sum(1, keepdims=True), 1)
 
 
@@ -26,7 +26,7 @@ def piece_bounds(subwords: Subwords, ids: Sequence[int]) -> np.ndarray:
     return np.minimum.accumulate(lengths[::-1])[::-1]  # half a character decodes as several
 
 
-def _overlap(stretches: Sequence[tuple[int, int]], bounds: np.ndarray) -> np.ndarray:
+def overlap(stretches: Sequence[tuple[int, int]], bounds: np.ndarray) -> np.ndarray:
     starts, ends = np.array(stretches, np.int64).reshape(-1, 2).T[:, :, None]
     return ((np.maximum(bounds[1:], bounds[:-1] + 1) > starts) & (bounds[:-1] < ends)).astype(np.float32)
 

@@ -1,10 +1,8 @@
 """Reasons to doubt a translated sentence."""
 
 import logging
-import math
 import re
 from collections import Counter
-from collections.abc import Sequence
 from itertools import pairwise
 
 from nmt.alignment.word_table import WordTable
@@ -32,16 +30,10 @@ MEANINGS = {
     "too_long": "a sentence too long for the model, translated in parts",
     "low_confidence": "low confidence",
 }
-LOWEST_CONFIDENCE = 0.3
 LENGTH_FACTOR, LENGTH_SLACK = 1.8, 12  # the slack is in characters, and spares short lines
 PIECES_FACTOR, PIECES_SLACK = 2.2, 4  # for a model that does not know its ratio
 SHORT_REPEAT, LONGEST_REPEAT = 4, 8  # words
 _NAMES = {Kind.NUMBER: "number", Kind.PLACEHOLDER: "placeholder", Kind.NAME: "term", Kind.TERM: "term"}
-
-
-def confidence_of(log_probabilities: Sequence[float]) -> float:
-    """The geometric mean of the pieces' probabilities."""
-    return math.exp(min(sum(log_probabilities) / len(log_probabilities), 0))
 
 
 class Checker:

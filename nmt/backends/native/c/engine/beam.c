@@ -25,7 +25,7 @@ typedef struct {
     Link *links;
     int64_t row_count, link_count, logit_stride;
     float *logits;
-    int32_t *pieces;  // these two are for the hypothesis that is being finished
+    int32_t *pieces, *scratch;  // these three are for one hypothesis at a time
     float *log_probabilities;
 } Search;
 
@@ -42,7 +42,8 @@ static void extend_row(Search *s, int64_t row, float *logits, int position) {
     Sentence *sentence = &s->sentences[s->rows[row].sentence];
     Hypothesis from = s->live[row];
     Prediction prediction = predict(s->model, sentence->task, logits, s->decoder.attention + row * s->decoder.longest);
-    apply_rules(&prediction, s->links, from.link.before, position, s->settings.no_repeat);
+    Written written = {position, s->pieces, s->scratch, s->inside_word};
+    apply_rules(&prediction, s->links, from.link.before, &written, s->settings.no_repeat);
     if (sentence->task->term_count) {
         extend_with_terms(&(Outlook){sentence, &prediction, from, position, s->settings.beam, s->inside_word});
         return;
@@ -194,6 +195,7 @@ static bool start_search(Search *s, const Task *tasks, int count) {
     s->logits = TAKE(pool, float, (rows < LOGIT_ROWS ? rows : LOGIT_ROWS) * s->logit_stride);
     s->rows = TAKE(pool, Row, rows), s->live = TAKE(pool, Hypothesis, rows), s->links = TAKE(pool, Link, links);
     s->pieces = TAKE(pool, int32_t, s->settings.result_size);
+    s->scratch = TAKE(pool, int32_t, s->settings.result_size);
     s->log_probabilities = TAKE(pool, float, s->settings.result_size);
     if (pool->failed) return false;
     for (int i = 0; i < count; i++) {

@@ -96,6 +96,10 @@ typedef struct {
     int32_t start, end;
 } Term;
 
+typedef struct {
+    int32_t twice, thrice, stutter, shortest;
+} Limits;
+
 #define MAX_TERMS 32
 
 typedef struct {
@@ -103,6 +107,7 @@ typedef struct {
     Pieces prefix;
     Pieces own;  // what its shortlist, if it has one, adds to the common pieces
     int32_t cap, term_count, shortlisted;
+    Limits limits;
     Term terms[MAX_TERMS];
 } Task;
 

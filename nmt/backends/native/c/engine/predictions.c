@@ -43,17 +43,34 @@ Choice choice_of(const Prediction *p, int32_t piece) {
     return (Choice){piece, logit ? *logit - p->log_sum : -INFINITY};
 }
 
-static void forbid_repeats(Prediction *p, const Link *links, int32_t last, int size) {
-    for (int32_t end = last; end != NONE; end = links[end].before) {
-        int32_t earlier = links[end].before, recent = last, same = 0;
-        for (; same < size - 1 && earlier != NONE && links[earlier].piece == links[recent].piece; same++)
-            earlier = links[earlier].before, recent = links[recent].before;
-        float *logit = same == size - 1 ? logit_of(p, links[end].piece) : NULL;
+static bool is_in_term(const Task *task, int32_t piece) {
+    for (const Term *term = task->terms; term < task->terms + task->term_count; term++)
+        for (int i = 0; i < term->pieces.count; i++)
+            if (term->pieces.ids[i] == piece) return true;
+    return false;
+}
+
+// nmt/text/repetition.py. Each piece written so far is tried as the next; `run` is how far the two would match.
+static void forbid_repeats(Prediction *p, const Written *w, int no_repeat) {
+    Limits limits = p->task->limits;
+    int thrice_count = 0;
+    for (int place = 0; place < w->count; place++) {
+        int32_t piece = w->pieces[place], run = 1, period = w->count - place;
+        while (run <= place && w->pieces[place - run] == w->pieces[w->count - run]) run++;
+        bool too_much = limits.twice && run >= limits.twice;
+        too_much |= limits.stutter && run >= 2 * period && !w->inside_word[period > 1 ? w->pieces[place + 1] : piece];
+        if (limits.thrice && run >= limits.thrice) {
+            for (int i = 0; i < thrice_count; i++) too_much |= w->scratch[i] == piece;
+            w->scratch[thrice_count++] = piece;
+        }
+        bool barred = (no_repeat && run >= no_repeat) || (too_much && !is_in_term(p->task, piece));
+        float *logit = barred ? logit_of(p, piece) : NULL;
         if (logit) *logit = -INFINITY;
     }
 }
 
-void apply_rules(Prediction *p, const Link *links, int32_t last, int position, int no_repeat) {
+void apply_rules(Prediction *p, const Link *links, int32_t last, Written *written, int no_repeat) {
+    int position = written->count;
     const Task *task = p->task;
     if (position < task->prefix.count || position == task->cap) {
         float *forced = logit_of(p, position < task->prefix.count ? task->prefix.ids[position] : EOS);
@@ -62,8 +79,10 @@ void apply_rules(Prediction *p, const Link *links, int32_t last, int position, i
         if (forced) *forced = kept;
         return;
     }
-    for (int piece = 0; piece < (position ? EOS : EOS + 1); piece++) p->logits[piece] = -INFINITY;
-    if (no_repeat) forbid_repeats(p, links, last, no_repeat);
+    for (int piece = 0; piece < (position && position >= task->limits.shortest ? EOS : EOS + 1); piece++) p->logits[piece] = -INFINITY;
+    if (!no_repeat && !task->limits.twice && !task->limits.thrice && !task->limits.stutter) return;
+    for (int at = position; at--; last = links[last].before) written->pieces[at] = links[last].piece;
+    forbid_repeats(p, written, no_repeat);
 }
 
 // The likeliest pieces that are not `barred`, best first. Those `margin` behind the best may be left out.

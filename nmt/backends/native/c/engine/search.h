@@ -59,9 +59,15 @@ typedef struct {
 
 // predictions.c
 
+// Room to spell a hypothesis out in, for the rules on repeats.
+typedef struct {
+    int32_t count, *pieces, *scratch;
+    const uint8_t *inside_word;
+} Written;
+
 int64_t logit_count(const Model *model, const Task *task);
 Prediction predict(const Model *model, const Task *task, float *logits, const float *attention);
-void apply_rules(Prediction *prediction, const Link *links, int32_t last, int position, int no_repeat);
+void apply_rules(Prediction *prediction, const Link *links, int32_t last, Written *written, int no_repeat);
 Choice choice_of(const Prediction *prediction, int32_t piece);
 int top_pieces(const Prediction *prediction, int most, float margin, const uint8_t *barred, Choice *best);
 

@@ -14,6 +14,8 @@ Task *read_tasks(Pool *pool, const int32_t *numbers, int count) {
         task->cap = *numbers++;
         task->term_count = *numbers++;
         task->shortlisted = *numbers++;
+        memcpy(&task->limits, numbers, sizeof task->limits);
+        numbers += sizeof task->limits / sizeof *numbers;
         task->source = next_pieces(&numbers);
         task->prefix = next_pieces(&numbers);
         task->own = next_pieces(&numbers);

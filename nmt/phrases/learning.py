@@ -1,0 +1,93 @@
+"""Counts a phrase model from pairs: a whole one, and one that is safe to share."""
+
+from collections import Counter
+from collections.abc import Container, Sequence
+
+import numpy as np
+
+from nmt.alignment.hmm import align
+from nmt.arrays.ragged import Ragged
+from nmt.phrases import tokens
+from nmt.phrases.extraction import AlignedText, learn_lexicon, learn_table
+from nmt.phrases.language_model import RESERVED, UNKNOWN, LanguageModel
+from nmt.phrases.model import PhraseModel, WordList
+from nmt.phrases.unknown_words import learn_copy_rates
+
+STEM = 4  # letters, by which the aligner also knows a word
+PUBLIC_PAIRS = 10  # a name or a number that fewer pairs have is private
+NOUN_SHARE = 0.2  # of a language's words; if more always have a capital, a capital marks no name
+
+TokenPair = tuple[list[str], list[str]]
+
+
+class PhraseLearner:
+    def __init__(self, pairs: Sequence[TokenPair]) -> None:
+        """No side is empty, and no pair comes twice."""
+        self._pairs = pairs
+        sources, targets = zip(*pairs, strict=True)
+        self._lines = [[word.lower() for word in line] for line in sources], tokens.truecased(targets)
+        self._links = align([self._view(None), self._view(STEM)])
+        self._copy_rates = learn_copy_rates(pairs)
+        votes = Counter(tuple(map(tokens.starts_with_capital, pair)) for pair in pairs)
+        self._capitals = votes[False, True] > votes[False, False], votes[True, True] > votes[True, False]
+
+    def whole(self) -> PhraseModel:
+        return self._counted((), least_pairs=1)
+
+    def shareable(self) -> PhraseModel:
+        """Without rare names, and without what only one pair has, which would chain back into that pair."""
+        return self._counted(private_words(self._pairs), least_pairs=2)
+
+    def _counted(self, left_out: Container[str], least_pairs: int) -> PhraseModel:
+        (source_list, source), (target_list, target) = (_numbered(side, left_out) for side in self._lines)
+        text = AlignedText(source, target, self._links)
+        lexicon = learn_lexicon(text)
+        language_model = LanguageModel.learn(target, len(target_list.words), least_pairs)
+        letters = np.array([len(word.strip()) for word in target_list.words])
+        table = learn_table(text, lexicon, language_model, letters, least_pairs)
+        return PhraseModel(
+            source_list, target_list, table, lexicon, language_model, self._copy_rates, self._capitals
+        )
+
+    def _view(self, letters: int | None) -> tuple[Ragged, Ragged]:
+        """Both sides numbered by their words' first letters."""
+        ids: dict[str, int] = {}
+        source, target = (
+            Ragged.of([[ids.setdefault(_bare(word)[:letters], len(ids)) for word in line] for line in side])
+            for side in self._lines
+        )
+        return source, target
+
+
+def private_words(pairs: Sequence[TokenPair]) -> set[str]:
+    """In lower case: numbers, words that both sides spell alike, and those that a capital marks as names."""
+    names = _capitalised([source for source, _ in pairs]) | _capitalised([target for _, target in pairs])
+    seen = Counter[str]()
+    for source, target in pairs:
+        left, right = set(map(_bare, source)), set(map(_bare, target))
+        names |= {word for word in left & right if any(map(str.isalpha, word))}
+        seen.update(left | right)
+    rare = (word for word, count in seen.items() if count < PUBLIC_PAIRS)
+    return {word for word in rare if word in names or any(each.isdigit() or each == "@" for each in word)}
+
+
+def _capitalised(lines: Sequence[list[str]]) -> set[str]:
+    """The words that have a capital inside sentences, and are never without one."""
+    inner = Counter(word for line in lines for word in line[(tokens.first_word(line) or 0) + 1 :])
+    common = {word for line in lines for word in line if word.islower()}
+    always = [word for word in inner if word != word.lower() and word.lower() not in common]
+    return (
+        set(map(_bare, always)) if sum(map(inner.__getitem__, always)) < NOUN_SHARE * inner.total() else set()
+    )
+
+
+def _bare(token: str) -> str:
+    return token.strip().lower()
+
+
+def _numbered(lines: Sequence[list[str]], left_out: Container[str]) -> tuple[WordList, Ragged]:
+    counts = Counter(word for line in lines for word in line)
+    words = [""] * RESERVED + sorted(word for word in counts if _bare(word) not in left_out)
+    listed = WordList(words, np.array([counts[word] for word in words], np.int32))
+    ids = listed.ids()
+    return listed, Ragged.of([[ids.get(word, UNKNOWN) for word in line] for line in lines])

@@ -1,0 +1,85 @@
+"""A line as words and marks, and back. A mark records on which sides it touches its neighbours."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+import regex
+
+from nmt.text.patterns import ADDRESS
+from nmt.text.words import UNSPACED
+
+JOINER = "\t"  # no token has one of its own
+
+_LETTER = rf"(?:[^\s\p{{P}}<>{UNSPACED}]|[%_@])"  # some alphabets use `+` and other symbols
+_TOKEN = regex.compile(
+    rf"""
+      (?i:{ADDRESS}) | </?\w[^<>\t]{{0,200}}+> | \{{[^{{}}\t]{{1,50}}+\}}
+    | (?P<word>{_LETTER}++(?:(?:['’-]|(?<=\d)[.,:/](?=\d)){_LETTER}++)*+)
+    | [\S\u00a0\u202f]\p{{M}}*+
+    """,
+    regex.VERBOSE,
+)
+
+
+def split_with_spans(line: str, cuts: Sequence[int] = ()) -> tuple[list[str], list[tuple[int, int]]]:
+    """No token reaches over one of the rising `cuts`."""
+    tokens: list[str] = []
+    spans: list[tuple[int, int]] = []
+    for start, end in pairwise([0, *cuts, len(line)]):
+        for match in _TOKEN.finditer(line, start, end):
+            token = match[0]
+            if spans and spans[-1][1] == match.start():
+                if match.lastgroup:
+                    tokens[-1] += JOINER
+                else:
+                    token = JOINER + token
+            tokens.append(token)
+            spans.append(match.span())
+    return tokens, spans
+
+
+def split(line: str) -> list[str]:
+    return split_with_spans(line)[0]
+
+
+def join(tokens: Sequence[str]) -> str:
+    return " ".join(tokens).replace(f" {JOINER}", "").replace(f"{JOINER} ", "").replace(JOINER, "")
+
+
+def spans_when_joined(tokens: Sequence[str]) -> list[tuple[int, int]]:
+    text, spans, end = join(tokens), [], 0
+    for word in (token.strip(JOINER) for token in tokens):
+        start = text.index(word, end)
+        spans.append((start, end := start + len(word)))
+    return spans
+
+
+def first_word(tokens: Sequence[str]) -> int | None:
+    """The place of the token that a sentence's capital falls on."""
+    return next((at for at, token in enumerate(tokens) if token.lstrip(JOINER)[0].isalnum()), None)
+
+
+def starts_with_capital(tokens: Sequence[str]) -> bool:
+    at = first_word(tokens)
+    return at is not None and tokens[at][0].isupper()
+
+
+def capitalised(tokens: Sequence[str]) -> list[str]:
+    tokens, at = list(tokens), first_word(tokens)
+    if at is not None and tokens[at].islower():  # iPhone stays as it is
+        tokens[at] = tokens[at][0].title() + tokens[at][1:]
+    return tokens
+
+
+def truecased(lines: Sequence[list[str]]) -> list[list[str]]:
+    """Gives each first word the case that it has inside sentences, or that words mostly have there."""
+    firsts = [first_word(line) for line in lines]
+    inner = Counter(word for line, at in zip(lines, firsts, strict=True) for word in line[(at or 0) + 1 :])
+    usual = {word.lower(): word for word, _ in reversed(inner.most_common())}
+    mostly_lower = sum(map(str.islower, inner)) >= sum(map(str.isupper, inner))  # not so in Cherokee
+    cased = [list(line) for line in lines]
+    for line, at in zip(cased, firsts, strict=True):
+        if at is not None and not any(map(str.isupper, line[at][1:])):
+            line[at] = usual.get(line[at].lower(), line[at].lower() if mostly_lower else line[at])
+    return cased

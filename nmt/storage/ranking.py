@@ -1,0 +1,68 @@
+"""`ranking.json`: what a run fitted on its validation set, and the scores that it reached there."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from nmt.config.schema import Section
+from nmt.phrases.evidence import EVIDENCE
+from nmt.phrases.table import Feature
+
+RANKING_NAME = "ranking.json"
+PHRASES_NAME = "phrases.safetensors"
+THIS_RUN, MODEL_FOLDER = "this run", "its best/ folder"  # among the scores
+
+FEATURES = (*EVIDENCE, "network", "pieces", "from_network", "from_phrases", "behind", "unknown", "agreement")
+SIGNS = ("probability", "mean", "lowest", "length", "ratio", "imbalance", "rarity")  # see `signs_of`
+
+DecoderWeights = Annotated[list[float], Field(min_length=len(Feature), max_length=len(Feature))]
+RankingWeights = Annotated[list[float], Field(min_length=len(FEATURES), max_length=len(FEATURES))]
+
+
+class Confidence(Section):
+    """A translation's expected chrF, from 0 to 1. Unfitted, it is its pieces' mean probability."""
+
+    weights: list[float] = [1.0]  # of the `SIGNS`, and then of a ranked translation's evidence
+    bias: float = 0.0
+    low: float = 0.3  # below this, a line is warned of
+
+    def of(self, signs: Sequence[float]) -> float:
+        return min(max(self.bias + sum(w * sign for w, sign in zip(self.weights, signs, strict=False)), 0), 1)
+
+
+class RankingChoice(Section):
+    weights: RankingWeights
+    confidence: Confidence
+
+
+class SystemScores(Section):
+    bleu: float
+    chrf: float
+    length: float  # in characters, over the references'
+
+
+class Ranking(Section):
+    steps: int = 0  # of the network that it was fitted to
+    tag: str | None = None  # of the sources that the phrases translate
+    decoder: DecoderWeights | None = None  # None if there are no phrases
+    choice: RankingChoice | None = None  # None if the network alone is as good
+    confidence: Confidence = Confidence()  # in the network's own translations
+    scores: dict[str, SystemScores] = {}
+
+
+def signs_of(source: Sequence[int], log_probabilities: Sequence[float]) -> list[float]:
+    """What the search alone tells of a translation. Rarer pieces have higher ids."""
+    mean = min(sum(log_probabilities) / len(log_probabilities), 0)
+    ratio = math.log((len(log_probabilities) + 1) / (len(source) + 2))
+    rarity = math.log(sum(source) / max(len(source), 1) + 1)
+    return [
+        math.exp(mean),
+        mean,
+        min(log_probabilities),
+        math.log(len(source) + 1),
+        ratio,
+        abs(ratio),
+        rarity,
+    ]

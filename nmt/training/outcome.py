@@ -1,0 +1,99 @@
+"""How a run ends: with its ranking, its scores beside the baselines, and what they mean for its user."""
+
+import logging
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import safetensors.numpy
+
+from nmt.config.schema import Config
+from nmt.data.prepare import PreparedData
+from nmt.formats.reader import Pair
+from nmt.scoring.metrics import Scorer
+from nmt.scoring.tables import aligned
+from nmt.storage.metrics import read_rows
+from nmt.storage.model_folder import StoredModel, notes_of, write_model
+from nmt.storage.ranking import MODEL_FOLDER, PHRASES_NAME, RANKING_NAME, THIS_RUN, Ranking, SystemScores
+from nmt.storage.run_folder import RunFolder
+from nmt.system.files import write_file
+from nmt.training.ranking import Fitted, RankingFitter
+from nmt.translate.baselines import CLOSEST, COPY, NETWORK, baselines
+from nmt.translate.translator import Translator, searcher_of
+
+if TYPE_CHECKING:
+    import torch
+
+log = logging.getLogger(__name__)
+
+USES = (  # from this chrF on
+    (60, "its drafts should need only light correction"),
+    (45, "its drafts are worth correcting, and most lines will need it"),
+    (30, "it gives the gist and a translator's first words, but no text to publish"),
+    (0, "it hints at single words, and its sentences cannot be trusted"),
+)
+STILL_LEARNING = 0.02  # the share by which the validation loss fell in the last two fifths of the run
+
+
+def rank_and_score(
+    folder: RunFolder, data: PreparedData, config: Config, device: "torch.device", scorer: Scorer
+) -> Translator:
+    """Returns the run's translator. The scores are written last, and so tell that all this was done."""
+    log.info("Counting phrases, and fitting their ranking on the validation set")
+    model = StoredModel(folder.best)
+    searcher = searcher_of(Translator([model], device, speed=config.speed))
+    own, shared = RankingFitter(model, searcher, data.valid).fit(data.train)
+    notes = notes_of(model.profile().model_copy(update={"habits": searcher.habits}), data.word_table)
+    notes |= _files(shared)
+    write_model(
+        safetensors.numpy.save(model.weight_arrays()), model.vocabulary, model.card, notes, folder.best
+    )
+    for name, content in _files(own).items():
+        write_file(folder.path / name, content)
+
+    model = StoredModel(folder.path)
+    translator = Translator([model], device, speed=config.speed)
+    sources, options = [source for source, _ in data.valid], {"raw": config.validation.raw}
+    outputs = baselines(model, translator, sources, options)
+    if shared.ranking.choice:
+        best = Translator([StoredModel(folder.best)], device, speed=config.speed)
+        outputs[MODEL_FOLDER] = best.translate(sources, **options)
+    outputs[THIS_RUN] = translator.translate(sources, **options) if own.ranking.choice else outputs[NETWORK]
+    scores = {name: _scores(lines, data.valid, scorer) for name, lines in outputs.items()}
+    write_file(
+        folder.ranking, own.ranking.model_copy(update={"scores": scores}).model_dump_json(indent=2).encode()
+    )
+    return translator
+
+
+def _files(fitted: Fitted) -> dict[str, bytes]:
+    phrases = {PHRASES_NAME: fitted.phrases.to_bytes()} if fitted.phrases else {}
+    return phrases | {RANKING_NAME: fitted.ranking.model_dump_json(indent=2).encode()}
+
+
+def _scores(lines: list[str], pairs: Sequence[Pair], scorer: Scorer) -> SystemScores:
+    references = [reference for _, reference in pairs]
+    bleu, chrf = (scorer.measure(name, lines, [references]).corpus_score().score for name in ("bleu", "chrf"))
+    return SystemScores(bleu=bleu, chrf=chrf, length=sum(map(len, lines)) / max(sum(map(len, references)), 1))
+
+
+def outcome_lines(folder: RunFolder, ranking: Ranking, steps: int) -> Iterator[str]:
+    rows = [[name, f"{s.bleu:.2f}", f"{s.chrf:.2f}", f"{s.length:.2f}"] for name, s in ranking.scores.items()]
+    yield from aligned([["On the validation set", "BLEU", "chrF", "Length"], *rows])
+    if not ranking.choice:
+        yield "The network translates alone" + (": phrases added too little." if ranking.decoder else ".")
+    yield _use_of(ranking.scores)
+    losses = [(row.step, row.loss) for row in read_rows(folder.metrics) if row.kind == "valid" and row.loss]
+    if earlier := [loss for step, loss in losses if step <= 0.6 * steps]:
+        if losses[-1][1] < (1 - STILL_LEARNING) * min(earlier):
+            command = f"nmt train --out {shlex.quote(str(folder.path))} --steps {2 * steps}"
+            yield f"The network was still learning, so more training should help: {command}"
+        else:
+            yield "More training is unlikely to help; more pairs would."
+
+
+def _use_of(scores: Mapping[str, SystemScores]) -> str:
+    chrf = scores[THIS_RUN].chrf
+    if rivals := [name for name in (COPY, CLOSEST) if name in scores and scores[name].chrf >= chrf]:
+        return f"The baseline '{rivals[0]}' does as well, so this model is of no use yet."
+    return f"On text like the validation set, {next(use for least, use in USES if chrf >= least)}."
