@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from nmt.config.presets import PRESETS, WORD_PRESETS, Preset
+from nmt.config.presets import CALMER, LONG_SENTENCES, PRESETS, WORD_PRESETS, Preset
 from nmt.config.schema import Config, Corpus, Download, Section
 
 PAGE = Path(__file__).parent.parent / "docs" / "config.md"
@@ -68,10 +68,13 @@ def _table(title: str, kind: type[Section]) -> str:
 
 def _presets() -> str:
     return (
-        "## Without a recipe\n\nA run takes its device's first row that has room for its training pairs. "
+        "## Without a recipe\n\nA run takes its device's first row that has room for its text: `Most` "
+        "counts pieces on each pair's longer side, as estimated from a sample. "
+        f"Pairs of {LONG_SENTENCES} pieces or more get {CALMER:.0%} of the rate, and each 500 different "
+        "characters add 1,000 to the vocabulary. "
         f"Flags override the row.\n\n{_preset_table(PRESETS)}\n"
         f"A model of [words](training.md#words-and-characters) takes its row from this table, "
-        "and has no word dropout.\n\n"
+        "by its pairs, and has no word dropout.\n\n"
         f"{_preset_table(WORD_PRESETS)}"
     )
 

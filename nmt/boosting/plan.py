@@ -12,6 +12,7 @@ from nmt.storage.boost_record import ORIGINAL
 from nmt.storage.migrate import earlier_preset
 from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME
 from nmt.training.schedule import Schedule
+from nmt.training.text_choices import size_of_text
 
 SOURCE, TARGET = 0, 1
 MONOLINGUAL_PER_PAIR, MOST_MONOLINGUAL = 30, 2_000_000  # sentences of each language
@@ -165,4 +166,5 @@ def _without_data(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _preset(original: Original, pairs: int) -> dict[str, Any]:
-    return dict(flatten(presets.choose_settings(pairs, original.device_type, original.reads_words)))
+    text = size_of_text(pairs, [pair for corpus in original.corpora for pair in corpus.pairs])
+    return dict(flatten(presets.choose_settings(text, original.device_type, original.reads_words)))

@@ -1,11 +1,17 @@
-"""The settings for a run without a recipe, by the corpus's size and the device."""
+"""The settings for a run without a recipe, by its text and its device."""
 
 from math import inf
 from typing import NamedTuple
 
 
+class TextSize(NamedTuple):
+    pairs: int
+    length: float  # about how many pieces a pair's longer side has
+    alphabet: int  # different characters
+
+
 class Preset(NamedTuple):
-    most_pairs: float
+    most: float  # pieces on the longer sides; for a model of words, pairs
     vocabulary: int
     width: int
     layers: int
@@ -21,17 +27,18 @@ class Preset(NamedTuple):
 
 
 NARROWEST_IN_BF16 = 128
+LONG_SENTENCES = 22  # pieces, from which attention takes long to form at the full rate
+CALMER = 2 / 3  # the share of the rate that they get
 PRESETS = {
     "cuda": [
-        Preset(8_000, 2_000, 256, 1, 0.4, 0.1, 2.5, 1024, 4e-3, 200, 0.998, 100, 10_000),
-        Preset(60_000, 8_000, 256, 2, 0.3, 0.1, 2.5, 4096, 5e-3, 200, 0.998, 120, 11_000),
-        Preset(500_000, 8_000, 512, 2, 0.2, 0.1, 2.5, 8192, 3e-3, 200, 0.998, 24, 20_000),
+        Preset(300_000, 4_000, 256, 1, 0.4, 0.1, 2.5, 1024, 4e-3, 200, 0.998, 100, 10_000),
+        Preset(1_200_000, 8_000, 256, 2, 0.3, 0.1, 2.5, 4096, 5e-3, 200, 0.998, 120, 11_000),
+        Preset(12_000_000, 8_000, 512, 2, 0.2, 0.1, 2.5, 8192, 3e-3, 200, 0.998, 24, 20_000),
         Preset(inf, 32_000, 1024, 2, 0.1, 0.1, 0.0, 16_384, 1.5e-3, 1000, 0.999, 25, 150_000),
     ],
     "cpu": [
-        Preset(8_000, 2_000, 128, 1, 0.15, 0.3, 0.0, 768, 8e-3, 200, 0.998, 40, 4_000),
-        Preset(16_000, 4_000, 128, 1, 0.1, 0.3, 0.0, 1536, 8e-3, 100, 0.99, 60, 3_200),
-        Preset(60_000, 4_000, 128, 1, 0.1, 0.1, 0.0, 1536, 8e-3, 100, 0.99, 60, 3_200),
+        Preset(60_000, 2_000, 128, 1, 0.15, 0.3, 0.0, 768, 8e-3, 200, 0.998, 40, 4_000),
+        Preset(1_200_000, 4_000, 128, 1, 0.2, 0.1, 0.0, 1536, 6e-3, 200, 0.998, 60, 10_000),
         Preset(inf, 4_000, 192, 1, 0.1, 0.1, 0.0, 1536, 6e-3, 200, 0.998, 10, 12_000),
     ],
 }
@@ -55,11 +62,16 @@ def precision_for(width: int) -> str:
     return "auto" if width >= NARROWEST_IN_BF16 else "fp32"
 
 
-def choose_settings(pairs: int, device_type: str, for_words: bool = False) -> dict[str, dict[str, object]]:
-    table = WORD_PRESETS if for_words else PRESETS
-    preset = next(preset for preset in table[device_type] if pairs <= preset.most_pairs)
+def choose_settings(
+    text: TextSize, device_type: str, for_words: bool = False
+) -> dict[str, dict[str, object]]:
+    table, size = (WORD_PRESETS, text.pairs) if for_words else (PRESETS, text.pairs * text.length)
+    preset = next(preset for preset in table[device_type] if size <= preset.most)
+    is_long = text.length >= LONG_SENTENCES and not for_words
     return {
-        "vocab": {"size": preset.vocabulary},
+        "vocab": {
+            "size": preset.vocabulary + text.alphabet // 500 * 1000
+        },  # Chinese needs room for words too
         "model": {
             "width": preset.width,
             "encoder_layers": preset.layers,
@@ -68,7 +80,7 @@ def choose_settings(pairs: int, device_type: str, for_words: bool = False) -> di
             "word_dropout": 0.0 if for_words else min(preset.dropout / 2, 0.1),
         },
         "optimizer": {
-            "learning_rate": preset.learning_rate,
+            "learning_rate": round(preset.learning_rate * CALMER, 5) if is_long else preset.learning_rate,
             "warmup": preset.warmup,
             "average": preset.average,
             "weight_decay": preset.weight_decay,

@@ -76,7 +76,7 @@ class RankingFitter:
             self._found = searcher.answer(self._tasks, options)
 
     def _with_right_length(self, habits: TargetHabits) -> TargetHabits:
-        """A weak network stops early. Raises the least length until its output would be nearly long enough."""
+        """A weak network stops early. Raises the least length until its output would be long enough."""
         best = [own[0].tokens for own in self._found]
         written = sum(map(len, self._vocabulary.target.decode(best)))
         wanted = sum(map(len, best)) * LEAST_LENGTH * sum(map(len, self._references)) / max(written, 1)

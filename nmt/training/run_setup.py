@@ -16,6 +16,7 @@ from nmt.corpus.direction import unused_options
 from nmt.corpus.survey import Survey, survey
 from nmt.data.prepare import PreparedData, prepare
 from nmt.data.replay import OldText
+from nmt.data.vocabulary import sample_pairs
 from nmt.errors import UsageError
 from nmt.storage.card import BEST_NAME, CARD_NAME
 from nmt.storage.checkpoints import Checkpoint, latest_checkpoint
@@ -38,7 +39,7 @@ from nmt.training.resuming import (
     resumed_state,
     survey_as_begun,
 )
-from nmt.training.text_choices import choose_for_text
+from nmt.training.text_choices import choose_for_text, size_of_text
 
 log = logging.getLogger(__name__)
 
@@ -157,11 +158,12 @@ class SetupBuilder:
             log.warning(warning)
 
     def _presets(self, parent: Parent | None, for_words: bool) -> Settings:
-        device, pairs = device_name(self.device_name).partition(":")[0], self._survey(self.given).pairs
-        ours = settings_from(presets.choose_settings(pairs, device, for_words), "the chosen settings")
+        device, found = device_name(self.device_name).partition(":")[0], self._survey(self.given)
+        text = size_of_text(found.pairs, sample_pairs(found))
+        ours = settings_from(presets.choose_settings(text, device, for_words), "the chosen settings")
         if parent:
             ours = ours.without("vocab.size", *SHAPE)
-            ours = ours.overridden_by(settings_from(nest(parent.presets(self._survey(self.given))), "--init"))
+            ours = ours.overridden_by(settings_from(nest(parent.presets(found)), "--init"))
         # A choice of ours must never make one of the user's invalid.
         given = self.given.only("vocab.shared", "data.train").config()
         if not given.vocab.shared or any(corpus.tag for corpus in given.data.train):
@@ -172,9 +174,8 @@ class SetupBuilder:
         chosen = [
             f"{key}={value}" for key, value in ours.values.items() if origins.get(key) == ours.origins[key]
         ]
-        log.info(
-            "Chosen for %s pairs on %s (--set changes them): %s", f"{pairs:,}", device, ", ".join(chosen)
-        )
+        size = f"{text.pairs:,} pairs of about {text.length:.0f} pieces"
+        log.info(f"Chosen for {size} on {device} (--set changes them): {', '.join(chosen)}")
         return ours
 
 

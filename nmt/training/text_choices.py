@@ -1,12 +1,14 @@
 """Settles the settings that are `auto`: each side's units, and the metric that chooses the best model."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
 from nmt.config.overrides import Overrides
+from nmt.config.presets import TextSize
 from nmt.config.schema import Config, ValidationConfig
 from nmt.config.settings import UNITS, Settings
 from nmt.corpus.survey import Survey
@@ -23,6 +25,7 @@ log = logging.getLogger(__name__)
 
 AUTOMATIC = (*UNITS, "validation.metric")
 SAMPLE_PAIRS, ENOUGH_PAIRS = 3000, 30
+COMMON, BYTES_PER_PIECE = 10, 3  # times in the sample; and in a word that is rarer
 LONGEST_WORD = 30  # symbols in an average line; longer ones are too seldom wholly right to choose by
 SHORT_SHARE = 0.75  # of the references, with too few tokens for BLEU
 NATURAL_UNITS: dict[LineShape, Units] = {
@@ -67,6 +70,17 @@ def choose_for_text(found: Survey, overrides: Overrides, parent: Vocabulary | No
     if units != ("subwords", "subwords"):  # both swap and cut whole words
         defaults |= {"training.copy_share": 0.0, "training.phrase_share": 0.0, "training.ranking": False}
     return TextChoices(defaults, for_words)
+
+
+def size_of_text(pairs: int, sample: Sequence[Pair]) -> TextSize:
+    """Before there is a vocabulary: a common word will be one piece, and a rare one several."""
+    sample = sample[:: len(sample) // SAMPLE_PAIRS + 1]
+    lengths = []
+    for side in (0, 1):
+        counts = Counter(token for pair in sample for token in TOKEN.findall(pair[side]))
+        rare = [max(len(word.encode()) / BYTES_PER_PIECE, 1) * n for word, n in counts.items() if n < COMMON]
+        lengths.append((sum(rare) + sum(n for n in counts.values() if n >= COMMON)) / max(len(sample), 1))
+    return TextSize(pairs, max(lengths), len(set("".join(chain(*sample)))))
 
 
 def _samples(found: Survey) -> list[list[Pair]]:
