@@ -38,7 +38,8 @@ PRESETS = {
     ],
     "cpu": [
         Preset(60_000, 2_000, 128, 1, 0.15, 0.3, 0.0, 768, 8e-3, 200, 0.998, 40, 4_000),
-        Preset(1_200_000, 4_000, 128, 1, 0.2, 0.1, 0.0, 1536, 6e-3, 200, 0.998, 60, 10_000),
+        Preset(300_000, 4_000, 128, 1, 0.2, 0.1, 0.0, 1536, 6e-3, 200, 0.998, 60, 10_000),
+        Preset(1_200_000, 4_000, 128, 1, 0.15, 0.1, 0.0, 1536, 6e-3, 200, 0.998, 60, 10_000),
         Preset(inf, 4_000, 192, 1, 0.1, 0.1, 0.0, 1536, 6e-3, 200, 0.998, 10, 12_000),
     ],
 }
@@ -69,9 +70,7 @@ def choose_settings(
     preset = next(preset for preset in table[device_type] if size <= preset.most)
     is_long = text.length >= LONG_SENTENCES and not for_words
     return {
-        "vocab": {
-            "size": preset.vocabulary + text.alphabet // 500 * 1000
-        },  # Chinese needs room for words too
+        "vocab": {"size": preset.vocabulary + text.alphabet // 500 * 1000},  # for Chinese, say
         "model": {
             "width": preset.width,
             "encoder_layers": preset.layers,
