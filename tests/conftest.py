@@ -9,6 +9,8 @@ import torch
 
 from nmt.backends.native.build import BuildError, build
 from nmt.backends.native.library import load_library, usable_sets
+from nmt.text.profile import TextProfile
+from tests.search.helpers import NO_LIMITS
 from tests.training.helpers import Tiny
 
 CHROMIUM, DRIVER = shutil.which("chromium") or shutil.which("chromium-browser"), shutil.which("chromedriver")
@@ -36,6 +38,12 @@ def library(request, monkeypatch):
     """Forces each instruction set that this processor runs."""
     monkeypatch.setenv("NMT_ISA", request.param)
     return load_library()
+
+
+@pytest.fixture
+def unlimited(monkeypatch):
+    """Lets the search loop, as it could when the stored fixtures' translations were recorded."""
+    monkeypatch.setattr(TextProfile, "habits_of", lambda self, target: NO_LIMITS)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from nmt.phrases.table import (
     STARTING_WEIGHTS,
     STORED_FEATURES,
     Feature,
-    Lexicon,
+    LexicalTable,
     PhraseTable,
     span_hashes,
 )
@@ -43,7 +43,7 @@ class PhraseSpans(NamedTuple):
     high: np.ndarray
 
 
-def learn_lexicon(text: AlignedText) -> Lexicon:
+def learn_lexicon(text: AlignedText) -> LexicalTable:
     sides, links = (text.source.tokens, text.target.tokens), text.links
     alone = [
         (1 - np.bincount(places, links.posteriors, len(words))).clip(0)
@@ -55,13 +55,16 @@ def learn_lexicon(text: AlignedText) -> Lexicon:
     counts = np.bincount(entries, np.concatenate([links.posteriors, *alone]))
     shares = [counts / (np.bincount(words, counts)[words] + 0.5) for words in (keys >> 32, keys & 0xFFFFFFFF)]
     kept = (keys >> 32 != UNKNOWN) & (keys & 0xFFFFFFFF != UNKNOWN)
-    return Lexicon(keys[kept], np.stack(shares, axis=1)[kept].astype(np.float32))
+    return LexicalTable(keys[kept], np.stack(shares, axis=1)[kept].astype(np.float32))
 
 
 def learn_table(
-    text: AlignedText, lexicon: Lexicon, model: LanguageModel, letters: np.ndarray, least_pairs: int
+    text: AlignedText, lexicon: LexicalTable, model: LanguageModel, words: np.ndarray, least_pairs: int
 ) -> PhraseTable:
-    """`letters` has each target word's length. A phrase of several words must be in `least_pairs` pairs."""
+    """`words` (2, V) has each target word's `LETTERS` and `SPELLING`.
+
+    A phrase of several words is kept if `least_pairs` pairs have it.
+    """
     source, target, links = text
     sure = Links(*(each[links.posteriors > LINKED] for each in links))
     spans, weights, word_scores = _sightings(source, target, links, sure, lexicon)
@@ -82,7 +85,9 @@ def learn_table(
     features[:, Feature.RARITY] = 1 / np.maximum(counts, 1)
     features[:, Feature.PHRASES] = 1
     features[:, Feature.WORDS] = texts.lengths
-    features[:, Feature.LETTERS] = texts.sums(letters[texts.tokens]) / 10
+    features[:, [Feature.LETTERS, Feature.SPELLING]] = np.transpose(
+        [texts.sums(each[texts.tokens]) for each in words]
+    )
     features[:, Feature.DROPPED] = texts.lengths == 0
 
     seen = np.bincount(pairs * 3 + _orientations(spans, source, target, sure), weights, 3 * len(counts))
@@ -113,7 +118,7 @@ def learn_table(
 
 
 def _sightings(
-    source: Ragged, target: Ragged, links: Links, sure: Links, lexicon: Lexicon
+    source: Ragged, target: Ragged, links: Links, sure: Links, lexicon: LexicalTable
 ) -> tuple[PhraseSpans, np.ndarray, np.ndarray]:
     """Phrases, single links and dropped words; what each counts; and its two word-by-word scores, (2, N)."""
     phrases = _consistent(source, target, sure)
@@ -166,7 +171,9 @@ def _consistent(source: Ragged, target: Ragged, links: Links) -> PhraseSpans:
     return PhraseSpans(*spans[:, spans[3] - spans[2] <= LONGEST_PHRASE])
 
 
-def _word_scores(source: np.ndarray, target: np.ndarray, links: Links, lexicon: Lexicon) -> list[np.ndarray]:
+def _word_scores(
+    source: np.ndarray, target: np.ndarray, links: Links, lexicon: LexicalTable
+) -> list[np.ndarray]:
     """The log of each target word's mean probability given its partners, and of each source word's."""
     linked, null = lexicon.look_up(source[links.source], target[links.target]), np.array(NULL)
     alone = lexicon.look_up(null, target)[:, 0], lexicon.look_up(source, null)[:, 1]

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Container, Sequence
+from itertools import pairwise
+from math import log
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from nmt.phrases.model import PhraseModel, WordList
 from nmt.phrases.unknown_words import learn_copy_rates
 
 STEM = 4  # letters, by which the aligner also knows a word
+USUAL = 20  # sightings added to both counts of two letters, so that only common ones tell
 PUBLIC_PAIRS = 10  # a name or a number that fewer pairs have is private
 NOUN_SHARE = 0.2  # of a language's words; if more always have a capital, a capital marks no name
 
@@ -21,15 +24,21 @@ TokenPair = tuple[list[str], list[str]]
 
 
 class PhraseLearner:
-    def __init__(self, pairs: Sequence[TokenPair]) -> None:
-        """No side is empty, and no pair comes twice."""
+    def __init__(self, pairs: Sequence[TokenPair], wanted: Sequence[list[str]] = ()) -> None:
+        """No side is empty, and no pair comes twice. The `wanted` lines show which spelling to prefer."""
+        self._wanted = _letter_pairs(wanted)
         self._pairs = pairs
         sources, targets = zip(*pairs, strict=True)
-        self._lines = [[word.lower() for word in line] for line in sources], tokens.truecased(targets)
+        self._lines = (
+            [[word.lower() for word in line] for line in sources],
+            tokens.truecased(targets, sources),
+        )
         self._links = align([self._view(None), self._view(STEM)])
         self._copy_rates = learn_copy_rates(pairs)
-        votes = Counter(tuple(map(tokens.starts_with_capital, pair)) for pair in pairs)
-        self._capitals = votes[False, True] > votes[False, False], votes[True, True] > votes[True, False]
+        votes = [0, 0]
+        for source, target in (map(tokens.first_letter, pair) for pair in pairs):
+            votes[not source.islower()] += target.isupper() - target.islower()
+        self._capitals = votes[0] > 0, votes[1] > 0
 
     def whole(self) -> PhraseModel:
         return self._counted((), least_pairs=1)
@@ -43,10 +52,23 @@ class PhraseLearner:
         text = AlignedText(source, target, self._links)
         lexicon = learn_lexicon(text)
         language_model = LanguageModel.learn(target, len(target_list.words), least_pairs)
-        letters = np.array([len(word.strip()) for word in target_list.words])
-        table = learn_table(text, lexicon, language_model, letters, least_pairs)
+        words = np.array(
+            [[len(word.strip()) / 10 for word in target_list.words], self._spelling(target_list.words)]
+        )
+        table = learn_table(text, lexicon, language_model, words, least_pairs)
         return PhraseModel(
             source_list, target_list, table, lexicon, language_model, self._copy_rates, self._capitals
+        )
+
+    def _spelling(self, words: list[str]) -> np.ndarray:
+        """A small language's corpus often mixes orthographies. Words lose by being in another than is wanted."""
+        trained = _letter_pairs(self._lines[1])
+        scale = self._wanted.total() / trained.total()
+        logs = {
+            two: log((self._wanted[two] + USUAL) / (count * scale + USUAL)) for two, count in trained.items()
+        }
+        return np.clip(
+            [sum(logs.get(two, 0) for two in pairwise(f" {_bare(word)} ")) for word in words], -6, 0
         )
 
     def _view(self, letters: int | None) -> tuple[Ragged, Ragged]:
@@ -79,6 +101,10 @@ def _capitalised(lines: Sequence[list[str]]) -> set[str]:
     return (
         set(map(_bare, always)) if sum(map(inner.__getitem__, always)) < NOUN_SHARE * inner.total() else set()
     )
+
+
+def _letter_pairs(lines: Sequence[list[str]]) -> Counter[tuple[str, str]]:
+    return Counter(pairwise(" ".join(["", *(_bare(word) for line in lines for word in line), ""])))
 
 
 def _bare(token: str) -> str:

@@ -10,10 +10,10 @@ import safetensors.numpy
 from pydantic import BaseModel, PositiveFloat
 
 from nmt.phrases.language_model import RESERVED, UNKNOWN, LanguageModel
-from nmt.phrases.table import Lexicon, PhraseTable
+from nmt.phrases.table import LexicalTable, PhraseTable
 from nmt.phrases.unknown_words import NearSpellings
 
-PARTS = {"table": PhraseTable, "lexicon": Lexicon, "language_model": LanguageModel}
+PARTS = {"table": PhraseTable, "lexicon": LexicalTable, "language_model": LanguageModel}
 
 
 class WordList(NamedTuple):
@@ -41,10 +41,12 @@ class PhraseModel:
     source: WordList
     target: WordList
     table: PhraseTable
-    lexicon: Lexicon
+    lexicon: LexicalTable
     language_model: LanguageModel
     copy_rates: dict[str, float]
-    capitals: tuple[bool, bool]  # a translation starts with one if its source does not, and if it does
+    capitals: tuple[
+        bool, bool
+    ]  # a translation starts with one if its source starts in lower case, and if not
 
     def source_ids(self, words: Sequence[str]) -> list[int]:
         ids = self._ids[0]

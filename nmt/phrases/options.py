@@ -22,7 +22,7 @@ from nmt.phrases.table import (
 )
 from nmt.phrases.unknown_words import word_kinds
 
-RARE = 2  # sightings, up to which a word is also treated as an unknown one
+RARE = 2  # sightings, up to which a word may also be copied
 NAME_RATE = 0.4  # an unknown word of a kind that is copied this often is taken for a name
 GUESSED_ENTRIES = 4  # of each word that stands in for another
 GIVEN_ORIENTATIONS = np.log([0.7, 0.15, 0.15])
@@ -82,9 +82,11 @@ class SourceOptions:
                 place, word = first + at, words[at]
                 rate = self._model.copy_rates.get(kind, 1.0) if kind else 1.0
                 self._given.append(GivenPhrase(place, place + 1, [word], log(rate / (counts[place] + 1))))
+                if counts[place]:
+                    continue
                 if rate < NAME_RATE:
                     guesses += [(place, *near) for near in self._model.spellings.nearest(word.lower())]
-                elif not counts[place] and any(map(str.isalnum, word)):
+                elif any(map(str.isalnum, word)):
                     self.names[-1].append(word.strip())
         return guesses
 
@@ -156,7 +158,9 @@ class SourceOptions:
         given = steps.tokens < len(self._given)
         for option, at in zip(steps.tokens[given].tolist(), targets.starts[given].tolist(), strict=True):
             words[at : at + len(self._given[option].words)] = self._given[option].words
-        capitals = [self._model.capitals[tokens.starts_with_capital(each.words)] for each in self.sources]
+        capitals = [
+            self._model.capitals[not tokens.first_letter(each.words).islower()] for each in self.sources
+        ]
         starts = targets.starts[steps.starts].tolist()
         lines = (words[start:end] for start, end in zip(starts, [*starts[1:], len(words)], strict=True))
         return [

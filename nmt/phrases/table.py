@@ -25,15 +25,16 @@ class Feature(IntEnum):
     WORDS = 6
     LETTERS = 7  # in tens
     DROPPED = 8  # a source word has no translation
-    COPIED = 9
-    GUESSED = 10  # how unlike the word is the known one that stands in for it
-    LANGUAGE_MODEL = 11
-    DISTORTION = 12  # source words jumped over
-    ORIENTATION = 13  # the log-probability that each phrase comes as it does after the one before
+    SPELLING = 9  # how much rarer its words' letter pairs are in the validation targets than in training's
+    COPIED = 10
+    GUESSED = 11  # how unlike the word is the known one that stands in for it
+    LANGUAGE_MODEL = 12
+    DISTORTION = 13  # source words jumped over
+    ORIENTATION = 14  # the log-probability that each phrase comes as it does after the one before
 
 
 STORED_FEATURES, PAIR_FEATURES = Feature.COPIED, Feature.LANGUAGE_MODEL
-STARTING_WEIGHTS = np.array([0.6, 0.5, 0.4, 0.5, -1.1, 0, 3.7, 0.3, -1.3, 0.5, -4.5, 1, -0.5, 0.6])
+STARTING_WEIGHTS = np.array([0.6, 0.5, 0.4, 0.5, -1.1, 0, 3.7, 0.3, -1.3, 0.5, 0.5, -4.5, 1, -0.5, 0.6])
 IN_ORDER, AHEAD, BACK = range(3)  # where a phrase's source starts, from the end of the one before
 
 
@@ -90,7 +91,7 @@ class PhraseTable:
 
 
 @dataclass(frozen=True, eq=False)
-class Lexicon:
+class LexicalTable:
     keys: np.ndarray  # rising: the source word, shifted left by 32, plus the target word
     probabilities: np.ndarray  # (keys, 2): of the target word given the source word, and the reverse
 

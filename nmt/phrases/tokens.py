@@ -20,6 +20,7 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE,
 )
+_NO_TAG = regex.compile(r"[^<]*?[\p{L}\p{N}]")
 
 
 def split_with_spans(line: str, cuts: Sequence[int] = ()) -> tuple[list[str], list[tuple[int, int]]]:
@@ -56,13 +57,13 @@ def spans_when_joined(tokens: Sequence[str]) -> list[tuple[int, int]]:
 
 
 def first_word(tokens: Sequence[str]) -> int | None:
-    """The place of the token that a sentence's capital falls on."""
-    return next((at for at, token in enumerate(tokens) if token.lstrip(JOINER)[0].isalnum()), None)
+    """The place of the token that a sentence's capital would fall on. A placeholder takes it, and no tag."""
+    return next((at for at, token in enumerate(tokens) if _NO_TAG.match(token)), None)
 
 
-def starts_with_capital(tokens: Sequence[str]) -> bool:
+def first_letter(tokens: Sequence[str]) -> str:
     at = first_word(tokens)
-    return at is not None and tokens[at][0].isupper()
+    return "" if at is None else tokens[at][0]
 
 
 def capitalised(tokens: Sequence[str]) -> list[str]:
@@ -72,14 +73,15 @@ def capitalised(tokens: Sequence[str]) -> list[str]:
     return tokens
 
 
-def truecased(lines: Sequence[list[str]]) -> list[list[str]]:
-    """Gives each first word the case that it has inside sentences, or that words mostly have there."""
+def truecased(lines: Sequence[list[str]], sources: Sequence[list[str]]) -> list[list[str]]:
+    """Gives each first word the case that it has inside sentences, or in its source, or else lower case."""
     firsts = [first_word(line) for line in lines]
     inner = Counter(word for line, at in zip(lines, firsts, strict=True) for word in line[(at or 0) + 1 :])
     usual = {word.lower(): word for word, _ in reversed(inner.most_common())}
     mostly_lower = sum(map(str.islower, inner)) >= sum(map(str.isupper, inner))  # not so in Cherokee
     cased = [list(line) for line in lines]
-    for line, at in zip(cased, firsts, strict=True):
+    for line, at, source in zip(cased, firsts, sources, strict=True):
         if at is not None and not any(map(str.isupper, line[at][1:])):
-            line[at] = usual.get(line[at].lower(), line[at].lower() if mostly_lower else line[at])
+            lower = line[at].lower()
+            line[at] = usual.get(lower, lower if mostly_lower and line[at] not in source else line[at])
     return cased

@@ -13,7 +13,7 @@ from nmt.phrases.tokens import first_word
 
 NEIGHBOURS = 24  # on each side of a word, in the order of beginnings and in that of endings
 GUESSES = 3
-MOST_UNLIKE = 0.5  # the share of two words' letters that they do not have in common
+MOST_UNLIKE = 0.45  # the share of two words' letters that they do not have in common
 _PLAIN_WORD = regex.compile(r"\+*(?P<letter>\p{L})[^\d_@/=]*")
 
 

@@ -85,7 +85,7 @@ def count_habits(pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> Target
     twice, thrice = np.quantile(twice, 1 - EXCEPTIONS), np.quantile(thrice, 1 - THRICE_EXCEPTIONS)
     stutters = np.mean(targets[:, 2] > sources[:, 2]) > EXCEPTIONS
     ratios = [(len(target) + LENGTH_SLACK) / (len(source) + LENGTH_SLACK) for source, target in pairs]
-    least_ratio = float(np.quantile(ratios, SHORT_EXCEPTIONS))
+    least_ratio = float(min(np.quantile(ratios, SHORT_EXCEPTIONS), np.median(ratios) / 2))
     return TargetHabits(max(int(twice) + 1, 4), max(int(thrice) + 1, 3), bool(stutters), least_ratio)
 
 

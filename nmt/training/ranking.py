@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 MOST_PIECES = 1_500_000  # of source, that phrases are counted from
 LONGEST_PAIR = 100  # words on a side
 FEWEST_LINES, MOST_LINES = 20, 1500  # of validation
-TUNING_LINES, TUNING_CANDIDATES, TUNING_ROUNDS = 600, 25, 3
+TUNING_LINES, TUNING_CANDIDATES, TUNING_ROUNDS = 800, 25, 4
 CLEAR_GAIN = 0.5, 0.03  # over the network alone, in points and as a share, to be worth the time
 WARNED_SHARE, LEAST_WARNED = 0.1, 0.5  # of validation lines, but none that is expected to reach this chrF
 LEAST_LENGTH = 0.92  # of the references'
@@ -99,11 +99,12 @@ class RankingFitter:
         pairs = training_pairs([each for each in corpora if each.tag == plain.tag], self._vocabulary)
         if not pairs:
             return Fitted(plain), Fitted(plain)
-        learner, alone = PhraseLearner(pairs), float(merit(counts.sum(0)))
+        learner = PhraseLearner(pairs, list(map(tokens.split, self._references)))
+        alone = float(merit(counts.sum(0)))
         to_beat = alone + max(CLEAR_GAIN[0], CLEAR_GAIN[1] * alone)
         whole = self._fitted(plain, learner.whole(), STARTING_WEIGHTS, TUNING_ROUNDS, to_beat)
         if whole.ranking.choice:
-            shared = self._fitted(plain, learner.shareable(), np.array(whole.ranking.decoder), 1, to_beat)
+            shared = self._fitted(plain, learner.shareable(), np.array(whole.ranking.decoder), 2, to_beat)
             if shared.ranking.choice:
                 return whole, shared
         return whole, Fitted(plain)
@@ -162,19 +163,27 @@ def _fits(source: str, target: str) -> bool:
 def tune_decoder(
     writer: CandidateWriter, options: SourceOptions, references: list[str], start: np.ndarray, rounds: int
 ) -> np.ndarray:
-    """The n-best lists of all rounds are pooled, as in Och (2003)."""
+    """The n-best lists of all rounds are pooled, as in Och (2003). A round may overshoot, so the best counts."""
     weights = prior = _with_right_length(writer, options, references, start)
     pools: list[dict[bytes, tuple[np.ndarray, np.ndarray]]] = [{} for _ in references]
-    for _ in range(rounds):
-        paths = options.best_paths(writer.decode, weights, TUNING_CANDIDATES)
+    tried = []
+    for number in range(rounds + 1):
+        paths = options.best_paths(writer.decode, weights, TUNING_CANDIDATES if number < rounds else 1)
         texts, features = list(map(tokens.join, options.written(paths))), options.features(paths)
         bounds = paths.sentences.searchsorted(np.arange(len(references) + 1)).tolist()
-        for pool, reference, own in zip(pools, references, map(slice, bounds, bounds[1:]), strict=True):
-            counts = overlap_counts(texts[own], reference)
-            pool.update({row.tobytes(): (row, each) for row, each in zip(features[own], counts, strict=True)})
-        scored = [ScoredCandidates(*map(np.array, zip(*pool.values(), strict=True))) for pool in pools]
-        weights = fit_weights(scored, weights, prior)
-    return weights
+        owns = list(map(slice, bounds, bounds[1:]))
+        counts = [
+            overlap_counts(texts[own], reference) for own, reference in zip(owns, references, strict=True)
+        ]
+        tried.append((merit(np.sum([each[0] for each in counts], axis=0)), weights))
+        if number < rounds:
+            for pool, own, found in zip(pools, owns, counts, strict=True):
+                pool.update(
+                    {row.tobytes(): (row, each) for row, each in zip(features[own], found, strict=True)}
+                )
+            scored = [ScoredCandidates(*map(np.array, zip(*pool.values(), strict=True))) for pool in pools]
+            weights = fit_weights(scored, weights, prior)
+    return max(tried, key=lambda trial: trial[0])[1]
 
 
 def _with_right_length(

@@ -18,12 +18,14 @@ from nmt.search.hypotheses import SearchTask
 from nmt.search.steppers import Prediction
 from nmt.storage.card import ModelCard
 from nmt.storage.model_folder import TrainedModel
+from nmt.text.repetition import TargetHabits
 from nmt.text.special import EOS
 from nmt.text.subwords import Subwords, Vocabulary
 from nmt.translate.options import resolve_options
 from nmt.translate.translator import Translator
 
 CPU = torch.device("cpu")
+NO_LIMITS = TargetHabits(twice=10_000, thrice=10_000, stutters=True)
 A, B, C = 4, 5, 6  # a stub's ordinary pieces
 
 

@@ -20,7 +20,12 @@ def column(folder, kind, field):
     return [row[field] for row in metrics(folder / "run") if row["kind"] == kind]
 
 
-def test_the_model_translates_and_scores_as_it_did():
+def test_the_model_no_longer_loops():
+    found = translate(load(FORMAT1 / "run/best").translate, EXPECTED["sources"])
+    assert "The The The" in "".join(EXPECTED["translations"]) and "The The The" not in "".join(found)
+
+
+def test_the_model_translates_and_scores_as_it_did(unlimited):
     translator = load(FORMAT1 / "run/best")
     assert translate(translator.translate, EXPECTED["sources"]) == EXPECTED["translations"]
     scores = translator.score(EXPECTED["sources"], EXPECTED["references"])

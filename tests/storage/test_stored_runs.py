@@ -22,6 +22,8 @@ from tests.support import (
     write_lines,
 )
 
+pytestmark = pytest.mark.usefixtures("unlimited")
+
 MACHINE_FIELDS = {"time", "seconds", "tokens_per_second", "peak_memory"}
 ROUNDING = 1e-4
 OLDEST = [f"8012cf0/{name}" for name in ("gru", "rnn", "cpu_recipe", "no_recipe")]

@@ -17,7 +17,7 @@ from nmt.storage.model_folder import PROFILE_NAME, TrainedModel, notes_of
 from nmt.text.special import EOS
 from nmt.text.subwords import Subwords, Vocabulary
 from nmt.translate.postprocess.attention_alignment import piece_bounds
-from tests.search.helpers import random_network, translator_of
+from tests.search.helpers import NO_LIMITS, random_network, translator_of
 
 SUBJECTS = {"Ein Hund": "A dog", "Eine Frau": "A woman", "Ein Mädchen": "A girl", "Ein Mann": "A man"}
 VERBS = {"sieht": "sees", "trägt": "carries", "sucht": "seeks", "hört": "hears"}
@@ -125,19 +125,22 @@ def scripted(
     order=(),
     pairs=PAIRS,
     langs=("de", "en"),
-    release=2,
+    notes=True,
+    limited=False,
     phrases=False,
     sureness=0.9,
     longest=200,
 ):
-    """Its `read` lists what the model was given. A model of `release` 1 has no notes on its training text."""
-    vocabulary, notes = _prepared(tuple(pairs))
+    """Its `read` lists what the model was given. Unless it is `limited`, it may loop or stop early."""
+    vocabulary, files = _prepared(tuple(pairs))
     if phrases:
-        notes = notes | {PROFILE_NAME: notes[PROFILE_NAME].replace(b'phrases":false', b'phrases":true')}
+        files = files | {PROFILE_NAME: files[PROFILE_NAME].replace(b'phrases":false', b'phrases":true')}
     network = random_network(len(vocabulary.source), width=8, decoder_layers=1)
     card = ModelCard(model=network.config, langs=langs, longest=longest, search={"beam": 1})
-    translator = translator_of(TrainedModel(network, vocabulary, card, notes if release > 1 else {}))
+    translator = translator_of(TrainedModel(network, vocabulary, card, files if notes else {}))
     translator._searcher.native = None
+    if not limited:
+        translator._searcher.habits = NO_LIMITS
     translator._searcher.stepped._stepper = stepper = Scripted(vocabulary.source, script, order, sureness)
     translator.read = stepper.read
     return translator

@@ -1,3 +1,4 @@
+import itertools
 import math
 import signal
 import threading
@@ -12,6 +13,7 @@ from nmt.backends.native.engine import MAX_BEAM, MAX_TERMS, NativeSearch, Packed
 from nmt.backends.native.library import load_library
 from nmt.search.hypotheses import SearchTask, Term
 from nmt.search.options import NEW_WORD_MARGIN, SHORTLIST_MARGIN
+from nmt.text.repetition import Limits
 from nmt.text.special import EOS
 from tests.backends.native.helpers import Case, DrawnShortlist, assert_same_results, plain_results
 from tests.search.helpers import assert_same_hypotheses, options_of
@@ -23,6 +25,36 @@ SEEDS = [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in ran
 def test_the_engine_finds_what_the_plain_search_does(library, seed):
     case = Case(seed)
     assert_same_results(case.results(case.native(library)), plain_results(seed))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_engine_keeps_to_limits_as_the_plain_search_does(library, seed):
+    case = Case(seed)
+    case.options = options_of(beam=3, n_best=2, max_ratio=1)
+    free = case.results(case.native(library))
+    kinds = [Limits(twice=3), Limits(thrice=2), Limits(stutter=True), Limits(4, 2, True, shortest=9)]
+    for tasks in (case.tasks, case.tasks_with_terms):
+        tasks[:] = [task._replace(limits=kinds[(seed + at) % 4]) for at, task in enumerate(tasks)]
+    found = case.results(case.native(library))
+    assert_same_results(found, case.results(case.plain()))
+    assert [best[0].tokens for best in found[0]] != [best[0].tokens for best in free[0]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_given_translations_get_the_plain_networks_probabilities(library, seed):
+    case = Case(seed)
+    size, rng = len(case.vocabulary.target), case.rng
+    stems = [rng.choices(range(EOS + 1, size), k=6) for _ in case.tasks]
+    targets = [
+        [
+            stem[: rng.randint(0, 6)] + rng.choices(range(EOS + 1, size), k=rng.randint(1, 3))
+            for _ in range(count)
+        ]
+        for stem, count in zip(stems, itertools.cycle([60, 0, 1, 7]))
+    ]
+    found, expected = (engine.force(case.tasks, targets) for engine in (case.native(library), case.plain()))
+    assert [len(each) for own in found for each in own] == [len(ids) + 1 for own in targets for ids in own]
+    np.testing.assert_allclose(*(np.concatenate(sum(each, [])) for each in (found, expected)), atol=1e-3)
 
 
 @pytest.mark.parametrize("seed", [1, 2, 4])

@@ -60,12 +60,10 @@ def seeded(examples):
     return settings(derandomize=True, deadline=None, max_examples=examples, database=None)
 
 
-@pytest.mark.parametrize("release", [1, 2])
+@pytest.mark.parametrize("notes", [False, True])
 @each_model
-def test_each_number_comes_out_once_and_unchanged(model, release):
-    outputs = scripted(MODELS[model], release=release).translate(
-        [f"Ein Hund sieht {n} Bälle." for n in NUMBERS]
-    )
+def test_each_number_comes_out_once_and_unchanged(model, notes):
+    outputs = scripted(MODELS[model], notes=notes).translate([f"Ein Hund sieht {n} Bälle." for n in NUMBERS])
     for number, output in zip(NUMBERS, outputs, strict=True):
         assert f" {number} " in f" {output[:-1]} " and re.findall(r"\d+", output) == re.findall(
             r"\d+", number
@@ -87,11 +85,11 @@ def test_a_number_that_had_to_be_put_back_by_force_is_a_warning():
 
 
 @pytest.mark.parametrize(
-    ("written", "release", "expected"),
-    [("125", 1, "12,5"), ("12.5", 1, "12.5"), ("12.5", 2, "12,5"), ("1,25", 1, "12,5")],
+    ("written", "notes", "expected"),
+    [("125", False, "12,5"), ("12.5", False, "12.5"), ("12.5", True, "12,5"), ("1,25", False, "12,5")],
 )
-def test_a_separator_may_change_only_as_the_training_text_might(written, release, expected):
-    assert scripted(lambda text: f"A {written} b.", release=release).translate(["Ein 12,5 b."]) == [
+def test_a_separator_may_change_only_as_the_training_text_might(written, notes, expected):
+    assert scripted(lambda text: f"A {written} b.", notes=notes).translate(["Ein 12,5 b."]) == [
         f"A {expected} b."
     ]
 
@@ -136,11 +134,12 @@ def test_digits_take_the_script_of_the_training_text():
 
 
 @pytest.mark.parametrize(
-    ("release", "number", "read"), [(1, "347", "13"), (1, "34", "34"), (1, "3,47", "3,47"), (2, "347", "347")]
+    ("notes", "number", "read"),
+    [(False, "347", "13"), (False, "34", "34"), (False, "3,47", "3,47"), (True, "347", "347")],
 )
-def test_a_model_that_has_seen_few_numbers_is_spared_a_long_one(release, number, read):
+def test_a_model_that_has_seen_few_numbers_is_spared_a_long_one(notes, number, read):
     words = " ".join(first + second for first in "abcdefghij" for second in "klmnopqrst")
-    translator = scripted(release=release, pairs=(*PAIRS, *[(words, words)] * 3))  # they crowd out digits
+    translator = scripted(notes=notes, pairs=(*PAIRS, *[(words, words)] * 3))  # they crowd out digits
     assert translator.translate([f"Ein Mann sieht {number} Bälle."]) == [f"A man sees {number} balls."]
     assert translator.read == [f"Ein Mann sieht {read} Bälle."]
 
@@ -152,7 +151,7 @@ def test_no_attempt_repeats_the_one_before():
 
 
 def test_an_english_ordinal_gets_its_own_ending():
-    translator = scripted(lambda text: "The 13th dog.", release=1)
+    translator = scripted(lambda text: "The 13th dog.", notes=False)
     assert translator.translate(["Ein 102ter Hund."]) == ["The 102nd dog."]
 
 
@@ -161,11 +160,11 @@ def test_a_number_that_the_model_writes_for_a_word_stays_and_is_a_warning():
     assert (found.text, found.warnings["number"]) == ("Ein Hund sieht 2 und 37 Bälle.", "2")
 
 
-@pytest.mark.parametrize("release", [1, 2])
+@pytest.mark.parametrize("notes", [False, True])
 @each_model
-def test_each_placeholder_comes_out_once(model, release):
+def test_each_placeholder_comes_out_once(model, notes):
     lines = [f"Ein Hund sieht {each} im Park." for each in PLACEHOLDERS]
-    outputs = scripted(MODELS[model], release=release).translate(lines, protect=True)
+    outputs = scripted(MODELS[model], notes=notes).translate(lines, protect=True)
     for each, output in zip(PLACEHOLDERS, outputs, strict=True):
         assert output.count(each) == 1 and not re.search(r"Tomo|\d", output.replace(each, "")), output
         assert model != "right" or output == f"A dog sees {each} in-the park."
@@ -179,7 +178,7 @@ def test_unnumbered_placeholders_keep_their_order_and_numbered_ones_move():
 
 
 def test_a_placeholder_takes_no_ending_from_its_stand_in():
-    assert scripted(lambda text: "The 13th b.", release=1).translate(["Ein $NAME b."], protect=True) == [
+    assert scripted(lambda text: "The 13th b.", notes=False).translate(["Ein $NAME b."], protect=True) == [
         "The $NAME b."
     ]
 

@@ -7,10 +7,10 @@ import pytest
 from tests.translate.helpers import PAIRS, best, copying, scripted
 
 CLEAN, TRANSLATED = "Ein Mädchen trägt keinen Hut in Berlin.", "A girl carries no hat in Berlin."
-either_release = pytest.mark.parametrize("release", [1, 2])
+with_notes_or_without = pytest.mark.parametrize("notes", [False, True])
 
 
-@either_release
+@with_notes_or_without
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
@@ -26,15 +26,15 @@ either_release = pytest.mark.parametrize("release", [1, 2])
         (CLEAN[:-1], TRANSLATED[:-1]),
     ],
 )
-def test_the_form_of_a_line_does_not_change_what_the_model_reads(release, line, expected):
-    translator = scripted(release=release)
+def test_the_form_of_a_line_does_not_change_what_the_model_reads(notes, line, expected):
+    translator = scripted(notes=notes)
     assert translator.translate([line]) == [expected]
     assert translator.read == [CLEAN]
 
 
-@either_release
-def test_capitals_get_their_sharp_s_back(release):
-    translator = scripted(release=release)
+@with_notes_or_without
+def test_capitals_get_their_sharp_s_back(notes):
+    translator = scripted(notes=notes)
     assert translator.translate(["EIN HUND SIEHT DIE STRASSE."]) == ["A DOG SEES THE STREET."]
 
 
@@ -67,9 +67,9 @@ def test_a_stop_that_the_source_lacks_is_not_in_the_translation():
     assert scripted(lambda text: "House.").translate(["Haus", "Haus."]) == ["House", "House."]
 
 
-@either_release
-def test_sentences_are_translated_one_by_one(release):
-    translator = scripted(release=release)
+@with_notes_or_without
+def test_sentences_are_translated_one_by_one(notes):
+    translator = scripted(notes=notes)
     line = "Ein Hund sieht den Ball.  EINE FRAU HÖRT DAS HAUS!\tEin Mann sucht keinen Hut"
     assert translator.translate([line]) == [
         "A dog sees the ball. A WOMAN HEARS THE HOUSE! A man seeks no hat"
