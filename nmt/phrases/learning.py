@@ -61,7 +61,7 @@ class PhraseLearner:
         )
 
     def _spelling(self, words: list[str]) -> np.ndarray:
-        """A small language's corpus often mixes orthographies. Words lose by being in another than is wanted."""
+        """A small language's corpus often mixes orthographies. A word loses by being in an unwanted one."""
         trained = _letter_pairs(self._lines[1])
         scale = self._wanted.total() / trained.total()
         logs = {

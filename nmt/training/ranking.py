@@ -163,7 +163,7 @@ def _fits(source: str, target: str) -> bool:
 def tune_decoder(
     writer: CandidateWriter, options: SourceOptions, references: list[str], start: np.ndarray, rounds: int
 ) -> np.ndarray:
-    """The n-best lists of all rounds are pooled, as in Och (2003). A round may overshoot, so the best counts."""
+    """The rounds' n-best lists are pooled, as in Och (2003). A round may overshoot, so the best counts."""
     weights = prior = _with_right_length(writer, options, references, start)
     pools: list[dict[bytes, tuple[np.ndarray, np.ndarray]]] = [{} for _ in references]
     tried = []
