@@ -18,7 +18,7 @@ SUMMARY = "Train a model, or resume a run."
 EXAMPLE = """\
 nmt train demo
 nmt train --train news.de news.en --out runs/news
-nmt train cpu --train pairs.tsv --langs de en --max-time 10m --set model.width=192"""
+nmt train cpu --train pairs.tmx --langs de en --max-time 10m --set model.width=192"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

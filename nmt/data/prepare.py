@@ -97,10 +97,11 @@ def stored_corpora(folder: Path, vocabulary: Vocabulary) -> list[TokenCorpus]:
     """A run's training pairs, or none if its data folder has been deleted or damaged."""
     try:
         corpora = DataSummary.model_validate_json((folder / SUMMARY_FILE).read_bytes()).corpora
-        return [
-            TokenCorpus(*map(map_sentences, stems(folder, index), map(len, vocabulary)), 1.0, corpus.tag)
-            for index, corpus in enumerate(corpora)
-        ]
+        stored = []
+        for index, corpus in enumerate(corpora):
+            source, target = map(map_sentences, stems(folder, index), map(len, vocabulary))
+            stored.append(TokenCorpus(source, target, 1.0, corpus.tag))
+        return stored
     except (OSError, ValueError):
         return []
 

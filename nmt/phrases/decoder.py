@@ -137,7 +137,8 @@ def _best_paths(goal: LatticeNode, options: Options, patience: int) -> Iterator[
     """A* from the end, where a node's own score is the exact estimate of the rest."""
     order = itertools.count()
     waiting: list[tuple[float, int, float, LatticeNode, tuple[int, ...], list[int]]]
-    waiting, seen = [(-goal.score, next(order), 0.0, goal, (), [])], set()
+    waiting = [(-goal.score, next(order), 0.0, goal, (), [])]
+    seen: set[tuple[Place, tuple[int, ...]]] = set()
     while waiting and len(seen) < patience:
         _, _, gained, node, words, path = heapq.heappop(waiting)
         if (node.place, words) in seen:

@@ -90,8 +90,8 @@ def learn_table(
     )
     features[:, Feature.DROPPED] = texts.lengths == 0
 
-    seen = np.bincount(pairs * 3 + _orientations(spans, source, target, sure), weights, 3 * len(counts))
-    seen = seen.reshape(-1, 3) + 1e-3
+    kinds = pairs * 3 + _orientations(spans, source, target, sure)
+    seen = np.bincount(kinds, weights, 3 * len(counts)).reshape(-1, 3) + 1e-3
     of_source = np.stack([np.bincount(sources, each) for each in seen.T], axis=1)
     orientations = _smoothed(seen, _smoothed(of_source, seen.sum(0) / seen.sum())[sources])
 

@@ -99,9 +99,8 @@ class LanguageModel:
     @cached_property
     def first_children(self) -> np.ndarray:
         """Of each node, and one more to close the last."""
-        return np.append(1, 1 + np.bincount(self.keys[1:] >> 32, minlength=len(self.keys)).cumsum()).astype(
-            "i4"
-        )
+        children = np.bincount(self.keys[1:] >> 32, minlength=len(self.keys))
+        return np.append(1, children).cumsum().astype(np.int32)
 
     @cached_property
     def states(self) -> np.ndarray:

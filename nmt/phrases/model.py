@@ -44,9 +44,7 @@ class PhraseModel:
     lexicon: LexicalTable
     language_model: LanguageModel
     copy_rates: dict[str, float]
-    capitals: tuple[
-        bool, bool
-    ]  # a translation starts with one if its source starts in lower case, and if not
+    capitals: tuple[bool, bool]  # whether a translation starts with one: after a lower-case source, and else
 
     def source_ids(self, words: Sequence[str]) -> list[int]:
         ids = self._ids[0]

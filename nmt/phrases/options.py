@@ -96,13 +96,11 @@ class SourceOptions:
         ends, in_terms = starts + sizes + 1, np.append(0, self._in_terms.cumsum())
         whole = ends <= (self.text.starts + self.text.lengths)[self._owners[starts]]
         whole &= in_terms[ends.clip(max=len(self._owners))] == in_terms[starts]
-        runs = [(starts[whole], ends[whole], phrases[sizes, starts][whole], np.zeros(whole.sum()))]
+        runs = [[starts[whole], ends[whole], phrases[sizes, starts][whole], np.zeros(whole.sum())]]
         if guesses:
             places, words, distances = zip(*guesses, strict=True)
             near = find(table.hashes, span_hashes(np.array(self._model.source_ids(words)))[0])
-            runs.append(
-                tuple(np.array(each)[near >= 0] for each in (places, np.add(places, 1), near, distances))
-            )
+            runs.append([np.array(each)[near >= 0] for each in (places, np.add(places, 1), near, distances)])
         starts, ends, found, unlike = map(np.concatenate, zip(*runs, strict=True))
         counts = table.entry_counts[found].astype(int)
         counts = np.where(unlike > 0, np.minimum(counts, GUESSED_ENTRIES), counts)

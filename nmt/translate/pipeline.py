@@ -158,9 +158,8 @@ class Pipeline:
         if options.sample:  # choosing among samples would bias them
             yield 0, options
             return
-        if (
-            self._searcher.network.fast and options.n_best < options.beam
-        ):  # asking for one keeps the beam's margin
+        # Asking for one keeps the beam's margin.
+        if self._searcher.network.fast and options.n_best < options.beam:
             yield from ((0, options), (1, options))
         wide = options.model_copy(update={"n_best": options.beam})
         yield from ((attempt, wide) for attempt in range(ATTEMPTS))

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from nmt.backends.accelerator import Accelerator
-from nmt.config.presets import PRESETS, choose_settings
+from nmt.config.presets import PRESETS, TextSize, choose_settings
 from nmt.config.schema import Config
 from nmt.data.shapes import Shape
 from nmt.model.loss import Objective
@@ -67,7 +67,7 @@ def test_a_backward_pass_that_fails_keeps_none_of_its_tensors(monkeypatch):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("preset", PRESETS["cuda"], ids=lambda preset: f"{preset.most_pairs} pairs")
+@pytest.mark.parametrize("preset", PRESETS["cuda"], ids=lambda preset: f"{preset.most} pieces")
 @pytest.mark.parametrize(
     ("gigabytes", "dtype"), [(15, torch.float32), (6, torch.bfloat16), (6, torch.float32)]
 )
@@ -81,7 +81,7 @@ def test_the_automatic_settings_fit_small_cards_with_their_validation(monkeypatc
 
     monkeypatch.setattr(triton.runtime.KernelInterface, "__getitem__", lambda *_: lambda *_, **__: None)
     monkeypatch.setattr("nmt.backends.triton.search.slots_that_fit", lambda *a: slots_that_fit(*a[:2], GPU))
-    config = Config(**choose_settings(min(preset.most_pairs, 10**9), "cuda"))
+    config = Config(**choose_settings(TextSize(int(min(preset.most, 1e10)) // 20, 20, 100), "cuda"))
     shapes = [Shape(size, size, config.training.batch_tokens // size) for size in (20, 257)]
 
     def claim(shapes):
