@@ -11,10 +11,10 @@ from nmt.boosting.synthetic import SyntheticFilter, translate_lines
 from nmt.config.settings import flatten
 from nmt.corpus.survey import Example
 from nmt.formats.reader import Pair
+from nmt.text.special import BACK_TRANSLATED
 
 log = logging.getLogger(__name__)
 
-BACK_TRANSLATED = "<bt>"
 MOST_WEIGHT = 1000  # the schema's
 
 

@@ -86,10 +86,12 @@ def tag_ids(tag: str | None, vocabulary: Vocabulary) -> list[int]:
 
 
 def decoded_pairs(corpora: Sequence[TokenCorpus], vocabulary: Vocabulary, most_pieces: int) -> Iterator[Pair]:
-    """Without their tags: all, or evenly spread ones with about so many source pieces."""
-    share = min(most_pieces / max(sum(len(corpus.source.tokens) for corpus in corpora), 1), 1)
+    """Without their tags: all, or about so many source pieces. The largest corpora are thinned first."""
+    sizes = np.sort([len(corpus.source.tokens) for corpus in corpora])
+    each_at_most = ((most_pieces - sizes.cumsum() + sizes) / np.arange(len(sizes), 0, -1)).max(initial=0)
     for corpus in corpora:
         size, skipped = len(corpus.source), len(tag_ids(corpus.tag, vocabulary))
+        share = min(each_at_most / max(len(corpus.source.tokens), 1), 1)
         rows = np.linspace(0, size - 1, round(share * size)).round().astype(int).tolist()
         sources = vocabulary.source.decode([corpus.source[row][skipped:].tolist() for row in rows])
         targets = vocabulary.target.decode([corpus.target[row].tolist() for row in rows])

@@ -6,7 +6,7 @@ import numpy as np
 
 from nmt.alignment.hmm import Links
 from nmt.arrays.ragged import Ragged
-from nmt.phrases.language_model import NULL, UNKNOWN, LanguageModel, count_owners
+from nmt.phrases.language_model import NULL, UNKNOWN, LanguageModel, is_shared
 from nmt.phrases.table import (
     AHEAD,
     BACK,
@@ -59,11 +59,15 @@ def learn_lexicon(text: AlignedText) -> LexicalTable:
 
 
 def learn_table(
-    text: AlignedText, lexicon: LexicalTable, model: LanguageModel, words: np.ndarray, least_pairs: int
+    text: AlignedText,
+    lexicon: LexicalTable,
+    model: LanguageModel,
+    words: np.ndarray,
+    origins: np.ndarray | None,
 ) -> PhraseTable:
     """`words` (2, V) has each target word's `LETTERS` and `SPELLING`.
 
-    A phrase of several words is kept if `least_pairs` pairs have it.
+    Given each pair's origin, a phrase of several words is kept only if it has several.
     """
     source, target, links = text
     sure = Links(*(each[links.posteriors > LINKED] for each in links))
@@ -99,9 +103,9 @@ def learn_table(
     merit = features @ STARTING_WEIGHTS[:STORED_FEATURES] + STARTING_WEIGHTS[Feature.LANGUAGE_MODEL] * fluency
     start, end = spans.start[examples], spans.end[examples]
     allowed = (texts.sums(texts.tokens == UNKNOWN) == 0) & (_sums(source.tokens == UNKNOWN, start, end) == 0)
-    if least_pairs > 1:
+    if origins is not None:
         is_one_word = (texts.lengths <= 1) & (end - start == 1)
-        allowed &= is_one_word | (count_owners(pairs, source.owners[spans.start]) >= least_pairs)
+        allowed &= is_one_word | is_shared(pairs, origins[source.owners[spans.start]])
     kept = np.flatnonzero(allowed)[np.lexsort((-merit[allowed], sources[allowed]))]
     kept = kept[np.arange(len(kept)) - np.searchsorted(sources[kept], sources[kept]) < TRANSLATIONS]
     phrases, entry_counts = np.unique(sources[kept], return_counts=True)

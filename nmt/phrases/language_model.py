@@ -24,12 +24,12 @@ class LanguageModel:
     suffixes: np.ndarray  # the node of all words but the first
 
     @classmethod
-    def learn(cls, text: Ragged, words: int, least_pairs: int = 1) -> Self:
-        """An n-gram of three or more words is kept if `least_pairs` sentences have it."""
+    def learn(cls, text: Ragged, words: int, origins: np.ndarray | None = None) -> Self:
+        """Given each sentence's origin, an n-gram of three or more words is kept only if it has several."""
         tokens, depths = _framed(text)
         nodes, keys, suffixes = tokens + 1, [np.arange(-1, words)], [np.zeros(words + 1, np.int64)]
         counts, opening = [np.bincount(nodes, minlength=words + 1)], [np.zeros(words + 1, bool)]
-        sentences, common = np.cumsum(depths == 0), [np.ones(words + 1, bool)]
+        sentences, common = np.cumsum(depths == 0) - 1, [np.ones(words + 1, bool)]
         for order in range(2, ORDER + 1):
             at = np.flatnonzero(depths >= order - 1)
             distinct, examples, inverse, seen = np.unique(nodes[at - 1] << 32 | tokens[at], True, True, True)
@@ -37,7 +37,9 @@ class LanguageModel:
             nodes[at] = sum(map(len, keys)) + inverse
             keys.append(distinct)
             counts.append(seen)
-            common.append(count_owners(inverse, sentences[at]) >= (least_pairs if order > 2 else 1))
+            common.append(
+                seen > 0 if origins is None or order == 2 else is_shared(inverse, origins[sentences[at]])
+            )
             opening.append((depths[at[examples]] == order - 1) | (order == ORDER))
         ends = np.cumsum([1, words, *map(len, keys[1:])])
         key, suffix, kept = map(np.concatenate, (keys, suffixes, common))
@@ -112,9 +114,9 @@ class LanguageModel:
         return states
 
 
-def count_owners(kinds: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """For each kind, numbered from 0, how many different owners its sightings have."""
-    return np.bincount(np.unique(kinds << 32 | owners) >> 32)
+def is_shared(kinds: np.ndarray, origins: np.ndarray) -> np.ndarray:
+    """For each kind, numbered from 0, whether its sightings have different origins."""
+    return np.bincount(np.unique(kinds << 32 | origins) >> 32) > 1
 
 
 def _framed(text: Ragged) -> tuple[np.ndarray, np.ndarray]:

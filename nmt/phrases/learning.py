@@ -41,21 +41,21 @@ class PhraseLearner:
         self._capitals = votes[0] > 0, votes[1] > 0
 
     def whole(self) -> PhraseModel:
-        return self._counted((), least_pairs=1)
+        return self._counted((), None)
 
     def shareable(self) -> PhraseModel:
         """Without rare names, and without what only one pair has, which would chain back into that pair."""
-        return self._counted(private_words(self._pairs), least_pairs=2)
+        return self._counted(private_words(self._pairs), _origins(self._pairs))
 
-    def _counted(self, left_out: Container[str], least_pairs: int) -> PhraseModel:
+    def _counted(self, left_out: Container[str], origins: np.ndarray | None) -> PhraseModel:
         (source_list, source), (target_list, target) = (_numbered(side, left_out) for side in self._lines)
         text = AlignedText(source, target, self._links)
         lexicon = learn_lexicon(text)
-        language_model = LanguageModel.learn(target, len(target_list.words), least_pairs)
+        language_model = LanguageModel.learn(target, len(target_list.words), origins)
         words = np.array(
             [[len(word.strip()) / 10 for word in target_list.words], self._spelling(target_list.words)]
         )
-        table = learn_table(text, lexicon, language_model, words, least_pairs)
+        table = learn_table(text, lexicon, language_model, words, origins)
         return PhraseModel(
             source_list, target_list, table, lexicon, language_model, self._copy_rates, self._capitals
         )
@@ -84,13 +84,25 @@ class PhraseLearner:
 def private_words(pairs: Sequence[TokenPair]) -> set[str]:
     """In lower case: numbers, words that both sides spell alike, and those that a capital marks as names."""
     names = _capitalised([source for source, _ in pairs]) | _capitalised([target for _, target in pairs])
-    seen = Counter[str]()
-    for source, target in pairs:
+    seen: dict[str, set[int]] = {}
+    for (source, target), origin in zip(pairs, _origins(pairs).tolist(), strict=True):
         left, right = set(map(_bare, source)), set(map(_bare, target))
         names |= {word for word in left & right if any(map(str.isalpha, word))}
-        seen.update(left | right)
-    rare = (word for word, count in seen.items() if count < PUBLIC_PAIRS)
+        for word in left | right:
+            seen.setdefault(word, set()).add(origin)
+    rare = (word for word, origins in seen.items() if len(origins) < PUBLIC_PAIRS)
     return {word for word in rare if word in names or any(each.isdigit() or each == "@" for each in word)}
+
+
+def _origins(pairs: Sequence[TokenPair]) -> np.ndarray:
+    """Pairs that share a side, as a real one does with those that boosting made of it, count as one."""
+    firsts: dict[tuple[str, ...], int] = {}
+    origins = []
+    for at, pair in enumerate(pairs):
+        sides = list(map(tuple, pair))
+        origins.append(min(firsts.get(side, at) for side in sides))
+        firsts.update(dict.fromkeys(sides, origins[-1]))
+    return np.array(origins)
 
 
 def _capitalised(lines: Sequence[list[str]]) -> set[str]:

@@ -130,11 +130,13 @@ class StoredModel(TrainedModel):
         try:
             return parse(path.read_bytes() if self._is_private else self.notes.get(name, b""))
         except OSError as error:
-            raise UsageError(f"{path} cannot be read: {error.strerror}") from error
+            fault = f"{path} cannot be read: {error.strerror}"
         except ValidationError as error:
-            raise damaged(path, error) from error
+            fault = str(damaged(path, error))
         except ValueError as error:
-            raise UsageError(f"{path} is damaged: {error}") from error
+            fault = f"{path} is damaged: {error}"
+        remedy = f". To make it again, delete {RANKING_NAME} there and run `nmt train --out {self.run}`"
+        raise UsageError(fault + remedy if self._is_private else fault)
 
     def weight_arrays(self) -> dict[str, np.ndarray]:
         return safetensors.numpy.load(self._weights)

@@ -23,6 +23,7 @@ from nmt.search.searcher import Searcher
 from nmt.storage.model_folder import TrainedModel
 from nmt.storage.ranking import FEATURES, Confidence, Ranking, RankingChoice, signs_of
 from nmt.text.repetition import TargetHabits
+from nmt.text.special import BACK_TRANSLATED
 from nmt.text.subwords import Vocabulary
 from nmt.training.minimum_risk import ScoredCandidates, fit_weights
 from nmt.translate.candidates import PHRASE_CANDIDATES, CandidateWriter, Contest
@@ -61,13 +62,10 @@ class RankingFitter:
         self._tag = tag_ids(self._unfitted.tag, model.vocabulary)
         own = [pair for pair, tag in zip(valid, tags, strict=True) if tag == self._unfitted.tag]
         texts = [(source.removeprefix(self._unfitted.tag or "").strip(), target) for source, target in own]
-        pairs = [pair for pair in texts if _fits(*pair)]
-        pairs = _spread(pairs, MOST_LINES)
+        pairs = _spread([pair for pair in texts if _fits(*pair)], MOST_LINES)
         sources = model.vocabulary.source.encode_text([source for source, _ in pairs])
-        self._tasks, self._references = (
-            [SearchTask(self._tag + ids) for ids in sources],
-            [t for _, t in pairs],
-        )
+        self._tasks = [SearchTask(self._tag + ids) for ids in sources]
+        self._references = [target for _, target in pairs]
         beam = model.card.search.beam
         options = SearchOptions(**model.card.search.model_dump(), n_best=beam, max_ratio=model.card.max_ratio)
         self._found = searcher.answer(self._tasks, options) if len(pairs) >= FEWEST_LINES else []
@@ -96,7 +94,8 @@ class RankingFitter:
         texts = self._vocabulary.target.decode([each.tokens for each in best])
         counts = np.concatenate(list(map(overlap_counts, ([text] for text in texts), self._references)))
         plain = self._unfitted.model_copy(update={"confidence": self._confidence(best, counts)})
-        pairs = training_pairs([each for each in corpora if each.tag == plain.tag], self._vocabulary)
+        own = [each for each in corpora if each.tag in (plain.tag, BACK_TRANSLATED)]
+        pairs = training_pairs(own, self._vocabulary)
         if not pairs:
             return Fitted(plain), Fitted(plain)
         learner = PhraseLearner(pairs, list(map(tokens.split, self._references)))

@@ -6,7 +6,7 @@ import pytest
 from sentencepiece import SentencePieceTrainer
 
 from nmt.config.schema import VocabConfig
-from nmt.data.encode import encode_lines, encode_words
+from nmt.data.encode import decoded_pairs, encode_lines, encode_words
 from nmt.data.vocabulary import learn_subwords
 from nmt.text.subwords import Subwords
 from tests.data.helpers import PAIRS, prepared, two_files
@@ -26,6 +26,22 @@ def test_words_encoded_once_each_give_the_pieces_of_their_lines(count):
     lines = [line + rng.choice(["", "é"]) for line in lines[:count]]
     by_word, whole = encode_words(lines, subwords), encode_lines(lines, subwords)
     assert rows_of(by_word) == rows_of(whole) and np.array_equal(by_word.tokens, whole.tokens)
+
+
+def test_a_small_corpus_stays_whole_when_a_large_one_is_thinned(tmp_path):
+    data = prepared(
+        tmp_path / "data",
+        two_files(tmp_path, PAIRS[:100]),
+        valid=two_files(tmp_path, PAIRS[100:105], "valid"),
+    )
+    (large,) = data.train
+    small = large._replace(
+        source=large.source.select(np.arange(100) < 20), target=large.target.select(np.arange(100) < 20)
+    )
+    whole = list(decoded_pairs([small, large], data.vocabulary, 10**6))
+    thinned = list(decoded_pairs([small, large], data.vocabulary, len(large.source.tokens) // 2))
+    assert whole == [*PAIRS[:20], *PAIRS[:100]]
+    assert thinned[:20] == PAIRS[:20] and 40 < len(thinned) < 60
 
 
 def test_a_given_model_keeps_its_pieces_across_spaces(tmp_path):

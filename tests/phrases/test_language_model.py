@@ -12,7 +12,7 @@ def lines_of(count, seed):
     return [(RESERVED + rng.geometric(0.4, rng.integers(7)).clip(max=7)).tolist() for _ in range(count)]
 
 
-@pytest.fixture(params=[1, 2], ids=["whole", "pruned"])
+@pytest.fixture(params=[None, np.arange(80)], ids=["whole", "pruned"])
 def model(request):
     return LanguageModel.learn(Ragged.of(lines_of(80, 0)), WORDS, request.param)
 

@@ -54,6 +54,16 @@ def test_the_shareable_model_holds_no_rare_name_or_number_and_no_chain_of_one_pa
     assert translate(SECRET[0], model=shared)[0].count("Quenby") == 1
 
 
+def test_the_synthetic_copies_of_a_pair_do_not_make_it_public():
+    source, target = map(tokens.split, SECRET)
+    copies = [([*source, word], target) for word in "abcdefghijkl"] + [(source, [*target, "."])]
+    pairs = [tuple(map(tokens.split, pair)) for pair in sentence_pairs(300)]
+    shared = PhraseLearner([*pairs, (source, target), *copies]).shareable()
+    assert b"quenby" not in shared.to_bytes().lower()
+    ids, targets = shared.target_ids(["piture", "strion"]), shared.table.targets
+    assert ids not in [targets.row(at).tolist() for at in range(len(targets.lengths))]
+
+
 def test_a_capital_marks_a_name_only_where_nouns_have_none():
     pairs = [("der Hund sieht die Katze", "the dog sees the cat of Maud and the hen")] * 2
     assert private_words([(source.split(), target.split()) for source, target in pairs]) == {"maud"}
