@@ -4,7 +4,7 @@ import pytest
 
 from nmt.boosting.original import RealCorpus
 from nmt.boosting.plan import SOURCE, TARGET, RealLines, plan_stages, real_weight, search_options
-from nmt.config.presets import choose_settings
+from nmt.config.presets import TextSize, choose_settings
 from nmt.config.settings import Settings, flatten
 from tests.boosting.helpers import TRAIN, with_settings
 
@@ -52,7 +52,9 @@ def test_eight_times_the_pairs_are_trained_twice_as_long_with_the_users_own_sett
 
 
 def test_settings_that_were_chosen_for_the_run_are_chosen_anew_for_the_new_text(original):
-    small, large = (dict(flatten(choose_settings(pairs, "cpu"))) for pairs in (len(TRAIN), 30_000))
+    small, large = (
+        dict(flatten(choose_settings(TextSize(pairs, 8, 40), "cpu"))) for pairs in (len(TRAIN), 30_000)
+    )
     run = with_settings(original, vocab={"size": small["vocab.size"]})
     assert large["vocab.size"] > small["vocab.size"]
     assert plan_stages(run, [new_text(TARGET, 29_880)], 1, None)[1].config().vocab.size == large["vocab.size"]
@@ -74,7 +76,9 @@ def test_a_stage_neither_follows_the_clock_nor_stops_at_the_runs_goal(original):
 def test_a_fine_tuned_run_goes_on_from_its_own_weights(original):
     reverse, forward = plan_stages(with_settings(original, training={"init": "gone"}), [], 1, None)
     assert (reverse.start, forward.start) == (None, "original")
-    assert reverse.config().model.width == choose_settings(len(TRAIN), "cpu")["model"]["width"]
+    assert (
+        reverse.config().model.width == choose_settings(TextSize(len(TRAIN), 8, 40), "cpu")["model"]["width"]
+    )
 
 
 def test_the_reverse_model_takes_the_users_vocabularies_the_other_way_round(original):

@@ -66,7 +66,9 @@ def test_every_setting_that_the_oldest_run_lacks_has_a_row_in_added_settings():
     assert all_values(Config()).keys() - oldest.values.keys() == ADDED_SETTINGS.keys()
 
 
-def test_an_old_run_ignores_a_retuned_recipe_and_other_defaults(released, built_in, other_defaults):
+def test_an_old_run_ignores_a_retuned_recipe_and_other_defaults(
+    released, built_in, other_defaults, unlimited
+):
     other_defaults()
     (built_in / "cpu.yaml").write_text("optimizer: {learning_rate: 1e-4}\nmodel: {decoder_layers: 3}\n")
     assert resume(*released, original_command(*released)) == []

@@ -20,9 +20,11 @@ def column(folder, kind, field):
     return [row[field] for row in metrics(folder / "run") if row["kind"] == kind]
 
 
-def test_the_model_no_longer_loops():
-    found = translate(load(FORMAT1 / "run/best").translate, EXPECTED["sources"])
-    assert "The The The" in "".join(EXPECTED["translations"]) and "The The The" not in "".join(found)
+def test_an_old_model_no_longer_loops():
+    folder = FIXTURES / "8012cf0/no_recipe"
+    expected = read_json(folder / "expected.json")
+    found = translate(load(folder / "run/best").translate, expected["sources"])
+    assert "The The The" in "".join(expected["model"]["translations"]) and "The The The" not in "".join(found)
 
 
 def test_the_model_translates_and_scores_as_it_did(unlimited):

@@ -39,7 +39,7 @@ def poison_gradients(monkeypatch, updates):
 
 def test_the_run_folder_has_its_documented_layout_and_rows(unbroken):
     names = sorted(path.name for path in unbroken.iterdir())
-    assert names == [".nmt.lock", "best", "checkpoints", "config.yaml", "data", "metrics.jsonl", "train.log"]
+    assert names == ".nmt.lock best checkpoints config.yaml data metrics.jsonl ranking.json train.log".split()
     assert [row["kind"] for row in rows(unbroken)] == ["start", *["train"] * 5, "valid", "test"]
     (valid,), last = rows(unbroken, "valid"), rows(unbroken, "train")[-1]
     assert last["loss"] < rows(unbroken, "train")[0]["loss"]
@@ -70,7 +70,7 @@ def test_best_and_latest_both_remain_when_one_checkpoint_is_kept(tiny, monkeypat
         lambda self, weights, step: (tested.append(step), load_weights(self, weights, step)),
     )
     settings = ["validation.every=2", "training.checkpoint_every=2", "training.keep_checkpoints=1"]
-    assert tiny.train("--steps", 6, *settings) == 0
+    assert tiny.train("--steps", 6, *settings, "training.ranking=false") == 0
     card = load_model(tiny.run).card
     assert (card.steps, card.valid_bleu, checkpoint_steps(tiny.run)) == (4, 30.0, [6])
     assert [row["best"] for row in rows(tiny.run, "valid")] == [True, True, False]
@@ -199,7 +199,8 @@ def test_validation_bleu_equals_translate_then_eval(tiny, capsys):
         tiny.train("--steps", 60, "--valid", *files[:2], "search.beam=3", "model.width=16", "model.dropout=0")
         == 0
     )
-    assert main(["translate", str(tiny.run), "-i", files[0], "-o", files[2], "--device", "cpu"]) == 0
+    flags = ["-i", files[0], "-o", files[2], "--device", "cpu", "--only", "network"]
+    assert main(["translate", str(tiny.run), *flags]) == 0
     capsys.readouterr()
     assert main(["eval", "--hyp", files[2], "--ref", files[1], "--lang", "en", "--json"]) == 0
     bleu = json.loads(capsys.readouterr().out)["bleu"]["score"]
