@@ -195,12 +195,9 @@ def test_a_huge_validation_line_is_scored_within_a_token_budget(tiny, monkeypatc
 
 def test_validation_bleu_equals_translate_then_eval(tiny, capsys):
     files = [str(tiny.folder / name) for name in ("train.de", "train.en", "out.en")]
-    assert (
-        tiny.train("--steps", 60, "--valid", *files[:2], "search.beam=3", "model.width=16", "model.dropout=0")
-        == 0
-    )
-    flags = ["-i", files[0], "-o", files[2], "--device", "cpu", "--only", "network"]
-    assert main(["translate", str(tiny.run), *flags]) == 0
+    settings = ["search.beam=3", "model.width=16", "model.dropout=0", "training.ranking=false"]
+    assert tiny.train("--steps", 60, "--valid", *files[:2], *settings) == 0
+    assert main(["translate", str(tiny.run), "-i", files[0], "-o", files[2], "--device", "cpu"]) == 0
     capsys.readouterr()
     assert main(["eval", "--hyp", files[2], "--ref", files[1], "--lang", "en", "--json"]) == 0
     bleu = json.loads(capsys.readouterr().out)["bleu"]["score"]
