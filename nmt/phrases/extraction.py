@@ -24,6 +24,7 @@ from nmt.phrases.table import (
 LINKED = 0.5  # the posterior that makes a link
 LOOSE_EDGE = 2  # unlinked target words that a phrase may take in on each side
 LONE_LINK = 0.3  # a possible link is a one-word pair too, which counts this times its posterior
+LEAST_DROPS = 10  # sightings without a partner, from which a word may be left out: a rarer one has meaning
 TRANSLATIONS = 12  # kept for each source phrase
 ORIENTATION_PRIOR = 1.0  # sightings' worth of the corpus's own shares
 
@@ -103,6 +104,7 @@ def learn_table(
     merit = features @ STARTING_WEIGHTS[:STORED_FEATURES] + STARTING_WEIGHTS[Feature.LANGUAGE_MODEL] * fluency
     start, end = spans.start[examples], spans.end[examples]
     allowed = (texts.sums(texts.tokens == UNKNOWN) == 0) & (_sums(source.tokens == UNKNOWN, start, end) == 0)
+    allowed &= (texts.lengths > 0) | (counts >= LEAST_DROPS)
     if origins is not None:
         is_one_word = (texts.lengths <= 1) & (end - start == 1)
         allowed &= is_one_word | is_shared(pairs, origins[source.owners[spans.start]])

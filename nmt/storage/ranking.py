@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Annotated
 
 from pydantic import Field
@@ -15,16 +16,15 @@ PHRASES_NAME = "phrases.safetensors"
 THIS_RUN, MODEL_FOLDER = "this run", "its best/ folder"  # among the scores
 
 FEATURES = (*EVIDENCE, "network", "pieces", "from_network", "from_phrases", "behind", "unknown", "agreement")
-SIGNS = ("probability", "mean", "lowest", "length", "ratio", "imbalance", "rarity")  # see `signs_of`
 
 DecoderWeights = Annotated[list[float], Field(min_length=len(Feature), max_length=len(Feature))]
 RankingWeights = Annotated[list[float], Field(min_length=len(FEATURES), max_length=len(FEATURES))]
 
 
 class Confidence(Section):
-    """A translation's expected chrF, from 0 to 1. Unfitted, it is its pieces' mean probability."""
+    """A cautious estimate of a translation's chrF, from 0 to 1. Unfitted, it is its pieces' mean probability."""
 
-    weights: list[float] = [1.0]  # of the `SIGNS`, and then of a ranked translation's evidence
+    weights: list[float] = [1.0]  # of `signs_of`, and then of a ranked translation's evidence
     bias: float = 0.0
     low: float = 0.3  # below this, a line is warned of
 
@@ -52,17 +52,14 @@ class Ranking(Section):
     scores: dict[str, SystemScores] = {}
 
 
-def signs_of(source: Sequence[int], log_probabilities: Sequence[float]) -> list[float]:
-    """What the search alone tells of a translation. Rarer pieces have higher ids."""
-    mean = min(sum(log_probabilities) / len(log_probabilities), 0)
-    ratio = math.log((len(log_probabilities) + 1) / (len(source) + 2))
-    rarity = math.log(sum(source) / max(len(source), 1) + 1)
-    return [
-        math.exp(mean),
-        mean,
-        min(log_probabilities),
-        math.log(len(source) + 1),
-        ratio,
-        abs(ratio),
-        rarity,
-    ]
+def signs_of(
+    source: Sequence[int], written: Sequence[int], log_probabilities: Sequence[float]
+) -> list[float]:
+    """What the search alone tells of a translation."""
+    mean = min(fmean(log_probabilities), 0)
+    sureness = [math.exp(mean), mean, min(log_probabilities), fmean(map(math.exp, log_probabilities))]
+    ratio = math.log((len(written) + 2) / (len(source) + 2))
+    lengths = [math.log(len(source) + 1), ratio, abs(ratio)]
+    rarities = [math.log(sum(ids) / max(len(ids), 1) + 1) for ids in (source, written)]  # ids rise with it
+    copied = sum(map(set(source).__contains__, written)) / max(len(written), 1)
+    return [*sureness, *lengths, *rarities, copied]

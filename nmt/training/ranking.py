@@ -36,9 +36,10 @@ LONGEST_PAIR = 100  # words on a side
 FEWEST_LINES, MOST_LINES = 20, 1500  # of validation
 TUNING_LINES, TUNING_CANDIDATES, TUNING_ROUNDS = 800, 25, 4
 CLEAR_GAIN = 0.5, 0.03  # over the network alone, in points and as a share, to be worth the time
-WARNED_SHARE, LEAST_WARNED = 0.1, 0.5  # of validation lines, but none that is expected to reach this chrF
+WARNED_SHARE, LEAST_WARNED = 0.1, 0.5  # of validation lines, but none with this confidence
 LEAST_LENGTH = 0.92  # of the references'
 RIDGE = 10.0
+CAUTION = 6.0  # times as much that too high a confidence costs as too low a one
 # Fitting finds what is best near its start, so it starts from trusting each of the two.
 STARTS = (
     {"behind": -1.0, "from_phrases": 2.0, "network": 0.1, "pieces": 0.2},
@@ -135,17 +136,23 @@ class RankingFitter:
         return RankingChoice(weights=weights.tolist(), confidence=self._confidence(chosen, counts))
 
     def _confidence(self, chosen: Sequence[Hypothesis], counts: np.ndarray) -> Confidence:
-        """Ridge regression of each line's chrF."""
+        """Expectile regression of each line's chrF: the worst lines show by their risk, not their mean."""
         rows = [
-            [*signs_of(task.source, list(each.log_probabilities)), *each.evidence]
+            [*signs_of(task.source, each.tokens, list(each.log_probabilities)), *each.evidence]
             for task, each in zip(self._tasks, chosen, strict=True)
         ]
         signs, scores = np.array(rows), chrf_of(counts)
-        spread = signs.std(0) + 1e-3
-        scaled = (signs - signs.mean(0)) / spread
-        weights = np.linalg.solve(scaled.T @ scaled + RIDGE * np.eye(len(spread)), scaled.T @ scores) / spread
-        bias = scores.mean() - signs.mean(0) @ weights
-        low = min(np.quantile(bias + signs @ weights, WARNED_SHARE), LEAST_WARNED)
+        centre, spread = signs.mean(0), signs.std(0) + 1e-3
+        scaled, costs = np.column_stack([(signs - centre) / spread, np.ones(len(signs))]), np.ones(len(signs))
+        ridge = RIDGE * np.diag([1] * len(spread) + [0])
+        for _ in range(10):
+            fitted = np.linalg.solve(scaled.T * costs @ scaled + ridge, scaled.T * costs @ scores)
+            costs = np.where(scaled @ fitted > scores, CAUTION, 1) * 2 / (CAUTION + 1)
+        weights = fitted[:-1] / spread
+        bias, low = (
+            fitted[-1] - centre @ weights,
+            min(np.quantile(scaled @ fitted, WARNED_SHARE), LEAST_WARNED),
+        )
         return Confidence(weights=weights.tolist(), bias=bias, low=low)
 
 

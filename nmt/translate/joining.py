@@ -150,10 +150,11 @@ class Joiner:
             warnings["length_cap"] = f"{len(tokens)} pieces"
         evidence, choice = candidate.hypothesis.evidence, self._ranking.choice
         fitted = choice.confidence if choice and evidence else self._ranking.confidence
-        confidence = fitted.of([*signs_of(task.source, values[len(task.prefix) :]), *evidence])
+        confidence = fitted.of([*signs_of(task.source, tokens, values[len(task.prefix) :]), *evidence])
         if confidence < fitted.low:
             warnings["low_confidence"] = f"{confidence:.2f}"
-        whole.confidence = min(confidence, 1.0 if whole.confidence is None else whole.confidence)
+        share = (len(task.source) + 1) / len(whole.source_pieces)  # of the line so far
+        whole.confidence = share * confidence + (1 - share) * (whole.confidence or 0)
         for name, detail in warnings.items():
             whole.warnings.setdefault(name, detail)
 

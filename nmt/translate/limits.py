@@ -22,16 +22,16 @@ def longest_part(longest_trained: int, profile: TextProfile) -> int:
 
 
 class LongLines:
-    """Warns of the first few lines that are split."""
+    """Warns of the first few lines that are split, each once, though validation translates them often."""
 
     def __init__(self, longest: int) -> None:
         self.longest = min(longest, MAX_PIECES - 1)
-        self._warnings = 0
+        self._warned: set[tuple[int, int]] = set()
 
     def warn(self, number: int, pieces: int, parts: int) -> None:
-        self._warnings += 1
-        if self._warnings <= MAX_WARNINGS:
-            last = "; further long lines are not reported" if self._warnings == MAX_WARNINGS else ""
+        if len(self._warned) < MAX_WARNINGS and (number, pieces) not in self._warned:
+            self._warned.add((number, pieces))
+            last = "; further long lines are not reported" if len(self._warned) == MAX_WARNINGS else ""
             limit = "the model was trained on" if self.longest < MAX_PIECES - 1 else "a search takes"
             log.warning(
                 f"line {number} has {pieces:,} pieces, and {limit} at most "

@@ -22,6 +22,16 @@ def test_an_unknown_name_or_number_is_copied_and_another_word_follows_its_stem()
     assert found == ["Il flum cjate Teachey 3,5.", "Il ortulo viot il xyzzy."]
 
 
+def test_only_a_word_that_is_often_without_a_partner_may_be_left_out():
+    pairs = [
+        (f"Well {source.lower()}" if at % 9 == 0 else source, target)
+        for at, (source, target) in enumerate(sentence_pairs(300))
+    ]
+    pairs[1] = pairs[1][0].replace(".", " irreparably."), pairs[1][1]
+    table = PhraseLearner([tuple(map(tokens.split, pair)) for pair in pairs]).whole().table
+    assert (table.lengths == 0).sum() == 1
+
+
 def test_of_two_orthographies_the_wanted_one_is_written():
     pairs = sentence_pairs(300)
     old = [(source, target.replace("v", "w").replace("t", "th")) for source, target in pairs[::2]]

@@ -33,6 +33,13 @@ def test_a_source_that_repeats_itself_may_be_translated_so():
     assert "repetition" not in best(scripted(), "Ein Hund Hund Hund sieht den Ball.").warnings
 
 
+def test_a_line_has_the_mean_confidence_of_its_sentences_and_the_warning_of_the_worst(monkeypatch):
+    each = iter([0.1, 0.9])
+    monkeypatch.setattr("nmt.storage.ranking.Confidence.of", lambda *_: next(each))
+    found = best(scripted(), f"{LINE} {LINE}")
+    assert found.confidence == pytest.approx(0.5) and found.warnings == {"low_confidence": "0.10"}
+
+
 def test_low_confidence_is_a_warning():
     assert best(scripted(sureness=0.1), LINE).warnings == {"low_confidence": "0.10"}
 
