@@ -60,6 +60,7 @@ def signs_of(
     sureness = [math.exp(mean), mean, min(log_probabilities), fmean(map(math.exp, log_probabilities))]
     ratio = math.log((len(written) + 2) / (len(source) + 2))
     lengths = [math.log(len(source) + 1), ratio, abs(ratio)]
-    rarities = [math.log(sum(ids) / max(len(ids), 1) + 1) for ids in (source, written)]  # ids rise with it
+    # Rarer pieces have higher ids.
+    rarities = [math.log(sum(ids) / max(len(ids), 1) + 1) for ids in (source, written)]
     copied = sum(map(set(source).__contains__, written)) / max(len(written), 1)
     return [*sureness, *lengths, *rarities, copied]
