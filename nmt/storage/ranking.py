@@ -22,7 +22,7 @@ RankingWeights = Annotated[list[float], Field(min_length=len(FEATURES), max_leng
 
 
 class Confidence(Section):
-    """A cautious estimate of a translation's chrF, from 0 to 1. Unfitted, it is its pieces' mean probability."""
+    """A cautious estimate of a translation's chrF over 100. Unfitted, it is its pieces' mean probability."""
 
     weights: list[float] = [1.0]  # of `signs_of`, and then of a ranked translation's evidence
     bias: float = 0.0
