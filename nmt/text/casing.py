@@ -12,7 +12,10 @@ from nmt.text.profile import SideProfile
 from nmt.text.subwords import Subwords
 from nmt.text.words import LETTER, SHOWN
 
-CASED_WORD = regex.compile(r"\p{Cased}[\p{Cased}\p{M}]*")
+_UNCASED = "\u10d0-\u10ff\u13a0-\u13f5"  # Unicode gives Georgian and Cherokee a case that their prose lacks
+_CASED = rf"[^\P{{Cased}}{_UNCASED}]"
+CASED_WORD = regex.compile(rf"{_CASED}(?:{_CASED}|\p{{M}})*")
+_CHANGEABLE = regex.compile(f"[^{_UNCASED}]+")
 LONGEST_ACRONYM = 5
 _LONG_LOWER_WORD = regex.compile(r" \p{Ll}{4}")
 _WORD_START = regex.compile(r"(?<![\w'’])\p{Ll}")
@@ -70,7 +73,7 @@ class Caser:
         if case == Case.LOWER:
             return self._lower(text)
         if case == Case.TITLE and self._language in ("en", None):  # few other languages have title case
-            return _WORD_START.sub(lambda letter: letter[0].upper(), text)
+            return _WORD_START.sub(lambda letter: self.upper(letter[0]), text)
         if case == Case.UPPER_START and first:
             return self._first_letter(text, self.upper)
         word = CASED_WORD.search(text) if case == Case.LOWER_START and first else None
@@ -79,20 +82,24 @@ class Caser:
         return text
 
     def upper(self, text: str) -> str:
-        return (text.replace("i", "İ") if self._dotless else text).upper()
+        text = text.replace("i", "İ") if self._dotless else text
+        return _CHANGEABLE.sub(lambda run: run[0].upper(), text)
 
     def _lower(self, text: str) -> str:
-        return (text.replace("I", "ı") if self._dotless else text).replace("İ", "i").lower()
+        text = (text.replace("I", "ı") if self._dotless else text).replace("İ", "i")
+        return _CHANGEABLE.sub(lambda run: run[0].lower(), text)
 
     def _first_letter(self, text: str, change: Callable[[str], str]) -> str:
         first = _FIRST.search(text)
         return text[: first.start()] + change(first[0]) + text[first.end() :] if first else text
 
     def _case_of(self, text: str, has_stop: bool) -> Case:
+        if not _is_mostly_cased(text):
+            return Case.USUAL
         if _is_upper(text):
             return Case.UPPER
         if text.islower():
-            return Case.LOWER if _is_mostly_cased(text) else Case.USUAL
+            return Case.LOWER
         words = _SPACED_WORD.findall(text)
         if len(words) > 1 + has_stop and all(word[0].isupper() for word in words):
             return Case.TITLE

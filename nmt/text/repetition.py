@@ -6,7 +6,6 @@ An exported script gets a copy of this file, so it imports nothing of the packag
 from collections import deque
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,8 +89,9 @@ def count_habits(pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> Target
 
 
 def has_repeats(pieces: Sequence[int]) -> bool:
-    """Of two pieces together, without which nothing repeats too much. A quick test."""
-    return len(set(pairwise(pieces))) < len(pieces) - 1
+    """Of three pieces together, or of one three times running. Without, nothing repeats too much."""
+    threes = set(zip(pieces, pieces[1:], pieces[2:], strict=False))
+    return len(threes) < len(pieces) - 2 or any(a == b == c for a, b, c in threes)
 
 
 def _allowance(run: Any) -> Any:
