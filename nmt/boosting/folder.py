@@ -12,6 +12,7 @@ from nmt.formats.reader import Pair
 from nmt.formats.tables import tsv_header, tsv_row
 from nmt.storage.boost_record import ORIGINAL
 from nmt.storage.card import BOOST_RECORD_NAME, read_card
+from nmt.storage.ranking import PHRASES_NAME
 from nmt.storage.run_folder import try_lock
 from nmt.system.files import PARTIAL_SUFFIX, rename, replacing
 from nmt.system.stopping import cleaning_up
@@ -58,7 +59,14 @@ class BoostFolder:
         if (self.path / ORIGINAL).exists():
             return
         run, partial = original.folder, self.path / f".{ORIGINAL}{PARTIAL_SUFFIX}"
-        files = [run.config, run.metrics, run.log, original.checkpoint.path]
+        files = [
+            run.config,
+            run.metrics,
+            run.log,
+            original.checkpoint.path,
+            run.ranking,
+            run.path / PHRASES_NAME,
+        ]
         files += [*run.best.iterdir(), *run.data.glob("*")]
         with cleaning_up(lambda: shutil.rmtree(partial, ignore_errors=True)):
             for file in filter(Path.is_file, files):

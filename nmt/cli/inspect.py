@@ -16,7 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from nmt.reporting.description import describe
     from nmt.reporting.graph import dot_graph
-    from nmt.storage.model_folder import load_model
+    from nmt.storage.model_folder import StoredModel
 
-    model = load_model(arguments.model)
+    model = StoredModel(arguments.model)
     print(dot_graph(model) if arguments.dot else describe(model))
+    if not arguments.dot and model.ranking().choice:
+        print(
+            f"{'Phrases':<16}{len(model.phrases().table.lengths):,}, ranked with the network's translations"
+        )

@@ -1,10 +1,11 @@
 """`ranking.json`: what a run fitted on its validation set, and the scores that it reached there."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from nmt.config.schema import Section
@@ -50,6 +51,11 @@ class Ranking(Section):
     choice: RankingChoice | None = None  # None if the network alone is as good
     confidence: Confidence = Confidence()  # in the network's own translations
     scores: dict[str, SystemScores] = {}
+    lines: int = 0  # that they are of
+
+
+def weights_of(by_feature: Mapping[str, float]) -> np.ndarray:
+    return np.array([by_feature.get(name, 0.0) for name in FEATURES])
 
 
 def signs_of(

@@ -32,6 +32,8 @@ USES = (  # from this chrF on
     (30, "it gives the gist and a translator's first words, but no text to publish"),
     (0, "it hints at single words, and its sentences cannot be trusted"),
 )
+ENOUGH_LINES = 200  # to fit a ranking on; a fine-tuned run fills up with its parent's
+TELLING_LINES = 30
 STILL_LEARNING = 0.02  # the share by which the validation loss fell in the last two fifths of the run
 
 
@@ -42,7 +44,8 @@ def rank_and_score(
     log.info("Counting phrases, and fitting their ranking on the validation set")
     model = StoredModel(folder.best)
     searcher = searcher_of(Translator([model], device, speed=config.speed))
-    own, shared = RankingFitter(model, searcher, data.valid).fit(data.train)
+    lines = [*data.valid, *data.old_valid[: max(ENOUGH_LINES - len(data.valid), 0)]]
+    own, shared = RankingFitter(model, searcher, lines).fit(data.train)
     notes = notes_of(model.profile().model_copy(update={"habits": searcher.habits}), data.word_table)
     notes |= _files(shared)
     write_model(
@@ -60,9 +63,8 @@ def rank_and_score(
         outputs[MODEL_FOLDER] = best.translate(sources, **options)
     outputs[THIS_RUN] = translator.translate(sources, **options) if own.ranking.choice else outputs[NETWORK]
     scores = {name: _scores(lines, data.valid, scorer) for name, lines in outputs.items()}
-    write_file(
-        folder.ranking, own.ranking.model_copy(update={"scores": scores}).model_dump_json(indent=2).encode()
-    )
+    scored = own.ranking.model_copy(update={"scores": scores, "lines": len(sources)})
+    write_file(folder.ranking, scored.model_dump_json(indent=2).encode())
     return translator
 
 
@@ -82,6 +84,9 @@ def outcome_lines(folder: RunFolder, ranking: Ranking, steps: int) -> Iterator[s
     yield from aligned([["On the validation set", "BLEU", "chrF", "Length"], *rows])
     if not ranking.choice:
         yield "The network translates alone" + (": phrases added too little." if ranking.decoder else ".")
+    if ranking.lines < TELLING_LINES:
+        yield f"{ranking.lines} validation lines are too few to tell what this model is good for."
+        return
     yield _use_of(ranking.scores)
     losses = [(row.step, row.loss) for row in read_rows(folder.metrics) if row.kind == "valid" and row.loss]
     if earlier := [loss for step, loss in losses if step <= 0.6 * steps]:

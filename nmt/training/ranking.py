@@ -21,21 +21,22 @@ from nmt.search.hypotheses import Hypothesis, SearchTask
 from nmt.search.options import SearchOptions
 from nmt.search.searcher import Searcher
 from nmt.storage.model_folder import TrainedModel
-from nmt.storage.ranking import FEATURES, Confidence, Ranking, RankingChoice, signs_of
+from nmt.storage.ranking import Confidence, Ranking, RankingChoice, signs_of, weights_of
 from nmt.text.repetition import TargetHabits
 from nmt.text.special import BACK_TRANSLATED
 from nmt.text.subwords import Vocabulary
 from nmt.training.minimum_risk import ScoredCandidates, fit_weights
 from nmt.translate.candidates import PHRASE_CANDIDATES, CandidateWriter, Contest
-from nmt.translate.ranking import best_of
+from nmt.translate.ranking import PHRASES_ALONE, best_of
 
 log = logging.getLogger(__name__)
 
 MOST_PIECES = 1_500_000  # of source, that phrases are counted from
 LONGEST_PAIR = 100  # words on a side
-FEWEST_LINES, MOST_LINES = 20, 1500  # of validation
+FEWEST_LINES, MOST_LINES = 8, 1500  # of validation
 TUNING_LINES, TUNING_CANDIDATES, TUNING_ROUNDS = 800, 25, 4
 CLEAR_GAIN = 0.5, 0.03  # over the network alone, in points and as a share, to be worth the time
+LUCK = 100  # points, over the number of lines, by which fitted weights must beat the phrases' own choice
 WARNED_SHARE, LEAST_WARNED = 0.1, 0.5  # of validation lines, but none with this confidence
 LEAST_LENGTH = 0.92  # of the references'
 RIDGE = 10.0
@@ -124,11 +125,11 @@ class RankingFitter:
     def _choice(self, contests: list[Contest], to_beat: float) -> RankingChoice | None:
         """None unless weights fitted on each half of the lines clearly win on the other."""
         scored = list(map(_scored, contests, self._references))
-        trials = [
-            _cross_validated(scored, np.array([start.get(name, 0.0) for name in FEATURES]))
-            for start in STARTS
-        ]
+        trials = [_cross_validated(scored, weights_of(start)) for start in STARTS]
+        unfitted = float(merit(np.sum([each.best_counts(PHRASES_ALONE) for each in scored], axis=0)))
         held_out, weights = max(trials, key=lambda trial: trial[0])
+        if held_out < unfitted + LUCK / len(scored):
+            held_out, weights = unfitted, PHRASES_ALONE
         if held_out < to_beat:
             return None
         chosen = [best_of(contest, weights, 1)[0] for contest in contests]

@@ -12,7 +12,7 @@ from nmt.phrases.options import SourceOptions
 from nmt.search.hypotheses import Found, Hypothesis, SearchTask
 from nmt.search.searcher import Searcher
 from nmt.storage.model_folder import TrainedModel
-from nmt.storage.ranking import FEATURES
+from nmt.storage.ranking import weights_of
 from nmt.translate.candidates import PHRASE_CANDIDATES, CandidateWriter, Contest
 from nmt.translate.languages import SourceTags
 from nmt.translate.options import TranslateOptions
@@ -20,7 +20,7 @@ from nmt.translate.postprocess.attention_alignment import overlap, piece_bounds
 
 SENTENCES = 256  # at once, since each has hundreds of options
 FAULT = 1.0  # taken from a score for each, on top of their always losing
-PHRASES_ALONE = -np.eye(len(FEATURES))[FEATURES.index("behind")]
+PHRASES_ALONE = weights_of({"behind": -1, "from_phrases": 5})
 
 
 class RankedSearch:

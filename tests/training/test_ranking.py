@@ -7,6 +7,8 @@ import signal
 import numpy as np
 import pytest
 
+from nmt.boosting.folder import BoostFolder
+from nmt.boosting.original import read_original
 from nmt.data.prepare import stored_corpora
 from nmt.scoring.overlap import overlap_counts
 from nmt.storage.model_folder import StoredModel
@@ -119,6 +121,18 @@ def test_a_network_that_is_as_good_translates_alone(trained):
     fitter = RankingFitter(model, searcher_of(network), list(zip(sources, own, strict=True)))
     private, shared = fitter.fit(stored_corpora(trained[0] / "data", model.vocabulary))
     assert private.ranking.decoder and not (private.ranking.choice or shared.ranking.choice or shared.phrases)
+
+
+def test_a_fine_tuned_run_with_few_validation_lines_keeps_its_parents_phrases(trained, tmp_path):
+    new = files(tmp_path, "new", sentence_pairs(430)[400:])
+    printed = output("train", "--init", trained[0], "--train", *new, "--out", tmp_path / "run", *SMALL[:4])
+    assert "too few to tell" in printed and load(tmp_path / "run").translate(SOURCES) == TARGETS
+    assert "ranked with the network" in output("inspect", tmp_path / "run")
+
+
+def test_boosting_is_judged_against_the_run_with_all_its_phrases(trained, tmp_path):
+    BoostFolder(tmp_path).copy_original(read_original(trained[0]))
+    assert b"Quenby" in StoredModel(tmp_path / "original").phrases().to_bytes()
 
 
 def test_a_model_without_phrases_refuses_to_use_them_alone(unbroken, tmp_path):
