@@ -1,6 +1,7 @@
 """What the counts say of any translation, whoever wrote it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -51,8 +52,9 @@ def _word_evidence(
     model: PhraseModel, source: list[str], lines: Sequence[list[str]]
 ) -> tuple[Ragged, list[np.ndarray]]:
     numbers: dict[str, int] = {}
+    usual = cache(partial(_usual_case, model))
     text = Ragged.of(
-        [[numbers.setdefault(word, len(numbers)) for word in _uncapitalised(model, line)] for line in lines]
+        [[numbers.setdefault(word, len(numbers)) for word in _with_first(line, usual)] for line in lines]
     )
     words = list(numbers)
     counts = np.bincount(text.owners * len(words) + text.tokens, minlength=len(lines) * len(words))
@@ -72,10 +74,12 @@ def _word_evidence(
     ]
 
 
-def _uncapitalised(model: PhraseModel, line: list[str]) -> list[str]:
-    """With its first word in the case that is commoner inside a sentence, as the counts have it."""
+def _with_first(line: list[str], change: Callable[[str], str]) -> list[str]:
     at = first_word(line)
-    if at is None:
-        return line
-    own, lower = model.target.counts[model.target_ids([line[at], line[at].lower()])]
-    return [*line[:at], line[at].lower(), *line[at + 1 :]] if lower > own else line
+    return line if at is None else [*line[:at], change(line[at]), *line[at + 1 :]]
+
+
+def _usual_case(model: PhraseModel, word: str) -> str:
+    """The one that is commoner inside a sentence, as the counts have it."""
+    own, lower = model.target.counts[model.target_ids([word, word.lower()])]
+    return word.lower() if lower > own else word

@@ -90,6 +90,8 @@ def count_habits(pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> Target
 
 def has_repeats(pieces: Sequence[int]) -> bool:
     """Of three pieces together, or of one three times running. Without, nothing repeats too much."""
+    if len(set(pieces)) > len(pieces) - 2:
+        return False
     threes = set(zip(pieces, pieces[1:], pieces[2:], strict=False))
     return len(threes) < len(pieces) - 2 or any(a == b == c for a, b, c in threes)
 
