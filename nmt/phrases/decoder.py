@@ -30,6 +30,7 @@ class Options(NamedTuple):
     offsets: np.ndarray  # where each sentence's options start, and where the last one's end
     starts: np.ndarray  # within the sentence
     ends: np.ndarray
+    walls: np.ndarray  # all words before this place must be done, if the option comes out of order
     targets: Ragged
     scores: np.ndarray  # of the features that need no context
     estimates: np.ndarray  # with the language model's guess
@@ -82,7 +83,7 @@ def _decode_sentence(model: LanguageModel, options: Options, own: range, count: 
         for node in sorted(stack, key=lambda node: -node.score):
             gap, covered = node.place[:2]
             for start, end, span in spans:
-                in_reach = start == gap or gap < start and end <= gap + REACH
+                in_reach = start == gap or options.walls[span.start] <= gap < start and end <= gap + REACH
                 if in_reach and not covered & _bits(node.place, start, end):
                     _extend(model, options, node, span, stacks[done + end - start], size)
     return list(itertools.islice(_best_paths(stacks[-1][0], options, SEARCHED * (count + size)), count))

@@ -49,6 +49,9 @@ class SourceOptions:
         self._model, self.sources, table = model, sources, model.table
         self.text = Ragged.of([model.source_ids(source.words) for source in sources])
         self._owners = self.text.owners
+        # Nothing moves over a punctuation mark (Koehn and Haddow 2009).
+        marks = [not any(map(str.isalnum, word)) for source in sources for word in source.words]
+        self._walls = np.maximum.accumulate(np.arange(1, len(marks) + 1) * marks)
         phrases = find(table.hashes, span_hashes(self.text.tokens))
         self.names: list[list[str]] = []  # of each sentence: the unknown words that can only be copied
         self._given: list[GivenPhrase] = []
@@ -121,6 +124,7 @@ class SourceOptions:
             np.append(starts.searchsorted(self.text.starts), len(starts)),
             starts - firsts,
             self._ends[order] - firsts,
+            self._walls[self._ends[order] - 1] - firsts,
             Ragged(self._targets.tokens, self._targets.starts[order], self._targets.lengths[order]),
             _on_grid(scores - expected)[order],
             _on_grid(estimates - expected)[order],

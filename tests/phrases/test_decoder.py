@@ -46,6 +46,13 @@ def test_paths_differ_cover_each_word_once_and_fall_in_their_features_score(seed
     assert all("a term" in " ".join(lines[at]).lower() for at in np.flatnonzero(paths.sentences == 4))
 
 
+def test_nothing_moves_over_a_punctuation_mark():
+    options = options_for(["green , river green"])
+    paths = options.best_paths(decoder.decode, STARTING_WEIGHTS, 50)
+    orders = {tuple(options._starts[paths.options.row(at)].tolist()) for at in range(len(paths.sentences))}
+    assert (0, 1, 3, 2) in orders and {order[:2] for order in orders} == {(0, 1)}
+
+
 def test_a_sentences_paths_do_not_depend_on_its_batch():
     lines = ["The green river", "sees the tired teacher ."]
     found = [

@@ -31,7 +31,7 @@ def decode(library: Library, model: LanguageModel, options: Options, count: int)
         model.states,
     )
     arrays = (
-        np.array([options.starts, options.ends, options.targets.starts, options.targets.lengths], np.int64),
+        np.array([options.starts, options.ends, options.walls, *options.targets[1:]], np.int64),
         options.targets.tokens.astype(np.int64),
         np.concatenate([options.scores, options.estimates, options.orientations.ravel()], dtype=np.float64),
     )

@@ -40,7 +40,7 @@ typedef struct {
 
 typedef struct {
     const LanguageModel *model;
-    const int64_t *starts, *ends, *word_starts, *word_counts, *words;
+    const int64_t *starts, *ends, *walls, *word_starts, *word_counts, *words;
     const double *scores, *estimates, *orientations;
     double language_weight, distortion_weight;
     int32_t option_count, size, beam, reach;
@@ -101,7 +101,7 @@ static bool extend(Lattice *l, int32_t from, int32_t first, int32_t last) {
     Node node = l->nodes[from];
     Place before = node.place;
     int32_t start = l->starts[first], end = l->ends[first], stack = from / l->beam + end - start, gap = before.gap;
-    if (start != gap && end > gap + l->reach) return true;
+    if (start != gap && (end > gap + l->reach || gap < l->walls[first])) return true;
     uint64_t covered = before.covered;
     if (start == gap && end - start > l->reach) {  // a term may be wider than the bits
         if (covered) return true;
@@ -247,8 +247,8 @@ static bool decode_sentence(Lattice l, int count, int64_t searched, int64_t firs
     return sound;
 }
 
-// `model` holds the addresses of a LanguageModel's arrays. `places` is (4, n): the options' starts, ends, word
-// starts and word counts. `scores` is their scores, estimates and orientations, end to end. `lengths` is
+// `model` holds the addresses of a LanguageModel's arrays. `places` is (5, n): the options' starts, ends, walls,
+// word starts and word counts. `scores` is their scores, estimates and orientations, end to end. `lengths` is
 // (sentences, count), and starts as zeros. Returns 0 if there is not enough memory.
 EXPORT int decode_phrases(const void *model, int64_t n, const int64_t *places, const int64_t *words,
                           const double *scores, double language_weight, double distortion_weight, int32_t beam,
@@ -257,7 +257,7 @@ EXPORT int decode_phrases(const void *model, int64_t n, const int64_t *places, c
     for (int64_t i = 0; i < sentences; i++) {
         int64_t first = offsets[i];
         const int64_t *own = places + first;
-        Lattice l = {model, own, own + n, own + 2 * n, own + 3 * n, words,
+        Lattice l = {model, own, own + n, own + 2 * n, own + 3 * n, own + 4 * n, words,
                      scores + first, scores + n + first, scores + 2 * n + 3 * first,
                      language_weight, distortion_weight, offsets[i + 1] - first, 0, beam, reach};
         if (!decode_sentence(l, count, searched, first, &steps, lengths + i * count)) return 0;
