@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from contextlib import suppress
 
 os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # as the command does; torch reads it on import
@@ -19,6 +20,7 @@ GPU = torch.cuda.is_available()
 if not GPU:
     os.environ["TRITON_INTERPRET"] = "1"  # kernels then run on CPU tensors
 torch.set_num_threads(1)  # tests are tiny, and run side by side
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 with suppress(BuildError):  # one test reports it
     build()  # the native library, if its sources have changed
 

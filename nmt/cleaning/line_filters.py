@@ -13,7 +13,7 @@ from nmt.text.profile import Form
 FORMS: tuple[Form, Form] = ("NFC", "NFD")
 
 # Only HTML's own tags: `<file>` and the like are part of the sentence.
-_ATTRIBUTES = r"""(?:\s++[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++))*+\s*+/?>"""
+_ATTRIBUTES = r"""(?>\s++[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++))*+\s*+/?>"""
 BLOCK_TAG = re.compile(rf"</?(?:br|p|div|li|ul|ol|h[1-6]|hr|t[dhr]|table|blockquote|img){_ATTRIBUTES}", re.I)
 INLINE_TAG = re.compile(
     rf"</?(?:[abiu]|em|strong|span|font|su[bp]|small|big|code|tt|mark){_ATTRIBUTES}|\{{\\an?\d\}}", re.I

@@ -27,7 +27,7 @@ _KEPT_CLASSES = {"notranslate", "math"}
 _ATTRIBUTE = r"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+("[^"]*+"?|'[^']*+'?|[^\s>]*+))?"""
 _ATTRIBUTES = re.compile(_ATTRIBUTE, re.ASCII)
 _MARKUP = re.compile(
-    rf"""<(?P<closes>/)?(?P<name>[a-z][^\s/>]*+)(?P<attributes>(?:\s|/(?!>)|{_ATTRIBUTE})*+)
+    rf"""<(?P<closes>/)?(?P<name>[a-z][^\s/>]*+)(?P<attributes>(?>\s|/(?!>)|{_ATTRIBUTE})*+)
       (?P<empty>/)?(?:>|\Z)
     | <!--(?:-?>|.*?(?:--!?>|\Z)) | <!\[CDATA\[.*?(?:\]\]>|\Z) | <\?(?:php|=).*?(?:\?>|\Z)
     | <[!?/][^>]*+>?""",

@@ -35,7 +35,7 @@ _FRONT_MATTER = re.compile(
         | \+\+\+[ \t]*+[\r\n] .*? (?<=[\r\n])\+\+\+ ) [ \t]*+(?![^\r\n]))?                # TOML""",
     re.DOTALL | re.VERBOSE,
 )
-_COLUMN_RULE = re.compile(r"\s*+(?:-{3,}+(?: ++-{2,}+)++|\+(?:[-=:]{3,}+\+)++)\s*+")
+_COLUMN_RULE = re.compile(r"\s*+(?:-{3,}+(?> ++-{2,}+)++|\+(?>[-=:]{3,}+\+)++)\s*+")
 _HTML_EMPHASIS = re.compile(r"</?(?:em|strong|del)>")
 _IN_CELL, _HEADINGS = ("th_open", "td_open"), ("admonition_title_open", "#")
 _ON_ONE_LINE = _IN_CELL + _HEADINGS

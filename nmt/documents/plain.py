@@ -11,7 +11,7 @@ from nmt.documents.splicing import Fragment, gap_at, spliced, texts, translate_a
 from nmt.documents.wrapping import ends_sentence, is_hyphenated, running_on, sentence_starters
 
 _LINE = re.compile(
-    r"(?:[\ufeff\s>](?<![\r\n]))*+"
+    r"(?>[\ufeff\s>](?<![\r\n]))*+"
     r"(?P<item>(?:[-*+•◦▪·–—]|\#{1,6}|\(?(?:\d{1,3}(?:\.\d{1,3})*[.)]|[a-z]\))|\[[\dxX ]{1,3}\])[ \t]++)?"
     r"(?P<text>[^\r\n]*+)(?:\r\n?|\n|\Z)"
 )

@@ -31,12 +31,12 @@ WIDTH = 79  # of gettext's lines
 CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emails"}
 CHARSET = re.compile(r"(?i)Content-Type:[^\n]{0,100}?charset=([\w.:-]+)")
 
-_STRING = r'"((?:[^"\\\r\n]|\\[^\r\n])*+)"'
+_STRING = r'"((?>[^"\\\r\n]|\\[^\r\n])*+)"'
 _TOKEN = re.compile(
     r"\s++|(?P<comment>#[^\r\n]*+)"
-    rf"|(?P<keyword>domain|msgctxt|msgid_plural|msgid|msgstr(?:\[\d{{1,2}}\])?)(?:\s*+{_STRING})++"
+    rf"|(?P<keyword>domain|msgctxt|msgid_plural|msgid|msgstr(?:\[\d{{1,2}}\])?)(?>\s*+{_STRING})++"
 )
-_ESCAPE = re.compile(r"(?P<bytes>(?:\\[0-7]{1,3}|\\x[0-9a-fA-F]{1,2})++)|\\(?P<letter>.)")
+_ESCAPE = re.compile(r"(?P<bytes>(?>\\[0-7]{1,3}|\\x[0-9a-fA-F]{1,2})++)|\\(?P<letter>.)")
 _ESCAPES = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
 _ESCAPED = {ord(character): f"\\{letter}" for letter, character in _ESCAPES.items()}
 _SPACES = re.compile(r"[ \t-\r\x1c-\x1e\x85\u2028\u2029]+")

@@ -29,7 +29,7 @@ from nmt.text.lines import MAX_LINE, InputFile, read_lines
 SEPARATORS = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma"}  # rarest in prose first
 REJECTED_HEADER = ["file", "line", "reason", "source", "target"]  # of what `nmt clean` removed
 COMMENT = re.compile(r'"?#[^\t]*\s*')
-QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"\t]|"")*+"(?![^\t\n])')
+QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?>[^"\t]|"")*+"(?![^\t\n])')
 OWN_HEADER = re.compile(r'"source \((.+)\)"\t"target \((.+)\)"')
 TAG_SEMICOLON = re.compile(r"[A-Z\d)];[A-Z\d]")
 NEEDS_QUOTES = re.compile('[\t\r\n]|^ *["\ufeff]')

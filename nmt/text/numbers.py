@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 SEPARATOR = r"[.,:/'’٫٬\-–]"
-COMPACT = rf"\d++(?:{SEPARATOR}\d++)*+"
-WRITTEN = rf"\d{{1,3}}(?:[^\S\t]\d{{3}}(?!\d))++(?:[.,]\d++)?|{COMPACT}"  # also with spaces between thousands
+COMPACT = rf"\d++(?>{SEPARATOR}\d++)*+"
+WRITTEN = rf"\d{{1,3}}(?>[^\S\t]\d{{3}}(?!\d))++(?:[.,]\d++)?|{COMPACT}"  # also with spaces between thousands
 COMPACT_NUMBER, NUMBER = re.compile(COMPACT), re.compile(WRITTEN)
 _QUANTITY = re.compile(r"(\d{1,3}(?:(\D)\d{3})(?:\2\d{3})*|\d+)(?:([.,٫])(\d+))?")
 

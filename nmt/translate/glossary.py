@@ -41,7 +41,7 @@ class TermMatch(NamedTuple):
 
 def unquoted(cell: str) -> str:
     """A spreadsheet may save a cell in quotes, with its own quotes doubled."""
-    quoted = re.fullmatch(r'"(?:[^"]|"")*+"', cell)
+    quoted = re.fullmatch(r'"(?>[^"]|"")*+"', cell)
     return cell[1:-1].replace('""', '"').strip() if quoted else cell
 
 

@@ -43,7 +43,7 @@ def _format(directive: str, ordered: str = "(?!)", doubled: str = "") -> FormatS
 _FIELDS = f"{PRINTF_ARGUMENT}[-+ #0'I,]*+{PRINTF_SIZES}"
 _PRINTF = f"%{_FIELDS}{PRINTF_CONVERSION}"
 _UNNUMBERED = r"%(?![(\[{]|\d+[$%]|<(?!PRI)\w+>)"
-_BRACES = r"\{(?:[^{}]|\{[^{}]*+\})*+\}"
+_BRACES = r"\{(?>[^{}]|\{[^{}]*+\})*+\}"
 _FORMATS = {
     "c objc python awk perl php javascript lua tcl elisp object-pascal go d modula2 ocaml": _format(
         _PRINTF, _UNNUMBERED, "%"
@@ -52,7 +52,7 @@ _FORMATS = {
     "ruby": _format(rf"%\{{\w+\}}|%<\w+>{_FIELDS}[A-Za-z]|{_PRINTF}", _UNNUMBERED, "%"),
     "boost": _format(rf"%\d+%|%\|[^|]*+\||{_PRINTF}", _UNNUMBERED, "%"),
     "gcc-internal gfc-internal": _format(
-        rf"%<(?:(?!%[<>]).)*+%>|%[<>']|%{_FIELDS}[qlw+#]*+(?:\.\*)?[A-Za-z@]", _UNNUMBERED, "%"
+        rf"%<(?>(?!%[<>]).)*+%>|%[<>']|%{_FIELDS}[qlw+#]*+(?:\.\*)?[A-Za-z@]", _UNNUMBERED, "%"
     ),
     "python-brace csharp rust c++": _format(_BRACES, r"\{[}:!]", "{}"),
     "java": _format(rf"'[{{}}][^']*+'|{_BRACES}|[{{}}]", doubled="'"),

@@ -191,9 +191,9 @@ def _ordinary(characters: frozenset[str], profile: SideProfile) -> re.Pattern[st
         return f"[{re.escape(chosen)}]" if chosen and profile.lines != "words" else "(?!)"
 
     word, stop = f"{any_of(bool)}++", f"[{re.escape(''.join(characters.intersection(TERMINALS)))}\\0]"
-    cased = f"(?={any_of(str.isupper)}.*? {any_of(str.islower)}){word}(?: {word})*+"
+    cased = f"(?={any_of(str.isupper)}.*? {any_of(str.islower)}){word}(?> {word})*+"
     uncased = f"{any_of(lambda each: each.isalpha() and each.upper() == each.lower())}++"
-    return re.compile(f"(?:{cased}|{uncased}(?:[ ,，、]{uncased})*+) ?{stop}(?<!\\0)")
+    return re.compile(f"(?:{cased}|{uncased}(?>[ ,，、]{uncased})*+) ?{stop}(?<!\\0)")
 
 
 def put_back(text: str, items: Iterator[str]) -> str:
