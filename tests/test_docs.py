@@ -132,7 +132,7 @@ def commands_of(page):
     for language, block in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
             yield [sys.executable, "-c", block]
-        for line in block.replace("\\\n", "").splitlines() if language == "sh" else []:
+        for line in re.sub(r"\\\n|(?<=&&)\n", "", block).splitlines() if language == "sh" else []:
             line = re.sub(r"\s+# .*", "", line).replace("0.0.0.0", "127.0.0.1").replace("5000", port)
             if "nmt train" in line and not line.endswith("nmt train demo"):
                 line += " --steps 20"

@@ -158,7 +158,7 @@ def test_telemetry_is_off_before_onnx_runtime_is_loaded(tagged, tmp_path, monkey
 
 @pytest.mark.long
 def test_it_runs_in_a_new_environment_with_only_its_requirements(tagged, tmp_path):
-    from benchmark_export import new_environment
+    from export import new_environment
 
     python = new_environment(tmp_path / "venv", tagged / "requirements.txt")
     found = subprocess.check_output([*python, tagged / "translate.py"], input="\n".join(LINES).encode())
