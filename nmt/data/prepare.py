@@ -70,10 +70,10 @@ def prepare(
             remove_if_free(leftover)
         vocabulary = vocabulary or _learned_vocabulary(found, vocab, folder)
         arrays = _encoded_corpora(found, vocabulary, folder, by_word=asked_size is not None)
-        train = []
-        for index, corpus in enumerate(found.corpora.train):
-            source, target = map(map_sentences, stems(folder, index), map(len, vocabulary))
-            train.append(TokenCorpus(source, target, corpus.weight, corpus.tag))
+        train = [
+            _mapped(folder, index, vocabulary, corpus.weight, corpus.tag)
+            for index, corpus in enumerate(found.corpora.train)
+        ]
         old = replay.corpora(train, vocabulary, found.data, folder) if replay else []
         key = digest(arrays.key, replay.text.key, replay.ratio) if replay and old else arrays.key
         table = _word_table(found, train + old, vocabulary, key, folder)
@@ -97,13 +97,14 @@ def stored_corpora(folder: Path, vocabulary: Vocabulary) -> list[TokenCorpus]:
     """A run's training pairs, or none if its data folder has been deleted or damaged."""
     try:
         corpora = DataSummary.model_validate_json((folder / SUMMARY_FILE).read_bytes()).corpora
-        stored = []
-        for index, corpus in enumerate(corpora):
-            source, target = map(map_sentences, stems(folder, index), map(len, vocabulary))
-            stored.append(TokenCorpus(source, target, 1.0, corpus.tag))
-        return stored
+        return [_mapped(folder, index, vocabulary, 1.0, corpus.tag) for index, corpus in enumerate(corpora)]
     except (OSError, ValueError):
         return []
+
+
+def _mapped(folder: Path, index: int, vocabulary: Vocabulary, weight: float, tag: str | None) -> TokenCorpus:
+    source, target = map(map_sentences, stems(folder, index), map(len, vocabulary))
+    return TokenCorpus(source, target, weight, tag)
 
 
 def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Vocabulary:

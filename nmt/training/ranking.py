@@ -150,10 +150,8 @@ class RankingFitter:
             fitted = np.linalg.solve(scaled.T * costs @ scaled + ridge, scaled.T * costs @ scores)
             costs = np.where(scaled @ fitted > scores, CAUTION, 1) * 2 / (CAUTION + 1)
         weights = fitted[:-1] / spread
-        bias, low = (
-            fitted[-1] - centre @ weights,
-            min(np.quantile(scaled @ fitted, WARNED_SHARE), LEAST_WARNED),
-        )
+        bias = fitted[-1] - centre @ weights
+        low = min(np.quantile(scaled @ fitted, WARNED_SHARE), LEAST_WARNED)
         return Confidence(weights=weights.tolist(), bias=bias, low=low)
 
 
