@@ -22,6 +22,7 @@ SURE, LIKELY, SURE_DOUBT = 0.97, 0.92, 10
 USUAL, USUAL_DOUBT = 0.5, 2
 # A usual word must also be this steady, or miss so seldom among all words, or prepositions would be flagged.
 STEADY, FEW_MISSES = 0.85, 1e-4
+LIKELY_TRANSLATION = 0.05
 SHORT_LINE = 7  # words
 SHORTEST_STEM, LONGEST_ENDING = 4, 2  # letters
 LONGEST_UNSPACED_WORD = 8
@@ -81,6 +82,23 @@ class WordTable:
         ):
             raise ValueError("the word table is damaged: its entries do not fit its words")
         return table
+
+    def count(self, word: str) -> int:
+        return int(self.counts[self.source_ids[word]]) if word in self.source_ids else 0
+
+    def translations(self, word: str) -> list[str]:
+        """The likely ones. `word` is in lower case."""
+        entries = slice(*np.searchsorted(self.sources, np.add(self.source_ids.get(word, -1), (0, 1))))
+        is_likely = np.minimum(self.forward[entries], 2 * self.backward[entries]) >= LIKELY_TRANSLATION
+        return [self.target_words[id] for id in self.targets[entries][is_likely].tolist()]
+
+    @cached_property
+    def source_ids(self) -> dict[str, int]:
+        return {word: id for id, word in enumerate(self.source_words)}
+
+    @cached_property
+    def target_ids(self) -> dict[str, int]:
+        return {word: id for id, word in enumerate(self.target_words)}
 
     def untranslated(self, source: str, translation: str) -> list[str]:
         """The source's words, each once, that have a sure translation of which there is no sign.

@@ -2,15 +2,16 @@
 
 import argparse
 import logging
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from nmt.cli import streams
+from nmt.cli.translation_flags import add_translation_flags, asked_options
 from nmt.documents.formats import (
     MAX_DOCUMENT,
     SUFFIXES,
     DocumentJob,
+    Review,
     format_for,
     suffixes_like,
     translate_document,
@@ -18,7 +19,7 @@ from nmt.documents.formats import (
 from nmt.errors import UsageError
 from nmt.storage.card import read_card
 from nmt.system.terminal import logging_at
-from nmt.translate.options import TranslateOptions, flag, resolve_options
+from nmt.translate.options import resolve_options
 
 log = logging.getLogger(__name__)
 
@@ -27,14 +28,7 @@ EXAMPLE = """\
 nmt document runs/de-en bericht.docx -o report.docx
 nmt document runs/de-en hilfe.md -o help.md --glossary terms.tsv"""
 
-OPTIONS = {
-    "glossary": ("store", Path, "FILE"),
-    "memory": ("append", Path, "FILE"),
-    "protect_pattern": ("append", str, "REGEX"),
-    "tag": ("store", str, "TEXT"),
-    "beam": ("store", int, "N"),
-}
-QUOTED = 3  # passages for each kind of warning
+LISTED = 20  # doubts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,10 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="Run or model folder.")
     parser.add_argument("input", type=Path, metavar="FILE", help=f"One of {' '.join(SUFFIXES)}")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="- is standard output.")
-    for name, (action, kind, metavar) in OPTIONS.items():
-        described = TranslateOptions.model_fields[name].description
-        parser.add_argument(flag(name), action=action, type=kind, metavar=metavar, help=described)
-    parser.add_argument("--fast", action="store_true", help="Trade a little quality for speed, on the CPU.")
+    add_translation_flags(parser)
     streams.add_machine_arguments(parser, "Of the document, if it names none and is not UTF-8.")
     parser.set_defaults(encoding=None)
 
@@ -63,34 +54,32 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _translated(content: bytes, arguments: argparse.Namespace) -> bytes:
     from nmt.translate import limits
-    from nmt.translate.translator import Translator
+    from nmt.translate.translator import Translator, refuse_unreadable
 
     card = read_card(arguments.model)
-    options = {name: getattr(arguments, name) for name in OPTIONS} | {"protect": True}
+    options = asked_options(arguments) | {"protect": True}
     resolve_options(card.search, options)
     streams.use_threads(arguments.threads)
     translator = Translator.load(arguments.model, device=arguments.device, fast=arguments.fast)
     translator.translate([], **options)  # refuses a bad tag, glossary or memory, whatever the document holds
-    doubts: dict[str, list[tuple[str, str]]] = {}
-    counts: list[int] = []
+    review = Review()
 
     def translate(lines: Sequence[str]) -> list[str]:
-        counts.append(len(lines))
+        refuse_unreadable(translator, lines, len(lines), arguments.input, options)
         found = streams.with_progress(translator.search(lines, **options), len(lines), arguments.output)
-        answers = []
-        for line, (best, *_) in zip(lines, found, strict=True):
-            answers.append(best.text)
-            for name, detail in best.warnings.items():
-                doubts.setdefault(name, []).append((line, detail))
-        return answers
+        return review.texts_of(lines, found)
 
-    job = DocumentJob(str(arguments.input), translate, *card.langs, encoding=arguments.encoding)
+    job = DocumentJob(
+        str(arguments.input), translate, *card.langs_for(arguments.tag), arguments.encoding, review
+    )
     # The limits' log numbers long passages as lines; they are among the doubts.
     with logging_at(logging.ERROR, name=limits.log.name):
         translated = translate_document(content, job)
-    if not any(counts):
-        log.warning(f"{arguments.input} has no text that is to be translated")
-    _log(doubts)
+    doubts = review.places()
+    for doubt in [*doubts[:LISTED], *[f"and {len(doubts) - LISTED:,} more doubts"] * (len(doubts) > LISTED)]:
+        log.warning(f"{arguments.input}: {doubt}")
+    if review.status != "translated":
+        log.warning(f"{arguments.input} is {'only ' * review.is_changed}{review.status}")
     return translated
 
 
@@ -103,15 +92,3 @@ def _check_output(arguments: argparse.Namespace) -> None:
             raise UsageError(f"-o {name} would overwrite the input {read}; name another file")
     if suffixes_like(name) not in (None, suffixes_like(str(arguments.input))):
         raise UsageError(f"-o {name}: the translation is in the input's format, {arguments.input.suffix}")
-
-
-def _log(doubts: dict[str, list[tuple[str, str]]]) -> None:
-    """A line of the translator's is no line of the document, so passages are known by how they begin."""
-    from nmt.translate.postprocess.checks import MEANINGS
-
-    for name, found in sorted(doubts.items(), key=lambda each: -len(each[1])):
-        quoted = [
-            f"{re.sub('<[^<>]*>', '', line)[:40]!r} ({detail[:40]!r})" for line, detail in found[:QUOTED]
-        ]
-        places = ", ".join(quoted) + (", ..." if len(found) > QUOTED else "")
-        log.warning(f"{MEANINGS[name]}, in {len(found):,} of the passages: {places}")

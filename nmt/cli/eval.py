@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 
 from nmt.cli.corpus_flags import asked_columns
 from nmt.cli.scored_texts import TextReader, warn_if_backwards
+from nmt.cli.translation_flags import add_translation_flags, asked_options
 from nmt.errors import UsageError
 from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES, WORD_METRICS
 from nmt.text.languages import any_language_of, language_in_name
+from nmt.translate.options import flag
 
 if TYPE_CHECKING:
     from nmt.scoring.tables import System
@@ -41,10 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     files.add_argument("--src", metavar="FILE", help="the source text")
     files.add_argument("--encoding", metavar="NAME", help="of all text files (default: utf-8)")
     files.add_argument("--columns", nargs=2, metavar=("SRC", "TGT"), help="of tables, as in training")
-    files.add_argument("--beam", type=int, metavar="N", help="beam size (default: the model's)")
     files.add_argument("--device", metavar="D", help="auto (the default), cpu, cuda or cuda:N")
-    files.add_argument("--tag", metavar="TAG", help="the source tag, for lines that start with none")
-    files.add_argument("--raw", action="store_true", default=None, help="give the model each line as it is")
+    add_translation_flags(parser)
 
     how = parser.add_argument_group("how to score (a model's validation settings are its defaults)")
     how.add_argument(
@@ -86,17 +86,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.scoring.metrics import Scorer
+    from nmt.scoring.metrics import Scorer, tokeniser_for
     from nmt.scoring.robustness import measure_robustness
     from nmt.scoring.tables import json_lines, text_lines
     from nmt.scoring.texts import doubts
 
     _check_combination(arguments)
     langs = _take_defaults_from_model(arguments) if arguments.model else _named_langs(arguments)
-    scorer = Scorer(arguments.lang, arguments.tokenize)
     outputs, references, source = _read_texts(arguments, langs)
     wanted = arguments.metrics or _suitable_metrics(references[0].lines, arguments.model)
     arguments.metrics = arguments.metrics or list(dict.fromkeys([*DEFAULT_METRICS, *wanted]))
+    for_bleu = "bleu" in arguments.metrics or arguments.by_length or bool(arguments.robustness)
+    scorer = Scorer(None, arguments.tokenize or tokeniser_for(arguments.lang, references[0].lines, for_bleu))
     _warn_of_unused_flags(arguments)
     sources = source[0].lines if source else None
     if arguments.model:
@@ -160,9 +161,9 @@ def _read_texts(arguments: argparse.Namespace, langs: tuple[str, str]) -> "list[
 def _check_combination(arguments: argparse.Namespace) -> None:
     if arguments.model is not None and not (arguments.model and arguments.src):
         raise UsageError("--model needs a folder, and --src with the text to translate")
-    for flag in ("beam", "device", "tag", "raw", "robustness", "baselines"):
-        if arguments.hyp and getattr(arguments, flag) is not None:
-            raise UsageError(f"--{flag} applies to --model, not to --hyp")
+    for name in (*asked_options(arguments), "fast", "device", "robustness", "baselines"):
+        if arguments.hyp and getattr(arguments, name) not in (None, False):
+            raise UsageError(f"{flag(name)} applies to --model, not to --hyp")
     if arguments.worst < 0:
         raise UsageError(f"--worst must be 0 or more, not {arguments.worst}")
 
@@ -183,11 +184,12 @@ def _take_defaults_from_model(arguments: argparse.Namespace) -> tuple[str, str]:
     from nmt.storage.card import read_card
 
     card = read_card(arguments.model)
+    source, target = card.langs_for(arguments.tag)
     if not arguments.lang and not arguments.tokenize:
-        arguments.lang, arguments.tokenize = card.langs[1], card.tokenize
+        arguments.lang, arguments.tokenize = target, card.tokenize if target == card.langs[1] else None
     if arguments.lowercase is None:
         arguments.lowercase = card.lowercase
-    langs = card.langs[0], arguments.lang or card.langs[1]
+    langs = source, arguments.lang or target
     warn_if_backwards(arguments.src, arguments.ref[0], langs)
     return langs
 
@@ -201,10 +203,11 @@ def _translated(
 ) -> "tuple[Callable[[list[str]], list[str]], list[Text]]":
     """The model as a function, and its output followed by the baselines'."""
     from nmt.scoring.texts import Text
-    from nmt.translate.translator import Translator
+    from nmt.translate.translator import Translator, refuse_unreadable
 
-    translator = Translator.load(arguments.model, device=arguments.device or "auto")
-    options = {name: getattr(arguments, name) for name in ("beam", "tag", "raw")}
+    translator = Translator.load(arguments.model, device=arguments.device or "auto", fast=arguments.fast)
+    options = asked_options(arguments) | ({"encoding": arguments.encoding} if arguments.encoding else {})
+    refuse_unreadable(translator, sources, len(sources), arguments.src, options)
     outputs = {arguments.model: translator.translate(sources, **options)}
     if arguments.baselines:
         from nmt.storage.model_folder import StoredModel

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.cli.streams import add_machine_arguments, use_threads
+from nmt.cli.translation_flags import add_translation_flags, asked_options
 from nmt.errors import Stopped, UsageError
 from nmt.storage.card import read_card
 from nmt.system.devices import device_name
@@ -62,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     for flag, what in (("--glossary", "Terms to enforce"), ("--memory", "A translation memory")):
         add(flag, action="append", default=[], metavar="[SOURCE:TARGET=]FILE", help=f"{what}, for one pair.")
-    add("--fast", action="store_true", help="Trade a little quality for speed, on the CPU.")
+    add_translation_flags(parser, but=("n_best", "glossary", "memory"))
     add_machine_arguments(group, "Of glossaries and memories.")
 
 
@@ -135,7 +136,9 @@ def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
     from nmt.serve.pairs import Direction, ServedPair, directions_of
 
     loaded = _translators(arguments)
-    wanted = [(name, each) for name in arguments.models for each in directions_of(loaded[name], name)]
+    wanted = [
+        (name, each) for name in arguments.models for each in directions_of(loaded[name], name, arguments.tag)
+    ]
     for name, (source, target, _) in wanted:
         if not (any_language_of(source) and any_language_of(target)):
             log.warning(
@@ -158,7 +161,7 @@ def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
         if len(terms) > 1:
             raise UsageError(f"--glossary: {direction.source} to {direction.target} can have only one")
         options = {"glossary": terms[0] if terms else None, "memory": memory, "encoding": arguments.encoding}
-        pairs.append(ServedPair(loaded[name], direction, options))
+        pairs.append(ServedPair(loaded[name], direction, asked_options(arguments) | options))
     return pairs
 
 

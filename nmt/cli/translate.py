@@ -5,13 +5,13 @@ import json
 import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any
 
 from nmt.cli import streams
 from nmt.cli.streams import STANDARD_STREAM, count_lines, open_lines, open_output, with_progress
+from nmt.cli.translation_flags import add_translation_flags, asked_options
 from nmt.errors import UsageError
-from nmt.search.options import SearchOptions
-from nmt.translate.options import TranslateOptions, flag, resolve_options
+from nmt.translate.options import resolve_options
 
 if TYPE_CHECKING:
     from nmt.translate.postprocess.checks import WarningSummary
@@ -25,10 +25,6 @@ EXAMPLE = """\
 nmt translate runs/de-en -i test.de -o test.en
 echo "Ein Hund." | nmt translate runs/de-en --n-best 3 --format jsonl"""
 
-FLAGS = [
-    name for name in TranslateOptions.model_fields if name not in ("attention", "first_line", "encoding")
-]
-PLACEHOLDERS = {int: "N", float: "X", Path: "FILE", str: "TEXT"}
 DIGITS = 5  # of scores in JSON
 
 
@@ -49,21 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--plot-attention", type=Path, metavar="FOLDER", help="Draw each line's attention.")
     streams.add_machine_arguments(parser)
-    parser.add_argument("--fast", action="store_true", help="Trade a little quality for speed, on the CPU.")
-    search, text = parser.add_argument_group("search"), parser.add_argument_group("text")
-    for name in FLAGS:
-        field = TranslateOptions.model_fields[name]
-        group = search if name in SearchOptions.model_fields else text
-        kind: Any = (*get_args(field.annotation), field.annotation)[0]
-        if kind is bool:
-            group.add_argument(flag(name), action="store_true", default=None, help=field.description)
-        elif get_origin(kind) is Literal:
-            group.add_argument(flag(name), choices=get_args(kind), help=field.description)
-        else:
-            action = "append" if get_origin(field.annotation) is list else "store"
-            group.add_argument(
-                flag(name), action=action, type=kind, metavar=PLACEHOLDERS[kind], help=field.description
-            )
+    add_translation_flags(parser, but=())
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -71,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.translate.postprocess.checks import WarningSummary
     from nmt.translate.streaming import arrivals
 
-    options = {name: getattr(arguments, name) for name in (*FLAGS, "encoding")}
+    options = asked_options(arguments) | {"encoding": arguments.encoding}
     resolve_options(read_card(arguments.models[0]).search, options)  # refuses before anything slow
     if arguments.plot_attention and arguments.plot_attention.is_file():
         raise UsageError(f"--plot-attention {arguments.plot_attention} is a file; name a folder")
@@ -79,17 +61,21 @@ def run(arguments: argparse.Namespace) -> None:
     total = count_lines(arguments.input, arguments.encoding)
 
     with open_output(arguments.output) as output:
-        from nmt.translate.translator import Translator
+        from nmt.translate.translator import Translator, refuse_unreadable
 
         streams.use_threads(arguments.threads)
         translator = Translator.load(*arguments.models, device=arguments.device, fast=arguments.fast)
         translator.translate([], **options)  # refuses a bad tag, glossary or memory before waiting for input
+        if total and arguments.input != STANDARD_STREAM:
+            refuse_unreadable(
+                translator, open_lines(arguments.input, arguments.encoding), total, arguments.input, options
+            )
         lines = open_lines(arguments.input, arguments.encoding)
         tmx = None
         if arguments.format == "tmx":
             from nmt.translate.tmx import TmxWriter
 
-            tmx = TmxWriter(arguments.models[0])
+            tmx = TmxWriter(arguments.models[0], arguments.tag)
             output.write(tmx.header)
             lines = tmx.noting(lines)
         done, summary = 0, WarningSummary()
@@ -119,7 +105,7 @@ def _answers(
     summary: "WarningSummary",
 ) -> Iterator[str]:
     """What is printed for each line."""
-    count, as_json = options["n_best"] or 1, arguments.format == "jsonl"
+    count, as_json = options.get("n_best", 1), arguments.format == "jsonl"
     attention = as_json or arguments.plot_attention is not None
     lists = translator.search(lines, attention=attention, **options)
     for number, found in enumerate(lists, options["first_line"]):

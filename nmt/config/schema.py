@@ -94,6 +94,9 @@ class VocabConfig(Section):
     extend: bool = Field(
         default=True, description="With `training.init`: add pieces if that model's fit the text badly."
     )
+    stand_ins: bool = Field(
+        default=True, description="Train on text without its markup, and with stand-ins for its placeholders."
+    )
     source_units: UnitsChoice = Field(
         default="auto", description="What the source is cut into; `symbols` are what spaces set apart."
     )

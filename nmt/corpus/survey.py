@@ -16,6 +16,7 @@ from nmt.corpus.holdout import Holdout
 from nmt.corpus.manifests import VERSION, Manifest, digest, load_manifest
 from nmt.errors import UsageError
 from nmt.formats.reader import UNKNOWN_LANGS, Pair
+from nmt.spans.masking import masked
 from nmt.system.files import sha256_of
 from nmt.text.languages import as_code
 
@@ -49,6 +50,7 @@ class Survey:
     corpora: Corpora
     findings: Findings
     checksums: list[str]  # of the files: training, validation, test
+    masks: bool = False  # its training pairs come without markup, and with stand-ins
 
     @property
     def pairs(self) -> int:
@@ -90,7 +92,8 @@ class Survey:
         for block in _blocks(text.pairs, activity, found.read):
             usable = [pair for pair in block if pair[0] and pair[1]]
             content.update(_as_bytes(usable))
-            yield [pair for pair in usable if pair[0] not in held]
+            kept = [pair for pair in usable if pair[0] not in held]
+            yield masked(kept) if self.masks else kept
         if content.hexdigest() != found.digest:
             raise UsageError(f"{corpus.name} changed while it was being read")
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nmt.alignment.word_table import FORMAT, WordTable
@@ -18,8 +18,10 @@ from nmt.data.summary import SUMMARY_FILE, DataSummary, log_summary, log_vocabul
 from nmt.data.text_statistics import count_profile
 from nmt.data.vocabulary import learn_vocabulary, own_vocabulary, vocabulary_of
 from nmt.formats.reader import Pair
+from nmt.spans.patterns import STAND_INS
 from nmt.system.files import PARTIAL_SUFFIX, remove_if_free, sha256_of, write_file
 from nmt.text.profile import TextProfile
+from nmt.text.special import UNK
 from nmt.text.subwords import Vocabulary
 
 ARRAYS_FILE = "arrays.json"
@@ -64,6 +66,8 @@ def prepare(
     error, the files and folders that this call added are gone.
     """
     vocabulary = vocabulary or own_vocabulary(vocab, found.tags)
+    can_spell = not vocabulary or all(UNK not in side.encode_text([STAND_INS])[0] for side in vocabulary)
+    found = replace(found, masks=vocab.stand_ins and can_spell)
     asked_size = None if vocabulary else vocab.size
     with _undone_on_error(folder):
         for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):  # of a killed run, and possibly huge
@@ -74,7 +78,7 @@ def prepare(
             _mapped(folder, index, vocabulary, corpus.weight, corpus.tag)
             for index, corpus in enumerate(found.corpora.train)
         ]
-        old = replay.corpora(train, vocabulary, found.data, folder) if replay else []
+        old = replay.corpora(train, vocabulary, found, folder) if replay else []
         key = digest(arrays.key, replay.text.key, replay.ratio) if replay and old else arrays.key
         table = _word_table(found, train + old, vocabulary, key, folder)
         profile = _profile([*train, *map(one_epoch, old)], vocabulary, key, folder)
@@ -110,7 +114,9 @@ def _mapped(folder: Path, index: int, vocabulary: Vocabulary, weight: float, tag
 def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Vocabulary:
     weights = [corpus.weight for corpus in found.corpora.train]
     asked = vocab.size, vocab.shared, vocab.source_units, vocab.target_units
-    key = digest(found.fingerprint, bool(found.findings.held_out), found.seed, weights, *asked)
+    key = digest(
+        found.fingerprint, bool(found.findings.held_out), found.seed, weights, *asked, *[True] * found.masks
+    )
     paths = [folder / name for name in MODEL_FILES[: 1 if vocab.shared else 2]]
     if load_manifest(Manifest, folder / VOCABULARY_FILE, key):
         return vocabulary_of([path.read_bytes() for path in paths], found.tags)
@@ -124,7 +130,7 @@ def _learned_vocabulary(found: Survey, vocab: VocabConfig, folder: Path) -> Voca
 def arrays_key(found: Survey, vocabulary: Vocabulary) -> str:
     models = [(hashlib.sha256(subwords.model_proto).hexdigest(), subwords.tags) for subwords in vocabulary]
     limits = found.data.max_length, found.data.max_ratio
-    return digest(found.fingerprint, bool(found.findings.held_out), models, limits)
+    return digest(found.fingerprint, bool(found.findings.held_out), models, limits, *[True] * found.masks)
 
 
 def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path, by_word: bool) -> Arrays:

@@ -12,11 +12,11 @@ import numpy as np
 from pydantic import BaseModel
 
 from nmt.arrays.store import Sentences, TokenCorpus
-from nmt.config.schema import DataConfig
 from nmt.corpus.manifests import Manifest, digest, load_manifest, save_manifest
 from nmt.corpus.survey import Example, Survey
 from nmt.data.encode import encode_block
 from nmt.formats.reader import Pair
+from nmt.spans.masking import masked
 from nmt.text.subwords import Vocabulary
 
 REPLAY_FILE = "replay.json"
@@ -47,7 +47,7 @@ class Replay(NamedTuple):
     ratio: float  # old pairs for each new one
 
     def corpora(
-        self, new: Sequence[TokenCorpus], vocabulary: Vocabulary, data: DataConfig, folder: Path
+        self, new: Sequence[TokenCorpus], vocabulary: Vocabulary, found: Survey, folder: Path
     ) -> list[TokenCorpus]:
         """The old pairs, weighted so that no epoch draws one twice. Keeps the text in `folder`."""
         if not load_manifest(Manifest, folder / REPLAY_FILE, self.text.key):
@@ -55,7 +55,9 @@ class Replay(NamedTuple):
         wanted, corpora = self.ratio * sum(corpus.epoch_size for corpus in new), []
         total = sum(corpus.share for corpus in self.text.corpora)
         for corpus in self.text.corpora if wanted else ():
-            block = encode_block(corpus.pairs, corpus.tag, vocabulary, data)
+            block = encode_block(
+                masked(corpus.pairs) if found.masks else corpus.pairs, corpus.tag, vocabulary, found.data
+            )
             source, target = block.source.select(block.fit), block.target.select(block.fit)
             if len(source):
                 weight = min(wanted * corpus.share / total / len(source), 1.0)
@@ -83,7 +85,8 @@ def picked(items: Iterable[Item], rows: np.ndarray) -> list[Item]:
 def old_text(corpora: Sequence[OldCorpus], valid: Sequence[Example], new: Survey) -> OldText:
     """Without what the new run trains on, which may be a correction, and no pair that it is scored on."""
     unseen = _unseen_sources(corpora, valid, new)
-    scored, kept = {example.source for example in (*new.findings.valid, *new.findings.test)}, []
+    pairs = [(each.source, each.target) for each in (*new.findings.valid, *new.findings.test)]
+    scored, kept = {source for source, _ in (*pairs, *masked(pairs))}, []
     for corpus in corpora:
         pairs = [pair for pair in corpus.pairs if (corpus.tag, pair[0]) in unseen and pair[0] not in scored]
         if pairs:
@@ -100,7 +103,7 @@ def _unseen_sources(corpora: Sequence[OldCorpus], valid: Sequence[Example], new:
     unseen |= {(example.tag, example.source) for example in valid}
     for index, trained in enumerate(new.corpora.train):
         for block in new.training_blocks(index, "comparing"):
-            unseen.difference_update((trained.tag, source) for source, _ in block)
+            unseen.difference_update((trained.tag, source) for source, _ in (*block, *masked(block)))
     return unseen
 
 

@@ -12,8 +12,12 @@ from nmt.alignment.word_table import possible_words
 from nmt.arrays.store import TokenCorpus
 from nmt.data.encode import tag_ids
 from nmt.formats.reader import Pair
+from nmt.spans.frames import CLAUSE_END, SINGLE_QUOTES, ending_of, frame_finder, plain_marks
+from nmt.spans.parser import LONGEST_LABEL, find
+from nmt.spans.patterns import STAND_INS
+from nmt.text.casing import label_case
 from nmt.text.numbers import NUMBER, digits_of, gaps_in, separators_of, zero_of
-from nmt.text.profile import RARE, TextProfile, WordProfile, text_pieces
+from nmt.text.profile import RARE, SideProfile, TextProfile, WordProfile, text_pieces
 from nmt.text.repetition import count_habits
 from nmt.text.statistics import count_side, habit_sample
 from nmt.text.subwords import WORD_START, Subwords, Vocabulary
@@ -23,6 +27,11 @@ SAMPLE_LINES, SAMPLE_TOKENS = 30_000, 750_000
 CHANCE = 1e-3  # that any word would come with a number so often by chance
 CLEAR_LEAD = 0.25  # over the next word; in near copies of one sentence, all words lead alike
 LARGEST_SPELLED = 20
+OFTEN = 0.005  # of the lines, for a model to know a mark or a case
+LEARNED = 20  # sightings
+USUAL_CASE = 0.7  # of the labels' targets
+_MAY_HAVE_MARKS = re.compile(r"[^\w\s.,]")
+_INITIAL_APOSTROPHE = re.compile(rf"(?<!\S)[{SINGLE_QUOTES}]\w")
 
 
 class ProfileSample:
@@ -74,8 +83,47 @@ def count_profile(corpora: Sequence[TokenCorpus], vocabulary: Vocabulary) -> Tex
     if sample.share < 1:  # it may lack a rare character
         pieces = "".join(text_pieces(vocabulary.source)).replace(WORD_START, " ")
         profile.source.characters = "".join(sorted({*profile.source.characters, *pieces}))
+    _count_punctuation(habit_sample(sources), profile.source)
+    _count_punctuation(targets, profile.target)
+    _count_label_cases(pairs, profile)
+    text = "".join(sources)
+    profile.stand_ins = sum(text.count(symbol) >= LEARNED for symbol in STAND_INS)
     _count_numbers(sample.pairs(r"\d"), targets, profile)
     return profile
+
+
+def _count_punctuation(lines: Sequence[str], side: SideProfile) -> None:
+    marks, endings, quotes = Counter[str](), Counter[str](), Counter[tuple[str, ...]]()
+    finders, initial = [frame_finder(single_quotes=True)], 0
+    for line in lines:
+        endings[plain_marks(line[slice(*ending_of(line))])] += 1
+        if _MAY_HAVE_MARKS.search(line):
+            spans = [each.span for each in find(line, finders)]
+            marks.update({*(span.frame for span in spans), *map(plain_marks, CLAUSE_END.findall(line))})
+            pair = tuple(span.text for span in spans if span.frame == '"' and span.name)
+            quotes[pair] += len(pair) == 2
+            initial += len(_INITIAL_APOSTROPHE.findall(line)) > sum(span.frame == "'" for span in spans) / 2
+    least = OFTEN * len(lines) + 1
+    side.inner_marks = "".join(sorted(mark for mark, count in marks.items() if count > least))
+    side.endings = sorted(ending for ending, count in endings.items() if ending and count > least)
+    side.quotes = next(([*pair] for pair, count in quotes.most_common(1) if count > 1), [])
+    side.initial_apostrophes = initial > least + marks["'"]
+
+
+def _count_label_cases(pairs: list[Pair], profile: TextProfile) -> None:
+    labels = [pair for pair in pairs if pair[0].count(" ") < LONGEST_LABEL and not ends_in_stops(pair[:1])]
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for source, target in labels:
+        found[label_case(source)][label_case(target)] += 1
+    often = {
+        case: counts
+        for case, counts in found.items()
+        if case and counts.total() > OFTEN * len(pairs) + LEARNED
+    }
+    profile.source.cases = sorted(often)
+    for case, counts in often.items():
+        if (usual := max(counts, key=counts.__getitem__)) and counts[usual] > USUAL_CASE * counts.total():
+            profile.label_cases[case] = usual
 
 
 def _count_words(lines: Sequence[str], source: Subwords) -> WordProfile:

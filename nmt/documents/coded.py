@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from nmt.documents.formats import DocumentJob
+from nmt.documents.formats import DocumentJob, Doubt
 from nmt.documents.inline import Code, Piece, Role, Wording
 from nmt.documents.passages import translate_passages
 from nmt.documents.wrapping import CODE
@@ -14,8 +14,9 @@ ANY_CODE = re.compile(f"([{CODE}])")
 
 
 class CodeTable:
-    def __init__(self, name: str, escape: Callable[[str], str] = str) -> None:
-        self._name, self.escape = name, escape
+    def __init__(self, name: str, escape: Callable[[str], str] = str, line: int | None = None) -> None:
+        self._name, self.escape, self._line = name, escape, line
+        self.doubts: list[Doubt] = []  # of the texts that use it
         self._codes: list[Code] = []
         self._markup: list[str] = []
         self.ordered: list[str] = []  # the characters that may not change places, such as those for %s
@@ -28,6 +29,10 @@ class CodeTable:
         self._codes.append(Code(role, at, at + 1, self[opener] if opener else None))
         self._markup.append(markup)
         return chr(FIRST_CODE + at)
+
+    def note(self, doubt: Doubt) -> Doubt:
+        self.doubts.append(doubt._replace(line=self._line))
+        return self.doubts[-1]
 
     def __getitem__(self, character: str) -> Code:
         return self._codes[ord(character) - FIRST_CODE]
@@ -60,7 +65,8 @@ def character_of(code: Code) -> str:
 
 def translate_coded(texts: Sequence[tuple[str, CodeTable]], job: DocumentJob) -> list[str]:
     passages = [codes.pieces(text) for text, codes in texts]
-    for pieces, changes in zip(passages, translate_passages(passages, job), strict=True):
+    translated = translate_passages(passages, job, lambda number, _, doubt: texts[number][1].note(doubt))
+    for pieces, changes in zip(passages, translated, strict=True):
         for first, last, new in reversed(changes):
             pieces[first:last] = _spaced_as(pieces[first:last], new)
     return [codes.joined(pieces) for (_, codes), pieces in zip(texts, passages, strict=True)]

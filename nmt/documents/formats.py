@@ -1,7 +1,9 @@
 """Picks a document's format by its name. Its module has `translate(content, job) -> bytes`."""
 
 import io
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import PurePath
 from types import ModuleType
@@ -10,6 +12,10 @@ from typing import NamedTuple
 from nmt.errors import UsageError
 from nmt.system.extras import needs_extra
 from nmt.text.lines import decode_text
+from nmt.translate.postprocess.checks import MEANINGS
+from nmt.translate.results import Translation
+
+log = logging.getLogger(__name__)
 
 MAX_DOCUMENT = 200_000_000  # bytes
 MAX_TEXT = 20_000_000  # in a document that is text
@@ -28,12 +34,58 @@ _FORMATS = {
 SUFFIXES = tuple(suffix for suffixes in _FORMATS for suffix in suffixes)
 
 
-class DocumentJob(NamedTuple):
+class Doubt(NamedTuple):
+    line: int | None  # in the document, if its format has lines
+    text: str  # how the passage begins
+    warnings: Mapping[str, str]
+
+    @property
+    def message(self) -> str:
+        return "; ".join(
+            f"{MEANINGS[name]} ({' '.join(detail.split())[:60]})" for name, detail in self.warnings.items()
+        )
+
+
+@dataclass
+class Review:
+    """What the reader of a translated document should know."""
+
+    warnings: dict[str, Mapping[str, str]] = field(default_factory=dict)  # the translator's, by its line
+    doubts: list[Doubt] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # parts that the format's code has not translated
+    is_changed: bool = False
+
+    def texts_of(self, lines: Sequence[str], found: Iterable[Sequence[Translation]]) -> list[str]:
+        """Keeps the translations' warnings."""
+        best = [(each[0].text, each[0].warnings) for each in found]
+        self.warnings.update({line: own for line, (_, own) in zip(lines, best, strict=True) if own})
+        return [text for text, _ in best]
+
+    def places(self) -> list[str]:
+        """Each doubt with its place. What could not be read comes first."""
+        doubts = sorted(self.doubts, key=lambda doubt: "unreadable" not in doubt.warnings)
+        return list(
+            dict.fromkeys(f"{f'line {d.line}, ' if d.line else ''}{d.text!r}: {d.message}" for d in doubts)
+        )
+
+    def leave_out(self, message: str) -> None:
+        log.warning(message)
+        self.left_out.append(message)
+
+    @property
+    def status(self) -> str:
+        is_partial = self.left_out or any("unreadable" in doubt.warnings for doubt in self.doubts)
+        return "unchanged" if not self.is_changed else "partly translated" if is_partial else "translated"
+
+
+@dataclass(frozen=True)
+class DocumentJob:
     name: str  # the file's, for messages
     translate: Callable[[Sequence[str]], list[str]]  # lines, whose tags and placeholders are protected
     source_language: str | None = None
     target_language: str | None = None
     encoding: str | None = None  # if the user has named one
+    review: Review = field(default_factory=Review)
 
 
 def text_of(content: bytes, job: DocumentJob, limit: int = MAX_TEXT) -> str:
@@ -63,4 +115,5 @@ def format_for(name: str) -> ModuleType:
 
 def translate_document(content: bytes, job: DocumentJob) -> bytes:
     translated: bytes = format_for(job.name).translate(content, job)
+    job.review.is_changed &= translated != content
     return translated

@@ -6,13 +6,16 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from nmt.documents.formats import DocumentJob, text_of
 from nmt.documents.inline import Code, Piece, Role, Wording, is_script
-from nmt.documents.splicing import Fragment, spliced, texts, translate_all
+from nmt.documents.splicing import Fragment, Splice, spliced, texts, translate_all
 from nmt.errors import UsageError
+from nmt.text.language_codes import standard_code
+from nmt.text.languages import any_language_of
 
 MAX_DEPTH = 1000
 
@@ -43,7 +46,7 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     marked = next((name for mark, name in _MARKS.items() if content.startswith(mark)), None)
     named = marked or job.encoding or _declared(content) or "ascii"
     read = marked or job.encoding or _AS_BROWSERS.get(named, named)
-    source = text_of(content, job._replace(encoding=read))
+    source = text_of(content, replace(job, encoding=read))
     # What a page does not declare and has not needed so far is written as references, which any reader knows.
     fits = source.encode(named, "replace") == source.encode(read, "replace")
     return translate_fragments([source], job)[0].encode(named if fits else read, "xmlcharrefreplace")
@@ -53,9 +56,9 @@ def translate_fragments(fragments: Sequence[str], job: DocumentJob) -> list[str]
     """Each is a page, or a part of one."""
     read = [Fragment(source, [], escape) for source in fragments]
     for fragment in read:
-        HtmlReader(job.name).read(fragment, job.name.lower().endswith(".xhtml"))
+        HtmlReader(job).read(fragment, job.name.lower().endswith(".xhtml"))
     translate_all(read, job)
-    return [spliced(fragment.source, fragment.edits()) for fragment in read]
+    return [spliced(each.source, each.edits() if job.review.is_changed else []) for each in read]
 
 
 def _declared(content: bytes) -> str | None:
@@ -90,8 +93,8 @@ class _Element(NamedTuple):
 class HtmlReader:
     """Follows which elements are open, also from one fragment to the next, as Markdown needs."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, job: DocumentJob) -> None:
+        self._name, self._job = job.name, job
         self._open: list[_Element] = []
         self._depths: dict[str, list[int]] = {}
 
@@ -151,7 +154,8 @@ class HtmlReader:
         asked = _asked(attributes)
         allowed = asked in ("yes", "") or (self.translates and asked != "no")
         if allowed and name not in ("link", "style"):  # their titles name sets of styles
-            fragment.inner += _descriptions(fragment.source, attributes)
+            fragment.inner += _descriptions(fragment.source, name, attributes)
+            fragment.settings += _languages(name, attributes, self._job)
         role = _role_of_tag(name, Role.MARK if is_empty else Role.OPEN)
         code = Code(role, *found.span(), is_link=name in ("a", "label"))
         if len(self._open) >= MAX_DEPTH:
@@ -189,10 +193,23 @@ class HtmlReader:
             self._depths[self._open.pop().name].pop()
 
 
+def _values(attributes: Sequence[re.Match[str]]) -> dict[str, str]:
+    return {each[1].lower(): (each[2] or "").strip("\"'").lower() for each in reversed(attributes)}
+
+
 def _asked(attributes: Sequence[re.Match[str]]) -> str | None:
     """What an element says of whether it is to be translated."""
-    values = {each[1].lower(): (each[2] or "").strip("\"'").lower() for each in reversed(attributes)}
+    values = _values(attributes)
     return values.get("translate") if _KEPT_CLASSES.isdisjoint(values.get("class", "").split()) else "no"
+
+
+def _languages(name: str, attributes: Sequence[re.Match[str]], job: DocumentJob) -> Iterator[Splice]:
+    """The page's language becomes the target's, and so does that of an element in the source's."""
+    source, target = (any_language_of(each or "") for each in (job.source_language, job.target_language))
+    for each in attributes:
+        if target and each[1].lower() in ("lang", "xml:lang") and each[2]:
+            if name == "html" or any_language_of(each[2].strip("\"'")) == source:
+                yield Splice(*each.span(2), f'"{html.escape(standard_code(job.target_language or ""))}"')
 
 
 def _role_of_tag(name: str, usual: Role) -> Role:
@@ -209,8 +226,12 @@ def _role_of_whole(element: _Element) -> Role | None:
     return Role.SCRIPT if is_script("".join(inside)) else None
 
 
-def _descriptions(source: str, attributes: Sequence[re.Match[str]]) -> Iterator[Fragment]:
-    for start, end in (at.span(2) for at in attributes if at[1].lower() in ("alt", "title") and at[2]):
+def _descriptions(source: str, name: str, attributes: Sequence[re.Match[str]]) -> Iterator[Fragment]:
+    values = _values(attributes)
+    kind = values.get("type") or values.get("name") or values.get("property")
+    own = _ELEMENTS["own_attributes"].get(f"{name} {kind}" if name in ("input", "meta") else name)
+    shown = [*_ELEMENTS["attributes"].split(), own]
+    for start, end in (at.span(2) for at in attributes if at[1].lower() in shown and at[2]):
         quoted = source[start] in "\"'"
         pieces = texts(source, start + quoted, end - quoted, html.unescape)
         yield Fragment(source, pieces, _escape_quoted if quoted else _escape_unquoted)

@@ -1,15 +1,16 @@
 """CommonMark, with tables, footnotes, formulas and the like. Each block is rewritten in its place."""
 
-import logging
 import re
 from bisect import bisect_right
 from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
+from urllib.parse import unquote
 
+import regex
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from mdit_py_plugins.admon import admon_plugin
@@ -23,8 +24,6 @@ from nmt.documents.markdown_inline import InlineReader
 from nmt.documents.splicing import Escape, Fragment, Splice, spliced, translate_all
 from nmt.errors import UsageError
 
-log = logging.getLogger(__name__)
-
 MAX_NESTING = 100  # a list takes two levels
 MAX_MARKDOWN = 5_000_000  # bytes; the parser takes a hundred times as much memory
 MOST_TRIES = 20  # in one block, to write an emphasis with its own marks
@@ -36,6 +35,9 @@ _FRONT_MATTER = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _COLUMN_RULE = re.compile(r"\s*+(?:-{3,}+(?> ++-{2,}+)++|\+(?>[-=:]{3,}+\+)++)\s*+")
+_LINK_TO_HEADING = regex.compile(r"""`[^`]*+`(*SKIP)(*FAIL)|(?:\]\(<?|\]:\s*+<?|href=["'])\#\K[^\s"')>]++""")
+_OWN_ANCHOR = re.compile(r"""(?:\{:? ?\#|\s(?:id|name)=["'])([^\s"'}]+)""")
+_HEADING_TEXT = ("text", "text_special", "code_inline")
 _HTML_EMPHASIS = re.compile(r"</?(?:em|strong|del)>")
 _IN_CELL, _HEADINGS = ("th_open", "td_open"), ("admonition_title_open", "#")
 _ON_ONE_LINE = _IN_CELL + _HEADINGS
@@ -83,7 +85,8 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
         )
     lines = _LINE.findall(body)
     in_tables, blocks, ruled, left = _ruled_tables(lines), [], [], []
-    for block in _blocks(tokens, lines, html.HtmlReader(job.name)):
+    for block in _blocks(tokens, lines, html.HtmlReader(job)):
+        block.fragment.line = block.line + head.count("\n") + 1
         if block.line in in_tables and block.kind != "html_block":
             ruled.append(block.line)
         else:
@@ -101,8 +104,37 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     ):
         if numbers:
             first = min(numbers) + head.count("\n") + 1
-            log.warning(f"{job.name}, line {first}: {cause} ({len(numbers):,} in all)")
-    return (head + spliced(body, edits)).encode()
+            job.review.leave_out(f"{job.name}, line {first}: {cause} ({len(numbers):,} in all)")
+    return (head + _with_new_anchors(spliced(body, edits), tokens)).encode()
+
+
+def _anchors(tokens: Sequence[Token]) -> Iterator[str]:
+    """Of each heading, as GitHub and most site generators make them."""
+    seen: Counter[str] = Counter()
+    for opener, inline in pairwise(tokens):
+        if opener.type == "heading_open":
+            text = "".join(each.content for each in inline.children or [] if each.type in _HEADING_TEXT)
+            anchor = regex.sub(r"[^\w -]", "", text.strip().lower()).replace(" ", "-")
+            yield f"{anchor}-{seen[anchor]}" if seen[anchor] else anchor
+            seen[anchor] += 1
+
+
+def _with_new_anchors(body: str, old: Sequence[Token]) -> str:
+    if not _LINK_TO_HEADING.search(body):
+        return body
+    tokens, lines = _parser().parse(body, {}), _LINE.findall(body)
+    own = set(_OWN_ANCHOR.findall(body))
+    new = {
+        was: now
+        for was, now in zip(_anchors(old), _anchors(tokens), strict=False)
+        if was != now and was not in own
+    }
+    code = {at for each in tokens if each.type in ("fence", "code_block") for at in range(*each.map or (0,))}
+
+    def moved(link: regex.Match[str]) -> str:
+        return new.get(unquote(link[0]).lower(), link[0])
+
+    return "".join(line if at in code else _LINK_TO_HEADING.sub(moved, line) for at, line in enumerate(lines))
 
 
 def _ruled_tables(lines: Sequence[str]) -> set[int]:

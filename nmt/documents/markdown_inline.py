@@ -13,7 +13,7 @@ from markdown_it.token import Token
 from nmt.documents.html import HtmlReader
 from nmt.documents.inline import Code, Role
 from nmt.documents.splicing import Fragment, Splice, texts
-from nmt.text.patterns import ADDRESS
+from nmt.spans.patterns import ADDRESS
 
 Rule = Callable[[StateInline, bool], bool]
 

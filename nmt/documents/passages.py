@@ -1,13 +1,13 @@
 """Cuts a document's pieces into stretches of whole sentences, and has them all translated at once."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from nmt.documents.formats import DocumentJob
-from nmt.documents.inline import Code, Piece, Role, TaggedLine, Wording
+from nmt.documents.formats import DocumentJob, Doubt
+from nmt.documents.inline import Code, Piece, Role, TaggedLine, Wording, plain_text
 from nmt.documents.wrapping import running_on
 from nmt.errors import UsageError
 from nmt.text.lines import MAX_LINE
@@ -16,6 +16,7 @@ from nmt.text.words import LETTER
 log = logging.getLogger(__name__)
 
 Passage = Sequence[Piece]
+QUOTED = 40  # characters of a doubtful passage
 _ENDS = (Role.OPEN, Role.CLOSE)
 
 
@@ -27,19 +28,29 @@ class Change(NamedTuple):
     pieces: list[Piece]
 
 
-def translate_passages(passages: Sequence[Passage], job: DocumentJob) -> list[list[Change]]:
-    """Text that comes back as it went is no change, and so keeps its spelling and layout."""
+def translate_passages(
+    passages: Sequence[Passage], job: DocumentJob, note: Callable[[int, int, Doubt], Doubt]
+) -> list[list[Change]]:
+    """Text that comes back as it went is no change, and so keeps its spelling and layout.
+
+    `note` is told of each doubt, with its passage and its piece there, and may give it a line.
+    """
     units = [
         (number, first, last, TaggedLine(passage[first:last]))
         for number, passage in enumerate(passages)
         for first, last in _spans(passage)
     ]
     answers = _answers([tagged.line for *_, tagged in units], job)
+    for number, first, last, tagged in units:
+        if warnings := job.review.warnings.get(tagged.line):
+            doubt = Doubt(None, " ".join(plain_text(passages[number][first:last]).split())[:QUOTED], warnings)
+            job.review.doubts.append(note(number, first, doubt))
     changed = [
         (number, first, last, tagged, tagged.read(answers[tagged.line]))
         for number, first, last, tagged in units
         if answers[tagged.line] != tagged.line
     ]
+    job.review.is_changed |= bool(changed)
     broken = [tagged for *_, tagged, pieces in changed if pieces is None]
     if broken:
         log.warning(

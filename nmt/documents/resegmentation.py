@@ -8,7 +8,7 @@ from typing import NamedTuple
 import regex
 
 from nmt.documents.wrapping import CODE, columns
-from nmt.text.patterns import PROTECTED
+from nmt.spans.patterns import PROTECTED
 from nmt.text.sentences import TERMINALS
 from nmt.text.words import CLOSERS, UNSPACED
 

@@ -4,11 +4,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import regex
 
-from nmt.documents.formats import DocumentJob
+from nmt.documents.formats import DocumentJob, Doubt
 from nmt.documents.inline import Piece, Wording
 from nmt.documents.passages import Change, Passage, translate_passages
 from nmt.documents.wrapping import WIDEST, columns, wrapped
@@ -40,6 +41,8 @@ class Fragment:
     escape: Escape
     inner: list["Fragment"] = field(default_factory=list)  # texts inside its codes, such as attributes
     changes: list[Change] = field(default_factory=list)
+    line: int = 1  # of the document, where its source starts
+    settings: list[Splice] = field(default_factory=list)  # edits inside its codes, such as a language's name
 
     def with_inner(self) -> Iterator["Fragment"]:
         yield self
@@ -48,7 +51,7 @@ class Fragment:
 
     def edits(self, more: Sequence[Splice] = ()) -> list[Splice]:
         """In order. `more` are further ones inside codes."""
-        inner = sorted([*more, *(edit for each in self.inner for edit in each.edits())])
+        inner = sorted([*more, *self.settings, *(edit for each in self.inner for edit in each.edits())])
         edits, taken = [], 0
         for first, last, pieces in self.changes:
             start, end = self.pieces[first].start, self.pieces[last - 1].end
@@ -100,8 +103,16 @@ class Fragment:
 
 def translate_all(fragments: Sequence[Fragment], job: DocumentJob) -> None:
     """Fills in their `changes`."""
-    every = [each for fragment in fragments for each in fragment.with_inner()]
-    for each, changes in zip(every, translate_passages([each.pieces for each in every], job), strict=True):
+    every = [(each, fragment) for fragment in fragments for each in fragment.with_inner()]
+    line_ends = cache(lambda source: [found.start() for found in re.finditer(r"\r\n?|\n", source)])
+
+    def with_line(number: int, piece: int, doubt: Doubt) -> Doubt:
+        own, outer = every[number]
+        return doubt._replace(line=outer.line + bisect_left(line_ends(own.source), own.pieces[piece].start))
+
+    for (each, _), changes in zip(
+        every, translate_passages([each.pieces for each, _ in every], job, with_line), strict=True
+    ):
         each.changes = changes
 
 

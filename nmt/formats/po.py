@@ -39,6 +39,7 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"(?P<bytes>(?>\\[0-7]{1,3}|\\x[0-9a-fA-F]{1,2})++)|\\(?P<letter>.)")
 _ESCAPES = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
 _ESCAPED = {ord(character): f"\\{letter}" for letter, character in _ESCAPES.items()}
+_KEY = re.compile(r"\w+(?:[._]\w+)+")
 _SPACES = re.compile(r"[ \t-\r\x1c-\x1e\x85\u2028\u2029]+")
 
 
@@ -57,6 +58,7 @@ class PoEntry:
     line: int = 0
     flags: list[str] = field(default_factory=list)
     flags_at: int | None = None  # after the last `#,`
+    first: int | None = None  # before its comments
     start: int | None = None  # after the comments that come before flags
     fields: dict[str, PoField] = field(default_factory=dict)
 
@@ -98,8 +100,17 @@ class Catalogue:
         self.header = next((entry for entry in entries if entry.is_header), PoEntry())
         self.messages = [each for each in entries if not each.is_header and each["msgid"] not in CREDITS]
         first = [entry["msgid"] for entry in self.messages[:LOOK_AHEAD]]
-        if len(first) > 2 and content_of(first) is Content.KEYS:
-            raise UsageError(f"{name} has keys for its msgids, such as {first[0]!r:.50}, and no source text")
+        self.is_keyed = (
+            len(first) > 2
+            and content_of(first) is Content.KEYS
+            or bool(first)
+            and all(map(_KEY.fullmatch, first))
+        )
+
+    def refuse_keys(self, name: str) -> None:
+        if self.is_keyed:
+            key = self.messages[0]["msgid"]
+            raise UsageError(f"{name} has keys for its msgids, such as {key!r:.50}, and no source text")
 
     def __getitem__(self, name: str) -> str:
         """A value of the header; empty if it has none."""
@@ -125,6 +136,8 @@ def _entries(source: str, name: str, encoding: str) -> Iterator[PoEntry]:
             if token[0].startswith(("#", "domain", "msgctxt", "msgid")) and entry.translations:
                 yield entry
                 entry = PoEntry()
+            if entry.first is None and not token[0].isspace():
+                entry.first = at
             if token["comment"]:
                 entry = _with_comment(entry, token[0], at)
             elif token["keyword"] not in (None, "domain"):
@@ -156,9 +169,9 @@ def _add_field(entry: PoEntry, token: re.Match[str], name: str, line: int, encod
 def _with_comment(entry: PoEntry, comment: str, at: int) -> PoEntry:
     if comment.startswith("#~") and not entry.fields:
         return PoEntry()
-    if comment.startswith("#,"):
+    if comment.startswith(("#,", "#=")):
         entry.flags += [flag.strip() for flag in comment[2:].split(",")]
-        entry.flags_at = at + 2
+        entry.flags_at = at + 2 if comment[1] == "," else entry.flags_at
     elif comment.startswith("#|") and entry.start is None:
         entry.start = at
     return entry
@@ -194,6 +207,7 @@ def read_po(path: InputFile, options: ReadOptions) -> ParallelText:
         with open_bytes(path) as stream:
             encoding = declared_charset(stream.read(READ_SIZE))
     catalogue = Catalogue(read_text(path, encoding), str(path), encoding)
+    catalogue.refuse_keys(str(path))
     rows = list(_rows(catalogue, remarks))
     if not rows:
         raise UsageError("; ".join([f"{path} holds no translated message", *remarks.messages()]))

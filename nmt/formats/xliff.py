@@ -14,8 +14,8 @@ from nmt.text.lines import InputFile
 CONTAINERS, UNITS = {"file", "body", "group", "unit"}, {"trans-unit", "segment"}
 CODES = {"bpt", "ept", "it", "ph", "x", "bx", "ex", "sc", "ec", "cp"}
 UNTRANSLATED = {"new", "needs-translation"}
-NEEDS_REVIEW = "nmt:needs-review"  # our own sub-state, since version 2 has none for it
-BY_MACHINE = {"mt-suggestion", "leveraged-mt", "mt", "nmt", NEEDS_REVIEW}
+NEEDS_REVIEW, DOUBTFUL = "nmt:needs-review", "nmt:doubtful"  # our own sub-states, since version 2 has none
+BY_MACHINE = {"mt-suggestion", "leveraged-mt", "mt", "nmt", NEEDS_REVIEW, DOUBTFUL}
 
 
 class XliffUnit:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import regex
 
-from nmt.text.patterns import ADDRESS
+from nmt.spans.patterns import ADDRESS, STAND_INS
 from nmt.text.words import UNSPACED
 
 JOINER = "\t"  # no token has one of its own
@@ -20,7 +20,7 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE,
 )
-_NO_TAG = regex.compile(r"[^<]*?[\p{L}\p{N}]")
+_NO_TAG = regex.compile(rf"[^<]*?[\p{{L}}\p{{N}}{STAND_INS}]")
 
 
 def split_with_spans(line: str, cuts: Sequence[int] = ()) -> tuple[list[str], list[tuple[int, int]]]:

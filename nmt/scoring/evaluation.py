@@ -10,7 +10,7 @@ import numpy as np
 from nmt.errors import UsageError
 from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES
 from nmt.scoring.bootstrap import interval_radius, paired_p_value, resampled_scores, resampled_signature
-from nmt.scoring.metrics import Measurement, Scorer
+from nmt.scoring.metrics import COMPOSED, Measurement, Scorer, tokeniser_for
 from nmt.text.lines import checked_lines
 
 BAND_STARTS = (0, 10, 20, 30, 40, 60)  # reference lengths, in BLEU's tokens
@@ -66,13 +66,14 @@ def evaluate(
     """Scores translations with sacreBLEU.
 
     `references` is one list of lines, or several such lists. `lang` is the target language, which chooses
-    BLEU's tokeniser unless `tokenize` does. `metrics` are among bleu, chrf, chrf++, ter, accuracy and ser.
+    BLEU's tokeniser unless `tokenize` does; without either, the references' script chooses it.
+    `metrics` are among bleu, chrf, chrf++, ter, accuracy and ser.
     `confidence` adds 95% intervals. `baseline`, another system's evaluation made with `confidence`, adds
     p-values too. `worst` asks for that many sentences with the lowest chrF. Bad arguments raise ValueError.
     """
     needed = _needed_metrics(metrics, worst)
     hypotheses, references = _listed(hypotheses, "the hypotheses"), _listed_references(references)
-    scorer = Scorer(lang, tokenize, lowercase)
+    scorer = Scorer(None, tokenize or tokeniser_for(lang, references[0], "bleu" in metrics), lowercase)
     measured = {name: scorer.measure(name, hypotheses, references) for name in needed}
     if confidence and not baseline and len(hypotheses) < FEWEST_LINES_TO_RESAMPLE:
         logger.warning(
@@ -127,7 +128,8 @@ def _result(measurement: Measurement, resamples: np.ndarray | None) -> MetricRes
 
 def _tested_against(baseline: Evaluation, system: Evaluation, metric: str) -> MetricResult:
     ours, theirs = system.scores[metric], baseline.scores.get(metric)
-    if theirs is None or theirs.signature != ours.signature or baseline._references != system._references:
+    signatures = {each.signature.replace(COMPOSED, "") for each in (ours, theirs) if each}
+    if theirs is None or len(signatures) > 1 or baseline._references != system._references:
         raise UsageError("the baseline needs confidence=True, and the same references, metrics and settings")
     differences = system._resamples[metric] - baseline._resamples[metric]
     return ours._replace(p_value=paired_p_value(ours.score - theirs.score, differences))

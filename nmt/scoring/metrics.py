@@ -1,9 +1,11 @@
 """sacreBLEU's metrics, with the tokeniser chosen by language and the inputs checked."""
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF, TER
@@ -12,10 +14,13 @@ from nmt.errors import UsageError
 from nmt.scoring import WORD_METRICS, word_metrics
 from nmt.system.extras import needs_extra
 from nmt.text.languages import language_of
+from nmt.text.units import is_unspaced
 
 TER_MAX_WORDS = 500  # in one line; its search for shifts takes minutes on a line of thousands
 
+COMPOSED = "|unicode:nfc"
 _TOKENISERS = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
+_HAN, _OTHER_UNSPACED = re.compile("[\u3400-\u9fff]"), re.compile("[\u0e00-\u17ff\u3040-\u30ff]")
 
 References = Sequence[Sequence[str]]  # one sequence of lines for each reference translation
 
@@ -61,18 +66,32 @@ class Scorer:
         return len(self._metrics["bleu"].tokenizer(line.rstrip()).split())
 
     def measure(self, name: str, hypotheses: Sequence[str], references: References) -> Measurement:
+        """Of the texts in composed form. The signature says so if that changes a count."""
         _check_aligned(hypotheses, references)
+        given = list(zip(hypotheses, *references, strict=True))
+        rows = [tuple(normalize("NFC", line) for line in row) for row in given]
+        changed = [at for at, row in enumerate(rows) if row != given[at]]
+        measured = self._measure(name, rows)
+        if (
+            changed
+            and (self._measure(name, [given[at] for at in changed]).counts != measured.counts[changed]).any()
+        ):
+            return replace(measured, signature=measured.signature + COMPOSED)
+        return measured
+
+    def _measure(self, name: str, rows: Sequence[Sequence[str]]) -> Measurement:
+        """Each row is a hypothesis and its references."""
         if name in WORD_METRICS:
-            return self._measure_words(name, hypotheses, references)
+            return self._measure_words(name, rows)
         if name == "ter":
-            for number, lines in enumerate(zip(hypotheses, *references, strict=True), 1):
+            for number, lines in enumerate(rows, 1):
                 if (words := max(len(line.split()) for line in lines)) > TER_MAX_WORDS:
                     raise UsageError(f"line {number} has {words:,} words; TER takes at most {TER_MAX_WORDS}")
         metric = self._metrics[name]
         counts: list[list[float]] = []
         reference_counts = set()
         # One sentence at a time: sacreBLEU would hold every reference's n-grams at once.
-        for hypothesis, *candidates in zip(hypotheses, *references, strict=True):
+        for hypothesis, *candidates in rows:
             # A blank extra reference is a missing one. As an empty text it would lift the brevity penalty.
             present = [[line] for line in candidates if line.strip()] or [[""]]
             counts += metric._extract_corpus_statistics([hypothesis], present)
@@ -84,9 +103,9 @@ class Scorer:
             metric.get_signature().format(),
         )
 
-    def _measure_words(self, name: str, hypotheses: Sequence[str], references: References) -> Measurement:
+    def _measure_words(self, name: str, given: Sequence[Sequence[str]]) -> Measurement:
         rows = []
-        for lines in zip(hypotheses, *references, strict=True):
+        for lines in given:
             hypothesis, *others = (
                 " ".join((line.lower() if self._lowercase else line).split()) for line in lines
             )
@@ -97,15 +116,24 @@ class Scorer:
         if name == "accuracy":
             matches = [(hypothesis in accepted, 1) for hypothesis, *accepted in rows]
             return Measurement(word_metrics.percentage, np.array(matches, np.float64), signature)
-        by_character = word_metrics.counts_characters(references[0], self.tokenize)
+        by_character = word_metrics.counts_characters([lines[1] for lines in given], self.tokenize)
         edits = word_metrics.edit_counts(rows, by_character)
         units = "characters" if by_character else "symbols"
         return Measurement(word_metrics.percentage, edits, f"{signature}|units:{units}")
 
 
-def tokeniser_for(lang: str | None) -> str:
-    """sacreBLEU knows only the exact code `zh`; here `zh-CN`, `zho_Hans` and `Chinese` mean the same."""
-    return _TOKENISERS.get(language_of(lang or "") or "", "13a")
+def tokeniser_for(lang: str | None, references: Sequence[str] = (), for_bleu: bool = True) -> str:
+    """By the language, or else by the references' script. Only BLEU itself is worth an extra.
+
+    sacreBLEU knows only the exact code `zh`; here `zh-CN`, `zho_Hans` and `Chinese` mean the same.
+    """
+    own, sample = _TOKENISERS.get(language_of(lang or "") or ""), references[:: len(references) // 1000 + 1]
+    if own and (for_bleu or "mecab" not in own):
+        return own
+    text = "".join(sample)
+    if not is_unspaced(["".join(filter(str.isalpha, text))]):
+        return "13a"
+    return "zh" if len(_HAN.findall(text)) > 10 * len(_OTHER_UNSPACED.findall(text)) else "char"
 
 
 def _check_aligned(hypotheses: Sequence[str], references: References) -> None:

@@ -1,10 +1,7 @@
 """Lines up the files of a test set, and notices what would make their scores mislead."""
 
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice, product
 from typing import NamedTuple
 
 from nmt.errors import UsageError
@@ -45,18 +42,10 @@ def doubts(
     texts = {text.name: text for text in (*systems, *references)}.values()
     for text in texts:
         yield from _marks_of_preprocessing(text, scorer)
-    decomposed = [text.name for text in texts if _mostly_decomposed(text.lines)]
-    if 0 < len(decomposed) < len(texts):
-        yield (
-            f"{decomposed[0]} spells accented letters in parts (Unicode NFD), unlike another file, "
-            "so equal words will not match; convert it to NFC"
-        )
-    else:
-        yield from islice(_mixed_forms(systems, references), 1)
     if is_unspaced(references[0].lines):
         problem = f"{references[0].name} is in a script without spaces between words"
         if "bleu" in metrics and scorer.tokenize in WORD_TOKENISERS:
-            yield f"{problem}, so its BLEU means little; give --lang (zh, ja) or --tokenize char"
+            yield f"{problem}, so its BLEU means little with --tokenize {scorer.tokenize}"
         if "ter" in metrics:
             yield f"{problem}, so its TER means little; use chrF"
     for system in systems:
@@ -85,27 +74,3 @@ def _marks_of_preprocessing(text: Text, scorer: Scorer) -> Iterator[str]:
             f"{text.name} looks tokenised: its lines end in ' .'. Score plain text, "
             "or give --tokenize none to compare with scores on the same tokens"
         )
-
-
-def _mixed_forms(systems: Sequence[Text], references: Sequence[Text]) -> Iterator[str]:
-    for system, reference in product(systems, references):
-        pairs = enumerate(zip(system.lines, reference.lines, strict=False), 1)
-        lines = [n for n, (a, b) in pairs if a != b and (_spells_apart(a, b) or _spells_apart(b, a))]
-        if lines:
-            yield (
-                f"{system.name} and {reference.name}, line {lines[0]}: one spells an accented letter in "
-                "parts (Unicode NFD) and the other whole, so equal words do not match "
-                f"({len(lines):,} lines in all); convert both to NFC"
-            )
-
-
-def _spells_apart(line: str, other: str) -> bool:
-    """Whether `line` has in parts a letter that `other` has whole."""
-    composed = unicodedata.normalize("NFC", line)
-    return composed != line and not (Counter(composed) - Counter(line)).keys().isdisjoint(other)
-
-
-def _mostly_decomposed(lines: Sequence[str]) -> bool:
-    decomposed = sum(not unicodedata.is_normalized("NFC", line) for line in lines)
-    composed = sum(not unicodedata.is_normalized("NFD", line) for line in lines)
-    return decomposed > composed

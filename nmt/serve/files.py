@@ -1,6 +1,7 @@
 """LibreTranslate's routes for documents."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import PureWindowsPath
 from typing import Annotated
@@ -10,16 +11,16 @@ from pydantic import Field, InstanceOf, WithJsonSchema
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from nmt.documents.formats import SUFFIXES, DocumentJob, format_for, translate_document
+from nmt.documents.formats import SUFFIXES, DocumentJob, Review, format_for, translate_document
 from nmt.errors import UsageError
 from nmt.serve.fields import Upload, validated
 from nmt.serve.protocols import PairFields
 from nmt.serve.refusals import Refusal
 from nmt.serve.service import AUTO, read_request, service_of
 
-LONGEST_NAME = 200
+LONGEST_NAME, MOST_DOUBTS = 200, 1000
 SAMPLE_LINES = 20  # the longest of a document, to detect its language by
-LEAST_CONFIDENCE = 10  # the answer has no field in which to show a doubt
+LEAST_CONFIDENCE = 10  # in the language that was detected
 FILE_SCHEMA = {
     "type": "string",
     "format": "binary",
@@ -57,14 +58,15 @@ async def translate_file(request: Request) -> Response:
             raise Refusal(400, f"{path.name} seems to be in {asked.target} already; name its language.")
         if sample and detected and detected.confidence < LEAST_CONFIDENCE:
             raise Refusal(400, f"{path.name} seems to be in no served source language; name its language.")
-        content = await service.read(partial(_translated, file, asked.encoding), path.name, pair)
+        content, review = await service.read(partial(_translated, file, asked.encoding), path.name, pair)
     name = service.downloads.add(Upload(f"{path.stem}.{pair.target}{path.suffix}", content))
-    return JSONResponse({"translatedFileUrl": str(request.url_for("download_file", name=name))})
+    url, doubts = str(request.url_for("download_file", name=name)), [*review.left_out, *review.places()]
+    return JSONResponse({"translatedFileUrl": url, "status": review.status, "doubts": doubts[:MOST_DOUBTS]})
 
 
-def _translated(file: Upload, encoding: str | None, job: DocumentJob) -> bytes:
+def _translated(file: Upload, encoding: str | None, job: DocumentJob) -> tuple[bytes, Review]:
     try:
-        return translate_document(file.content, job._replace(encoding=encoding))
+        return translate_document(file.content, replace(job, encoding=encoding)), job.review
     except UsageError as error:
         raise Refusal(400, str(error).replace("--encoding", "the field `encoding`")) from None
 

@@ -105,7 +105,13 @@ paths:
           description: Success.
           content:
             application/json:
-              schema: {type: object, required: [translatedFileUrl], properties: {translatedFileUrl: *text}}
+              schema:
+                type: object
+                required: [translatedFileUrl, status, doubts]
+                properties:
+                  translatedFileUrl: *text
+                  status: {type: string, enum: [translated, partly translated, unchanged]}
+                  doubts: {type: array, items: *text, description: Each with its place; the first 1000.}
 
   /download_file/{name}:
     get:

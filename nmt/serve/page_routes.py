@@ -18,6 +18,7 @@ from nmt.serve.service import read_request, service_of
 from nmt.text.language_codes import tag_of_code, usual_script
 from nmt.translate.jobs import Prepared
 from nmt.translate.postprocess.checks import MEANINGS
+from nmt.translate.preprocess.segmentation import SourceLine
 from nmt.translate.results import Translation
 from nmt.translate.translator import Stages
 
@@ -70,7 +71,7 @@ def _lines_in_sentences(stages: Stages, prepared: Prepared, _: None) -> list[Jso
     """Each sentence's `before` and `text`, and then the line's `after`, add up to the line's translation."""
     lines = []
     for (line, jobs), (whole, *_others) in zip(prepared, stages.finish(prepared, None), strict=True):
-        assert line  # only an unprotected line goes without its record
+        line = line or SourceLine("", False, sentences=[job.sentence for job in jobs if job])
         sentences, end = [], 0
         for sentence, job in zip(line.sentences, jobs, strict=True):
             # A line that was answered whole has one sentence, with no text of its own.

@@ -1,6 +1,5 @@
 """Which model translates between which languages, and which of them a client's code or text means."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -8,13 +7,12 @@ from typing import Any, NamedTuple
 from nmt.cleaning.language_detection import SAMPLE, LanguageDetector
 from nmt.errors import UsageError
 from nmt.serve.limits import MAX_ALTERNATIVES
-from nmt.text import patterns
+from nmt.spans import patterns
 from nmt.text.language_codes import tag_of_code, usual_script
-from nmt.text.languages import Closeness, any_language_of, closeness
+from nmt.text.languages import Closeness, any_language_of, closeness, language_in_tag
 from nmt.text.profile import text_pieces
 from nmt.translate.translator import Stages, Translator, languages_of, stages_of
 
-LANGUAGE_TAG = re.compile(r"<2([\w@-]+)>|>>([\w@-]+)<<")
 LONGEST_CODE = 35
 WORDS = 5_000  # of a language, the commonest
 
@@ -30,9 +28,10 @@ class ServedPair:
 
     def __init__(self, translator: Translator, direction: Direction, options: Mapping[str, Any]) -> None:
         self.translator, self.source, self.target = translator, direction.source, direction.target
-        self.options = {**options, "tag": direction.tag, "protect": True}
+        self.options = {**options, "tag": direction.tag or options.get("tag")}
         langs, counts = (self.source, self.target), range(1, MAX_ALTERNATIVES + 2)
         self.texts = stages_of(translator, langs, self.options, texts_only=True)
+        self.passages = stages_of(translator, langs, self.options | {"protect": True}, texts_only=False)
         self._n_best = {n: stages_of(translator, langs, self.options | {"n_best": n}, False) for n in counts}
 
     def n_best(self, count: int) -> Stages:
@@ -40,11 +39,13 @@ class ServedPair:
         return self._n_best[count]
 
 
-def directions_of(translator: Translator, name: str) -> list[Direction]:
+def directions_of(translator: Translator, name: str, asked: str | None = None) -> list[Direction]:
     """The model's own languages, and one more target for each tag such as `<2fr>`."""
     languages = languages_of(translator)
+    if asked:
+        return [Direction(*languages.model.card.langs_for(asked), asked)]
     (source, target), tags = languages.model.card.langs, list(languages.tags)
-    directions = [Direction(source, code, tag) for tag in tags if (code := _code_in(tag))]
+    directions = [Direction(source, code, tag) for tag in tags if (code := language_in_tag(tag))]
     if languages.profile.always_tagged and not directions:
         if len(tags) > 1:
             raise UsageError(
@@ -56,11 +57,6 @@ def directions_of(translator: Translator, name: str) -> list[Direction]:
     if not own and not languages.profile.always_tagged:
         own = [Direction(source, target)]
     return own + [each for each in directions if each not in own]
-
-
-def _code_in(tag: str) -> str | None:
-    match = LANGUAGE_TAG.fullmatch(tag)
-    return code if match and tag_of_code(code := match[1] or match[2]) else None
 
 
 def matching_codes(asked: str, codes: Iterable[str]) -> list[str]:
@@ -112,7 +108,7 @@ class SourceDetector:
 
     def detect(self, text: str) -> list[Detected]:
         """Each source language, the likeliest first."""
-        prose = patterns.protected_or_address(False).sub(" ", text[: 20 * SAMPLE])
+        prose = patterns.markup().sub(" ", text[: 20 * SAMPLE])
         chances = self._detector.probabilities(prose)
         ranked = sorted(self._sources, key=lambda code: -chances[code])
         return [Detected(round(100 * chances[code]), code) for code in ranked]

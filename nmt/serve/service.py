@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from starlette.requests import Request
 
-from nmt.documents.formats import DocumentJob
+from nmt.documents.formats import DocumentJob, Review
 from nmt.errors import UsageError
 from nmt.serve.batching import BatchQueue
 from nmt.serve.fields import Fields, Upload, read_fields
@@ -138,24 +138,24 @@ class Service:
         If the client leaves, this still waits for the thread, which stops at its next line, so that the
         request goes on counting against the limits.
         """
-        loop, left = asyncio.get_running_loop(), False
+        loop, left, review = asyncio.get_running_loop(), False, Review()
         allowed = self.limits.document_characters
         waiting: set[asyncio.Task[object]] = set()
 
-        async def queued(lines: Sequence[str]) -> list[str]:
+        async def queued(lines: Sequence[str]) -> list[Any]:
             if left or not (task := asyncio.current_task()):
                 raise asyncio.CancelledError
             waiting.add(task)
-            return await self.queue.run(pair.texts, lines)
+            return await self.queue.run(pair.passages, lines)
 
         def translate(lines: Sequence[str]) -> list[str]:
             nonlocal allowed
             if (allowed := allowed - sum(map(len, lines))) < 0:
                 limit = self.limits.document_characters
                 raise UsageError(f"{name} has more text than the limit of {limit:,} characters")
-            return asyncio.run_coroutine_threadsafe(queued(lines), loop).result()
+            return review.texts_of(lines, asyncio.run_coroutine_threadsafe(queued(lines), loop).result())
 
-        job = DocumentJob(name, translate, pair.source, pair.target)
+        job = DocumentJob(name, translate, pair.source, pair.target, review=review)
         reading = loop.run_in_executor(self._readers, work, job)
         try:
             return await asyncio.shield(reading)

@@ -11,6 +11,7 @@ from nmt.config.schema import ModelConfig, SearchConfig, Section
 from nmt.errors import UsageError, damaged
 from nmt.storage.migrate import upgraded_card
 from nmt.system.files import write_file
+from nmt.text.languages import language_in_tag
 from nmt.text.special import BOS, EOS, PAD, UNK
 
 FORMAT_VERSION = 1  # of model folders and checkpoints
@@ -49,6 +50,9 @@ class ModelCard(Section):
     @property
     def valid_score(self) -> float | None:
         return getattr(self, f"valid_{self.metric}")
+
+    def langs_for(self, tag: str | None) -> tuple[str, str]:
+        return self.langs[0], language_in_tag(tag or "") or self.langs[1]
 
 
 def find_model(path: str | Path) -> Path:

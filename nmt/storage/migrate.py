@@ -25,6 +25,7 @@ ADDED_SETTINGS: dict[str, object] = {
     "vocab.target_units": "subwords",
     "training.replay": 0.0,
     "training.ranking": False,
+    "vocab.stand_ins": False,
 }
 # A checkpoint or a student that names no built-in recipe shows it by how its description begins.
 RECIPE_DESCRIPTIONS = {

@@ -23,9 +23,10 @@ from nmt.alignment.word_table import WordTable
 from nmt.errors import RunError, UsageError, damaged
 from nmt.phrases.model import PhraseModel
 from nmt.storage.card import BEST_NAME, CARD_NAME, ModelCard, find_model, read_card, write_card
+from nmt.storage.privacy import shareable
 from nmt.storage.ranking import PHRASES_NAME, RANKING_NAME, Ranking
 from nmt.system.files import PARTIAL_SUFFIX, remove_if_free, rename, sync_folder, write_file
-from nmt.text.profile import TextProfile, guess_profile
+from nmt.text.profile import TextProfile, completed, guess_profile
 from nmt.text.subwords import Subwords, Vocabulary
 
 if TYPE_CHECKING:
@@ -50,12 +51,22 @@ class TrainedModel:
     notes: Mapping[str, bytes] = field(default_factory=dict)  # the contents of its `NOTES` files
 
     def profile(self) -> TextProfile:
-        if PROFILE_NAME in self.notes:
-            return TextProfile.model_validate_json(self.notes[PROFILE_NAME])
-        return guess_profile(self.vocabulary)
+        return self._text_notes[0]
 
     def word_table(self) -> WordTable | None:
-        return WordTable.from_bytes(self.notes[WORD_TABLE_NAME]) if WORD_TABLE_NAME in self.notes else None
+        return self._text_notes[1]
+
+    @cached_property
+    def _text_notes(self) -> tuple[TextProfile, WordTable | None]:
+        """As a new model stores them, whenever this one was trained."""
+        profile = self._parsed(PROFILE_NAME, TextProfile.model_validate_json) or guess_profile(
+            self.vocabulary
+        )
+        table = self._parsed(WORD_TABLE_NAME, WordTable.from_bytes)
+        return shareable(completed(profile, self.vocabulary), table)
+
+    def _parsed(self, name: str, parse: Callable[[bytes], Note]) -> Note | None:
+        return parse(self.notes[name]) if name in self.notes else None
 
     def ranking(self) -> Ranking:
         return Ranking()
@@ -105,30 +116,17 @@ class StoredModel(TrainedModel):
             network.load_weights(safetensors.torch.load(self._weights))
         return network.eval()
 
-    def profile(self) -> TextProfile:
-        try:
-            return super().profile()
-        except ValidationError as error:
-            raise damaged(self.folder / PROFILE_NAME, error) from error
-
-    def word_table(self) -> WordTable | None:
-        try:
-            return super().word_table()
-        except ValueError as error:
-            raise UsageError(f"{self.folder / WORD_TABLE_NAME} is damaged: {error}") from error
-
     def ranking(self) -> Ranking:
-        if self._is_private or RANKING_NAME in self.notes:
-            return self._parsed(RANKING_NAME, Ranking.model_validate_json)
-        return Ranking()
+        return self._parsed(RANKING_NAME, Ranking.model_validate_json) or Ranking()
 
     def phrases(self) -> PhraseModel:
-        return self._parsed(PHRASES_NAME, PhraseModel.from_bytes)
+        return self._parsed(PHRASES_NAME, PhraseModel.from_bytes) or super().phrases()
 
-    def _parsed(self, name: str, parse: Callable[[bytes], Note]) -> Note:
-        path = (self.folder.parent if self._is_private else self.folder) / name
+    def _parsed(self, name: str, parse: Callable[[bytes], Note]) -> Note | None:
+        is_private = self._is_private and name in (RANKING_NAME, PHRASES_NAME)
+        path = (self.folder.parent if is_private else self.folder) / name
         try:
-            return parse(path.read_bytes() if self._is_private else self.notes.get(name, b""))
+            return parse(path.read_bytes()) if is_private else super()._parsed(name, parse)
         except OSError as error:
             fault = f"{path} cannot be read: {error.strerror}"
         except ValidationError as error:
@@ -136,7 +134,7 @@ class StoredModel(TrainedModel):
         except ValueError as error:
             fault = f"{path} is damaged: {error}"
         remedy = f". To make it again, delete {RANKING_NAME} there and run `nmt train --out {self.run}`"
-        raise UsageError(fault + remedy if self._is_private else fault)
+        raise UsageError(fault + remedy if is_private else fault)
 
     def weight_arrays(self) -> dict[str, np.ndarray]:
         return safetensors.numpy.load(self._weights)
@@ -154,8 +152,11 @@ class StoredModel(TrainedModel):
             ) from error
 
 
-def notes_of(profile: TextProfile, word_table: WordTable) -> dict[str, bytes]:
-    return {PROFILE_NAME: profile.model_dump_json().encode(), WORD_TABLE_NAME: word_table.to_bytes()}
+def notes_of(profile: TextProfile, word_table: WordTable | None) -> dict[str, bytes]:
+    profile, table = shareable(profile, word_table)
+    return {PROFILE_NAME: profile.model_dump_json().encode()} | (
+        {WORD_TABLE_NAME: table.to_bytes()} if table else {}
+    )
 
 
 def load_model(path: str | Path) -> TrainedModel:

@@ -19,6 +19,7 @@ _CHANGEABLE = regex.compile(f"[^{_UNCASED}]+")
 LONGEST_ACRONYM = 5
 _LONG_LOWER_WORD = regex.compile(r" \p{Ll}{4}")
 _WORD_START = regex.compile(r"(?<![\w'’])\p{Ll}")
+_LONG_WORD_START = regex.compile(r"(?<!\S)\p{Ll}(?=\p{Ll}{3,}+(?!\S))")
 _FIRST = regex.compile(rf"[\w{SHOWN}]")
 _SPACED_WORD = regex.compile(r"(?<!\S)[^\w\s]*+(\p{Cased}+)")
 
@@ -30,6 +31,7 @@ class Case(Enum):
     TITLE = 3
     LOWER_START = 4  # usual, but for its first letter
     UPPER_START = 5  # for a heading, or a model that knows no capitals
+    HEADING = 6  # title case that leaves short words alone
 
 
 class Caser:
@@ -43,6 +45,8 @@ class Caser:
 
     def usual(self, text: str, has_stop: bool) -> tuple[str, Case]:
         """A sentence as the training text would have it, and how it differed."""
+        if not has_stop and label_case(text) in (self._profile.cases or ()):
+            return text, Case.USUAL  # the model may know such a label by heart
         if self._all_lower:
             lower = self._lower(text)
             starts_upper = self._first_letter(text, self._lower) != text
@@ -74,7 +78,9 @@ class Caser:
             return self._lower(text)
         if case == Case.TITLE and self._language in ("en", None):  # few other languages have title case
             return _WORD_START.sub(lambda letter: self.upper(letter[0]), text)
-        if case == Case.UPPER_START and first:
+        if case == Case.HEADING:
+            text = _LONG_WORD_START.sub(lambda letter: self.upper(letter[0]), text)
+        if case in (Case.UPPER_START, Case.TITLE, Case.HEADING) and first:
             return self._first_letter(text, self.upper)
         word = CASED_WORD.search(text) if case == Case.LOWER_START and first else None
         if word and word[0].istitle() and self._word(word[0], Case.TITLE, False)[0].islower():
@@ -135,6 +141,17 @@ class Caser:
         candidates = [word, *spellings, *(self._first_letter(each, self.upper) for each in spellings)]
         costs = [(len(ids), sum(ids)) for ids in self._subwords.encode_text(candidates)]
         return candidates[costs.index(min(costs))]
+
+
+def label_case(text: str) -> str:
+    """`upper`, `lower`, `title` or `sentence`. Empty if it has no case, or starts with a literal."""
+    words, first = _SPACED_WORD.findall(text), _FIRST.search(text)
+    if not words or not first or not CASED_WORD.match(first[0]):
+        return ""
+    if _is_upper(text) or words[0][0].islower():
+        return "upper" if words[0][0].isupper() else "lower"
+    long = [word for word in words[1:] if len(word) > 3 or word.istitle()]
+    return "title" if long and all(word[0].isupper() for word in long) else "sentence"
 
 
 def _is_upper(text: str) -> bool:

@@ -76,6 +76,25 @@ def any_language_of(name: str) -> str | None:
 
 
 @lru_cache(maxsize=4096)
+def decimal_mark_of(name: str) -> str | None:
+    """None if that is not known, or not the same in all of the language's countries."""
+    tag = _any_tag(name)
+    language = tag.language if tag and tag.subtags.isdisjoint(("ch", "li", "za")) else None
+    return (
+        ","
+        if language in WORDS["decimal_comma"].split()
+        else "."
+        if language in WORDS["decimal_point"].split()
+        else None
+    )
+
+
+def language_in_tag(tag: str) -> str | None:
+    """`fr` for a source tag such as `<2fr>` or `>>fr<<`."""
+    match = re.fullmatch(r"<2([\w@-]+)>|>>([\w@-]+)<<", tag)
+    return code if match and tag_of_code(code := match[1] or match[2]) else None
+
+
 def plain_tag(name: str) -> LanguageTag | None:
     """Of a name that is a language and no more, but for words such as `text` and a remark in brackets."""
     bare = bare_name(name)

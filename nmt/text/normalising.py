@@ -38,15 +38,20 @@ class Normaliser:
             text = UNSEEABLE.sub(lambda found: _kept_or_blank(found[0], self._marks), text)
             if self.form or not self.seen.issuperset(text):
                 text = unicodedata.normalize(self.form or "NFC", text)
-            if unseen := set(text) - self.seen:
-                text = text.translate({ord(character): self.nearest(character) for character in unseen})
             if self._spaces:  # such as French has before a colon
                 text = re.sub(r"\s{2,}", " ", _SPACE_BETWEEN_WORDS.sub(" ", text))
         return (re.sub("  +", " ", text) if "  " in text else text).strip()
 
-    def nearest(self, character: str) -> str:
-        """What the model has seen in the place of a curly quote, a ligature or a full-width letter."""
-        if character in self.seen or unicodedata.category(character) == "No":  # ² is not 2
+    def familiar(self, text: str) -> str:
+        """With what the model has seen in the place of a curly quote, a ligature or a full-width letter."""
+        if self.seen.issuperset(text):
+            return text
+        return text.translate(
+            {ord(character): self._nearest(character) for character in set(text) - self.seen}
+        )
+
+    def _nearest(self, character: str) -> str:
+        if unicodedata.category(character) == "No":  # ² is not 2
             return character
         compatible = unicodedata.normalize("NFKD" if self.form == "NFD" else "NFKC", character)
         for other in (LOOK_ALIKES.get(character), compatible):

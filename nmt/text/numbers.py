@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
+from typing import NamedTuple
 
 SEPARATOR = r"[.,:/'’٫٬\-–]"
 COMPACT = rf"\d++(?>{SEPARATOR}\d++)*+"
 WRITTEN = rf"\d{{1,3}}(?>[^\S\t]\d{{3}}(?!\d))++(?:[.,]\d++)?|{COMPACT}"  # also with spaces between thousands
 COMPACT_NUMBER, NUMBER = re.compile(COMPACT), re.compile(WRITTEN)
-_QUANTITY = re.compile(r"(\d{1,3}(?:(\D)\d{3})(?:\2\d{3})*|\d+)(?:([.,٫])(\d+))?")
+_QUANTITY = re.compile(r"(\d{1,3}(\D)(?:\d{3}(?:\2\d{3})*|(?:\d\d\2)+\d{3})|\d+)(?:([.,٫])(\d+))?")
 
 
 def digits_of(text: str) -> str:
@@ -28,6 +30,33 @@ def separators_of(number: str, decimal_mark: str | None = None) -> list[str]:
         return [f"decimal {marks[0]}"]
     thousands = len(marks) - bool(quantity[3])
     return [f"{'thousands' if index < thousands else 'decimal'} {mark}" for index, mark in enumerate(marks)]
+
+
+class NumberStyle(NamedTuple):
+    """How a source's quantities are written in its target."""
+
+    source_decimal: str | None
+    decimal: str | None  # None if that is not known
+    thousands: Mapping[str, list[str]]  # what the training text has for `thousands .` and the like
+    zero: str | None  # of the target's digits, if they are not the source's
+
+    def respelled(self, number: str) -> str:
+        """Its separators change together or not at all, so that it keeps its value."""
+        roles = separators_of(number, self.source_decimal)
+        is_ambiguous = len(roles) == 1 and roles[0][-1] in ".," and not self.source_decimal
+        is_foreign = (
+            len(roles) == 1 and roles[0].startswith("decimal") and roles[0][-1] != self.source_decimal
+        )
+        if roles and not (is_ambiguous or is_foreign):
+            marks = map(self._separator, roles)
+            number = re.sub(r"\D", lambda _: next(marks), number)
+        return with_zero(number, self.zero) if self.zero else number
+
+    def _separator(self, role: str) -> str:
+        if role.startswith("decimal"):
+            return self.decimal or role[-1]
+        taken = self.decimal or self.source_decimal
+        return next(mark for mark in (*self.thousands.get(role, ()), role[-1], *",.") if mark != taken)
 
 
 def gaps_in(number: str, like: str) -> list[str] | None:

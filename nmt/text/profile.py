@@ -42,6 +42,14 @@ class SideProfile(BaseModel):
     words: list[str] = []  # each in its usual case, inside a sentence
     starters: list[str] = []  # capitalised words that surely start a sentence
     abbreviations: list[str] = []  # in lower case, without the last dot
+    # None in a model that was stored without them, until it is `completed`.
+    inner_marks: str | None = (
+        None  # the frames, colons and dashes that its lines often hold, as English has them
+    )
+    endings: list[str] | None = None  # the punctuation that they often end in
+    quotes: list[str] | None = None  # its usual pair, if it has one
+    initial_apostrophes: bool = False  # its words may start with one, so it has no single quotes
+    cases: list[str] | None = None  # those of `label_case` that its lines without a stop often have
 
 
 class WordProfile(BaseModel):
@@ -71,13 +79,15 @@ class TextProfile(BaseModel):
     spelled: dict[str, list[str]] = {}  # small numbers, and the target's words for them
     decimal_mark: str | None = None  # the source's
     separators: dict[str, list[str]] = {}  # what becomes of `decimal ,` and the like; the commonest first
-    knows_separators: bool = True  # so one that `separators` lacks stays as it is
+    stand_ins: int = 0  # how many of those for placeholders it has learned
+    label_cases: dict[str, str] = {}  # by the case of a source without a stop, the one that its target has
     zero: str | None = None  # of the target's digits, if they are not the source's
     length_ratio: float | None = None  # of characters, target to source
     tags: list[str] = []  # also those that are spelled in ordinary pieces
     always_tagged: bool = False
     of_words: WordProfile | None = None
     habits: TargetHabits | None = None  # None if they were not counted
+    is_shareable: bool = False  # it, and the word table beside it, are without rare names and numbers
 
     def habits_of(self, target: Subwords) -> TargetHabits:
         return self.habits or (TargetHabits() if target.units == "subwords" else CHARACTER_HABITS)
@@ -102,6 +112,7 @@ class TextProfile(BaseModel):
                 "spelled": earlier.spelled | self.spelled,
                 "decimal_mark": self.decimal_mark or earlier.decimal_mark,
                 "separators": earlier.separators | self.separators,
+                "stand_ins": max(self.stand_ins, earlier.stand_ins),
                 "tags": list(dict.fromkeys(earlier.tags + self.tags)),
                 "always_tagged": self.always_tagged and earlier.always_tagged,
             }
@@ -126,9 +137,35 @@ def guess_profile(vocabulary: Vocabulary) -> TextProfile:
         copies_names=False,
         # A vocabulary that merges no digits tells nothing.
         copies_long_numbers=not 0 < numbers < FEW_NUMBERS * len(vocabulary.source),
-        knows_separators=False,
         tags=list(vocabulary.source.tags),
     )
+
+
+def completed(profile: TextProfile, vocabulary: Vocabulary) -> TextProfile:
+    """With guesses for what was not counted when it was stored."""
+    if profile.source.endings is not None:
+        return profile
+    source, target = map(_completed_side, (profile.source, profile.target), vocabulary)
+    cases = (
+        {"lower": "lower", "sentence": "sentence", "title": "sentence"}
+        if source.cases and target.capitalised
+        else {}
+    )
+    return profile.model_copy(update={"source": source, "target": target, "label_cases": cases})
+
+
+def _completed_side(side: SideProfile, subwords: Subwords) -> SideProfile:
+    early = "".join(
+        map(subwords.piece, filter(subwords.is_text, range(min(len(subwords), 3 * COMMON_PIECES))))
+    )
+    is_punctuated = not set(early).isdisjoint('"“«(') and side.inner_dots
+    guesses = {
+        "inner_marks": "\"'([{:;-" if is_punctuated else "",
+        "endings": [".", "?", "!", *([":", "...", ",", ";"] if side.stop == "" else [])],
+        "quotes": ['"', '"'] if set(side.characters).intersection('"“«') == {'"'} else [],
+        "cases": ["lower", "sentence", "title"] if side.stop == "" else [],
+    }
+    return side.model_copy(update=guesses)
 
 
 def text_pieces(subwords: Subwords) -> list[str]:

@@ -19,6 +19,9 @@ LONGEST_WORD = 40
 ORDINAL_DOTS = {*"bs cs da de et eu fi fo hr hu is lb lv nb nn no pl sk sl sr tr".split(), ""}  # noqa: SIM905
 _WORD_BEFORE = regex.compile(r"(?r)[\w.]*\Z")
 _WORD_AFTER = regex.compile(rf"[^\w{SHOWN}]{{0,{LONGEST_WORD}}}+(\w+|{SHOWN})?")
+_SCRIPTS = {stop: regex.compile(f"[{scripts}]") for stop, scripts in SCRIPT_STOPS.items()}
+_WITHOUT_STOPS = regex.compile(r"[\p{Thai}\p{Lao}\p{Tibetan}]")
+_GLUED_WORD = regex.compile(r"\p{Lu}\p{Ll}*+(?=[\s,!?]|\.?$|\.\s)")
 _OWN_STOP = regex.compile(f"[{''.join(scripts for stop, scripts in SCRIPT_STOPS.items() if stop in '।።။។')}]")
 
 
@@ -49,6 +52,17 @@ class SentenceSplitter:
                 following = after and after[1] or ""
                 if not (has_capitals and following[:1].islower()) and self._is_end(text, found, following):
                     yield end
+            elif self._lacks_space(text, found):
+                yield end
+
+    def _lacks_space(self, text: str, found: re.Match[str]) -> bool:
+        """As in `runs.The`, and unlike `Math.Round` or `St.Gallen`."""
+        before = _WORD_BEFORE.search(text[max(found.start() - LONGEST_WORD, 0) : found.start()])
+        after = _GLUED_WORD.match(text, found.end())
+        if not after or not before or not before[0][-1:].islower() or "." in before[0]:
+            return False
+        is_word = after[0] in self._starters or (before[0].islower() and len(before[0]) > 2)
+        return found["marks"] != "." or is_word and not self._may_be_shortened(before[0].lower())
 
     def _is_end(self, text: str, found: re.Match[str], following: str) -> bool:
         marks, start = found["marks"], found.start()
@@ -69,6 +83,12 @@ class SentenceSplitter:
             or word in self._abbreviations
             or (word.isalpha() and _is_abbreviation(word, self._language))
         )
+
+
+def stop_for(text: str) -> str:
+    """That of its script. Empty if that has none."""
+    own = (stop for stop, script in _SCRIPTS.items() if script.search(text))
+    return "" if _WITHOUT_STOPS.search(text) else next(own, ".")
 
 
 @lru_cache(maxsize=10_000)

@@ -12,6 +12,7 @@ from nmt.data.prepare import PreparedData
 from nmt.formats.reader import Pair
 from nmt.scoring.metrics import Scorer
 from nmt.scoring.tables import aligned
+from nmt.spans.masking import masked_after_tags
 from nmt.storage.metrics import read_rows
 from nmt.storage.model_folder import StoredModel, notes_of, write_model
 from nmt.storage.ranking import MODEL_FOLDER, PHRASES_NAME, RANKING_NAME, THIS_RUN, Ranking, SystemScores
@@ -45,8 +46,9 @@ def rank_and_score(
     model = StoredModel(folder.best)
     searcher = searcher_of(Translator([model], device, speed=config.speed))
     lines = [*data.valid, *data.old_valid[: max(ENOUGH_LINES - len(data.valid), 0)]]
+    lines = masked_after_tags(lines, model.profile().tags) if config.vocab.stand_ins else lines
     own, shared = RankingFitter(model, searcher, lines).fit(data.train)
-    notes = notes_of(model.profile().model_copy(update={"habits": searcher.habits}), data.word_table)
+    notes = notes_of(model.profile().model_copy(update={"habits": searcher.habits}), model.word_table())
     notes |= _files(shared)
     write_model(
         safetensors.numpy.save(model.weight_arrays()), model.vocabulary, model.card, notes, folder.best

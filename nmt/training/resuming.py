@@ -7,6 +7,7 @@ import dataclasses
 import json
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from nmt.config.overrides import RECIPE_DATA, Overrides
@@ -95,7 +96,7 @@ def survey_as_begun(checkpoint: Checkpoint, config: Config, folder: RunFolder) -
     header, found = checkpoint.header, earlier_survey(config.data, config.seed, folder.data)
     if not found or found.fingerprint != header.fingerprints["data"] or not _same_files(checkpoint, found):
         return None
-    key = arrays_key(found, checkpoint.vocabulary())
+    key = arrays_key(replace(found, masks=config.vocab.stand_ins), checkpoint.vocabulary())
     return found if load_manifest(Manifest, folder.data / ARRAYS_FILE, key) else None
 
 

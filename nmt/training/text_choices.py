@@ -69,6 +69,8 @@ def choose_for_text(found: Survey, overrides: Overrides, parent: Vocabulary | No
         defaults["vocab.shared"] = False
     if units != ("subwords", "subwords"):  # both swap and cut whole words
         defaults |= {"training.copy_share": 0.0, "training.phrase_share": 0.0, "training.ranking": False}
+    if units != ("subwords", "subwords") or config.validation.raw:  # its tags are part of its text
+        defaults["vocab.stand_ins"] = False
     return TextChoices(defaults, for_words)
 
 

@@ -7,6 +7,7 @@ from rapidfuzz import fuzz, process
 
 from nmt.data.encode import decoded_pairs
 from nmt.data.prepare import stored_corpora
+from nmt.spans.masking import masked, unmasked
 from nmt.storage.model_folder import StoredModel
 from nmt.storage.run_folder import RunFolder
 from nmt.translate.translator import Translator
@@ -30,9 +31,15 @@ def baselines(
     corpora = stored_corpora(RunFolder(model.run).data, model.vocabulary) if model.run else []
     if known := dict(decoded_pairs(corpora, model.vocabulary, MOST_PIECES)):
         choices = list(known)
-        closest = (process.extractOne(source, choices, scorer=fuzz.ratio) for source in sources)
-        outputs[CLOSEST] = [known[match[0]] if match and match[1] else "" for match in closest]
+        asked = (
+            masked([(line, line) for line in sources])
+            if model.profile().stand_ins
+            else [(line, "") for line in sources]
+        )
+        closest = (process.extractOne(source, choices, scorer=fuzz.ratio) for source, _ in asked)
+        found = [known[match[0]] if match and match[1] else "" for match in closest]
+        outputs[CLOSEST] = list(map(unmasked, found, sources))
     if model.ranking().decoder:
-        outputs[PHRASES] = translator.translate(lines, only="phrases", **options)
-    outputs[NETWORK] = translator.translate(lines, only="network", **options)
+        outputs[PHRASES] = translator.translate(lines, **{**options, "only": "phrases"})
+    outputs[NETWORK] = translator.translate(lines, **{**options, "only": "network"})
     return outputs

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nmt.search.hypotheses import Hypothesis, SearchTask
-from nmt.translate.postprocess.placeholder_search import Located
+from nmt.translate.postprocess.literal_search import Located
 from nmt.translate.preprocess.segmentation import SourceLine, SourceSentence
 from nmt.translate.preprocess.substitution import Reading
 
-NOTHING_LIFTED = Located([], [], [], [], False)
+NO_SPANS = Located([], [], [], [])
 
 
 @dataclass(slots=True)
@@ -17,7 +17,7 @@ class Candidate:
     task: SearchTask
     reading: Reading
     output: str = ""
-    located: Located = NOTHING_LIFTED
+    located: Located = NO_SPANS
     score: float = 0.0
 
 
@@ -30,8 +30,8 @@ class Job:
     task: SearchTask
     tag: Sequence[int]
     candidates: list[Candidate] = field(default_factory=list)  # best first
+    asides: list["Job | str"] = field(default_factory=list)  # for each of its own, a job or the answer
 
 
 # Each line with a job for each sentence that needs the model. An ordinary line is only its job.
 Prepared = list[tuple[SourceLine | None, list[Job | None]]]
-ORDINARY = SourceSentence("", (), 0)

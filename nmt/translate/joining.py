@@ -11,12 +11,13 @@ from nmt.search.hypotheses import length_caps
 from nmt.storage.ranking import Ranking, signs_of
 from nmt.text.casing import Case
 from nmt.text.special import EOS
+from nmt.text.subwords import SPECIAL_PIECES
 from nmt.text.words import gap_between, gap_between_sentences
 from nmt.translate.jobs import Candidate, Job, Prepared
 from nmt.translate.languages import Languages
-from nmt.translate.memory import TranslationMemory
+from nmt.translate.memory import Resources
 from nmt.translate.options import TranslateOptions
-from nmt.translate.postprocess import assembly, checks
+from nmt.translate.postprocess import building, checks
 from nmt.translate.postprocess.attention_alignment import TextAttention, piece_bounds
 from nmt.translate.preprocess.segmentation import SourceLine, SourceSentence
 from nmt.translate.results import Translation
@@ -27,40 +28,44 @@ class Joiner:
         self,
         languages: Languages,
         options: TranslateOptions,
-        memory: TranslationMemory | None,
+        resources: Resources,
         ranking: Ranking,
     ) -> None:
         self._ranking = ranking
-        self._model, self._options, self._memory = languages, options, memory
+        self._model, self._options, self._resources = languages, options, resources
         self._gap_between = gap_between if options.raw else gap_between_sentences
 
     def texts(self, prepared: Prepared) -> list[str]:
         return [
-            self._joined(line, jobs, 0, None)[0] if line else _only(jobs)[0].output for line, jobs in prepared
-        ]
-
-    def translations(self, prepared: Prepared) -> list[list[Translation]]:
-        return [
-            self._n_best(line, jobs) if line else list(map(self._alone, _only(jobs)))
+            self._joined(line, jobs, 0, None)[0] if line else _only(jobs).candidates[0].output
             for line, jobs in prepared
         ]
 
-    def _alone(self, candidate: Candidate) -> Translation:
-        self._record(whole := Translation(candidate.output), candidate, [])
-        return whole
+    def translations(self, prepared: Prepared) -> list[list[Translation]]:
+        return [self._n_best(line, jobs) if line else self._alone(_only(jobs)) for line, jobs in prepared]
+
+    def _alone(self, job: Job) -> list[Translation]:
+        found = [Translation(candidate.output) for candidate in job.candidates]
+        for whole, candidate in zip(found, job.candidates, strict=True):
+            self._record(whole, job, candidate, [])
+        return found
 
     def _n_best(self, line: SourceLine, jobs: list[Job | None]) -> list[Translation]:
         """A line's nth translation joins each sentence's nth."""
-        match = self._memory.closest(line.given) if self._memory else None
+        memory = self._resources(*line.tag)[1]
+        match = memory.closest(line.given) if memory else None
         found: dict[object, Translation] = {}
         for rank in range(max([len(job.candidates) for job in jobs if job], default=1)):
             whole = Translation(confidence=None if self._options.raw else 1.0, match=match)
             whole.text, places = self._joined(line, jobs, rank, whole)
-            whole.score /= max(sum(map(bool, jobs)), 1)
+            whole.score /= max(whole.pieces.count(SPECIAL_PIECES[EOS]), 1)
             whole.alignment = self._word_links(line, whole.text, places) if places else []
+            if unreadable := line.unreadable:
+                whole.warnings = {"unreadable": unreadable} | whole.warnings
+                whole.confidence = whole.confidence if any(jobs) else 0.0
             if line.cut_from and not self._options.raw:
                 whole.warnings["too_long"] = f"{line.cut_from:,} pieces"
-            found.setdefault(whole.text if line.lifted and not self._options.sample else rank, whole)
+            found.setdefault(whole.text if line.spans and not self._options.sample else rank, whole)
         return list(found.values())
 
     def _joined(
@@ -92,18 +97,24 @@ class Joiner:
     ) -> tuple[str, Iterable[tuple[int, int]]]:
         """A sentence's text and its alignment. Its pieces and doubts are added to `whole`."""
         candidate, sentence = job.candidates[min(rank, len(job.candidates) - 1)], job.sentence
-        attention, model = self._attention(job, candidate), self._model
-        done = assembly.Finished(candidate.output, [], [])
-        if attention or candidate.located.edits or sentence.case != Case.USUAL:
+        attention, style = self._attention(job, candidate), self._model.style(*job.tag)
+        done = building.Finished(candidate.output, [], [])
+        if attention or candidate.reading.slots or sentence.case != Case.USUAL:
             kept = len(self._options.prefix.strip()) if candidate.task.prefix else 0
             output, reading, located = candidate.output, candidate.reading, candidate.located
-            done = assembly.finish(
-                output, sentence, reading, located, attention, model.profile, model.caser, kept
+            asides = (
+                each if isinstance(each, str) else self._translated(each, 0, whole)[0] for each in job.asides
             )
+            slots = [
+                s._replace(span=s.span._replace(target=next(asides))) if s.span.aside else s
+                for s in reading.slots
+            ]
+            reading = reading._replace(slots=slots)
+            done = building.finish(output, sentence, reading, located, attention, style, kept)
         if whole:
-            self._record(whole, candidate, done.strays)
+            self._record(whole, job, candidate, done.strays)
             if attention and self._options.attention:
-                return done.text, assembly.links(done, sentence, candidate.reading, attention)
+                return done.text, building.links(done, sentence, candidate.reading, attention)
         return done.text, ()
 
     def _attention(self, job: Job, candidate: Candidate) -> TextAttention | None:
@@ -121,7 +132,7 @@ class Joiner:
         starts = [word.start() for word in re.finditer(r"\S+", text)]
         return list(dict.fromkeys((source_word(i), bisect_right(starts, j) - 1) for i, j in places))
 
-    def _record(self, whole: Translation, candidate: Candidate, strays: list[str]) -> None:
+    def _record(self, whole: Translation, job: Job, candidate: Candidate, strays: list[str]) -> None:
         """Adds a sentence's pieces and doubts to those of its line."""
         (tokens, values, _, weights, *_), task = candidate.hypothesis, candidate.task
         sources, targets = self._model.pieces
@@ -133,18 +144,18 @@ class Joiner:
         if self._options.attention and weights is not None:
             whole.attention_by_part.append(weights)
         if not self._options.raw:
-            self._check(whole, candidate, strays, values)
+            self._check(whole, job, candidate, strays, values)
 
     def _check(
-        self, whole: Translation, candidate: Candidate, strays: list[str], values: Sequence[float]
+        self, whole: Translation, job: Job, candidate: Candidate, strays: list[str], values: Sequence[float]
     ) -> None:
         tokens, task = candidate.hypothesis.tokens, candidate.task
         own = " ".join([slot.shown for slot in candidate.reading.slots])
-        warnings = self._model.checker.of_text(
+        warnings = self._model.checker(*job.tag).of_text(
             candidate.reading.text, candidate.output, (len(task.source), len(tokens)), own
         )
         if candidate.reading.slots:
-            warnings |= checks.of_lifted(candidate.located, strays)
+            warnings |= checks.of_spans(candidate.located, strays)
         may_be_capped = len(tokens) >= min(len(task.source) * self._options.max_ratio, MAX_PIECES - 1)
         if may_be_capped and len(tokens) >= length_caps([task], self._options.max_ratio)[0]:
             warnings["length_cap"] = f"{len(tokens)} pieces"
@@ -159,6 +170,6 @@ class Joiner:
             whole.warnings.setdefault(name, detail)
 
 
-def _only(jobs: list[Job | None]) -> list[Candidate]:
+def _only(jobs: list[Job | None]) -> Job:
     assert jobs[0]
-    return jobs[0].candidates
+    return jobs[0]

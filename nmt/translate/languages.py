@@ -1,15 +1,17 @@
 """What the stages know of one model's two languages."""
 
 import logging
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cache, cached_property
 
 from nmt.errors import UsageError
 from nmt.storage.model_folder import TrainedModel
-from nmt.text.casing import Caser
 from nmt.text.profile import TextProfile
 from nmt.text.subwords import Subwords
 from nmt.translate.limits import LongLines, longest_part
 from nmt.translate.postprocess import checks
+from nmt.translate.postprocess.style import TargetStyle
+from nmt.translate.preprocess.readability import Readability
 from nmt.translate.preprocess.segmentation import Preparer, RawPreparer
 
 log = logging.getLogger(__name__)
@@ -44,16 +46,26 @@ class Languages:
         self.source, self.target = model.vocabulary
         self.long_lines = LongLines(longest_part(longest, self.profile))
         self.tags = SourceTags(self.profile, self.source)
-        self.preparer = Preparer(self.profile, self.source, model.card.langs)
-        self.caser = Caser(self.profile.target, self.target, model.card.langs[1])
+        self.table = model.word_table()
+        self.readability = Readability(self.profile, self.table, model.card.langs)
+        self.preparer = Preparer(self.profile, self.source, model.card.langs, self.readability)
+        self.style, self.checker = cache(self._style), cache(self._checker)
+
+    def langs_of(self, tag: Sequence[int]) -> tuple[str, str]:
+        """A tag such as <2fr> names the target language."""
+        return self.model.card.langs_for(
+            next((name for name, ids in self.tags.items() if ids == [*tag]), None)
+        )
+
+    def _style(self, *tag: int) -> TargetStyle:
+        return TargetStyle(self.profile, self.target, self.langs_of(tag), self.table)
+
+    def _checker(self, *tag: int) -> checks.Checker:
+        return checks.Checker(self.profile, self.table, self.langs_of(tag))
 
     @cached_property
     def raw_preparer(self) -> RawPreparer:
-        return RawPreparer(self.profile, self.source, self.model.card.langs)
-
-    @cached_property
-    def checker(self) -> checks.Checker:
-        return checks.Checker(self.profile, self.model.word_table(), self.model.card.langs)
+        return RawPreparer(self.profile, self.source, self.model.card.langs, self.readability)
 
     @cached_property
     def pieces(self) -> tuple[list[str], ...]:

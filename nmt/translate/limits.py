@@ -12,7 +12,7 @@ from nmt.text.words import UNSPACED_CHARACTER
 log = logging.getLogger(__name__)
 
 MAX_TERMS, MAX_TERM_PIECES = 16, 128  # in one task, since the search keeps hypotheses for each
-MAX_LIFTED = 32  # in one sentence
+MAX_SPANS = 32  # in one sentence
 MAX_WARNINGS = 10
 
 

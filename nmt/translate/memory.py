@@ -1,7 +1,7 @@
 """Translation memories: exact matches, and the closest fuzzy one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import chain
 
@@ -10,6 +10,7 @@ import numpy as np
 from nmt.text.normalising import canonical
 from nmt.text.subwords import LINE_BREAKS
 from nmt.text.words import UNSPACED, UNSPACED_CHARACTER
+from nmt.translate.glossary import Glossary
 from nmt.translate.results import MemoryMatch
 
 LOWEST_SCORE = 50
@@ -69,6 +70,10 @@ class TranslationMemory:
         )
         index.sort()
         return sources, index
+
+
+# For a line's tag, the glossary and the memory of its languages.
+Resources = Callable[..., tuple[Glossary | None, TranslationMemory | None]]
 
 
 def _features(texts: Iterable[str], first_unit: int) -> np.ndarray:

@@ -25,7 +25,9 @@ class TranslateOptions(SearchOptions):
     memory: list[Path] = Field(
         default=[], description="A translation memory, in any format that training reads."
     )
-    protect: bool = Field(default=False, description="Copy placeholders and inline tags.")
+    protect: bool = Field(
+        default=False, description="Protect markup even with --raw, or for a model of words."
+    )
     protect_pattern: list[str] = Field(
         default=[], description="Also copy what this regular expression matches."
     )

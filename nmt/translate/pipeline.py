@@ -1,23 +1,26 @@
 """The way of a line, for a window of lines at a time, up to the end of the search."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import repeat
 
 from nmt.search.hypotheses import Hypothesis, SearchTask, Term
+from nmt.spans.kinds import Kind
 from nmt.translate.cutting import even_cuts
-from nmt.translate.glossary import Glossary
-from nmt.translate.jobs import NOTHING_LIFTED, ORDINARY, Candidate, Job, Prepared
+from nmt.translate.jobs import NO_SPANS, Candidate, Job, Prepared
 from nmt.translate.languages import Languages
-from nmt.translate.limits import MAX_LIFTED, MAX_TERM_PIECES, MAX_TERMS, prefix_ids, term_ids
-from nmt.translate.memory import TranslationMemory
+from nmt.translate.limits import MAX_SPANS, MAX_TERM_PIECES, MAX_TERMS, prefix_ids, term_ids
+from nmt.translate.memory import Resources
 from nmt.translate.options import TranslateOptions
-from nmt.translate.postprocess import assembly
-from nmt.translate.postprocess.placeholder_search import locate
-from nmt.translate.preprocess.placeholders import Kind, Lifter
+from nmt.translate.postprocess import building
+from nmt.translate.postprocess.literal_search import MAY_HAVE_SPANS, locate
+from nmt.translate.postprocess.literals import tokenised
+from nmt.translate.preprocess.parsing import LineParser
 from nmt.translate.preprocess.segmentation import SourceLine, SourceSentence
 from nmt.translate.preprocess.substitution import ATTEMPTS, Reading, read
 from nmt.translate.ranking import RankedSearch
 
-FAULT_PENALTY = 1.0  # taken from a hypothesis's score for each item that it lost
+FAULT_PENALTY = 1.0  # taken from a hypothesis's score for each literal that it lost
 
 
 class Pipeline:
@@ -26,14 +29,25 @@ class Pipeline:
         languages: Languages,
         searcher: RankedSearch,
         options: TranslateOptions,
-        glossary: Glossary | None,
-        memory: TranslationMemory | None,
+        resources: Resources,
     ) -> None:
-        self._model, self._searcher, self._options, self._memory = languages, searcher, options, memory
+        self._model, self._searcher, self._options, self.resources = languages, searcher, options, resources
         self._preparer = languages.raw_preparer if options.raw else languages.preparer
         self._tag = languages.tags.default(options.tag)
         self._prefix = prefix_ids(options.prefix, languages.target)
-        self._lift = Lifter(languages.source, self._preparer.normalise, languages.profile, glossary, options)
+        self._parser = cache(self._new_parser)
+        self._protected = self._parser(*self._tag).protected
+
+    def _new_parser(self, *tag: int) -> LineParser:
+        model, glossary = self._model, self.resources(*tag)[0]
+        return LineParser(
+            model.source,
+            self._preparer.normalise,
+            model.profile,
+            model.style(*tag).numbers,
+            glossary,
+            self._options,
+        )
 
     def prepare(self, given: Sequence[str], first_line: int) -> Prepared:
         """A job for each sentence that needs the model. The window's sentences are encoded together."""
@@ -46,14 +60,24 @@ class Pipeline:
             for number in texts
         ]
 
+    def parsed(self, given: Iterable[str]) -> list[SourceLine]:
+        return [self._line(text, None) for text in given]
+
     def _ordinary_jobs(self, texts: Mapping[int, str]) -> dict[int, Job]:
         """For the lines that no stage would change, by their numbers."""
-        if self._options.attention or self._options.glossary or self._memory or self._lift.protected:
+        options, tag = self._options, self._tag
+        protects_more = options.protect_pattern or (options.raw and options.protect)
+        if options.attention or options.glossary or options.memory or protects_more:
             return {}
         chosen = {number: text for number, text in texts.items() if self._is_ordinary(text)}
-        encoded, tag = self._model.source.encode_text(list(chosen.values())), self._tag
+        encoded = self._model.source.encode_text(list(chosen.values()))
         return {
-            number: Job(ORDINARY, Reading(text), SearchTask(tag + ids, self._prefix, (), (number, 0)), tag)
+            number: Job(
+                self._preparer.ordinary(text),
+                Reading(text, leaves_frames=options.raw),
+                SearchTask(tag + ids, self._prefix, (), (number, 0)),
+                tag,
+            )
             for (number, text), ids in zip(chosen.items(), encoded, strict=True)
             if len(tag) + len(ids) <= self._model.long_lines.longest
         }
@@ -62,24 +86,30 @@ class Pipeline:
         tags = self._model.tags
         if tags and (not self._tag or text.partition(" ")[0] in tags):
             return False
-        return bool(self._preparer.is_ordinary(text))
+        return self._preparer.is_ordinary(text)
 
-    def _line(self, text: str, number: int) -> SourceLine:
+    def _line(self, text: str, number: int | None) -> SourceLine:
         tags, (first, _, rest) = self._model.tags, text.partition(" ")
-        memory = None if self._prefix else self._memory
-        line = self._preparer.line(rest if first in tags else text, first in tags, self._lift, memory)
-        line.tag = tags.get(first, self._tag)
-        if tags and not line.tag and line.sentences[0].answer is None and not self._options.raw:
+        tag, is_tagged = tags.get(first, self._tag), first in tags
+        memory = None if self._prefix else self.resources(*tag)[1]
+        line = self._preparer.line(rest if is_tagged else text, is_tagged, self._parser(*tag), memory)
+        line.tag = tag
+        if number and tags and not line.tag and line.sentences[0].answer is None and not self._options.raw:
             tags.note_missing(number)
         return line
 
     def _jobs(
-        self, tagged: Sequence[tuple[SourceSentence, Sequence[int]]], attempt: int = 0
+        self,
+        tagged: Sequence[tuple[SourceSentence, Sequence[int]]],
+        attempt: int = 0,
+        lost: Sequence[set[str]] = (),
     ) -> Iterator[Job]:
         """One for each sentence that has no answer yet."""
         tagged = [(sentence, tag) for sentence, tag in tagged if sentence.answer is None]
-        profile, caser = self._model.profile, self._preparer.caser
-        readings = [read(sentence, attempt, profile, caser) for sentence, _ in tagged]
+        readings = [
+            read(sentence, attempt, self._preparer, own)
+            for (sentence, _), own in zip(tagged, lost or repeat(set()), strict=False)
+        ]
         encoded = self._model.source.encode_text([reading.text for reading in readings])
         for (sentence, tag), reading, ids in zip(tagged, readings, encoded, strict=True):
             job = Job(sentence, reading, SearchTask([*tag, *ids]), tag)
@@ -88,10 +118,10 @@ class Pipeline:
             yield job
 
     def _terms(self, reading: Reading, tag: Sequence[int]) -> tuple[Term, ...]:
-        slots = [slot for slot in reading.slots if slot.item.kind == Kind.TERM]
+        slots = [slot for slot in reading.slots if slot.span.kind == Kind.TERM]
         before = [reading.text[:at].rstrip() for slot in slots for at in (slot.start, slot.end)]
         bounds = [len(tag) + len(ids) for ids in self._model.source.encode_text(before)]
-        pieces = term_ids([slot.item.target for slot in slots], self._model.target)
+        pieces = term_ids([slot.span.target for slot in slots], self._model.target)
         return tuple(Term(ids, *bounds[2 * at : 2 * at + 2]) for at, ids in enumerate(pieces) if ids)
 
     def _planned(
@@ -103,6 +133,8 @@ class Pipeline:
         for index, job in enumerate(jobs):
             if job:
                 job.task = job.task._replace(prefix=() if index else self._prefix, seed=(number, index))
+                for aside in self._preparer.asides(job.sentence):
+                    job.asides.append(aside.answer or next(self._jobs([(aside, job.tag)])))
         line.cut_from = max(sentence.cut_from for sentence in line.sentences)
         if line.cut_from:
             self._model.long_lines.warn(number, line.cut_from, len(jobs))
@@ -124,7 +156,7 @@ class Pipeline:
         sentence, task = job.sentence, job.task
         return max(
             len(task.source) / (self._model.long_lines.longest + len(sentence.stop)),
-            len(sentence.lifted) / MAX_LIFTED,
+            len(sentence.spans) / MAX_SPANS,
             len(task.terms) / MAX_TERMS,
             sum(len(term.pieces) for term in task.terms) / MAX_TERM_PIECES,
         )
@@ -132,7 +164,7 @@ class Pipeline:
     def _parts(self, job: Job, at_stops: bool) -> list[SourceSentence]:
         """A raw line, or a paragraph for a model of paragraphs, gets its sentences apart only now."""
         sentence, pieces = job.sentence, len(job.task.source)
-        ends = self._preparer.ends(sentence.text, sentence.lifted, True) if at_stops else []
+        ends = self._preparer.ends(sentence.text, sentence.spans, True) if at_stops else []
         parts = self._preparer.divided(sentence, ends or even_cuts(sentence.text, self._load(job)), None)
         too_long = pieces > self._model.long_lines.longest + len(sentence.stop)
         reported = too_long and (self._options.raw or not ends) and len(parts) > 1
@@ -143,6 +175,7 @@ class Pipeline:
     def search(self, prepared: Prepared) -> None:
         """Fills in each job's candidates."""
         jobs = [job for _, jobs in prepared for job in jobs if job]
+        jobs += [aside for job in jobs for aside in job.asides if isinstance(aside, Job)]
         self._attempt([job for job in jobs if not _has_shown(job)], 0, self._options)
         self._attempt_until_whole(list(filter(_has_shown, jobs)), self._options)
         self._add_attention(jobs)
@@ -175,35 +208,43 @@ class Pipeline:
 
     def _read_again(self, jobs: list[Job], attempt: int) -> list[Job]:
         """The same sentences, with this attempt's stand-ins."""
-        again = list(self._jobs([(job.sentence, job.tag) for job in jobs], attempt))
+        lost = [{slot.span.text for slot in job.candidates[0].located.missing} for job in jobs]
+        again = list(self._jobs([(job.sentence, job.tag) for job in jobs], attempt, lost))
         for job, new in zip(jobs, again, strict=True):
             new.task = job.task._replace(source=new.task.source, terms=new.task.terms)
         return again
 
     def _consider(self, kept: list[Candidate], job: Job, hypothesis: Hypothesis, output: str) -> None:
         """Adds a hypothesis to the `kept` candidates, if with its faults it is among the best."""
-        reading, wanted, protected = job.reading, self._options.n_best, self._lift.protected
+        reading, wanted, style = job.reading, self._options.n_best, self._model.style(*job.tag)
         if reading.slots and len(kept) == wanted and kept[-1].score >= hypothesis.score:
             return  # it would lose even without a fault
-        output = assembly.without_stop(output) if job.sentence.unstopped else output
-        candidate = Candidate(hypothesis, job.task, reading, output, NOTHING_LIFTED, hypothesis.score)
-        if reading.slots or protected:
-            candidate.located = locate(output, reading, self._model.profile, protected)
-            if not self._options.sample:
-                candidate.score -= FAULT_PENALTY * candidate.located.faults
+        output = style.with_ending(output, job.sentence.ending)
+        candidate = Candidate(hypothesis, job.task, reading, output, NO_SPANS, hypothesis.score)
+        if reading.slots or (self._protected and MAY_HAVE_SPANS.search(output)):
+            located = locate(output, reading, style, self._protected)
+            prefix = len(self._options.prefix.strip()) if job.task.prefix else 0
+            edits = [edit for edit in located.edits if edit.slot or edit.start >= prefix]
+            if reading.slots:
+                candidate.located = located._replace(edits=edits)
+                candidate.score -= 0 if self._options.sample else FAULT_PENALTY * located.faults
+            elif edits:
+                candidate.output = "".join(token.space + token.text for token in tokenised(output, edits))
         kept.append(candidate)
         if reading.slots:
             kept.sort(key=lambda candidate: -candidate.score)
             del kept[wanted:]
 
     def _add_attention(self, jobs: list[Job]) -> None:
-        """It costs another pass, so is for those who ask, and for items that only it can place."""
+        """It costs another pass, so is for those who ask, and for spans that only it can place."""
         wanting = [
             candidate
             for job in jobs
             if self._options.attention or job.reading.slots
             for candidate in job.candidates
-            if self._options.attention or candidate.located.faults or any(s.gap for s in job.reading.slots)
+            if self._options.attention
+            or candidate.located.faults
+            or building.to_be_placed(candidate.reading, candidate.located)
         ]
         blocks = self._searcher.attention([c.task for c in wanting], [c.hypothesis for c in wanting])
         for candidate, block in zip(wanting, blocks, strict=True):
@@ -212,5 +253,5 @@ class Pipeline:
 
 def _has_shown(job: Job) -> bool:
     return bool(job.reading.slots) and any(
-        slot.shown and slot.item.kind != Kind.TERM for slot in job.reading.slots
+        slot.shown and slot.span.kind != Kind.TERM for slot in job.reading.slots
     )

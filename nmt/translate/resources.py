@@ -1,22 +1,25 @@
 """Reads glossaries and translation memories. It brings in every format, so is imported only when needed."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 from nmt.corpus.corpora import corpora_at, holds_files
 from nmt.errors import UsageError
 from nmt.formats import format_of, read_parallel
-from nmt.formats.reader import ParallelText, ReadOptions
+from nmt.formats.reader import Numbered, ParallelText, ReadOptions
 from nmt.text.languages import closeness, language_in_name, language_of
 from nmt.text.normalising import canonical
 from nmt.translate.glossary import problem_with, unquoted
 from nmt.translate.memory import MAX_UNITS, TranslationMemory
+from nmt.translate.preprocess.readability import Readability
 
 log = logging.getLogger(__name__)
 
 ONE_SIDED = (None, "sgml", "subtitles")  # formats
+SAMPLE_ROWS, BACKWARDS = 200, 3.0  # and the evidence, in nats, that turns a table round
 INCOMPLETE, REPEATED = "no term or no translation", "a term's second translation"
 
 
@@ -25,23 +28,37 @@ def read_options(encoding: str, model_langs: tuple[str, str]) -> ReadOptions:
     return ReadOptions(encoding, model_langs if known else None, None, None if known else model_langs)
 
 
-def read_glossary(path: Path, options: ReadOptions) -> dict[str, str]:
+def read_glossary(path: Path, options: ReadOptions, readability: Readability) -> dict[str, str]:
     """From any format that training reads. Of a term's several translations, the first is used."""
     options = replace(options, terms=True, for_model=True)
     if not holds_files(path):
-        return _terms_of(read_parallel(path, options), str(path))
+        return _terms_of(read_parallel(path, options), str(path), readability)
     terms: dict[str, str] = {}
     for corpus in reversed(corpora_at([path], options)):
-        terms |= _terms_of(corpus.open(), corpus.name)
+        terms |= _terms_of(corpus.open(), corpus.name, readability)
     return terms
 
 
-def _terms_of(text: ParallelText, path: str) -> dict[str, str]:
+def _in_direction(text: ParallelText, name: str, readability: Readability) -> Iterator[Numbered]:
+    """Where nothing names the columns' languages, their words tell which is the source."""
+    if text.langs and text.is_directed:
+        return text.rows
+    sample = list(islice(text.rows, SAMPLE_ROWS))
+    rows = chain(sample, text.rows)
+    columns = (" ".join(["", *(pair[side].lower() for _, pair in sample)]) for side in (0, 1))
+    first, second = (readability.evidence(column)[1] for column in columns)
+    if not readability.is_on or first - second < BACKWARDS or first < 0 or second > 0:
+        return rows
+    log.info(f"{name}: its first column is in the target language, so its second is taken for the source")
+    return ((line, (pair[1], pair[0])) for line, pair in rows)
+
+
+def _terms_of(text: ParallelText, path: str, readability: Readability) -> dict[str, str]:
     if header := text.header:
         log.info(f"{path}, line {header.line}: taken for a header, not a term: {' | '.join(header.cells)}")
     terms: dict[str, str] = {}
     skipped: dict[str, list[int]] = {INCOMPLETE: [], REPEATED: []}  # lines, by the reason
-    for line, pair in text.rows:
+    for line, pair in _in_direction(text, path, readability):
         source, target = (unquoted(side.strip()) for side in pair)
         if not source or not target:
             skipped[INCOMPLETE].append(line)
@@ -68,13 +85,13 @@ def _terms_of(text: ParallelText, path: str) -> dict[str, str]:
     return terms
 
 
-def read_memory(paths: Sequence[Path], options: ReadOptions) -> TranslationMemory:
+def read_memory(paths: Sequence[Path], options: ReadOptions, readability: Readability) -> TranslationMemory:
     """Of a source's several translations, the first is used."""
     units: dict[str, str] = {}
     options = replace(options, for_model=True)
     for corpus in (each for path in paths for each in corpora_at(_with_partner(path, options), options)):
         text, before, read = corpus.open(options.usual_langs), len(units), 0
-        for source, target in text.pairs:
+        for _, (source, target) in _in_direction(text, corpus.name, readability):
             if source and target:
                 units.setdefault(canonical(source), target)
                 read += 1

@@ -17,18 +17,22 @@ class TmxWriter:
 
     footer = "</body>\n</tmx>\n"
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, tag: str | None = None) -> None:
         model = StoredModel(path)
-        langs, tags = model.card.langs, {*model.card.tags, *model.profile().tags}
-        self._langs = [xml_text(standard_code(lang), quoted=True) for lang in langs]
-        if self._langs[0].lower() == self._langs[1].lower():
-            raise UsageError(f"--format tmx needs two languages, and both of this model's are {langs[0]}")
-        self._tags, self._sources = tags, deque[str]()
+        tags = {*model.card.tags, *model.profile().tags}
+        self._langs = {
+            each: [xml_text(standard_code(lang), quoted=True) for lang in model.card.langs_for(each)]
+            for each in (tag, *tags)
+        }
+        source, target = self._langs[tag]
+        if source.lower() == target.lower():
+            raise UsageError(f"--format tmx needs two languages, and both of this model's are {source}")
+        self._tag, self._sources = tag, deque[str]()
         self.header = (
             '<?xml version="1.0" encoding="UTF-8"?>\n<tmx version="1.4">\n'
             f'<header creationtool="nmt" creationtoolversion="{__version__}" creationid="{MACHINE}" '
             'o-tmf="nmt" datatype="plaintext" segtype="paragraph" adminlang="en" '
-            f'srclang="{self._langs[0]}"/>\n<body>\n'
+            f'srclang="{source}"/>\n<body>\n'
         )
 
     def noting(self, lines: Iterable[str]) -> Iterator[str]:
@@ -41,14 +45,17 @@ class TmxWriter:
         """For the next line, best first. A blank line has none."""
         source = self._sources.popleft()
         first, _, rest = source.partition(" ")
-        source = (rest if first in self._tags else source).strip()  # a tag is no part of the text
+        tag, source = (first, rest) if first in self._langs else (self._tag, source)
         targets = dict.fromkeys(text.strip() for text in translations)
-        return "".join(self._unit(source, target) for target in targets if source and target)
-
-    def _unit(self, source: str, target: str) -> str:
-        return (
-            f'<tu creationid="{MACHINE}">\n'
-            f'  <tuv xml:lang="{self._langs[0]}"><seg>{xml_text(source)}</seg></tuv>\n'
-            f'  <tuv xml:lang="{self._langs[1]}" creationid="{MACHINE}"><seg>{xml_text(target)}</seg></tuv>\n'
-            "</tu>\n"
+        return "".join(
+            _unit(source.strip(), target, self._langs[tag]) for target in targets if source and target
         )
+
+
+def _unit(source: str, target: str, langs: list[str]) -> str:
+    return (
+        f'<tu creationid="{MACHINE}">\n'
+        f'  <tuv xml:lang="{langs[0]}"><seg>{xml_text(source)}</seg></tuv>\n'
+        f'  <tuv xml:lang="{langs[1]}" creationid="{MACHINE}"><seg>{xml_text(target)}</seg></tuv>\n'
+        "</tu>\n"
+    )

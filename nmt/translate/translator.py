@@ -1,7 +1,8 @@
 """Text in, text out."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, zip_longest
+from functools import cache
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
@@ -10,6 +11,7 @@ from nmt.config.schema import SpeedConfig
 from nmt.errors import UsageError
 from nmt.search.hypotheses import PairScore
 from nmt.search.searcher import Searcher
+from nmt.spans.masking import masked_after_tags
 from nmt.storage.model_folder import StoredModel, TrainedModel
 from nmt.system.devices import device_name, warn_of_unused_gpu
 from nmt.system.gpus import has_nvidia_driver
@@ -21,6 +23,7 @@ from nmt.translate.languages import Languages
 from nmt.translate.memory import TranslationMemory
 from nmt.translate.options import TranslateOptions, resolve_options
 from nmt.translate.pipeline import Pipeline
+from nmt.translate.preprocess.readability import FEWEST_LINES, JUDGED_LINES, LIKELY_CAUSES
 from nmt.translate.ranking import RankedSearch
 from nmt.translate.results import Translation
 from nmt.translate.windows import overlapped, windows
@@ -56,7 +59,7 @@ class Translator:
         longest = min(model.card.longest for model in models)
         self._languages = Languages(models[0], longest)
         self._ranked = RankedSearch(self._searcher, models[0], self._languages.tags)
-        self._resources: dict[str, tuple[object, Any]] = {}
+        self._resources: dict[object, tuple[object, Any]] = {}
 
     @classmethod
     def load(cls, *paths: str | Path, device: str = "auto", fast: bool = False) -> Self:
@@ -101,6 +104,7 @@ class Translator:
         before = tags.default(tag)
         done = 0
         for window in windows(_paired(sources, targets), self._searcher.budget.lines, _pair_size):
+            window = masked_after_tags(window, tags) if self._languages.profile.stand_ins else window
             source_ids = source_side.encode([source.strip() for source, _ in window])
             source_ids = [
                 ids if source.strip().partition(" ")[0] in tags else before + ids
@@ -114,7 +118,7 @@ class Translator:
         return resolve_options(self._card.search, asked, self._card.max_ratio)
 
     def _run(self, lines: Iterable[str], options: TranslateOptions, texts_only: bool) -> Iterator[Any]:
-        prepare, search, finish = self._stages(options, texts_only, self._card.langs)
+        prepare, search, finish = self._stages(options, texts_only, None)
         number = options.first_line
 
         def numbered(window: list[str]) -> Prepared:
@@ -127,11 +131,17 @@ class Translator:
             return chain.from_iterable(overlapped(waiting, numbered, search, finish))
         return chain.from_iterable(finish(window, search(window)) for window in map(numbered, waiting))
 
-    def _stages(self, options: TranslateOptions, texts_only: bool, langs: tuple[str, str]) -> "Stages":
-        glossary, memory = self._glossary_and_memory(options, langs)
+    def _pipeline(self, options: TranslateOptions, langs: tuple[str, str] | None) -> Pipeline:
+        @cache
+        def resources(*tag: int) -> tuple[Glossary | None, TranslationMemory | None]:
+            return self._glossary_and_memory(options, langs or self._languages.langs_of(tag))
+
         self._ranked.check(options)
-        pipeline = Pipeline(self._languages, self._ranked, options, glossary, memory)
-        joiner = Joiner(self._languages, options, memory, self._ranked.ranking)
+        return Pipeline(self._languages, self._ranked, options, resources)
+
+    def _stages(self, options: TranslateOptions, texts_only: bool, langs: tuple[str, str] | None) -> "Stages":
+        pipeline = self._pipeline(options, langs)
+        joiner = Joiner(self._languages, options, pipeline.resources, self._ranked.ranking)
         finish = joiner.texts if texts_only else joiner.translations
         return Stages(pipeline.prepare, pipeline.search, lambda prepared, _: finish(prepared))
 
@@ -143,19 +153,21 @@ class Translator:
             return None, None
         from nmt.translate.resources import read_glossary, read_memory, read_options
 
-        reading = read_options(options.encoding, langs)
+        reading, readability = read_options(options.encoding, langs), self._languages.readability
 
         def new_glossary() -> Glossary:
-            return Glossary(
-                read_glossary(terms, reading) if isinstance(terms, Path) else terms or {}, langs[0]
-            )
+            if isinstance(terms, Path):
+                return Glossary(read_glossary(terms, reading, readability), langs[0])
+            return Glossary(terms or {}, langs[0])
 
         return (
-            self._kept("glossary", [terms, reading], new_glossary) if terms else None,
-            self._kept("memory", [*paths, reading], lambda: read_memory(paths, reading)) if paths else None,
+            self._kept(("glossary", langs), [terms, reading], new_glossary) if terms else None,
+            self._kept(("memory", langs), [*paths, reading], lambda: read_memory(paths, reading, readability))
+            if paths
+            else None,
         )
 
-    def _kept(self, name: str, inputs: list[object], make: Callable[[], Resource]) -> Resource:
+    def _kept(self, name: object, inputs: list[object], make: Callable[[], Resource]) -> Resource:
         """The last one is kept until its files change, for callers who come one line at a time."""
         files = [each.stat() for each in inputs if isinstance(each, Path) and each.is_file()]
         key = inputs, [(file.st_mtime_ns, file.st_size) for file in files]
@@ -178,6 +190,22 @@ def stages_of(
 ) -> Stages:
     """`langs` choose the sides of a glossary or a memory, since a tag may change the model's own."""
     return translator._stages(translator._options(options), texts_only, langs)
+
+
+def refuse_unreadable(
+    translator: Translator, lines: Iterable[str], count: int, name: object, options: Mapping[str, Any]
+) -> None:
+    """A whole file that the model cannot read is the wrong file, or the wrong model."""
+    languages, asked = translator._languages, translator._options(options)
+    if count >= FEWEST_LINES and not asked.raw:
+        sample = islice(lines, 0, None, count // JUDGED_LINES + 1)
+        parsed = translator._pipeline(asked, None).parsed(sample)
+        if reason := languages.readability.of_file([(line.unreadable, line.text) for line in parsed]):
+            source, target = languages.langs_of(languages.tags.default(asked.tag))
+            raise UsageError(
+                f"{name} is nearly all in {reason}, and the model translates {source} to {target}: "
+                f"{LIKELY_CAUSES[reason]} To give it to the model anyway, use --raw"
+            )
 
 
 def languages_of(translator: Translator) -> Languages:

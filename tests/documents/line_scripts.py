@@ -3,14 +3,14 @@
 from functools import cache
 
 from nmt.documents.formats import DocumentJob, translate_document
-from nmt.text.patterns import protected_or_address
+from nmt.spans.patterns import markup
 from tests.translate.helpers import scripted
 
 
 def shouted(line):
     """In capitals, but for what is protected."""
     parts, read = [], 0
-    for found in protected_or_address(False).finditer(line):
+    for found in markup().finditer(line):
         parts += [line[read : found.start()].upper(), found[0]]
         read = found.end()
     return "".join([*parts, line[read:].upper()])

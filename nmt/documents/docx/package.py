@@ -1,7 +1,6 @@
 """Word's files: a zip of XML parts. Only the parts whose text changes are written anew."""
 
 import io
-import logging
 import re
 import shutil
 import zipfile
@@ -11,15 +10,14 @@ from copy import copy
 
 from lxml import etree
 
+from nmt.documents.docx.comments import with_comments
 from nmt.documents.docx.paragraphs import Paragraph, paragraphs
 from nmt.documents.docx.runs import Element, Styles, name_of
-from nmt.documents.formats import DocumentJob
+from nmt.documents.formats import DocumentJob, Doubt
 from nmt.documents.inline import Code, Role, Wording, plain_text
 from nmt.documents.passages import Change, translate_passages
 from nmt.errors import UsageError
 from nmt.formats.archives import FREE_SIZE, MAX_MEMBERS, MAX_RATIO, ZIP_ERRORS
-
-log = logging.getLogger(__name__)
 
 MAX_XML = 50_000_000  # bytes in the parts that are read
 MAX_UNPACKED = 1_000_000_000  # bytes in all
@@ -52,21 +50,31 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     except ZIP_ERRORS as error:
         raise UsageError(f"{job.name} is not a Word document: {error}") from None
     _check_limits(archive, len(content), job.name)
-    styles, parts = _parts(archive, job.name)
+    styles, parts = _parts(package := Package(archive, job.name), job)
     units: list[tuple[str, Paragraph | _Description]] = []
     for name, root in parts.items():
         units += [(name, paragraph) for paragraph in paragraphs(root, styles)]
         units += [(name, description) for description in _descriptions(root)]
     changed = set()
-    translated = translate_passages([unit.pieces for _, unit in units], job)
+    doubts: dict[int, list[Doubt]] = {}
+
+    def note(number: int, _: int, doubt: Doubt) -> Doubt:
+        doubts.setdefault(number, []).append(doubt)
+        return doubt
+
+    translated = translate_passages([unit.pieces for _, unit in units], job, note)
     for (name, unit), changes in zip(units, translated, strict=True):
         if changes:
             unit.rewrite(changes)
             changed.add(name)
     for path, warning in _WARNINGS.items():
         if any(_has(root, path) for root in parts.values()):
-            log.warning(f"{job.name} {warning}")
-    return _packed(archive, {name: parts[name] for name in changed}, job.name) if changed else content
+            job.review.leave_out(f"{job.name} {warning}")
+    commented = [
+        (unit.element, own) for at, own in doubts.items() if isinstance(unit := units[at][1], Paragraph)
+    ]
+    written = {name: parts[name] for name in changed} | with_comments(package.part, parts, commented)
+    return _packed(archive, written, job.name) if written else content
 
 
 def _has(root: Element, path: str) -> bool:
@@ -89,24 +97,35 @@ def _check_limits(archive: zipfile.ZipFile, packed: int, name: str) -> None:
         raise UsageError(f"{name} is not a Word document: it is encrypted, or packed by an unusual method")
 
 
-def _parts(archive: zipfile.ZipFile, name: str) -> tuple[Styles, dict[str, Element]]:
-    members = {f"/{member.filename.lower()}": member for member in archive.infolist()}
-    left = MAX_XML
+class Package:
+    def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
+        self._archive, self._name, self._left = archive, name, MAX_XML
+        self.members = {f"/{member.filename.lower()}": member for member in archive.infolist()}
 
-    def parsed(path: str) -> Element:
-        nonlocal left
-        if (left := left - members[path].file_size) < 0:
+    def parsed(self, path: str) -> Element:
+        """`path` starts with a slash, and is in lower case."""
+        member, name = self.members[path], self._name
+        self._left -= member.file_size
+        if self._left < 0:
             raise UsageError(f"{name} holds more than the limit of {MAX_XML:,} bytes of XML; split it")
         parser = etree.XMLParser(resolve_entities=False, no_network=True)
         try:
-            with archive.open(members[path]) as stream:
+            with self._archive.open(member) as stream:
                 tree = etree.parse(stream, parser)
         except (*ZIP_ERRORS, zlib.error, etree.XMLSyntaxError) as error:
-            raise UsageError(f"{name} is damaged: {members[path].filename!r}: {error}") from None
+            raise UsageError(f"{name} is damaged: {member.filename!r}: {error}") from None
         if tree.docinfo.doctype:
-            raise UsageError(f"{name}: {members[path].filename!r} has a DTD, which Word's format forbids")
+            raise UsageError(f"{name}: {member.filename!r} has a DTD, which Word's format forbids")
         return tree.getroot()
 
+    def part(self, name: str, empty: str) -> tuple[str, Element]:
+        """With its name as the archive spells it. If there is none, a new one that is `empty`."""
+        member = self.members.get(path := f"/{name.lower()}")
+        return (member.filename, self.parsed(path)) if member else (name, etree.fromstring(empty))
+
+
+def _parts(package: Package, job: DocumentJob) -> tuple[Styles, dict[str, Element]]:
+    members, parsed, name = package.members, package.parsed, job.name
     listed = list(parsed("/[content_types].xml")) if "/[content_types].xml" in members else []
     defaults = {each.get("Extension", "").lower(): each.get("ContentType", "") for each in listed}
     own = {each.get("PartName", "").lower(): each.get("ContentType", "") for each in listed}
@@ -115,7 +134,7 @@ def _parts(archive: zipfile.ZipFile, name: str) -> tuple[Styles, dict[str, Eleme
     if "document.main" not in kinds.values():
         raise UsageError(f"{name} is not a Word document: it has no main part")
     if any(map(_OTHER_TEXT.search, types.values())):
-        log.warning(f"{name} has charts or SmartArt, whose text is not translated")
+        job.review.leave_out(f"{name} has charts or SmartArt, whose text is not translated")
     styles, parts = Styles(), {}
     for path in kinds:
         if kinds[path] != "styles":
@@ -150,14 +169,16 @@ def _packed(archive: zipfile.ZipFile, changed: dict[str, Element], name: str) ->
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as new:
         new.comment = archive.comment
-        for member in archive.infolist():
+        added = [zipfile.ZipInfo(each) for each in changed if each not in archive.NameToInfo]
+        for member in [*archive.infolist(), *added]:
             try:
-                with archive.open(member) as old, new.open(copy(member), "w") as stream:
+                with new.open(copy(member), "w") as stream:
                     if member.filename in changed:
                         tree = changed[member.filename].getroottree()
                         tree.write(stream, encoding="UTF-8", xml_declaration=True, standalone=True)
                     else:
-                        shutil.copyfileobj(old, stream)
+                        with archive.open(member) as old:
+                            shutil.copyfileobj(old, stream)
             except (*ZIP_ERRORS, zlib.error) as error:
                 raise UsageError(f"{name} is damaged: {member.filename!r}: {error}") from None
     return packed.getvalue()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
-from nmt.documents.docx.runs import Element, Leaf, Styles, attributes_of, name_of, with_looks
+from nmt.documents.docx.runs import Element, Leaf, Styles, attributes_of, fit_to_script, name_of, with_looks
 from nmt.documents.inline import Code, Piece, Role, Wording
 from nmt.documents.passages import Change
 
@@ -63,7 +63,7 @@ class Paragraph:
     """A piece's start and end count leaves."""
 
     def __init__(self, element: Element, styles: Styles, fields: list[_Field]) -> None:
-        self._element, self._styles, self._fields = element, styles, fields
+        self.element, self._styles, self._fields = element, styles, fields
         self._leaves: list[Leaf] = []
         self._read: list[Piece] = []
         self._ranges: dict[tuple[str, str | None], Code] = {}
@@ -159,10 +159,10 @@ class Paragraph:
         for first, last, new in changes:
             pieces += [*self.pieces[done:first], *new]
             done = last
-        holders = [self._element, *(leaf.element for leaf in self._leaves if leaf.nesting > 0)]
+        holders = [self.element, *(leaf.element for leaf in self._leaves if leaf.nesting > 0)]
         for holder in holders:
             holder[:] = [child for child in holder if name_of(child) in _PROPERTIES]
-        writer, look = _Writer(self._element), self._usual
+        writer, look = _Writer(self.element), self._usual
         for piece in pieces + self.pieces[done:]:
             if isinstance(piece, Wording):
                 writer.text(piece, self._leaves[piece.start] if piece.start >= 0 else look)
@@ -199,6 +199,8 @@ class _Writer:
                 self.leaf(leaf)
             return
         run = self._run_like(leaf.run)
+        if text.start < 0:
+            fit_to_script(run, text.text)
         if not len(run) or name_of(run[-1]) != "t":
             run.append(run.makeelement(_sibling(run, "t")))
         run[-1].text = (run[-1].text or "") + text.text

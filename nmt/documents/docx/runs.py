@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import regex
 
 from nmt.documents.inline import Code, Piece, Role, Wording, is_script, plain_text
-from nmt.text.words import SPACED_LETTER
+from nmt.text.words import LETTER, SPACED_LETTER
 
 Element = Any  # lxml's
 
@@ -19,6 +19,9 @@ _CODE_STYLE = re.compile(
     r"\b(?:code|verbatim|source ?(?:code|text)|preformatted|teletype|html (?:key|typew))", re.I
 )
 _SYMBOL_FONT = re.compile(r"Symbol$|Wingdings|Webdings")
+_COMPLEX = re.compile(
+    "[\u0590-\u109f\u1780-\u17ff\ufb1d-\ufdff\ufe70-\ufefc]"
+)  # from Hebrew to Myanmar, and Khmer
 _UNSEEN = {"lang", "noProof", "webHidden"}
 _WORD_PARTS = regex.compile(rf"({SPACED_LETTER}+)")
 
@@ -75,6 +78,26 @@ class Styles:
         elif style in self._scripts or seen.get("vertAlign", {}).get("val") in ("superscript", "subscript"):
             role = Role.SCRIPT
         return Look(tuple(sorted((name, *sorted(values.items())) for name, values in seen.items())), role)
+
+
+def fit_to_script(run: Element, text: str) -> None:
+    """Word keeps a second bold, italic and size for complex scripts, and a translation may change sides."""
+    looks = run.find("{*}rPr")
+    if looks is None or not LETTER.search(text):
+        return
+    is_complex = bool(_COMPLEX.search(text))
+    for name in ("b", "i", "sz"):
+        plain, complex_ = looks.find(f"{{*}}{name}"), looks.find(f"{{*}}{name}Cs")
+        if is_complex and plain is not None and complex_ is None:
+            plain.addnext(plain.makeelement(f"{plain.tag}Cs", plain.attrib))
+        elif not is_complex and plain is None and complex_ is not None and _is_marked_complex(looks):
+            complex_.addprevious(complex_.makeelement(complex_.tag.removesuffix("Cs"), complex_.attrib))
+    looks[:] = [each for each in looks if is_complex or name_of(each) not in ("rtl", "cs")]
+
+
+def _is_marked_complex(looks: Element) -> bool:
+    """Without that, a bold for complex scripts never showed."""
+    return any(name_of(each) in ("rtl", "cs") for each in looks)
 
 
 class Leaf(NamedTuple):

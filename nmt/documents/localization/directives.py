@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from nmt.text.patterns import NUMERIC, PRINTF_ARGUMENT, PRINTF_CONVERSION, PRINTF_SIZES
+from nmt.spans.patterns import NUMERIC, PRINTF_ARGUMENT, PRINTF_CONVERSION, PRINTF_SIZES
 
 
 class FormatString(NamedTuple):

@@ -12,11 +12,10 @@ from nmt.documents.formats import DocumentJob
 from nmt.documents.inline import Role
 from nmt.documents.resegmentation import rewrapped
 from nmt.documents.wrapping import NARROWEST_WRAP, columns, ends_sentence, running_on, unwrapped
-from nmt.text import patterns
+from nmt.spans import patterns
 from nmt.text.languages import any_language_of
 from nmt.text.words import LETTER
 
-LONGEST_LABEL = 8  # words; in a longer text, _ and & are no access keys
 HANGING = 4  # columns; a line with less indent does not hang under a table's last column
 
 _PROTECTED = f"(?:{patterns.PROTECTED.pattern}\n| (?i:{patterns.ADDRESS}))(*SKIP)(*FAIL)"
@@ -40,9 +39,6 @@ _COMPUTER_WORD = regex.compile(
     | ^[A-Za-z](?=[ ]-[ ]) | [(\[]\w(?:/[\w?])++[)\]]                            # keys to press""",
     regex.VERBOSE,
 )
-_ACCESS_KEY = regex.compile(
-    r"(?<![\w&%$/{(<-])(?:[_&](?=\p{L})|\p{Lu}\p{Ll}*+\K[_&](?=\p{Ll})|\p{Ll}++\K&(?=\p{Ll}))(?!\w*+[;=])"
-)
 _ALIKE = {"nb": "no"}
 
 
@@ -57,7 +53,6 @@ class _Paragraph:
     before: str  # the space or separator
     lines: list[str]
     line_break: str = ""
-    key: str = ""  # such as _F
     text: str = ""  # as the translator gets it
 
 
@@ -138,10 +133,6 @@ def _prepared(paragraph: _Paragraph, codes: CodeTable) -> str:
     text = paragraph.text = unwrapped(paragraph.lines)
     if _has_branches(text):
         return text
-    is_label = len(paragraph.lines) == 1 and text.count(" ") < LONGEST_LABEL
-    if is_label and text.count("_") + text.count("&") == 1 and (key := _ACCESS_KEY.search(text)):
-        paragraph.key = text[key.start() : key.end() + 1]
-        text = text[: key.start()] + text[key.end() :]
     text = text.replace("  ", " ")
     paragraph.text = _COMPUTER_WORD.sub(lambda found: codes.add(Role.WORD, codes.escape(found[0])), text)
     return paragraph.text
@@ -150,19 +141,7 @@ def _prepared(paragraph: _Paragraph, codes: CodeTable) -> str:
 def _laid_out(paragraph: _Paragraph, answer: str) -> str:
     if answer == paragraph.text:
         return paragraph.before + paragraph.line_break.join(paragraph.lines)
-    if paragraph.key:
-        answer = _with_key(answer, *paragraph.key)
     if paragraph.line_break:
         width = max(*map(columns, paragraph.lines), NARROWEST_WRAP)
         answer = paragraph.line_break.join(rewrapped(answer, paragraph.lines, width))
     return paragraph.before + answer
-
-
-def _with_key(text: str, mark: str, letter: str) -> str:
-    """On the same letter if the text has it, and else on its first. Without any, as Chinese does it."""
-    words = patterns.PROTECTED.sub(lambda found: " " * len(found[0]), text)
-    for pattern in (rf"(?i)\b{letter}", f"(?i){letter}", r"\p{Cased}"):
-        if found := regex.search(pattern, words):
-            return text[: found.start()] + mark + text[found.start() :]
-    end = len(text.rstrip(".…:："))
-    return f"{text[:end]}({mark}{letter.upper()}){text[end:]}"

@@ -3,20 +3,22 @@
 import codecs
 import logging
 import re
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from nmt.documents.coded import CodeTable
 from nmt.documents.formats import DocumentJob, text_of
 from nmt.documents.inline import Role
 from nmt.documents.localization import plurals
-from nmt.documents.localization.directives import FormatString, count_in, formats_of
+from nmt.documents.localization.directives import count_in, formats_of
 from nmt.documents.localization.messages import Message, other_language, translate_messages
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
 from nmt.formats.po import CHARSET, Catalogue, PoEntry, declared_charset, written_field
+from nmt.spans.patterns import PROTECTED
 from nmt.text.language_codes import gettext_code
 from nmt.text.languages import any_language_of
-from nmt.text.patterns import PROTECTED
 
 log = logging.getLogger(__name__)
 
@@ -33,14 +35,16 @@ class _Blank(NamedTuple):
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
     declared = declared_charset(content)
-    source = text_of(content, job._replace(encoding=job.encoding or declared))
+    source = text_of(content, replace(job, encoding=job.encoding or declared))
     source = source.removeprefix("\ufeff")  # msgfmt refuses one
     encoding = declared if codecs.lookup(job.encoding or declared).name == declared else "utf-8"
     catalogue = Catalogue(source, job.name, encoding)
+    if catalogue.is_keyed:
+        _as_template(catalogue, job)
     if fault := other_language(catalogue["X-Source-Language"], catalogue["Language"], job):
         raise UsageError(f"{job.name} {fault}")
     rule, newline = _plural_rule(catalogue, job), "\r\n" if "\r\n" in source else "\n"
-    edits = _filled(catalogue.messages, plurals.plural_forms(rule), newline, job)
+    edits = _filled(catalogue.messages, plurals.plural_forms(rule), source, newline, job)
     if not edits:
         log.warning(f"{job.name}: no message was filled, and existing translations are left alone")
         return content
@@ -50,6 +54,26 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
         encoding = "utf-8"
     edits = _completed(catalogue, rule, encoding, newline, job) + edits
     return spliced(source, sorted(edits, key=lambda edit: edit.start)).encode(encoding)
+
+
+def _as_template(catalogue: Catalogue, job: DocumentJob) -> None:
+    """A catalogue that is keyed by id has the source's text where the translation is to go."""
+    if not any(entry.is_translated for entry in catalogue.messages):
+        catalogue.refuse_keys(job.name)
+    if fault := other_language(catalogue["Language"], "", job):
+        raise UsageError(f"{job.name} {fault}")
+    for entry in catalogue.messages:
+        texts = dict(
+            zip(
+                ("msgid", "msgid_plural"),
+                (entry.translations[0].text, entry.translations[-1].text),
+                strict=True,
+            )
+        )
+        entry.fields = {key: field._replace(text=texts.get(key, "")) for key, field in entry.fields.items()}
+    if header := catalogue.header.fields.get("msgstr"):
+        text = re.sub("(?im)^(?:Language|Plural-Forms|X-Source-Language):.*\n?", "", header.text)
+        catalogue.header.fields["msgstr"] = header._replace(text=text)
 
 
 def _plural_rule(catalogue: Catalogue, job: DocumentJob) -> str:
@@ -105,35 +129,42 @@ def _blanks(entry: PoEntry, forms: list[plurals.PluralForm]) -> list[_Blank]:
 
 
 def _filled(
-    entries: list[PoEntry], forms: list[plurals.PluralForm], newline: str, job: DocumentJob
+    entries: list[PoEntry], forms: list[plurals.PluralForm], source: str, newline: str, job: DocumentJob
 ) -> list[Splice]:
     wanted = [(entry, blanks) for entry in entries if (blanks := _blanks(entry, forms))]
     messages = [
-        _message(text, formats_of(entry.flags), job)
+        _message(text, entry, job)
         for entry, blanks in wanted
         for blank in blanks
         for text in (blank.source, blank.counted)
     ]
-    translated = zip(messages, translate_messages(messages, job), strict=True)
-    answers = (message.codes.written(text) for message, text in translated)
+    translated = iter(zip(messages, translate_messages(messages, job), strict=True))
     edits, failed = [], []
     for entry, blanks in wanted:
+        own = list(islice(translated, 2 * len(blanks)))
+        answers = (message.codes.written(text) for message, text in own)
         texts = {blank.keyword: _fitted(blank, next(answers), next(answers), entry) for blank in blanks}
-        if all(texts.values()):
-            edits += _edits(entry, texts, newline)
-        else:
+        doubts = [doubt for message, _ in own for doubt in message.codes.doubts]
+        comments = (f"# nmt: {each}{newline}" for each in dict.fromkeys(doubt.message for doubt in doubts))
+        first = entry.first or 0
+        edits += [Splice(first, first, each) for each in comments if each not in source[first : entry.start]]
+        if not all(texts.values()):
             failed.append(entry)
+        elif any(message.text != text for message, text in own) or not any(
+            "unreadable" in each.warnings for each in doubts
+        ):
+            edits += _edits(entry, texts, newline)
     if failed:
-        log.warning(
-            f"{job.name}, line {failed[0].line}: left empty, as the translation's placeholders were not "
+        job.review.leave_out(
+            f"{job.name}, line {failed[0].line}: not filled, as the translation's placeholders were not "
             f"the message's ({len(failed):,} in all)"
         )
     return edits
 
 
-def _message(text: str, formats: list[FormatString], job: DocumentJob) -> Message:
+def _message(text: str, entry: PoEntry, job: DocumentJob) -> Message:
     """A directive that the translator knows is left to it, since a memory's sentence has it too."""
-    codes, parts, read = CodeTable(job.name), [], 0
+    codes, formats, parts, read = CodeTable(job.name, line=entry.line), formats_of(entry.flags), [], 0
     for found in formats[0].directives(text) if formats else ():
         known = PROTECTED.match(text, found.start())
         unit = "%%" if text.startswith("%%", found.end()) else ""

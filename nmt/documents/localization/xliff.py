@@ -5,18 +5,18 @@ import io
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, NamedTuple
 
 from nmt.documents.coded import CodeTable
 from nmt.documents.formats import DocumentJob, text_of
 from nmt.documents.localization.messages import Message, other_language, translate_messages
-from nmt.documents.localization.xliff_inline import SourceContent
+from nmt.documents.localization.xliff_inline import TRANSLATED_INSIDE, Marks, SourceContent, marks_before
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
 from nmt.formats.reader import ReadOptions, Remarks
 from nmt.formats.safe_xml import own_encoding
-from nmt.formats.xliff import NEEDS_REVIEW, XliffReader, XliffUnit, sentences_in
+from nmt.formats.xliff import DOUBTFUL, NEEDS_REVIEW, XliffReader, XliffUnit, sentences_in
 from nmt.formats.xml_elements import XmlElement, xml_text
 from nmt.text.language_codes import standard_code
 from nmt.text.languages import any_language_of
@@ -24,8 +24,18 @@ from nmt.text.languages import any_language_of
 log = logging.getLogger(__name__)
 
 SETTLED = {"final", "signed-off", "reviewed"}  # a target in such a state is empty on purpose
-MARKS_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
-MARKS_2 = {"state": "translated", "subState": NEEDS_REVIEW}
+# For a translation, a doubtful one, and a copy of text that could not be read.
+MARKS_1 = (
+    {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"},
+    {"state": "needs-adaptation", "state-qualifier": "mt-suggestion"},
+    {"state": "needs-translation"},
+)
+MARKS_2 = (
+    {"state": "translated", "subState": NEEDS_REVIEW},
+    {"state": "translated", "subState": DOUBTFUL},
+    {"state": "initial"},
+)
+_AFTER_NOTES = re.compile(r"</(?:\w+:)?notes>|<(?:\w+:)?(?:originalData|segment|ignorable)\b")
 _BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}  # so the mark stays
 
 
@@ -57,20 +67,50 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     units = list(reader.items())
     holders = _holders(reader.root, job)
     vacancies, edits = [], set()
+    open_marks = dict(marks_before(text, units))
     for unit in units:
         holder = next((each for each in unit.ancestors if each in holders), None)
-        if holder and (found := list(_vacancies(text, unit))):
+        if holder and (found := list(_vacancies(text, unit, open_marks[unit]))):
             vacancies += found
             edits.update(holders[holder])
     if not vacancies:
         log.warning(f"{job.name}: no target was filled, and existing translations are left alone")
         return content
     newline = "\r\n" if "\r\n" in text else "\n"
-    messages = [_message(text, vacancy, newline, job) for vacancy in vacancies]
-    for vacancy, message, answer in zip(vacancies, messages, translate_messages(messages, job), strict=True):
-        written = _inner(text, vacancy.source) if answer == message.text else message.codes.written(answer)
-        edits.update(_filled(text, vacancy, written))
-    return spliced(text, sorted(edits)).encode(encoding, "xmlcharrefreplace")
+    messages = [_message(text, vacancy, open_marks[vacancy.unit], newline, job) for vacancy in vacancies]
+    filled: dict[XliffUnit, list[tuple[_Vacancy, Message, str]]] = {}
+    for each in zip(vacancies, messages, translate_messages(messages, job), strict=True):
+        filled.setdefault(each[0].unit, []).append(each)
+    notes: dict[int, tuple[XliffUnit, list[str]]] = {}
+    for unit, own in filled.items():
+        doubts = [doubt for _, message, _ in own for doubt in message.codes.doubts]
+        is_copy = all(message.text == answer for _, message, answer in own)
+        grade = bool(doubts) + (is_copy and any("unreadable" in doubt.warnings for doubt in doubts))
+        for vacancy, message, answer in own:
+            written = (
+                _inner(text, vacancy.source) if answer == message.text else message.codes.written(answer)
+            )
+            edits.update(_filled(text, vacancy, written, grade))
+        for doubt in doubts:
+            notes.setdefault(_place_of_notes(text, unit), (unit, []))[1].append(doubt.message)
+    noted = [_notes(text, at, unit, messages) for at, (unit, messages) in notes.items()]
+    in_order = sorted([*sorted(edits), *noted], key=lambda edit: edit[:2])  # a new target before its notes
+    return spliced(text, in_order).encode(encoding, "xmlcharrefreplace")
+
+
+def _place_of_notes(text: str, unit: XliffUnit) -> int:
+    """After the target, or in version 2 before the unit's segments."""
+    found = unit.element.name == "segment" and _AFTER_NOTES.search(text, unit.ancestors[-1].start)
+    return found.start() if found else (unit.target or unit.segmented or unit.source or unit.element).end
+
+
+def _notes(text: str, at: int, unit: XliffUnit, messages: list[str]) -> Splice:
+    name = f"{unit.element.written_name.removesuffix(unit.element.name)}note"
+    notes = "".join(f"<{name}>nmt: {xml_text(each)}</{name}>" for each in dict.fromkeys(messages))
+    if notes in text[max(at - len(notes), 0) : at + len(notes)]:
+        return Splice(at, at, "")
+    is_first = unit.element.name == "segment" and not text.startswith("</", at)
+    return Splice(at, at, f"<{name}s>{notes}</{name}s>" if is_first else notes)
 
 
 def _decoded(content: bytes, job: DocumentJob) -> tuple[str, str]:
@@ -80,7 +120,7 @@ def _decoded(content: bytes, job: DocumentJob) -> tuple[str, str]:
     for doubt in remarks.doubts:
         log.warning("%s", doubt)
     encoding = _BYTE_ORDERS.get(content[:2], encoding)
-    return text_of(content, job._replace(encoding=encoding)), encoding
+    return text_of(content, replace(job, encoding=encoding)), encoding
 
 
 def _holders(root: XmlElement, job: DocumentJob) -> dict[XmlElement, list[Splice]]:
@@ -97,7 +137,7 @@ def _holders(root: XmlElement, job: DocumentJob) -> dict[XmlElement, list[Splice
     if fault := next(filter(None, faults.values()), None):
         if all(faults.values()):
             raise UsageError(f"{job.name} {fault}")
-        log.warning(f"{job.name}: a part is left alone, which {fault}")
+        job.review.leave_out(f"{job.name}: a part is left alone, which {fault}")
     return {
         each: [_setting(each, {target: language})] if language and not each[target.lower()] else []
         for each in holders
@@ -105,9 +145,11 @@ def _holders(root: XmlElement, job: DocumentJob) -> dict[XmlElement, list[Splice
     }
 
 
-def _vacancies(text: str, unit: XliffUnit) -> Iterator[_Vacancy]:
+def _vacancies(text: str, unit: XliffUnit, marks: Marks) -> Iterator[_Vacancy]:
     is_settled = unit.state in SETTLED or unit.element["approved"] == "yes"
-    if not unit.source or not unit.is_translatable or is_settled:
+    if not unit.source or is_settled:
+        return
+    if not (unit.is_translatable or marks[-1][1] or TRANSLATED_INSIDE.search(_inner(text, unit.source))):
         return
     if unit.segmented and (sentences := list(sentences_in(unit.target))):
         sources = {each["mid"]: each for each in sentences_in(unit.segmented)}
@@ -132,21 +174,24 @@ def _is_vacant(text: str, source: XmlElement, target: XmlElement | None, is_new:
     return not target or _is_blank(target) or (is_new and _inner(text, target) == _inner(text, source))
 
 
-def _message(text: str, vacancy: _Vacancy, newline: str, job: DocumentJob) -> Message:
-    unit, codes = vacancy.unit, CodeTable(job.name, lambda text: xml_text(text).replace("\n", newline))
+def _message(text: str, vacancy: _Vacancy, marks: Marks, newline: str, job: DocumentJob) -> Message:
+    unit, codes = (
+        vacancy.unit,
+        CodeTable(job.name, lambda text: xml_text(text).replace("\n", newline), vacancy.source.line),
+    )
     keeps_spaces = "preserve" in (unit.inherited("space"), unit.source and unit.source["space"])
-    return Message(SourceContent(text, codes).read(vacancy.source), codes, not keeps_spaces)
+    return Message(SourceContent(text, codes, marks).read(vacancy.source), codes, not keeps_spaces)
 
 
-def _filled(text: str, vacancy: _Vacancy, content: str) -> list[Splice]:
+def _filled(text: str, vacancy: _Vacancy, content: str, grade: int) -> list[Splice]:
     unit, source, target = vacancy
     marks: dict[str, str] = {}
     if unit.element.name == "segment":
-        edits = [_setting(unit.element, MARKS_2)]
+        edits = [_setting(unit.element, MARKS_2[grade])]
     elif unit.target and unit.target is not target:  # a sentence of it
-        edits = [_setting(unit.target, MARKS_1)]
+        edits = [_setting(unit.target, MARKS_1[grade])]
     else:
-        marks, edits = MARKS_1, []
+        marks, edits = MARKS_1[grade], []
     if target:
         return [*edits, Splice(target.start, target.end, target.holding(content, marks))]
     indent = re.findall(r"(?:\r?\n[ \t]*)?\Z", text[max(source.start - 200, 0) : source.start])[0]

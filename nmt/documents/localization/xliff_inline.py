@@ -1,11 +1,14 @@
 """What each of XLIFF's inline elements is to a sentence."""
 
 import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from nmt.documents.coded import CodeTable
 from nmt.documents.inline import Role
+from nmt.formats.xliff import XliffUnit
 from nmt.formats.xml_elements import XmlElement
-from nmt.text.patterns import BLOCK_ELEMENTS, PROTECTED
+from nmt.spans.patterns import BLOCK_ELEMENTS, PROTECTED
 
 _AROUND_TEXT = {"g", "mrk", "pc"}
 _ENDS = dict.fromkeys(("bpt", "bx", "sc", "sm", "START", "open"), Role.OPEN)
@@ -15,31 +18,75 @@ _BREAK = re.compile(r"(?i)(?:^|\s|x-|xlf:)(?:lb|pb|cb|br|tab|line_?break)(?:\s|$
 _SILENT = re.compile(r"(?i)(?:^|\s|x-)(?:image|img|fmt|bookmark)(?:\s|$)|<img\b")
 _ANGULAR = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # its pairs are two empty elements
 _NATIVE_TAG = re.compile(r"</?(\w+)")
+_MARK, _VALUE = re.compile(r"<(?:\w+:)?[se]m\s[^<>]*+>"), re.compile(r"""(\w+)\s*=\s*(["'])(.*?)\2""")
+TRANSLATED_INSIDE = re.compile(r"""\stranslate\s*=\s*["']yes""")
+
+Marks = list[tuple[str, bool]]  # each one's id, and whether its text is to be translated; the last counts
+
+
+def marks_before(text: str, units: Sequence[XliffUnit]) -> Iterator[tuple[XliffUnit, Marks]]:
+    """Those that are open where each starts: version 2's `sm` reaches over the segments of its unit."""
+    for parent, own in groupby(units, lambda unit: unit.ancestors[-1]):
+        marks, read = dict[str, bool](), parent.start
+        for unit in own:
+            for tag in _MARK.finditer(text, read, unit.element.start):
+                values = {name: value for name, _, value in _VALUE.findall(tag[0])}
+                marks.pop(values.get("startRef", ""), None)
+                marks |= (
+                    {values["id"]: values["translate"] == "yes"}
+                    if {"id", "translate"} <= values.keys()
+                    else {}
+                )
+            read = unit.element.start
+            yield unit, [("", unit.is_translatable), *marks.items()]
 
 
 class SourceContent:
-    def __init__(self, text: str, codes: CodeTable) -> None:
-        self._text, self._codes = text, codes
+    def __init__(self, text: str, codes: CodeTable, marks: Marks) -> None:
+        self._text, self._codes, self._marks = text, codes, list(marks)
         self._open: dict[str, list[str]] = {}
 
     def read(self, element: XmlElement) -> str:
-        """Its content, with a character for each tag."""
-        parts, children = [], iter(element.children)
-        for child in children:
-            if isinstance(child, str):
+        """Its content, with a character for each tag and for each stretch that is not to be translated."""
+        parts, read = [], element.inner_start
+        for at, child in enumerate(element.children):
+            if isinstance(child, XmlElement):
+                parts.append(self._child(child))
+                read = child.end
+            elif self._marks[-1][1]:
                 parts.append(self._codes.text(child))
-            elif child.name == "sm" and child["translate"] == "no":
-                later = (each for each in children if isinstance(each, XmlElement))
-                end = next((each.end for each in later if each["startref"] == child["id"]), element.inner_end)
-                parts.append(self._codes.add(Role.WORD, self._text[child.start : end]))
             else:
-                parts.append(self._element(child))
+                later = (each.start for each in element.children[at:] if isinstance(each, XmlElement))
+                parts.append(
+                    self._codes.add(Role.WORD, self._text[read : (end := next(later, element.inner_end))])
+                )
+                read = end
         return "".join(parts)
+
+    def _child(self, child: XmlElement) -> str:
+        whole, asked = (
+            self._text[child.start : child.end],
+            "no" if child["mtype"] == "protected" else child["translate"],
+        )
+        ended = [mark for mark in self._marks[1:] if child.name == "em" and mark[0] == child["startref"]]
+        if ended or (asked and child.name == "sm"):
+            before = self._marks[-1][1]
+            self._marks = (
+                [mark for mark in self._marks if mark not in ended]
+                if ended
+                else [*self._marks, (child["id"], asked == "yes")]
+            )
+            return self._codes.add(Role.MARK if before and self._marks[-1][1] else Role.WORD, whole)
+        translates = asked == "yes" or (self._marks[-1][1] and not asked)
+        if not translates and not TRANSLATED_INSIDE.search(whole):
+            return self._codes.add(Role.WORD, whole)
+        self._marks.append(own := (f"<{child.start}", translates))
+        content = self._element(child)
+        self._marks.remove(own)
+        return content
 
     def _element(self, element: XmlElement) -> str:
         add, whole = self._codes.add, self._text[element.start : element.end]
-        if element["translate"] == "no" or element["mtype"] == "protected":
-            return add(Role.WORD, whole)
         if element.name not in _AROUND_TEXT or not element.children:
             return self._code(element, whole)
         end_tag = self._text[element.inner_end : element.end]

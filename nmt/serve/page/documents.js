@@ -39,11 +39,17 @@ function addDocument(file) {
       check(file);
       const mine = turn.then(() => fetchDocument(file, encoding.value.trim(), chosen, request.signal));
       turn = mine.catch(() => {});
+      const { content, status, doubts } = await mine;
       // As mere bytes, so that a translated web page can never be opened as a part of this one.
-      link.href = URL.createObjectURL(new Blob([await mine], { type: "application/octet-stream" }));
+      link.href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
       link.download = file.name.replace(/\.[^.]*$/, (suffix) => `.${chosen.target.code}${suffix}`);
       link.ariaLabel = `Download ${link.download}`;
-      show("ready", `Translated from ${languages}`);
+      const done = { translated: "Translated", "partly translated": "Only partly translated" }[status];
+      show("ready", done ? `${done} from ${languages}` : "Unchanged: nothing in it was translated");
+      const items = doubts.map((doubt) => Object.assign(document.createElement("li"), { textContent: doubt }));
+      part("doubts ul").replaceChildren(...items);
+      part("doubts summary").textContent = `${doubts.length} to check`;
+      part("doubts").hidden = !doubts.length;
     } catch (problem) {
       if (request.signal.aborted) return;
       if (problem.needsKey) waitingForKey.add(translate);

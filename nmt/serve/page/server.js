@@ -48,8 +48,8 @@ export async function fetchDocument(file, encoding, pair, signal) {
   body.append("target", pair.target.code);
   if (encoding) body.append("encoding", encoding);
   body.append("file", file);
-  const { translatedFileUrl } = await request("translate_file", { method: "POST", body, signal });
+  const { translatedFileUrl, status, doubts } = await request("translate_file", { method: "POST", body, signal });
   // Fetched at once, since the server's copy expires.
   const address = translatedFileUrl.slice(translatedFileUrl.lastIndexOf("download_file/"));
-  return request(address, { signal }, (response) => response.blob());
+  return { content: await request(address, { signal }, (response) => response.blob()), status, doubts };
 }

@@ -6,17 +6,18 @@ from collections import Counter
 from itertools import pairwise
 
 from nmt.alignment.word_table import WordTable
+from nmt.spans.kinds import Kind
 from nmt.text.negation import NegationCheck
 from nmt.text.profile import TextProfile, WordProfile
 from nmt.text.units import tags_in
 from nmt.text.words import UNSPACED_CHARACTER
-from nmt.translate.postprocess.placeholder_search import Located
-from nmt.translate.preprocess.placeholders import Kind
+from nmt.translate.postprocess.literal_search import Located
 
 log = logging.getLogger(__name__)
 
 FIRST_LINES = 5  # that a summary names
 MEANINGS = {
+    "unreadable": "text that the model cannot read, left as it is",
     "unseen_characters": "characters that the model has not seen",
     "unseen_symbols": "symbols or tags that the model has not seen",
     "unusual_input": "a line of another form than the model's words had",
@@ -43,7 +44,7 @@ class Checker:
         self._table, self._symbols = table, frozenset(profile.of_words.symbols if profile.of_words else ())
 
     def of_text(self, source: str, output: str, pieces: tuple[int, int], terms: str) -> dict[str, str]:
-        """What the model read and wrote, in so many pieces. `terms` are what it read for lifted items."""
+        """What the model read and wrote, in so many pieces. `terms` are what it read for literals."""
         found = {"unseen_characters": self._unseen(source, terms)}
         if self._profile.of_words:
             found |= self._of_word(source, self._profile.of_words)
@@ -88,11 +89,11 @@ class Checker:
         return found
 
 
-def of_lifted(located: Located, strays: list[str]) -> dict[str, str]:
+def of_spans(located: Located, strays: list[str]) -> dict[str, str]:
     """What was lost has been put back, but perhaps in the wrong place."""
     lists: dict[str, list[str]] = {}
     for slot in located.missing:
-        lists.setdefault(_NAMES[slot.item.kind], []).append(slot.item.target)
+        lists.setdefault(_NAMES[slot.span.kind], []).append(slot.span.target)
     for stray in strays:
         lists.setdefault("number", []).append(stray)
     if located.reordered:

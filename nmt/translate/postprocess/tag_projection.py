@@ -1,19 +1,23 @@
 """Places what the model never saw: paired tags around the aligned words, and marks next to them."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby, takewhile
 
 import numpy as np
 import regex
 
+from nmt.spans.kinds import Kind
+from nmt.spans.patterns import STAND_INS
 from nmt.text.words import HIDDEN, TOKEN
 from nmt.translate.postprocess.attention_alignment import TextAttention, best_run
-from nmt.translate.postprocess.placeholders import MOSTLY, Token
-from nmt.translate.preprocess.placeholders import Kind
-from nmt.translate.preprocess.substitution import Reading, Slot, Span
+from nmt.translate.postprocess.literals import MOSTLY, Token
+from nmt.translate.preprocess.substitution import Bounds, Slot
 
-_WORD = regex.compile(r"\w+")
+_WORD = regex.compile(rf"[\w{STAND_INS}]+")
+WORD_EVIDENCE = 0.4  # added to the attention of a word that the word table gives to one side only
 _PAIRED = (Kind.OPEN, Kind.CLOSE)
 
 Placed = list[tuple[int, Slot]]  # each with the number of tokens before it, in the order of the result
@@ -33,9 +37,9 @@ def nested(slots: Sequence[Slot]) -> list[Element]:
         partners = [
             index
             for index, each in enumerate(elements)
-            if each.slot.item.kind == Kind.OPEN and not each.close and each.slot.item.name == slot.item.name
+            if each.slot.span.kind == Kind.OPEN and slot.span.name and each.slot.span.name == slot.span.name
         ]
-        if slot.item.kind == Kind.CLOSE and partners:
+        if slot.span.kind == Kind.CLOSE and partners:
             index = partners[-1]
             elements[index:] = [Element(elements[index].slot, slot, elements[index + 1 :])]
         else:
@@ -48,11 +52,17 @@ class Anchorer:
     source: str  # as the model read it, without a stop that was supplied
     tokens: list[Token]
     attention: TextAttention
+    forms_of: Callable[[str], set[str]]  # of a source word, in the target
 
-    def place(self, elements: list[Element], source: Span, target: Span) -> Placed:
+    def anchored(self, hidden: Sequence[Slot]) -> dict[int, list[Slot]]:
+        """The slots that go before each token, by its index."""
+        placed = self.place(nested(hidden), (0, len(self.source)), (0, len(self.tokens)))
+        return {at: [slot for _, slot in group] for at, group in groupby(placed, key=lambda each: each[0])}
+
+    def place(self, elements: list[Element], source: Bounds, target: Bounds) -> Placed:
         """Inside the given stretches, so that the result is nested as the source is."""
         low, high = target
-        lone = [at for at, each in enumerate(elements) if not each.close and each.slot.item.kind in _PAIRED]
+        lone = [at for at, each in enumerate(elements) if not each.close and each.slot.span.kind in _PAIRED]
         if lone and any(each.close for each in elements):  # pairs keep to their side of a pair's lone end
             index = lone[0]
             slot = elements[index].slot
@@ -72,7 +82,7 @@ class Anchorer:
             groups.append(((first, last, index), group))
         return [each for _, group in sorted(groups, key=lambda group: group[0]) for each in group]
 
-    def _runs(self, elements: list[Element], source: Span, target: Span) -> dict[int, Span]:
+    def _runs(self, elements: list[Element], source: Bounds, target: Bounds) -> dict[int, Bounds]:
         """The tokens that each pair encloses, by its index. No two pairs share one."""
         runs, free = {}, np.zeros(len(self.tokens), bool)
         free[slice(*target)] = True
@@ -82,12 +92,12 @@ class Anchorer:
                 free[first:last] = False
         return runs
 
-    def _run(self, start: int, end: int, source: Span, free: np.ndarray) -> Span:
+    def _run(self, start: int, end: int, source: Bounds, free: np.ndarray) -> Bounds:
         """The tokens that translate the source from `start` to `end`."""
         gains = self._shares(start, end) - MOSTLY
         if not _WORD.search(self.source[source[0] : start] + self.source[end : source[1]]):
             gains[:] = 1
-        elif any(own := [bool(token.slot and token.slot.span == (start, end)) for token in self.tokens]):
+        elif any(own := [bool(token.slot and token.slot.bounds == (start, end)) for token in self.tokens]):
             gains = np.where(own, 1.0, -1.0)  # a pair around one number or placeholder
         run = best_run(np.where(free, gains, -np.inf))
         words = self._words(range(*run))
@@ -95,9 +105,9 @@ class Anchorer:
             words = self._likeliest(gains, self._words(np.flatnonzero(free).tolist()))
         return self._with_marks(words[0], words[-1] + 1, self.source[start:end], free) if words else run
 
-    def _with_marks(self, first: int, last: int, original: str, free: np.ndarray) -> Span:
+    def _with_marks(self, first: int, last: int, original: str, free: np.ndarray) -> Bounds:
         """Attention on punctuation is vague, so a run has as many marks at its ends as its original."""
-        marks = [not _WORD.match(token) for token in TOKEN.findall(original)]
+        marks = [not _WORD.match(token) for token in TOKEN.findall(re.sub(r"(\W)\1+", r"\1", original))]
         for _ in takewhile(bool, marks):
             if first > 0 and free[first - 1] and not self._is_word(first - 1):
                 first -= 1
@@ -106,7 +116,7 @@ class Anchorer:
                 last += 1
         return first, last
 
-    def _point(self, slot: Slot, source: Span, target: Span) -> int:
+    def _point(self, slot: Slot, source: Bounds, target: Bounds) -> int:
         """The number of tokens before an item that encloses none."""
         before = list(_WORD.finditer(self.source, source[0], max(slot.start, source[0])))
         after = _WORD.search(self.source, slot.end, max(source[1], slot.end))
@@ -117,9 +127,9 @@ class Anchorer:
             return target[1]
         if not before or not after:
             return words[-1] + 1 if before else words[0]
-        if slot.item.kind == Kind.OPEN or slot.gap[-1] == HIDDEN != slot.gap[0]:  # it leans on the next word
+        if slot.span.kind == Kind.OPEN or slot.gap[-1] == HIDDEN != slot.gap[0]:  # it leans on the next word
             first, _ = best_run(gains := self._shares(*after.span()) - MOSTLY)
-            opens_at_stop = slot.item.kind == Kind.OPEN and first > words[-1]
+            opens_at_stop = slot.span.kind == Kind.OPEN and first > words[-1]
             return self._likeliest(gains, words)[0] if opens_at_stop else first
         # After the translation of the word before it, and after that word's punctuation if the item is.
         _, last = best_run(self._shares(*before[-1].span()) - MOSTLY)
@@ -127,11 +137,20 @@ class Anchorer:
         return last + 1 if punctuation and last < len(self.tokens) and not self._is_word(last) else last
 
     def _shares(self, start: int, end: int) -> np.ndarray:
-        shares = self.attention.between([token.span for token in self.tokens], [(start, end)])[:, 0]
+        shares = self.attention.between([token.bounds for token in self.tokens], [(start, end)])[:, 0]
+        inside, outside = set[str](), set[str]()
+        for at, forms in self._words_forms:
+            (inside if start <= at < end else outside).update(forms)
         for index, token in enumerate(self.tokens):
             if token.slot:
                 shares[index] = start <= token.slot.start < end
+            elif (word := token.text.lower()) in inside ^ outside:  # attention often lags a word behind
+                shares[index] += WORD_EVIDENCE if word in inside else -WORD_EVIDENCE
         return shares
+
+    @cached_property
+    def _words_forms(self) -> list[tuple[int, set[str]]]:
+        return [(word.start(), self.forms_of(word[0].lower())) for word in _WORD.finditer(self.source)]
 
     @staticmethod
     def _likeliest(gains: np.ndarray, tokens: list[int]) -> list[int]:
@@ -142,15 +161,6 @@ class Anchorer:
 
     def _is_word(self, index: int) -> bool:
         return bool(self.tokens[index].slot or _WORD.search(self.tokens[index].text))
-
-
-def anchored(
-    reading: Reading, stop: str, tokens: list[Token], attention: TextAttention
-) -> dict[int, list[Slot]]:
-    """The hidden items that go before each token, by its index."""
-    source, hidden = reading.text.removesuffix(stop), [slot for slot in reading.slots if slot.gap]
-    placed = Anchorer(source, tokens, attention).place(nested(hidden), (0, len(source)), (0, len(tokens)))
-    return {at: [slot for _, slot in group] for at, group in groupby(placed, key=lambda each: each[0])}
 
 
 def spaced(slots: Sequence[Slot], space: str, first: bool, last: bool) -> str:
@@ -168,9 +178,9 @@ def _new_gap(slots: Sequence[Slot], space: str) -> str:
     """For items that were not together in the source. A tag hugs its words, and a mark keeps its spaces."""
     gap = ""
     for slot in slots:
-        if slot.item.kind == Kind.OPEN:
+        if slot.span.kind == Kind.OPEN:
             gap, space = gap if gap.endswith(" ") else gap + space, ""
-        loose = slot.item.kind not in _PAIRED
+        loose = slot.span.kind not in _PAIRED
         if loose and slot.gap[: slot.place][-1:].isspace() and not gap.endswith(" "):
             gap += space or " "
         gap += HIDDEN

@@ -1,4 +1,4 @@
-"""The way of a line up to the search: lift out, normalise, split, answer without the model, restore case."""
+"""The way of a line up to the search: parse, normalise, split, answer without the model, restore case."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -6,52 +6,67 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-import regex
-
-from nmt.text.casing import Case, Caser
-from nmt.text.languages import language_of
+from nmt.spans.frames import CLAUSE_END, ending_of, plain_marks
+from nmt.spans.kinds import PLACE, Kind, Parsed, Span, put_back
+from nmt.spans.number_words import number_words
+from nmt.text.casing import Case, Caser, label_case
+from nmt.text.languages import any_language_of, language_of
 from nmt.text.normalising import Normaliser
 from nmt.text.numbers import english_ordinal
-from nmt.text.profile import SCRIPT_STOPS, SideProfile, TextProfile
-from nmt.text.sentences import TERMINALS, SentenceSplitter
+from nmt.text.profile import TextProfile
+from nmt.text.sentences import TERMINALS, SentenceSplitter, stop_for
 from nmt.text.subwords import LINE_BREAKS, Subwords
-from nmt.text.words import CLOSERS, HIDDEN, LETTER, SHOWN, UNSPACED_CHARACTER
+from nmt.text.words import HIDDEN, LETTER, SHOWN, UNSPACED_CHARACTER
 from nmt.translate.cutting import sentence_cuts
 from nmt.translate.memory import TranslationMemory
-from nmt.translate.preprocess.placeholders import PLACE, Kind, Lifted, Lifter, dull_characters
+from nmt.translate.preprocess.parsing import LineParser
+from nmt.translate.preprocess.readability import Readability
 
 LONGEST_HEADING = 3  # words; a line this short without a stop is no sentence, and gets none
-_SCRIPTS = {stop: regex.compile(f"[{scripts}]") for stop, scripts in SCRIPT_STOPS.items()}
-_WITHOUT_STOPS = regex.compile(r"[\p{Thai}\p{Lao}\p{Tibetan}]")
+KNOWN_NUMBER, SCALES = 4, (100, 1000)  # sightings of a number word; and values
+LABEL_CASES = {
+    "upper": Case.UPPER,
+    "lower": Case.LOWER_START,
+    "title": Case.HEADING,
+    "sentence": Case.UPPER_START,
+}
 
 
 @dataclass(slots=True)
 class SourceSentence:
-    text: str  # normalised, with one character in the place of each lifted item
-    lifted: Sequence[Lifted]
+    text: str  # normalised, with one character in the place of each span
+    spans: Sequence[Span]
     start: int  # in the line's text
     gap: str | None = None  # before it; None for the target language's own
     answer: str | None = None  # if it needs no model
-    usual: str = ""  # in the training text's case
+    unreadable: str = ""  # what it is in, if that is why it is left as it is
+    usual: str = ""  # in the training text's case and characters
+    with_number_words: Parsed | None = None  # the same, if it has any, with those as spans
     case: Case = Case.USUAL
-    unstopped: bool = False  # it lacks the final stop that the training text has, and so must its translation
+    ending: str | None = (
+        None  # the punctuation that its translation must end in; None leaves that to the model
+    )
     stop: str = ""  # that it is given
     cut_from: int = 0  # the pieces of the too long sentence that this is a part of
 
     def as_given(self) -> str:
-        return put_back(self.text, (item.text for item in self.lifted))
+        return put_back(self.text, (span.text for span in self.spans))
 
 
 @dataclass(slots=True)
 class SourceLine:
     given: str  # without its tag
     tagged: bool
-    skeleton: str = ""  # after lifting
+    skeleton: str = ""  # after parsing
     text: str = ""  # and normalising
-    lifted: Sequence[Lifted] = ()
+    spans: Sequence[Span] = ()
     sentences: list[SourceSentence] = field(default_factory=list)
     tag: Sequence[int] = ()
     cut_from: int = 0  # the pieces of its longest sentence, if that is too long for the model
+
+    @property
+    def unreadable(self) -> str:
+        return max((sentence.unreadable for sentence in self.sentences), default="")
 
     def word_counter(self, normalise: Normaliser) -> Callable[[int], int]:
         """From a place in `text` to the number of its word in the line as it was given."""
@@ -59,7 +74,7 @@ class SourceLine:
         kept = [number for number, word in enumerate(self.skeleton.split()) if unchanged or normalise(word)]
         starts = [word.start() for word in re.finditer(r"\S+", self.text)]
         places = [place.start() for place in PLACE.finditer(self.text)]
-        inner = [0, *accumulate(len(f"a{item.text}a".split()) - 1 for item in self.lifted)]
+        inner = [0, *accumulate(len(f"a{span.text}a".split()) - 1 for span in self.spans)]
 
         def count(at: int) -> int:
             word = kept[min(max(bisect_right(starts, at), 1), len(kept)) - 1]
@@ -71,37 +86,74 @@ class SourceLine:
 class Preparer:
     """Knows a model's source language."""
 
-    def __init__(self, profile: TextProfile, subwords: Subwords, langs: tuple[str, str]) -> None:
-        self._knows_phrases, self._into_english = profile.knows_phrases, language_of(langs[1]) == "en"
+    def __init__(
+        self, profile: TextProfile, subwords: Subwords, langs: tuple[str, str], readability: Readability
+    ) -> None:
+        self.whole_profile, self._into_english = profile, language_of(langs[1]) == "en"
         self.profile = side = profile.source
-        self.normalise = Normaliser(side)
+        self.leaves_frames = "words" in (side.lines, profile.target.lines)
+        self.normalise, self._readability = Normaliser(side), readability
         self.caser, self.splitter = Caser(side, subwords, langs[0]), SentenceSplitter(side, langs[0])
-        self.is_ordinary: Callable[[str], object]
-        self.is_ordinary = _ordinary(dull_characters(self.normalise.plain), side).fullmatch
+        self._number_words = number_words(None if self.leaves_frames else any_language_of(langs[0]))
+        self._can_check_numbers = bool(number_words(any_language_of(langs[1])))
+        self._is_greek, self._is_plain = language_of(langs[0]) == "el", self._plain_sentence().fullmatch
 
-    def line(self, given: str, tagged: bool, lift: Lifter, memory: TranslationMemory | None) -> SourceLine:
+    def is_ordinary(self, text: str) -> bool:
+        """Most lines: one sentence that no stage would change, and that so may skip them all."""
+        return (
+            bool(self._is_plain(text))
+            and not self._number_words.may_be_in(text)
+            and not self._readability(text)
+        )
+
+    def ordinary(self, text: str) -> SourceSentence:
+        return SourceSentence(text, (), 0, ending=None if self.leaves_frames else text[-1])
+
+    def line(
+        self, given: str, tagged: bool, parse: LineParser, memory: TranslationMemory | None
+    ) -> SourceLine:
         line = SourceLine(given if given.isprintable() else LINE_BREAKS.sub(" ", given), tagged)
         core = line.given.strip()
         if memory and (answer := memory.exact(core)):
             line.sentences = [SourceSentence("", (), 0, answer=answer)]
             return line
-        line.skeleton, line.lifted = lift(core)
+        line.skeleton, line.spans = parse(core)
         line.text = self.normalise(line.skeleton)
-        ends = self.ends(line.text, line.lifted, self.profile.lines == "sentences")
-        line.sentences = self.divided(SourceSentence(line.text, line.lifted, 0), ends, memory)
+        ends = self.ends(line.text, line.spans, self.profile.lines == "sentences")
+        unreadable = self._readability(line.text) if ends else ""
+        if not unreadable:
+            line.sentences = self.divided(SourceSentence(line.text, line.spans, 0), ends, memory)
+            unreadable = line.unreadable
         if all(part.answer is not None and part.answer == part.as_given() for part in line.sentences):
-            line.sentences = [SourceSentence("", (), 0, answer=core)]  # a copy, and not even normalised
+            line.sentences = [
+                SourceSentence("", (), 0, None, core, unreadable)
+            ]  # a copy, not even normalised
         return line
 
-    def ends(self, text: str, lifted: Sequence[Lifted], at_stops: bool) -> list[int]:
-        """Where sentences end inside a text."""
+    def ends(self, text: str, spans: Sequence[Span], at_stops: bool) -> list[int]:
+        """Where sentences end inside a text. A model that knows no colon or dash would lose it, so those end one."""
         ends: set[int] = set()
-        if lifted:
-            items = iter(lifted)
-            for place, item in zip(PLACE.finditer(text), lifted, strict=True):
-                ends.update(place.span() if item.kind == Kind.BREAK else ())
-            text = PLACE.sub(lambda place: _for_splitting(next(items)) or place[0], text)
+        if spans:
+            waiting = iter(spans)
+            for place, span in zip(PLACE.finditer(text), spans, strict=True):
+                ends.update(place.span() if span.kind == Kind.BREAK else ())
+            text = PLACE.sub(lambda place: _for_splitting(next(waiting)) or place[0], text)
+        for mark in () if self.leaves_frames else CLAUSE_END.finditer(text):
+            ends.update(() if plain_marks(mark[0]) in (self.profile.inner_marks or "") else [mark.end()])
         return sorted(ends.union(self._stops(text)) if at_stops else ends)
+
+    def asides(self, sentence: SourceSentence) -> list[SourceSentence]:
+        found = (
+            SourceSentence(self.normalise(span.aside.text), span.aside.spans, 0)
+            for span in sentence.spans
+            if span.aside
+        )
+        return [self.divided(each, (), None)[0] for each in found]
+
+    def frame_as_trained(self, span: Span) -> str:
+        if span.frame == '"' and self.profile.quotes and not self.normalise.seen.issuperset(span.text):
+            return self.profile.quotes[span.kind == Kind.CLOSE]
+        return self.normalise.familiar(self.normalise(f"a{span.text}a"))[1:-1]
 
     def _stops(self, text: str) -> Iterable[int]:
         return self.splitter.ends(text) if self.splitter.may_end(text) else ()
@@ -119,9 +171,9 @@ class Preparer:
 
     def _without_model(self, sentence: SourceSentence) -> str | None:
         """The order of several terms is the model's to choose."""
-        if self._has_words(sentence) or sum(item.kind == Kind.TERM for item in sentence.lifted) > 1:
+        if self._has_words(sentence) or sum(span.kind == Kind.TERM for span in sentence.spans) > 1:
             return None
-        return put_back(sentence.text, (item.target for item in sentence.lifted))
+        return put_back(sentence.text, (span.target for span in sentence.spans))
 
     def _has_words(self, sentence: SourceSentence) -> bool:
         if self.profile.lines == "words":  # symbols can be such a model's whole input
@@ -129,85 +181,120 @@ class Preparer:
         return bool(LETTER.search(sentence.text))
 
     def _restore(self, sentence: SourceSentence) -> None:
-        sentence.usual = text = sentence.text
+        sentence.usual = text = self.normalise.familiar(sentence.text)
         if self.profile.lines == "words":
             return
-        last = text[-1] if text[-1] == "." else text.rstrip(f"{CLOSERS}{HIDDEN} ")[-1:]
-        sentence.usual, sentence.case = self.caser.usual(text, last in TERMINALS)
-        if last not in TERMINALS and (last == SHOWN or regex.match(r"\w", last)):
-            words = len(text.replace(HIDDEN, "").split()) + len(UNSPACED_CHARACTER.findall(text)) // 2
-            stop = self._stop_for(text)
-            sentence.unstopped, sentence.stop = bool(stop), stop if words > LONGEST_HEADING else ""
-            if self._knows_phrases and words <= LONGEST_HEADING:
-                sentence.usual, sentence.case = self.caser.as_phrase(sentence.usual, sentence.case)
+        if reason := self._readability(text):
+            sentence.answer, sentence.unreadable = sentence.as_given(), reason
+            return
+        is_heading = (
+            len(text.replace(HIDDEN, "").split()) + len(UNSPACED_CHARACTER.findall(text)) // 2
+            <= LONGEST_HEADING
+        )
+        has_stop = self._set_ending(sentence, is_heading)
+        kind = "" if has_stop else label_case(text)
+        sentence.usual, sentence.case = self.caser.usual(sentence.usual, has_stop)
+        if kind in self.whole_profile.label_cases and sentence.case == Case.USUAL:
+            sentence.case = LABEL_CASES[self.whole_profile.label_cases[kind]]
+        elif self.whole_profile.knows_phrases and is_heading and not has_stop and self.profile.stop != "":
+            sentence.usual, sentence.case = self.caser.as_phrase(sentence.usual, sentence.case)
         if not self.profile.inner_dots and ". " in text:
             self._drop_inner_dots(sentence)
+        self._find_number_words(sentence)
+
+    def _set_ending(self, sentence: SourceSentence, is_heading: bool) -> bool:
+        """The model reads its usual stop for an ending that it does not know. Tells whether that is a stop."""
+        own, (start, end) = sentence.text[slice(*ending_of(sentence.text))], ending_of(sentence.usual)
+        plain, stop = plain_marks(own), self.profile.stop
+        if stop is None:
+            stop = stop_for(sentence.usual)
+            stop = stop if stop in self.normalise.seen else "." if "." in self.normalise.seen and stop else ""
+        has_stop = plain[-1:] in TERMINALS if own else False
+        if self.whole_profile.target.lines != "words" and (own or stop or self.profile.cases):
+            sentence.ending = own.replace(";", "?") if self._is_greek else own
+        if not own:
+            sentence.stop = "" if is_heading else stop
+        elif plain not in (self.profile.endings or ()) or not self.normalise.seen.issuperset(
+            sentence.usual[start:end]
+        ):
+            is_needed = has_stop or not is_heading or end < len(sentence.usual)
+            sentence.usual = sentence.usual[:start] + stop * is_needed + sentence.usual[end:]
+        return has_stop
+
+    def _find_number_words(self, sentence: SourceSentence) -> None:
+        """Only now, since they have a case like any word. One that the model hardly knows is read as digits."""
+        text, spans, table = sentence.usual, list(sentence.spans), self._readability.table
+        for start, end, value in reversed(self._number_words.find(text)):
+            word = text[start:end]
+            is_known = not table or table.count(word.lower()) >= KNOWN_NUMBER
+            if is_known and (value in SCALES or not self._can_check_numbers):
+                continue  # a hundred may be no exact number
+            shown = word if is_known else str(value)
+            spans.insert(len(PLACE.findall(text, 0, start)), Span(Kind.NUMBER, word, str(value), shown))
+            text = text[:start] + SHOWN + text[end:]
+            sentence.with_number_words = Parsed(text, spans)
 
     def _drop_inner_dots(self, sentence: SourceSentence) -> None:
         """A model that has seen dots only at the end stops at the first. An ordinal keeps its own."""
-        lifted = list(sentence.lifted)
+        spans = list(sentence.spans)
         for index, place in enumerate(PLACE.finditer(sentence.usual)):
-            if _may_be_ordinal(item := lifted[index]) and sentence.usual.startswith(". ", place.end()):
-                ordinal = english_ordinal(item.text) if self._into_english else f"{item.text}."
-                lifted[index] = item._replace(kind=Kind.NAME, target=ordinal)
-        sentence.usual, sentence.lifted = re.sub(rf"(?<=[\w{SHOWN}])\.(?= )", "", sentence.usual), lifted
+            if _may_be_ordinal(span := spans[index]) and sentence.usual.startswith(". ", place.end()):
+                ordinal = english_ordinal(span.text) if self._into_english else f"{span.text}."
+                spans[index] = span._replace(kind=Kind.NAME, target=ordinal)
+        sentence.usual, sentence.spans = re.sub(rf"(?<=[\w{SHOWN}])\.(?= )", "", sentence.usual), spans
 
-    def _stop_for(self, text: str) -> str:
-        if self.profile.stop is not None:
-            return self.profile.stop
-        stops = [stop for stop, script in _SCRIPTS.items() if script.search(text)] + ["."]
-        known = next((stop for stop in stops if stop in self.normalise.seen), "")
-        return "" if _WITHOUT_STOPS.search(text) else known
+    def _plain_sentence(self) -> re.Pattern[str]:
+        def any_of(test: Callable[[str], object]) -> str:
+            chosen = "".join(sorted(filter(test, self.normalise.plain)))
+            return f"[{re.escape(chosen)}]" if chosen and not self.leaves_frames else "(?!)"
+
+        letters, marks = f"{any_of(LETTER.match)}++", any_of(",，、".__contains__)
+        joiner = any_of("-'".__contains__)
+        word = f"{letters}(?>{joiner}{letters})*+{marks}?"
+        cased = f"(?={any_of(str.isupper)}.*? {any_of(str.islower)}){word}(?> {word})*+"
+        uncased = f"{any_of(lambda each: each.isalpha() and each.upper() == each.lower())}++"
+        stop = any_of(lambda each: each in TERMINALS and plain_marks(each) in (self.profile.endings or ()))
+        return re.compile(f"(?:{cased}|{uncased}(?>(?: |{marks}){uncased})*+)(?<![,，、]) ?{stop}")
 
 
 class RawPreparer(Preparer):
-    """Changes nothing but what the caller asked to have lifted, and knows no language."""
+    """Changes nothing but what the caller asked to have protected, and knows no language."""
 
-    def __init__(self, profile: TextProfile, subwords: Subwords, langs: tuple[str, str]) -> None:
-        super().__init__(profile, subwords, langs)
-        self.is_ordinary = lambda text: text and text == text.strip()
+    def __init__(
+        self, profile: TextProfile, subwords: Subwords, langs: tuple[str, str], readability: Readability
+    ) -> None:
+        super().__init__(profile, subwords, langs, readability)
+        self.leaves_frames = True
 
-    def line(self, given: str, tagged: bool, lift: Lifter, memory: TranslationMemory | None) -> SourceLine:
-        given = (LINE_BREAKS.sub(" ", given) if lift.finders else given).strip()  # or one might be copied
-        text, lifted = lift(given)
-        sentences = self.divided(SourceSentence(text, lifted, 0), self.ends(text, lifted, False), memory)
-        return SourceLine(given, tagged, text, text, lifted, sentences)
+    def is_ordinary(self, text: str) -> bool:
+        return bool(text) and text == text.strip()
+
+    def line(
+        self, given: str, tagged: bool, parse: LineParser, memory: TranslationMemory | None
+    ) -> SourceLine:
+        given = (LINE_BREAKS.sub(" ", given) if parse.finders else given).strip()  # or one might be copied
+        text, spans = parse(given)
+        sentences = self.divided(SourceSentence(text, spans, 0), self.ends(text, spans, False), memory)
+        return SourceLine(given, tagged, text, text, spans, sentences)
 
     def _stops(self, text: str) -> Iterable[int]:
         return sentence_cuts(text)
 
     def _has_words(self, sentence: SourceSentence) -> bool:
-        return len("".join(sentence.text.split())) > len(sentence.lifted)
+        return len("".join(sentence.text.split())) > len(sentence.spans)
 
     def _restore(self, sentence: SourceSentence) -> None:
         sentence.usual = sentence.text
 
 
-def _ordinary(characters: frozenset[str], profile: SideProfile) -> re.Pattern[str]:
-    """Most lines: one sentence that no stage would change, and that so may skip them all."""
-
-    def any_of(test: Callable[[str], bool]) -> str:
-        chosen = "".join(sorted(filter(test, characters - {*TERMINALS, " ", ";"})))
-        return f"[{re.escape(chosen)}]" if chosen and profile.lines != "words" else "(?!)"
-
-    word, stop = f"{any_of(bool)}++", f"[{re.escape(''.join(characters.intersection(TERMINALS)))}\\0]"
-    cased = f"(?={any_of(str.isupper)}.*? {any_of(str.islower)}){word}(?> {word})*+"
-    uncased = f"{any_of(lambda each: each.isalpha() and each.upper() == each.lower())}++"
-    return re.compile(f"(?:{cased}|{uncased}(?>[ ,，、]{uncased})*+) ?{stop}(?<!\\0)")
-
-
-def put_back(text: str, items: Iterator[str]) -> str:
-    return PLACE.sub(lambda _: next(items), text)
-
-
-def _for_splitting(item: Lifted) -> str:
-    if _may_be_ordinal(item):
+def _for_splitting(span: Span) -> str:
+    if _may_be_ordinal(span):
         return "1"
-    return " " if item.kind == Kind.SPACER else ""
+    return " " if span.kind == Kind.SPACER else ""
 
 
-def _may_be_ordinal(item: Lifted) -> bool:
-    return item.kind == Kind.NUMBER and len(item.text) <= 2 and item.text.isdecimal()
+def _may_be_ordinal(span: Span) -> bool:
+    return span.kind == Kind.NUMBER and len(span.text) <= 2 and span.text.isdecimal()
 
 
 def _parts(whole: SourceSentence, ends: Sequence[int]) -> Iterator[SourceSentence]:
@@ -217,9 +304,9 @@ def _parts(whole: SourceSentence, ends: Sequence[int]) -> Iterator[SourceSentenc
         if not part:
             continue
         start = text.index(part[0], start)
-        lifted = whole.lifted[taken : taken + len(PLACE.findall(part))]
-        is_break = len(part) == 1 and bool(lifted) and lifted[0].kind == Kind.BREAK
+        spans = whole.spans[taken : taken + len(PLACE.findall(part))]
+        is_break = len(part) == 1 and bool(spans) and spans[0].kind == Kind.BREAK
         literal = is_break or after_break or (last == start and part[0] == HIDDEN)
         gap = whole.gap if not last else text[last:start] if literal else None
-        yield SourceSentence(part, lifted, whole.start + start, gap)
-        taken, last, after_break = taken + len(lifted), start + len(part), is_break
+        yield SourceSentence(part, spans, whole.start + start, gap)
+        taken, last, after_break = taken + len(spans), start + len(part), is_break

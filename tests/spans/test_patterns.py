@@ -1,6 +1,6 @@
 import pytest
 
-from nmt.text.patterns import PROTECTED
+from nmt.spans.patterns import PROTECTED
 from tests.translate.helpers import scripted
 
 

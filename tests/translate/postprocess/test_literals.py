@@ -1,7 +1,6 @@
 """Numbers, placeholders and tags come through, whatever the model does. The sentences are model-written."""
 
 import re
-import string
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -10,10 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt import UsageError
-from nmt.text.normalising import Normaliser
-from nmt.text.profile import SideProfile, TextProfile
-from nmt.translate.options import TranslateOptions
-from nmt.translate.preprocess.placeholders import Lifter
 from tests.search.helpers import random_model, translator_of
 from tests.translate.helpers import PAIRS, WORDS, best, copying, scripted, word_for_word
 
@@ -146,7 +141,7 @@ def test_a_model_that_has_seen_few_numbers_is_spared_a_long_one(notes, number, r
 
 def test_no_attempt_repeats_the_one_before():
     translator = scripted(MODELS["deaf"])
-    translator.translate(["Ein Hund sieht {name}."], protect=True, glossary={"Hund": "dog"})
+    translator.translate(["Ein Hund sieht {name}."], glossary={"Hund": "dog"})
     assert len(set(translator.read)) == 3
 
 
@@ -164,7 +159,7 @@ def test_a_number_that_the_model_writes_for_a_word_stays_and_is_a_warning():
 @each_model
 def test_each_placeholder_comes_out_once(model, notes):
     lines = [f"Ein Hund sieht {each} im Park." for each in PLACEHOLDERS]
-    outputs = scripted(MODELS[model], notes=notes).translate(lines, protect=True)
+    outputs = scripted(MODELS[model], notes=notes).translate(lines)
     for each, output in zip(PLACEHOLDERS, outputs, strict=True):
         assert output.count(each) == 1 and not re.search(r"Tomo|\d", output.replace(each, "")), output
         assert model != "right" or output == f"A dog sees {each} in-the park."
@@ -172,29 +167,23 @@ def test_each_placeholder_comes_out_once(model, notes):
 
 def test_unnumbered_placeholders_keep_their_order_and_numbered_ones_move():
     translator = scripted(lambda text: " ".join(text[:-1].split()[::-1]) + ".", order=(2, 1, 0))
-    found = best(translator, "%s sieht %d.", protect=True)
+    found = best(translator, "%s sieht %d.")
     assert (found.text, list(found.warnings)) == ("%s sieht %d.", ["placeholder"])
-    assert translator.translate(["%1$s sieht %2$d."], protect=True) == ["%2$d sieht %1$s."]
+    assert translator.translate(["%1$s sieht %2$d."]) == ["%2$d sieht %1$s."]
 
 
 def test_a_placeholder_takes_no_ending_from_its_stand_in():
-    assert scripted(lambda text: "The 13th b.", notes=False).translate(["Ein $NAME b."], protect=True) == [
-        "The $NAME b."
-    ]
+    assert scripted(lambda text: "The 13th b.", notes=False).translate(["Ein $NAME b."]) == ["The $NAME b."]
 
 
 def test_a_placeholder_that_the_model_makes_up_is_taken_out():
-    assert scripted(lambda text: "A <b>dog %s sees.").translate(["Ein Hund."], protect=True) == [
-        "A dog sees."
-    ]
+    assert scripted(lambda text: "A <b>dog %s sees.").translate(["Ein Hund."]) == ["A dog sees."]
 
 
 def test_tags_go_around_the_aligned_words():
     translator = scripted(lambda text: "The ball sees a dog.", order=(3, 4, 2, 0, 1))
     line = '<g id="1">Ein <b>Hund</b></g> sieht den<x id="2"/> <i>Ball</i>.'
-    assert translator.translate([line], protect=True) == [
-        'The<x id="2"/> <i>ball</i> sees <g id="1">a <b>dog</b></g>.'
-    ]
+    assert translator.translate([line]) == ['The<x id="2"/> <i>ball</i> sees <g id="1">a <b>dog</b></g>.']
 
 
 @pytest.mark.parametrize(
@@ -206,7 +195,7 @@ def test_tags_go_around_the_aligned_words():
     ids=["a number takes no word with it", "a word's pair never holds only the stop"],
 )
 def test_vague_attention_does_not_mislead_a_pair(line, order, wanted):
-    result = scripted(order=order).translate([line], protect=True)[0]
+    result = scripted(order=order).translate([line])[0]
     assert re.search("<b>[^. ]+</b>", result)
     assert re.sub("</?b>", "", result) == re.sub("</?b>", "", wanted)
 
@@ -216,7 +205,7 @@ def test_blocks_and_icu_branches_are_translated_apart():
         "<h1>Haus</h1><p>Ein Hund.<br>Ein Mann.</p>",
         "{n, plural, one {# Ball} other {{who} sieht # Bälle}}",
     ]
-    assert scripted().translate(lines, protect=True) == [
+    assert scripted().translate(lines) == [
         "<h1>house</h1><p>A dog.<br>A man.</p>",
         "{n, plural, one {# ball} other {{who} sees # balls}}",
     ]
@@ -265,15 +254,13 @@ def ignorant():
 @seeded(60)
 @given(st.lists(SENTENCES, min_size=3, max_size=3))
 def test_lifting_and_putting_back_with_a_model_that_copies_returns_the_line(copier, lines):
-    assert copier.translate(lines, protect=True) == lines
+    assert copier.translate(lines) == lines
 
 
 @seeded(15)
 @given(st.lists(SENTENCES, min_size=4, max_size=4))
 def test_a_model_that_knows_nothing_still_keeps_everything_once_nested_and_in_order(ignorant, lines):
-    for line, output in zip(
-        lines, ignorant.translate(lines, protect=True, beam=1, max_ratio=0.2), strict=True
-    ):
+    for line, output in zip(lines, ignorant.translate(lines, beam=1, max_ratio=0.2), strict=True):
         assert Counter(LIFTED.findall(output)) == Counter(LIFTED.findall(line))
         assert re.findall("%[sd]", output) == re.findall("%[sd]", line)
         ElementTree.fromstring("<line>" + "".join(re.findall(r"</?\w+/?>", output)) + "</line>")
@@ -300,24 +287,9 @@ def test_any_unicode_line_gives_exactly_one_line(copier, lines, protect):
 )
 def test_the_options_of_the_search_work_on_several_sentences(options):
     ensemble = translator_of(random_model(longest=40), random_model(seed=1, longest=40))
-    (found,) = ensemble.search(["hund sieht 4711 baum! rot %s blau!"], protect=True, max_ratio=0.2, **options)
+    (found,) = ensemble.search(["hund sieht 4711 baum! rot %s blau!"], max_ratio=0.2, **options)
     assert len(found) == options.get("n_best", 1)
     assert [each.score for each in found] == sorted((each.score for each in found), reverse=True)
     for each in found:
         assert (each.text.count("4711"), each.text.count("%s"), each.pieces.count("</s>")) == (1, 1, 2)
         assert each.text.startswith(options.get("prefix", ""))
-
-
-LATIN = Normaliser(SideProfile(characters=string.printable))
-
-
-@seeded(200)
-@given(st.lists(st.sampled_from([*"aHx .,;:'\"-()!?", "www", "http", ":name"])).map("".join), st.booleans())
-def test_skipping_a_line_of_dull_characters_misses_nothing(line, protect):
-    profile, options = (
-        TextProfile(source=SideProfile(), target=SideProfile()),
-        TranslateOptions(protect=protect),
-    )
-    quick, thorough = (Lifter(None, LATIN, profile, None, options) for _ in range(2))
-    thorough._dull = frozenset()
-    assert quick._dull and quick(line.strip()) == thorough(line.strip())
