@@ -10,7 +10,9 @@ import torch
 
 from nmt.backends.native.build import BuildError, build
 from nmt.backends.native.library import load_library, usable_sets
+from nmt.spans.number_words import NumberWords
 from nmt.text.profile import TextProfile
+from nmt.translate.postprocess.style import TargetStyle
 from tests.search.helpers import NO_LIMITS
 from tests.training.helpers import Tiny
 
@@ -44,7 +46,9 @@ def library(request, monkeypatch):
 
 @pytest.fixture
 def unlimited(monkeypatch):
-    """Lets the search loop, as it could when the stored fixtures' translations were recorded."""
+    """Lets a model loop, miscount and drop a stop, as it could when the stored fixtures were recorded."""
+    monkeypatch.setattr(NumberWords, "may_be_in", lambda self, text: False)
+    monkeypatch.setattr(TargetStyle, "_local", lambda self, ending, output: "")
     monkeypatch.setattr(TextProfile, "habits_of", lambda self, target: NO_LIMITS)
 
 

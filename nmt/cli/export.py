@@ -20,26 +20,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", required=True, type=Path, metavar="FOLDER", help="a new or empty folder"
     )
     parser.add_argument("--int8", action="store_true", help="store and multiply the matrices in 8 bits")
+    parser.add_argument(
+        "--with-text",
+        action="store_true",
+        help="take a run's private phrases along, to translate as the run does",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.export.destination import refuse_taken
+    from nmt.storage.card import find_model
     from nmt.storage.model_folder import StoredModel
 
     require_extra("nmt export", "export")
-    model = StoredModel(arguments.model)
+    model = StoredModel(arguments.model if arguments.with_text else find_model(arguments.model))
     refuse_taken(arguments.output)  # before torch is imported
 
     from nmt.export.exporter import export_model
     from nmt.reporting.description import describe
 
     difference = export_model(model, arguments.output, describe(model), arguments.int8)
-    if model.ranking().choice:
+    if model.is_private:
         logger.warning(
-            "an export is the network alone, and this model translates better with its phrases: "
-            "`nmt eval --baselines` shows by how much, and `nmt serve` uses both"
+            "this export holds phrases and names of the training text: share it only as you would that"
         )
-    size = sum(file.stat().st_size for file in arguments.output.resolve().iterdir())
+    elif arguments.with_text:
+        logger.warning("--with-text adds nothing: only the folder of a finished run has private phrases")
+    size = sum(file.stat().st_size for file in arguments.output.resolve().rglob("*") if file.is_file())
     logger.info(
         f"Wrote {arguments.output} ({size / 1e6:.1f} MB). Checked against the model: "
         f"its probabilities differ by {difference.mean:.2%} on average"

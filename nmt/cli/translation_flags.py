@@ -15,20 +15,26 @@ PLACEHOLDERS = {int: "N", float: "X", Path: "FILE", str: "TEXT"}
 
 
 def add_translation_flags(parser: argparse.ArgumentParser, but: Collection[str] = ("n_best",)) -> None:
-    search, text = parser.add_argument_group("search"), parser.add_argument_group("text")
+    """Only `nmt translate` lists the finer points of the search in its help."""
+    search, text = (
+        parser.add_argument_group("search", "All of `nmt translate`'s." if but else None),
+        parser.add_argument_group("text"),
+    )
     search.add_argument("--fast", action="store_true", help="Trade a little quality for speed, on the CPU.")
     for name in (name for name in OPTIONS if name not in but):
         field = TranslateOptions.model_fields[name]
         group = search if name in SearchOptions.model_fields else text
         kind: Any = (*get_args(field.annotation), field.annotation)[0]
+        is_listed = not but or group is text or name == "beam"
+        described = field.description if is_listed else argparse.SUPPRESS
         if kind is bool:
-            group.add_argument(flag(name), action="store_true", default=None, help=field.description)
+            group.add_argument(flag(name), action="store_true", default=None, help=described)
         elif get_origin(kind) is Literal:
-            group.add_argument(flag(name), choices=get_args(kind), help=field.description)
+            group.add_argument(flag(name), choices=get_args(kind), help=described)
         else:
             action = "append" if get_origin(field.annotation) is list else "store"
             group.add_argument(
-                flag(name), action=action, type=kind, metavar=PLACEHOLDERS[kind], help=field.description
+                flag(name), action=action, type=kind, metavar=PLACEHOLDERS[kind], help=described
             )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import regex
 
 from nmt.documents.wrapping import CODE, columns
-from nmt.spans.patterns import PROTECTED
+from nmt.spans.patterns import protected
 from nmt.text.sentences import TERMINALS
 from nmt.text.words import CLOSERS, UNSPACED
 
@@ -96,7 +96,7 @@ def _ending(text: str, end: int) -> str:
 def _gaps(text: str) -> list[_Gap]:
     """Where the text may be cut: not inside a placeholder, and not beside a tag that has no word there."""
     widths = [0, *accumulate(map(columns, text))]
-    edges = [edge for match in PROTECTED.finditer(text) for edge in match.span()]
+    edges = [edge for match in protected().finditer(text) for edge in match.span()]
     gaps: list[_Gap] = []
     for match in _GAP.finditer(text):
         start, end = match.span()

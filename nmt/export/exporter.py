@@ -1,12 +1,10 @@
 """Traces a model, writes its folder, and checks the result."""
 
-import inspect
 import json
 import re
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
-from importlib import import_module
 from pathlib import Path
 
 import onnx
@@ -17,20 +15,24 @@ from nmt.errors import RunError, UsageError
 from nmt.export import check
 from nmt.export.destination import new_folder
 from nmt.export.int8 import quantised
+from nmt.export.runtime import GRAPHS, ExportedModel
 from nmt.export.tracing import OPSET, trace_graphs
 from nmt.model.network import Network
 from nmt.storage.card import BEST_NAME
 from nmt.storage.history import Run, read_run
-from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME, StoredModel
+from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME, StoredModel, write_model
 from nmt.system.files import write_file
 from nmt.text.lines import escaped
 from nmt.text.profile import TextProfile
-from nmt.text.words import inside_word
 from nmt.translate.languages import SourceTags
 from nmt.translate.limits import longest_part
 
-STANDALONE = Path(__file__).parent / "standalone"
-SHARED_IMPORT = re.compile(r"^from (nmt[\w.]+) import .*", re.MULTILINE)
+PACKAGE, COPY_NAME = Path(__file__).parents[1], "nmt_pipeline"
+OWN_MODULE = re.compile(rb"\bnmt(?=\.[a-z]| import )")
+NOT_COPIED = (
+    *("__pycache__", "boosting", "cli", "configs", "cpu", "doctor", "documents", "model", "reporting"),
+    *("scoring", "serve", "standalone", "training", "triton"),
+)
 MAX_WEIGHTS = 500_000_000  # an ONNX file holds 2 GiB
 TEMPLATE = Path(__file__).parent / "page.md.jinja"
 
@@ -44,15 +46,16 @@ def export_model(model: StoredModel, folder: Path, description: str, int8: bool)
             graphs = trace_graphs(network)
         except RuntimeError as error:  # an edit to the model may use an operation that ONNX lacks
             raise RunError(f"the model's code cannot be exported: {_first_line(error)}") from error
-        _write_all_but_graphs(model, profile, staged)
+        _write_program(model, profile, staged)
         try:
-            _write_graphs(graphs, staged)
-            exported = check.open_export(staged)
-            difference = check.check_graphs(exported, network, check.ROUNDING)
-            check.check_script(exported, model)
+            _write_model(model, graphs, staged)
+            difference = check.check_graphs(ExportedModel(staged).network_files, network, check.ROUNDING)
+            check.check_script(staged, model)
             if int8:  # only now, as the tolerance that it needs would hide a small fault
-                _write_graphs([quantised(graph) for graph in graphs], staged)
-                difference = check.check_graphs(check.open_export(staged), network, check.QUANTISING)
+                _write_model(model, [quantised(graph) for graph in graphs], staged)
+                difference = check.check_graphs(
+                    ExportedModel(staged).network_files, network, check.QUANTISING
+                )
         except (RunError, OSError):
             raise
         except Exception as error:  # ONNX Runtime's errors share no other base
@@ -76,21 +79,27 @@ def _first_line(error: Exception) -> str:
     return (str(error) or repr(error)).partition("\n")[0][:300]
 
 
-def _write_graphs(graphs: Sequence[onnx.ModelProto], folder: Path) -> None:
-    for name, graph in zip(("encoder.onnx", "decoder.onnx"), graphs, strict=True):
-        onnx.checker.check_model(content := graph.SerializeToString())
-        write_file(folder / name, content)
+def _write_model(model: StoredModel, graphs: Sequence[onnx.ModelProto], folder: Path) -> None:
+    """A model folder with graphs in the place of its weights."""
+    contents = {name: graph.SerializeToString() for name, graph in zip(GRAPHS, graphs, strict=True)}
+    for content in contents.values():
+        onnx.checker.check_model(content)
+    write_model(None, model.vocabulary, model.card, model.current_notes() | contents, folder)
 
 
-def _script() -> str:
-    """With each module that it shares with nmt, less its docstring, in the place of its import."""
-    script = (STANDALONE / check.SCRIPT_NAME).read_text(encoding="utf-8")
-    return SHARED_IMPORT.sub(
-        lambda line: inspect.getsource(import_module(line[1])).split('"""\n', 1)[1], script
+def _copy_renamed(source: str | Path, target: str | Path) -> None:
+    """Under a name of its own, so that it is never taken for an installed nmt."""
+    content = Path(source).read_bytes()
+    renamed = OWN_MODULE.sub(COPY_NAME.encode(), content) if Path(source).suffix == ".py" else content
+    Path(target).write_bytes(renamed)
+
+
+def _write_program(model: StoredModel, profile: TextProfile, folder: Path) -> None:
+    shutil.copytree(
+        PACKAGE, folder / COPY_NAME, ignore=shutil.ignore_patterns(*NOT_COPIED), copy_function=_copy_renamed
     )
-
-
-def _write_all_but_graphs(model: StoredModel, profile: TextProfile, folder: Path) -> None:
+    for file in (check.SCRIPT_NAME, "requirements.txt"):
+        _copy_renamed(PACKAGE / "export" / "standalone" / file, folder / file)
     card, vocabulary = model.card, model.vocabulary
     subwords = [SUBWORDS_NAME, SUBWORDS_NAME if vocabulary.shared else TARGET_SUBWORDS_NAME]
     settings = {
@@ -101,16 +110,9 @@ def _write_all_but_graphs(model: StoredModel, profile: TextProfile, folder: Path
         "length_penalty": card.search.length_penalty,
         "max_ratio": card.max_ratio,
         "longest": longest_part(card.longest, profile),
-        "habits": asdict(profile.habits_of(vocabulary.target)),
-        "inside_word": "".join(str(int(inside)) for inside in inside_word(vocabulary.target)),
         "tags": SourceTags(profile, vocabulary.source),
     }
-    contents = {name: side.model_proto for name, side in zip(subwords, vocabulary, strict=True)}
-    contents[check.SCRIPT_NAME] = _script().encode()
-    contents["requirements.txt"] = (STANDALONE / "requirements.txt").read_bytes()
-    contents["settings.json"] = (json.dumps(settings, indent=2) + "\n").encode()
-    for name, content in contents.items():
-        write_file(folder / name, content)
+    write_file(folder / "settings.json", (json.dumps(settings, indent=2) + "\n").encode())
 
 
 def export_page(
@@ -132,6 +134,7 @@ def export_page(
         init=run and run.settings.get("training.init"),
         description=description,
         int8=int8,
+        with_text=model.is_private,
         difference=difference,
         opset=OPSET,
         version=__version__,

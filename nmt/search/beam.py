@@ -8,15 +8,22 @@ The model runs on its device; the bookkeeping is small, and stays on the host.
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from nmt.search.hypotheses import Beams, Choice, Hypothesis, SearchTask, checked, length_caps
+from nmt.search.hypotheses import (
+    Beams,
+    Choice,
+    Hypothesis,
+    Prediction,
+    SearchTask,
+    Stepper,
+    checked,
+    length_caps,
+)
 from nmt.search.options import SearchOptions
 from nmt.search.rules import apply_rules
-from nmt.search.steppers import Prediction, Stepper
 from nmt.text.special import BOS, EOS
 
 CHUNK = 64  # pieces that `top_pieces` screens by their maximum
@@ -114,12 +121,16 @@ class Likeliest:
         return choice
 
 
-def top_pieces(log_probabilities: Tensor, count: int) -> tuple[np.ndarray, np.ndarray]:
+def top_pieces(log_probabilities: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     """(R, V) -> each row's `count` best values and their pieces, (R, count), best first.
 
     `topk` is slow on a CPU and a maximum is not. The best pieces lie in the chunks with the best maxima.
     """
     rows, size = log_probabilities.shape
+    if isinstance(log_probabilities, np.ndarray):
+        return _top_of_array(log_probabilities, min(count, size))
+    import torch
+
     chunks = size // CHUNK
     if chunks < 4 * count or log_probabilities.is_cuda:
         values, tokens = log_probabilities.topk(min(count, size))
@@ -130,3 +141,12 @@ def top_pieces(log_probabilities: Tensor, count: int) -> tuple[np.ndarray, np.nd
         values, best = log_probabilities.gather(1, candidates).topk(count)
         tokens = candidates.gather(1, best)
     return values.cpu().numpy(), tokens.cpu().numpy()
+
+
+def _top_of_array(log_probabilities: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    rows, values, tokens = np.arange(len(log_probabilities)), [], []
+    for _ in range(count):
+        tokens.append(log_probabilities.argmax(1))
+        values.append(log_probabilities[rows, tokens[-1]])
+        log_probabilities[rows, tokens[-1]] = -np.inf
+    return np.stack(values, 1), np.stack(tokens, 1)

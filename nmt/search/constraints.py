@@ -20,9 +20,8 @@ import torch
 from torch import Tensor
 
 from nmt.search.beam import top_pieces
-from nmt.search.hypotheses import Beams, Choice, SearchTask, Term, TermState, length_caps
+from nmt.search.hypotheses import Beams, Choice, Prediction, SearchTask, Term, TermState, length_caps
 from nmt.search.options import BANK_MARGIN, SearchOptions
-from nmt.search.steppers import Prediction
 from nmt.text.special import EOS
 
 LEAST_ATTENTION = 1e-9

@@ -1,7 +1,7 @@
 """What goes into a search, what it keeps, and what comes out."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -68,6 +68,21 @@ class Hypothesis(NamedTuple):
 
 Found = list[list[Hypothesis]]  # an n-best list for each task
 Forced = list[list[np.ndarray]]  # for each task's given translations, their pieces' log-probabilities
+
+
+class Prediction(NamedTuple):
+    """Tensors, or arrays in an exported model."""
+
+    log_probabilities: Any  # (R, V) fp32; the search may overwrite it
+    attention: Any  # (R, S), zero on padding
+
+
+class Stepper(Protocol):
+    def start(self, sources: Sequence[Sequence[int]]) -> None:
+        """Reads B sources, which have no end marks, and keeps one row for each."""
+
+    def step(self, parents: np.ndarray, previous: np.ndarray, position: int) -> Prediction:
+        """Row i continues the last step's row `parents[i]` with the piece `previous[i]`. Both are (R,)."""
 
 
 class PairScore(NamedTuple):

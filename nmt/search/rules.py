@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from torch import Tensor
 
 from nmt.arrays.ragged import Ragged
 from nmt.search.hypotheses import Beams, SearchTask
@@ -15,7 +15,7 @@ UNLIKELY = math.log(np.finfo(np.float32).tiny)  # for a forced piece that the mo
 
 
 def apply_rules(
-    log_probabilities: Tensor,
+    log_probabilities: Any,
     beams: Beams,
     tasks: Sequence[SearchTask],
     caps: np.ndarray,
@@ -25,7 +25,7 @@ def apply_rules(
     """Sets what is forbidden to minus infinity in `log_probabilities` (R, V)."""
     position = beams.tokens.shape[1]
     rows, tokens = _forced(beams, tasks, caps)
-    forced = log_probabilities[rows, tokens].nan_to_num(math.nan, neginf=UNLIKELY) if len(rows) else None
+    forced = log_probabilities[rows, tokens] if len(rows) else None
 
     # The other special ids come before the end mark, and a translation has at least one piece.
     log_probabilities[:, : EOS if position else EOS + 1] = -math.inf
@@ -39,6 +39,7 @@ def apply_rules(
         log_probabilities[places.owners, places.tokens] = -math.inf
     if forced is not None:
         log_probabilities[rows] = -math.inf
+        forced[forced == -math.inf] = UNLIKELY
         log_probabilities[rows, tokens] = forced
 
 

@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt.search.hypotheses import Beams, Choice, SearchTask, length_caps
+from nmt.search.hypotheses import Beams, Choice, Prediction, SearchTask, length_caps
 from nmt.search.options import SearchOptions
-from nmt.search.steppers import Prediction
 
 
 class Sampler:

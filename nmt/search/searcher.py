@@ -42,18 +42,19 @@ class Searcher:
         self,
         budget: Budget,
         native: NativeEngine | None,
-        new_stepped: Callable[[], "SteppedSearch"],
+        new_stepped: Callable[[], "SteppedSearch"] | None,
         fast: bool,
         target: Subwords,
         habits: TargetHabits,
     ) -> None:
         self.budget, self.native, self._new_stepped = budget, native, new_stepped
         self.fast, self._target, self.habits = fast, target, habits
-        self._stepped = None if native else new_stepped()
+        self._stepped = new_stepped() if new_stepped and not native else None
         self._lock, self._reported = threading.Lock(), set[str]()
 
     @property
     def stepped(self) -> "SteppedSearch":
+        assert self._new_stepped, "an export has no PyTorch"
         with self._lock:
             self._stepped = self._stepped or self._new_stepped()
         return self._stepped

@@ -14,10 +14,10 @@ from nmt.search.batching import BUDGETS, batches
 from nmt.search.beam import Chooser, Likeliest, search
 from nmt.search.constraints import TermPlacer
 from nmt.search.forcing import piece_scores, score_pairs
-from nmt.search.hypotheses import Forced, Found, Hypothesis, PairScore, SearchTask
+from nmt.search.hypotheses import Forced, Found, Hypothesis, PairScore, SearchTask, Stepper
 from nmt.search.options import SearchOptions, margin_of
 from nmt.search.sampling import Sampler
-from nmt.search.steppers import EnsembleStepper, FusedSearch, Stepper, replay_attention
+from nmt.search.steppers import EnsembleStepper, FusedSearch, replay_attention
 from nmt.system.devices import current, slots_that_fit
 from nmt.text.subwords import Subwords
 from nmt.text.words import inside_word

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -10,22 +10,9 @@ from torch import Tensor
 
 from nmt.data.batches import pad
 from nmt.model.network import Network
-from nmt.search.hypotheses import Hypothesis, SearchTask
+from nmt.search.hypotheses import Hypothesis, Prediction, SearchTask, Stepper
 from nmt.search.options import SearchOptions
 from nmt.text.special import BOS
-
-
-class Prediction(NamedTuple):
-    log_probabilities: Tensor  # (R, V) fp32; the search may overwrite it
-    attention: Tensor  # (R, S), zero on padding
-
-
-class Stepper(Protocol):
-    def start(self, sources: Sequence[Sequence[int]]) -> None:
-        """Reads B sources, which have no end marks, and keeps one row for each."""
-
-    def step(self, parents: np.ndarray, previous: np.ndarray, position: int) -> Prediction:
-        """Row i continues the last step's row `parents[i]` with the piece `previous[i]`. Both are (R,)."""
 
 
 class FusedSearch(Protocol):

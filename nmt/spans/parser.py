@@ -107,7 +107,7 @@ def markup(line: str, start: int, end: int) -> Iterator[Found]:
     """Tags, Markdown and reST, and the literals that a program reads: placeholders, addresses and code."""
     if not patterns.MAY_HAVE_MARKUP.search(line, start, end):
         return
-    branches = "{" in line and any(each["branch"] for each in patterns.PROTECTED.finditer(line, start, end))
+    branches = "{" in line and any(each["branch"] for each in patterns.protected().finditer(line, start, end))
     is_short, has_one_mark = line.count(" ") < LONGEST_LABEL, line.count("_") + line.count("&") == 1
     for match in patterns.markup(branches).finditer(line, start, end):
         if not match["key"] or (has_one_mark and (is_short or " &" in f" {line}")):

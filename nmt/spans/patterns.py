@@ -49,7 +49,7 @@ ALWAYS = regex.compile(
         | (?<=^|[.!?]\s)(?:[–—•]|-(?=\s?\p{{Lu}})) | ^(?:…|\.{{3}})           # a speaker's turn, or a sequel
         | (?<=^|\s)[:;]-?[()](?!\S) | [{SHOWN}{HIDDEN}{STAND_INS}])
     | (?P<code>(?<!{_GLUE}|\d[.,])(?:{_CODE})(?!{_GLUE}))
-    | (?P<name>(?<!{_GLUE})\p{{Lu}}{{1,8}}+\d[\p{{Lu}}\d]*+(?!{_GLUE}|[.,:]\d))   # A4, H1N1
+    | (?P<name>(?<!{_GLUE})\p{{Lu}}{{1,8}}+(?:\d|&\p{{Lu}})[\p{{Lu}}\d]*+(?!{_GLUE}|[.,:]\d))  # A4, R&D
     | (?P<formula>(?<!\p{{Cased}}){_FORMULA})                # H₂O, m²
     | (?P<number>(?:(?<![^\s("„“«])(?:[-−+±]|–(?=\d)))?(?:(?:(?:\b[A-Z]{{1,2}})?\p{{Sc}}|\b(?:{_CURRENCIES}))\s?)?
         (?:{WRITTEN})(?:\s?{_UNIT})?)
@@ -72,7 +72,7 @@ _NAME = r"[A-Za-z_][\w.:-]{0,100}+"
 _ATTRIBUTES = r"""(?:\s(?:(?=[^<>]{0,200}=|\s*/?>)|(?<=<(?:input|details|button|video|audio|option)\s))
     (?:[^<>"']|"[^"]{0,2000}+"|'[^']{0,2000}+'){0,2000}?)?"""
 _ICU_CASE = r"\s*+[=\w]{1,50}+\s*+\{"
-_PROTECTED = rf"""
+PROGRAM_MARKUP = rf"""
       (?P<code><(?P<holder>ph|bpt|ept|it|ut|code|kbd|script|style){_ATTRIBUTES}(?<!/)>
         (?:(?!</?(?P=holder)\b).){{0,5000}}+</(?P=holder)>)  # elements that hold code, not text
     | (?P<tag><(?P<closes>/)?(?P<element>{_NAME}|\d{{1,4}}){_ATTRIBUTES}(?P<empty>/)?>)
@@ -97,7 +97,6 @@ _PROTECTED = rf"""
         | \[X\d{{1,9}}+X\])                                         # Weblate's
     | (?=%\[)(?P<placeholder>{_ANY_PRINTF}) | (?P<ordered>{_ANY_PRINTF})            # %[1]d; %S, %<PRIu64>
 """
-PROTECTED = regex.compile(_PROTECTED, regex.VERBOSE)
 NUMERIC = regex.compile(r"(?i)^%[^{]*[diufeg]$|^#$|:[^{}]*[df]\}|count|num|total|amount|\Wn\W|^\$\d")
 _INLINE_CODE = (
     r"""(?::[\w:-]{1,30}:)?(?:``[^`]{1,300}+``|(?<!\w)`[^`\s][^`]{0,300}+`(?!\w)|`[^`]{1,300}+`(?=_))"""
@@ -133,10 +132,16 @@ BLOCK_ELEMENTS = {
 
 
 @cache
+def protected() -> regex.Pattern[str]:
+    """Tags and placeholders alone."""
+    return regex.compile(PROGRAM_MARKUP, regex.VERBOSE)
+
+
+@cache
 def markup(branches: bool = False) -> regex.Pattern[str]:
     """With `branches`, for an ICU plural or select: its syntax divides the line, and `#` is the number.
 
     It is one pattern, since a tag may hold an address, and an address a placeholder.
     """
     more = rf"| (?P<branch>\}}(?:{_ICU_CASE}|\s*+\}})) | (?P<placeholder>\#)" if branches else ""
-    return regex.compile(f"(?i:{ADDRESS}) | {_PROTECTED} {more} | {_LIGHT_MARKUP}", regex.VERBOSE)
+    return regex.compile(f"(?i:{ADDRESS}) | {PROGRAM_MARKUP} {more} | {_LIGHT_MARKUP}", regex.VERBOSE)

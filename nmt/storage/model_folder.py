@@ -88,12 +88,15 @@ class StoredModel(TrainedModel):
     A run folder has a ranking and phrases of its own, which hold what the model folder must not give away.
     """
 
+    NETWORK_FILES: tuple[str, ...] = (WEIGHTS_NAME,)
+
     def __init__(self, path: str | Path) -> None:
         self.folder = find_model(path)
-        self.card, contents = _read_whole(self.folder)
+        self.card, contents = _read_whole(self.folder, self.NETWORK_FILES)
         source = Subwords(contents[SUBWORDS_NAME], self.card.tags)
         target = source if self.card.shared_vocabulary else Subwords(contents[TARGET_SUBWORDS_NAME])
-        self.vocabulary, self._weights = Vocabulary(source, target), contents[WEIGHTS_NAME]
+        self.vocabulary = Vocabulary(source, target)
+        self.network_files = [contents[name] for name in self.NETWORK_FILES]
         if PROFILE_NAME not in contents:
             contents[PROFILE_NAME] = (
                 _recovered_profile(self.folder, self.vocabulary).model_dump_json().encode()
@@ -101,7 +104,7 @@ class StoredModel(TrainedModel):
         self.notes = {name: contents[name] for name in NOTES if name in contents}
         is_run = self.folder.name == BEST_NAME and self.folder != Path(path)
         self.run = self.folder.parent if is_run else None
-        self._is_private = is_run and (self.folder.parent / RANKING_NAME).exists()
+        self.is_private = is_run and (self.folder.parent / RANKING_NAME).exists()
 
     @cached_property
     def network(self) -> "Network":  # type: ignore[override]
@@ -110,10 +113,10 @@ class StoredModel(TrainedModel):
         config, pieces = self.card.model, max(map(len, self.vocabulary))
         layers = config.encoder_layers + config.decoder_layers + config.self_attention_layers
         with self.checking_weights():
-            if config.width * (config.width * layers + pieces) > len(self._weights):
+            if config.width * (config.width * layers + pieces) > len(self.network_files[0]):
                 raise ValueError("a card must not make a small file take all memory")
             network = new_network(self.card, self.vocabulary)
-            network.load_weights(safetensors.torch.load(self._weights))
+            network.load_weights(safetensors.torch.load(self.network_files[0]))
         return network.eval()
 
     def ranking(self) -> Ranking:
@@ -122,8 +125,15 @@ class StoredModel(TrainedModel):
     def phrases(self) -> PhraseModel:
         return self._parsed(PHRASES_NAME, PhraseModel.from_bytes) or super().phrases()
 
+    def current_notes(self) -> dict[str, bytes]:
+        """As this nmt would store them, with a run's own ranking and phrases."""
+        ranked = {
+            name: content for name in (RANKING_NAME, PHRASES_NAME) if (content := self._parsed(name, bytes))
+        }
+        return notes_of(*self._text_notes) | ranked
+
     def _parsed(self, name: str, parse: Callable[[bytes], Note]) -> Note | None:
-        is_private = self._is_private and name in (RANKING_NAME, PHRASES_NAME)
+        is_private = self.is_private and name in (RANKING_NAME, PHRASES_NAME)
         path = (self.folder.parent if is_private else self.folder) / name
         try:
             return parse(path.read_bytes()) if is_private else super()._parsed(name, parse)
@@ -137,7 +147,7 @@ class StoredModel(TrainedModel):
         raise UsageError(fault + remedy if is_private else fault)
 
     def weight_arrays(self) -> dict[str, np.ndarray]:
-        return safetensors.numpy.load(self._weights)
+        return safetensors.numpy.load(self.network_files[0])
 
     @contextmanager
     def checking_weights(self) -> Iterator[None]:
@@ -166,10 +176,13 @@ def load_model(path: str | Path) -> TrainedModel:
 
 
 def write_model(
-    weights: bytes, vocabulary: Vocabulary, card: ModelCard, notes: Mapping[str, bytes], folder: Path
+    weights: bytes | None, vocabulary: Vocabulary, card: ModelCard, notes: Mapping[str, bytes], folder: Path
 ) -> None:
     """Writes a model folder, or replaces the model in one. Fills in what the card says of its files."""
-    contents = {WEIGHTS_NAME: weights, SUBWORDS_NAME: vocabulary.source.model_proto, **notes}
+    contents = ({WEIGHTS_NAME: weights} if weights else {}) | {
+        SUBWORDS_NAME: vocabulary.source.model_proto,
+        **notes,
+    }
     if not vocabulary.shared:
         contents[TARGET_SUBWORDS_NAME] = vocabulary.target.model_proto
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
@@ -225,11 +238,11 @@ def _recovered_profile(folder: Path, vocabulary: Vocabulary) -> TextProfile:
     return profile
 
 
-def _read_whole(folder: Path) -> tuple[ModelCard, dict[str, bytes]]:
+def _read_whole(folder: Path, network: tuple[str, ...]) -> tuple[ModelCard, dict[str, bytes]]:
     """One model's card and files, even while training replaces the model."""
     card = read_card(folder)
     while True:
-        names = [WEIGHTS_NAME, SUBWORDS_NAME] + ([] if card.shared_vocabulary else [TARGET_SUBWORDS_NAME])
+        names = [*network, SUBWORDS_NAME] + ([] if card.shared_vocabulary else [TARGET_SUBWORDS_NAME])
         names += [name for name in NOTES if name in card.checksums]
         try:
             return card, {name: _read_checked(folder, name, card.checksums.get(name, "")) for name in names}

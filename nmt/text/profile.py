@@ -155,10 +155,10 @@ def completed(profile: TextProfile, vocabulary: Vocabulary) -> TextProfile:
 
 
 def _completed_side(side: SideProfile, subwords: Subwords) -> SideProfile:
-    early = "".join(
-        map(subwords.piece, filter(subwords.is_text, range(min(len(subwords), 3 * COMMON_PIECES))))
+    early = map(subwords.piece, filter(subwords.is_text, range(min(len(subwords), 3 * COMMON_PIECES))))
+    is_punctuated = (
+        not set("".join(piece for piece in early if len(piece) > 1)).isdisjoint('"“«(') and side.inner_dots
     )
-    is_punctuated = not set(early).isdisjoint('"“«(') and side.inner_dots
     guesses = {
         "inner_marks": "\"'([{:;-" if is_punctuated else "",
         "endings": [".", "?", "!", *([":", "...", ",", ";"] if side.stop == "" else [])],

@@ -1,7 +1,4 @@
-"""Limits that keep a translation from looping and from stopping halfway, in pieces.
-
-An exported script gets a copy of this file, so it imports nothing of the package.
-"""
+"""Limits that keep a translation from looping and from stopping halfway, in pieces."""
 
 from collections import deque
 from collections.abc import Container, Iterator, Sequence

@@ -1,7 +1,4 @@
-"""Where a text that is too long for the model is cut.
-
-The exported script gets a copy of this file, so it needs only the standard library of Python 3.10.
-"""
+"""Where a text that is too long for the model is cut."""
 
 import re
 from itertools import pairwise

@@ -36,7 +36,7 @@ class Pipeline:
         self._tag = languages.tags.default(options.tag)
         self._prefix = prefix_ids(options.prefix, languages.target)
         self._parser = cache(self._new_parser)
-        self._protected = self._parser(*self._tag).protected
+        self._usual_parser = self._parser(*self._tag)
 
     def _new_parser(self, *tag: int) -> LineParser:
         model, glossary = self._model, self.resources(*tag)[0]
@@ -221,8 +221,8 @@ class Pipeline:
             return  # it would lose even without a fault
         output = style.with_ending(output, job.sentence.ending)
         candidate = Candidate(hypothesis, job.task, reading, output, NO_SPANS, hypothesis.score)
-        if reading.slots or (self._protected and MAY_HAVE_SPANS.search(output)):
-            located = locate(output, reading, style, self._protected)
+        if reading.slots or (self._usual_parser.protects and MAY_HAVE_SPANS.search(output)):
+            located = locate(output, reading, style, self._usual_parser.protected)
             prefix = len(self._options.prefix.strip()) if job.task.prefix else 0
             edits = [edit for edit in located.edits if edit.slot or edit.start >= prefix]
             if reading.slots:

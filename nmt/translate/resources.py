@@ -28,7 +28,7 @@ def read_options(encoding: str, model_langs: tuple[str, str]) -> ReadOptions:
     return ReadOptions(encoding, model_langs if known else None, None, None if known else model_langs)
 
 
-def read_glossary(path: Path, options: ReadOptions, readability: Readability) -> dict[str, str]:
+def read_glossary(path: Path, options: ReadOptions, readability: Readability | None = None) -> dict[str, str]:
     """From any format that training reads. Of a term's several translations, the first is used."""
     options = replace(options, terms=True, for_model=True)
     if not holds_files(path):
@@ -39,21 +39,21 @@ def read_glossary(path: Path, options: ReadOptions, readability: Readability) ->
     return terms
 
 
-def _in_direction(text: ParallelText, name: str, readability: Readability) -> Iterator[Numbered]:
+def _in_direction(text: ParallelText, name: str, readability: Readability | None) -> Iterator[Numbered]:
     """Where nothing names the columns' languages, their words tell which is the source."""
-    if text.langs and text.is_directed:
+    if not readability or not readability.is_on or (text.langs and text.is_directed):
         return text.rows
     sample = list(islice(text.rows, SAMPLE_ROWS))
     rows = chain(sample, text.rows)
     columns = (" ".join(["", *(pair[side].lower() for _, pair in sample)]) for side in (0, 1))
     first, second = (readability.evidence(column)[1] for column in columns)
-    if not readability.is_on or first - second < BACKWARDS or first < 0 or second > 0:
+    if first - second < BACKWARDS or first < 0 or second > 0:
         return rows
     log.info(f"{name}: its first column is in the target language, so its second is taken for the source")
     return ((line, (pair[1], pair[0])) for line, pair in rows)
 
 
-def _terms_of(text: ParallelText, path: str, readability: Readability) -> dict[str, str]:
+def _terms_of(text: ParallelText, path: str, readability: Readability | None) -> dict[str, str]:
     if header := text.header:
         log.info(f"{path}, line {header.line}: taken for a header, not a term: {' | '.join(header.cells)}")
     terms: dict[str, str] = {}
@@ -85,7 +85,9 @@ def _terms_of(text: ParallelText, path: str, readability: Readability) -> dict[s
     return terms
 
 
-def read_memory(paths: Sequence[Path], options: ReadOptions, readability: Readability) -> TranslationMemory:
+def read_memory(
+    paths: Sequence[Path], options: ReadOptions, readability: Readability | None = None
+) -> TranslationMemory:
     """Of a source's several translations, the first is used."""
     units: dict[str, str] = {}
     options = replace(options, for_model=True)

@@ -50,12 +50,15 @@ class Translator:
         fast: bool = False,
         speed: SpeedConfig | None = None,
         activity: "Activity" = "Translating",
+        searcher: Searcher | None = None,
     ) -> None:
         """Takes over the models' networks. An ensemble's default settings are its first model's."""
         if fast and str(device) != "cpu":
             raise UsageError(f"--fast is for the CPU, and cannot be used with --device {device}")
         self._device, self._card, self._vocabulary = str(device), models[0].card, models[0].vocabulary
-        self._searcher = choose_search(activity, models, self._device, speed or SpeedConfig(), fast)
+        self._searcher = searcher or choose_search(
+            activity, models, self._device, speed or SpeedConfig(), fast
+        )
         longest = min(model.card.longest for model in models)
         self._languages = Languages(models[0], longest)
         self._ranked = RankedSearch(self._searcher, models[0], self._languages.tags)

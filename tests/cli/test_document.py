@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -34,14 +35,13 @@ def test_a_document_is_translated_with_a_glossary_and_a_memory(document, tmp_pat
 def test_warnings_quote_their_passages(document, tmp_path):
     write_lines(tmp_path / "in.md", ["Ein *Hund* sieht 京.", "", "Ein Hund sieht den Ball, " * 9])
     err = document("in.md", "-o", "out.md").err
-    assert "not seen, in 1 of the passages: 'Ein Hund sieht 京.' ('京')" in err
-    assert "too long for the model" in err
-    assert "line" not in err
+    assert "in.md: line 1, 'Ein Hund sieht 京.': characters that the model has not seen (京)" in err
+    assert re.search("line 3, .*too long for the model", err) and "partly" not in err
 
 
 def test_a_document_with_nothing_to_translate_is_copied_with_a_warning(document, tmp_path):
     (tmp_path / "in.html").write_text("<html translate=no>Hund")
-    assert "in.html has no text that is to be translated" in document("in.html", "-o", "out.html").err
+    assert "in.html is unchanged" in document("in.html", "-o", "out.html").err
     assert (tmp_path / "out.html").read_text() == "<html translate=no>Hund"
 
 

@@ -1,6 +1,7 @@
 """`eval` and `score` read every format, and score its segments."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -114,11 +115,29 @@ def test_markup_under_a_plain_name_draws_a_warning():
     assert "marked looks like SGML or JSON" in run("eval", "--hyp", "marked", "--ref", "marked").err
 
 
-def test_a_line_with_both_unicode_forms_draws_a_warning():
+def test_texts_that_differ_only_in_unicode_form_are_equal_and_the_signature_says_so():
     write(Path("mixed"), "\n".join(SOURCES).replace("ä", "a\u0308"))
-    outcome = run("eval", "--hyp", "src", "--ref", "mixed")
-    assert "src and mixed, line 1: one spells an accented letter in parts" in outcome.err
-    assert "NFD" not in run("eval", "--hyp", "mixed", "--ref", "mixed").err
+    outcome = run("eval", "--hyp", "src", "--ref", "mixed", "--metrics", "chrf")
+    assert "100.00" in outcome.out and "unicode:nfc" in outcome.out and not outcome.err
+    assert "unicode" not in output("eval", "--hyp", "mixed", "--ref", "mixed", "--metrics", "bleu")
+
+
+@pytest.mark.parametrize(
+    ("line", "tokeniser"),
+    [
+        ("今天我们在公园里看见了狗。", "tok:zh"),
+        ("วันนี้อากาศดีมาก", "tok:char"),
+        ("今日はいい天気ですね。", "tok:char"),
+    ],
+)
+def test_the_references_script_chooses_the_tokeniser(line, tokeniser, monkeypatch):
+    write(Path("unspaced"), line)
+    outcome = run("eval", "--hyp", "unspaced", "--ref", "unspaced", "--metrics", "bleu")
+    assert "100.00" in outcome.out and tokeniser in outcome.out and not outcome.err
+    monkeypatch.setitem(sys.modules, "MeCab", None)
+    assert "100.00" in output(
+        "eval", "--hyp", "unspaced", "--ref", "unspaced", "--lang", "ja", "--metrics", "chrf"
+    )
 
 
 def test_the_worst_lines_cannot_act_on_the_terminal():

@@ -12,7 +12,7 @@ from tests.documents.translators import between_tags, lines_of, shouting, transl
         "<!doctype html>\r\n<html lang=de><title>A &lt; B</title>\n<p  id = 'a>b' >\n\tHUND <!-- c --></p >",
         "<script>if (a<b) '<p>x'</script><style>p{}</style><textarea>x</textarea><pre>x <b>y</b></pre>HUND",
         "EIN <code>x <b>y</b></code> <kbd>z</kbd> <svg><title>k</title><path/></svg> <math><mi>a</mi></math>",
-        "<img src=a.png alt=HUND title='EIN HUND'><input placeholder=a><link title=a>",
+        "<img src=a.png alt=HUND title='EIN HUND'><input name=a><link title=a>",
         '<code title="A">b</code>',
         "<p translate=no>a<p>B<ul><li class='x notranslate'>c<li>D</ul>",
         "<table><tr translate=no><td>a<td>b<tr><td>C</table>",

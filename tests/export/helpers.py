@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from nmt.export.check import open_export
+from nmt.export.runtime import OnnxTranslator as open_export
 from nmt.storage.model_folder import load_model
 from tests.model.helpers import save_model
 from tests.search.helpers import translator_of
@@ -15,8 +15,8 @@ def exported(model, place, *flags):
     return place / "onnx"
 
 
-def assert_as_raw(folder, lines, **options):
-    expected = translator_of(load_model(folder.parent / "model")).translate(lines, raw=True, **options)
+def assert_as_nmt(folder, lines, **options):
+    expected = translator_of(load_model(folder.parent / "model")).translate(lines, **options)
     assert open_export(folder).translate(lines, **options) == expected
     return expected
 

@@ -22,8 +22,8 @@ from tests.model.helpers import save_model
 from tests.search.helpers import random_model
 from tests.support import FIXTURES, run
 
-FILES = ["README.md", "decoder.onnx", "encoder.onnx", "requirements.txt", "settings.json", "subwords.model"]
-FILES += ["translate.py"]
+FILES = ["README.md", "decoder.onnx", "encoder.onnx", "model.json", "nmt_pipeline", "profile.json"]
+FILES += ["requirements.txt", "settings.json", "subwords.model", "translate.py"]
 
 
 @pytest.fixture(scope="module")
@@ -76,18 +76,17 @@ def test_the_check_fails_if_quantising_goes_wrong(export, tmp_path, monkeypatch)
 @pytest.mark.parametrize(
     ("sound", "faulty", "message"),
     [
-        ("state[rows[live]]", "state[rows[live]][::-1]", "gives other translations"),
-        ("(first, rest.strip())", "(first, line)", "turns text into other ids"),
-        ('"encoder.onnx"', '"decoder.onnx"', "it does not run"),
+        ("self._state[parents]", "self._state[parents][::-1]", "gives other translations"),
+        ('"encoder.onnx"', '"decoder.onnx"', "does not run"),
     ],
 )
 def test_the_check_fails_if_the_script_is_wrong(
     export, tmp_path, tmp_path_factory, monkeypatch, sound, faulty, message
 ):
-    standalone = shutil.copytree(exporter.STANDALONE, tmp_path_factory.mktemp("edited") / "standalone")
-    script = standalone / "translate.py"
-    script.write_bytes(script.read_bytes().replace(sound.encode(), faulty.encode()))
-    monkeypatch.setattr(exporter, "STANDALONE", standalone)
+    package = shutil.copytree(exporter.PACKAGE, tmp_path_factory.mktemp("edited") / "nmt")
+    runtime = package / "export" / "runtime.py"
+    runtime.write_bytes(runtime.read_bytes().replace(sound.encode(), faulty.encode()))
+    monkeypatch.setattr(exporter, "PACKAGE", package)
     assert_failed(export(), tmp_path, message)
 
 

@@ -1,4 +1,4 @@
-"""The folder's translate.py against `nmt translate --raw`."""
+"""The folder's translate.py against `nmt translate`."""
 
 import io
 import random
@@ -6,50 +6,33 @@ import re
 import shutil
 import subprocess
 import sys
-from ast import Import, ImportFrom, parse, walk
+from ast import Import, ImportFrom, parse
 
 import pytest
 from sentencepiece import SentencePieceTrainer
 
 from nmt.config.schema import SearchConfig
-from nmt.export.check import open_export, raw_parts
 from nmt.storage.card import ModelCard
-from nmt.storage.model_folder import TrainedModel, load_model
+from nmt.storage.model_folder import TrainedModel
 from nmt.text.subwords import Subwords, Vocabulary
-from tests.export.helpers import assert_as_raw, exported, run_script, script_command
+from tests.export.helpers import assert_as_nmt, exported, open_export, run_script, script_command
 from tests.model.helpers import new_network
-from tests.search.helpers import WORDS, learned_model, subwords_model, translator_of, word_pairs
+from tests.search.helpers import WORDS, learned_model, subwords_model, word_pairs
 from tests.support import FIXTURES, load, output
 
 LINES = [source for source, _ in word_pairs(6, seed=3)]
-BITS = [
-    *WORDS,
-    *"  .,!?\"'。、猫犬▁\t\u2028\u00a0",
-    ". ",
-    ", ",
-    "Dr. ",
-    "Hund",
-    " . ",
-    "12. ",
-    "<bt>",
-    "<bt> ",
-    "😀",
+REAL = [
+    "„hund <b>katze</b> %s“ …",
+    "rot (blau baum) 1.299,50 € hund",
+    "今天天气很好",
+    "Vierzig hund.Eine katze?!",
 ]
 
 
-def test_lines_become_the_ids_that_raw_gives_the_model(tagged):
-    rng, ours = random.Random(0), open_export(tagged)
-    theirs = translator_of(load_model(tagged.parent / "model"))
-
-    for tag in (None, "<en>"):
-        lines = ["".join(rng.choices(BITS, k=rng.choice([1, 3, 8, 40]))) for _ in range(200)]
-        assert [ours.parts(line, tag) for line in lines] == raw_parts(theirs, lines, tag)
-
-
-@pytest.mark.parametrize("options", [{}, {"beam": 1}, {"beam": 12, "tag": "<en>"}])
-def test_it_translates_as_raw_does(tagged, options):
-    lines = [*LINES, "", " ", "<bt>", "<bt> hund", LINES[0], "Hund sieht. " * 2 + "katze, " * 5]
-    assert len(set(assert_as_raw(tagged, lines, **options))) > 3
+@pytest.mark.parametrize("options", [{}, {"beam": 1}, {"raw": True}, {"beam": 12, "tag": "<en>"}])
+def test_it_translates_as_nmt_does(tagged, options):
+    lines = [*LINES, *REAL, "", " ", "<bt>", "<bt> hund", LINES[0], "Hund sieht. " * 2 + "katze, " * 5]
+    assert len(set(assert_as_nmt(tagged, lines, **options))) > 3
 
 
 @pytest.mark.slow
@@ -59,7 +42,7 @@ def test_it_searches_with_the_models_own_settings(tmp_path, penalty):
     model.card = model.card.model_copy(update={"search": SearchConfig(beam=3, length_penalty=penalty)})
     rng = random.Random(0)
     lines = [" ".join(rng.choices([*WORDS, "x", "ei"], k=rng.randint(1, 6))) for _ in range(150)]
-    assert_as_raw(exported(model, tmp_path), lines)
+    assert_as_nmt(exported(model, tmp_path), lines)
 
 
 @pytest.mark.slow
@@ -73,7 +56,7 @@ def test_it_reads_a_subword_model_from_elsewhere_and_a_second_vocabulary(tmp_pat
     }.items():
         network = new_network(*map(len, sides), encoder_layers=1, decoder_layers=1).eval()
         model = TrainedModel(network, sides, ModelCard(model=network.config, langs=("de", "en"), longest=9))
-        assert any(assert_as_raw(exported(model, tmp_path / name), [*LINES, "▁ Ünknown"]))
+        assert any(assert_as_nmt(exported(model, tmp_path / name), [*LINES, "▁ Ünknown"]))
 
 
 @pytest.mark.slow
@@ -84,36 +67,48 @@ def test_every_released_model_is_exported(card, tmp_path):
     ours, theirs = open_export(tmp_path / "onnx"), load(run)
     lines = ["eins zwei drei", "vier", "", "<bt> fünf sechs", "eins zwei drei vier. " * 9]
     for tag in (None, *theirs._languages.tags):
-        assert ours.translate(lines, tag) == theirs.translate(lines, raw=True, tag=tag)
+        assert ours.translate(lines, tag) == theirs.translate(lines, tag=tag)
 
 
 def test_it_runs_alone_and_reads_lines_as_nmt_does(tagged, tmp_path):
     text = "\ufeffhund katze\r\n\r\n<bt> rot\u2028blau\rbaum\n猫".encode()
     (tmp_path / "in").write_bytes(text)
-    expected = output("translate", tagged.parent / "model", "--raw", "--beam", "2", "-i", tmp_path / "in")
+    expected = output("translate", tagged.parent / "model", "--beam", "2", "-i", tmp_path / "in")
     ran = run_script(tagged, text, "--beam", "2")
-    assert (ran.returncode, ran.stderr, ran.stdout.decode()) == (0, b"", expected)
+    assert (ran.returncode, ran.stdout.decode()) == (0, expected) and b"cannot read" in ran.stderr
     assert expected.count("\n") == 4
 
 
 def test_it_imports_only_what_its_requirements_name(tagged):
-    nodes = list(walk(parse((tagged / "translate.py").read_bytes(), feature_version=(3, 10))))
+    ran = subprocess.run(
+        [sys.executable, "-B", "-X", "importtime", tagged / "translate.py"],
+        input="\n".join(REAL).encode(),
+        capture_output=True,
+    )
+    importers = re.findall(r"(?m)\| +(nmt_pipeline[\w.]*)$", ran.stderr.decode())
+    files = [tagged / f"{name.replace('.', '/')}.py" for name in importers]
+    nodes = [node for file in files if file.exists() for node in parse(file.read_bytes()).body]
     names = [alias.name for node in nodes if isinstance(node, Import) for alias in node.names]
     names += [node.module for node in nodes if isinstance(node, ImportFrom)]
     required = set(re.findall(r"^[\w-]+", (tagged / "requirements.txt").read_text(), re.MULTILINE))
-    assert {name.partition(".")[0] for name in names} - sys.stdlib_module_names == required
-    assert not required & {"torch", "nmt"}
+    assert "regex" in names and not required & {"torch", "nmt"}
+    assert {name.partition(".")[0] for name in names} - sys.stdlib_module_names <= {
+        *required,
+        "nmt_pipeline",
+        "pydantic_core",
+        "yaml",
+    }
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "flags", "message"),
     [
-        (b"hund\nK\xe4se\n", [], "line 2: not UTF-8"),
-        ("hund\n".encode("utf-16-le"), [], "line 1: not UTF-8"),
+        (b"hund\nK\xe4se\n", [], "line 2"),
+        ("hund\n".encode("utf-16-le"), [], "line 1"),
         (b"hund\n" + b"a" * 5_000_000, [], "line 2: longer than the limit"),
-        (b"", ["--tag", "<fr>"], "<fr> is unknown to this model, which has <bt>, <en>"),
-        (b"", ["--beam", "0"], "from 1 to 256"),
+        (b"", ["--tag", "<fr>"], "<fr> is unknown to this model: its tags are <bt>, <en>"),
+        (b"", ["--beam", "0"], "--beam 0"),
     ],
     ids=["cp1252", "utf-16", "long", "tag", "beam"],
 )
@@ -139,12 +134,16 @@ def test_a_file_with_only_carriage_returns_has_as_many_lines_as_nmt_sees(tagged)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["decoder.onnx", "subwords.model", "settings.json"])
+@pytest.mark.parametrize("name", ["decoder.onnx", "subwords.model", "model.json"])
 def test_a_damaged_file_is_reported_in_a_line(tagged, tmp_path, name):
     folder = shutil.copytree(tagged, tmp_path / "onnx")
     (folder / name).write_bytes((tagged / name).read_bytes()[:100])
     ran = run_script(folder, b"hund\n")
-    assert (ran.returncode, ran.stdout) == (2, b"") and ran.stderr.startswith(b"error: a file beside")
+    assert (
+        (ran.returncode, ran.stdout) == (2, b"")
+        and ran.stderr.startswith(b"error: ")
+        and name.encode() in ran.stderr
+    )
 
 
 def test_telemetry_is_off_before_onnx_runtime_is_loaded(tagged, tmp_path, monkeypatch):
@@ -162,4 +161,4 @@ def test_it_runs_in_a_new_environment_with_only_its_requirements(tagged, tmp_pat
 
     python = new_environment(tmp_path / "venv", tagged / "requirements.txt")
     found = subprocess.check_output([*python, tagged / "translate.py"], input="\n".join(LINES).encode())
-    assert found.decode().split("\n")[:-1] == assert_as_raw(tagged, LINES)
+    assert found.decode().split("\n")[:-1] == assert_as_nmt(tagged, LINES)

@@ -68,8 +68,14 @@ def test_every_family_gives_the_plain_models_probabilities(settings):
     network.eval()
     for graph in (*graphs, *map(quantised, graphs)):
         onnx.checker.check_model(graph, full_check=True)
-    assert check_graphs(sessions(graphs), network, ROUNDING).mean < 1e-5
-    assert 1e-4 < check_graphs(sessions(map(quantised, graphs)), network, QUANTISING).mean < 0.05
+    assert check_graphs(map(onnx.ModelProto.SerializeToString, graphs), network, ROUNDING).mean < 1e-5
+    assert (
+        1e-4
+        < check_graphs(
+            map(onnx.ModelProto.SerializeToString, map(quantised, graphs)), network, QUANTISING
+        ).mean
+        < 0.05
+    )
 
 
 @pytest.fixture(scope="module")
@@ -134,4 +140,7 @@ def test_an_edited_cell_is_exported_as_edited(monkeypatch):
 
     monkeypatch.setitem(CELLS, "lstm", CoupledCell)
     network = new_network(encoder_layers=1, decoder_layers=1).eval()
-    assert check_graphs(sessions(trace_graphs(network)), network, ROUNDING).mean < 1e-5
+    assert (
+        check_graphs(map(onnx.ModelProto.SerializeToString, trace_graphs(network)), network, ROUNDING).mean
+        < 1e-5
+    )

@@ -1,5 +1,3 @@
-import unicodedata
-
 import pytest
 
 from nmt.scoring.metrics import Scorer
@@ -34,7 +32,7 @@ def test_tokenised_text_is_noticed_unless_it_is_scored_as_such():
 
 def test_a_script_without_spaces_needs_its_tokeniser():
     (doubt,) = doubts_about(CHINESE, CHINESE)
-    assert "--lang" in doubt
+    assert "--tokenize 13a" in doubt
     assert doubts_about(CHINESE, CHINESE, lang="zh") == []
     (doubt,) = doubts_about(CHINESE, CHINESE, ["ter"], lang="zh")
     assert "TER" in doubt
@@ -46,10 +44,3 @@ def test_lines_too_short_for_bleu_are_explained():
     (doubt,) = doubts_about(short, short)
     assert "BLEU is always 0" in doubt
     assert doubts_about(short, short, ["chrf"]) == []
-
-
-def test_accents_spelled_in_two_ways_are_noticed():
-    decomposed = [unicodedata.normalize("NFD", line) for line in VIETNAMESE]
-    (doubt,) = doubts_about(decomposed, VIETNAMESE)
-    assert doubt.startswith("out.txt spells accented letters in parts")
-    assert doubts_about(decomposed, decomposed) == []

@@ -14,8 +14,7 @@ from nmt.data.vocabulary import learn_subwords
 from nmt.model.loss import Objective
 from nmt.model.network import Network
 from nmt.search.beam import Likeliest, search
-from nmt.search.hypotheses import SearchTask
-from nmt.search.steppers import Prediction
+from nmt.search.hypotheses import Prediction, SearchTask
 from nmt.storage.card import ModelCard
 from nmt.storage.model_folder import TrainedModel
 from nmt.text.repetition import TargetHabits

@@ -5,6 +5,7 @@ import json
 import threading
 import time
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -110,14 +111,16 @@ class Gate:
     """Holds a pair's searches until it is opened, and lists the number of sentences in each."""
 
     def __init__(self, pair):
-        self.batches, self._passes, search = [], threading.Semaphore(0), pair.texts.search
+        self.batches, self._passes = [], threading.Semaphore(0)
 
-        def held(prepared):
+        def held(search, prepared):
             self.batches.append(len(prepared))
             assert self._passes.acquire(timeout=2 * PATIENCE)  # else a failed search could end a test's wait
             search(prepared)
 
-        pair.texts = pair.texts._replace(search=held)
+        pair.texts, pair.passages = (
+            each._replace(search=partial(held, each.search)) for each in (pair.texts, pair.passages)
+        )
 
     def open(self, batches=10_000):
         self._passes.release(batches)

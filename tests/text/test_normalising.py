@@ -21,4 +21,5 @@ from nmt.text.profile import SideProfile
     ],
 )
 def test_text_takes_the_form_of_the_training_text(profile, text, expected):
-    assert Normaliser(SideProfile(**profile))(text) == expected
+    normalise = Normaliser(SideProfile(**profile))
+    assert normalise.familiar(normalise(text)) == expected

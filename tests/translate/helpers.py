@@ -11,7 +11,7 @@ from nmt.alignment.word_table_learning import learn_word_table
 from nmt.arrays.store import Sentences, TokenCorpus
 from nmt.data.text_statistics import count_profile
 from nmt.data.vocabulary import learn_subwords
-from nmt.search.steppers import Prediction
+from nmt.search.hypotheses import Prediction
 from nmt.storage.card import ModelCard
 from nmt.storage.model_folder import PROFILE_NAME, TrainedModel, notes_of
 from nmt.text.special import EOS

@@ -19,7 +19,7 @@ from nmt.model.cells import LstmCell
 from nmt.model.cells.base import Cell, RecurrentState
 from nmt.model.network import Network
 from nmt.model.positions import sinusoids
-from nmt.search.steppers import Prediction
+from nmt.search.hypotheses import Prediction
 
 ROWS_PER_STEP = 16  # reading an encoder step's weights takes about as long as this many more rows
 MAX_KEPT = 1 << 26  # numbers in the table of pieces' matmuls

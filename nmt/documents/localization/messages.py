@@ -18,7 +18,7 @@ from nmt.text.words import LETTER
 
 HANGING = 4  # columns; a line with less indent does not hang under a table's last column
 
-_PROTECTED = f"(?:{patterns.PROTECTED.pattern}\n| (?i:{patterns.ADDRESS}))(*SKIP)(*FAIL)"
+_PROTECTED = f"(?:{patterns.markup().pattern}\n)(*SKIP)(*FAIL)"
 _GAP = regex.compile(
     rf"""(?:(?<=^|\|)(?:\{{[\d, ]++\}}|[\[\]]-?(?:\d+|Inf), ?(?:\d+|Inf|\*)[\[\]]))\s*+  # Symfony's ranges
     | {_PROTECTED}
@@ -31,11 +31,9 @@ _WRAP = regex.compile(r"[ \t]*+\r?\n([#>]?[ \t]*+)")
 _DEFINITION = regex.compile(r".{1,30} = |\S+ - ")
 _ITEM = regex.compile(r"[-*•+]|\d{1,2}[.)] |[a-z]\) ")
 _COMPUTER_WORD = regex.compile(
-    rf"""{_PROTECTED} | (?<![\w.,])\d[\d.,]*+[ ]?%%
-    | (?<![^\s(\['"`‘“„»«,/|])(?:--?[A-Za-z][-A-Za-z0-9]*+(?:\[?=[-\w]++\]?)?   # --color[=WHEN]
-        | ~?\.{{0,2}}(?:/[-\w]++(?:\.\w++)*+){{2,}}+/?)                          # /etc/passwd
-    | (?<![\w-])(?:_*+[A-Za-z0-9]++(?:_++[A-Za-z0-9]++)++_*+                     # user_name
-        | [-\w]{{2,}}+(?:\.[a-z]\w++)++ | [A-Za-z]\w*+\(\))                      # setup.py, main()
+    rf"""(?<![^\s(\['"`‘“„»«,/|])--?[A-Za-z][-A-Za-z0-9]*+(?:\[?=[-\w]++\]?)?     # --color[=WHEN]
+    | {_PROTECTED} | (?<![\w.,])\d[\d.,]*+[ ]?%%
+    | (?<![\w/-])[-\w]{{2,}}+(?:\.[a-z]\w++)++(?!\()                             # setup.py
     | ^[A-Za-z](?=[ ]-[ ]) | [(\[]\w(?:/[\w?])++[)\]]                            # keys to press""",
     regex.VERBOSE,
 )
@@ -108,7 +106,7 @@ def _paragraphs(message: Message) -> Iterator[_Paragraph]:
 
 def _has_branches(text: str) -> bool:
     """An ICU plural or select, whose syntax the translator must see whole."""
-    return any(found["branch"] for found in patterns.PROTECTED.finditer(text))
+    return any(found["branch"] for found in patterns.protected().finditer(text))
 
 
 def _is_aligned(before: str, last: str, indent: str) -> bool:

@@ -16,7 +16,7 @@ from nmt.documents.localization.messages import Message, other_language, transla
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
 from nmt.formats.po import CHARSET, Catalogue, PoEntry, declared_charset, written_field
-from nmt.spans.patterns import PROTECTED
+from nmt.spans.patterns import protected
 from nmt.text.language_codes import gettext_code
 from nmt.text.languages import any_language_of
 
@@ -166,7 +166,7 @@ def _message(text: str, entry: PoEntry, job: DocumentJob) -> Message:
     """A directive that the translator knows is left to it, since a memory's sentence has it too."""
     codes, formats, parts, read = CodeTable(job.name, line=entry.line), formats_of(entry.flags), [], 0
     for found in formats[0].directives(text) if formats else ():
-        known = PROTECTED.match(text, found.start())
+        known = protected().match(text, found.start())
         unit = "%%" if text.startswith("%%", found.end()) else ""
         if unit or not known or known.end() != found.end():
             parts += [codes.text(text[read : found.start()]), codes.add(Role.WORD, found[0] + unit)]

@@ -8,7 +8,7 @@ from nmt.documents.coded import CodeTable
 from nmt.documents.inline import Role
 from nmt.formats.xliff import XliffUnit
 from nmt.formats.xml_elements import XmlElement
-from nmt.spans.patterns import BLOCK_ELEMENTS, PROTECTED
+from nmt.spans.patterns import BLOCK_ELEMENTS, protected
 
 _AROUND_TEXT = {"g", "mrk", "pc"}
 _ENDS = dict.fromkeys(("bpt", "bx", "sc", "sm", "START", "open"), Role.OPEN)
@@ -127,7 +127,7 @@ def _lone_role(element: XmlElement, native: str) -> Role:
 
 
 def _keeps_order(element: XmlElement, native: str) -> bool:
-    directive = PROTECTED.fullmatch(native or element["equiv-text"] or element["disp"])
+    directive = protected().fullmatch(native or element["equiv-text"] or element["disp"])
     return bool(directive and directive["ordered"]) or element["canreorder"] in ("no", "firstNo")
 
 

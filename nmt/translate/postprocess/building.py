@@ -74,7 +74,6 @@ def finish(
 def _ending_as_one(output: str, edits: list[Edit]) -> list[Edit]:
     """So that nothing is placed between the marks of `?!`."""
     start, end = ending_of(output)
-    start = end - len(output[start:end].lstrip())
     is_free = all(edit.end <= start or edit.start >= end for edit in edits)
     return [Edit(start, end, output[start:end])] if end - start > 1 and is_free else []
 

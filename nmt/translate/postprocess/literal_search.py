@@ -21,9 +21,9 @@ _MASK = "\0"
 _ORDINAL_ENDING = re.compile(r"(?:st|nd|rd|th)\b")
 _ENDING = re.compile(r"[a-z]{1,2}\b")
 _MAYBE_ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th|\.)?")
-_STAND_IN = regex.compile(f"[{STAND_INS}]")
+_STAND_IN = regex.compile(rf"[{STAND_INS}\p{{Extended_Pictographic}}]")  # no source shows one of its own
 # Without one of these, an output has no frame and no markup.
-MAY_HAVE_SPANS = re.compile(rf"[{re.escape(frames.MARKS)}{STAND_INS}%<$\\&]|(?<!\w):")
+MAY_HAVE_SPANS = re.compile(rf"[{re.escape(frames.MARKS)}%<$\\&*_#@`~:\u2190-\u2bff\U0001f000-\U0001faff]")
 
 
 class Edit(NamedTuple):
@@ -78,6 +78,10 @@ def locate(
     unwanted, lost_frames = _wrong_frames(rest, reading, style)
     found.edits.extend(Edit(*each, "") for each in unwanted)
     found.strays.extend(_strays(rest, reading, numbers) if any(is_number for is_number, _ in alike) else ())
+    if any(slot.span.kind == Kind.NUMBER for slot in found.missing):  # perhaps it has become another
+        found.strays.extend(
+            Edit(start, end, rest[start:end]) for start, end, _ in style.number_words.find(rest)
+        )
     found.missing.sort(key=lambda slot: slot.start)
     order = [edit.slot.start for edit in sorted(found.edits) if edit.slot and edit.slot.span.ordered]
     return found._replace(reordered=order != sorted(order), lost_frames=lost_frames)
@@ -223,7 +227,11 @@ def _edit(output: str, start: int, end: int, slot: Slot, style: TargetStyle) -> 
     text = output[start:end]
     may_be_version = text in NUMBER.findall(slot.span.text) and separators_of(text) == ["decimal ."]
     is_left = not slot.is_stand_in and (may_be_version or not text[0].isdecimal())
-    return Edit(start, end, text if is_left else NUMBER.findall(slot.span.target)[0], slot)
+    text, (first, last) = (
+        text if is_left else NUMBER.findall(slot.span.target)[0],
+        _with_affixes(output, start, end, slot),
+    )
+    return Edit(first, last, output[first:start] + text + output[end:last], slot)
 
 
 def _has_affix(output: str, start: int, end: int, affix: str, style: TargetStyle) -> bool:

@@ -61,7 +61,11 @@ def _heir(slot: Slot, spare: list[Edit], attention: TextAttention) -> Edit | Non
         return None
     shares = attention.between([edit.bounds for edit in spare], [slot.bounds])[:, 0]
     shares += [0 if edit.text else MOSTLY for edit in spare]  # a twin is likelier than a stray
-    return spare[int(shares.argmax())] if slot.shown[-1:].isdecimal() or shares.max() > MOSTLY else None
+    return (
+        spare[int(shares.argmax())]
+        if slot.span.kind == Kind.NUMBER or slot.shown[-1:].isdecimal() or shares.max() > MOSTLY
+        else None
+    )
 
 
 def _unexplained(
@@ -74,7 +78,7 @@ def _unexplained(
     return [
         edit
         for edit, share in zip(spare, shares, strict=True)
-        if edit.text and share < TWIN and not (len(edit.text) > 1 and digits_of(edit.text) in real)
+        if edit.text and share < TWIN and not (len(digits := digits_of(edit.text)) > 1 and digits in real)
     ]
 
 

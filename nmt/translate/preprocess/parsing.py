@@ -20,6 +20,7 @@ from nmt.translate.options import TranslateOptions
 
 FAMILIAR_PIECES = 2  # for each word of a term
 FAMILIAR_DIGITS = 2  # of a whole number, for a model that has seen few
+_BETWEEN_LETTERS = regex.compile(r"(?<=\p{Cased})[^'’]\p{Cased}")
 
 
 class LineParser:
@@ -41,7 +42,7 @@ class LineParser:
         # A model of words reads digits and signs like any character, so only what is asked for is protected.
         self.only_asked = options.raw or profile.of_words is not None
         protects = options.protect or bool(own) or not self.only_asked
-        self.protected = [*own, patterns.PROTECTED] if protects else []
+        self._own, self.protects = own, protects
         self._as_text = self._known_markup()
         self._unknown_brackets = {"(", "["}.difference(profile.source.inner_marks or "")
         self.finders: list[Finder] = [finder(pattern, parser.placeholder) for pattern in own]
@@ -60,6 +61,11 @@ class LineParser:
         """A model that knows no brackets would lose what is in them, so it gets that apart."""
         parsed = parser.parse(line, self.finders)
         return with_asides(parsed, self._unknown_brackets) if parsed.spans else parsed
+
+    @property
+    def protected(self) -> list[regex.Pattern[str]]:
+        """Only on demand, since most texts never need the pattern compiled."""
+        return [*self._own, patterns.markup()] if self.protects else []
 
     def _known_markup(self) -> frozenset[str]:
         """What is text to this model: a tag such as <pl>, X-SAMPA's braces, or a tokeniser's escapes."""
@@ -127,7 +133,8 @@ class LineParser:
         is_text = match[0] in f"{TERMINALS}:;–—" or self._normalise.seen.issuperset(
             self._normalise.familiar(match[0])
         )
-        return None if is_text else Span(Kind.MARK, match[0], match[0])
+        kind = Kind.SPACER if _BETWEEN_LETTERS.match(match.string, match.start()) else Kind.MARK
+        return None if is_text else Span(kind, match[0], match[0])
 
 
 def compile_pattern(pattern: str) -> regex.Pattern[str]:

@@ -1,9 +1,12 @@
+import re
+
 import pytest
 
 from nmt.documents.coded import CodeTable
 from nmt.documents.formats import DocumentJob
 from nmt.documents.localization.messages import Message, translate_messages
 from tests.documents.line_scripts import the_whole_way
+from tests.translate.helpers import scripted
 
 
 def translated(text, script):
@@ -37,22 +40,23 @@ def test_a_message_is_translated_in_whole_sentences_and_keeps_its_layout(marked)
     ["--farbe=WANN", "-v", "/etc/passwd", "user_name", "setup.py", "main()", "[j/n]", "100%%"],
 )
 def test_what_a_user_must_type_is_not_translated(word):
-    assert translated(f"Nimm {word} hier", {"Nimm <x1/> hier": "<x1/> is it"}.get) == f"{word} is it"
+    translator = scripted()
+    assert translated(f"Hund {word} Hut", lambda line: translator.translate([line])[0]) == f"dog {word} hat"
+    assert re.fullmatch(r"Hund \w+ Hut", translator.read[0])
 
 
 @pytest.mark.parametrize(
     "text, line, answer, result",
     [
         ("_Datei", "Datei", "File", "_File"),
-        ("Speichern &unter...", "Speichern unter...", "Save under...", "Save &under..."),
-        ("Sp_eichern", "Speichern", "%s Save", "%s Sav_e"),
-        ("_Öffnen…", "Öffnen…", "打开…", "打开(_Ö)…"),
-        ("Hund & Katze", "Hund & Katze", "Dog & cat", "Dog & cat"),
-        ("F&E", "F&E", "R&D", "R&D"),
+        ("Speichern &unter...", "Speichern unter.", "Save under.", "Save &under..."),
+        ("Sp_eichern", "Speichern", "Save", "Sav_e"),
+        ("_Öffnen…", "Öffnen", "打开", "打开(_Ö)…"),
     ],
 )
 def test_an_access_key_is_taken_out_and_given_to_a_letter_of_the_translation(text, line, answer, result):
-    assert translated(text, {line: answer}.__getitem__) == result
+    translator = scripted(lambda read: answer if read.rstrip(".") == line.rstrip(".") else "")
+    assert translated(text, lambda given: translator.translate([given])[0]) == result
 
 
 def test_the_cases_of_a_select_reach_the_translator_as_they_are():

@@ -192,7 +192,7 @@ def test_unnumbered_directives_keep_their_order():
 )
 def test_a_translation_that_would_break_the_program_is_left_out(caplog, flag, text, answer):
     assert translated("a.po", entry(flag, text), {text: answer}) == entry(flag, text)
-    assert "a.po, line 7: left empty" in caplog.text
+    assert "a.po, line 7: not filled" in caplog.text
 
 
 def test_model_output_cannot_start_an_entry_or_change_the_line_ends():

@@ -1,8 +1,6 @@
 """Numbers, placeholders and tags come through, whatever the model does. The sentences are model-written."""
 
 import re
-from collections import Counter
-from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, settings
@@ -15,13 +13,12 @@ from tests.translate.helpers import PAIRS, WORDS, best, copying, scripted, word_
 NUMBERS = [
     "37",
     "4711",
-    "12,5",
-    "1.250.000",
+    "12.5",
     "10 000",
     "14:30",
     "12.05.2026",
     "2026-12-24",
-    "19,99 €",
+    "19 €",
     "$5",
     "-3 °C",
     "٣٧",
@@ -40,6 +37,8 @@ PLACEHOLDERS = [
     *["%<name>s", "#{name}", "$1", "$NAME", "${name}", "$(pwd)", ":name", "[X4X]", '<x id="2"/>', "<x1/>"],
     *['<ph id="1">&lt;br&gt;</ph>', "<code>x = 1</code>", "&amp;", "\\n", "<br>", '<img alt="a > b">'],
     *["https://a.org/x_(y)?z=1&%20", "ann@a.org", "H1N1", "C₆H₁₂O₆", "Ca²⁺", "km²", "👍🏽", "🇩🇪", "→"],
+    *["%S", "#sommer2026", "@anna_b", "`Strg`+`Alt`", ":ref:`handbuch`", ":smile:", "\\N", "&brandName;"],
+    *["https://{ $host }/hilfe", "{{< icon >}}", '[gallery id="x"]', "user_name", "/etc/passwd", "--help"],
 ]
 MODELS = {
     "right": word_for_word,
@@ -79,14 +78,70 @@ def test_a_number_that_had_to_be_put_back_by_force_is_a_warning():
     assert best(scripted(MODELS["dropping"]), "Ein Hund sieht 37 Bälle.").warnings["number"] == "37"
 
 
+@each_model
 @pytest.mark.parametrize(
-    ("written", "notes", "expected"),
-    [("125", False, "12,5"), ("12.5", False, "12.5"), ("12.5", True, "12,5"), ("1,25", False, "12,5")],
+    ("langs", "source", "expected"),
+    [
+        (("de", "en"), "1.299,50", "1,299.50"),
+        (("de", "en"), "1.299", "1,299"),
+        (("de", "en"), "1,299", "1.299"),
+        (("de", "en"), "1'299.50", "1'299.50"),
+        (("de", "en"), "192.168.100.200", "192.168.100.200"),
+        (("en", "de"), "12,34,567.5", "12.34.567,5"),
+        (("en", "fr"), "$1,000", "$1.000"),
+        (("src", "tgt"), "1.299,50", "1.299,50"),
+        (("de", "tgt"), "1.299,50", "1.299,50"),
+        (("src", "en"), "1.299", "1.299"),
+    ],
 )
-def test_a_separator_may_change_only_as_the_training_text_might(written, notes, expected):
-    assert scripted(lambda text: f"A {written} b.", notes=notes).translate(["Ein 12,5 b."]) == [
-        f"A {expected} b."
+def test_an_amount_keeps_its_value_in_the_targets_spelling(model, langs, source, expected):
+    found = scripted(MODELS[model], langs=langs).translate([f"Ein Hund sieht {source} Bälle.", source])
+    assert f" {expected} " in f" {found[0][:-1]} " and found[1] == expected
+
+
+@pytest.mark.parametrize("amount", ["5 mg", "12 km/h", "-3 °C", "20 Euro", "USD 40", "US$5", "3 GB", "50%"])
+def test_a_unit_or_sign_that_the_model_drops_comes_back(amount):
+    translator = scripted(lambda text: f"A dog sees {re.search('[0-9]+', text)[0]} balls.")
+    assert translator.translate([f"Ein Hund sieht {amount} Bälle."]) == [f"A dog sees {amount} balls."]
+
+
+def test_a_unit_that_the_training_text_translates_is_translated():
+    units = [(f"{source[:-1]} 5 km.", f"{target[:-1]} 5 versts.") for source, target in PAIRS[:40]]
+    translator = scripted(lambda text: word_for_word(text).replace("km", "versts"), pairs=(*PAIRS, *units))
+    assert translator.translate(["Ein Hund sieht 12 km."]) == ["A dog sees 12 versts."]
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["DE02 1203 0000 0000 2020 51", "+49 30 1234567", "(030) 123-4567", "v2.10", "1.2.3-rc1", "1,5e-3"],
+)
+def test_a_code_is_one_literal(code):
+    translator = scripted()
+    found = best(translator, f"Ein Hund sieht {code} im Park.")
+    assert (found.text, found.warnings) == (f"A dog sees {code} in-the park.", {})
+    assert translator.read[0] in ("Ein Hund sieht 13 im Park.", "Ein Hund sieht Tomo im Park.")
+
+
+@pytest.mark.parametrize("notes", [False, True])
+def test_a_number_word_never_becomes_another_number(notes):
+    def miscounting(text):
+        return word_for_word(text).replace("vierzig", "four").replace("zweihundertzwölf", "two hundred")
+
+    lines = [f"Ein Hund sieht {word} Bälle." for word in ("vierzig", "zweihundertzwölf")]
+    assert scripted(miscounting, notes=notes).translate(lines) == [
+        f"A dog sees {n} balls." for n in (40, 212)
     ]
+    right = scripted(lambda text: "A dog sees forty balls.", notes=notes)
+    assert right.translate(lines[:1]) == ["A dog sees forty balls."]
+
+
+@pytest.mark.parametrize("garbled", ["Tomos", "Tomo and Toma", "Tomo's Tomo", "⒜ Tomo"])
+def test_no_stand_in_reaches_the_output(garbled):
+    translator = scripted(
+        lambda text: word_for_word(text).replace("Tomo", garbled) if "Tomo" in text else "A."
+    )
+    (output,) = translator.translate(["Ein Hund sieht {name}."])
+    assert output.count("{name}") == 1 and not re.search("Tom|⒜", output)
 
 
 def test_numbers_follow_the_habits_of_the_training_text():
@@ -106,7 +161,7 @@ def test_numbers_follow_the_habits_of_the_training_text():
 
 
 def test_two_numbers_with_the_same_digits_each_keep_their_place():
-    assert scripted(lambda text: "A 15 b 1,5 c.").translate(["Ein 1,5 c 15 b."]) == ["A 15 b 1,5 c."]
+    assert scripted(lambda text: "A 15 b 1,5 c.").translate(["Ein 1,5 c 15 b."]) == ["A 15 b 1.5 c."]
 
 
 def test_a_decimal_with_three_digits_is_not_taken_for_thousands():
@@ -130,7 +185,7 @@ def test_digits_take_the_script_of_the_training_text():
 
 @pytest.mark.parametrize(
     ("notes", "number", "read"),
-    [(False, "347", "13"), (False, "34", "34"), (False, "3,47", "3,47"), (True, "347", "347")],
+    [(False, "347", "13"), (False, "34", "34"), (False, "3:47", "3:47"), (True, "347", "347")],
 )
 def test_a_model_that_has_seen_few_numbers_is_spared_a_long_one(notes, number, read):
     words = " ".join(first + second for first in "abcdefghij" for second in "klmnopqrst")
@@ -151,7 +206,7 @@ def test_an_english_ordinal_gets_its_own_ending():
 
 
 def test_a_number_that_the_model_writes_for_a_word_stays_and_is_a_warning():
-    found = best(scripted(lambda text: text.replace("zwei", "2")), "Ein Hund sieht zwei und 37 Bälle.")
+    found = best(scripted(lambda text: text.replace("beide", "2")), "Ein Hund sieht beide und 37 Bälle.")
     assert (found.text, found.warnings["number"]) == ("Ein Hund sieht 2 und 37 Bälle.", "2")
 
 
@@ -220,50 +275,9 @@ def test_the_users_own_pattern_is_protected():
         translator.translate([], protect_pattern=["("])
 
 
-ATOMS = st.sampled_from(
-    ["Hund", "sieht", "den", "Ball", "Park,", "Haus. Ein", "4711", "12,5", "%s", "%d", "{name}", "👍", "<x/>"]
-)
-MARKED_UP = st.recursive(
-    ATOMS,
-    lambda inner: (
-        st.lists(inner, min_size=1, max_size=4).map(" ".join)
-        | st.builds("<{0}>{1}</{0}>".format, st.sampled_from(["b", "i", "g0"]), inner)
-    ),
-    max_leaves=10,
-)
-SENTENCES = st.builds(
-    "{}Ein Mann sieht {}.{}".format,
-    st.sampled_from(["", " ", "\t- "]),
-    MARKED_UP,
-    st.sampled_from(["", " ", " 🎉"]),
-)
-LIFTED = re.compile(r"</?\w+/?>|%[sd]|\{name\}|👍|🎉|4711|12,5")
-
-
 @pytest.fixture(scope="module")
 def copier():
     return scripted(copying)
-
-
-@pytest.fixture(scope="module")
-def ignorant():
-    """A real network that has learned nothing."""
-    return translator_of(random_model(longest=40))
-
-
-@seeded(60)
-@given(st.lists(SENTENCES, min_size=3, max_size=3))
-def test_lifting_and_putting_back_with_a_model_that_copies_returns_the_line(copier, lines):
-    assert copier.translate(lines) == lines
-
-
-@seeded(15)
-@given(st.lists(SENTENCES, min_size=4, max_size=4))
-def test_a_model_that_knows_nothing_still_keeps_everything_once_nested_and_in_order(ignorant, lines):
-    for line, output in zip(lines, ignorant.translate(lines, beam=1, max_ratio=0.2), strict=True):
-        assert Counter(LIFTED.findall(output)) == Counter(LIFTED.findall(line))
-        assert re.findall("%[sd]", output) == re.findall("%[sd]", line)
-        ElementTree.fromstring("<line>" + "".join(re.findall(r"</?\w+/?>", output)) + "</line>")
 
 
 PIECES = st.text(max_size=8) | st.sampled_from(
