@@ -14,7 +14,7 @@ HEADER = """\
 # Each language's number words and their values, as written by scripts/write_number_words.py.
 # From the Unicode CLDR, copyright Unicode, Inc., under the Unicode License v3: https://www.unicode.org/license.txt
 """
-# These leave no spaces around a number word, or have number words of one syllable that mostly mean other things.
+# These leave no spaces around a number word, or have short ones that mostly mean other things.
 LEFT_OUT = {"ja", "km", "ko", "lo", "my", "th", "vi", "yue", "zh"}
 
 

@@ -207,9 +207,9 @@ def _languages(name: str, attributes: Sequence[re.Match[str]], job: DocumentJob)
     """The page's language becomes the target's, and so does that of an element in the source's."""
     source, target = (any_language_of(each or "") for each in (job.source_language, job.target_language))
     for each in attributes:
-        if target and each[1].lower() in ("lang", "xml:lang") and each[2]:
-            if name == "html" or any_language_of(each[2].strip("\"'")) == source:
-                yield Splice(*each.span(2), f'"{html.escape(standard_code(job.target_language or ""))}"')
+        is_language = target and each[1].lower() in ("lang", "xml:lang") and each[2]
+        if is_language and (name == "html" or any_language_of(each[2].strip("\"'")) == source):
+            yield Splice(*each.span(2), f'"{html.escape(standard_code(job.target_language or ""))}"')
 
 
 def _role_of_tag(name: str, usual: Role) -> Role:

@@ -23,7 +23,10 @@ _ENDING = regex.compile(
     rf"(?r)(?P<ending>(?:\s?[{_FINAL}]|\s-){{0,20}})(?:[\s{HIDDEN}]|[{regex.escape(CLOSERS)}]){{0,40}}\Z"
 )
 LONGEST_ASIDE = 8  # spans
-_BEFORE_ASIDE, _ASIDE = regex.compile(r"(?r)\p{L}\p{M}*,? \Z"), regex.compile(r"(?=.*\p{L}{2}).{1,150}")
+_BEFORE_ASIDE, _ASIDE = (
+    regex.compile(r"(?r)\p{L}\p{M}*,? \Z"),
+    regex.compile(r"(?!.*[.!?] \p{Lu}\p{Ll}).{1,150}"),
+)
 CLAUSE_END = regex.compile(r"(?<=\w\s?)[:;](?=\s)|(?<=\w\s)[-–—](?=\s\D)")
 _PLAIN_MARKS = str.maketrans(dict.fromkeys(SCRIPT_STOPS, ".") | dict(zip("؟،؛、–—", "?,;,--", strict=True)))
 
@@ -45,7 +48,7 @@ def _frame(match: regex.Match[str]) -> Span:
 
 
 def with_asides(line: Parsed, brackets: Container[str]) -> Parsed:
-    """With one mark for each short stretch of words in these `brackets` that follows a word."""
+    """With one mark for each short stretch in these `brackets` that follows a word."""
     parts, spans = PLACE.split(line.text), iter(enumerate(line.spans))
     places, closes = PLACE.findall(line.text), {span.name: at for at, span in enumerate(line.spans)}
     text, kept = [parts[0]], []
@@ -53,7 +56,8 @@ def with_asides(line: Parsed, brackets: Container[str]) -> Parsed:
         last, place = closes[span.name], places[first]
         if span.name and span.frame in brackets and first < last <= first + LONGEST_ASIDE:
             inner = "".join(places[at] + parts[at + 1] for at in range(first, last)) + HIDDEN
-            if _BEFORE_ASIDE.search(parts[first]) and _ASIDE.fullmatch(inner):
+            may_move = not any(each.ordered for each in line.spans[first:last])
+            if may_move and _BEFORE_ASIDE.search(parts[first]) and _ASIDE.fullmatch(inner):
                 aside = Parsed(inner, [span, *(each for _, each in islice(spans, last - first))])
                 given = put_back(inner, (each.text for each in aside.spans))
                 span, first = Span(Kind.MARK, given, given, aside=aside), last
@@ -63,7 +67,7 @@ def with_asides(line: Parsed, brackets: Container[str]) -> Parsed:
 
 
 def ending_of(text: str) -> tuple[int, int]:
-    """Where its final punctuation is, before any closing marks. Empty, and at the very end, if it has none."""
+    """Where its final punctuation is, before any closing marks. Without any, the very end."""
     found = _ENDING.search(text)
     return found.span("ending") if found and found["ending"] else (len(text), len(text))
 

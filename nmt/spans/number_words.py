@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import accumulate, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from nmt.text.words import MARKS
 
 WORDS_FILE = Path(__file__).with_suffix(".tsv")
 JOINING = 0  # the value of a word such as "and"
-LONGEST, LONGEST_WORD = 12, 40  # words of one number, and letters of one word
+LONGEST = 12  # words of one number
 _WORD = re.compile(rf"(?:[^\W\d_]|[{MARKS}])+")
 
 
@@ -26,6 +27,8 @@ class NumberWords:
         self._values, self._joins_one = values, 21 in values.values()
         self._starts = {word[:size] for word in values for size in range(1, len(word) + 1)}
         self._may_count = lru_cache(maxsize=50_000)(self._has_number)
+        self._may_start = lru_cache(maxsize=50_000)(self._is_start)
+        self._parts = lru_cache(maxsize=50_000)(self._split)
 
     def __bool__(self) -> bool:
         return bool(self._values)
@@ -33,16 +36,24 @@ class NumberWords:
     def may_be_in(self, text: str) -> bool:
         return bool(self) and any(map(self._may_count, text.split()))
 
+    def _is_start(self, word: str) -> bool:
+        return word.lower() in self._starts or bool(self._split(word.lower()))
+
     def _has_number(self, token: str) -> bool:
         return any(self._search(token))
+
+    def values(self, text: str) -> list[int]:
+        return sorted(each.value for each in self.find(text))
 
     def find(self, text: str) -> list[NumberWord]:
         """Those over one, since many languages use that as an article."""
         return list(self._search(text)) if self.may_be_in(text) else []
 
     def _search(self, text: str) -> Iterator[NumberWord]:
-        words, first = list(_WORD.finditer(text)), 0
-        while first < len(words):
+        words, done = list(_WORD.finditer(text)), -1
+        for first, word in enumerate(words):
+            if first <= done or not self._may_start(word[0]):
+                continue
             letters, best = "", None
             for last in range(first, min(first + LONGEST, len(words))):
                 gap = text[words[last - 1].end() : words[last].start()] if last > first else " "
@@ -55,15 +66,15 @@ class NumberWords:
                     best = last, value
             if best and best[1] > 1:
                 yield NumberWord(words[first].start(), words[best[0]].end(), best[1])
-            first = (best[0] if best else first) + 1
+            done = best[0] if best else done
 
-    def _parts(self, letters: str, most: int = LONGEST) -> list[int]:
+    def _split(self, letters: str, most: int = LONGEST) -> list[int]:
         """The values of the words that they are made of, with long ones first. Empty if they are of none."""
-        for size in range(min(len(letters), LONGEST_WORD) if most else 0, 0, -1):
-            if (value := self._values.get(letters[:size])) is not None:
-                rest = self._parts(letters[size:], most - 1)
-                if rest or size == len(letters):
-                    return [value, *rest]
+        starts = takewhile(self._starts.__contains__, accumulate(letters if most else ""))
+        for word in reversed([start for start in starts if start in self._values]):
+            rest = self._split(letters[len(word) :], most - 1)
+            if rest or word == letters:
+                return [self._values[word], *rest]
         return []
 
 

@@ -20,16 +20,20 @@ ADDRESS = rf"""
 
 _GLUE = r"[\p{Cased}\d]"
 _CURRENCIES = "EUR|USD|GBP|CHF|JPY|CNY|INR|RUB|BRL|MXN|CAD|AUD|NGN|KES|ZAR|SEK|NOK|DKK|PLN|CZK|TRY"
-UNIT_WORD = rf"""(?:(?:[kcdmµμn]?m|[kmµμ]?g|mcg|[mcd]?[lL]|mmol|ms|min|h|s|ft|mi|lbs?|oz|ha|k?cal|IU|IE)[²³]?
+UNIT_WORD = rf"""(?:
+      (?:[kcdmµμn]?m|[kmµμ]?g|mcg|[mcd]?[lL]|mmol|ms|min|h|s|ft|mi|lbs?|oz|ha|k?cal|IU|IE)[²³]?
       (?:/(?:h|s|kg|[md]?[lL]|m[²³]?))?
-    | [kKMGT]i?[Bb](?:it)?(?:/s|ps)? | [kMG]?(?:Hz|Wh?) | [mk]?V | mAh? | [hk]?Pa | dB | mph | px | dpi | [кмс]?м | [км]г | мл
-    | {_CURRENCIES} | (?i:euros?|cents?|dollars?|dólar(?:es)?|franken|pesos?|rupees?|yen|yuan|naira))(?![\w'’-])"""
+    | [kKMGT]i?[Bb](?:it)?(?:/s|ps)? | [kMG]?(?:Hz|Wh?) | [mk]?V | mAh? | [hk]?Pa | dB | mph | px | dpi
+    | K[MG] | [CM]M | M[GL] | [кмс]?м | [км]г | мл | {_CURRENCIES}
+    | (?i:euros?|cents?|dollars?|dólar(?:es)?|franken|pesos?|rupees?|yen|yuan|naira))(?![\w'’-])"""
 _UNIT = rf"(?:°\s?[CFK]\b|[\p{{Sc}}%‰°](?!\s?\d)|{UNIT_WORD})"
 _CODE = r"""
-      [A-Z]{2}\d\d(?:[ ]?[A-Z\d]{4}){2,7}+(?:[ ]?[A-Z\d]{1,3})?                       # an IBAN
-    | (?=(?:[-+ /().]{0,2}\d){7})(?:\+\d{1,3}|\(\d{2,5}\)|0\d{1,5}(?=[ /])|\d{4}(?=[ ]\d{4}[ ]\d))
-      (?:[ ]?[-/.]?[ ]?(?:\(\d{1,5}\)|\d++)){1,8}+                                        # a phone or card number
-    | (?:[vV]|(?<=(?i:versi[oó]ne?)[ ])(?=\d++\.))\d++(?:\.\d++)*+(?:[-+]?[a-z][a-z\d]*+(?:\.\d++)?)?   # a version
+      [A-Z]{2}\d\d(?:[ ]?[A-Z\d]{4}){2,7}+(?:[ ]?[A-Z\d]{1,3})?         # an IBAN
+    | (?=(?:[-+ /().]{0,2}\d){7})                                       # a phone or card number
+      (?:\+\d{1,3}|\(\d{2,5}\)|0\d{1,5}(?=[ /])|\d{4}(?=[ ]\d{4}[ ]\d))
+      (?:[ ]?[-/.]?[ ]?(?:\(\d{1,5}\)|\d++)){1,8}+
+    | (?:[vV]|(?<=(?i:versi[oó]ne?)[ ])(?=\d++\.))\d++(?:\.\d++)*+      # a version
+      (?:[-+]?[a-z][a-z\d]*+(?:\.\d++)?)?
     | \d++(?:\.\d++){2,3}+(?:[-+]?[a-z]{1,8}+\.?\d++|-[a-z]++)
     | (?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}\d{1,3}+(?![.,]\d) | \d(?:[.,]\d++)?[eE][-+]?\d++"""
 _LOWERED, _RAISED = r"[\u2080-\u209c]", r"[²³¹\u2070-\u207f]"
@@ -45,13 +49,14 @@ ALWAYS = regex.compile(
     rf"""
       (?P<mark>[0-9\#*]\ufe0f?\u20e3                       # a keycap
         | {_PICTURE}(?:{_PICTURE}|[\u200d\ufe0e\ufe0f\U000e0020-\U000e007f])*+
-        | ^(?:[-*+>•]|\#{{1,6}}|\(?(?:\d{{1,3}}|[a-z]|[ivx]{{2,4}})\))(?=\s)   # an item, a quotation, a heading
+        | ^(?:[-*+>•]|\#{{1,6}}|\(?(?:\d{{1,3}}|[a-z]|[ivx]{{2,4}})\))(?=\s)   # an item, a heading
         | (?<=^|[.!?]\s)(?:[–—•]|-(?=\s?\p{{Lu}})) | ^(?:…|\.{{3}})           # a speaker's turn, or a sequel
         | (?<=^|\s)[:;]-?[()](?!\S) | [{SHOWN}{HIDDEN}{STAND_INS}])
     | (?P<code>(?<!{_GLUE}|\d[.,])(?:{_CODE})(?!{_GLUE}))
     | (?P<name>(?<!{_GLUE})\p{{Lu}}{{1,8}}+(?:\d|&\p{{Lu}})[\p{{Lu}}\d]*+(?!{_GLUE}|[.,:]\d))  # A4, R&D
     | (?P<formula>(?<!\p{{Cased}}){_FORMULA})                # H₂O, m²
-    | (?P<number>(?:(?<![^\s("„“«])(?:[-−+±]|–(?=\d)))?(?:(?:(?:\b[A-Z]{{1,2}})?\p{{Sc}}|\b(?:{_CURRENCIES}))\s?)?
+    | (?P<number>(?:(?<![^\s("„“«])(?:[-−+±]|–(?=\d)))?
+        (?:(?:(?:\b[A-Z]{{1,2}})?\p{{Sc}}|\b(?:{_CURRENCIES}))\s?)?
         (?:{WRITTEN})(?:\s?{_UNIT})?)
     """,
     regex.VERBOSE,
@@ -85,8 +90,9 @@ PROGRAM_MARKUP = rf"""
     | (?P<emoticon>(?<![\w:])(?::(?:[a-z][-+\w]{{1,40}}+|[-+]1):)++(?![\w`]))
     | (?P<placeholder>&\w{{1,50}}+(?:\.\w{{1,50}}+)++;)                             # an entity of a DTD
     | (?P<placeholder>%(?:\d\$)?\#@\w{{1,100}}+@)                                   # Apple's plurals
-    | (?P<ordered>\{{(?:[!:][^{{}}]{{0,30}}+)?\}}                                  # {{}}, {{:.2f}}
-        | (?<!\d|\d\s(?=%\p{{Ll}}{{2}}))%[-+\#0']{{0,3}}(?:\d{{1,3}}|\*)?(?:\.(?:\d{{1,3}}|\*))?(?:hh?|ll?|[Lzjt])?
+    | (?P<ordered>\{{(?:[!:][^{{}}]{{0,30}}+)?\}}    # {{}}, {{:.2f}}
+        | (?<!\d|\d\s(?=%\p{{Ll}}{{2}}))%[-+\#0']{{0,3}}
+          (?:\d{{1,3}}|\*)?(?:\.(?:\d{{1,3}}|\*))?(?:hh?|ll?|[Lzjt])?
           (?:[sdiufeEgGxXocpr](?![A-Z_]{{1,30}}%)|@))                               # %s, %5.2f
     | (?P<placeholder>\{{\{{[^{{}}]{{1,100}}+\}}\}}
         | [$%\#]?\{{(?:[^{{}}]|\{{\w{{1,30}}+\}}){{1,300}}+\}}    # Python, ICU, Fluent, Ruby, shell
@@ -98,9 +104,8 @@ PROGRAM_MARKUP = rf"""
     | (?=%\[)(?P<placeholder>{_ANY_PRINTF}) | (?P<ordered>{_ANY_PRINTF})            # %[1]d; %S, %<PRIu64>
 """
 NUMERIC = regex.compile(r"(?i)^%[^{]*[diufeg]$|^#$|:[^{}]*[df]\}|count|num|total|amount|\Wn\W|^\$\d")
-_INLINE_CODE = (
-    r"""(?::[\w:-]{1,30}:)?(?:``[^`]{1,300}+``|(?<!\w)`[^`\s][^`]{0,300}+`(?!\w)|`[^`]{1,300}+`(?=_))"""
-)
+_INLINE_CODE = r"""(?::[\w:-]{1,30}:)?
+    (?:``[^`]{1,300}+``|(?<!\w)`[^`\s][^`]{0,300}+`(?!\w)|`[^`]{1,300}+`(?=_))"""
 _LIGHT_MARKUP = rf"""
       (?P<link>(?P<closes>\](?:\((?:[^\s()]|\([^\s()]*+\)){{1,2000}}+(?:\s"[^"]{{0,200}}")?\)|\[[^\[\]\d]{{1,50}}+\])
         | \s<[^<>`]{{1,2000}}+>`__?)
@@ -117,7 +122,8 @@ _LIGHT_MARKUP = rf"""
         | ~?\.{{0,2}}(?:/[-\w]++(?:\.\w++)*+){{2,}}+/? | [A-Z]:(?:\\[-\w]++(?:\.\w++)*+)++)   # /etc/passwd
     | (?<![\w.-])(?:_*+[A-Za-z0-9]++(?:_++[A-Za-z0-9]++)++_*+(?<!\b\p{{Lu}}\p{{Ll}}*_\p{{Ll}}+)   # user_name
         | [A-Za-z][\w.]*+\(\))
-    | (?P<emphasis>(?<![\w*~])(?:\*{{1,3}}+|_{{1,2}}+|~~)(?=[^\s*_]) | (?<=[^\s*_])(?:\*{{1,3}}+|_{{1,2}}+|~~)(?!\w))
+    | (?P<emphasis>(?<![\w*~])(?:\*{{1,3}}+|_{{1,2}}+|~~)(?=[^\s*_])
+        | (?<=[^\s*_])(?:\*{{1,3}}+|_{{1,2}}+|~~)(?!\w))
 """
 MAY_HAVE_MARKUP = re.compile(
     r"[%{<&$\\#@*`_~]|[:/](?<!\w.)\S|://|\][(\[]|\[(?:/|\S+ \w+=)|--\w|\(\)|(?i:ww)\."

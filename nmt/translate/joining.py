@@ -37,7 +37,7 @@ class Joiner:
 
     def texts(self, prepared: Prepared) -> list[str]:
         return [
-            self._joined(line, jobs, 0, None)[0] if line else _only(jobs).candidates[0].output
+            self._joined(line, jobs, 0, None)[0] if line else self._translated(_only(jobs), 0, None)[0]
             for line, jobs in prepared
         ]
 
@@ -45,9 +45,9 @@ class Joiner:
         return [self._n_best(line, jobs) if line else self._alone(_only(jobs)) for line, jobs in prepared]
 
     def _alone(self, job: Job) -> list[Translation]:
-        found = [Translation(candidate.output) for candidate in job.candidates]
-        for whole, candidate in zip(found, job.candidates, strict=True):
-            self._record(whole, job, candidate, [])
+        found = [Translation() for _ in job.candidates]
+        for rank, whole in enumerate(found):
+            whole.text = self._translated(job, rank, whole)[0]
         return found
 
     def _n_best(self, line: SourceLine, jobs: list[Job | None]) -> list[Translation]:

@@ -6,6 +6,7 @@ from itertools import repeat
 
 from nmt.search.hypotheses import Hypothesis, SearchTask, Term
 from nmt.spans.kinds import Kind
+from nmt.text.numbers import NUMBER
 from nmt.translate.cutting import even_cuts
 from nmt.translate.jobs import NO_SPANS, Candidate, Job, Prepared
 from nmt.translate.languages import Languages
@@ -60,8 +61,8 @@ class Pipeline:
             for number in texts
         ]
 
-    def parsed(self, given: Iterable[str]) -> list[SourceLine]:
-        return [self._line(text, None) for text in given]
+    def parsed(self, given: Iterable[str]) -> Iterator[SourceLine]:
+        return (self._line(text, None) for text in given)
 
     def _ordinary_jobs(self, texts: Mapping[int, str]) -> dict[int, Job]:
         """For the lines that no stage would change, by their numbers."""
@@ -69,24 +70,25 @@ class Pipeline:
         protects_more = options.protect_pattern or (options.raw and options.protect)
         if options.attention or options.glossary or options.memory or protects_more:
             return {}
-        chosen = {number: text for number, text in texts.items() if self._is_ordinary(text)}
-        encoded = self._model.source.encode_text(list(chosen.values()))
+        chosen = {number: sentence for number, text in texts.items() if (sentence := self._ordinary(text))}
+        encoded = self._model.source.encode_text([sentence.text for sentence in chosen.values()])
         return {
             number: Job(
-                self._preparer.ordinary(text),
-                Reading(text, leaves_frames=options.raw),
+                sentence,
+                Reading(sentence.text, leaves_frames=options.raw),
                 SearchTask(tag + ids, self._prefix, (), (number, 0)),
                 tag,
             )
-            for (number, text), ids in zip(chosen.items(), encoded, strict=True)
+            for (number, sentence), ids in zip(chosen.items(), encoded, strict=True)
             if len(tag) + len(ids) <= self._model.long_lines.longest
         }
 
-    def _is_ordinary(self, text: str) -> bool:
+    def _ordinary(self, text: str) -> SourceSentence | None:
         tags = self._model.tags
         if tags and (not self._tag or text.partition(" ")[0] in tags):
-            return False
-        return self._preparer.is_ordinary(text)
+            return None
+        sentence = self._preparer.ordinary(text)
+        return None if sentence and sentence.with_number_words and self._options.n_best > 1 else sentence
 
     def _line(self, text: str, number: int | None) -> SourceLine:
         tags, (first, _, rest) = self._model.tags, text.partition(" ")
@@ -177,8 +179,22 @@ class Pipeline:
         jobs = [job for _, jobs in prepared for job in jobs if job]
         jobs += [aside for job in jobs for aside in job.asides if isinstance(aside, Job)]
         self._attempt([job for job in jobs if not _has_shown(job)], 0, self._options)
+        for job in filter(self._miscounts, jobs):
+            job.reading, job.candidates = read(job.sentence, 0, self._preparer), []
         self._attempt_until_whole(list(filter(_has_shown, jobs)), self._options)
         self._add_attention(jobs)
+
+    def _miscounts(self, job: Job) -> bool:
+        """Number words are common and nearly always right, so an ordinary line's are first only compared."""
+        if not job.sentence.with_number_words or job.reading.slots:
+            return False
+        output, wanted = (
+            job.candidates[0].output,
+            sorted(int(span.target) for span in job.sentence.with_number_words.spans),
+        )
+        return self._model.style(*job.tag).number_words.values(output) != wanted or bool(
+            NUMBER.search(output)
+        )
 
     def _attempt_until_whole(self, jobs: list[Job], options: TranslateOptions) -> None:
         """A sentence whose numbers or placeholders do not all come through is tried again with stand-ins."""
@@ -222,7 +238,7 @@ class Pipeline:
         output = style.with_ending(output, job.sentence.ending)
         candidate = Candidate(hypothesis, job.task, reading, output, NO_SPANS, hypothesis.score)
         if reading.slots or (self._usual_parser.protects and MAY_HAVE_SPANS.search(output)):
-            located = locate(output, reading, style, self._usual_parser.protected)
+            located = locate(output, reading, style, self._usual_parser)
             prefix = len(self._options.prefix.strip()) if job.task.prefix else 0
             edits = [edit for edit in located.edits if edit.slot or edit.start >= prefix]
             if reading.slots:

@@ -203,7 +203,7 @@ def refuse_unreadable(
     if count >= FEWEST_LINES and not asked.raw:
         sample = islice(lines, 0, None, count // JUDGED_LINES + 1)
         parsed = translator._pipeline(asked, None).parsed(sample)
-        if reason := languages.readability.of_file([(line.unreadable, line.text) for line in parsed]):
+        if reason := languages.readability.of_file((line.unreadable, line.text) for line in parsed):
             source, target = languages.langs_of(languages.tags.default(asked.tag))
             raise UsageError(
                 f"{name} is nearly all in {reason}, and the model translates {source} to {target}: "

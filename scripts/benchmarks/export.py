@@ -1,4 +1,4 @@
-"""Exported models against `nmt translate --raw`, in a new environment with only their requirements.
+"""Exported models against `nmt translate`, in a new environment with only their requirements.
 
     python scripts/benchmarks/export.py MODEL... --src SOURCE --ref REFERENCE
 
@@ -46,18 +46,18 @@ def main() -> None:
     references, python = list(read_lines(arguments.ref)), None
 
     def report(name: str, folder: Path, lines: list[str], seconds: float) -> None:
-        same = sum(line == other for line, other in zip(lines, raw, strict=True))
-        size = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
+        same = sum(line == other for line, other in zip(lines, own, strict=True))
+        size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
         bleu = evaluate(lines, references).scores["bleu"].score
-        print(row(name, f"{size:.1f}", f"{same:,} ({same / len(raw):.1%})", f"{bleu:.2f}", f"{seconds:.1f}"))
+        print(row(name, f"{size:.1f}", f"{same:,} ({same / len(own):.1%})", f"{bleu:.2f}", f"{seconds:.1f}"))
 
-    print(header("Translator", "MB", "Lines as `--raw`", "BLEU", "Seconds"))
+    print(header("Translator", "MB", "Same lines", "BLEU", "Seconds"))
     with tempfile.TemporaryDirectory() as scratch:
         for index, model in enumerate(arguments.models):
-            raw, seconds = translated(
-                [*NMT, "translate", str(model), "--raw", "--device", "cpu"], arguments.src
+            own, seconds = translated(
+                [*NMT, "translate", str(find_model(model)), "--device", "cpu"], arguments.src
             )
-            report(f"{model.name}, `--raw`", find_model(model), raw, seconds)
+            report(model.name, find_model(model), own, seconds)
             for flags in ([], ["--int8"]):
                 folder = Path(scratch, f"{index}-{len(flags)}")
                 subprocess.run([*NMT, "export", model, "-o", folder, *flags], check=True)

@@ -89,7 +89,8 @@ def test_xliff_1_gets_a_state_and_a_note():
 
 def xliff_2(*sources, unit="", notes=""):
     segments = "".join(f"<segment><source>{each}</source></segment>" for each in sources)
-    return f'<xliff version="2.0" srcLang="de"><file id="f"><unit id="u"{unit}>{notes}{segments}</unit></file></xliff>'
+    file = f'<file id="f"><unit id="u"{unit}>{notes}{segments}</unit></file>'
+    return f'<xliff version="2.0" srcLang="de">{file}</xliff>'
 
 
 @pytest.mark.parametrize("notes", ["", "<notes><note>Own</note></notes>"])
@@ -178,13 +179,15 @@ def test_bold_italic_and_size_reach_a_complex_script_and_come_back_from_one():
 
 
 def test_a_page_gets_the_targets_language_and_its_visible_attributes_translated():
-    page = '<html lang=de><p lang="de-AT">{0}<i lang="fr">12</i><input type=submit value="{0}" aria-label="{0}"><input value="Hund">'
+    page = '<html lang=de><p lang="de-AT">{0}<i lang="fr">12</i>'
+    page += '<input type=submit value="{0}" aria-label="{0}"><input value="Hund">'
     expected = page.format("dog").replace("lang=de", 'lang="en"').replace("de-AT", "en")
     assert reviewed("a.html", page.format("Hund"))[0].decode() == expected
     assert reviewed("a.html", untouched := f"<html lang=de>{UNREADABLE}")[0].decode() == untouched
 
 
 def test_links_to_a_heading_follow_it():
-    text = "# {0}\n\n## {0}\n\n[1](#{1}) [2](#{1}-1) `](#ein-mädchen)`\n\n```\n[1](#ein-mädchen)\n```\n\n[3]: #{2}\n"
+    text = "# {0}\n\n## {0}\n\n[1](#{1}) [2](#{1}-1) `](#ein-mädchen)`\n\n"
+    text += "```\n[1](#ein-mädchen)\n```\n\n[3]: #{2}\n"
     result, _ = reviewed("a.md", text.format("Ein Mädchen", "ein-mädchen", "ein-m%C3%A4dchen"))
     assert result.decode() == text.format("A girl", "a-girl", "a-girl")

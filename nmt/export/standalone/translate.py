@@ -5,7 +5,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent))
 
-from nmt.export.runtime import OnnxTranslator, main  # noqa: E402
+from nmt.export.runtime import OnnxTranslator, main
 
 __all__ = ["OnnxTranslator"]
 

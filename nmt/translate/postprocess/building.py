@@ -91,7 +91,7 @@ def _with_key(text: str, key: Span) -> str:
 
 
 def _takes_case(token: Token, case: Case, before: str) -> bool:
-    """A term follows a line in capitals, and a number's letters any line, but for its unit. `before` is a character."""
+    """A term follows a line in capitals, and a number's letters any line, unless they are its unit."""
     if case in (Case.TITLE, Case.HEADING) and not token.space and before not in '-(“"':
         return False  # it is inside a word
     if not token.slot:

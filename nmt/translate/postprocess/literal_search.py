@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import regex
@@ -13,11 +12,12 @@ from nmt.spans.patterns import STAND_INS
 from nmt.text.numbers import COMPACT_NUMBER, NUMBER, digits_of, english_ordinal, separators_of
 from nmt.text.words import UNSPACED_CHARACTER
 from nmt.translate.postprocess.style import TargetStyle
+from nmt.translate.preprocess.parsing import LineParser
 from nmt.translate.preprocess.substitution import NAMES, Bounds, Reading, Slot
 
 UNIT_REACH, SIGN_REACH = 20, 3  # characters from its number
 LIKE_A_NAME = 70  # of 100, for a word to be a garbled stand-in
-_MASK = "\0"
+_MASK, _EDGE = "\0", regex.compile(r"[\p{Cased}\d]")
 _ORDINAL_ENDING = re.compile(r"(?:st|nd|rd|th)\b")
 _ENDING = re.compile(r"[a-z]{1,2}\b")
 _MAYBE_ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th|\.)?")
@@ -52,9 +52,7 @@ class Located(NamedTuple):
         return len(self.missing) + len(self.strays) / 2 + self.reordered + self.lost_frames / 2
 
 
-def locate(
-    output: str, reading: Reading, style: TargetStyle, protected: Sequence[regex.Pattern[str]]
-) -> Located:
+def locate(output: str, reading: Reading, style: TargetStyle, parse: LineParser) -> Located:
     found, alike = Located([], [], [], []), _alike(reading)
     spaced = any(re.search(r"\d \d", slot.shown) for slot in reading.slots)
     numbers = NUMBER if spaced else COMPACT_NUMBER
@@ -71,7 +69,9 @@ def locate(
     garbled = _garbled_names(rest, reading, style)
     (found.twins if found.missing else found.edits).extend(Edit(*each, "") for each in garbled)
     rest = _masked(rest, garbled)
-    for pattern in [*protected, _STAND_IN] if protected else ():  # it would break the program that fills them
+    for pattern in (
+        [*parse.patterns_for(rest), _STAND_IN] if parse.protects else ()
+    ):  # it would break the program that fills them
         places = [each.span() for each in pattern.finditer(rest) if _is_made_up(each, reading)]
         found.edits.extend(Edit(*each, "") for each in places)
         rest = _masked(rest, places)
@@ -163,8 +163,8 @@ def _masked(text: str, places: list[Bounds]) -> str:
 
 def _texts(text: str, slots: list[Slot], output: str) -> list[Bounds]:
     if slots[0].span.kind == Kind.TERM:  # the model may use the word again of its own accord
-        return list(_places(text, output, exact=True))[: len(slots)]
-    return list(_places(text, output, exact=text in STAND_INS))
+        return _places(text, output, exact=True)[: len(slots)]
+    return _places(text, output, exact=text in STAND_INS)
 
 
 def _numbers(
@@ -242,13 +242,21 @@ def _has_affix(output: str, start: int, end: int, affix: str, style: TargetStyle
     if not affix.isalpha():
         return affix in near
     forms = style.forms_of(affix.lower()) | {f"{affix}s"} if len(affix) > 1 else {affix}
-    return any(next(_places(form, near), None) for form in forms)
+    return any(_places(form, near) for form in forms)
 
 
-def _places(text: str, output: str, exact: bool = False) -> Iterator[Bounds]:
+def _places(text: str, output: str, exact: bool = False) -> list[Bounds]:
     """Whole words first. `exact`: in this case only, and failing that also inside a word."""
-    edge = r"[\p{Cased}\d]"
-    bare = regex.escape(text)
-    whole = bare if UNSPACED_CHARACTER.match(text) else f"(?<!{edge}){bare}(?!{edge})"
-    found = list(regex.finditer(whole, output, 0 if exact else regex.IGNORECASE))
-    return (match.span() for match in found or (regex.finditer(bare, output) if exact else ()))
+    searched, wanted = (
+        (output, text) if exact or len(output.lower()) != len(output) else (output.lower(), text.lower())
+    )
+    anywhere, at = [], searched.find(wanted)
+    while at >= 0:
+        anywhere.append((at, at + len(wanted)))
+        at = searched.find(wanted, at + len(wanted))
+    whole = [each for each in anywhere if UNSPACED_CHARACTER.match(text) or _is_whole(output, *each)]
+    return whole or (anywhere if exact else [])
+
+
+def _is_whole(output: str, start: int, end: int) -> bool:
+    return not _EDGE.search(output[max(start - 1, 0) : start] + output[end : end + 1])

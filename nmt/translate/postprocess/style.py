@@ -40,6 +40,8 @@ class TargetStyle:
     def written(self, span: Span) -> str:
         if span.frame == '"' and self.profile.target.quotes and span.text not in "《》":
             return self.profile.target.quotes[span.kind == Kind.CLOSE]
+        if span.frame == "'" and span.text not in self.profile.target.characters:
+            return "'"
         return span.target
 
     def with_ending(self, output: str, ending: str | None) -> str:

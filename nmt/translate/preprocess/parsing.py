@@ -62,10 +62,9 @@ class LineParser:
         parsed = parser.parse(line, self.finders)
         return with_asides(parsed, self._unknown_brackets) if parsed.spans else parsed
 
-    @property
-    def protected(self) -> list[regex.Pattern[str]]:
-        """Only on demand, since most texts never need the pattern compiled."""
-        return [*self._own, patterns.markup()] if self.protects else []
+    def patterns_for(self, text: str) -> list[regex.Pattern[str]]:
+        """Of what it protects. Most texts never need the large one compiled."""
+        return [*self._own, patterns.markup()] if patterns.MAY_HAVE_MARKUP.search(text) else self._own
 
     def _known_markup(self) -> frozenset[str]:
         """What is text to this model: a tag such as <pl>, X-SAMPA's braces, or a tokeniser's escapes."""

@@ -1,7 +1,7 @@
 """Tells text that a model cannot read, and would only invent a translation for, by its letters and words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from statistics import mode
 from typing import TYPE_CHECKING
@@ -23,7 +23,7 @@ LIKELY_CAUSES = {
     OTHER_LANGUAGE: "is this the wrong file, or the wrong model?",
     TARGET_LANGUAGE: "is it translated already, or is the model for the other direction?",
 }
-FEWEST_LINES, JUDGED_LINES, REFUSED_SHARE = 20, 200, 0.9  # of a file
+FEWEST_LINES, JUDGED_LINES, SOUND_SHARE = 20, 200, 0.1  # of a file
 UNSEEN_SHARE = 2 / 3  # of the letters
 FEWEST_WORDS = 500  # in a word table that is to tell languages apart
 # By a word's letters, from one: the chance that the source language knows a foreign word, by accident.
@@ -56,14 +56,16 @@ class Readability:
             return TARGET_LANGUAGE
         return OTHER_LANGUAGE if other > ENOUGH and other - self._spelling_evidence(text) > ENOUGH else ""
 
-    def of_file(self, lines: Sequence[tuple[str, str]]) -> str:
+    def of_file(self, lines: Iterable[tuple[str, str]]) -> str:
         """From what each line is in, and its text. Among unreadable lines, a little evidence is enough."""
-        judged = [(reason, text) for reason, text in lines if LETTER.search(text)]
-        reasons = [reason for reason, _ in judged if reason]
-        if len(judged) < FEWEST_LINES or len(reasons) < len(judged) / 2:
-            return ""
-        doubted = sum(bool(reason) or max(self.evidence(text)) > 0 for reason, text in judged)
-        return mode(reasons) if doubted >= REFUSED_SHARE * len(judged) else ""
+        reasons, judged, sound = [], 0, 0
+        for reason, text in (line for line in lines if LETTER.search(line[1])):
+            reasons += [reason] if reason else []
+            judged, sound = judged + 1, sound + (not reason and max(self.evidence(text)) <= 0)
+            if sound > SOUND_SHARE * JUDGED_LINES:
+                return ""
+        is_refused = judged >= FEWEST_LINES and len(reasons) >= judged / 2 and sound <= SOUND_SHARE * judged
+        return mode(reasons) if is_refused else ""
 
     def evidence(self, text: str) -> tuple[float, float]:
         """In nats, for a third language and for the target's, over the source's. Each word counts once."""
@@ -71,7 +73,7 @@ class Readability:
         return total.real, total.imag
 
     def _evidence_of(self, token: str) -> complex:
-        """The two as one number, which is quick to add up. A capital may mark a name, which is no evidence."""
+        """The two as one number, which is quick to add up. A word with a capital may be a name."""
         table, total = self.table, 0j
         if not table or len(table.source_words) < FEWEST_WORDS:
             return total
@@ -108,7 +110,7 @@ class Readability:
 
     @cached_property
     def _unknown_shares(self) -> list[float]:
-        """By a word's letters. As in Good and Turing's estimate, the rarest known words stand for the unknown."""
+        """By a word's letters. As in Good and Turing's estimate, the rarest words stand for the unknown."""
         assert self.table
         counts, lengths = self.table.counts, len(KNOWN_BY_CHANCE)
         sizes = np.minimum(list(map(len, self.table.source_words)), lengths) - 1

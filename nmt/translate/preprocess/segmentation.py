@@ -91,6 +91,7 @@ class Preparer:
     ) -> None:
         self.whole_profile, self._into_english = profile, language_of(langs[1]) == "en"
         self.profile = side = profile.source
+        self._subwords = subwords
         self.leaves_frames = "words" in (side.lines, profile.target.lines)
         self.normalise, self._readability = Normaliser(side), readability
         self.caser, self.splitter = Caser(side, subwords, langs[0]), SentenceSplitter(side, langs[0])
@@ -98,16 +99,13 @@ class Preparer:
         self._can_check_numbers = bool(number_words(any_language_of(langs[1])))
         self._is_greek, self._is_plain = language_of(langs[0]) == "el", self._plain_sentence().fullmatch
 
-    def is_ordinary(self, text: str) -> bool:
-        """Most lines: one sentence that no stage would change, and that so may skip them all."""
-        return (
-            bool(self._is_plain(text))
-            and not self._number_words.may_be_in(text)
-            and not self._readability(text)
-        )
-
-    def ordinary(self, text: str) -> SourceSentence:
-        return SourceSentence(text, (), 0, ending=None if self.leaves_frames else text[-1])
+    def ordinary(self, text: str) -> SourceSentence | None:
+        """Most lines: one sentence that the model reads as it is, and that so may skip the stages."""
+        if not self._is_plain(text) or self._readability(text):
+            return None
+        self._find_number_words(sentence := SourceSentence(text, (), 0, usual=text, ending=text[-1]))
+        spans = sentence.with_number_words.spans if sentence.with_number_words else ()
+        return sentence if all(span.shown == span.text for span in spans) else None
 
     def line(
         self, given: str, tagged: bool, parse: LineParser, memory: TranslationMemory | None
@@ -131,7 +129,7 @@ class Preparer:
         return line
 
     def ends(self, text: str, spans: Sequence[Span], at_stops: bool) -> list[int]:
-        """Where sentences end inside a text. A model that knows no colon or dash would lose it, so those end one."""
+        """Where sentences end inside a text. So does a colon or a dash that the model would lose."""
         ends: set[int] = set()
         if spans:
             waiting = iter(spans)
@@ -203,7 +201,7 @@ class Preparer:
         self._find_number_words(sentence)
 
     def _set_ending(self, sentence: SourceSentence, is_heading: bool) -> bool:
-        """The model reads its usual stop for an ending that it does not know. Tells whether that is a stop."""
+        """The model reads its usual stop for an ending that it does not know. True if it is a stop."""
         own, (start, end) = sentence.text[slice(*ending_of(sentence.text))], ending_of(sentence.usual)
         plain, stop = plain_marks(own), self.profile.stop
         if stop is None:
@@ -217,22 +215,25 @@ class Preparer:
         elif plain not in (self.profile.endings or ()) or not self.normalise.seen.issuperset(
             sentence.usual[start:end]
         ):
-            is_needed = has_stop or not is_heading or end < len(sentence.usual)
+            is_needed = has_stop or not is_heading or HIDDEN in sentence.usual[start - 1 :]
             sentence.usual = sentence.usual[:start] + stop * is_needed + sentence.usual[end:]
         return has_stop
 
     def _find_number_words(self, sentence: SourceSentence) -> None:
-        """Only now, since they have a case like any word. One that the model hardly knows is read as digits."""
+        """Only now, since they have a case like any word. A rare one is read as digits."""
         text, spans, table = sentence.usual, list(sentence.spans), self._readability.table
         for start, end, value in reversed(self._number_words.find(text)):
             word = text[start:end]
-            is_known = not table or table.count(word.lower()) >= KNOWN_NUMBER
+            is_known = table.count(word.lower()) >= KNOWN_NUMBER if table else self._is_piece(word)
             if is_known and (value in SCALES or not self._can_check_numbers):
                 continue  # a hundred may be no exact number
             shown = word if is_known else str(value)
             spans.insert(len(PLACE.findall(text, 0, start)), Span(Kind.NUMBER, word, str(value), shown))
             text = text[:start] + SHOWN + text[end:]
             sentence.with_number_words = Parsed(text, spans)
+
+    def _is_piece(self, word: str) -> bool:
+        return len(self._subwords.encode_text([word])[0]) == 1
 
     def _drop_inner_dots(self, sentence: SourceSentence) -> None:
         """A model that has seen dots only at the end stops at the first. An ordinal keeps its own."""
@@ -266,8 +267,8 @@ class RawPreparer(Preparer):
         super().__init__(profile, subwords, langs, readability)
         self.leaves_frames = True
 
-    def is_ordinary(self, text: str) -> bool:
-        return bool(text) and text == text.strip()
+    def ordinary(self, text: str) -> SourceSentence | None:
+        return SourceSentence(text, (), 0) if text and text == text.strip() else None
 
     def line(
         self, given: str, tagged: bool, parse: LineParser, memory: TranslationMemory | None

@@ -133,13 +133,13 @@ JUNK = [
     "dog",
     "the",
     "13",
-    "4711",
+    "77",
     "⒜",
     "%s",
     "{name}",
     "<b>",
     "</i>",
-    "**",
+    "**dog**",
     "#tag",
     "👍",
 ]
@@ -151,7 +151,6 @@ def babbling(text):
 
 
 def assert_whole(line, output):
-    output = output if "4711" in line else output.replace("4711", "")  # a made-up number is only a warning
     assert Counter(KEPT.findall(output)) == Counter(KEPT.findall(line)), output
     assert re.findall("%[sd]", output) == re.findall("%[sd]", line)
     ElementTree.fromstring("<line>" + "".join(re.findall(r"</?\w+/?>", output)) + "</line>")

@@ -135,6 +135,18 @@ def test_a_number_word_never_becomes_another_number(notes):
     assert right.translate(lines[:1]) == ["A dog sees forty balls."]
 
 
+@pytest.mark.parametrize("options", [{}, {"attention": True}])
+def test_a_common_number_word_is_checked_too(options):
+    pairs = tuple((source.replace("5", "fünf"), target.replace("5", "five")) for source, target in PAIRS)
+    for written, expected in (("five", "five"), ("six", "5")):
+        translator = scripted(
+            lambda text, written=written: word_for_word(text).replace("fünf", written), pairs=pairs
+        )
+        assert (
+            best(translator, "Ein Hund sieht fünf Bälle.", **options).text == f"A dog sees {expected} balls."
+        )
+
+
 @pytest.mark.parametrize("garbled", ["Tomos", "Tomo and Toma", "Tomo's Tomo", "⒜ Tomo"])
 def test_no_stand_in_reaches_the_output(garbled):
     translator = scripted(

@@ -151,7 +151,7 @@ def test_alignments_count_the_words_of_the_line_as_it_was_given():
 def test_skipping_the_stages_for_an_ordinary_line_changes_nothing(monkeypatch, options):
     translator, lines = scripted(longest=9), [source for source, _ in PAIRS[:60]]
     lines += [form(line) for line in lines[:5] for form in (str.title, str.lower, str.upper)]
-    assert 30 < sum(bool(translator._languages.preparer.is_ordinary(line)) for line in lines) < 60
+    assert 30 < sum(bool(translator._languages.preparer.ordinary(line)) for line in lines) < 60
     skipping = list(translator.search(lines, **options))
-    monkeypatch.setattr(translator._languages.preparer, "is_ordinary", lambda line: None)
+    monkeypatch.setattr(translator._languages.preparer, "ordinary", lambda line: None)
     assert list(translator.search(lines, **options)) == skipping
