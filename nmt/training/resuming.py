@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 FIXED = (
     *("seed", "data.synthetic", "data.max_length", "data.max_ratio", "data.holdout"),
-    *("vocab.size", "vocab.shared", "vocab.extend", *UNITS, *SHAPE, "optimizer.name"),
+    *("vocab.size", "vocab.shared", "vocab.extend", "vocab.stand_ins", *UNITS, *SHAPE, "optimizer.name"),
     *("validation.tokenize", "validation.lowercase", "validation.raw"),  # or scores could not be compared
 )
 MAY_MOVE = ("description", "device", "data.train", "data.valid", *PATH_SETTINGS)  # without being a change

@@ -4,24 +4,9 @@ import re
 from itertools import pairwise
 
 # Each pattern ends where a cut may fall.
-SENTENCE_END = re.compile(r"""[.!?…؟।۔։።]["'”’“»«)\]]{0,3}\s|[。！？]+[”’」』）]{0,3}""")
 CLAUSE_END = re.compile(r"[.,;:–—،]\s|[，；：、]")
 SPACE = re.compile(r"\s")
 ANY_CHARACTER = re.compile(r"\S")
-ABBREVIATION = re.compile(r"(?:^|[\s.(])(?:\w|\d\d|Mrs?|Ms|Dr|Prof|St|Nr|No|vs)\.\s$")
-
-
-def sentence_cuts(text: str) -> list[int]:
-    """Where sentences seem to end inside a text of which nothing else is known."""
-    cuts = []
-    for match in SENTENCE_END.finditer(text):
-        cut = match.end()
-        following = ANY_CHARACTER.search(text, cut)
-        set_apart = text[match.start() - 1 : match.start()].isspace()  # as in tokenised, lower-case text
-        abbreviated = ABBREVIATION.search(text, max(0, cut - 8), cut)
-        if following and (set_apart or not (following[0].islower() or abbreviated)):
-            cuts.append(cut)
-    return cuts
 
 
 def even_cuts(text: str, load: float) -> list[int]:

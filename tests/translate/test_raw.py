@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmt.translate.cutting import even_cuts, sentence_cuts
+from nmt.translate.cutting import even_cuts
 from tests.translate.helpers import best, copying, scripted
 
 
@@ -37,20 +37,6 @@ def parts(text, cuts):
     return [text[start:end].strip() for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True)]
 
 
-@pytest.mark.parametrize(
-    "expected",
-    [
-        ["It rains.", "Does it?", '"Yes!"', "Good."],
-        ["Dr. Weber came z. B. am 3. Mai, etc. and left.", "Good."],
-        ["it rains .", "it pours ."],
-        ["下雨了。", "真的吗？"],
-    ],
-)
-def test_sentences_end_at_stops_but_not_after_abbreviations(expected):
-    text = " ".join(expected)
-    assert parts(text, sentence_cuts(text)) == expected
-
-
 @pytest.mark.parametrize("expected", [["one two three four,", "five six seven"], ["one two", "three four"]])
 def test_a_sentence_is_halved_at_a_clause_or_else_a_space(expected):
     text = " ".join(expected)
@@ -60,5 +46,5 @@ def test_a_sentence_is_halved_at_a_clause_or_else_a_space(expected):
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(st.text("aB .,!。语\t\u00a0", max_size=60).map(str.strip), st.floats(1, 20))
 def test_cuts_are_in_order_and_inside_the_text(text, load):
-    for cuts in (sentence_cuts(text), even_cuts(text, load)):
-        assert cuts == sorted(set(cuts)) and all(0 < cut < len(text) for cut in cuts)
+    cuts = even_cuts(text, load)
+    assert cuts == sorted(set(cuts)) and all(0 < cut < len(text) for cut in cuts)

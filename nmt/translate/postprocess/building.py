@@ -12,6 +12,7 @@ from nmt.spans import parser
 from nmt.spans.frames import ending_of
 from nmt.spans.kinds import Kind, Span, put_back
 from nmt.text.casing import Case
+from nmt.text.words import TOKEN
 from nmt.translate.postprocess.attention_alignment import TextAttention
 from nmt.translate.postprocess.literal_search import Edit, Located
 from nmt.translate.postprocess.literals import Token, settle, tokenised
@@ -62,6 +63,8 @@ def finish(
         starts.append(len(text))
         if token.slot and token.slot.span.ordered:
             text += next(in_order)
+        elif case == Case.LOWER_START and token.text in TOKEN.findall(sentence.text):
+            text += token.text  # a name
         elif token.start >= kept and _takes_case(token, sentence.case, text[-1:] if index else ""):
             text += style.caser.like(token.text, case, _is_first_word(tokens, index))
         else:

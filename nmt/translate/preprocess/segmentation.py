@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -17,7 +17,6 @@ from nmt.text.profile import TextProfile
 from nmt.text.sentences import TERMINALS, SentenceSplitter, stop_for
 from nmt.text.subwords import LINE_BREAKS, Subwords
 from nmt.text.words import HIDDEN, LETTER, SHOWN, UNSPACED_CHARACTER
-from nmt.translate.cutting import sentence_cuts
 from nmt.translate.memory import TranslationMemory
 from nmt.translate.preprocess.parsing import LineParser
 from nmt.translate.preprocess.readability import Readability
@@ -138,7 +137,9 @@ class Preparer:
             text = PLACE.sub(lambda place: _for_splitting(next(waiting)) or place[0], text)
         for mark in () if self.leaves_frames else CLAUSE_END.finditer(text):
             ends.update(() if plain_marks(mark[0]) in (self.profile.inner_marks or "") else [mark.end()])
-        return sorted(ends.union(self._stops(text)) if at_stops else ends)
+        return sorted(
+            ends.union(self.splitter.ends(text)) if at_stops and self.splitter.may_end(text) else ends
+        )
 
     def asides(self, sentence: SourceSentence) -> list[SourceSentence]:
         found = (
@@ -152,9 +153,6 @@ class Preparer:
         if span.frame == '"' and self.profile.quotes and not self.normalise.seen.issuperset(span.text):
             return self.profile.quotes[span.kind == Kind.CLOSE]
         return self.normalise.familiar(self.normalise(f"a{span.text}a"))[1:-1]
-
-    def _stops(self, text: str) -> Iterable[int]:
-        return self.splitter.ends(text) if self.splitter.may_end(text) else ()
 
     def divided(
         self, whole: SourceSentence, ends: Sequence[int], memory: TranslationMemory | None
@@ -259,7 +257,7 @@ class Preparer:
 
 
 class RawPreparer(Preparer):
-    """Changes nothing but what the caller asked to have protected, and knows no language."""
+    """Changes nothing but what the caller asked to have protected."""
 
     def __init__(
         self, profile: TextProfile, subwords: Subwords, langs: tuple[str, str], readability: Readability
@@ -277,9 +275,6 @@ class RawPreparer(Preparer):
         text, spans = parse(given)
         sentences = self.divided(SourceSentence(text, spans, 0), self.ends(text, spans, False), memory)
         return SourceLine(given, tagged, text, text, spans, sentences)
-
-    def _stops(self, text: str) -> Iterable[int]:
-        return sentence_cuts(text)
 
     def _has_words(self, sentence: SourceSentence) -> bool:
         return len("".join(sentence.text.split())) > len(sentence.spans)
