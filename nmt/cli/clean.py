@@ -3,12 +3,11 @@
 import argparse
 import logging
 import tempfile
-from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from nmt.cli.corpus_flags import add_reading_arguments, data_config
-from nmt.cli.streams import open_output
+from nmt.cli.flags import add_reading_arguments, data_config
+from nmt.cli.outputs import open_output
 from nmt.errors import UsageError
 from nmt.text.languages import unpacked_name
 
@@ -38,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("-o", "--output", required=True, type=Path, metavar="KEPT.tsv", help="the kept pairs")
     add("--rejected", type=Path, metavar="REJECTED.tsv", help="the rest, each with its file, line and reason")
+    add("--force", action="store_true", help="replace outputs that exist")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -54,13 +54,15 @@ def run(arguments: argparse.Namespace) -> None:
     corpora = found.train
     for warning in unused_options(found, arguments.exclude):
         log.warning(warning)
-    _check_outputs(arguments, [*arguments.exclude, *(path for corpus in corpora for path in corpus.paths)])
+    _check_names(arguments)
+    inputs = [path for corpus in corpora for path in corpus.paths]
     excluded, summary = read_excluded(arguments.exclude, data.encoding), CleaningSummary()
     with ExitStack() as stack:
-        kept, rejected = stack.enter_context(open_output(str(arguments.output))), None
-        if arguments.rejected:
-            file = stack.enter_context(open_output(str(arguments.rejected)))
-            rejected = RejectedTable(file, SEPARATORS[unpacked_name(arguments.rejected).suffix.lower()])
+        kept = stack.enter_context(open_output(str(arguments.output), arguments, "-o", inputs, False))
+        rejected = None
+        if path := arguments.rejected:
+            file = stack.enter_context(open_output(str(path), arguments, "--rejected", inputs, False))
+            rejected = RejectedTable(file, SEPARATORS[unpacked_name(path).suffix.lower()])
         # Beside the output, because the system's temporary folder may be memory.
         store = RowStore(stack.enter_context(tempfile.TemporaryFile(dir=arguments.output.resolve().parent)))
         kept.write(tsv_header(store_corpora(corpora, store, arguments.align)))
@@ -78,17 +80,14 @@ def run(arguments: argparse.Namespace) -> None:
             raise UsageError("no pair is left, so nothing was written")
 
 
-def _check_outputs(arguments: argparse.Namespace, inputs: Iterable[Path]) -> None:
-    taken = dict.fromkeys(inputs, "an input")
+def _check_names(arguments: argparse.Namespace) -> None:
+    if arguments.rejected and arguments.rejected.resolve() == arguments.output.resolve():
+        raise UsageError(
+            f"--rejected {arguments.rejected} is also the file of kept pairs; choose another name"
+        )
     for flag, path, suffixes in (
         ("-o", arguments.output, (".tsv", ".txt")),
         ("--rejected", arguments.rejected, tuple(SEPARATORS)),
     ):
-        if path is None:
-            continue
-        for other, role in taken.items():
-            if path.resolve() == other.resolve() or path.exists() and other.exists() and path.samefile(other):
-                raise UsageError(f"{flag} {path} is also {role}; choose another name")
-        if unpacked_name(path).suffix.lower() not in suffixes:
+        if path and unpacked_name(path).suffix.lower() not in suffixes:
             raise UsageError(f"{flag} {path} will be a table: end its name with {' or '.join(suffixes)}")
-        taken[path] = "the file of kept pairs"

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nmt.cli import streams
-from nmt.cli.translation_flags import add_translation_flags, asked_options
+from nmt.cli.flags import add_translation_flags, asked_options
+from nmt.cli.outputs import open_output
 from nmt.documents.formats import (
     MAX_DOCUMENT,
     SUFFIXES,
@@ -36,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="Run or model folder.")
     parser.add_argument("input", type=Path, metavar="FILE", help=f"One of {' '.join(SUFFIXES)}")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="- is standard output.")
+    parser.add_argument("--force", action="store_true", help="Replace an output that exists.")
     add_translation_flags(parser)
     streams.add_machine_arguments(parser, "Of the document, if it names none and is not UTF-8.")
     parser.set_defaults(encoding=None)
@@ -43,13 +45,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     format_for(str(arguments.input))
-    with arguments.input.open("rb") as file:
+    name, kind = arguments.output, suffixes_like(str(arguments.input))
+    if suffixes_like(name) not in (None, kind):
+        raise UsageError(f"-o {name}: the translation is in the input's format, {arguments.input.suffix}")
+    content = _read(arguments.input)
+    merges = suffixes_like(name) == suffixes_like("a.po") and Path(name).is_file() and not arguments.force
+    with open_output(name, arguments, may_replace=merges) as output:
+        if merges and (earlier := _read(Path(name))):
+            content = format_for(name).merged(
+                earlier, name, content, str(arguments.input), arguments.encoding
+            )
+        output.buffer.write(_translated(content, arguments))
+
+
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
         content = file.read(MAX_DOCUMENT + 1)
     if len(content) > MAX_DOCUMENT:
-        raise UsageError(f"{arguments.input} is larger than the limit of {MAX_DOCUMENT:,} bytes")
-    _check_output(arguments)
-    with streams.open_output(arguments.output) as output:
-        output.buffer.write(_translated(content, arguments))
+        raise UsageError(f"{path} is larger than the limit of {MAX_DOCUMENT:,} bytes")
+    return content
 
 
 def _translated(content: bytes, arguments: argparse.Namespace) -> bytes:
@@ -81,14 +95,3 @@ def _translated(content: bytes, arguments: argparse.Namespace) -> bytes:
     if review.status != "translated":
         log.warning(f"{arguments.input} is {'only ' * review.is_changed}{review.status}")
     return translated
-
-
-def _check_output(arguments: argparse.Namespace) -> None:
-    name, path = arguments.output, Path(arguments.output)
-    if name == streams.STANDARD_STREAM:
-        return
-    for read in filter(None, [arguments.input, arguments.glossary, *(arguments.memory or [])]):
-        if path.exists() and read.exists() and path.samefile(read):
-            raise UsageError(f"-o {name} would overwrite the input {read}; name another file")
-    if suffixes_like(name) not in (None, suffixes_like(str(arguments.input))):
-        raise UsageError(f"-o {name}: the translation is in the input's format, {arguments.input.suffix}")

@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.cli.corpus_flags import asked_columns
+from nmt.cli.flags import add_translation_flags, asked_columns, asked_options
 from nmt.cli.scored_texts import TextReader, warn_if_backwards
-from nmt.cli.translation_flags import add_translation_flags, asked_options
 from nmt.errors import UsageError
 from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES, WORD_METRICS
 from nmt.text.languages import any_language_of, language_in_name

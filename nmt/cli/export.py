@@ -4,6 +4,7 @@ import argparse
 import logging
 from pathlib import Path
 
+from nmt.cli.outputs import refuse_inputs
 from nmt.system.extras import require_extra
 
 SUMMARY = "Export a model to ONNX, with a script that needs no torch."
@@ -34,6 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     require_extra("nmt export", "export")
     model = StoredModel(arguments.model if arguments.with_text else find_model(arguments.model))
+    refuse_inputs("-o", arguments.output, arguments)
     refuse_taken(arguments.output)  # before torch is imported
 
     from nmt.export.exporter import export_model

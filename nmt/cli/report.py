@@ -5,7 +5,8 @@ import logging
 from itertools import chain
 from pathlib import Path
 
-from nmt.cli.streams import STANDARD_STREAM, open_output
+from nmt.cli.outputs import open_output
+from nmt.cli.streams import STANDARD_STREAM
 
 SUMMARY = "Write an HTML page on how one or more runs are learning."
 EXAMPLE = """\
@@ -19,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("runs", nargs="+", type=Path, metavar="RUN", help="a run or boost folder; it may still be training")
     add("-o", "--output", default="report.html", metavar="FILE", help="else %(default)s; - is stdout")
+    add("--sentences", action="store_true", help="also show some validation sentences, and their attention")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -29,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     boosts = {path: record for path in arguments.runs if (record := read_boost_record(path))}
     nested = (stage_folders(path, boosts[path]) if path in boosts else [path] for path in arguments.runs)
     runs = [read_run(folder) for folder in dict.fromkeys(chain.from_iterable(nested))]
-    with open_output(arguments.output) as output:
-        output.write(report_page(runs, boosts))
+    with open_output(arguments.output, arguments) as output:
+        output.write(report_page(runs, boosts, arguments.sentences))
     if arguments.output != STANDARD_STREAM:
         logger.info(f"Wrote {arguments.output}")

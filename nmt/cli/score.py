@@ -3,8 +3,9 @@
 import argparse
 
 from nmt.cli import streams
+from nmt.cli.outputs import open_output
 from nmt.cli.scored_texts import open_sides, report_reading, warn_if_backwards
-from nmt.cli.streams import STANDARD_STREAM, count_lines, open_output, with_progress
+from nmt.cli.streams import STANDARD_STREAM, count_lines, with_progress
 from nmt.errors import UsageError
 from nmt.storage.card import read_card
 from nmt.translate.options import TranslateOptions
@@ -35,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     if sources is not None and targets is not None and sources != targets:
         raise UsageError(f"{arguments.src} has {sources:,} lines, but {arguments.tgt} has {targets:,}")
 
-    with open_output(arguments.output) as output:
+    with open_output(arguments.output, arguments) as output:
         from nmt.translate.translator import Translator
 
         streams.use_threads(arguments.threads)

@@ -9,8 +9,8 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nmt.cli.flags import add_translation_flags, asked_options
 from nmt.cli.streams import add_machine_arguments, use_threads
-from nmt.cli.translation_flags import add_translation_flags, asked_options
 from nmt.errors import Stopped, UsageError
 from nmt.storage.card import read_card
 from nmt.system.devices import device_name

@@ -1,22 +1,18 @@
-"""What the commands share: their input, their output and the machine that they use."""
+"""What the commands share: their input, and the machine that they use."""
 
 import argparse
-import io
-import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TextIO, TypeVar
+from typing import BinaryIO, TypeVar
 
 from pydantic import ValidationError
 from tqdm import tqdm
 
 from nmt.config.schema import DataConfig, SpeedConfig
 from nmt.errors import UsageError
-from nmt.system.files import keep_mode, replacing
 from nmt.system.threads import set_cpu_threads
-from nmt.text.lines import COMPRESSED, decode_lines, read_lines
+from nmt.text.lines import decode_lines, read_lines
 
 STANDARD_STREAM = "-"
 
@@ -71,41 +67,6 @@ def with_progress(items: Iterable[Item], total: int | None, output: str) -> Iter
     if total is None or not sys.stderr.isatty() or (output == STANDARD_STREAM and sys.stdout.isatty()):
         return items
     return tqdm(items, total=total, unit=" lines", smoothing=0, leave=False)
-
-
-@contextmanager
-def open_output(name: str) -> Iterator[TextIO]:
-    """Standard output, a device or pipe as it is, or a file that appears only once it is whole.
-
-    A file is packed as its suffix says, is written through a link, and keeps the old one's permissions.
-    """
-    path = Path(name)
-    if name == STANDARD_STREAM:
-        yield sys.stdout
-    elif is_stream(name):
-        with path.open("a", encoding="utf-8", newline="\n") as stream:
-            yield stream
-    else:
-        with replacing(target := _writable_target(path)) as file:
-            keep_mode(target, file.name)
-            if pack := COMPRESSED.get(path.suffix.lower()):
-                with pack(file, "wt", encoding="utf-8", newline="\n") as stream:
-                    yield stream
-            else:
-                stream = io.TextIOWrapper(file, encoding="utf-8", newline="\n")
-                yield stream
-                stream.detach()
-
-
-def _writable_target(path: Path) -> Path:
-    target = path.resolve()
-    if target.is_dir():
-        raise UsageError(f"cannot write {path}: it is a folder")
-    if not target.parent.is_dir():
-        raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
-    if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
-        raise UsageError(f"cannot write {path}: permission denied")
-    return target
 
 
 def is_stream(name: str) -> bool:

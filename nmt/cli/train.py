@@ -5,7 +5,7 @@ import logging
 import os
 from typing import TYPE_CHECKING
 
-from nmt.cli.corpus_flags import add_reading_arguments, check_file_count, layout_settings
+from nmt.cli.flags import add_reading_arguments, check_file_count, layout_settings
 from nmt.errors import UsageError
 from nmt.text.lines import escaped
 

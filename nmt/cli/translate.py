@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nmt.cli import streams
-from nmt.cli.streams import STANDARD_STREAM, count_lines, open_lines, open_output, with_progress
-from nmt.cli.translation_flags import add_translation_flags, asked_options
+from nmt.cli.flags import add_translation_flags, asked_options
+from nmt.cli.outputs import open_output, refuse_inputs
+from nmt.cli.streams import STANDARD_STREAM, count_lines, open_lines, with_progress
 from nmt.errors import UsageError
 from nmt.translate.options import resolve_options
 
@@ -57,10 +58,12 @@ def run(arguments: argparse.Namespace) -> None:
     resolve_options(read_card(arguments.models[0]).search, options)  # refuses before anything slow
     if arguments.plot_attention and arguments.plot_attention.is_file():
         raise UsageError(f"--plot-attention {arguments.plot_attention} is a file; name a folder")
+    if arguments.plot_attention:
+        refuse_inputs("--plot-attention", arguments.plot_attention, arguments)
     _warn_of_unused_flags(arguments)
     total = count_lines(arguments.input, arguments.encoding)
 
-    with open_output(arguments.output) as output:
+    with open_output(arguments.output, arguments) as output:
         from nmt.translate.translator import Translator, refuse_unreadable
 
         streams.use_threads(arguments.threads)

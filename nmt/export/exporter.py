@@ -19,7 +19,7 @@ from nmt.export.runtime import GRAPHS, ExportedModel
 from nmt.export.tracing import OPSET, trace_graphs
 from nmt.model.network import Network
 from nmt.storage.card import BEST_NAME
-from nmt.storage.history import Run, read_run
+from nmt.storage.history import Run, file_names, read_run
 from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME, StoredModel, write_model
 from nmt.system.files import write_file
 from nmt.text.lines import escaped
@@ -159,11 +159,6 @@ def code_span(text: str) -> str:
 
 def code_block(text: str) -> str:
     return "\n".join(f"    {_shown(line)}" for line in text.split("\n"))
-
-
-def file_names(paths: str) -> str:
-    """The page is handed on, and the trainer's folders are nobody else's business."""
-    return " + ".join(re.split(r"[/\\]", path.rstrip("/\\"))[-1] for path in paths.split(" + "))
 
 
 def _shown(text: str) -> str:

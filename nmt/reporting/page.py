@@ -9,16 +9,19 @@ from functools import partial
 from pathlib import Path
 
 from nmt import __version__
+from nmt.config.settings import PATH_SETTINGS
 from nmt.reporting import samples, stages
 from nmt.reporting.charts import Point, Series, line_chart
 from nmt.reporting.markup import UNKNOWN, render
 from nmt.storage.boost_record import BoostRecord
-from nmt.storage.history import Run
+from nmt.storage.history import Run, file_names
 
 COLOURS = 8  # in report.css
 
 
-def report_page(runs: Sequence[Run], boosts: Mapping[Path, BoostRecord] | None = None) -> str:
+def report_page(
+    runs: Sequence[Run], boosts: Mapping[Path, BoostRecord] | None = None, sentences: bool = False
+) -> str:
     keys = dict.fromkeys(key for run in runs for key in run.settings)
     by_data: dict[str, list[int]] = {}  # runs on the same data share a card
     for index, run in enumerate(runs):
@@ -26,14 +29,15 @@ def report_page(runs: Sequence[Run], boosts: Mapping[Path, BoostRecord] | None =
     return render(
         "report.html",
         runs=runs,
-        boosts={path: record for path, record in (boosts or {}).items() if record.stages},
+        boosts={path.resolve().name: record for path, record in (boosts or {}).items() if record.stages},
         made=f"nmt {__version__}, {time.strftime('%Y-%m-%d %H:%M %Z')}",
         settings={key: [_setting(run, key) for run in runs] for key in keys},
         data_groups=by_data.values(),
         chart=partial(_chart, runs),
         run_style=run_style,
         stages=stages,
-        samples=samples,
+        samples=samples if sentences else None,
+        file_names=file_names,
         median=statistics.median,
         timedelta=timedelta,
     )
@@ -58,11 +62,14 @@ def _chart(
 
 
 def _setting(run: Run, key: str) -> str:
-    value = _without_unset(run.settings.get(key, UNKNOWN))
+    value = _shown(run.settings.get(key, UNKNOWN), key in PATH_SETTINGS or key.endswith(".files"))
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _without_unset(value: object) -> object:
+def _shown(value: object, is_path: bool) -> object:
+    """Without what is unset, and without folders."""
     if isinstance(value, dict):
-        return {key: item for key, item in value.items() if item is not None}
-    return [_without_unset(item) for item in value] if isinstance(value, list) else value
+        return {key: _shown(item, key in ("files", "url")) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_shown(item, is_path) for item in value]
+    return file_names(value) if is_path and isinstance(value, str) else value

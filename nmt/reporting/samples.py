@@ -68,5 +68,5 @@ def heat_maps(run: Run) -> list[str] | str:
         found = list(Translator.load(folder, device="cpu").search(sources[:MOST_HEAT_MAPS], attention=True))
     except UsageError as error:  # the rest of the report is still worth having
         logger.warning(f"no heat maps: {error}")
-        return str(error)
+        return "The model could not be opened"
     return [attention_svg(best.source_pieces, best.pieces, best.attention) for best, *_ in found]

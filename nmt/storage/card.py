@@ -76,6 +76,12 @@ def find_model(path: str | Path) -> Path:
     raise UsageError(f"{folder} is no model: it has neither {CARD_NAME} nor {BEST_NAME}/{CARD_NAME}")
 
 
+def whole_folder(path: str | Path) -> Path:
+    """The run folder around a `best/`, or else the folder itself, with its links followed."""
+    folder = Path(path).resolve()
+    return folder.parent if folder.name == BEST_NAME and (folder.parent / "config.yaml").exists() else folder
+
+
 def read_fields(file: Path) -> dict[str, Any]:
     """Of a JSON file that has a format version."""
     try:

@@ -1,5 +1,6 @@
 """Reads what a run folder has recorded. Takes no lock and writes nothing, so the run may still be going."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from nmt.config.recipes import read_recipe
 from nmt.config.settings import UnknownSetting
 from nmt.data.summary import DataSummary
 from nmt.errors import UsageError, damaged
-from nmt.storage.card import made_by_newer
+from nmt.storage.card import BOOST_RECORD_NAME, made_by_newer
 from nmt.storage.metrics import MetricsRow, read_rows
 from nmt.storage.run_folder import RunFolder
 
@@ -24,7 +25,9 @@ class Run:
 
     @property
     def name(self) -> str:
-        return str(self.folder)
+        """Without the folders around it, which may name a user or a client, unless it is a stage of one."""
+        folder = self.folder.resolve()
+        return "/".join(folder.parts[-2 if (folder.parent / BOOST_RECORD_NAME).exists() else -1 :])
 
     @property
     def metric(self) -> str:
@@ -34,6 +37,11 @@ class Run:
 
     def of_kind(self, kind: str) -> list[MetricsRow]:
         return [row for row in self.rows if row.kind == kind]
+
+
+def file_names(paths: str) -> str:
+    """For a page that is handed on: the trainer's folders are nobody else's business."""
+    return " + ".join(re.split(r"[/\\]", path.rstrip("/\\"))[-1] for path in paths.split(" + "))
 
 
 def read_run(path: str | Path) -> Run:

@@ -83,9 +83,17 @@ class Caser:
         if case in (Case.UPPER_START, Case.TITLE, Case.HEADING) and first:
             return self._first_letter(text, self.upper)
         word = CASED_WORD.search(text) if case == Case.LOWER_START and first else None
-        if word and word[0].istitle() and self._word(word[0], Case.TITLE, False)[0].islower():
+        if word and word[0].istitle() and not self._is_name(word[0]):
             return self._first_letter(text, self._lower)
         return text
+
+    def _is_name(self, word: str) -> bool:
+        usual = (
+            self._usual.get(self._lower(word).casefold(), "")
+            if self._usual
+            else self._likeliest(word, Case.TITLE)
+        )
+        return usual[:1].isupper()
 
     def upper(self, text: str) -> str:
         text = text.replace("i", "İ") if self._dotless else text
@@ -111,7 +119,7 @@ class Caser:
             return Case.TITLE
         # A heading may leave its short words alone.
         long = [word for word in words[1:] if len(word) > 3]
-        if has_stop or not all(word[0].isupper() for word in long):
+        if has_stop or not all(word[0].isupper() for word in (*words[:1], *long)):
             return Case.USUAL
         recased = sum(self._word(word, Case.TITLE, False) != word for word in long)
         return Case.TITLE if recased > 1 else Case.USUAL

@@ -247,6 +247,14 @@ def language_in_name(path: InputFile) -> str | None:
     return as_code(last) if is_suffix or plain_tag(last) else None
 
 
+def in_other_languages(path: Path) -> list[Path]:
+    """`old.en` beside `old.de`."""
+    if not (own := language_in_name(path)):
+        return []
+    before, _, after = path.name.rpartition(own)
+    return [each for each in path.parent.iterdir() if each.name == f"{before}{language_in_name(each)}{after}"]
+
+
 def languages_of_files(source: InputFile, target: InputFile) -> tuple[str, str] | None:
     """Beside `train.en`, `train.tok` is Toki Pona."""
     names, found = [unpacked_name(source), unpacked_name(target)], [*map(language_in_name, (source, target))]

@@ -18,7 +18,7 @@ from nmt.data.prepare import PreparedData, prepare
 from nmt.data.replay import OldText
 from nmt.data.vocabulary import sample_pairs
 from nmt.errors import UsageError
-from nmt.storage.card import BEST_NAME, CARD_NAME
+from nmt.storage.card import BEST_NAME, CARD_NAME, find_model, whole_folder
 from nmt.storage.checkpoints import Checkpoint, latest_checkpoint
 from nmt.storage.run_folder import RunFolder
 from nmt.storage.state import RunState
@@ -95,10 +95,12 @@ class SetupBuilder:
                 f"{folder.path} has a model in {BEST_NAME}/ but no checkpoint to resume from; "
                 f"to train it further, use --init {folder.path} and another --out"
             )
-        return self._new()
-
-    def _new(self) -> Setup:
         init = self.given.only("training.init").config().training.init
+        if init and find_model(init) and folder.path.resolve().is_relative_to(whole_folder(init)):
+            raise UsageError(f"--out {folder.path} would change {init}, which is fine-tuned; name another")
+        return self._new(init)
+
+    def _new(self, init: str | None) -> Setup:
         parent = study_parent(init, lambda: self._survey(self.given)) if init else None
         settings = self.given
         text = choose_for_text(

@@ -38,7 +38,7 @@ def clean(folder: Path, pairs, *flags) -> Cleaned:
 
 def clean_files(folder: Path, *words) -> Cleaned:
     kept, rejected = folder / "kept.tsv", folder / "rejected.tsv"
-    assert main(["clean", *map(str, words), "-o", str(kept), "--rejected", str(rejected)]) == 0
+    assert main(["clean", *map(str, words), "--force", "-o", str(kept), "--rejected", str(rejected)]) == 0
     with rejected.open(encoding="utf-8-sig", newline="") as file:
         return Cleaned(pairs_of(str(kept)), list(csv.DictReader(file, delimiter="\t")))
 

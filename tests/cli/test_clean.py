@@ -86,7 +86,7 @@ def test_a_row_that_the_reader_leaves_out_is_rejected_too():
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["-o", "train.de"], "-o train.de is also an input"),
+        (["-o", "train.de"], "end its name with .tsv"),
         (["-o", "link.tsv"], "-o link.tsv is also an input"),
         (["-o", "old.tsv", "--exclude", "old.tsv"], "-o old.tsv is also an input"),
         (["-o", "old.tsv", "--rejected", "./old.tsv"], "is also the file of kept pairs"),
@@ -112,7 +112,7 @@ def test_a_refusal_names_its_cause_and_changes_no_file(capsys, words, message):
     }.items():
         write(Path(name), text)
     before = contents()
-    assert main([*COMMAND, *words]) == 2
+    assert main([*COMMAND, *words, "--force"]) == 2
     assert message in capsys.readouterr().err
     assert contents() == before
 

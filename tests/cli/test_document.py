@@ -2,6 +2,7 @@ import os
 import re
 from pathlib import Path
 
+import polib
 import pytest
 
 from check_documents import structure
@@ -52,7 +53,7 @@ def test_the_input_is_never_overwritten(document, tmp_path, link):
         link("in.md", "out.md")
     outcome = document("in.md", "-o", "out.md" if link else "./in.md")
     assert outcome.status == 2
-    assert "would overwrite the input" in outcome.err
+    assert "is also an input" in outcome.err
     assert (tmp_path / "in.md").read_bytes() == before
 
 
@@ -63,18 +64,45 @@ def test_the_input_is_never_overwritten(document, tmp_path, link):
         (["none.md", "-o", "out.md"], "none.md: No such file"),
         (["in.md", "-o", "out.docx"], "the translation is in the input's format"),
         (["in.md", "-o", "none/out.md"], "there is no folder"),
-        (["in.md", "-o", "model"], "it is a folder"),
+        (["in.md", "-o", "."], "it is a folder"),
         (["in.md", "-o", "out.md", "--encoding", "none"], "--encoding none is unknown"),
         (["in.md", "-o", "out.md", "--glossary", "none.tsv"], "none.tsv"),
     ],
 )
 def test_a_mistake_is_named_and_leaves_the_old_output(document, tmp_path, words, cause):
     (tmp_path / "out.md").write_text("old")
-    outcome = document(*words)
+    outcome = document(*words, "--force")
     assert outcome.status == 2
     assert cause in outcome.err
     assert (tmp_path / "out.md").read_text() == "old"
     assert sorted(os.listdir()) == ["in.md", "model", "out.md"]
+
+
+def test_a_document_that_exists_is_replaced_only_by_force(document, tmp_path):
+    (tmp_path / "out.md").write_text("edited")
+    outcome = document("in.md", "-o", "out.md")
+    assert outcome.status == 2 and "--force" in outcome.err
+    assert (tmp_path / "out.md").read_text() == "edited"
+    assert document("in.md", "-o", "out.md", "--force").status == 0
+    assert "**dog**" in (tmp_path / "out.md").read_text()
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_catalogue_that_exists_gets_only_what_it_lacks(document, tmp_path, newline):
+    header = 'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\nX-Source-Language: de\\n"\n\n'
+    entries = [f'msgid "{word}"\nmsgstr ""\n\n' for word in ("Hund", "Ball", "Haus")]
+    (tmp_path / "app.pot").write_text(header + "".join(entries))
+    reviewed = '# Reviewed.\nmsgid "Hund"\nmsgstr "hound"\n\nmsgid "Weg"\nmsgstr "gone"\n\n'
+    (tmp_path / "en.po").write_text(header + reviewed + entries[1], newline=newline)
+    assert document("app.pot", "-o", "en.po").status == 0
+    assert reviewed.replace("\n", newline).encode() in (tmp_path / "en.po").read_bytes()
+    found = {entry.msgid: (entry.msgstr.lower(), entry.fuzzy) for entry in polib.pofile("en.po")}
+    assert found == {
+        "Hund": ("hound", False),
+        "Weg": ("gone", False),
+        "Ball": ("ball", True),
+        "Haus": ("house", True),
+    }
 
 
 def test_an_interrupted_translation_leaves_no_file(document, monkeypatch):

@@ -21,8 +21,8 @@ def run(runs, tmp_path):
 
 @pytest.fixture
 def report(tmp_path):
-    def write(*folders):
-        assert main(["report", *map(str, folders), "-o", str(tmp_path / "page.html")]) == 0
+    def write(*folders, flags=("--sentences",)):
+        assert main(["report", *map(str, folders), *flags, "-o", str(tmp_path / "page.html")]) == 0
         return (tmp_path / "page.html").read_text(encoding="utf-8")
 
     return write
@@ -33,7 +33,13 @@ def test_the_page_stands_alone_and_keeps_users_text_as_text(runs, report):
     assert not {"script", "img", "link", "iframe"} & set(page.tags)
     assert all(value.startswith("#") for name, value in page.attributes if name in ("href", "src"))
     assert {text for pair in PAIRS for text in pair} <= set(page.texts)
-    assert str(runs[0].with_name(AWKWARD_NAME)) in page.texts
+    assert AWKWARD_NAME in page.texts
+
+
+def test_the_page_has_no_folder_and_unless_asked_no_sentence(runs, report):
+    html = report(*runs, flags=())
+    assert runs[0].parent.name not in html and "pairs.zh" in html
+    assert not any(text in html for text in (*PAIRS[0], PAIRS[1][1]))
 
 
 def test_every_chart_has_a_line_for_every_run_and_each_run_has_heat_maps(runs, report):
@@ -96,7 +102,7 @@ def test_a_run_that_has_only_its_settings_gets_a_page(run, report):
 def test_a_damaged_model_costs_only_the_heat_maps(run, report, capsys):
     (run / "best" / "model.safetensors").write_bytes(b"")
     html = report(run)
-    assert "polyline" in Page(html).tags and "checksum" in section(html, "attention")
+    assert "polyline" in Page(html).tags and "could not be opened" in section(html, "attention")
     assert "warning: no heat maps" in capsys.readouterr().err
 
 
@@ -107,7 +113,7 @@ def test_a_damaged_model_costs_only_the_heat_maps(run, report, capsys):
         (["run/best"], "no run folder"),
         (["run", "damaged"], "metrics.jsonl, line 2 is damaged: step"),
         (["run", "-o", "nowhere/page.html"], "there is no folder nowhere"),
-        (["run", "-o", "run"], "it is a folder"),
+        (["run", "-o", "damaged"], "it is a folder"),
     ],
 )
 def test_bad_input_gets_one_message_and_leaves_the_old_page(run, tmp_path, monkeypatch, capsys, words, cause):

@@ -68,11 +68,11 @@ def test_bad_bytes_name_the_line_and_the_flag_that_reads_them(translate):
 
 
 @posix
-def test_output_may_replace_its_own_input_through_a_link_and_keeps_its_mode(translate):
-    Path("text").write_text("hund\n")
+def test_output_is_written_through_a_link_and_keeps_its_mode(translate):
+    Path("text").write_text("old\n")
     Path("text").chmod(0o600)
     Path("link").symlink_to("text")
-    assert translate(b"", "-i", "text", "-o", "link") == (0, "", "")
+    assert translate(b"hund\n", "-o", "link") == (0, "", "")
     assert Path("text").read_text() == "dog\n"
     assert Path("text").stat().st_mode & 0o777 == 0o600
     assert Path("link").is_symlink()

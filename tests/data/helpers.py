@@ -7,7 +7,7 @@ import zipfile
 from functools import cache
 from pathlib import Path
 
-from nmt.cli.corpus_flags import add_reading_arguments, data_config
+from nmt.cli.flags import add_reading_arguments, data_config
 from nmt.config.schema import DataConfig, VocabConfig
 from nmt.corpus.corpora import locate
 from nmt.corpus.survey import survey

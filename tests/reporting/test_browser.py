@@ -9,7 +9,7 @@ def visible_axis_names(browser):
 
 def test_the_report_works_in_a_browser(browser, tmp_path):
     page = tmp_path / "report.html"
-    assert main(["report", *map(str, train_two_runs(tmp_path)), "-o", str(page)]) == 0
+    assert main(["report", *map(str, train_two_runs(tmp_path)), "--sentences", "-o", str(page)]) == 0
     browser.set_window_size(1280, 900)
     browser.get(page.as_uri())
 

@@ -15,7 +15,8 @@ def section_of(reference, translations):
         )
         for step, text in enumerate(translations, 1)
     ]
-    return section(report_page([Run(Path("run"), {}, None, rows)]), "sentences").partition("</p>")[2]
+    page = report_page([Run(Path("run"), {}, None, rows)], sentences=True)
+    return section(page, "sentences").partition("</p>")[2]
 
 
 def test_a_translation_is_shown_when_it_changes():

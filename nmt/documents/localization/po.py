@@ -33,12 +33,38 @@ class _Blank(NamedTuple):
     placeholder: str = ""
 
 
-def translate(content: bytes, job: DocumentJob) -> bytes:
+def _opened(content: bytes, job: DocumentJob) -> tuple[str, str, Catalogue]:
+    """With its text, and the encoding in which it is to be written."""
     declared = declared_charset(content)
     source = text_of(content, replace(job, encoding=job.encoding or declared))
     source = source.removeprefix("\ufeff")  # msgfmt refuses one
     encoding = declared if codecs.lookup(job.encoding or declared).name == declared else "utf-8"
-    catalogue = Catalogue(source, job.name, encoding)
+    return source, encoding, Catalogue(source, job.name, encoding)
+
+
+def merged(earlier: bytes, name: str, template: bytes, template_name: str, asked: str | None) -> bytes:
+    """An earlier translation as it is, and after it the template's messages that it lacks."""
+    old, encoding, ours = _opened(earlier, DocumentJob(name, list, encoding=asked))
+    new, _, theirs = _opened(template, DocumentJob(template_name, list, encoding=asked))
+    if ours.is_keyed or theirs.is_keyed:
+        raise UsageError(
+            f"-o {name} exists, and catalogues that are keyed by id are not merged; give --force"
+        )
+    known, newline = (
+        {(each["msgctxt"], each["msgid"]) for each in ours.messages},
+        "\r\n" if "\r\n" in old else "\n",
+    )
+    lacking = (each for each in theirs.messages if (each["msgctxt"], each["msgid"]) not in known)
+    added = "".join(f"\n{new[each.first : each.translations[-1].end]}\n" for each in lacking)
+    text = old + newline * (bool(added) and not old.endswith("\n")) + re.sub(r"\r?\n", newline, added)
+    try:
+        return text.encode(asked or encoding)
+    except UnicodeError:
+        raise UsageError(f"-o {name} is in {asked or encoding}, which cannot hold the new messages") from None
+
+
+def translate(content: bytes, job: DocumentJob) -> bytes:
+    source, encoding, catalogue = _opened(content, job)
     if catalogue.is_keyed:
         _as_template(catalogue, job)
     if fault := other_language(catalogue["X-Source-Language"], catalogue["Language"], job):

@@ -95,7 +95,8 @@ def _with_key(text: str, key: Span) -> str:
 
 def _takes_case(token: Token, case: Case, before: str) -> bool:
     """A term follows a line in capitals, and a number's letters any line, unless they are its unit."""
-    if case in (Case.TITLE, Case.HEADING) and not token.space and before not in '-(“"':
+    openers = '-(“"' if case == Case.TITLE else '(“"'
+    if case in (Case.TITLE, Case.HEADING) and not token.space and before not in openers:
         return False  # it is inside a word
     if not token.slot:
         return True

@@ -66,7 +66,7 @@ class TargetStyle:
         plain = plain_marks(ending)
         if plain == ".":
             return (own := stop_for(output)) and (self.profile.target.stop or own).strip()
-        if plain in ("-", "..."):
+        if not plain.strip(".-"):
             return ending
         marks = next((marks for script, marks in _SCRIPT_MARKS.items() if script.search(output)), {})
         return plain.translate(marks)
