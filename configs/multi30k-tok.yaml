@@ -6,6 +6,7 @@ training: {epochs: 90, batch_tokens: 4096, rdrop: 2.5, ranking: false}
 validation: {tokenize: none}
 # Multi30k: Elliott, Frank, Sima'an and Specia 2016, for research and education.
 data:
+  clean: false  # as the papers have it
   langs: [en, de]
   train:
     - url: https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/tok/train.lc.norm.tok.en

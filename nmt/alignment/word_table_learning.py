@@ -1,10 +1,11 @@
 """Learns the word table from a sample of the training pairs' token arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from nmt.alignment.ibm_model import MAX_CELLS, LinkCounts, count_links
+from nmt.alignment.origins import PUBLIC_PAIRS, origins_of
 from nmt.alignment.word_spans import WordFinder, word_finders
 from nmt.alignment.word_table import UNSPACED_LETTER, WordTable, possible_words
 from nmt.arrays.ragged import Ragged
@@ -28,8 +29,9 @@ def learn_word_table(
     finders, drawn = word_finders(vocabulary), list(zip(corpora, rows, strict=True))
     source = Ragged.joined([Ragged.read(corpus.source, each) for corpus, each in drawn])
     target = Ragged.joined([Ragged.read(corpus.target, each) for corpus, each in drawn])
-    source_words, source = _numbered(finders[0], source, tags)
-    target_words, target = _numbered(finders[1], target, 0)
+    origins = origins_of(zip(_lines(source, tags), _lines(target, 0), strict=True))
+    source_words, source, are_public = _numbered(finders[0], source, tags, origins)
+    target_words, target, _ = _numbered(finders[1], target, 0, origins)
     kept = _smallest(source.lengths * target.lengths, MAX_CELLS)
     source, target = source.select(kept), target.select(kept)
 
@@ -45,6 +47,7 @@ def learn_word_table(
     target = _with_parts(target, target_words)
     counts = np.bincount(source.tokens, minlength=len(source_words))
     coverage = _coverage(source, target, counts, sources[signs], targets[signs])
+    counts = np.where(are_public, counts, counts.clip(max=PUBLIC_PAIRS - 1))  # however often few pairs say it
     without_rare = source_words[1:], target_words[1:], counts[1:], coverage[1:], sources - 1, targets - 1
     return WordTable(*without_rare, forward, backward, signs)
 
@@ -73,16 +76,29 @@ def _smallest(costs: np.ndarray, budget: int) -> np.ndarray:
     return kept
 
 
-def _numbered(finder: WordFinder, text: Ragged, tag_lengths: np.ndarray | int) -> tuple[list[str], Ragged]:
-    """The words by id, and the text in those ids."""
+def _lines(text: Ragged, tag_lengths: np.ndarray | int) -> Iterator[bytes]:
+    bounds = zip((text.starts + tag_lengths).tolist(), (text.starts + text.lengths).tolist(), strict=True)
+    return (text.tokens[start:end].tobytes() for start, end in bounds)
+
+
+def _numbered(
+    finder: WordFinder, text: Ragged, tag_lengths: np.ndarray | int, origins: np.ndarray
+) -> tuple[list[str], Ragged, np.ndarray]:
+    """The words by id, the text in those ids, and which words many pairs have. Those come first."""
     words = finder.find(text, tag_lengths)
     _, types, counts = np.unique(words.hashes, return_inverse=True, return_counts=True)
-    common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]
+    sightings = np.unique(np.repeat(origins, np.diff(words.offsets)) << 32 | types)
+    are_public = np.bincount(sightings & 0xFFFFFFFF, minlength=len(counts)) >= PUBLIC_PAIRS
+    common = np.lexsort((-counts, ~are_public))[: np.count_nonzero(counts > 1)]
     ids, examples = np.full(len(counts), RARE), np.empty(len(counts), np.int64)
     ids[common] = np.arange(len(common)) + 1
     examples[types] = np.arange(len(types))
     spellings = finder.spell(text, words, examples[common])
-    return ["", *spellings], Ragged.packed(ids[types], np.diff(words.offsets))
+    return (
+        ["", *spellings],
+        Ragged.packed(ids[types], np.diff(words.offsets)),
+        np.r_[False, are_public[common]],
+    )
 
 
 def _with_parts(text: Ragged, words: list[str]) -> Ragged:

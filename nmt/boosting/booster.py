@@ -159,7 +159,7 @@ class Booster:
         recipe, flags = (Settings(each, dict.fromkeys(each, stage.name)) for each in (stage.settings, places))
         # As a built-in recipe, the settings stay as they were when the stage began. The folder may move.
         overrides = Overrides(recipe, flags, self._folder.path / stage.name, built_in="boost")
-        train_until(self._stop, overrides, check_corpora=False)  # its advice is for the user's own files
+        train_until(self._stop, overrides)
         with self._stop.interrupting():
             return self._judge.result(stage.name, stage.role == "reverse", synthetic_pairs)
 

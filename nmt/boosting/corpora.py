@@ -9,7 +9,7 @@ from nmt.boosting.original import Original
 from nmt.boosting.plan import SOURCE, TARGET, RealLines, Stage, real_weight, search_options
 from nmt.boosting.synthetic import SyntheticFilter, translate_lines
 from nmt.config.settings import flatten
-from nmt.corpus.survey import Example
+from nmt.data.findings import Example
 from nmt.formats.reader import Pair
 from nmt.text.special import BACK_TRANSLATED
 

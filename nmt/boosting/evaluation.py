@@ -6,7 +6,7 @@ import numpy as np
 
 from nmt.boosting.corpora import StageCorpora
 from nmt.boosting.original import Original
-from nmt.corpus.survey import Example
+from nmt.data.findings import Example
 from nmt.scoring.bootstrap import interval_radius, paired_p_value, resampled_scores
 from nmt.scoring.metrics import Measurement, Scorer
 from nmt.storage.boost_record import ORIGINAL, StageResult

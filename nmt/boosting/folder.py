@@ -13,7 +13,7 @@ from nmt.formats.tables import tsv_header, tsv_row
 from nmt.storage.boost_record import ORIGINAL
 from nmt.storage.card import BOOST_RECORD_NAME, read_card
 from nmt.storage.ranking import PHRASES_NAME
-from nmt.storage.run_folder import try_lock
+from nmt.storage.run_folder import mark_private, try_lock
 from nmt.system.files import PARTIAL_SUFFIX, rename, replacing
 from nmt.system.stopping import cleaning_up
 
@@ -47,6 +47,7 @@ class BoostFolder:
                 folder.mkdir(exist_ok=True)
                 for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):  # of a killed writer
                     shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+            mark_private(self.path)
             yield
 
     def check_original(self, original: Original) -> None:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from nmt.config.schema import Config
 from nmt.corpus.manifests import digest
-from nmt.corpus.survey import Example, survey
 from nmt.data.encode import encode_block
+from nmt.data.findings import Example
+from nmt.data.survey import survey
 from nmt.errors import UsageError
 from nmt.formats.reader import Pair
 from nmt.storage.card import BOOST_RECORD_NAME, CARD_NAME

@@ -162,7 +162,9 @@ def _student_settings(original: Original, recipe: Settings) -> dict[str, Any]:
 
 
 def _without_data(values: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if key in TEXT_LIMITS or not key.startswith("data.")}
+    """A stage's real pairs are as the run cleaned them, and its synthetic ones have their own filters."""
+    kept = {key: value for key, value in values.items() if key in TEXT_LIMITS or not key.startswith("data.")}
+    return kept | {"data.clean": False}
 
 
 def _preset(original: Original, pairs: int) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from nmt.alignment.sentence_alignment import Bead, Passage, align
 from nmt.cleaning.cleaner import SAMPLE_PAIRS
 from nmt.cleaning.prose import SENTENCE_END, Prose
 from nmt.cleaning.row_store import RowStore
-from nmt.corpus.survey import pairs_bar
+from nmt.system.terminal import pairs_bar
 
 USUAL_SHAPES = ((1, 1), (2, 1), (1, 2))
 # Larger beads join across doubtful ends, or are found only so that a part of one is not taken for a pair.

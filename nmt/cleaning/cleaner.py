@@ -1,35 +1,36 @@
 """Judges every pair of some corpora, mends what is certain, and gives each one's outcome in order."""
 
-import io
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from nmt.alignment.pair_scoring import Pairing
 from nmt.cleaning.languages import SideLanguages, Verdicts
-from nmt.cleaning.line_filters import Surface, is_broken, spelling_key
+from nmt.cleaning.line_filters import Surface, is_broken
 from nmt.cleaning.reasons import Mend, Reason
 from nmt.cleaning.row_store import RowStore
 from nmt.cleaning.shifts import crowded_with, find_partners, find_shifts, suspect_rows
-from nmt.corpus.survey import pairs_bar
 from nmt.errors import UsageError
-from nmt.formats.reader import Numbered, Pair
+from nmt.formats.reader import Pair
+from nmt.system.terminal import pairs_bar
+from nmt.text.units import are_terms
 
 SAMPLE_PAIRS, SAMPLE_CHARACTERS = 40_000, 4_000_000  # for the word table
 SPELLING_CHARACTERS = 1_000_000  # of those, for the character models
 REALIGNED_AT_ONCE = 20_000
+CORPUS_SAMPLE = 300  # pairs that tell a corpus's direction, and whether it is a list of terms
 
 
 class Outcome(NamedTuple):
+    corpus: int
     file: str
     line: int
     pair: Pair  # as mended, if it is kept; else as it was read
     removed: str  # the reason; empty for a pair that is kept
     mends: tuple[Mend, ...] = ()
-    offset: int = 0  # of the row that its target came from
     is_leftover: bool = False  # the target of a row whose source is kept with another target
+    is_left_out: bool = False  # by the reader, which has counted it
 
     @property
     def faults(self) -> tuple[str, ...]:
@@ -38,79 +39,94 @@ class Outcome(NamedTuple):
 
 
 class Cleaner:
-    def __init__(self, store: RowStore, quiet: bool = False) -> None:
-        self._store, self._progress = store, partial(pairs_bar, quiet=quiet)
-        self._lengths = store.lengths()
-        self._shifts = find_shifts(*self._lengths)
+    def __init__(self, store: RowStore) -> None:
+        self._store = store
         self._reasons = np.zeros(len(store), np.uint8)
         self._swapped = np.zeros(len(store), bool)
         self._partners = np.arange(len(store))  # the row that holds each source's target
+        self._hashes = np.zeros((len(store), 2), np.int64)  # of each side, mended and in its place
+        self._are_sentences = np.ones(len(store), bool)  # terms cannot show by their words that they fit
         self._learn()
-        with self._progress("scoring", len(store)) as bar:
+        with pairs_bar("scoring", len(store)) as bar:
             for rows, pairs in store.blocks():
-                mended = self._mended(range(rows.start, rows.stop), pairs)
-                self._reasons[rows], self._swapped[rows] = self._judge(mended)
+                pairs = self._mended(np.arange(rows.start, rows.stop), pairs)
+                verdicts = self._judge(pairs, self._are_sentences[rows])
+                self._reasons[rows] = verdicts.reasons
+                self._swapped[rows] ^= verdicts.swapped
+                self._hashes[rows] = [
+                    (hash(left), hash(right)) for left, right in verdicts.straightened(pairs)
+                ]
                 bar.update(len(pairs))
         self._realign()
 
-    @classmethod
-    def of_corpora(cls, corpora: Iterable[tuple[str, Iterable[Numbered]]]) -> Self:
-        """Quietly and in memory, given each corpus's name and its pairs with their lines."""
-        store = RowStore(io.BytesIO())
-        for name, rows in corpora:
-            store.begin_corpus(name)
-            for line, pair in rows:
-                store.add(line, pair)
-        return cls(store, quiet=True)
-
-    def outcomes(self, excluded: Collection[str] = ()) -> Iterator[Outcome]:
-        """`excluded` holds the `spelling_key` of each sentence that no kept pair may have."""
-        used = np.zeros(len(self._store), bool)
-        used[self._partners[self._partners != np.arange(len(used))]] = True
-        seen: set[int] = set()
-        with self._progress("writing", len(self._store)) as bar:
-            for rows, pairs in self._store.blocks():
-                for row, read in enumerate(pairs, rows.start):
-                    file, line = self._store.place(row)
-                    pair, mends = self._repaired(row, read)
-                    if reason := Reason(self._reasons[row]) or _repetition(pair, excluded, seen):
-                        yield Outcome(file, line, read, self._store.left_out.get(row, reason.words))
+    def outcomes(self, is_excluded: Callable[[Pair], bool], apart: bool = False) -> Iterator[Outcome]:
+        """Corpora that stay `apart` may repeat each other, since each has its own weight."""
+        store, partners = self._store, self._partners
+        reasons, used = self._with_duplicates(apart), np.zeros(len(store), bool)
+        used[partners[partners != np.arange(len(store))]] = True
+        with pairs_bar("writing", len(store)) as bar:
+            for rows, pairs in store.blocks():
+                for row, (read, reason) in enumerate(
+                    zip(pairs, reasons[rows].tolist(), strict=True), rows.start
+                ):
+                    place, (pair, mends) = store.place(row), self._repaired(row, read)
+                    if reason or is_excluded(pair):
+                        words = store.left_out.get(row) or Reason(reason or Reason.EXCLUDED).words
+                        yield Outcome(*place, read, words, is_left_out=row in store.left_out)
                         continue
-                    seen.add(hash(pair))
-                    yield Outcome(file, line, pair, "", mends, int(self._partners[row]) - row)
+                    yield Outcome(*place, pair, "", mends)
                     if Mend.SHIFTED in mends and not used[row] and (target := read[not self._swapped[row]]):
-                        yield Outcome(file, line, ("", target), Reason.MISALIGNED.words, is_leftover=True)
+                        yield Outcome(*place, ("", target), Reason.MISALIGNED.words, is_leftover=True)
                 bar.update(len(pairs))
+
+    def _with_duplicates(self, apart: bool) -> np.ndarray:
+        reasons, rows = self._reasons.copy(), np.flatnonzero(self._reasons == Reason.NONE)
+        keys = self._hashes[rows, 0] * 31 + self._hashes[self._partners[rows], 1]
+        keys += np.searchsorted(self._store.starts, rows, side="right") * apart
+        reasons[np.delete(rows, np.unique(keys, return_index=True)[1])] = Reason.DUPLICATE
+        return reasons
 
     def _learn(self) -> None:
         """From a sample with the shifts undone that lengths show, or a shifted corpus would teach nothing."""
-        partners = np.arange(len(self._store))
+        store, lengths = self._store, self._store.lengths()
+        corpora = list(map(slice, store.starts, [*store.starts[1:], len(store)]))
+        heads = [store.sample(rows, CORPUS_SAMPLE) for rows in corpora]
+        for rows, head in zip(corpora, heads, strict=True):
+            self._are_sentences[rows] = not are_terms(head)
+        self._shifts, partners = find_shifts(*lengths), self._partners.copy()
         for shift in self._shifts:
-            partners[shift.start : shift.stop] = np.arange(shift.start, shift.stop) + shift.offset
-        rows = np.random.default_rng(0).permutation(len(partners))
-        rows = rows[(self._lengths[0][rows] > 0) & (self._lengths[1][partners[rows]] > 0)][:SAMPLE_PAIRS]
-        sizes = (self._lengths[0][rows] + self._lengths[1][partners[rows]]).cumsum()
-        rows = rows[: np.searchsorted(sizes, SAMPLE_CHARACTERS) + 1]
-        pairs = zip(self._store.pairs(rows), self._store.pairs(partners[rows]), strict=True)
-        sample = [(first[0], second[1]) for first, second in pairs]
+            partners[shift.start : shift.stop] += shift.offset
+        drawn = np.random.default_rng(0).permutation(len(store))
+        drawn = drawn[(lengths[0][drawn] > 0) & (lengths[1][partners[drawn]] > 0)]
+        drawn = drawn[np.argsort(~self._are_sentences[drawn], kind="stable")][:SAMPLE_PAIRS]
+        sizes = (lengths[0][drawn] + lengths[1][partners[drawn]]).cumsum()
+        drawn = drawn[: np.searchsorted(sizes, SAMPLE_CHARACTERS) + 1]
+        sample = store.pairs(drawn, partners[drawn])
         self._surface = Surface(sample)
-        sample = self._mended(rows, sample)
+        sample = self._mended(drawn, sample)
         if not any(map(all, sample)):
-            raise UsageError(f"{' and '.join(self._store.names)}: no pair has text on both sides")
+            raise UsageError(f"{' and '.join(store.names)}: no pair has text on both sides")
 
         some = np.searchsorted(sizes, SPELLING_CHARACTERS) + 1
-        in_first = rows[:some] < [*self._store.starts, len(partners)][1]
-        self._languages = SideLanguages(sample[:some], in_first if in_first.any() else ~in_first)
+        in_first = drawn[:some] < corpora[0].stop
+        self.languages = SideLanguages(sample[:some], in_first if in_first.any() else ~in_first)
+        for rows, head in zip(corpora[1:], heads[1:], strict=True):
+            self._swapped[rows] = self.languages.are_backwards(head)
+        sample = sample[: np.count_nonzero(self._are_sentences[drawn]) or None]
         verdicts = self._judge_sides(sample)
         straight = zip(verdicts.straightened(sample), verdicts.reasons, strict=True)
         self.pairing = Pairing(list(dict.fromkeys(pair for pair, reason in straight if not reason)) or sample)
 
-    def _mended(self, rows: Sequence[int] | np.ndarray, pairs: list[Pair]) -> list[Pair]:
+    def _mended(self, rows: np.ndarray, pairs: list[Pair]) -> list[Pair]:
+        """And turned round, as far as that is known."""
         left_out, mend = self._store.left_out, self._surface.mended
-        return [("", "") if row in left_out else mend(pair) for row, pair in zip(rows, pairs, strict=True)]
+        return [
+            ("", "") if row in left_out else mend((pair[1], pair[0]) if is_swapped else pair)[0]
+            for row, pair, is_swapped in zip(rows.tolist(), pairs, self._swapped[rows].tolist(), strict=True)
+        ]
 
     def _judge_sides(self, pairs: list[Pair]) -> Verdicts:
-        reasons, swapped = self._languages.judge(pairs)
+        reasons, swapped = self.languages.judge(pairs)
         for index, (source, target) in enumerate(pairs):
             if not source or not target:
                 reasons[index] = Reason.EMPTY_SIDE
@@ -118,24 +134,24 @@ class Cleaner:
                 reasons[index] = Reason.BROKEN_ENCODING
         return Verdicts(reasons, swapped)
 
-    def _judge(self, pairs: list[Pair]) -> Verdicts:
+    def _judge(self, pairs: list[Pair], are_sentences: np.ndarray | bool = True) -> Verdicts:
         verdicts = self._judge_sides(pairs)
-        straight, rows = verdicts.straightened(pairs), np.flatnonzero(verdicts.reasons == Reason.NONE)
+        straight = verdicts.straightened(pairs)
+        rows = np.flatnonzero((verdicts.reasons == Reason.NONE) & are_sentences)
         verdicts.reasons[rows[self.pairing.misaligned([straight[row] for row in rows])]] = Reason.MISALIGNED
         return verdicts
 
     def _realign(self) -> None:
         misaligned = self._reasons == Reason.MISALIGNED
         suspects = suspect_rows(misaligned, self._shifts)
+        suspects = suspects[self._are_sentences[suspects]]
         # Among many wrong pairs, one that passes is more likely lucky than sound, unless it is confirmed.
         doubted, broken = crowded_with(misaligned), np.zeros_like(misaligned)
-        with self._progress("realigning", len(suspects)) as bar:
+        with pairs_bar("realigning", len(suspects)) as bar:
             for corpus in np.split(suspects, np.searchsorted(suspects, self._store.starts[1:])):
                 for start in range(0, len(corpus), REALIGNED_AT_ONCE):
                     rows = corpus[start : start + REALIGNED_AT_ONCE]
-                    pairs = Verdicts(self._reasons[rows], self._swapped[rows]).straightened(
-                        self._mended(rows, self._store.pairs(rows))
-                    )
+                    pairs = self._mended(rows, self._store.pairs(rows))
                     sources, targets = find_partners(pairs, self.pairing)
                     doubted[rows[sources[sources == targets]]] = False
                     sources, targets = sources[sources != targets], targets[sources != targets]
@@ -150,22 +166,12 @@ class Cleaner:
         self._reasons[self._partners != np.arange(len(broken))] = Reason.NONE
 
     def _repaired(self, row: int, read: Pair) -> tuple[Pair, tuple[Mend, ...]]:
-        (source, target), mends = read, []
+        (source, target), moves = read, []
         if self._swapped[row]:
             source, target = target, source
-            mends.append(Mend.SWAPPED)
-        if (partner := int(self._partners[row])) != row:
-            target = self._store.pairs([partner])[0][not self._swapped[partner]]
-            mends.append(Mend.SHIFTED)
-        bare = self._surface.without_markup(source), self._surface.without_markup(target)
-        if bare != (source, target):
-            mends.append(Mend.MARKUP)
-        if (pair := self._surface.in_usual_form(bare)) != bare:
-            mends.append(Mend.UNICODE_FORM)
-        return pair, tuple(mends)
-
-
-def _repetition(pair: Pair, excluded: Collection[str], seen: set[int]) -> Reason:
-    if excluded and any(spelling_key(side) in excluded for side in pair):
-        return Reason.EXCLUDED
-    return Reason.DUPLICATE if hash(pair) in seen else Reason.NONE
+            moves.append(Mend.SWAPPED)
+        if (partner := self._partners[row]) != row:
+            target = self._store.pairs(np.array([partner]))[0][not self._swapped[partner]]
+            moves.append(Mend.SHIFTED)
+        pair, mends = self._surface.mended((source, target))
+        return pair, (*moves, *mends)

@@ -1,18 +1,25 @@
 """Whether each side of a pair is in its own language, in the other side's, or in neither.
 
+Letters raise a suspicion, and only words confirm it: a line on a new subject has odd letters too.
 Arrays are (side, pair), or (side, language, pair); language 0 is the sources'.
 """
 
+from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Indel
 
-from nmt.cleaning.character_model import CharacterModel, Spelling, spelling_of, spellings_of
+from nmt.alignment.line_arrays import STEM
+from nmt.cleaning.character_model import CharacterModel, Spelling, spellings_of
 from nmt.cleaning.reasons import Reason
 from nmt.formats.reader import Pair
-from nmt.text.units import LineShape, shape_of
+from nmt.spans.parser import markup, parse
+from nmt.text.units import LineShape, ends_in_stops, shape_of
+from nmt.text.words import TOKEN
 
 ORIENTING_ROUNDS, TRIMMING_ROUNDS = 6, 2
 TRIMMED = 0.1  # the least typical lines are left out at first, or a third language would come to look usual
@@ -20,11 +27,12 @@ LONG_LINES = 0.75  # the quantile of length past which a line gains no more weig
 SURE = 15.0  # nats by which a line, or a swapped pair, must lean to the other language
 CLEAR_LEAN = 0.4  # of a usual line's, for each letter
 COPIED = 0.9  # the share of a pair's letters that are in words which both sides have
-LONG_COPY = 30  # letters; a shorter copy may be a name, unless it clearly belongs to one language
+FEWEST_WORDS = 3  # that speak against a line; fewer may be a name or a label
+FOREIGN_SHARE = 0.7  # of its words that its language lacks
 # A foreign letter's surprisal is this far above the usual, in nats and in spreads.
 SLACK, SLACK_SPREADS = 0.6, 2.0
 ODD_WORD, DAMPING = 4.0, 0.25  # past this much, a word's surprisal counts less: any language has odd words
-STRANGE = 10.0  # what is left of a line's surprisal then, if it is foreign
+STRANGE = 15.0  # what is left of a line's surprisal then, if it is foreign
 FEWEST_LETTERS = 3000  # with fewer on a side, any unusual line looks foreign
 WORD_PAIRS = 500  # enough to tell a word list by
 TO_OWN = np.array([[1], [-1]])
@@ -60,25 +68,70 @@ class SideLanguages:
         self._foreign_rates = (usual_rates + np.maximum(SLACK, SLACK_SPREADS * spreads)).ravel()
         self._foreign_rates[letters.sum(1) < FEWEST_LETTERS] = 1e6
         self._distinct = np.mean((leans > 0).all(0)) > 0.5 and self._leans.min() > 0.3
+        self._sample = Verdicts(swapped, swapped).straightened(sample)
 
     def judge(self, pairs: Sequence[Pair]) -> Verdicts:
-        reasons, swapped = np.zeros(len(pairs), np.uint8), np.zeros(len(pairs), bool)
+        reasons = np.zeros(len(pairs), np.uint8)
         if self.alike:
-            return Verdicts(reasons, swapped)
+            return Verdicts(reasons, np.zeros(len(pairs), bool))
         texts = spellings_of(pairs)
-        scores = np.array([[self._scores(text, language) for language in (0, 1)] for text in texts])
-        surprisals, strange = scores[:, :, 0], scores[:, :, 1] > STRANGE
-        leans = (surprisals[:, 1] - surprisals[:, 0]) * TO_OWN * self._distinct
+        leans, strange = self._letters_of(texts)
         swapped = (leans < 0).all(0) & (leans.sum(0) < -SURE)
-        strange_to_own, strange_to_other = strange[[0, 1], [0, 1]], strange[[0, 1], [1, 0]]
-        reasons[np.where(swapped, strange_to_other, strange_to_own).any(0)] = Reason.THIRD_LANGUAGE
-
+        foreign = np.where(swapped, strange[[0, 1], [1, 0]], strange[[0, 1], [0, 1]])
+        for side, row in np.argwhere(foreign).tolist():
+            if self._is_foreign(_own_stems(pairs[row], side), side ^ int(swapped[row])):
+                reasons[row] = Reason.THIRD_LANGUAGE
         clear = np.maximum(SURE, CLEAR_LEAN * self._leans[::-1] * [text.letters for text in texts])
-        reasons[((leans < -clear) & ~strange_to_other).any(0) & ~swapped] = Reason.UNTRANSLATED
-        copies = np.flatnonzero(_copied_share(texts) >= COPIED)
-        are_language = self._is_language([pairs[index][0] for index in copies.tolist()])
-        reasons[copies[are_language]] = Reason.UNTRANSLATED
+        for side, row in np.argwhere((leans < -clear) & ~swapped).tolist():
+            if self._is_in(_own_stems(pairs[row], side), 1 - side):
+                reasons[row] = Reason.UNTRANSLATED
+        for row in np.flatnonzero(_copied_share(texts) >= COPIED).tolist():
+            if self._needs_translating(pairs[row][0]):
+                reasons[row] = Reason.UNTRANSLATED
         return Verdicts(reasons, swapped & (reasons == Reason.NONE))
+
+    def are_backwards(self, pairs: Sequence[Pair]) -> bool:
+        """As a whole, which tells even of words that are too short to tell alone."""
+        if self.alike or not pairs:
+            return False
+        leans = self._letters_of(spellings_of(pairs))[0]
+        return bool((leans.sum(1) < -SURE).all() and np.sign(leans.sum(0)).sum() < 0)
+
+    def _letters_of(self, texts: Sequence[Spelling]) -> tuple[np.ndarray, np.ndarray]:
+        """How far each line leans to its own side's language, and whether it is strange to each language."""
+        scores = np.array([[self._scores(text, language) for language in (0, 1)] for text in texts])
+        return (scores[:, 1, 0] - scores[:, 0, 0]) * TO_OWN * self._distinct, scores[:, :, 1] > STRANGE
+
+    @cached_property
+    def _counts(self) -> list[Counter[str]]:
+        """Of each language's stems, but for those that mostly strange lines have."""
+        strange, counts = self._letters_of(spellings_of(self._sample))[1], []
+        for side in (0, 1):
+            usual, odd = Counter[str](), Counter[str]()
+            for stems, rows in ((usual, ~strange[side, side]), (odd, strange[side, side])):
+                text = " ".join(pair[side] for pair in compress(self._sample, rows.tolist()))
+                for word, count in Counter(text.lower().split()).items():
+                    for token in TOKEN.findall(word):
+                        stems[token[:STEM]] += count
+            counts.append(Counter({stem: count for stem, count in usual.items() if 2 * count > odd[stem]}))
+        return counts
+
+    def _is_foreign(self, stems: set[str], language: int) -> bool:
+        unknown = sum(stem not in self._counts[language] for stem in stems)
+        return unknown > FEWEST_WORDS and unknown > FOREIGN_SHARE * len(stems)
+
+    def _is_in(self, stems: set[str], language: int) -> bool:
+        """A name is in both."""
+        own, other = self._counts[language], self._counts[1 - language]
+        known = sum(own[stem] > 2 * other[stem] for stem in stems)
+        return known >= FEWEST_WORDS and 2 * known > len(stems)
+
+    def _needs_translating(self, line: str) -> bool:
+        """As against a name, a label or a code, which may rightly be the same on both sides."""
+        stems = _stems(line)
+        if len(stems) >= FEWEST_WORDS and ends_in_stops([line]):
+            return True
+        return not line.istitle() and (self._is_in(stems, 0) or self._is_in(stems, 1))
 
     def _find_swapped(self, texts: Sequence[Spelling], leading: np.ndarray) -> np.ndarray:
         swapped, chosen = np.zeros_like(leading), np.stack([leading, leading])
@@ -108,11 +161,14 @@ class SideLanguages:
         damped = np.minimum(excess, ODD_WORD + DAMPING * (excess - ODD_WORD))
         return text.lines.sums(surprisal), text.lines.sums(damped)
 
-    def _is_language(self, lines: list[str]) -> np.ndarray:
-        """As against a name, a number or a code, which is rightly the same on both sides."""
-        text = spelling_of(lines)
-        lean = self._scores(text, 0)[0] - self._scores(text, 1)[0]
-        return (text.letters >= LONG_COPY) | (np.abs(lean) > SURE)
+
+def _stems(line: str) -> set[str]:
+    """Placeholders and markup are in no language."""
+    return {token[:STEM] for token in TOKEN.findall(parse(line, [markup]).text.lower()) if token[0].isalpha()}
+
+
+def _own_stems(pair: Pair, side: int) -> set[str]:
+    return _stems(pair[side]) - _stems(pair[1 - side])
 
 
 def _are_respelled(sample: Sequence[Pair]) -> bool:

@@ -1,4 +1,4 @@
-"""Faults that one line shows by itself: markup, a broken encoding, and the wrong Unicode form."""
+"""Faults that a pair shows by itself: stray markup, a broken encoding, and the wrong Unicode form."""
 
 import html
 import re
@@ -7,28 +7,24 @@ from collections.abc import Sequence
 
 import regex
 
+from nmt.cleaning.reasons import Mend
 from nmt.formats.reader import Pair
 from nmt.text.profile import Form
 
 FORMS: tuple[Form, Form] = ("NFC", "NFD")
 
 # Only HTML's own tags: `<file>` and the like are part of the sentence.
-_ATTRIBUTES = r"""(?>\s++[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++))*+\s*+/?>"""
-BLOCK_TAG = re.compile(rf"</?(?:br|p|div|li|ul|ol|h[1-6]|hr|t[dhr]|table|blockquote|img){_ATTRIBUTES}", re.I)
-INLINE_TAG = re.compile(
-    rf"</?(?:[abiu]|em|strong|span|font|su[bp]|small|big|code|tt|mark){_ATTRIBUTES}|\{{\\an?\d\}}", re.I
+TAG = re.compile(
+    r"""</?(?P<name>(?P<block>br|p|div|li|ul|ol|h[1-6]|hr|t[dhr]|table|blockquote|img)
+    |[abiu]|em|strong|span|font|su[bp]|small|big|code|tt|mark)
+    (?>\s++[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++))*+\s*+/?>|\{\\an?\d\}""",
+    re.IGNORECASE | re.VERBOSE,
 )
 ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});")
 MOSES_ESCAPE = re.compile("&(?:apos|quot);")
-
-# UTF-8 that was read as Windows-1252 or Latin-1, where no language spells so; and what is no text at all.
-_NEXT = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
-_NO_TEXT = r"\0-\x08\x0e-\x1f\x80-\x9f\ud800-\udfff\ufffd"
-SUSPECT = re.compile(f"[{_NO_TEXT}{_NEXT[1:]}")  # one class of characters is found much faster
-BROKEN = re.compile(
-    rf"[{_NO_TEXT}]|[ÂÃ](?![»”’…]){_NEXT}|â€|á[º»]{_NEXT}"
-    rf"|[Ä-ß]{_NEXT}[Ä-ß]{_NEXT}|[à-ï]{_NEXT}{_NEXT}[à-ï]{_NEXT}{_NEXT}"
-)
+# All UTF-8 that was read as Windows-1252 or Latin-1 has one of these, which are found much faster.
+MAY_BE_GARBLED = re.compile("[\x80-\x9f]|Ã |Ã$|[Â-ô][\xa0-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]")
+NO_TEXT = re.compile(r"[\0-\x08\x0e-\x1f\x80-\x9f\ud800-\udfff\ufffd]")
 NOT_SPELLING = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
 
@@ -41,23 +37,38 @@ class Surface:
         # Moses's tokeniser escapes every quotation mark, and its users' other files have them so too.
         self._keeps_escapes = len(MOSES_ESCAPE.findall(text)) > 10 * (text.count('"') + text.count("'") + 1)
 
-    def without_markup(self, text: str) -> str:
-        if "<" not in text and "{" not in text and (self._keeps_escapes or "&" not in text):
-            return text
-        bare = INLINE_TAG.sub("", BLOCK_TAG.sub(" ", text))
+    def mended(self, pair: Pair) -> tuple[Pair, tuple[Mend, ...]]:
+        mends: tuple[Mend, ...] = ()
+        text = "".join(pair)
+        if MAY_BE_GARBLED.search(text) and (new := (_decoded(pair[0]), _decoded(pair[1]))) != pair:
+            pair, mends = new, (Mend.ENCODING,)
+        if "<" in text or "{" in text or "&" in text:
+            new = self._without_stray_markup(*pair), self._without_stray_markup(pair[1], pair[0])
+            pair, mends = new, mends + (Mend.MARKUP,) * (new != pair)
+        source_form, target_form = self.forms
+        new = (
+            unicodedata.normalize(source_form, pair[0]) if source_form else pair[0],
+            unicodedata.normalize(target_form, pair[1]) if target_form else pair[1],
+        )
+        return new, mends if new == pair else (*mends, Mend.UNICODE_FORM)
+
+    def _without_stray_markup(self, text: str, other: str) -> str:
+        """What the other side has too belongs to the text, as in a program's messages."""
+        shared = {tag["name"].lower() for tag in TAG.finditer(other) if tag["name"]}
+        bare = TAG.sub(
+            lambda tag: tag[0] if f"{tag['name']}".lower() in shared else " " * bool(tag["block"]), text
+        )
         if not self._keeps_escapes:
-            bare = ENTITY.sub(lambda entity: html.unescape(entity[0]), bare)
+            bare = ENTITY.sub(
+                lambda entity: entity[0] if entity[0] in other else html.unescape(entity[0]), bare
+            )
         return text if bare == text else re.sub("[ \n]+", " ", bare).strip()
 
-    def in_usual_form(self, pair: Pair) -> Pair:
-        (source, target), (source_form, target_form) = pair, self.forms
-        return (
-            unicodedata.normalize(source_form, source) if source_form else source,
-            unicodedata.normalize(target_form, target) if target_form else target,
-        )
 
-    def mended(self, pair: Pair) -> Pair:
-        return self.in_usual_form((self.without_markup(pair[0]), self.without_markup(pair[1])))
+def _decoded(text: str) -> str:
+    from ftfy import fix_encoding  # most corpora never need it
+
+    return fix_encoding(text)
 
 
 def usual_form(lines: Sequence[str]) -> Form | None:
@@ -69,9 +80,10 @@ def usual_form(lines: Sequence[str]) -> Form | None:
 
 
 def is_broken(text: str) -> bool:
-    return bool(SUSPECT.search(text) and BROKEN.search(text))
+    """Of mended text: something of it is lost."""
+    return "â€" in text or bool(NO_TEXT.search(text))
 
 
 def spelling_key(text: str) -> str:
     """The same for a sentence in any case, Unicode form, tokenisation and punctuation."""
-    return NOT_SPELLING.sub("", unicodedata.normalize("NFKC", html.unescape(text)).casefold())
+    return NOT_SPELLING.sub("", unicodedata.normalize("NFKC", html.unescape(text)).casefold()) or text.strip()

@@ -25,5 +25,6 @@ class Mend(StrEnum):
 
     SWAPPED = "swapped"
     SHIFTED = "shifted"
+    ENCODING = "encoding"
     MARKUP = "markup"
     UNICODE_FORM = "Unicode form"

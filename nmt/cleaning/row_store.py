@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
@@ -43,15 +43,29 @@ class RowStore:
             self._files[len(self)] = file
         self.add(line, pair)
 
-    def place(self, row: int) -> tuple[str, int]:
-        """The corpus and the line."""
-        return self._files.get(row) or self.names[bisect_right(self.starts, row) - 1], self._lines[row]
+    def place(self, row: int) -> tuple[int, str, int]:
+        """The corpus, its file and the line."""
+        corpus = bisect_right(self.starts, row) - 1
+        return corpus, self._files.get(row) or self.names[corpus], self._lines[row]
 
     def lengths(self) -> tuple[np.ndarray, np.ndarray]:
         return np.array(self._lengths[0]), np.array(self._lengths[1])
 
-    def pairs(self, rows: Iterable[int]) -> list[Pair]:
-        return [self._read(row, row + 1)[0] for row in rows]
+    def pairs(self, rows: np.ndarray, targets: np.ndarray | None = None) -> list[Pair]:
+        """`targets` are the rows whose targets go with these sources."""
+        pairs = [self._read(row, row + 1)[0] for row in rows.tolist()]
+        if targets is not None:
+            for at in np.flatnonzero(rows != targets).tolist():
+                pairs[at] = pairs[at][0], self._read(targets[at], targets[at] + 1)[0][1]
+        return pairs
+
+    def with_both_sides(self, rows: slice) -> np.ndarray:
+        return np.flatnonzero(np.minimum(*(side[rows] for side in self._lengths))) + int(rows.start)
+
+    def sample(self, rows: slice, most: int) -> list[Pair]:
+        """Evenly spread."""
+        whole = self.with_both_sides(rows)
+        return self.pairs(whole[:: len(whole) // most + 1])
 
     def blocks(self) -> Iterator[tuple[slice, list[Pair]]]:
         start = 0

@@ -30,7 +30,10 @@ class Shift(NamedTuple):
 
 def find_shifts(source: np.ndarray, target: np.ndarray) -> list[Shift]:
     """In order, given the lengths of each side's lines."""
-    lengths = LengthEvidence.of_pairs(source, target)
+    whole = (source > 0) & (target > 0)
+    if not whole.any():
+        return []
+    lengths = LengthEvidence.of_pairs(source[whole], target[whole])
     left, right = lengths.levels(source, target)
     staying = np.maximum(lengths.table[left, right], UNEXPLAINED) + DRIFT
     bar, found = SURE + np.log(len(source)), []

@@ -1,5 +1,6 @@
 """What cleaning did: the table of reasons, and the rows of the rejected file."""
 
+import codecs
 import csv
 from collections import Counter
 from typing import IO
@@ -46,7 +47,7 @@ class CleaningSummary:
 class RejectedTable:
     """For a spreadsheet. Every cell is quoted, so that no separator inside it can start a cell of its own."""
 
-    def __init__(self, file: IO[str], separator: str) -> None:
+    def __init__(self, file: IO[str] | codecs.StreamWriter, separator: str) -> None:
         file.write("\ufeff")  # or Excel reads it in a legacy encoding
         self._writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL, lineterminator="\n")
         self._writer.writerow(REJECTED_HEADER)

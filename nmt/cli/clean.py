@@ -43,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from nmt.cleaning.cleaner import Cleaner
     from nmt.cleaning.inputs import read_excluded, store_corpora
+    from nmt.cleaning.line_filters import spelling_key
     from nmt.cleaning.row_store import RowStore
     from nmt.cleaning.summary import CleaningSummary, RejectedTable
     from nmt.corpus.corpora import locate
@@ -65,11 +66,15 @@ def run(arguments: argparse.Namespace) -> None:
             rejected = RejectedTable(file, SEPARATORS[unpacked_name(path).suffix.lower()])
         # Beside the output, because the system's temporary folder may be memory.
         store = RowStore(stack.enter_context(tempfile.TemporaryFile(dir=arguments.output.resolve().parent)))
-        kept.write(tsv_header(store_corpora(corpora, store, arguments.align)))
+        langs, scored = store_corpora(corpora, store, arguments.align)
+        excluded |= scored
+        kept.write(tsv_header(langs))
         cleaner = Cleaner(store)
         if doubt := cleaner.pairing.doubt:
             log.warning(f"{doubt}, so no pair is removed for its words")
-        for outcome in cleaner.outcomes(excluded):
+        for outcome in cleaner.outcomes(
+            lambda pair: bool(excluded and excluded & {*map(spelling_key, pair)})
+        ):
             summary.add(outcome)
             if not outcome.removed:
                 kept.write(tsv_row(outcome.pair))

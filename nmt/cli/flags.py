@@ -61,6 +61,9 @@ def add_reading_arguments(group: argparse._ActionsContainer) -> None:
         "--columns", nargs=2, metavar=("SRC", "TGT"), help="column numbers, from 1; 1,3 joins two"
     )
     group.add_argument("--encoding", metavar="NAME", help="of text files (default: utf-8)")
+    group.add_argument(
+        "--keep-mt", action="store_true", default=None, help="keep units marked as machine translations"
+    )
 
 
 def check_file_count(flag: str, files: list[str], advice: str = "") -> None:
@@ -71,10 +74,10 @@ def check_file_count(flag: str, files: list[str], advice: str = "") -> None:
 
 
 def layout_settings(arguments: argparse.Namespace) -> dict[str, Node]:
-    """`--columns` and `--encoding`, as `--set` would give them."""
+    """As `--set` would give them."""
     return {
-        f"data.{name}": wrap(value, f"--{name}")
-        for name in ("columns", "encoding")
+        f"data.{name}": wrap(value, flag(name))
+        for name in ("columns", "encoding", "keep_mt")
         if (value := getattr(arguments, name)) is not None
     }
 

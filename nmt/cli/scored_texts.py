@@ -1,6 +1,7 @@
 """The files of `eval` and `score`: one side each, from any format that training reads."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,7 +28,7 @@ def open_sides(
         return [OneSide("standard input", open_lines(name, encoding))]
     usual = langs if any(langs) else None
     options = ReadOptions(encoding, columns=columns, usual_langs=usual, encoding_given=given, for_model=True)
-    sides = sides_at(Path(name), options, role)
+    sides = sides_at(Path(name), replace(options, purpose="test"), role)
     if len(sides) == 1 and sides[0].name == str(Path(name)):
         sides[0].name = name
     return sides
@@ -65,7 +66,7 @@ def report_reading(side: OneSide, flag: str) -> None:
     """Once its lines have been read."""
     if side.layout:
         log.info(f"{flag} {side.name}: read as {side.layout}")
-    for warning in (*filter(None, [side.doubt]), *side.remarks.messages()):
+    for warning in side.remarks.messages():
         log.warning(warning)
 
 

@@ -68,6 +68,13 @@ class DataConfig(Section):
         default=None, description="Source and target column of a table, from 1; `1,3` joins two."
     )
     encoding: str = Field(default="utf-8", description="The encoding of text files.")
+    clean: bool = Field(
+        default=True,
+        description="Mend or drop faulty training pairs, and drop the sources of `valid` and `test`.",
+    )
+    keep_mt: bool = Field(
+        default=False, description="Train on units that are marked as machine translations."
+    )
     max_length: int = Field(
         default=256, ge=2, le=MAX_PIECES, description="Drop training pairs with more pieces on a side."
     )

@@ -1,6 +1,7 @@
 """Any corpus as a stream of sentence pairs."""
 
 import logging
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,11 +15,12 @@ from nmt.corpus.download import fetch
 from nmt.corpus.one_side import OneSide, Role, open_side
 from nmt.corpus.two_files import read_two_files
 from nmt.errors import UsageError
-from nmt.formats import read_parallel
+from nmt.formats import format_of, read_parallel
 from nmt.formats.archives import ArchiveMember, is_archive, members
-from nmt.formats.reader import LeftOut, Numbered, Pair, ParallelText, ReadOptions
+from nmt.formats.reader import RANGE, LeftOut, Numbered, Pair, ParallelText, ReadOptions, is_reversed
 from nmt.formats.set_names import Purpose
 from nmt.formats.tables import REJECTED_HEADER
+from nmt.formats.usfm import read_verses
 from nmt.text.lines import InputFile
 
 log = logging.getLogger(__name__)
@@ -55,10 +57,22 @@ class CorpusFiles:
             text = read_two_files(self.files[0], self.files[1], options)
         else:
             text = read_parallel(self.files[0], options)
-        if text.header and text.header.cells[:5] == REJECTED_HEADER:
-            text.remarks.doubts.append(f"{self.name} holds the pairs that `nmt clean` rejected, not the kept")
-        text.rows = _tidied(text.rows)
+        if text.header and text.header.cells[:5] == REJECTED_HEADER and not options.columns:
+            problem = f"{self.name} holds the pairs that cleaning rejected, not the kept"
+            options.doubt(text.remarks, problem, "to use them all the same, give --columns 4 5")
+        if len(self.files) == 2 and not self.tag and text.langs and is_reversed(options.wanted, text.langs):
+            self._turn(text, text.langs, options)
+        text.rows = _with_ranges_joined(_tidied(text.rows))
         return text
+
+    def _turn(self, text: ParallelText, named: Pair, options: ReadOptions) -> None:
+        """Two files in the other order than the first corpus's. Against --langs, either may be the slip."""
+        if options.langs:
+            problem = f"{self.name} is {named[0]} to {named[1]}, but --langs is {' '.join(options.langs)}"
+            options.doubt(text.remarks, problem, "give the source first in both")
+        else:
+            text.rows = ((line, (target, source)) for line, (source, target) in text.rows)
+            text.langs, text.layout = (named[1], named[0]), f"{text.layout}, turned round"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +94,10 @@ class Corpora:
     train: tuple[CorpusFiles, ...]
     valid: CorpusFiles | None
     test: CorpusFiles | None
+
+    @property
+    def scored(self) -> tuple[CorpusFiles | None, CorpusFiles | None]:
+        return self.valid, self.test
 
 
 def locate(data: DataConfig, is_stored: bool = False, taken: Sequence[str] = ()) -> Corpora:
@@ -104,6 +122,7 @@ def locate(data: DataConfig, is_stored: bool = False, taken: Sequence[str] = ())
             corpus.columns or data.columns,
             encoding_given=corpus.encoding is not None,
             purpose=purpose,
+            keeps_mt=data.keep_mt or purpose != "train",
             is_stored=is_stored,
         )
         if len(paths) == 1 and holds_files(paths[0]):
@@ -118,6 +137,9 @@ def locate(data: DataConfig, is_stored: bool = False, taken: Sequence[str] = ())
         train += located(corpus, "train")
     valid = located(data.valid, "valid")[0] if data.valid else None
     test = located(data.test, "test")[0] if data.test else None
+    if any(holds_files(Path(str(corpus.files[0]))) for corpus in data.train):  # which may hold those two
+        scored = {_identity(corpus) for corpus in (valid, test) if corpus}
+        train = [corpus for corpus in train if _identity(corpus) not in scored] or train
     if train:
         return Corpora(tuple(train), valid, test)
     held = synthetic.HELD_OUT
@@ -126,6 +148,10 @@ def locate(data: DataConfig, is_stored: bool = False, taken: Sequence[str] = ())
         valid or SyntheticCorpus(start=0, stop=held),
         test or SyntheticCorpus(start=held, stop=2 * held),
     )
+
+
+def _identity(corpus: CorpusFiles) -> frozenset[str]:
+    return frozenset(os.path.realpath(str(file)) for file in corpus.files)
 
 
 def _named(place: Path, names: Sequence[str]) -> list[tuple[InputFile, ...]]:
@@ -140,22 +166,35 @@ def holds_files(path: Path) -> bool:
 
 def corpora_at(paths: Sequence[Path], options: ReadOptions, purpose: Purpose = "train") -> list[CorpusFiles]:
     """The corpus of one or two files, or those in a folder or an archive; only for training, several."""
+    if len(paths) == 2 and all(map(holds_files, paths)) and (books := _same_books(paths, options)):
+        if purpose != "train" and len(books) > 1:
+            raise UsageError(f"--{purpose} takes one book, but {paths[0]} holds {len(books)}")
+        return [CorpusFiles(files, options) for files in books]
     if len(paths) == 2 or not holds_files(paths[0]):
         return [CorpusFiles(tuple(map(_one_file, paths)), options)]
     place, found = paths[0], discover(paths[0], options, purpose)
     names = [" + ".join(str(file).removeprefix(str(place))[1:] for file in files) for files in found.corpora]
     reasons = [f"left, {reason}: {_listed(left)}" for reason, left in found.left.items() if left]
+    if found.unreadable and not options.is_stored:
+        errors = [f"{place} holds what cannot be read; mend it, or move it away:", *found.unreadable]
+        raise UsageError("\n  ".join(errors[: MOST_LISTED + 1]))
     if not names:
-        reasons += found.unreadable[:MOST_LISTED]
         raise UsageError("\n  ".join([f"{place} holds no corpus that can be read", *reasons]))
     if purpose != "train" and len(names) > 1:
         raise UsageError(f"--{purpose} takes one corpus, but {place} holds {_listed(names)}")
     log.info("\n  ".join([f"In {place}:", f"took {_listed(names)}", *reasons]))
-    for error in found.unreadable[:MOST_LISTED]:
-        log.warning(f"left out: {error}")
-    if len(found.unreadable) > MOST_LISTED:
-        log.warning(f"left out {len(found.unreadable):,} files of {place} in all that cannot be read")
     return [CorpusFiles(files, replace(options, usual_langs=found.langs)) for files in found.corpora]
+
+
+def _same_books(places: Sequence[Path], options: ReadOptions) -> list[tuple[InputFile, ...]]:
+    """Of two Bibles in USFM. Each project names its files in its own way, but a book names itself."""
+    files = ([file for file in text_files(place) if format_of(file) == "usfm"] for place in places)
+    source, target = (
+        {book: file for file in side for book, _, _ in read_verses(file, options.encoding)} for side in files
+    )
+    if source and target and source.keys().isdisjoint(target):
+        raise UsageError(f"{places[0]} and {places[1]} have no book in common")
+    return list(dict.fromkeys((file, target[book]) for book, file in source.items() if book in target))
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -205,6 +244,24 @@ def read_segments(path: str | InputFile, encoding: str = "utf-8", role: Role | N
     file, options = Path(path) if isinstance(path, str) else path, ReadOptions(encoding)
     sides = sides_at(file, options, role) if isinstance(file, Path) else open_side(file, options, role)
     return chain.from_iterable(side.lines for side in sides[: 1 if role else None])
+
+
+def _with_ranges_joined(rows: Iterable[Numbered]) -> Iterator[Numbered]:
+    """Verses that one side tells together are one pair. A side that lacks any of them is left empty."""
+    held: Numbered | None = None
+    for line, pair in rows:
+        if held and RANGE in pair:
+            source, target = (
+                before if own == RANGE else before and own and f"{before} {own}"
+                for before, own in zip(held[1], pair, strict=True)
+            )
+            held = held[0], (source, target)
+            continue
+        if held:
+            yield held
+        held = line, pair
+    if held:
+        yield held
 
 
 def _tidied(rows: Iterable[Numbered]) -> Iterator[Numbered]:

@@ -1,10 +1,11 @@
-"""What a corpus was found to hold, and warnings if it was given twice, backwards or in other languages."""
+"""What a corpus was found to hold, and whether it was given twice, backwards or in other languages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
 from nmt.corpus.corpora import Corpora, CorpusFiles
+from nmt.errors import UsageError
 from nmt.formats import format_of
 from nmt.formats.reader import Pair, find_both, is_reversed
 from nmt.text.languages import any_language_of, language_of
@@ -22,10 +23,21 @@ class CorpusFindings(BaseModel):
     first_pair: Pair | None = None
     digest: str = ""
     only_copies: bool = True  # each target is its source
+    removed: dict[str, int] = {}  # by cleaning, for each reason
+    mended: dict[str, int] = {}
+    start: int = 0  # of its pairs in the cleaned text
 
     @property
     def usable(self) -> int:
-        return self.read - self.empty - self.ragged
+        return self.read - self.empty - self.ragged - sum(self.removed.values())
+
+    @property
+    def why_removed(self) -> str:
+        return listed_counts(self.removed)
+
+
+def listed_counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
 
 
 def language_warnings(
@@ -39,21 +51,20 @@ def language_warnings(
     seems = (
         f"{corpus.name} seems to be {found[0]} to {found[1]}, but is used as {expected[0]} to {expected[1]}"
     )
-    if is_reversed(expected, found):
-        return [f"{seems}; the source comes first"]
     pairs = [(language_of(one), language_of(other)) for one, other in zip(found, expected, strict=True)]
     differs = any(one and other and one != other for one, other in pairs)
     return [seems] if differs and (asked or is_scored) else []
 
 
-def against_the_model(found: Pair, model: Pair) -> list[str]:
+def check_against_the_model(corpus: CorpusFiles, found: Pair, model: Pair) -> None:
     """Fine-tuning on other languages is usual, but on the same two backwards it is mostly a slip."""
-    if not (find_both(model, found) and is_reversed(model, found)):
-        return []
-    return [
-        f"the model of --init translates {model[0]} to {model[1]}, but the data is read as {found[0]} to "
-        f"{found[1]}; if that is not meant, swap two files, or give --langs {model[0]} {model[1]} for one"
-    ]
+    options = corpus.options
+    if find_both(model, found) and is_reversed(model, found) and not (options.langs or options.columns):
+        raise UsageError(
+            f"the model of --init translates {model[0]} to {model[1]}, but {corpus.name} is read as "
+            f"{found[0]} to {found[1]}. Swap two files, or give --langs {model[0]} {model[1]} for one; "
+            f"to turn the model round, give --langs {found[0]} {found[1]}"
+        )
 
 
 def repeated_corpora(corpora: Sequence[CorpusFiles], findings: Sequence[CorpusFindings]) -> list[str]:

@@ -9,19 +9,19 @@ from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 from nmt.errors import UsageError
-from nmt.formats import format_of, read_parallel
+from nmt.formats import ONE_SIDED, format_of, lexicons, read_parallel
 from nmt.formats.archives import MAX_MEMBERS, is_archive, members
 from nmt.formats.columns.content import Content, content_of
 from nmt.formats.reader import (
     LacksLanguages,
-    MissingExtra,
+    NotParallel,
     Pair,
     ParallelText,
     ReadOptions,
     best_match,
     find_both,
 )
-from nmt.formats.set_names import Purpose, purpose_in_name, why_left
+from nmt.formats.set_names import Purpose, purposes_in_names, why_left
 from nmt.formats.tables import REJECTED_HEADER
 from nmt.text.languages import (
     NOT_CODES,
@@ -34,13 +34,13 @@ from nmt.text.languages import (
     plain_tag,
     unpacked_name,
 )
-from nmt.text.lines import InputFile, open_bytes, read_lines
+from nmt.text.lines import READ_SIZE, InputFile, open_bytes
 
 OTHER_LANGUAGES = "in other languages"
 NO_TEXT = "not parallel text"
 NO_PARTNER = "without a partner whose name differs only in the language"
 RUN = "a run or a model"
-REJECTED = "pairs that `nmt clean` rejected"
+REJECTED = "pairs that cleaning rejected"
 OUR_FILES = {".nmt.lock", "metrics.jsonl", "model.json", "arrays.json"}  # of a run, a model or a run's data
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation|changelog|notice|authors|info)\b", re.IGNORECASE)
 NOT_TEXT = re.compile(r"\.(ids|scores|md|ya?ml|log|py|sh|html|pot|dtd|png|jpg)")
@@ -96,14 +96,14 @@ def _sorted_out(
         try:
             if _is_rejected_table(each.file):
                 found.left[REJECTED].append(each.inner)
-            elif not _holds_both_sides(each.file, options):
+            elif not _holds_both_sides(each.file):
                 single[each] = ""
             elif reason := _why_no_corpus(text := read_parallel(each.file, options), options):
                 found.left[reason].append(each.inner)
             else:
                 whole[each] = text.langs
-        except MissingExtra:
-            raise
+        except NotParallel:
+            single[each] = ""
         except LacksLanguages:
             found.left[OTHER_LANGUAGES].append(each.inner)
         except UsageError as error:
@@ -176,7 +176,7 @@ def _walk(place: Path, found: Discovery) -> Iterator[Path]:
 
 def _for_purpose(files: list[FoundFile], purpose: Purpose, found: Discovery) -> list[FoundFile]:
     """For validation or a test: the files that are named so, or else any."""
-    named = [purpose_in_name(each.inner) for each in files]
+    named = purposes_in_names([each.inner for each in files])
     if purpose not in named and purpose != "train":
         return files
     for each, own in zip(files, named, strict=True):
@@ -190,12 +190,14 @@ def _is_rejected_table(file: InputFile) -> bool:
         return re.findall(rb"[a-z]+", stream.read(100))[:5] == [name.encode() for name in REJECTED_HEADER]
 
 
-def _holds_both_sides(file: InputFile, options: ReadOptions) -> bool:
-    name = format_of(file, may_be_text=True)
-    if name not in (None, "table"):
-        return name not in ("sgml", "subtitles", "xml", "unknown")
-    lines = [line for line in islice(read_lines(file, options.encoding), 100) if line.strip()]
-    return name == "table" or 10 * sum("\t" in line.strip() for line in lines) >= 9 * len(lines) > 0
+def _holds_both_sides(file: InputFile) -> bool:
+    """By its bytes, so that a table in another encoding is not passed over."""
+    if name := format_of(file, may_be_text=True):
+        return name not in (*ONE_SIDED, "xml", "unknown")
+    with open_bytes(file) as stream:
+        lines = list(filter(None, map(bytes.strip, stream.read(READ_SIZE).replace(b"\0", b"").splitlines())))
+    has_tabs = 10 * sum(b"\t" in line for line in lines[:100]) >= 9 * len(lines[:100]) > 0
+    return has_tabs or unpacked_name(file).suffix.lower() in lexicons.SUFFIXES
 
 
 def _side_of(word: str, asked: Sequence[str]) -> str | None:
@@ -224,7 +226,7 @@ def _groups(files: Sequence[FoundFile], options: ReadOptions) -> list[SideFiles]
 def _may_be_one_side(each: FoundFile) -> bool:
     name = format_of(each.file, may_be_text=True)
     is_vocabulary = each.file.name.startswith("vocab.")  # each language's words, by frequency
-    return name in (None, "sgml", "subtitles", "table", "json", "spreadsheet") and not is_vocabulary
+    return name in (None, *ONE_SIDED, "po", "table", "json", "spreadsheet") and not is_vocabulary
 
 
 def _keys(each: FoundFile, asked: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -11,8 +11,10 @@ from nmt.errors import UsageError
 from nmt.formats import check_format, format_of, read_parallel
 from nmt.formats.columns.header import find_header, usual_width
 from nmt.formats.columns.names import role_of
+from nmt.formats.po import read_catalogue, target_language, texts_by_message
 from nmt.formats.reader import LOOK_AHEAD, ReadOptions, Remarks, TableRow, excerpt
 from nmt.formats.tables import OWN_HEADER, csv_records, split_rows
+from nmt.formats.usfm import read_verses
 from nmt.text.languages import bare_name, plain_tag, unpacked_name
 from nmt.text.lines import InputFile, read_lines
 
@@ -32,7 +34,7 @@ class OneSide:
     remarks: Remarks = field(default_factory=Remarks)
     keys: list[object] | None = None  # of the segments, where the format names them
     has_both: bool = False  # the file holds another side too
-    doubt: str | None = None  # why it may be the wrong side
+    language: str = ""  # as the file itself names it
 
     def follow(self, first: "OneSide") -> None:
         """Puts the segments in the order of another file's, if the two name the same ones."""
@@ -54,12 +56,23 @@ def open_side(path: InputFile, options: ReadOptions, role: Role | None = None) -
         from nmt.formats.subtitles import read_cues
 
         return [OneSide(str(path), (cue.text for cue in read_cues(path, options.encoding)), "subtitles")]
+    if name == "usfm":
+        verses = read_verses(path, options.encoding)
+        return [OneSide(str(path), iter(verses.values()), "USFM", keys=list(verses))]
+    if name == "po" and read_catalogue(path, options).is_keyed:
+        return [catalogue_side(path, options)]
     if name in (None, "xml"):
         doubt = f"{path} is XML of an unknown kind; it is read line by line, markup and all"
         return [replace(_plain_lines(path, options), remarks=Remarks(doubts=[doubt] if name else []))]
     # Each of these gives None for a file that holds both sides.
     read = {"table": _text_column, "json": _json_texts, "spreadsheet": _sheet_column}.get(name or "")
     return [read and read(path, options) or _of_both(path, options)]
+
+
+def catalogue_side(path: InputFile, options: ReadOptions) -> OneSide:
+    catalogue = read_catalogue(path, options)
+    texts, language = texts_by_message(catalogue), target_language(catalogue, path)
+    return OneSide(str(path), iter(texts.values()), "PO", keys=list(texts), language=language)
 
 
 def _plain_lines(path: InputFile, options: ReadOptions) -> OneSide:
@@ -78,13 +91,11 @@ def _of_both(path: InputFile, options: ReadOptions) -> OneSide:
         if text.ragged:  # the lines after it would be out of step
             raise UsageError(f"{path}, line {text.ragged[0]}: more cells than the other rows")
 
-    found = OneSide(str(path), lines(), text.layout, text.remarks, has_both=has_both)
-    if has_both and first and not text.is_directed:
-        found.doubt = (
-            f"{path} does not say which side is the {('source', 'target')[side]}; "
-            f"the one that begins {excerpt(first[0][side])} is taken"
-        )
-    return found
+    if has_both and first and not text.is_directed and options.for_model:
+        problem = f"{path} does not say which side is the {('source', 'target')[side]}"
+        advice = f"give it a header, or `nmt eval` --columns 1 2 or 2 1 (it begins {excerpt(first[0][0])})"
+        options.doubt(text.remarks, problem, advice)
+    return OneSide(str(path), lines(), text.layout, text.remarks, has_both=has_both)
 
 
 def _versions(path: InputFile, options: ReadOptions, role: Role | None, name: str) -> list[OneSide]:

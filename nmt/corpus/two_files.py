@@ -4,23 +4,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, zip_longest
 
-from nmt.corpus.one_side import OneSide, open_side
+from nmt.corpus.one_side import OneSide, catalogue_side, open_side
 from nmt.errors import UsageError
 from nmt.formats import check_format, format_of
 from nmt.formats.reader import Numbered, Pair, ParallelText, ReadOptions, Remarks
-from nmt.text.languages import SIDES, language_in_name, languages_of_files, unpacked_name
+from nmt.text.languages import languages_of_files
 from nmt.text.lines import InputFile
 
 
 def read_two_files(source: InputFile, target: InputFile, options: ReadOptions) -> ParallelText:
     langs, remarks = languages_of_files(source, target), Remarks(f"{source} + {target}", options.left_out)
-    if all(format_of(file, may_be_text=True) == "subtitles" for file in (source, target)):
+    formats = {format_of(file, may_be_text=True) for file in (source, target)}
+    for file in (source, target) if formats in ({"subtitles"}, {"po"}) else ():
+        check_format(file, *formats)
+    if formats == {"subtitles"}:
         from nmt.formats.subtitles import pair_cues, read_cues
 
-        for file in (source, target):
-            check_format(file, "subtitles")
         cues = [read_cues(file, options.encoding) for file in (source, target)]
         return ParallelText(pair_cues(cues[0], cues[1], remarks), langs, "subtitles, paired by time", remarks)
+    if formats == {"po"} and str(source) != str(target):
+        left, right = (catalogue_side(file, options) for file in (source, target))
+        named = (left.language, right.language) if left.language and right.language else langs
+        return _paired(left, right, named, remarks)
 
     asked = replace(
         options, langs=None, columns=None, usual_langs=options.langs or langs or options.usual_langs
@@ -31,14 +36,8 @@ def read_two_files(source: InputFile, target: InputFile, options: ReadOptions) -
         if others:
             remarks.doubts.append(f"only {side.name} is used of the {len(others) + 1} texts in its file")
         if side.has_both and str(source) != str(target):
-            remarks.doubts.append(
-                f"{side.name} seems to hold both sides, but is used as one ({side.layout}). "
-                "Two files are a source and its target; each corpus has a --train of its own"
-            )
-    if langs and SIDES.get(unpacked_name(source).suffix[1:].lower()) and not language_in_name(source):
-        remarks.doubts.append(
-            f"{source} is used as the source: it is taken for {langs[0]}, by the languages in its path"
-        )
+            advice = "two files are a source and its target, and each corpus has a --train of its own"
+            options.doubt(remarks, f"{side.name} holds both sides ({side.layout})", advice)
     return _paired(versions[0][0], versions[1][0], langs, remarks)
 
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from nmt.arrays.ragged import Ragged
 from nmt.arrays.store import Sentences, TokenCorpus, writing_sentences
 from nmt.config.schema import MAX_PIECES, DataConfig
-from nmt.corpus.survey import Survey
+from nmt.data.survey import Survey
 from nmt.errors import UsageError
 from nmt.formats.reader import Pair
 from nmt.text.special import UNK

@@ -11,10 +11,11 @@ from nmt.alignment.word_table_learning import learn_word_table
 from nmt.arrays.store import TokenCorpus, array_paths, map_sentences
 from nmt.config.schema import VocabConfig
 from nmt.corpus.manifests import Manifest, digest, load_manifest, save_manifest
-from nmt.corpus.survey import SURVEY_FILE, Example, Findings, Survey
 from nmt.data.encode import EncodedCounts, encode_block, encode_corpus, stems, tag_ids
+from nmt.data.findings import Example
 from nmt.data.replay import Replay, one_epoch
 from nmt.data.summary import SUMMARY_FILE, DataSummary, log_summary, log_vocabulary, summarise
+from nmt.data.survey import Survey
 from nmt.data.text_statistics import count_profile
 from nmt.data.vocabulary import learn_vocabulary, own_vocabulary, vocabulary_of
 from nmt.formats.reader import Pair
@@ -88,8 +89,7 @@ def prepare(
         path, content = folder / SUMMARY_FILE, summary.model_dump_json(indent=2).encode()
         if not path.is_file() or path.read_bytes() != content:
             write_file(path, content)
-        if load_manifest(Findings, folder / SURVEY_FILE, None) != found.findings:
-            save_manifest(found.findings, folder / SURVEY_FILE)
+        found.save(folder)
     log_summary(summary, found)
     log_vocabulary(vocabulary, asked_size, found.tags)
     longest = max(counts.longest for counts in arrays.corpora)

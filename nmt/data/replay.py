@@ -13,8 +13,9 @@ from pydantic import BaseModel
 
 from nmt.arrays.store import Sentences, TokenCorpus
 from nmt.corpus.manifests import Manifest, digest, load_manifest, save_manifest
-from nmt.corpus.survey import Example, Survey
 from nmt.data.encode import encode_block
+from nmt.data.findings import Example
+from nmt.data.survey import Survey
 from nmt.formats.reader import Pair
 from nmt.spans.masking import masked
 from nmt.text.subwords import Vocabulary
@@ -86,10 +87,10 @@ def old_text(corpora: Sequence[OldCorpus], valid: Sequence[Example], new: Survey
     """Without what the new run trains on, which may be a correction, and no pair that it is scored on."""
     unseen = _unseen_sources(corpora, valid, new)
     pairs = [(each.source, each.target) for each in (*new.findings.valid, *new.findings.test)]
-    scored, kept = {source for source, _ in (*pairs, *masked(pairs))}, []
+    scored, kept = {new.source_key(source) for source, _ in (*pairs, *masked(pairs))}, []
     for corpus in corpora:
-        pairs = [pair for pair in corpus.pairs if (corpus.tag, pair[0]) in unseen and pair[0] not in scored]
-        if pairs:
+        pairs = [pair for pair in corpus.pairs if (corpus.tag, pair[0]) in unseen]
+        if pairs := [pair for pair in pairs if new.source_key(pair[0]) not in scored]:
             kept.append(OldCorpus(tag=corpus.tag, share=corpus.share, pairs=pairs))
     valid = [example for example in valid if (example.tag, example.source) in unseen]
     valid = valid[:: math.ceil(len(valid) / MOST_VALID) or 1]

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from nmt.corpus.direction import CorpusFindings
-from nmt.corpus.survey import Survey
+from nmt.cleaning.reasons import Reason
+from nmt.corpus.direction import CorpusFindings, listed_counts
+from nmt.data.cleaned_text import REJECTED_FILE
 from nmt.data.encode import EncodedCounts
+from nmt.data.first_pass import SCORED
+from nmt.data.survey import Survey
 from nmt.formats.reader import excerpt
 from nmt.text.profile import text_pieces
 from nmt.text.subwords import WORD_START, Subwords, Vocabulary
@@ -16,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 SUMMARY_FILE = "summary.json"
 WARNING_SHARE = 0.1  # of a corpus dropped
+HARMLESS = Reason.DUPLICATE.words, SCORED  # in any number
 UNKNOWN_SHARE = 0.001  # of its tokens
 REASONS = {"empty": "empty", "too_long": "too long", "length_ratio": "length ratio", "ragged": "extra cells"}
 
@@ -30,6 +34,12 @@ class CorpusSummary(EncodedCounts):
     read: int
     empty: int
     ragged: int
+    removed: dict[str, int] = {}  # by cleaning, for each reason
+    mended: dict[str, int] = {}
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        return {words: getattr(self, reason) for reason, words in REASONS.items()} | self.removed
 
 
 class DataSummary(BaseModel):
@@ -75,6 +85,8 @@ def summarise(
 def log_summary(summary: DataSummary, found: Survey) -> None:
     for corpus, read in zip(summary.corpora, found.findings.train, strict=True):
         _log_corpus(corpus, read)
+    if any(corpus.removed for corpus in summary.corpora):
+        logger.info(f"A run keeps the pairs that cleaning dropped in data/{REJECTED_FILE}")
     origin = " held out of the training data" if summary.valid_held_out else ""
     test = f", {summary.test_pairs:,} for the test" if summary.test_pairs else ""
     logger.info(
@@ -97,10 +109,10 @@ def log_summary(summary: DataSummary, found: Survey) -> None:
 
 def _log_corpus(corpus: CorpusSummary, read: CorpusFindings) -> None:
     name = corpus.name
-    counts = {words: getattr(corpus, reason) for reason, words in REASONS.items()}
-    dropped = sum(counts.values())
-    reasons = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
+    dropped, reasons = sum(corpus.dropped.values()), listed_counts(corpus.dropped)
     notes = [f"kept {corpus.kept:,}", f"dropped {dropped:,} ({reasons})" if dropped else "dropped none"]
+    if corpus.mended:
+        notes.append(f"mended {listed_counts(corpus.mended)}")
     if corpus.held_out:
         notes.append(f"held out {corpus.held_out:,}")
     if corpus.weight != 1:
@@ -111,10 +123,10 @@ def _log_corpus(corpus: CorpusSummary, read: CorpusFindings) -> None:
     # Wrong columns or a wrong direction are seen at a glance.
     logger.info("  The first: " + " -> ".join(map(excerpt, read.first_pair or ())))
 
-    if dropped > WARNING_SHARE * corpus.read:
+    if dropped - sum(corpus.removed.get(each, 0) for each in HARMLESS) > WARNING_SHARE * corpus.read:
         logger.warning(
             f"{dropped / corpus.read:.0%} of {name} was dropped ({reasons}); check that its sides "
-            "line up, and see data.max_length and data.max_ratio"
+            "line up, and see data.clean, data.max_length and data.max_ratio"
         )
     if corpus.ragged:
         logger.warning(

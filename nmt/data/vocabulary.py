@@ -10,11 +10,12 @@ import numpy as np
 from sentencepiece import SentencePieceTrainer
 
 from nmt.config.schema import VocabConfig
-from nmt.corpus.survey import Survey
+from nmt.data.survey import Survey
 from nmt.errors import UsageError
 from nmt.formats.reader import Pair
+from nmt.phrases.private_words import without_private_words
 from nmt.text.special import BOS, EOS, PAD, UNK
-from nmt.text.subwords import WORD_START, Subwords, Units, Vocabulary
+from nmt.text.subwords import WITHOUT_NAMES, WORD_START, Subwords, Units, Vocabulary
 from nmt.text.units import whole_symbols
 
 SAMPLE_PAIRS = 250_000
@@ -27,7 +28,7 @@ MAX_MODEL_BYTES = 64 << 20
 
 
 def learn_vocabulary(found: Survey, vocab: VocabConfig) -> Vocabulary:
-    pairs = sample_pairs(found)
+    pairs = without_private_words(sample_pairs(found))
     sources, targets = [source for source, _ in pairs], [target for _, target in pairs]
     sides = [sources + targets] if vocab.shared else [sources, targets]
     if vocab.shared and vocab.source_units != vocab.target_units:
@@ -128,6 +129,7 @@ def _trained(lines: Iterator[str], model_type: str, size: int, **options: Any) -
             eos_id=EOS,
             num_threads=1,  # the number is stored in the model, which should not depend on the machine
             minloglevel=2,
+            accept_language=[WITHOUT_NAMES],  # a field that nothing else reads
             **options,
         )
     except (RuntimeError, ValueError) as error:

@@ -13,6 +13,7 @@ from nmt.text.languages import unpacked_name
 from nmt.text.lines import InputFile, open_bytes
 
 FORMATS = tomllib.loads(Path(__file__).with_name("formats.toml").read_text("utf-8"))
+ONE_SIDED = ("sgml", "subtitles", "usfm")
 _BY_SUFFIX = {suffix: name for name, each in FORMATS.items() for suffix in each.get("suffixes", ())}
 _BY_ROOT = {root: name for name, each in FORMATS.items() for root in each.get("roots", ())}
 
@@ -20,7 +21,7 @@ _BY_ROOT = {root: name for name, each in FORMATS.items() for root in each.get("r
 def format_of(path: InputFile, may_be_text: bool = False) -> str | None:
     """By its suffix. Where it `may_be_text`, as `train.srt` may be Sauri, the content must agree."""
     name = _BY_SUFFIX.get(unpacked_name(path).suffix.lower())
-    if name in (None, "table") or not (may_be_text or name in ("xml", "unknown", "sgml", "subtitles", "po")):
+    if name in (None, "table") or not (may_be_text or name in ("xml", "unknown", "po", *ONE_SIDED)):
         return name
     with open_bytes(path) as stream:
         start = stream.read(4096)
@@ -37,7 +38,7 @@ def format_of(path: InputFile, may_be_text: bool = False) -> str | None:
 def read_parallel(path: InputFile, options: ReadOptions) -> ParallelText:
     """From one file that holds both sides."""
     name = format_of(path)
-    if name in ("sgml", "subtitles"):
+    if name in ONE_SIDED:
         raise UsageError(f"{path} holds one side; give the source's and the target's file together")
     if name == "xml":
         raise UsageError(f"{path} is XML, but not TMX, TBX, XLIFF or a WMT test set")

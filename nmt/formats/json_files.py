@@ -9,7 +9,7 @@ from typing import Any
 from nmt.errors import UsageError
 from nmt.formats.columns.records import TextRecord, pick_from_records
 from nmt.formats.columns.rows import pick_from_rows, table_rows
-from nmt.formats.reader import ParallelText, ReadOptions, Remarks
+from nmt.formats.reader import NotParallel, ParallelText, ReadOptions, Remarks
 from nmt.text.lines import MAX_LINE, InputFile, decode_text, open_bytes, read_lines, read_text
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)  # a sentence may be just a number
@@ -134,7 +134,7 @@ def _row(line: int, item: Any, path: InputFile) -> tuple[int, list[str]]:
 
 def _record(line: int, item: Any, path: InputFile) -> TextRecord:
     if not isinstance(item, dict):
-        raise UsageError(f"{path}, line {line}: not an object with a source and a target")
+        raise NotParallel(f"{path}, line {line}: not an object with a source and a target")
     texts = texts_of(item)
     checked("".join([*texts, *texts.values()]), line, path)
     return line, texts
@@ -154,6 +154,6 @@ def texts_of(record: Mapping[str, Any]) -> dict[str, str]:
             if isinstance(languages, list) and isinstance(texts, list):
                 value = dict(reversed(list(zip(map(str, languages), texts, strict=False))))
                 value = dict(sorted(value.items()))
-            record = value
+            record = value | {"split": record.get("split")}
             break
     return {name: value for name, value in record.items() if isinstance(value, str)}

@@ -16,7 +16,8 @@ from nmt.formats.columns.selection import SideChoice, check_columns
 from nmt.formats.reader import (
     LOOK_AHEAD,
     LacksLanguages,
-    Numbered,
+    NotParallel,
+    Pair,
     ParallelText,
     ReadOptions,
     Remarks,
@@ -107,11 +108,6 @@ class Catalogue:
             and all(map(_KEY.fullmatch, first))
         )
 
-    def refuse_keys(self, name: str) -> None:
-        if self.is_keyed:
-            key = self.messages[0]["msgid"]
-            raise UsageError(f"{name} has keys for its msgids, such as {key!r:.50}, and no source text")
-
     def __getitem__(self, name: str) -> str:
         """A value of the header; empty if it has none."""
         found = re.search(f"(?im)^{name}:(.*)", self.header["msgstr"])
@@ -200,20 +196,42 @@ def written_field(keyword: str, text: str, newline: str, wraps: bool = True) -> 
     return f"{keyword} " + newline.join(f'"{line}"' for line in lines)
 
 
-def read_po(path: InputFile, options: ReadOptions) -> ParallelText:
-    """A message with a plural gives two pairs. Fuzzy and empty entries give none."""
-    encoding, remarks = options.encoding, Remarks(str(path), options.left_out)
+def read_catalogue(path: InputFile, options: ReadOptions) -> Catalogue:
+    encoding = options.encoding
     if not options.overrides_encoding:
         with open_bytes(path) as stream:
             encoding = declared_charset(stream.read(READ_SIZE))
-    catalogue = Catalogue(read_text(path, encoding), str(path), encoding)
-    catalogue.refuse_keys(str(path))
-    rows = list(_rows(catalogue, remarks))
+    return Catalogue(read_text(path, encoding), str(path), encoding)
+
+
+def texts_by_message(catalogue: Catalogue) -> dict[object, str]:
+    """One side of a corpus. A template gives its msgids, and a fuzzy entry nothing."""
+    is_template = not catalogue.is_keyed and not any(each.is_translated for each in catalogue.messages)
+    return {
+        (entry["msgctxt"], entry["msgid"], form): pair[not is_template] * ("fuzzy" not in entry.flags)
+        for entry, form, pair in _forms(catalogue)
+    }
+
+
+def read_po(path: InputFile, options: ReadOptions) -> ParallelText:
+    """A message with a plural gives two pairs. Fuzzy and empty entries give none."""
+    catalogue, remarks = read_catalogue(path, options), Remarks(str(path), options.left_out)
+    if catalogue.is_keyed:
+        raise NotParallel(
+            f"{path} has keys for its msgids, such as {catalogue.messages[0]['msgid']!r:.50}, and no source "
+            "text; give the source's and the target's catalogue together"
+        )
+    rows = []
+    for entry, _, pair in _forms(catalogue):
+        if "fuzzy" in entry.flags or not pair[1]:
+            remarks.leave_out(entry.line, "fuzzy" if pair[1] else "untranslated", pair)
+        else:
+            rows.append((entry.line, pair))
     if not rows:
-        raise UsageError("; ".join([f"{path} holds no translated message", *remarks.messages()]))
-    target = _target_language(catalogue, path)
+        raise NotParallel("; ".join([f"{path} holds no translated message", *remarks.messages()]))
+    target = target_language(catalogue, path)
     source = _source_language(catalogue["X-Source-Language"], target, options, remarks)
-    choice = _direction(source, target, path, options, remarks)
+    choice = _direction(source, target, path, options)
     if choice.columns == (1, 0):
         rows = [(line, (translation, message)) for line, (message, translation) in rows]
     layout = "PO, " + " to ".join(("msgid", "msgstr")[at] for at in choice.columns)
@@ -229,21 +247,22 @@ def _plural_rule(forms: str) -> Callable[[int], int]:
         return lambda count: int(count != 1)
 
 
-def _rows(catalogue: Catalogue, remarks: Remarks) -> Iterator[Numbered]:
+def _forms(catalogue: Catalogue) -> Iterator[tuple[PoEntry, str, Pair]]:
+    """Each message's singular and plural, with its translation."""
     form_for = _plural_rule(catalogue["Plural-Forms"])
     for entry in (entry for entry in catalogue.messages if entry["msgid"]):
         forms = entry.translations
         for keyword, count in {"msgid": 1, "msgid_plural": SEVERAL}.items():
             if keyword in entry.fields:
                 target = entry[f"msgstr[{form_for(count)}]"] if len(forms) > 1 else forms[0].text
-                pair = _SPACES.sub(" ", entry[keyword]).strip(), _SPACES.sub(" ", target).strip()
-                if "fuzzy" in entry.flags or not pair[1]:
-                    remarks.leave_out(entry.line, "fuzzy" if pair[1] else "untranslated", pair)
-                else:
-                    yield entry.line, pair
+                yield (
+                    entry,
+                    keyword,
+                    (_SPACES.sub(" ", entry[keyword]).strip(), _SPACES.sub(" ", target).strip()),
+                )
 
 
-def _target_language(catalogue: Catalogue, path: InputFile) -> str:
+def target_language(catalogue: Catalogue, path: InputFile) -> str:
     """By the header, or by where the file lies or its name. Empty if none tells."""
     if any_language_of(catalogue["Language"]):
         return as_code(catalogue["Language"])
@@ -262,17 +281,14 @@ def _source_language(named: str, target: str, options: ReadOptions, remarks: Rem
     if named or not (asked_for := best_match(target, options.langs)):
         return named
     source = options.langs[1] if options.langs[0] == asked_for else options.langs[0]
-    if language_of(source) not in (None, "en") and not closeness("en", target) and not options.columns:
-        remarks.doubts.append(
-            f"{remarks.name} does not name the language of its msgids, which is usually English; they are "
-            f"taken as {source}. Confirm that with `X-Source-Language: {source}` in its header"
-        )
+    is_settled = options.columns or options.for_model or closeness("en", target)
+    if language_of(source) not in (None, "en") and not is_settled:
+        problem = f"{remarks.name} does not name the language of its msgids, which is usually English"
+        options.doubt(remarks, problem, f"if it is {source}, put `X-Source-Language: {source}` in its header")
     return source
 
 
-def _direction(
-    source: str, target: str, path: InputFile, options: ReadOptions, remarks: Remarks
-) -> SideChoice:
+def _direction(source: str, target: str, path: InputFile, options: ReadOptions) -> SideChoice:
     """Msgids of no known language are English."""
     wanted = options.wanted
     choice = SideChoice((0, 1), (source or ("src" if closeness("en", target) else "en"), target or "tgt"))
@@ -283,6 +299,5 @@ def _direction(
     if asked_for := best_match(target, wanted):
         return choice if asked_for == wanted[1] else choice.turned()
     if closeness(wanted[1], source or "en") and not target:
-        remarks.doubts.append(f"{path} names no language; its msgids are taken as {wanted[1]}, the target")
         return choice.turned()
     return choice if target else SideChoice((0, 1))

@@ -18,6 +18,8 @@ LeftOut = Callable[[int, str, Sequence[str]], None]  # takes a row's line, the r
 
 LOOK_AHEAD = 1000  # the rows or records from which a file's layout is decided
 UNKNOWN_LANGS = ("src", "tgt")
+RANGE = "<range>"  # stands for a verse whose text is part of the one before
+MACHINE_TRANSLATED = "a machine translation"
 
 
 class TableRow(NamedTuple):
@@ -30,8 +32,8 @@ class LacksLanguages(UsageError):
     """The file is sound, but holds other languages than those that were asked for."""
 
 
-class MissingExtra(UsageError):
-    """Unlike a damaged file in a folder, this stops the command."""
+class NotParallel(UsageError):
+    """The file is sound, but holds no pairs. Unlike a damaged one, it may lie in a folder of corpora."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class ReadOptions:
     left_out: LeftOut | None = None  # is told of each row that gives no pair
     encoding_given: bool = False  # so even the default overrides the one that a file declares
     for_model: bool = False  # the languages are a model's, and no flag can settle a doubt
-    purpose: Purpose | None = None  # of a workbook's sheets, only those that are named for it are read
+    purpose: Purpose | None = None  # of the sheets or rows that are named for a set, only its own are read
+    keeps_mt: bool = True  # units that are marked as machine translations
     side: int | None = None  # only this one is wanted, so the file need not have another
     side_names: tuple[str, ...] = ()  # what else its column may be called
     is_stored: bool = False  # a run has been trained on this text, and its fingerprint checks the reading
@@ -59,6 +62,12 @@ class ReadOptions:
     def overrides_encoding(self) -> bool:
         return self.encoding_given or self.encoding != ReadOptions.encoding
 
+    def doubt(self, remarks: "Remarks", problem: str, advice: str) -> None:
+        """Refuses the likeliest reading, unless a stored run has been trained on it."""
+        if not self.is_stored:
+            raise UsageError(f"{problem}; {advice}")
+        remarks.doubts.append(f"{problem}; the run's likeliest reading is kept")
+
 
 @dataclass
 class Remarks:
@@ -69,6 +78,7 @@ class Remarks:
     doubts: list[str] = field(default_factory=list)
     counted: dict[str, list[int]] = field(default_factory=dict)  # the first line, and how many
     ragged: list[int] = field(default_factory=list)  # the lines of a table's rows that have too many cells
+    sets: dict[Purpose, list[Pair]] = field(default_factory=dict)  # the rows that are not for training
 
     def count(self, line: int, what: str, number: int = 1) -> None:
         self.counted.setdefault(what, [line, 0])[1] += number
@@ -149,4 +159,4 @@ def import_extra(module: str, path: InputFile) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise MissingExtra(needs_extra(f"reading {path}", "tables") + ". Or save the file as CSV") from None
+        raise UsageError(needs_extra(f"reading {path}", "tables") + ". Or save the file as CSV") from None

@@ -16,8 +16,16 @@ from nmt.errors import UsageError
 from nmt.formats import workbook_process
 from nmt.formats.archives import ZIP_ERRORS, ExpansionBudget, on_disk
 from nmt.formats.columns.rows import pick_from_rows, table_rows
-from nmt.formats.reader import ParallelText, ReadOptions, Remarks, TableRow, find_both, import_extra
-from nmt.formats.set_names import purpose_in_name, why_left
+from nmt.formats.reader import (
+    NotParallel,
+    ParallelText,
+    ReadOptions,
+    Remarks,
+    TableRow,
+    find_both,
+    import_extra,
+)
+from nmt.formats.set_names import purposes_in_names, why_left
 from nmt.system.stopping import cleaning_up
 from nmt.text.lines import MAX_LINE, InputFile
 
@@ -52,7 +60,7 @@ def read_spreadsheet(path: InputFile, options: ReadOptions) -> ParallelText:
     remarks = Remarks(str(path))
     texts, refusals = _open_sheets(read_sheets(path, remarks), options)
     if not texts:
-        raise refusals[0] if refusals else UsageError(f"{path} holds no sentence pairs")
+        raise refusals[0] if refusals else NotParallel(f"{path} holds no sentence pairs")
     texts = _for_purpose(texts, options, remarks)
     first = max(texts.values(), key=lambda text: (bool(text.header), bool(text.langs)))
     if refusals and not first.header and len(texts) == 1 and "--langs" in str(refusals[0]):
@@ -65,7 +73,7 @@ def read_spreadsheet(path: InputFile, options: ReadOptions) -> ParallelText:
         else:
             taken.append(text.rows)
             remarks.doubts += text.remarks.doubts
-            text.remarks.counted = remarks.counted
+            text.remarks.counted, text.remarks.sets = remarks.counted, remarks.sets
     layout = first.layout + (f", and {len(taken) - 1} more" if len(taken) > 1 else "")
     return replace(first, rows=chain(*taken), layout=layout, remarks=remarks)
 
@@ -92,7 +100,7 @@ def _difference(text: ParallelText, first: ParallelText) -> str | None:
 
 def _for_purpose(texts: SheetTexts, options: ReadOptions, remarks: Remarks) -> SheetTexts:
     """A workbook may keep its test set on a sheet beside the training data."""
-    named = {sheet: purpose_in_name(sheet.title) for sheet in texts}
+    named = dict(zip(texts, purposes_in_names([sheet.title for sheet in texts]), strict=True))
     if options.purpose not in named.values():
         return texts
     if options.purpose == "train":

@@ -11,6 +11,7 @@ from nmt.formats.columns.content import has_letters
 from nmt.formats.columns.header import usual_width
 from nmt.formats.columns.rows import pick_from_rows, picked, regular_rows, table_rows
 from nmt.formats.columns.selection import SideChoice, check_columns
+from nmt.formats.lexicons import SUFFIXES, is_lexicon, lexicon_rows
 from nmt.formats.reader import (
     LOOK_AHEAD,
     UNKNOWN_LANGS,
@@ -54,12 +55,15 @@ def _in_quotes(text: str) -> str:
 
 
 def read_table(path: InputFile, options: ReadOptions) -> ParallelText:
-    lines = read_lines(path, options.encoding)
-    first = list(islice(lines, 1))
-    if first and OWN_HEADER.fullmatch(first[0]):
-        return _read_own(first[0], chain(first, lines), path, options)
-    is_csv = unpacked_name(path).suffix.lower() == ".csv"
-    rows, separator = split_rows(chain(first, lines), path, is_csv, options.terms)
+    lines, suffix = read_lines(path, options.encoding), unpacked_name(path).suffix.lower()
+    head, is_csv = list(islice(lines, LOOK_AHEAD)), suffix == ".csv"
+    if head and OWN_HEADER.fullmatch(head[0]):
+        return _read_own(head[0], chain(head, lines), path, options)
+    rows, separator = split_rows(chain(head, lines), path, is_csv, options.terms)
+    is_unsplit = separator == "\t" and not any("\t" in line for line in head)
+    if (is_unsplit or separator != "\t" and suffix in SUFFIXES) and is_lexicon(head, suffix):
+        entries = lexicon_rows(read_lines(path, options.encoding))
+        return pick_from_rows(entries, path, options, "a lexicon", "space")
     name, is_strict = SEPARATORS[separator], is_csv or not (options.columns or options.terms)
     return pick_from_rows(rows, path, options, f"{name}-separated", name, is_strict)
 

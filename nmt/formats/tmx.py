@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from nmt.formats.columns.records import TextRecord, pick_from_records
-from nmt.formats.reader import ParallelText, ReadOptions
+from nmt.formats.reader import MACHINE_TRANSLATED, ParallelText, ReadOptions
 from nmt.formats.safe_xml import XmlReader
 from nmt.text.languages import closeness
 from nmt.text.lines import InputFile
 
 NATIVE_CODE = {"bpt", "ept", "it", "ph", "ut"}  # these hold the original document's markup, not text
-MACHINE_TRANSLATED = "marked as a machine translation, whose faults a model would learn"
 
 
 def read_tmx(path: InputFile, options: ReadOptions) -> ParallelText:
@@ -29,7 +28,8 @@ def _records(reader: XmlReader) -> Iterator[TextRecord]:
         for variant in sorted(variants, key=lambda each: -closeness(source, each["lang"])):
             for segment in variant.find("seg"):
                 texts.setdefault(variant["lang"], reader.segment(segment, NATIVE_CODE))
-        makers = (each[key] for each in (unit, *variants) for key in ("creationid", "changeid"))
-        if not reader.options.for_model and any(maker.upper().startswith("MT!") for maker in makers):
-            reader.remarks.count(unit.line, MACHINE_TRANSLATED)
-        yield unit.line, texts
+        makers = (each["changeid"] or each["creationid"] for each in (unit, *variants))
+        if not reader.options.keeps_mt and any(maker.upper().startswith("MT!") for maker in makers):
+            reader.remarks.leave_out(unit.line, MACHINE_TRANSLATED, list(texts.values()))
+        else:
+            yield unit.line, texts

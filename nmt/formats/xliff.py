@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from nmt.formats.columns.records import TextRecord, pick_from_records
-from nmt.formats.reader import Pair, ParallelText, ReadOptions
+from nmt.formats.reader import MACHINE_TRANSLATED, Pair, ParallelText, ReadOptions
 from nmt.formats.safe_xml import XmlReader
-from nmt.formats.tmx import MACHINE_TRANSLATED
 from nmt.formats.xml_elements import XmlElement
 from nmt.text.lines import InputFile
 
 # Any other source or target is a suggestion, a space or an older version.
 CONTAINERS, UNITS = {"file", "body", "group", "unit"}, {"trans-unit", "segment"}
 CODES = {"bpt", "ept", "it", "ph", "x", "bx", "ex", "sc", "ec", "cp"}
-UNTRANSLATED = {"new", "needs-translation"}
+UNTRANSLATED, APPROVED = {"new", "needs-translation"}, {"reviewed", "signed-off", "final"}
 NEEDS_REVIEW, DOUBTFUL = "nmt:needs-review", "nmt:doubtful"  # our own sub-states, since version 2 has none
 BY_MACHINE = {"mt-suggestion", "leveraged-mt", "mt", "nmt", NEEDS_REVIEW, DOUBTFUL}
 
@@ -70,10 +69,10 @@ def _records(reader: XliffReader) -> Iterator[TextRecord]:
                 remarks.leave_out(line, "not to be translated", pair)
             elif options.side != 0 and (not pair[1] or unit.state in UNTRANSLATED or is_copy):
                 remarks.leave_out(line, "untranslated", pair)
+            elif not options.keeps_mt and unit.state not in APPROVED and _is_by_machine(unit.element):
+                remarks.leave_out(line, MACHINE_TRANSLATED, pair)
             else:
                 yield line, dict(zip(_languages(unit), pair, strict=True))
-                if not options.for_model and _is_by_machine(unit.element):
-                    remarks.count(line, MACHINE_TRANSLATED)
 
 
 def _pairs(unit: XliffUnit, reader: XliffReader) -> list[Pair]:

@@ -13,14 +13,11 @@ from nmt.phrases import tokens
 from nmt.phrases.extraction import AlignedText, learn_lexicon, learn_table
 from nmt.phrases.language_model import RESERVED, UNKNOWN, LanguageModel
 from nmt.phrases.model import PhraseModel, WordList
+from nmt.phrases.private_words import TokenPair, pair_origins, private_words
 from nmt.phrases.unknown_words import learn_copy_rates
 
 STEM = 4  # letters, by which the aligner also knows a word
 USUAL = 20  # sightings added to both counts of two letters, so that only common ones tell
-PUBLIC_PAIRS = 10  # a name or a number that fewer pairs have is private
-NOUN_SHARE = 0.2  # of a language's words; if more always have a capital, a capital marks no name
-
-TokenPair = tuple[list[str], list[str]]
 
 
 class PhraseLearner:
@@ -45,7 +42,7 @@ class PhraseLearner:
 
     def shareable(self) -> PhraseModel:
         """Without rare names, and without what only one pair has, which would chain back into that pair."""
-        return self._counted(private_words(self._pairs), _origins(self._pairs))
+        return self._counted(private_words(self._pairs), pair_origins(self._pairs))
 
     def _counted(self, left_out: Container[str], origins: np.ndarray | None) -> PhraseModel:
         (source_list, source), (target_list, target) = (_numbered(side, left_out) for side in self._lines)
@@ -68,64 +65,28 @@ class PhraseLearner:
             two: log((self._wanted[two] + USUAL) / (count * scale + USUAL)) for two, count in trained.items()
         }
         return np.clip(
-            [sum(logs.get(two, 0) for two in pairwise(f" {_bare(word)} ")) for word in words], -6, 0
+            [sum(logs.get(two, 0) for two in pairwise(f" {tokens.bare(word)} ")) for word in words], -6, 0
         )
 
     def _view(self, letters: int | None) -> tuple[Ragged, Ragged]:
         """Both sides numbered by their words' first letters."""
         ids: dict[str, int] = {}
         source, target = (
-            Ragged.of([[ids.setdefault(_bare(word)[:letters], len(ids)) for word in line] for line in side])
+            Ragged.of(
+                [[ids.setdefault(tokens.bare(word)[:letters], len(ids)) for word in line] for line in side]
+            )
             for side in self._lines
         )
         return source, target
 
 
-def private_words(pairs: Sequence[TokenPair]) -> set[str]:
-    """In lower case: numbers, words that both sides spell alike, and those that a capital marks as names."""
-    names = _capitalised([source for source, _ in pairs]) | _capitalised([target for _, target in pairs])
-    seen: dict[str, set[int]] = {}
-    for (source, target), origin in zip(pairs, _origins(pairs).tolist(), strict=True):
-        left, right = set(map(_bare, source)), set(map(_bare, target))
-        names |= {word for word in left & right if any(map(str.isalpha, word))}
-        for word in left | right:
-            seen.setdefault(word, set()).add(origin)
-    rare = (word for word, origins in seen.items() if len(origins) < PUBLIC_PAIRS)
-    return {word for word in rare if word in names or any(each.isdigit() or each == "@" for each in word)}
-
-
-def _origins(pairs: Sequence[TokenPair]) -> np.ndarray:
-    """Pairs that share a side, as a real one does with those that boosting made of it, count as one."""
-    firsts: dict[tuple[str, ...], int] = {}
-    origins = []
-    for at, pair in enumerate(pairs):
-        sides = list(map(tuple, pair))
-        origins.append(min(firsts.get(side, at) for side in sides))
-        firsts.update(dict.fromkeys(sides, origins[-1]))
-    return np.array(origins)
-
-
-def _capitalised(lines: Sequence[list[str]]) -> set[str]:
-    """The words that have a capital inside sentences, and are never without one."""
-    inner = Counter(word for line in lines for word in line[(tokens.first_word(line) or 0) + 1 :])
-    common = {word for line in lines for word in line if word.islower()}
-    always = [word for word in inner if word != word.lower() and word.lower() not in common]
-    return (
-        set(map(_bare, always)) if sum(map(inner.__getitem__, always)) < NOUN_SHARE * inner.total() else set()
-    )
-
-
 def _letter_pairs(lines: Sequence[list[str]]) -> Counter[tuple[str, str]]:
-    return Counter(pairwise(" ".join(["", *(_bare(word) for line in lines for word in line), ""])))
-
-
-def _bare(token: str) -> str:
-    return token.strip().lower()
+    return Counter(pairwise(" ".join(["", *(tokens.bare(word) for line in lines for word in line), ""])))
 
 
 def _numbered(lines: Sequence[list[str]], left_out: Container[str]) -> tuple[WordList, Ragged]:
     counts = Counter(word for line in lines for word in line)
-    words = [""] * RESERVED + sorted(word for word in counts if _bare(word) not in left_out)
+    words = [""] * RESERVED + sorted(word for word in counts if tokens.bare(word) not in left_out)
     listed = WordList(words, np.array([counts[word] for word in words], np.int32))
     ids = listed.ids()
     return listed, Ragged.of([[ids.get(word, UNKNOWN) for word in line] for line in lines])

@@ -44,6 +44,10 @@ def split(line: str) -> list[str]:
     return split_with_spans(line)[0]
 
 
+def bare(token: str) -> str:
+    return token.strip().lower()
+
+
 def join(tokens: Sequence[str]) -> str:
     return " ".join(tokens).replace(f" {JOINER}", "").replace(f"{JOINER} ", "").replace(JOINER, "")
 

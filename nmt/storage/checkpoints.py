@@ -16,7 +16,7 @@ import safetensors
 from pydantic import ValidationError
 
 from nmt.config.schema import Config, Section
-from nmt.corpus.survey import Survey
+from nmt.data.survey import Survey
 from nmt.errors import UsageError
 from nmt.storage.card import FORMAT_VERSION, ModelCard, check_format, made_by_newer
 from nmt.storage.migrate import files_check, upgraded_header

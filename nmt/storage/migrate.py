@@ -13,7 +13,7 @@ from nmt.config.settings import nest
 from nmt.corpus.manifests import Manifest, digest, load_manifest
 
 if TYPE_CHECKING:
-    from nmt.corpus.survey import Survey
+    from nmt.data.survey import Survey
 
 # Each setting that a stored run or model may lack, with the value at which nmt behaves as it did without it.
 ADDED_SETTINGS: dict[str, object] = {
@@ -26,6 +26,8 @@ ADDED_SETTINGS: dict[str, object] = {
     "training.replay": 0.0,
     "training.ranking": False,
     "vocab.stand_ins": False,
+    "data.clean": False,
+    "data.keep_mt": True,
 }
 # A checkpoint or a student that names no built-in recipe shows it by how its description begins.
 RECIPE_DESCRIPTIONS = {

@@ -6,8 +6,8 @@ from itertools import compress
 
 import numpy as np
 
+from nmt.alignment.origins import PUBLIC_PAIRS
 from nmt.alignment.word_table import WordTable
-from nmt.phrases.learning import PUBLIC_PAIRS
 from nmt.text.casing import CASED_WORD
 from nmt.text.profile import SideProfile, TextProfile
 
@@ -21,10 +21,7 @@ def shareable(profile: TextProfile, table: WordTable | None) -> tuple[TextProfil
         return profile, table
     # The target's words have no counts, but are in order, and about as many are common as are often linked.
     linked = np.bincount(table.targets, table.forward * table.counts[table.sources])
-    common = [
-        set(words[: np.count_nonzero(counts >= PUBLIC_PAIRS)])
-        for words, counts in ((table.source_words, table.counts), (table.target_words, linked))
-    ]
+    common = _common(table.source_words, table.counts), _common(table.target_words, linked)
     alike = set(table.source_words).intersection(table.target_words)
     sides = profile.source, profile.target
     sources = _public(table.source_words, profile.source, common[0], alike, ())
@@ -35,6 +32,11 @@ def shareable(profile: TextProfile, table: WordTable | None) -> tuple[TextProfil
     table = _with_only(table, *kept)
     source, target = map(_without_names, sides, ({*table.source_words}, {*table.target_words}), common)
     return profile.model_copy(update={"source": source, "target": target, "is_shareable": True}), table
+
+
+def _common(words: list[str], counts: np.ndarray) -> set[str]:
+    often = counts >= PUBLIC_PAIRS
+    return set(compress(words[: np.count_nonzero(often)], often.tolist()))
 
 
 def _public(

@@ -19,6 +19,11 @@ from nmt.system.files import PARTIAL_SUFFIX, UNSUPPORTED, remove_if_free, write_
 
 CHECKPOINT_NAME = re.compile(r"step-\d+\.safetensors")
 CONFIG_HEADER = "# Written by nmt train: every setting of this run. It is also a recipe.\n"
+NOTICE_NAME = "PRIVATE.txt"
+NOTICE = """\
+This folder is private: it holds the training text, and the paths of its files.
+To share the model, hand over a folder named `best`, or what `nmt export` or `nmt report` writes.
+"""
 
 
 class RunFolder:
@@ -35,7 +40,14 @@ class RunFolder:
         self.ranking, self.phrases = path / RANKING_NAME, path / PHRASES_NAME
         self.lock = path / ".nmt.lock"  # stays after the run, and marks the folder as a run's
         self.entries = [self.config, self.metrics, self.log, self.best, self.checkpoints]
-        self.entries += [self.ranking, self.phrases, self.data, self.tensorboard, self.lock]
+        self.entries += [
+            self.ranking,
+            self.phrases,
+            self.data,
+            self.tensorboard,
+            self.lock,
+            path / NOTICE_NAME,
+        ]
         self._has_begun = False
 
     def checkpoint_file(self, step: int) -> Path:
@@ -96,12 +108,18 @@ class RunFolder:
             *self.checkpoints.glob(f".step-*{PARTIAL_SUFFIX}"),
             *(
                 each
-                for name in (self.config.name, RANKING_NAME, PHRASES_NAME)
+                for name in (self.config.name, NOTICE_NAME, RANKING_NAME, PHRASES_NAME)
                 for each in self.path.glob(f".{name}.*{PARTIAL_SUFFIX}")
             ),
         ]:
             remove_if_free(partial)
         write_file(self.config, (CONFIG_HEADER + recipe_text(config)).encode())
+        mark_private(self.path)
+
+
+def mark_private(folder: Path) -> None:
+    if not os.path.lexists(folder / NOTICE_NAME):
+        write_file(folder / NOTICE_NAME, NOTICE.encode())
 
 
 def try_lock(descriptor: int) -> bool:

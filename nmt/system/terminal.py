@@ -17,6 +17,11 @@ def can_redraw() -> bool:
     return sys.stderr is not None and (sys.stderr.isatty() or in_notebook())
 
 
+def pairs_bar(activity: str, total: int | None, quiet: bool = False) -> tqdm:
+    off = quiet or None  # None shows it only on a terminal
+    return tqdm(desc=activity, total=total, unit=" pairs", unit_scale=True, delay=2, leave=False, disable=off)
+
+
 @contextmanager
 def logging_at(level: int, *handlers: logging.Handler, name: str = "nmt") -> Iterator[None]:
     logger = logging.getLogger(name)

@@ -16,6 +16,7 @@ SPECIAL_PIECES = {PAD: "<pad>", UNK: "<unk>", BOS: "<s>", EOS: "</s>"}
 LINES_PER_THREAD = 256  # fewer do not repay starting one
 BATCH_ROWS = 32  # fewer go faster one by one, as a call for several starts a thread
 WHOLE_SCORE = 1.0  # of a symbol or tag that was added in fine-tuning; no learned piece has it
+WITHOUT_NAMES = "x-without-rare-names"  # in a model that was learned from such text
 LINE_BREAKS = re.compile("[\0\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 Units = Literal["subwords", "characters", "symbols"]
@@ -43,6 +44,10 @@ class Subwords:
 
     def __len__(self) -> int:
         return len(self._model_ids) + len(self.tags)
+
+    @property
+    def may_hold_names(self) -> bool:
+        return WITHOUT_NAMES.encode() not in self.model_proto
 
     @cached_property
     def units(self) -> Units:

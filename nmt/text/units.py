@@ -11,7 +11,7 @@ import regex
 
 from nmt.text.sentences import TERMINALS
 from nmt.text.subwords import Units
-from nmt.text.words import CLOSERS, UNSPACED_CHARACTER
+from nmt.text.words import CLOSERS, TOKEN, UNSPACED_CHARACTER
 
 USUAL_SHARE = 0.98  # of the lines; a word list with more sentences than that leaves is for translating
 MOST_WORDS, MEAN_WORDS = 4, 1.5  # in a line of a word list, beside its tags
@@ -46,6 +46,12 @@ def shape_of(lines: Sequence[str]) -> LineShape:
 def ends_in_stops(lines: Sequence[str]) -> bool:
     stops = tuple(TERMINALS)
     return 2 * sum(line.rstrip(CLOSERS + " ").endswith(stops) for line in lines) >= len(lines)
+
+
+def are_terms(pairs: Sequence[tuple[str, str]]) -> bool:
+    """As in a dictionary, where one side may be a long gloss."""
+    short = sum(min(len(TOKEN.findall(side[:200])) for side in pair) <= MOST_WORDS for pair in pairs)
+    return short >= 0.9 * len(pairs) and not ends_in_stops([source for source, _ in pairs])
 
 
 def tags_in(line: str) -> list[str]:

@@ -19,7 +19,7 @@ from nmt.training.resuming import announce_resuming, changes
 from nmt.training.run_setup import Setup, SetupBuilder
 from nmt.training.schedule import Schedule
 from nmt.training.signals import Interrupted, StopRequest
-from nmt.training.start_up import checking_corpora, loading_torch
+from nmt.training.start_up import loading_torch
 from nmt.training.workers import join_workers
 
 log = logging.getLogger(__name__)
@@ -58,10 +58,10 @@ def train(
         raise Stopped(stop.signal_number, stop.message) from None
 
 
-def train_until(stop: StopRequest, overrides: Overrides, check_corpora: bool = True) -> TrainingResult:
+def train_until(stop: StopRequest, overrides: Overrides) -> TrainingResult:
     """`train`, for a caller that listens for signals itself."""
     try:
-        return _train(overrides, stop, check_corpora)
+        return _train(overrides, stop)
     finally:
         _release_gpu_memory()
 
@@ -73,14 +73,14 @@ def dry_run(overrides: Overrides) -> Config:
     folder.check()
     setup = builder.build(folder)
     _check_needs(setup)
-    with scratch_folder() as scratch, checking_corpora(setup.found):
+    with scratch_folder() as scratch:
         setup.prepare(scratch / "data")
     if setup.checkpoint:
         log.info("%s holds this run, at step %s", folder.path, f"{setup.state.now.step:,}")
     return setup.config
 
 
-def _train(overrides: Overrides, stop: StopRequest, check_corpora: bool) -> TrainingResult:
+def _train(overrides: Overrides, stop: StopRequest) -> TrainingResult:
     builder, run_log = SetupBuilder(overrides), RunLog()
     with ExitStack() as stack:
         with stop.interrupting():
@@ -96,11 +96,7 @@ def _train(overrides: Overrides, stop: StopRequest, check_corpora: bool) -> Trai
                 if result := _earlier_result(setup, folder):
                     return result
                 scorer = _check_needs(setup)
-                is_new = workers.leads and not setup.checkpoint
-                with (
-                    loading_torch(workers.device_name(setup.config.device), setup.config.speed),
-                    checking_corpora(setup.found, is_new and check_corpora),
-                ):
+                with loading_torch(workers.device_name(setup.config.device), setup.config.speed):
                     data = setup.prepare(folder.data)
             if setup.checkpoint:
                 announce_resuming(setup.checkpoint, setup.config)
@@ -123,7 +119,7 @@ def _earlier_result(setup: Setup, folder: RunFolder) -> TrainingResult | None:
     if setup.config.training.ranking and not read_ranking(folder).scores:
         return None
     result = read_result(folder, state)
-    if result.test_bleu is None and (setup.config.data.test or setup.config.data.synthetic):
+    if result.test_bleu is None and setup.found.findings.test:
         return None
     advice = (
         "change that setting" if schedule.early_ending(state) else "raise --steps, --epochs or --max-time"

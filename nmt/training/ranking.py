@@ -12,9 +12,10 @@ from nmt.arrays.store import TokenCorpus
 from nmt.data.encode import decoded_pairs, tag_ids
 from nmt.formats.reader import Pair
 from nmt.phrases import tokens
-from nmt.phrases.learning import PhraseLearner, TokenPair
+from nmt.phrases.learning import PhraseLearner
 from nmt.phrases.model import PhraseModel
 from nmt.phrases.options import SourceOptions
+from nmt.phrases.private_words import TokenPair
 from nmt.phrases.table import STARTING_WEIGHTS, Feature
 from nmt.scoring.overlap import chrf_of, merit, overlap_counts
 from nmt.search.hypotheses import Hypothesis, SearchTask

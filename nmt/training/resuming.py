@@ -14,8 +14,8 @@ from nmt.config.overrides import RECIPE_DATA, Overrides
 from nmt.config.schema import Config, DataConfig
 from nmt.config.settings import PATH_SETTINGS, SHAPE, UNITS, Settings, all_values, settings_from
 from nmt.corpus.manifests import Manifest, load_manifest
-from nmt.corpus.survey import Survey, earlier_survey
 from nmt.data.prepare import ARRAYS_FILE, arrays_key
+from nmt.data.survey import Survey, earlier_survey
 from nmt.errors import UsageError
 from nmt.storage.card import CARD_NAME, read_card
 from nmt.storage.checkpoints import Checkpoint
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 FIXED = (
     *("seed", "data.synthetic", "data.max_length", "data.max_ratio", "data.holdout"),
+    *("data.clean", "data.keep_mt"),
     *("vocab.size", "vocab.shared", "vocab.extend", "vocab.stand_ins", *UNITS, *SHAPE, "optimizer.name"),
     *("validation.tokenize", "validation.lowercase", "validation.raw"),  # or scores could not be compared
 )
@@ -92,12 +93,12 @@ def check_settings(checkpoint: Checkpoint, config: Config) -> None:
 
 
 def survey_as_begun(checkpoint: Checkpoint, config: Config, folder: RunFolder) -> Survey | None:
-    """The pairs that earlier readers found in the same bytes, as long as their token arrays are whole."""
+    """The pairs that were found in the same bytes, as long as their text or their token arrays are whole."""
     header, found = checkpoint.header, earlier_survey(config.data, config.seed, folder.data)
     if not found or found.fingerprint != header.fingerprints["data"] or not _same_files(checkpoint, found):
         return None
     key = arrays_key(replace(found, masks=config.vocab.stand_ins), checkpoint.vocabulary())
-    return found if load_manifest(Manifest, folder.data / ARRAYS_FILE, key) else None
+    return found if found.cleaned or load_manifest(Manifest, folder.data / ARRAYS_FILE, key) else None
 
 
 def check_data(checkpoint: Checkpoint, found: Survey) -> None:

@@ -13,9 +13,9 @@ from nmt.config.schema import Config, DataConfig
 from nmt.config.settings import PATH_SETTINGS, SHAPE, Settings, all_values, nest, settings_from
 from nmt.config.unused import unused_settings
 from nmt.corpus.direction import unused_options
-from nmt.corpus.survey import Survey, survey
 from nmt.data.prepare import PreparedData, prepare
 from nmt.data.replay import OldText
+from nmt.data.survey import Survey, survey
 from nmt.data.vocabulary import sample_pairs
 from nmt.errors import UsageError
 from nmt.storage.card import BEST_NAME, CARD_NAME, find_model, whole_folder

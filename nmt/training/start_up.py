@@ -1,6 +1,5 @@
-"""What runs while the data is prepared: torch and the GPU get ready, and the corpora are checked."""
+"""What runs while the data is prepared: torch and the GPU get ready."""
 
-import logging
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,12 +7,8 @@ from contextlib import contextmanager
 from importlib import import_module
 from threading import Event
 
-from nmt.cleaning.check import check_corpora
 from nmt.config.schema import SpeedConfig
-from nmt.corpus.survey import Survey
 from nmt.system.devices import resolve_device
-
-log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -47,21 +42,3 @@ def loading_torch(device_name: str, speed: SpeedConfig) -> Iterator[None]:
             raise
         finally:
             loaded.exception()  # waits, as an import cannot be stopped
-
-
-@contextmanager
-def checking_corpora(found: Survey, wanted: bool = True) -> Iterator[None]:
-    """The warnings are logged last, where they are seen. They are advice, so no failure here ends a run."""
-    if not wanted:
-        yield
-        return
-    stop = Event()
-    with ThreadPoolExecutor(1, "nmt-check") as thread:
-        checked = thread.submit(check_corpora, found, stop)
-        try:
-            yield
-            error = checked.exception()
-        finally:
-            stop.set()
-    for warning in [f"the corpora could not be checked: {error!r}"] if error else checked.result():
-        log.warning(warning)

@@ -11,7 +11,7 @@ from nmt.config.overrides import Overrides
 from nmt.config.presets import TextSize
 from nmt.config.schema import Config, ValidationConfig
 from nmt.config.settings import UNITS, Settings
-from nmt.corpus.survey import Survey
+from nmt.data.survey import Survey
 from nmt.data.vocabulary import own_vocabulary
 from nmt.errors import UsageError
 from nmt.formats.reader import Pair

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nmt.corpus.corpora import corpora_at, holds_files
 from nmt.errors import UsageError
-from nmt.formats import format_of, read_parallel
+from nmt.formats import ONE_SIDED, format_of, read_parallel
 from nmt.formats.reader import Numbered, ParallelText, ReadOptions
 from nmt.text.languages import closeness, language_in_name, language_of
 from nmt.text.normalising import canonical
@@ -18,7 +18,6 @@ from nmt.translate.preprocess.readability import Readability
 
 log = logging.getLogger(__name__)
 
-ONE_SIDED = (None, "sgml", "subtitles")  # formats
 SAMPLE_ROWS, BACKWARDS = 200, 3.0  # and the evidence, in nats, that turns a table round
 INCOMPLETE, REPEATED = "no term or no translation", "a term's second translation"
 
@@ -90,7 +89,7 @@ def read_memory(
 ) -> TranslationMemory:
     """Of a source's several translations, the first is used."""
     units: dict[str, str] = {}
-    options = replace(options, for_model=True)
+    options = replace(options, for_model=True, keeps_mt=False)
     for corpus in (each for path in paths for each in corpora_at(_with_partner(path, options), options)):
         text, before, read = corpus.open(options.usual_langs), len(units), 0
         for _, (source, target) in _in_direction(text, corpus.name, readability):
@@ -115,7 +114,7 @@ def read_memory(
 def _with_partner(path: Path, options: ReadOptions) -> tuple[Path, ...]:
     """`old.de` and `old.en` are one memory, and either name means both."""
     own = language_in_name(path)
-    if not own or not options.langs or not path.is_file() or format_of(path) not in ONE_SIDED:
+    if not own or not options.langs or not path.is_file() or format_of(path) not in (None, *ONE_SIDED):
         return (path,)
     before, _, after = path.name.rpartition(own)
     names = [

@@ -23,9 +23,9 @@ import numpy as np
 from harness.report import argument_parser, exit_status, header, row
 from harness.timing import Seconds, timed
 from nmt.config.schema import Config, Corpus, DataConfig
-from nmt.corpus.survey import survey
 from nmt.data.batches import BatchStream, Position
 from nmt.data.prepare import prepare
+from nmt.data.survey import survey
 
 WORD_TYPES = 50_000
 WORDS_PER_SENTENCE = (6, 19)  # twelve on average, as in Multi30k

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from nmt.config.schema import DataConfig
-from nmt.corpus.survey import survey
+from nmt.data.survey import survey
 from nmt.errors import UsageError
 from tests.data.helpers import PAIRS, pairs_of, surveyed, two_files, write
 

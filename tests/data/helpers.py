@@ -10,9 +10,9 @@ from pathlib import Path
 from nmt.cli.flags import add_reading_arguments, data_config
 from nmt.config.schema import DataConfig, VocabConfig
 from nmt.corpus.corpora import locate
-from nmt.corpus.survey import survey
 from nmt.corpus.synthetic import distinct_pairs
 from nmt.data.prepare import prepare
+from nmt.data.survey import survey
 from nmt.data.vocabulary import learn_subwords
 from nmt.text.subwords import Subwords
 

@@ -3,8 +3,9 @@ import dataclasses
 import pytest
 
 from nmt.phrases import tokens
-from nmt.phrases.learning import PhraseLearner, private_words
+from nmt.phrases.learning import PhraseLearner
 from nmt.phrases.model import PhraseModel
+from nmt.phrases.private_words import private_words
 from tests.phrases.helpers import SECRET, learner, sentence_pairs, translate, whole
 
 

@@ -203,7 +203,7 @@ def test_a_run_is_found_again_though_a_new_one_would_refuse_its_text(released, m
         released[0],
         ["train", "--train", "train.de", "train.en", "--valid", "valid.de", "valid.en"],
     )
-    monkeypatch.setattr("nmt.corpus.survey.locate", locate)
+    monkeypatch.setattr("nmt.data.survey.locate", locate)
     assert "give --columns" in run(*command).err
     (folder / "runs").mkdir()
     (folder / "run").rename(folder / "runs/de-en")

@@ -85,17 +85,12 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
 def _as_template(catalogue: Catalogue, job: DocumentJob) -> None:
     """A catalogue that is keyed by id has the source's text where the translation is to go."""
     if not any(entry.is_translated for entry in catalogue.messages):
-        catalogue.refuse_keys(job.name)
+        key = catalogue.messages[0]["msgid"]
+        raise UsageError(f"{job.name} has keys for its msgids, such as {key!r:.50}, and no source text")
     if fault := other_language(catalogue["Language"], "", job):
         raise UsageError(f"{job.name} {fault}")
     for entry in catalogue.messages:
-        texts = dict(
-            zip(
-                ("msgid", "msgid_plural"),
-                (entry.translations[0].text, entry.translations[-1].text),
-                strict=True,
-            )
-        )
+        texts = {"msgid": entry.translations[0].text, "msgid_plural": entry.translations[-1].text}
         entry.fields = {key: field._replace(text=texts.get(key, "")) for key, field in entry.fields.items()}
     if header := catalogue.header.fields.get("msgstr"):
         text = re.sub("(?im)^(?:Language|Plural-Forms|X-Source-Language):.*\n?", "", header.text)

@@ -9,7 +9,15 @@ from nmt.formats.columns.header import MAX_COLUMNS
 from nmt.formats.columns.names import langs_of
 from nmt.formats.columns.rows import picked
 from nmt.formats.columns.selection import SideChoice, choose_sides
-from nmt.formats.reader import LOOK_AHEAD, ParallelText, ReadOptions, Remarks, best_match, find_both
+from nmt.formats.reader import (
+    LOOK_AHEAD,
+    NotParallel,
+    ParallelText,
+    ReadOptions,
+    Remarks,
+    best_match,
+    find_both,
+)
 from nmt.text.languages import Closeness, closeness, language_of, plain_tag
 from nmt.text.lines import InputFile
 
@@ -27,12 +35,14 @@ def pick_from_records(
     """`by_language` is for a format whose records hold nothing but texts, the source's first."""
     head = list(islice(records, LOOK_AHEAD))
     if not head:
-        raise UsageError("; ".join([f"{path} holds no sentence pairs", *remarks.messages()]))
+        raise NotParallel("; ".join([f"{path} holds no sentence pairs", *remarks.messages()]))
     names, choice = _choose([record for _, record in head], path, options, remarks, by_language)
     sides = (" and ".join(names[at] for at in group) for group in dict.fromkeys(choice.groups))
     layout = f"{kind}, {' to '.join(sides)}"
 
     fields = {at: names[at] for at in chain(*choice.groups, choice.code_columns or ())}
+    if choice.set_column is not None:
+        fields[choice.set_column] = names[choice.set_column]
     chosen = tuple(names[at] for at in choice.columns)
     # Asked for `en`, take every kind of English, whichever the first records happen to have.
     if options.langs and find_both(options.langs, chosen) == chosen and all(map(plain_tag, chosen)):
@@ -49,7 +59,7 @@ def _choose(
     """The names of the fields, and the choice among them."""
     names = _distinct_names(head, path)
     if len(names) < (2 if options.side is None else 1):
-        raise UsageError(f"{path} has text in {f'only one field, {names[0][:40]}' if names else 'no field'}")
+        raise NotParallel(f"{path} has text in {f'only one field, {names[0][:40]}' if names else 'no field'}")
     may_come_later = len(head) == LOOK_AHEAD and sum(map(bool, map(plain_tag, names))) >= 2
     if options.langs and not options.columns and may_come_later and not find_both(options.langs, names):
         return options.langs, SideChoice((0, 1), langs_of(options.langs))

@@ -1,16 +1,27 @@
 """Pairs from the rows of a table or a sheet."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from nmt.errors import UsageError
 from nmt.formats.columns.header import MAX_COLUMNS, columns_of, find_header, usual_width
 from nmt.formats.columns.selection import SideChoice, choose_sides
-from nmt.formats.reader import LOOK_AHEAD, Numbered, ParallelText, ReadOptions, Remarks, TableRow, find_both
+from nmt.formats.reader import (
+    LOOK_AHEAD,
+    NotParallel,
+    Numbered,
+    ParallelText,
+    ReadOptions,
+    Remarks,
+    TableRow,
+    find_both,
+)
+from nmt.formats.set_names import SET_TITLES, Purpose, purpose_of
 from nmt.text.languages import any_language_of, language_of
 from nmt.text.lines import InputFile
 
 CellsByColumn = Sequence[str] | Mapping[int, str]
+NumberedCells = Iterable[tuple[int, CellsByColumn]]
 
 
 def pick_from_rows(
@@ -34,10 +45,8 @@ def pick_from_rows(
     remarks = Remarks(str(path), options.left_out)
     choice = choose_sides(path, options, remarks, names, columns_of(body, available))
     if header and _may_be_words(names) and not find_both(options.wanted, names):
-        remarks.doubts.append(
-            f"{path}, line {header.line}: {names[0]!r} and {names[1]!r} are taken for the languages of a "
-            "header, not for a pair. Confirm that with --langs, or put a header above them"
-        )
+        problem = f"{path}, line {header.line}: {names[0]!r} and {names[1]!r} may be a pair, or languages"
+        options.doubt(remarks, problem, f"give --langs {names[0]} {names[1]}, or put a header above them")
     regular = regular_rows(chain(head, rows), available, width if is_strict else None, header, remarks)
     text = picked(regular, choice, options, f"{kind}, {_describe(choice, names, width)}", remarks)
     text.header = header
@@ -48,23 +57,23 @@ def _check_shape(
     head: Sequence[TableRow], width: int, has_header: bool, path: InputFile, separator: str | None
 ) -> None:
     if not head:
-        raise UsageError(f"{path} holds no sentence pairs")
+        raise NotParallel(f"{path} holds no sentence pairs")
     if width > MAX_COLUMNS:
         raise UsageError(f"{path} has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
     unsplit = [row for row in head if not row.is_split]
     if not has_header and 3 * len(unsplit) > 2 * len(head):  # one language, with a stray separator
         if not separator:
-            raise UsageError(f"{path} has one column, not a source and a target")
-        raise UsageError(
+            raise NotParallel(f"{path} has one column, not a source and a target")
+        raise NotParallel(
             f"{path}, line {unsplit[0].line}: no {separator} between source and target. Give two files, or "
             "one that holds both sides: tab-separated, or with a suffix that tells its format, such as .csv"
         )
 
 
 def _may_be_words(names: Sequence[str]) -> bool:
-    """Two codes, of which one is rare: `bzd,es` is a header, but `yes,ja` hardly."""
+    """Two codes, of which one is rare: `bzd,es` is a header, but `Yes,Ja` hardly."""
     is_rare = any(any_language_of(name) and not language_of(name) for name in names)
-    return len(names) == 2 and max(map(len, names)) <= 3 and is_rare
+    return len(names) == 2 and all(len(name) <= 3 and name.istitle() for name in names) and is_rare
 
 
 def _describe(choice: SideChoice, names: Sequence[str], width: int) -> str:
@@ -92,7 +101,7 @@ def regular_rows(
 
 
 def picked(
-    rows: Iterable[tuple[int, CellsByColumn]],
+    rows: NumberedCells,
     choice: SideChoice,
     options: ReadOptions,
     layout: str,
@@ -100,18 +109,43 @@ def picked(
 ) -> ParallelText:
     """The chosen cells of each row."""
     (source, target), langs = choice.columns, choice.langs
-    pairs: Iterator[Numbered]
-    if choice.joined:
-        sources, targets = choice.joined
-        pairs = ((line, (_joined(cells, sources), _joined(cells, targets))) for line, cells in rows)
-    elif choice.code_columns:
-        langs = options.langs if options.langs and all(map(any_language_of, options.langs)) else langs
-        pairs = _in_coded_direction(rows, (source, target, *choice.code_columns), langs, remarks)
-    else:
-        pairs = ((line, (cells[source], cells[target])) for line, cells in rows)
+    if choice.code_columns and options.langs and all(map(any_language_of, options.langs)):
+        langs = options.langs
+
+    def pairs_of(rows: NumberedCells) -> Iterator[Numbered]:
+        if groups := choice.joined:
+            return ((line, (_joined(cells, groups[0]), _joined(cells, groups[1]))) for line, cells in rows)
+        if choice.code_columns:
+            return _in_coded_direction(rows, (source, target, *choice.code_columns), langs, remarks)
+        return ((line, (cells[source], cells[target])) for line, cells in rows)
+
+    if choice.set_column is not None and options.purpose:
+        rows = _of_set(rows, choice.set_column, options.purpose, pairs_of, remarks)
     return ParallelText(
-        pairs, langs, layout, remarks, is_one_side=choice.is_one_side, is_directed=choice.is_directed
+        pairs_of(rows), langs, layout, remarks, is_one_side=choice.is_one_side, is_directed=choice.is_directed
     )
+
+
+def _of_set(
+    rows: NumberedCells,
+    column: int,
+    purpose: Purpose,
+    pairs_of: Callable[[NumberedCells], Iterator[Numbered]],
+    remarks: Remarks,
+) -> NumberedCells:
+    """Training sets the other rows aside. A file that is to be scored, and has no such rows, is whole."""
+    if purpose != "train":
+        rows = list(rows)
+        yield from [row for row in rows if purpose_of(row[1][column]) == purpose] or rows
+        return
+    for row in rows:
+        if (own := purpose_of(row[1][column]) or "train") == "train":
+            yield row
+            continue
+        for line, pair in pairs_of([row]):
+            remarks.sets.setdefault(own, []).append(pair)
+            if remarks.left_out:
+                remarks.left_out(line, f"of {SET_TITLES[own]}", pair)
 
 
 def _joined(cells: CellsByColumn, group: Sequence[int]) -> str:
@@ -121,7 +155,7 @@ def _joined(cells: CellsByColumn, group: Sequence[int]) -> str:
 
 
 def _in_coded_direction(
-    rows: Iterable[tuple[int, CellsByColumn]],
+    rows: NumberedCells,
     columns: Sequence[int],
     wanted: tuple[str, str] | None,
     remarks: Remarks,

@@ -4,7 +4,7 @@ Each `_by_...` rule gives a choice, or None if it has no evidence. `choose_sides
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
@@ -14,6 +14,7 @@ from nmt.formats.columns.direction import code_columns, langs_by_script
 from nmt.formats.columns.names import SIDE_NAMES, can_be_asked, langs_of, role_of, sole_text, with_roles
 from nmt.formats.reader import (
     LacksLanguages,
+    NotParallel,
     Pair,
     ReadOptions,
     Remarks,
@@ -38,6 +39,7 @@ class SideChoice:
     is_directed: bool = True  # false where only the order of the columns tells the source
     code_columns: Indexes | None = None  # these say, in each row, which languages `columns` hold
     joined: Groups | None = None  # as in `--columns 1,3 2`; `columns` are then the first of each
+    set_column: int | None = None  # it says whether each row is for training, validation or the test
 
     @property
     def groups(self) -> Groups:
@@ -70,13 +72,8 @@ class _Head:
         return [column for column in self.columns if column.content is content]
 
     def doubt(self, problem: str, advice: str = "pick a source and a target with --columns") -> None:
-        """Refuses the likeliest choice, unless a stored run has been trained on it."""
-        if self.options.is_stored:
-            self.remarks.doubts.append(f"{self.path} {problem}; the run's likeliest reading is kept")
-        elif self.options.for_model:
-            raise UsageError(f"{self.path} {problem}; give it a header that names each side once")
-        else:
-            raise UsageError(f"{self.path} {problem}; {advice}")
+        advice = "give it a header that names each side once" if self.options.for_model else advice
+        self.options.doubt(self.remarks, f"{self.path} {problem}", advice)
 
 
 def choose_sides(
@@ -100,11 +97,11 @@ def choose_sides(
         or _by_wanted_names(head)
         or _oriented(head, _by_header(head) if names else _by_position(head))
     )
-    advice = "but all rows are read. Give each set a file of its own"
-    sets = [f"column {c.number} divides the rows into sets, {advice}" for c in columns if names_sets(c.cells)]
-    for warning in (*sets, *_sides_without_text(head, choice), *_unused_tags(head, choice)):
-        remarks.doubts.append(f"{path}: {warning}")
-    return choice
+    if not options.columns and not choice.is_one_side:
+        _check_sides_hold_text(head, choice)
+        _check_tags_are_read(head, choice)
+    sets = (each.index for each in columns if each.index not in choice.columns and names_sets(each.cells))
+    return replace(choice, set_column=next(sets, None))
 
 
 def check_columns(columns: tuple[int | str, int | str], available: int, path: InputFile) -> Indexes:
@@ -182,7 +179,7 @@ def _by_header(head: _Head) -> SideChoice:
 
 def _by_position(head: _Head) -> SideChoice:
     """The first two columns of text, which must be the only two."""
-    columns = [column for column in head.columns if not is_tag_column(column.cells)]
+    columns = [each for each in head.columns if not (is_tag_column(each.cells) or names_sets(each.cells))]
     if sum(column.content in (Content.TEXT, Content.LABELS) for column in columns) < 2:
         columns = head.columns
     first, second = text_columns(columns)[:2]
@@ -269,37 +266,30 @@ def _refuse_names(head: _Head, names: Sequence[str], languages: Sequence[str]) -
         problem = f"lacks {' or '.join(lacking)}; it has {listed}"
     if options.for_model:
         advice = "; name the language with --lang" if options.side == 1 and languages else ""
-    raise (LacksLanguages if asked and len(languages) >= 2 else UsageError)(f"{head.path} {problem}{advice}")
+    kind = UsageError if languages or any(role_of(name) == 1 for name in names) else NotParallel
+    raise (LacksLanguages if asked and len(languages) >= 2 else kind)(f"{head.path} {problem}{advice}")
 
 
-def _sides_without_text(head: _Head, choice: SideChoice) -> Iterator[str]:
+def _check_sides_hold_text(head: _Head, choice: SideChoice) -> None:
     """Numbers or keys may be what is translated, but hardly where another column holds text."""
-    if head.options.columns or choice.is_one_side:
-        return
     passes_text = any(column.index not in choice.columns for column in head.holding(Content.TEXT))
-    for column in (head.columns[at] for at in choice.columns):
-        if column.content not in (Content.KEYS, Content.NUMBERS, Content.LABELS) or plain_tag(column.name):
-            continue
-        if passes_text and not head.options.for_model:
+    for column in (head.columns[at] for at in choice.columns if passes_text and not head.options.for_model):
+        if column.content in (Content.KEYS, Content.NUMBERS, Content.LABELS) and not plain_tag(column.name):
             head.doubt(f"has {column.content} in column {column.number}, and text in one that is no side")
-        elif column.content is not Content.LABELS:
-            yield f"column {column.number} holds {column.content}, not text, such as {excerpt(column.first)}"
 
 
-def _unused_tags(head: _Head, choice: SideChoice) -> Iterator[str]:
-    """A list of words may have a column of tags that the model should read."""
-    options, (source, target) = head.options, choice.groups
-    if options.terms or options.for_model and options.side != 0 or choice.code_columns or choice.is_one_side:
+def _check_tags_are_read(head: _Head, choice: SideChoice) -> None:
+    """A list of words may have a column of tags, without which its targets cannot be told."""
+    options, (source, target) = head.options, (head.columns[at] for at in choice.columns)
+    if options.terms or options.for_model and options.side != 0 or choice.code_columns:
         return
-    unused = (column for column in head.columns if column.index not in source + target)
-    tags = next(filter(_holds_tags, unused), None)
-    if tags and shape_of(head.columns[source[0]].cells) is not LineShape.TEXT:
-        flag = " ".join(",".join(str(at + 1) for at in side) for side in ([*source, tags.index], target))
-        yield (
-            f"column {tags.number} holds tags, such as {excerpt(tags.first)}, which are left out. "
-            f"For the model to read them with the source, give --columns {flag}"
-        )
-
-
-def _holds_tags(column: Column) -> bool:
-    return is_tag_column(column.cells) or column.content is Content.LABELS and len(set(column.cells)) > 1
+    repeats = 2 * len(set(source.cells)) <= len(source.cells)
+    for tags in (each for each in head.columns if each not in (source, target) and len(set(each.cells)) > 1):
+        are_tags = is_tag_column(tags.cells) or repeats and tags.content is Content.LABELS
+        if are_tags and not names_sets(tags.cells) and shape_of(source.cells) is not LineShape.TEXT:
+            options.doubt(
+                head.remarks,
+                f"{head.path} has tags in column {tags.number}, such as {excerpt(tags.first)}",
+                f"give --columns {source.number},{tags.number} {target.number} for the model to read them, "
+                f"or --columns {source.number} {target.number} to leave them out",
+            )

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from nmt.config.schema import Config
 from nmt.config.settings import SHAPE, Settings, all_values, settings_from
-from nmt.corpus.direction import against_the_model
+from nmt.corpus.direction import check_against_the_model
 from nmt.corpus.manifests import load_manifest
-from nmt.corpus.survey import Survey
 from nmt.data.extension import ExtendedSubwords
 from nmt.data.replay import REPLAY_FILE, OldText, Replay
+from nmt.data.survey import Survey
 from nmt.data.vocabulary import sample_pairs
 from nmt.errors import UsageError
 from nmt.storage.card import ModelCard, read_card
@@ -86,8 +86,6 @@ class Parent:
             log.info("Fine-tuning %s, with its vocabulary and shape", path)
             if self.misfit:
                 log.info(f"vocab.extend is false, though the vocabulary fits the text badly ({self.misfit})")
-        for warning in against_the_model(found.langs, self.model.card.langs):
-            log.warning(warning)
         if not self.old_text:
             log.warning(
                 f"what {path} has learned may be lost: none of its text can be mixed in or scored, "
@@ -112,8 +110,9 @@ class Parent:
 
 def study_parent(path: str, surveyed: Callable[[], Survey]) -> Parent:
     """Compares the model with the new text."""
-    read_card(path)  # a wrong path fails before the data is read or torch is imported
+    card = read_card(path)  # a wrong path fails before the data is read or torch is imported
     found = surveyed()
+    check_against_the_model(found.corpora.train[0], found.langs, card.langs)
     model, sample = load_model(path), sample_pairs(found)
     sample = sample[:: sum(len(source) + len(target) for source, target in sample) // SAMPLE_CHARACTERS + 1]
     langs, text = model.card.langs, None

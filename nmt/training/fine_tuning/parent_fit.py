@@ -6,6 +6,7 @@ from nmt.alignment.word_table import possible_words
 from nmt.data.extension import ExtendedSubwords, extend, missing_characters
 from nmt.data.replay import OldText
 from nmt.formats.reader import Pair
+from nmt.phrases.private_words import without_private_words
 from nmt.text.subwords import Subwords, Vocabulary
 from nmt.text.units import tags_in
 
@@ -44,7 +45,8 @@ def needed_extensions(
     old: Vocabulary, sample: Sequence[Pair], share: float, is_same_pair: bool
 ) -> tuple[list[ExtendedSubwords | None], str]:
     """For the shared vocabulary or each side's, with the reasons. `sample` is `share` of the new pairs."""
-    texts = {name: [pair[side] for pair in sample] for side, name in enumerate(Vocabulary._fields)}
+    public = without_private_words(sample)
+    texts = {name: [pair[side] for pair in public] for side, name in enumerate(Vocabulary._fields)}
     groups = [texts] if old.shared else [{name: lines} for name, lines in texts.items()]
     needed = [
         _needed_extension(subwords, sides, share, is_same_pair)

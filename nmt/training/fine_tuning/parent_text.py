@@ -4,11 +4,12 @@ from contextlib import suppress
 
 from nmt.arrays.store import map_sentences
 from nmt.corpus.manifests import load_manifest
-from nmt.corpus.survey import Example, Survey, stored_findings, survey
 from nmt.data.encode import stems, tag_ids
+from nmt.data.findings import Example, stored_findings
 from nmt.data.prepare import ARRAYS_FILE, Arrays
 from nmt.data.replay import REPLAY_FILE, OldCorpus, OldText, old_text, picked, sample_rows
 from nmt.data.summary import DataSummary
+from nmt.data.survey import Survey, survey
 from nmt.errors import RunError, UsageError
 from nmt.storage.card import BEST_NAME, find_model
 from nmt.storage.checkpoints import latest_checkpoint
@@ -64,7 +65,8 @@ def _from_files(run: RunFolder, seed: int) -> Text:
     if not checkpoint:
         raise UsageError(f"{run.path} has neither a whole {run.data.name}/ nor a checkpoint")
     config = checkpoint.header.config
-    found = survey(config.data.model_copy(update={"test": None}), config.seed, is_stored=True)
+    data = config.data if config.data.clean else config.data.model_copy(update={"test": None})
+    found = survey(data, config.seed, run.data, is_stored=True)
     if found.fingerprint != checkpoint.header.fingerprints["data"]:
         raise UsageError("its files have changed since it was trained")
     sizes = [corpus.usable for corpus in found.findings.train]

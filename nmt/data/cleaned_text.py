@@ -1,0 +1,70 @@
+"""The training pairs as cleaning left them, and those that it rejected. A run keeps both."""
+
+import hashlib
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Self
+
+from nmt.corpus.direction import CorpusFindings
+from nmt.formats.reader import Pair
+from nmt.system.files import replacing, sha256_of
+
+KEPT_FILE, REJECTED_FILE = "kept.txt", "rejected.tsv"
+READ_BYTES = 1 << 20
+
+
+class CleanedText:
+    """In `kept`, each source's line is followed by its target's."""
+
+    def __init__(self, kept: IO[bytes], rejected: IO[bytes] | None = None) -> None:
+        self.kept, self.rejected = kept, rejected
+        for file in filter(None, (kept, rejected)):
+            weakref.finalize(self, file.close)
+
+    @classmethod
+    def stored(cls, folder: Path) -> Self:
+        return cls((folder / KEPT_FILE).open("rb"))
+
+    def pairs(self, corpus: CorpusFindings) -> Iterator[Pair]:
+        at, stop = corpus.start, corpus.start + corpus.size
+        while at < stop:
+            self.kept.seek(at)
+            text = self.kept.read(min(READ_BYTES, stop - at))
+            while not text.endswith(b"\n") or text.count(b"\n") % 2:
+                text += self.kept.readline()
+            at += len(text)
+            sides = text.decode().split("\n")
+            yield from zip(sides[:-1:2], sides[1::2], strict=True)
+
+    def checksums(self) -> dict[str, str]:
+        """Not of the rejected pairs, which are the user's to edit or delete."""
+        content = hashlib.sha256()
+        self.kept.seek(0)
+        while block := self.kept.read(READ_BYTES):
+            content.update(block)
+        return {KEPT_FILE: content.hexdigest()}
+
+    def save(self, folder: Path) -> None:
+        path = folder / KEPT_FILE
+        if not path.is_file() or sha256_of(path) != self.checksums()[KEPT_FILE]:
+            _copy(self.kept, path)
+        if self.rejected:
+            _copy(self.rejected, folder / REJECTED_FILE)
+
+
+def nameless_file(near: Path | None) -> IO[bytes]:
+    """Nothing of it outlasts the process. The system's temporary folder may be memory, so it comes last."""
+    folders = (each for each in (near.absolute().parents if near else ()) if each.is_dir())
+    try:
+        return tempfile.TemporaryFile(dir=next(folders, Path()))
+    except OSError:
+        return tempfile.TemporaryFile()
+
+
+def _copy(file: IO[bytes], path: Path) -> None:
+    file.seek(0)
+    with replacing(path) as copy:
+        shutil.copyfileobj(file, copy)
