@@ -1,6 +1,7 @@
 """Judges every pair of some corpora, mends what is certain, and gives each one's outcome in order."""
 
 from collections.abc import Callable, Iterator
+from operator import ne
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from nmt.formats.reader import Pair
 from nmt.system.terminal import pairs_bar
 from nmt.text.units import are_terms
 
-SAMPLE_PAIRS, SAMPLE_CHARACTERS = 40_000, 4_000_000  # for the word table
+SAMPLE_PAIRS, SAMPLE_CHARACTERS = 40_000, 2_000_000  # for the word table
 SPELLING_CHARACTERS = 1_000_000  # of those, for the character models
 REALIGNED_AT_ONCE = 20_000
 CORPUS_SAMPLE = 300  # pairs that tell a corpus's direction, and whether it is a list of terms
@@ -46,16 +47,15 @@ class Cleaner:
         self._partners = np.arange(len(store))  # the row that holds each source's target
         self._hashes = np.zeros((len(store), 2), np.int64)  # of each side, mended and in its place
         self._are_sentences = np.ones(len(store), bool)  # terms cannot show by their words that they fit
-        self._learn()
+        self._needs_mending = np.ones(len(store), bool)
+        self._shifts = find_shifts(*store.lengths())
+        drawn, partners = self._learn_languages()
+        self._judge_all_sides()
+        self._learn_pairing(drawn, partners)
         with pairs_bar("scoring", len(store)) as bar:
             for rows, pairs in store.blocks():
                 pairs = self._mended(np.arange(rows.start, rows.stop), pairs)
-                verdicts = self._judge(pairs, self._are_sentences[rows])
-                self._reasons[rows] = verdicts.reasons
-                self._swapped[rows] ^= verdicts.swapped
-                self._hashes[rows] = [
-                    (hash(left), hash(right)) for left, right in verdicts.straightened(pairs)
-                ]
+                self._mark_misaligned(pairs, self._reasons[rows], self._are_sentences[rows])
                 bar.update(len(pairs))
         self._realign()
 
@@ -86,44 +86,61 @@ class Cleaner:
         reasons[np.delete(rows, np.unique(keys, return_index=True)[1])] = Reason.DUPLICATE
         return reasons
 
-    def _learn(self) -> None:
-        """From a sample with the shifts undone that lengths show, or a shifted corpus would teach nothing."""
+    def _learn_languages(self) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the rows of a sample, and those of their targets once the shifts are undone that lengths
+        show, or a shifted corpus would teach nothing."""
         store, lengths = self._store, self._store.lengths()
         corpora = list(map(slice, store.starts, [*store.starts[1:], len(store)]))
         heads = [store.sample(rows, CORPUS_SAMPLE) for rows in corpora]
         for rows, head in zip(corpora, heads, strict=True):
             self._are_sentences[rows] = not are_terms(head)
-        self._shifts, partners = find_shifts(*lengths), self._partners.copy()
+        partners = self._partners.copy()
         for shift in self._shifts:
             partners[shift.start : shift.stop] += shift.offset
         drawn = np.random.default_rng(0).permutation(len(store))
         drawn = drawn[(lengths[0][drawn] > 0) & (lengths[1][partners[drawn]] > 0)]
         drawn = drawn[np.argsort(~self._are_sentences[drawn], kind="stable")][:SAMPLE_PAIRS]
         sizes = (lengths[0][drawn] + lengths[1][partners[drawn]]).cumsum()
-        drawn = drawn[: np.searchsorted(sizes, SAMPLE_CHARACTERS) + 1]
-        sample = store.pairs(drawn, partners[drawn])
+        some = drawn[: np.searchsorted(sizes, SPELLING_CHARACTERS) + 1]
+        sample = store.pairs(some, partners[some])
         self._surface = Surface(sample)
-        sample = self._mended(drawn, sample)
+        sample = self._mended(some, sample)
         if not any(map(all, sample)):
             raise UsageError(f"{' and '.join(store.names)}: no pair has text on both sides")
 
-        some = np.searchsorted(sizes, SPELLING_CHARACTERS) + 1
-        in_first = drawn[:some] < corpora[0].stop
-        self.languages = SideLanguages(sample[:some], in_first if in_first.any() else ~in_first)
+        in_first = some < corpora[0].stop
+        self.languages = SideLanguages(sample, in_first if in_first.any() else ~in_first)
         for rows, head in zip(corpora[1:], heads[1:], strict=True):
             self._swapped[rows] = self.languages.are_backwards(head)
-        sample = sample[: np.count_nonzero(self._are_sentences[drawn]) or None]
-        verdicts = self._judge_sides(sample)
-        straight = zip(verdicts.straightened(sample), verdicts.reasons, strict=True)
-        self.pairing = Pairing(list(dict.fromkeys(pair for pair, reason in straight if not reason)) or sample)
+        drawn = drawn[: np.searchsorted(sizes, SAMPLE_CHARACTERS) + 1]
+        return drawn, partners[drawn]
+
+    def _judge_all_sides(self) -> None:
+        with pairs_bar("checking", len(self._store)) as bar:
+            for rows, read in self._store.blocks():
+                pairs = self._mended(np.arange(rows.start, rows.stop), read)
+                self._needs_mending[rows] = list(map(ne, pairs, read))
+                verdicts = self._judge_sides(pairs)
+                self._reasons[rows] = verdicts.reasons
+                self._swapped[rows] ^= verdicts.swapped
+                self._hashes[rows] = [
+                    (hash(left), hash(right)) for left, right in verdicts.straightened(pairs)
+                ]
+                bar.update(len(pairs))
+
+    def _learn_pairing(self, rows: np.ndarray, partners: np.ndarray) -> None:
+        chosen = np.ones(len(rows), bool)
+        for better in self._are_sentences[rows], (self._reasons[rows] | self._reasons[partners]) == 0:
+            chosen = chosen & better if (chosen & better).any() else chosen
+        sample = self._mended(rows[chosen], self._store.pairs(rows[chosen], partners[chosen]))
+        self.pairing = Pairing(list(dict.fromkeys(sample)))
 
     def _mended(self, rows: np.ndarray, pairs: list[Pair]) -> list[Pair]:
         """And turned round, as far as that is known."""
-        left_out, mend = self._store.left_out, self._surface.mended
-        return [
-            ("", "") if row in left_out else mend((pair[1], pair[0]) if is_swapped else pair)[0]
-            for row, pair, is_swapped in zip(rows.tolist(), pairs, self._swapped[rows].tolist(), strict=True)
-        ]
+        pairs = Verdicts(self._reasons[rows], self._swapped[rows]).straightened(pairs)
+        for at in np.flatnonzero(self._needs_mending[rows]).tolist():
+            pairs[at] = ("", "") if rows[at] in self._store.left_out else self._surface.mended(pairs[at])[0]
+        return pairs
 
     def _judge_sides(self, pairs: list[Pair]) -> Verdicts:
         reasons, swapped = self.languages.judge(pairs)
@@ -134,12 +151,9 @@ class Cleaner:
                 reasons[index] = Reason.BROKEN_ENCODING
         return Verdicts(reasons, swapped)
 
-    def _judge(self, pairs: list[Pair], are_sentences: np.ndarray | bool = True) -> Verdicts:
-        verdicts = self._judge_sides(pairs)
-        straight = verdicts.straightened(pairs)
-        rows = np.flatnonzero((verdicts.reasons == Reason.NONE) & are_sentences)
-        verdicts.reasons[rows[self.pairing.misaligned([straight[row] for row in rows])]] = Reason.MISALIGNED
-        return verdicts
+    def _mark_misaligned(self, pairs: list[Pair], reasons: np.ndarray, among: np.ndarray) -> None:
+        rows = np.flatnonzero((reasons == Reason.NONE) & among)
+        reasons[rows[self.pairing.misaligned([pairs[row] for row in rows.tolist()])]] = Reason.MISALIGNED
 
     def _realign(self) -> None:
         misaligned = self._reasons == Reason.MISALIGNED
@@ -156,9 +170,9 @@ class Cleaner:
                     doubted[rows[sources[sources == targets]]] = False
                     sources, targets = sources[sources != targets], targets[sources != targets]
                     broken[rows[sources]] = broken[rows[targets]] = True
-                    found = self._judge(
-                        [(pairs[i][0], pairs[j][1]) for i, j in zip(sources, targets, strict=True)]
-                    )
+                    pairs = [(pairs[i][0], pairs[j][1]) for i, j in zip(sources, targets, strict=True)]
+                    found = self._judge_sides(pairs)
+                    self._mark_misaligned(pairs, found.reasons, ~found.swapped)
                     sound = (found.reasons == Reason.NONE) & ~found.swapped
                     self._partners[rows[sources[sound]]] = rows[targets[sound]]
                     bar.update(len(rows))
@@ -166,6 +180,8 @@ class Cleaner:
         self._reasons[self._partners != np.arange(len(broken))] = Reason.NONE
 
     def _repaired(self, row: int, read: Pair) -> tuple[Pair, tuple[Mend, ...]]:
+        if not (self._needs_mending[row] or self._swapped[row]) and self._partners[row] == row:
+            return read, ()
         (source, target), moves = read, []
         if self._swapped[row]:
             source, target = target, source

@@ -38,15 +38,11 @@ def private_words(pairs: Sequence[TokenPair]) -> set[str]:
 def without_private_words(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
     """For a vocabulary to be learned from. The last pairs keep their characters, which are no secret."""
     split = cache(tokens.split)  # most words come often
-    private = private_words(
-        [
-            ([*chain(*map(split, source.split()))], [*chain(*map(split, target.split()))])
-            for source, target in pairs
-        ]
-    )
+    sides = [[pair[side].split(" ") for pair in pairs] for side in (0, 1)]
+    tokenised = ([[*chain.from_iterable(map(split, line))] for line in lines] for lines in sides)
+    private = private_words(list(zip(*tokenised, strict=True)))
     lost: tuple[set[str], set[str]] = set(), set()
 
-    @cache
     def public(word: str, side: int) -> str:
         for token, (start, end) in zip(*tokens.split_with_spans(word), strict=True):
             if tokens.bare(token) in private:
@@ -54,10 +50,16 @@ def without_private_words(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, s
                 word = word[:start] + " " * (end - start) + word[end:]
         return word
 
-    def line(text: str, side: int) -> str:
-        return " ".join([public(word, side) for word in text.split(" ")])
+    def filtered(side: int) -> list[str]:
+        words = set(chain.from_iterable(sides[side]))
+        new = {
+            word: public(word, side)
+            for word in words
+            if not private.isdisjoint(map(tokens.bare, split(word)))
+        }
+        return [" ".join(map(new.get, line, line)) for line in sides[side]]
 
-    lines = [(line(source, 0), line(target, 1)) for source, target in pairs]
+    lines = list(zip(filtered(0), filtered(1), strict=True))
     alphabets = (wrap(" ".join(sorted(side))) for side in lost)  # SentencePiece skips long lines
     return [*lines, *zip_longest(*alphabets, fillvalue="")]
 

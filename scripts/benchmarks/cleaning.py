@@ -97,7 +97,7 @@ def clean(texts: Sequence[str], work: Path, pairs: int, *flags: str) -> list[Pai
     for name, text in zip(DAMAGED, texts, strict=True):
         (work / name).write_text(text, encoding="utf-8")
     files = ["--train", *(str(work / name) for name in DAMAGED), "-o", str(work / "kept.tsv")]
-    done = run_command([*NMT, "clean", *files, "--rejected", work / "rejected.tsv", *flags])
+    done = run_command([*NMT, "clean", *files, "--rejected", work / "rejected.tsv", "--force", *flags])
     wall, processor = done.seconds
     print(
         f"{wall:.1f} s ({processor:.1f} s of CPU), {pairs / wall:,.0f} pairs/s, {done.peak_megabytes:,.0f} MB"
