@@ -98,9 +98,12 @@ class MonolingualReader:
             self.dropped.update({OTHER_LANGUAGE: sum(foreign)} if any(foreign) else {})
             yield from (each for each, is_foreign in zip(found, foreign, strict=True) if not is_foreign)
 
+    def _as_pair(self, text: str) -> Pair:
+        return ("", text) if self._side else (text, "")
+
     def _foreign(self, sentences: list[str]) -> list[bool]:
         """Text on another subject is spelled unlike the run's. So the lines that pass vouch for the rest."""
-        pairs = [("", text) if self._side else (text, "") for text in sentences]
+        pairs = list(map(self._as_pair, sentences))
         foreign = self._languages.judge(pairs).reasons != 0
         passed = [text for text, is_foreign in zip(sentences, foreign, strict=True) if not is_foreign]
         if passed and foreign.any():
@@ -111,7 +114,8 @@ class MonolingualReader:
         return foreign.tolist()
 
     def _sentences(self, lines: list[str]) -> Iterator[str]:
-        texts = [(line if self._is_words else self._surface.without_markup(line)).strip() for line in lines]
+        mended = (self._surface.mended(self._as_pair(line))[0][self._side] for line in lines)
+        texts = list(map(str.strip, lines if self._is_words else mended))
         # Only where sentences end in a stop can a wrapped line be told from a whole one.
         if not self._is_words and self._profile.stop != "":
             texts = [text for _, text in paragraphs_of(texts)]

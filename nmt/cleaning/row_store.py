@@ -60,7 +60,7 @@ class RowStore:
         return pairs
 
     def with_both_sides(self, rows: slice) -> np.ndarray:
-        return np.flatnonzero(np.minimum(*(side[rows] for side in self._lengths))) + int(rows.start)
+        return np.flatnonzero(np.minimum(self._lengths[0][rows], self._lengths[1][rows])) + int(rows.start)
 
     def sample(self, rows: slice, most: int) -> list[Pair]:
         """Evenly spread."""

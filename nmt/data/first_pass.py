@@ -63,7 +63,7 @@ class FirstPass:
             for index, corpus in enumerate(self._corpora.train):
                 usual = self._langs if index else None
                 langs = corpus.open(usual).langs or corpus.options.langs or self._langs or ()
-                group = corpus.tag, frozenset(map(as_code, langs))
+                group: object = corpus.tag, frozenset(map(as_code, langs))
                 text = store_pairs(corpus, usual, stores[group])
                 members[group].append(CorpusFindings(name=corpus.name, layout=text.layout, langs=text.langs))
                 self._note(corpus, text, members[group][-1])

@@ -60,8 +60,8 @@ def without_private_words(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, s
         return [" ".join(map(new.get, line, line)) for line in sides[side]]
 
     lines = list(zip(filtered(0), filtered(1), strict=True))
-    alphabets = (wrap(" ".join(sorted(side))) for side in lost)  # SentencePiece skips long lines
-    return [*lines, *zip_longest(*alphabets, fillvalue="")]
+    sources, targets = (wrap(" ".join(sorted(side))) for side in lost)  # SentencePiece skips long lines
+    return [*lines, *zip_longest(sources, targets, fillvalue="")]
 
 
 def pair_origins(pairs: Sequence[TokenPair]) -> np.ndarray:

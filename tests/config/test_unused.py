@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from nmt.training import start_up
 from nmt.training.fine_tuning import parent
 from tests.support import FIXTURES, output, run
 
@@ -17,7 +16,6 @@ DATA = "--train train.de train.en --device cpu"
 def files(tiny, monkeypatch):
     monkeypatch.chdir(tiny.folder)
     monkeypatch.setattr("nmt.training.run_setup.prepare", lambda *_: None)  # it comes after the settings
-    monkeypatch.setattr(start_up, "check_corpora", lambda *_: [])
     monkeypatch.setattr(parent, "LEAST_VALID", 0)
 
 

@@ -5,7 +5,7 @@ import pytest
 from nmt.config.schema import DataConfig
 from nmt.corpus.corpora import locate, read_segments
 from nmt.errors import UsageError
-from nmt.formats.set_names import purpose_in_name
+from nmt.formats.set_names import purposes_in_names
 from tests.data.helpers import opened, read_with_flags, surveyed, write, zipped
 
 FILES = {
@@ -102,7 +102,7 @@ def test_the_same_folder_gives_its_validation_and_test_sets(tmp_path):
     ],
 )
 def test_a_set_is_known_by_a_whole_word_of_its_name(purpose, names):
-    assert {purpose_in_name(name) for name in names.split()} == {purpose}
+    assert {purposes_in_names([name])[0] for name in names.split()} == {purpose}
 
 
 @pytest.mark.parametrize(

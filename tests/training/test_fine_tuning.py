@@ -13,7 +13,6 @@ from nmt.data import replay
 from nmt.reporting.page import report_page
 from nmt.storage.history import read_run
 from nmt.storage.model_folder import load_model
-from nmt.training import start_up
 from nmt.training.run_setup import SetupBuilder
 from nmt.training.validation import Validator
 from tests.support import FIXTURES
@@ -21,11 +20,6 @@ from tests.training.helpers import NUMBERS, Tiny, assert_same_run, contents, row
 
 MORE_NUMBERS = {"sechs": "six", "sieben": "seven", "acht": "eight", "neun": "nine", "zehn": "ten"}
 GEORGIAN = dict(zip(["ერთი", "ორი", "სამი", "ოთხი", "ხუთი"], NUMBERS.values(), strict=True))
-
-
-@pytest.fixture(autouse=True)
-def no_corpus_check(monkeypatch):
-    monkeypatch.setattr(start_up, "check_corpora", lambda *_: [])
 
 
 def write(folder, words, suffixes=("de", "en"), count=12, length=6, name="new"):
