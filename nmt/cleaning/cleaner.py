@@ -70,7 +70,7 @@ class Cleaner:
                     zip(pairs, reasons[rows].tolist(), strict=True), rows.start
                 ):
                     place, (pair, mends) = store.place(row), self._repaired(row, read)
-                    if reason or is_excluded(pair):
+                    if reason or is_excluded(pair) or mends and is_excluded(read):
                         words = store.left_out.get(row) or Reason(reason or Reason.EXCLUDED).words
                         yield Outcome(*place, read, words, is_left_out=row in store.left_out)
                         continue

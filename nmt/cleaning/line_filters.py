@@ -85,5 +85,6 @@ def is_broken(text: str) -> bool:
 
 
 def spelling_key(text: str) -> str:
-    """The same for a sentence in any case, Unicode form, tokenisation and punctuation."""
-    return NOT_SPELLING.sub("", unicodedata.normalize("NFKC", html.unescape(text)).casefold()) or text.strip()
+    """The same for a sentence in any case, Unicode form, tokenisation, punctuation and markup."""
+    bare = html.unescape(TAG.sub("", text) if "<" in text else text)
+    return NOT_SPELLING.sub("", unicodedata.normalize("NFKC", bare).casefold()) or text.strip()

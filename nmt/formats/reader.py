@@ -19,7 +19,6 @@ LeftOut = Callable[[int, str, Sequence[str]], None]  # takes a row's line, the r
 LOOK_AHEAD = 1000  # the rows or records from which a file's layout is decided
 UNKNOWN_LANGS = ("src", "tgt")
 RANGE = "<range>"  # stands for a verse whose text is part of the one before
-MACHINE_TRANSLATED = "a machine translation"
 
 
 class TableRow(NamedTuple):
@@ -62,10 +61,16 @@ class ReadOptions:
     def overrides_encoding(self) -> bool:
         return self.encoding_given or self.encoding != ReadOptions.encoding
 
-    def doubt(self, remarks: "Remarks", problem: str, advice: str) -> None:
+    @property
+    def by_machine(self) -> str:
+        return "a machine translation" + ("" if self.for_model else " (see --keep-mt)")
+
+    def doubt(
+        self, remarks: "Remarks", problem: str, advice: str, kind: type[Exception] = UsageError
+    ) -> None:
         """Refuses the likeliest reading, unless a stored run has been trained on it."""
         if not self.is_stored:
-            raise UsageError(f"{problem}; {advice}")
+            raise kind(f"{problem}; {advice}")
         remarks.doubts.append(f"{problem}; the run's likeliest reading is kept")
 
 

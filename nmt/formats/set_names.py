@@ -42,12 +42,18 @@ def purposes_in_names(paths: Sequence[str]) -> list[Purpose]:
 
     def purpose(parts: list[str]) -> Purpose:
         for depth, part in reversed(list(enumerate(parts))):
-            stands_alone = any(_named(piece) and not _subject(piece) for piece in part.split("."))
+            stands_alone = any(map(_is_a_set, part.split(".")))
             if (named := _named(part)) and (stands_alone or len(beside[*parts[:depth], *_subject(part)]) > 1):
                 return named
         return "train"
 
     return list(map(purpose, names))
+
+
+def _is_a_set(name: str) -> bool:
+    """It says nothing else, or is a year's set, as `test_2016_flickr` is."""
+    dated = re.match(r"([a-z]+)[-_]?(?:19|20)\d\d", name)
+    return bool(dated and purpose_of(dated[1]) or _named(name) and not _subject(name))
 
 
 def _named(name: str) -> Purpose | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from nmt.formats.columns.records import TextRecord, pick_from_records
-from nmt.formats.reader import MACHINE_TRANSLATED, ParallelText, ReadOptions
+from nmt.formats.reader import ParallelText, ReadOptions
 from nmt.formats.safe_xml import XmlReader
 from nmt.text.languages import closeness
 from nmt.text.lines import InputFile
@@ -30,6 +30,6 @@ def _records(reader: XmlReader) -> Iterator[TextRecord]:
                 texts.setdefault(variant["lang"], reader.segment(segment, NATIVE_CODE))
         makers = (each["changeid"] or each["creationid"] for each in (unit, *variants))
         if not reader.options.keeps_mt and any(maker.upper().startswith("MT!") for maker in makers):
-            reader.remarks.leave_out(unit.line, MACHINE_TRANSLATED, list(texts.values()))
+            reader.remarks.leave_out(unit.line, reader.options.by_machine, list(texts.values()))
         else:
             yield unit.line, texts

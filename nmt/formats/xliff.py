@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from nmt.formats.columns.records import TextRecord, pick_from_records
-from nmt.formats.reader import MACHINE_TRANSLATED, Pair, ParallelText, ReadOptions
+from nmt.formats.reader import Pair, ParallelText, ReadOptions
 from nmt.formats.safe_xml import XmlReader
 from nmt.formats.xml_elements import XmlElement
 from nmt.text.lines import InputFile
@@ -70,7 +70,7 @@ def _records(reader: XliffReader) -> Iterator[TextRecord]:
             elif options.side != 0 and (not pair[1] or unit.state in UNTRANSLATED or is_copy):
                 remarks.leave_out(line, "untranslated", pair)
             elif not options.keeps_mt and unit.state not in APPROVED and _is_by_machine(unit.element):
-                remarks.leave_out(line, MACHINE_TRANSLATED, pair)
+                remarks.leave_out(line, options.by_machine, pair)
             else:
                 yield line, dict(zip(_languages(unit), pair, strict=True))
 

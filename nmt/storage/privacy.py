@@ -36,7 +36,8 @@ def shareable(profile: TextProfile, table: WordTable | None) -> tuple[TextProfil
 
 def _common(words: list[str], counts: np.ndarray) -> set[str]:
     often = counts >= PUBLIC_PAIRS
-    return set(compress(words[: np.count_nonzero(often)], often.tolist()))
+    surely = words[: np.count_nonzero(counts >= 2 * PUBLIC_PAIRS)]  # also those that link to no word
+    return {*surely, *compress(words[: np.count_nonzero(often)], often.tolist())}
 
 
 def _public(

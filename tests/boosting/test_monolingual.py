@@ -30,7 +30,15 @@ def test_paragraphs_become_sentences_even_when_wrapped(read, lines):
 
 
 def test_what_cannot_teach_is_dropped_and_counted(read):
-    faulty = [GERMAN[0].upper(), TRAIN[0][1], ENGLISH[0], GREEK, "12 345", "Der BÃ¤r sieht.", "Hund " * 99]
+    faulty = [
+        GERMAN[0].upper(),
+        TRAIN[0][1],
+        ENGLISH[0],
+        GREEK,
+        "12 345",
+        "Der B\ufffdr.",
+        "Hund " * 99,
+    ]
     kept, dropped = read([*GERMAN, "", *faulty])
     assert sorted(kept) == sorted(GERMAN)
     assert dropped == {
@@ -73,8 +81,8 @@ def test_a_file_with_nothing_new_is_refused(read):
 
 
 def test_text_on_another_subject_vouches_for_its_own_words(read):
-    stranger = "The government reports the budget."
-    relatives = [f"{line[:-1]} {word}." for line in ENGLISH for word in ("government", "reports", "budget")]
+    stranger = "Government experts quickly justify budgets."
+    relatives = [f"{line[:-1]} {word}." for line in ENGLISH for word in stranger[:-1].lower().split()]
     assert stranger not in read([*ENGLISH, stranger], side=0)[0]
     kept, _ = read([*relatives, stranger, GREEK, *GERMAN[:5]], side=0)
     assert stranger in kept and not {GREEK, *GERMAN}.intersection(kept)

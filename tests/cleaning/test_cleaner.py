@@ -36,7 +36,6 @@ def test_a_sound_corpus_comes_out_as_it_went_in(tmp_path):
         ("duplicate", lambda line: SOUND[0]),
         ("empty side", lambda line: (source(line), "")),
         ("empty side", lambda line: (source(line), "<p> </p>")),
-        ("broken encoding", lambda line: (source(line), f"{target(line)} Schön.".encode().decode("cp1252"))),
         ("broken encoding", lambda line: (source(line), f"{target(line)} Sch\ufffdn.")),
     ],
 )

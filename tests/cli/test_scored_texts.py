@@ -85,13 +85,13 @@ def test_files_named_against_the_models_direction_draw_a_warning():
         assert "but the model" not in run(*start, "--src", "a.de", second, "a.en").err
 
 
-def test_without_a_model_the_language_picks_the_side_or_the_choice_is_shown():
+def test_without_a_model_the_language_picks_the_side_or_it_is_refused():
     write(Path("a.jsonl"), BOTH["a.jsonl"])
     assert scores("--hyp", "hyp", "--ref", "a.jsonl", "--lang", "en") == scores(
         "--hyp", "hyp", "--ref", "ref"
     )
     assert (
-        "warning: a.jsonl does not say which side is the target"
+        "error: a.jsonl does not say which side is the target"
         in run("eval", "--hyp", "hyp", "--ref", "a.jsonl").err
     )
 

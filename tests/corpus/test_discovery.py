@@ -31,7 +31,6 @@ FILES = {
     "vocab.de": "der\ndie\n",
     "vocab.en": "the\n",
     "~$sheet.xlsx": b"\0",
-    "broken.tmx": "<tmx><body>",
 }
 
 
@@ -52,7 +51,7 @@ def test_a_folders_corpora_are_taken_in_one_direction_and_every_other_file_is_li
         ("Blatt", "sheet"),
         ("Rede", "talk"),
     ]
-    listing, warning = caplog.messages
+    (listing,) = caplog.messages
     assert listing.splitlines()[1].startswith(
         "  took de/book.txt + en/book.txt, more.zip/x.en-de.tsv, news.de +"
     )
@@ -63,10 +62,22 @@ def test_a_folders_corpora_are_taken_in_one_direction_and_every_other_file_is_li
         "  left, named as a test set (see --test): test/pairs.csv",
         "  left, named as a validation set (see --valid): dev.de, dev.en",
         "  left, not parallel text: README.md, vocab.de, vocab.en",
-        "  left, pairs that `nmt clean` rejected: removed.tsv",
+        "  left, pairs that cleaning rejected: removed.tsv",
         "  left, without a partner whose name differs only in the language: alone.de",
     ]
-    assert "broken.tmx, line 1: not valid XML" in warning
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("broken.tmx", "<tmx><body>", "line 1: not valid XML"),
+        ("office.csv", "de;en\nTür;door\n".encode("cp1252"), "--encoding"),
+        ("office.txt", "Tür\tdoor\nHaus\thouse\n".encode("utf-16"), "--encoding"),
+    ],
+)
+def test_a_corpus_that_cannot_be_read_stops_the_run(tmp_path, name, content, cause):
+    with pytest.raises(UsageError, match=f"{name}.*{cause}"):
+        read_with_flags("--train", folder_of(tmp_path, FILES | {name: content}), "--langs", "de", "en")
 
 
 def test_the_rejected_table_is_left_after_a_spreadsheet_has_saved_it(tmp_path):
@@ -76,9 +87,16 @@ def test_the_rejected_table_is_left_after_a_spreadsheet_has_saved_it(tmp_path):
     ]
 
 
-def test_the_rejected_table_draws_a_warning_when_it_is_named_itself(tmp_path):
-    (warning,) = opened(write(tmp_path / "removed.tsv", FILES["removed.tsv"])).warnings
-    assert "holds the pairs that `nmt clean` rejected" in warning
+def test_a_name_with_a_subject_is_a_set_beside_the_same_subjects_other_sets():
+    names = ["news-train.de", "news-test.de", "blood-test.de"]
+    assert purposes_in_names(names) == ["train", "test", "train"]
+
+
+def test_the_rejected_table_is_refused_when_it_is_named_itself(tmp_path):
+    path = write(tmp_path / "removed.tsv", FILES["removed.tsv"])
+    with pytest.raises(UsageError, match="holds the pairs that cleaning rejected.*--columns 4 5"):
+        opened(path)
+    assert list(opened(path, columns=(4, 5)).pairs) == [("same", "same")]
 
 
 def test_the_same_folder_gives_its_validation_and_test_sets(tmp_path):
@@ -95,6 +113,7 @@ def test_the_same_folder_gives_its_validation_and_test_sets(tmp_path):
     [
         ("train", "testament.de latest.tsv devices.csv ca-valencia.po festival.de tests/train.de"),
         ("train", "contest.de protests.de validated.tsv values.csv"),
+        ("train", "blood-test-leaflets/a.de child-development.de test-results.de dev-notes.tsv"),
         ("valid", "held-out.de hold_out.tsv devel.de wmtdev2022.de devsets/a.de"),
         ("test", "wmttest2022.de florestest2021.de testa.de testsets/a.de"),
         ("valid", "val.de valid.tsv a.dev.json newsdev2021.sgm validation-00000-of-00001.parquet dev/a.de"),
@@ -169,6 +188,5 @@ def test_a_pair_in_the_path_tells_the_languages_of_src_and_trg(tmp_path):
     )
     turned = surveyed({"files": [path]}, valid={"files": [path]}, langs=("en", "de")).findings
     assert turned.train[0].first_pair == ("Yes", "Ja")
-    assert "train.trg is used as the source: it is taken for eng" in turned.warnings[-1]
     with pytest.raises(UsageError, match="in other languages: .*train.src"):
         read_with_flags("--train", path, "--langs", "fr", "en")

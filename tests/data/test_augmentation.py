@@ -53,9 +53,8 @@ def data(tmp_path_factory):
 
 
 def data_of(folder, pairs, vocab=VOCAB):
-    return prepared(
-        folder / "data", two_files(folder, pairs), vocab=vocab, valid=two_files(folder, pairs[:2], "v")
-    )
+    valid = two_files(folder, pairs[:2], "v")
+    return prepared(folder / "data", two_files(folder, pairs), vocab=vocab, valid=valid, clean=False)
 
 
 def stream(data, corpora=(), seed=1, dropout=0.0, **training):

@@ -9,7 +9,8 @@ import pytest
 
 from nmt.arrays.store import Sentences, map_sentences, writing_sentences
 from nmt.config.schema import DataConfig, VocabConfig
-from nmt.corpus import corpora, survey
+from nmt.corpus import corpora
+from nmt.data import survey
 from nmt.data.prepare import prepare
 from nmt.errors import UsageError
 from nmt.text.subwords import Vocabulary

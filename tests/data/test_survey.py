@@ -75,7 +75,7 @@ def test_a_pipe_is_refused_instead_of_waited_on(tmp_path):
 def test_languages_come_from_the_names_unless_given(tmp_path, source, target, langs):
     corpus = {"files": [write(tmp_path / source, "a\nb\n"), write(tmp_path / target, "x\ny\n")]}
     assert surveyed(corpus).langs == langs
-    assert surveyed(corpus, langs=("no", "Chinese")).langs == ("no", "zh")
+    assert surveyed(corpus, langs=("no", "Japanese")).langs == ("no", "ja")
 
 
 def test_other_files_follow_the_first_corpuss_direction(tmp_path):
@@ -84,13 +84,12 @@ def test_other_files_follow_the_first_corpuss_direction(tmp_path):
     assert (example.source, example.target) == ("yes", "ja")
 
 
-def test_files_given_the_wrong_way_round_draw_a_warning(tmp_path):
+def test_files_given_the_wrong_way_round_are_turned_or_refused(tmp_path):
     corpus, valid = two_files(tmp_path, PAIRS), two_files(tmp_path, PAIRS[:3], "valid")
-    assert not surveyed(corpus, valid=valid).findings.warnings
-    assert "seems to be en to de" in surveyed(corpus, langs=("de", "en")).findings.warnings[0]
-    assert (
-        "seems to be de to en" in surveyed(corpus, valid={"files": valid["files"][::-1]}).findings.warnings[0]
-    )
+    found = surveyed(corpus, valid={"files": valid["files"][::-1]}).findings
+    assert [(each.source, each.target) for each in found.valid] == PAIRS[:3] and not found.warnings
+    with pytest.raises(UsageError, match="is en to de, but --langs is de en"):
+        surveyed(corpus, langs=("de", "en"))
 
 
 def test_the_fingerprint_follows_the_content_not_the_files(tmp_path):

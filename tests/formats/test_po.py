@@ -61,7 +61,6 @@ def test_the_language_of_the_translations_tells_the_direction(tmp_path, name, he
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     path = write(tmp_path / name, po(header))
     assert pairs_of(path, langs=("de", "en")) == pairs_of(path, columns=(2, 1)) == [PAIR[::-1]]
-    assert opened(path, langs=("fr", "de")).langs[0] == "fr"
     with pytest.raises(UsageError, match="lacks en or fr; it has de"):
         pairs_of(path, langs=("en", "fr"))
 
@@ -86,11 +85,12 @@ def test_a_catalogue_that_gives_no_pairs_says_why(tmp_path, body, cause):
         pairs_of(write(tmp_path / "a.po", po(body=body)))
 
 
-def test_msgids_that_are_taken_for_another_language_than_english_draw_a_warning(tmp_path):
+def test_msgids_that_are_taken_for_another_language_than_english_are_refused(tmp_path):
     def doubts(header, langs):
         return opened(write(tmp_path / "a.po", po(header)), langs=langs).remarks.doubts
 
-    assert "they are taken as fr" in doubts("Language: de", ("fr", "de"))[0]
+    with pytest.raises(UsageError, match="X-Source-Language: fr"):
+        doubts("Language: de", ("fr", "de"))
     assert doubts("Language: de\\nX-Source-Language: fr", ("fr", "de")) == []
     assert doubts("Language: de", ("en", "de")) == doubts("Language: en", ("fr", "en")) == []
 
@@ -127,3 +127,17 @@ def test_a_field_that_is_too_long_is_no_fault_of_syntax(tmp_path):
     with pytest.raises(UsageError, match="line 5: longer than the limit") as refusal:
         pairs_of(write(tmp_path / "a.po", po(body=f'msgid "a"\nmsgstr "{"b" * 1_000_000}"\n')))
     assert "syntax" not in str(refusal.value)
+
+
+def test_catalogues_that_are_keyed_by_id_are_paired_by_key(tmp_path):
+    def catalogue(language, texts):
+        entries = "".join(f'msgid "{key}"\nmsgstr "{text}"\n\n' for key, text in texts.items())
+        return write(tmp_path / f"{language}.po", f'msgid ""\nmsgstr "Language: {language}\\n"\n\n{entries}')
+
+    german = catalogue("de", {"menu.open": "Öffnen", "menu.save_as": "Speichern unter", "menu.quit": "Ende"})
+    english = catalogue("en", {"menu.save_as": "Save as", "menu.help": "Help", "menu.open": "Open"})
+    text = opened(german, english)
+    assert list(filter(all, text.pairs)) == [("Öffnen", "Open"), ("Speichern unter", "Save as")]
+    assert text.langs == ("de", "en")
+    with pytest.raises(UsageError, match="give the source's and the target's catalogue together"):
+        pairs_of(german)

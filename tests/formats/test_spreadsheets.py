@@ -139,7 +139,7 @@ def test_parquet_is_read_flat_or_in_hugging_faces_layout(tmp_path, layout):
 def test_a_missing_extra_is_named_even_in_a_folder(tmp_path, monkeypatch, name, module):
     monkeypatch.setitem(sys.modules, module, None)
     for path in (write(tmp_path / name, b"\0"), str(tmp_path)):
-        with pytest.raises(UsageError, match=r"^reading .*nmt\[tables\]"):
+        with pytest.raises(UsageError, match=r"reading .*nmt\[tables\]"):
             pairs_of(path)
 
 

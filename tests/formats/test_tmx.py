@@ -117,11 +117,13 @@ def test_a_units_own_source_language_decides(tmp_path, header):
     assert (text.langs, list(text.pairs)) == (("de", "en"), [("ja", "yes")])
 
 
-def test_machine_translations_are_kept_and_counted(tmp_path):
+def test_machine_translations_are_left_out_unless_asked_for(tmp_path):
     content = tmx(*({"en": f"yes {n}", "de": "ja"} for n in range(5))).replace("\n<tu>", "\n<tu >", 2)
-    found = surveyed({"files": [write(tmp_path / "a.tmx", content.replace("<tu>", '<tu creationid="MT!">'))]})
-    assert found.findings.train[0].usable == 5
-    assert re.search(r"line 6: marked as a machine translation.*\(3 in all\)", found.findings.warnings[0])
+    corpus = {"files": [write(tmp_path / "a.tmx", content.replace("<tu>", '<tu creationid="MT!">'))]}
+    assert surveyed(corpus, keep_mt=True).findings.train[0].usable == 5
+    found = surveyed(corpus)
+    assert found.findings.train[0].usable == 2
+    assert re.search(r"line 6: left out as a machine .*--keep-mt.*\(3 in all\)", found.findings.warnings[0])
 
 
 def test_a_variant_is_a_language(tmp_path):

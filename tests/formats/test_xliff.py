@@ -37,18 +37,18 @@ PAIRS = [("Open the door now", "Tür jetzt öffnen"), ("Yes.", "Ja."), ("No.", "
 @pytest.mark.parametrize("name", ["a.xlf", "a.sdlxliff", "a.xml"])
 @pytest.mark.parametrize("content", [VERSION_1, VERSION_2], ids=["1.2", "2.0"])
 def test_translated_segments_are_read_and_the_rest_is_counted(tmp_path, name, content):
-    text = opened(path := write(tmp_path / name, content))
+    text = opened(path := write(tmp_path / name, content), keep_mt=True)
     assert (list(text.pairs), text.langs) == (PAIRS, ("en", "de"))
     warnings = "\n".join(text.warnings)
     assert "as untranslated (2 in all)" in warnings and "as not to be translated (1 in all)" in warnings
-    assert ("machine translation" in warnings) == (content == VERSION_1)
-    assert pairs_of(path, langs=("de", "en")) == [pair[::-1] for pair in PAIRS]
+    assert (("Yes.", "Ja.") not in pairs_of(path)) == (content == VERSION_1)  # a machine's suggestion
+    assert pairs_of(path, langs=("de", "en"), keep_mt=True) == [pair[::-1] for pair in PAIRS]
 
 
 def test_a_file_that_names_only_its_source_language_can_still_be_turned(tmp_path):
     path = write(tmp_path / "a.xlf", VERSION_1.replace(' target-language="de"', ""))
     assert opened(path).langs == ("en", "tgt")
-    assert pairs_of(path, langs=("de", "en"))[1] == ("Ja.", "Yes.")
+    assert pairs_of(path, langs=("de", "en"), keep_mt=True)[1] == ("Ja.", "Yes.")
 
 
 def test_other_languages_and_entities_are_refused(tmp_path):

@@ -13,7 +13,7 @@ AWKWARD_NAME = "a&b 'ü语' $x$"
 
 RECIPE = """\
 device: cpu
-data: {train: [pairs.zh, pairs.ar], valid: [pairs.zh, pairs.ar], test: [pairs.zh, pairs.ar]}
+data: {train: &pairs [pairs.zh, pairs.ar], valid: *pairs, test: *pairs, clean: false}
 vocab: {size: 400}
 model: {width: 8, encoder_layers: 1, decoder_layers: 1}
 training: {steps: 6, batch_tokens: 256, log_every: 2}

@@ -9,7 +9,8 @@ from nmt.boosting.plan import plan_stages
 from nmt.config import presets, recipes
 from nmt.config.schema import Config, OptimizerConfig, TrainingConfig
 from nmt.config.settings import all_values
-from nmt.corpus import corpora, discovery, survey
+from nmt.corpus import corpora, discovery
+from nmt.data import first_pass, survey
 from nmt.errors import UsageError
 from nmt.storage.card import read_card
 from nmt.storage.checkpoints import latest_checkpoint
@@ -40,7 +41,8 @@ def built_in(tmp_path, monkeypatch):
 def correct_the_readers(monkeypatch):
     tidied = corpora._tidied
     monkeypatch.setattr(corpora, "_tidied", lambda rows: ((n, (s + " !", t)) for n, (s, t) in tidied(rows)))
-    monkeypatch.setattr(survey, "READERS", survey.READERS + 1)
+    for module in survey, first_pass:
+        monkeypatch.setattr(module, "READERS", module.READERS + 1)
 
 
 @pytest.fixture

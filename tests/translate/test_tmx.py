@@ -61,10 +61,10 @@ def test_n_best_gives_a_unit_for_each_translation_best_first(translate):
 
 
 @pytest.mark.parametrize("langs", [("de", "en"), ("src", "tgt"), ("deu_Latn", "pt_BR")])
-def test_the_file_reads_back_as_a_memory(translate, tmp_path, langs):
+def test_the_file_reads_back_as_a_memory_once_a_person_has_changed_it(translate, tmp_path, langs):
     translate("hund\nrot baum\n", "--format", "tmx", "-o", "made.tmx", langs=langs)
     made = tmp_path / "made.tmx"
-    made.write_text(made.read_text().replace(">dog<", ">hound<"))
+    made.write_text(made.read_text().replace(">dog<", ">hound<").replace("<tu ", '<tu changeid="me" ', 1))
     assert translate("hund\nrot baum\n", "--memory", "made.tmx", langs=langs).out == "hound\nred tree\n"
 
 
@@ -81,12 +81,10 @@ def test_languages_are_written_as_bcp_47_has_them(code, standard):
     assert standard_code(code) == standard
 
 
-def test_the_file_trains_a_model_with_a_warning_that_a_machine_made_it(translate, tiny, capsys):
+def test_the_file_trains_a_model_only_if_asked(translate, tiny, capsys):
     words = "hund katze rot baum blau".split()
     lines = "".join(f"{one} {other}\n" for one in words for other in words)
     translate(lines, "--format", "tmx", "-o", "made.tmx")
-    assert main(tiny.command("--train", "made.tmx", "--valid", "made.tmx")) == 0
-    assert (
-        "marked as a machine translation, whose faults a model would learn (25 in all)"
-        in capsys.readouterr().err
-    )
+    assert main(tiny.command("--train", "made.tmx")) == 2
+    assert "a machine translation (see --keep-mt) (25 in all)" in capsys.readouterr().err
+    assert main(tiny.command("--train", "made.tmx", "--keep-mt")) == 0

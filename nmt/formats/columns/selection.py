@@ -271,11 +271,14 @@ def _refuse_names(head: _Head, names: Sequence[str], languages: Sequence[str]) -
 
 
 def _check_sides_hold_text(head: _Head, choice: SideChoice) -> None:
-    """Numbers or keys may be what is translated, but hardly where another column holds text."""
+    """Numbers or keys may be what is translated, but more often they number the lines of one language."""
     passes_text = any(column.index not in choice.columns for column in head.holding(Content.TEXT))
-    for column in (head.columns[at] for at in choice.columns if passes_text and not head.options.for_model):
-        if column.content in (Content.KEYS, Content.NUMBERS, Content.LABELS) and not plain_tag(column.name):
-            head.doubt(f"has {column.content} in column {column.number}, and text in one that is no side")
+    doubted = (Content.KEYS, Content.NUMBERS, *[Content.LABELS] * passes_text)
+    for column in (head.columns[at] for at in choice.columns if not head.options.for_model):
+        if column.content in doubted and not plain_tag(column.name) and role_of(column.name) is None:
+            problem = f"{head.path} has {column.content} in column {column.number}"
+            advice = f"it begins {excerpt(column.first)}. Pick a source and a target with --columns"
+            head.options.doubt(head.remarks, problem, advice, UsageError if passes_text else NotParallel)
 
 
 def _check_tags_are_read(head: _Head, choice: SideChoice) -> None:

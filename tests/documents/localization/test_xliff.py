@@ -180,10 +180,11 @@ def test_only_the_files_of_the_models_languages_are_filled(caplog):
     "source",
     [version_1(unit("Hund")), version_2('<unit id="1"><segment><source>Hund</source></segment></unit>')],
 )
-def test_training_on_the_result_warns_that_a_machine_made_it(tmp_path, source):
+def test_training_leaves_the_result_out_since_a_machine_made_it(tmp_path, source):
     (tmp_path / "a.xlf").write_text(translated("a.xlf", source, {"Hund": "dog"}))
-    corpus = read_xliff(tmp_path / "a.xlf", ReadOptions())
-    assert list(corpus.pairs) == [("Hund", "dog")] and "machine translation" in corpus.warnings[0]
+    assert list(read_xliff(tmp_path / "a.xlf", ReadOptions()).pairs) == [("Hund", "dog")]
+    with pytest.raises(UsageError, match="machine translation .see --keep-mt"):
+        list(read_xliff(tmp_path / "a.xlf", ReadOptions(keeps_mt=False)).pairs)
 
 
 @pytest.mark.parametrize(

@@ -57,20 +57,18 @@ def test_impossible_columns_are_refused(tmp_path, columns, message):
         read(table(tmp_path / "a.tsv"), columns)
 
 
-@pytest.mark.parametrize(
-    ("order", "columns", "advice"),
-    [((0, 1, 2), None, "1,3 2"), ((0, 1, 2), "1 2", "1,3 2"), ((0, 2, 1), None, "1,2 3")],
-)
-def test_tags_that_are_left_out_draw_a_warning_with_the_flag(tmp_path, order, columns, advice):
+@pytest.mark.parametrize(("order", "advice"), [((0, 1, 2), "1,3 2"), ((0, 2, 1), "1,2 3")])
+def test_a_column_of_tags_needs_the_flag(tmp_path, order, advice):
     path = table(tmp_path / "a.tsv", [[row[at] for at in order] for row in ROWS])
-    assert f"give --columns {advice}" in read(path, columns)[1]
+    with pytest.raises(UsageError, match=f"give --columns {advice}"):
+        read(path)
 
 
 def test_tags_that_are_all_different_are_not_taken_for_the_target(tmp_path):
     path = table(tmp_path / "a.tsv", [("walk", "V;PST", "walked"), ("mouse", "N;PL", "mice")])
-    pairs, warning = read(path)
-    assert pairs == [("walk", "walked"), ("mouse", "mice")] and "give --columns 1,2 3" in warning
-    assert read(path, "1 2")[1] == ""
+    with pytest.raises(UsageError, match="give --columns 1,2 3 .* or --columns 1 3"):
+        read(path)
+    assert read(path, "1 3") == ([("walk", "walked"), ("mouse", "mice")], "")
 
 
 def test_labels_beside_sentences_draw_none(tmp_path):

@@ -1,13 +1,14 @@
 """No silent guess: the sides are told from the file, or the choice is refused."""
 
 import json
+from itertools import chain
 
 import pytest
 
 from nmt.config.schema import DataConfig
 from nmt.corpus.corpora import locate
 from nmt.errors import UsageError
-from tests.data.helpers import opened, pairs_of, write
+from tests.data.helpers import opened, pairs_of, surveyed, write
 
 PAIRS = [
     ("The baker opens the door.", "Der Bäcker öffnet die Tür."),
@@ -86,15 +87,20 @@ def test_the_sides_are_the_columns_that_hold_text(table, header, row):
 @pytest.mark.parametrize(
     ("name", "header", "row"),
     [
-        ("a.csv", "en,de,split", "{en},{de},train"),
-        ("a.tsv", "source\ttarget\tPart", "{en}\t{de}\tTrain"),
-        ("a.jsonl", "", '{{"en": "{en}", "de": "{de}", "set": "train"}}'),
+        ("a.csv", "en,de,split\n", "{},{},{}"),
+        ("a.tsv", "source\ttarget\tPart\n", "{}\t{}\t{}"),
+        ("a.jsonl", "", '{{"en": "{}", "de": "{}", "set": "{}"}}'),
     ],
 )
-def test_a_column_that_divides_the_rows_into_sets_draws_a_warning(table, name, header, row):
-    pairs, (warning,) = read(table(header, row, name))
-    assert pairs[-3:] == PAIRS
-    assert "column 3 divides the rows into sets, but all rows are read" in warning
+def test_a_column_that_divides_the_rows_into_sets_is_obeyed(tmp_path, name, header, row):
+    pairs = [(f"The baker sells {n} loaves.", f"Der Bäcker verkauft {n} Brote.") for n in range(8)]
+    sets = ["train", "Train", "dev", "train", "test", "validation", "train", "train"]
+    rows = (row.format(*pair, named) for pair, named in zip(pairs, sets, strict=True))
+    corpus = {"files": [write(tmp_path / name, header + "\n".join(rows))]}
+    for found in surveyed(corpus), surveyed(corpus, valid=corpus, test=corpus):
+        assert [*chain(*found.training_blocks(0, ""))] == [pairs[at] for at in (0, 1, 3, 6, 7)]
+        assert [each.source for each in found.findings.valid] == [pairs[2][0], pairs[5][0]]
+        assert [each.source for each in found.findings.test] == [pairs[4][0]]
 
 
 def test_columns_of_codes_tell_each_rows_direction(table):
@@ -152,9 +158,11 @@ def test_the_same_doubts_stop_in_json(tmp_path):
         pairs_of(write(tmp_path / "a.json", json.dumps([["English", "German", "Kikuyu"], *rows])))
 
 
-def test_a_side_that_holds_no_text_is_named(table):
-    assert "column 1 holds keys, not text" in read(table("", "seg-{n},{en}"))[1][0]
-    assert "column 2 holds numbers" in read(table("id,date,German text", "{n},{n},{de}"))[1][0]
+def test_a_side_that_holds_no_text_needs_the_flag_or_a_header(table):
+    for row, content in ("seg-{n},{en}", "keys"), ("{n},{en}", "numbers"):
+        with pytest.raises(UsageError, match=f"has {content} in column 1; .*--columns"):
+            read(table("", row))
+    assert read(table("", "{n},{en}"), columns=(1, 2))[0] == read(table("source,target", "{n},{en}"))[0]
 
 
 def test_two_scripts_tell_the_direction(table):
@@ -235,9 +243,9 @@ def test_numbers_are_not_taken_for_a_missing_side(table, header, row):
         read(table(header, row))
 
 
-def test_a_header_that_may_be_a_pair_of_words_draws_a_warning(table):
-    pairs, (warning,) = read(table("yes,ja"))
-    assert pairs == PAIRS and "line 1: 'yes' and 'ja' are taken for the languages of a header" in warning
+def test_a_header_that_may_be_a_pair_of_words_is_refused(table):
+    with pytest.raises(UsageError, match="line 1: 'Yes' and 'Ja' may be a pair, or languages"):
+        read(table("Yes,Ja"))
     assert read(table("bzd,es"), langs=("bzd", "es")) == (PAIRS, [])
 
 
