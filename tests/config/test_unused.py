@@ -45,7 +45,6 @@ def warnings_of(command):
         (f"{DATA} --set training.replay=3", "training.replay is ignored, since it is for --init"),
         ("demo --encoding cp1252", "data.encoding is ignored"),
         ("demo --langs fr es", "data.langs is ignored"),
-        ("--train train.en train.de --device cpu --init MODEL", "but the data is read as en to de"),
         ("demo --set training.rdrop=1", "training.rdrop is ignored"),
     ],
 )

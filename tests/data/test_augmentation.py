@@ -194,9 +194,8 @@ def test_tags_and_weights_hold_for_swapped_pairs_and_phrases(tmp_path, data, kno
         two_files(tmp_path, parallel(size=100), "b"),
     ]
     valid = two_files(tmp_path, parallel(size=2), "valid")
-    tagged = prepared(
-        tmp_path / "data", *corpora, vocab=VOCAB, vocabulary=None if known else data.vocabulary, valid=valid
-    )
+    own = None if known else data.vocabulary
+    tagged = prepared(tmp_path / "data", *corpora, vocab=VOCAB, vocabulary=own, valid=valid, clean=False)
     (tag,) = tagged.vocabulary.source.encode(["<dog> "])
     rows = rows_of(stream(tagged, corpora))
     untagged = [(source[len(tag) :], target) for source, target in rows if source[: len(tag)] == tag]

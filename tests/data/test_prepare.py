@@ -36,7 +36,7 @@ def versions(folder):
 
 @pytest.mark.parametrize("shared", [True, False])
 def test_the_arrays_hold_the_text_whatever_the_block_size(tmp_path, folder, valid, monkeypatch, shared):
-    monkeypatch.setattr(survey, "BLOCK_CHARACTERS", 700)
+    monkeypatch.setattr("nmt.data.first_pass.BLOCK_CHARACTERS", 700)
     data = prepared(
         folder, two_files(tmp_path, TRAIN), valid=valid, vocab=VocabConfig(size=500, shared=shared)
     )
@@ -58,7 +58,7 @@ def test_the_highest_id_of_a_large_vocabulary_is_stored(tmp_path, size):
 def test_unfit_pairs_are_dropped_and_counted_and_the_rest_stay_aligned(tmp_path, folder, valid, caplog):
     unfit = [("", "Leer."), ("Blank.", " "), ("the " * 61, "der"), ("x" * 9000, "x"), ("the", "der " * 30)]
     pairs = [pair for both in zip(unfit, TRAIN, strict=False) for pair in both] + TRAIN[5:]
-    data = prepared(folder, two_files(tmp_path, pairs), valid=valid, max_length=60)
+    data = prepared(folder, two_files(tmp_path, pairs), valid=valid, max_length=60, clean=False)
     assert stored_pairs(data) == TRAIN
     assert "Read 105 pairs" in caplog.text
     assert "kept 100, dropped 5 (2 empty, 2 too long, 1 length ratio)" in caplog.text
@@ -94,8 +94,9 @@ def test_held_out_pairs_share_no_source_with_any_corpus(tmp_path, folder):
         assert {source for source, _ in stored_pairs(data, index)} == {source for source, _ in TRAIN} - held
 
 
-def test_validation_sentences_seen_in_training_draw_a_warning(tmp_path, folder, caplog):
-    data = prepared(folder, two_files(tmp_path, TRAIN), valid=two_files(tmp_path, PAIRS[98:103], "valid"))
+def test_without_cleaning_validation_sentences_seen_in_training_draw_a_warning(tmp_path, folder, caplog):
+    valid = two_files(tmp_path, PAIRS[98:103], "valid")
+    data = prepared(folder, two_files(tmp_path, TRAIN), valid=valid, clean=False)
     assert "2 of 5 validation sources are also in the training data" in caplog.text
     assert stored_pairs(data) == TRAIN
 
@@ -165,7 +166,7 @@ def test_other_settings_rebuild_the_arrays(tmp_path, folder, valid):
 
 
 def test_a_file_that_changes_after_the_survey_is_an_error(tmp_path, folder):
-    found = surveyed(two_files(tmp_path, TRAIN))
+    found = surveyed(two_files(tmp_path, TRAIN), clean=False)  # cleaning reads it only once
     two_files(tmp_path, TRAIN[::-1])
     with pytest.raises(UsageError, match="changed while it was being read"):
         prepare(found, SMALL, folder)
@@ -177,6 +178,8 @@ def test_any_damaged_file_is_rebuilt(tmp_path, folder, damage):
     prepared(folder, corpus)
     good = {path: path.read_bytes() for path in folder.iterdir()}
     for path, content in good.items():
+        if path.name == "rejected.tsv":  # the user's to edit
+            continue
         middle = len(content) // 2
         flipped = content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
         path.write_bytes(flipped if damage == "flip" else content[:middle])

@@ -172,14 +172,16 @@ def test_a_run_keeps_the_files_of_a_folder_that_would_now_be_left_out(tiny, monk
 
 
 @pytest.mark.parametrize("lost", ["*", "*.tokens"])
-def test_without_its_arrays_a_run_goes_on_with_the_corrected_text(tiny, monkeypatch, capsys, lost):
+def test_without_its_arrays_a_run_goes_on_with_its_kept_pairs_or_the_corrected_text(
+    tiny, monkeypatch, capsys, lost
+):
     assert tiny.train() == 0
     for path in (tiny.run / "data").glob(lost):
         path.unlink()
     correct_the_readers(monkeypatch)
     assert tiny.train("--steps", 12, "data.encoding=latin-1") == 2
     assert tiny.train("--steps", 12) == 0
-    assert "reads the run's files differently" in capsys.readouterr().err
+    assert ("reads the run's files differently" in capsys.readouterr().err) == (lost == "*")
 
 
 @pytest.mark.parametrize(("old", "new"), [('"heads"', '"gating": 1, "heads"'), ('"lstm"', '"mgu"')])

@@ -36,6 +36,11 @@ def pairs_in(*files):
     return set(zip(*(Path(file).read_text(encoding="utf-8").splitlines() for file in files), strict=True))
 
 
+def trained_on(run):
+    lines = (run / "data/kept.txt").read_text(encoding="utf-8").splitlines()
+    return set(zip(lines[::2], lines[1::2], strict=True))
+
+
 def set_up(tiny, parent, files, settings=None, valid=None):
     """The run's setup and data, without training."""
     flags = {"train": files, "valid": valid, "init": parent, "device": "cpu"}
@@ -87,13 +92,14 @@ def test_a_fall_of_the_old_score_draws_a_warning(tiny, parent, monkeypatch, caps
 @pytest.mark.parametrize(("ratio", "drawn"), [(0, 0), (0.5, 6), (2, 22), (100, None)])
 def test_an_epoch_draws_old_pairs_by_the_setting_and_none_twice(tiny, parent, ratio, drawn):
     setup, data = set_up(tiny, parent, write(tiny.folder, NUMBERS), {"training.replay": ratio})
-    assert sum(corpus.epoch_size for corpus in data.train[1:]) == (40 if drawn is None else drawn)
+    old = trained_on(parent)
+    assert sum(corpus.epoch_size for corpus in data.train[1:]) == (len(old) if drawn is None else drawn)
     assert set(data.old_valid) == pairs_in(tiny.folder / "valid.de", tiny.folder / "valid.en")
-    assert old_pairs(setup) == pairs_in(tiny.folder / "train.de", tiny.folder / "train.en")
+    assert old_pairs(setup) == old < pairs_in(tiny.folder / "train.de", tiny.folder / "train.en")
 
 
 def test_old_pairs_neither_undo_a_correction_nor_leak_into_validation(tiny, parent):
-    corrected, scored, *rest = sorted(dict(pairs_in(tiny.folder / "train.de", tiny.folder / "train.en")))
+    corrected, scored, *rest = sorted(dict(trained_on(parent)))
     (tiny.folder / "new.de-en.tsv").write_text(f"{corrected}\tone one one\n", encoding="utf-8")
     (tiny.folder / "dev.de-en.tsv").write_text(f"{scored}\ttwo two\n", encoding="utf-8")
     setup, _ = set_up(tiny, parent, tiny.folder / "new.de-en.tsv", valid=tiny.folder / "dev.de-en.tsv")
@@ -106,11 +112,20 @@ def test_old_validation_pairs_that_are_now_trained_on_do_not_flatter_the_old_sco
     assert not data.old_valid and data.summary.replayed_pairs and "cannot be shown" in caplog.text
 
 
+def test_the_parents_languages_backwards_are_refused_unless_named(tiny, parent):
+    files = write(tiny.folder, NUMBERS)[::-1]
+    with pytest.raises(
+        nmt.UsageError, match="translates de to en, but .* is read as en to de.*--langs en de"
+    ):
+        set_up(tiny, parent, files)
+    assert set_up(tiny, parent, files, {"data.langs": ["en", "de"]})
+
+
 def test_a_source_under_a_new_tag_corrects_no_old_pair(tiny, parent):
     files = [str(tiny.folder / "train.de"), str(tiny.folder / "train.en")]
     settings = {"data.train": [{"files": files, "tag": "<formal>"}]}
     setup, _ = set_up(tiny, parent, None, settings, valid=write(tiny.folder, NUMBERS))
-    assert old_pairs(setup) == pairs_in(*files)
+    assert old_pairs(setup) == trained_on(parent)
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_a_model_whose_corpora_all_have_tags_warns_of_a_line_without_one(tiny, c
     nmt.train(
         tiny.recipe,
         out=tiny.run,
-        settings={"data.train": corpora, "data.valid": corpora[0], "data.test": None},
+        settings={"data.train": corpora, "data.valid": corpora[0], "data.test": None, "data.clean": False},
     )
     translator = nmt.Translator.load(tiny.run)
     caplog.clear()

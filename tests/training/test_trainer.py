@@ -39,7 +39,8 @@ def poison_gradients(monkeypatch, updates):
 
 def test_the_run_folder_has_its_documented_layout_and_rows(unbroken):
     names = sorted(path.name for path in unbroken.iterdir())
-    assert names == ".nmt.lock best checkpoints config.yaml data metrics.jsonl ranking.json train.log".split()
+    entries = ".nmt.lock PRIVATE.txt best checkpoints config.yaml data metrics.jsonl ranking.json train.log"
+    assert names == entries.split()
     assert [row["kind"] for row in rows(unbroken)] == ["start", *["train"] * 5, "valid", "test"]
     (valid,), last = rows(unbroken, "valid"), rows(unbroken, "train")[-1]
     assert last["loss"] < rows(unbroken, "train")[0]["loss"]
@@ -52,7 +53,7 @@ def test_the_run_folder_has_its_documented_layout_and_rows(unbroken):
 
 
 def test_logged_tokens_are_the_real_target_tokens(tiny):
-    assert tiny.train("--epochs", 2) == 0
+    assert tiny.train("--epochs", 2, "data.clean=false") == 0
     targets = load_model(tiny.run).vocabulary.target.encode(
         (tiny.folder / "train.en").read_text().splitlines()
     )
@@ -188,7 +189,7 @@ def test_a_huge_validation_line_is_scored_within_a_token_budget(tiny, monkeypatc
     monkeypatch.setattr(
         Network, "encode", lambda self, source: slots.append(source.numel()) or encode(self, source)
     )
-    assert tiny.train("data.test=null") == 0
+    assert tiny.train("data.test=null", "data.clean=false") == 0
     assert math.isfinite(rows(tiny.run, "valid")[0]["loss"])
     assert 0 < max(slots) < 41 * 1000  # far from padding every line to the long one
 
@@ -196,7 +197,7 @@ def test_a_huge_validation_line_is_scored_within_a_token_budget(tiny, monkeypatc
 def test_validation_bleu_equals_translate_then_eval(tiny, capsys):
     files = [str(tiny.folder / name) for name in ("train.de", "train.en", "out.en")]
     settings = ["search.beam=3", "model.width=16", "model.dropout=0", "training.ranking=false"]
-    assert tiny.train("--steps", 60, "--valid", *files[:2], *settings) == 0
+    assert tiny.train("--steps", 60, "--valid", *files[:2], "data.clean=false", *settings) == 0
     assert main(["translate", str(tiny.run), "-i", files[0], "-o", files[2], "--device", "cpu"]) == 0
     capsys.readouterr()
     assert main(["eval", "--hyp", files[2], "--ref", files[1], "--lang", "en", "--json"]) == 0

@@ -50,7 +50,8 @@ def chosen(config):
 def inflector(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inflector")
     data = table(folder / "a.tsv", INFLECTED)
-    command = ["train", "--train", data, "--test", data, "--columns", "1,3", 2, "--steps", 4, *flags(*SMALL)]
+    command = ["train", "--train", data, "--test", data, "--columns", "1,3", 2, "--steps", 4]
+    command += flags(*SMALL, "data.clean=false")
     outcome = run(*command, "--out", folder / "run")
     assert outcome.status == 0, outcome.err
     return folder / "run", command, outcome

@@ -96,7 +96,7 @@ def test_one_processs_checkpoint_resumes_on_two_workers(tiny, pair, monkeypatch)
 def test_two_workers_make_equal_steps_of_three_batches(tiny):
     for side, line in (("de", "eins zwei drei vier\n"), ("en", "one two three four\n")):
         (tiny.folder / f"train.{side}").write_text(line * 3)
-    assert train_on_two(tiny, "--epochs", 1, "training.batch_tokens=8") == [0, 0]
+    assert train_on_two(tiny, "--epochs", 1, "training.batch_tokens=8", "data.clean=false") == [0, 0]
     assert notes(tiny, "updates") == ["2", "2"]
 
 

@@ -275,7 +275,8 @@ def _check_sides_hold_text(head: _Head, choice: SideChoice) -> None:
     passes_text = any(column.index not in choice.columns for column in head.holding(Content.TEXT))
     doubted = (Content.KEYS, Content.NUMBERS, *[Content.LABELS] * passes_text)
     for column in (head.columns[at] for at in choice.columns if not head.options.for_model):
-        if column.content in doubted and not plain_tag(column.name) and role_of(column.name) is None:
+        is_named = plain_tag(column.name) or role_of(column.name) is not None and not passes_text
+        if column.content in doubted and not is_named:
             problem = f"{head.path} has {column.content} in column {column.number}"
             advice = f"it begins {excerpt(column.first)}. Pick a source and a target with --columns"
             head.options.doubt(head.remarks, problem, advice, UsageError if passes_text else NotParallel)
