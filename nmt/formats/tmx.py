@@ -28,7 +28,8 @@ def _records(reader: XmlReader) -> Iterator[TextRecord]:
         for variant in sorted(variants, key=lambda each: -closeness(source, each["lang"])):
             for segment in variant.find("seg"):
                 texts.setdefault(variant["lang"], reader.segment(segment, NATIVE_CODE))
-        makers = (each["changeid"] or each["creationid"] for each in (unit, *variants))
+        changers = [each["changeid"] for each in (unit, *variants) if each["changeid"]]
+        makers = changers or [each["creationid"] for each in (unit, *variants)]
         if not reader.options.keeps_mt and any(maker.upper().startswith("MT!") for maker in makers):
             reader.remarks.leave_out(unit.line, reader.options.by_machine, list(texts.values()))
         else:

@@ -129,7 +129,7 @@ def test_the_report_compares_the_stages(boosted, tmp_path):
     assert main(["report", str(boosted.folder), "-o", str(tmp_path / "page.html")]) == 0
     html = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert [text for text in Page(section(html, "stages")).texts if text in STAGES] == STAGES
-    assert str(boosted.folder) not in html and set(STAGES) <= set(Page(section(html, "runs")).texts)
+    assert all(stage in section(html, "runs") for stage in STAGES) and str(boosted.folder) not in html
 
 
 def test_a_finished_folder_repeats_no_work_even_after_a_move(run, boosted, copy, capsys, no_training):

@@ -161,7 +161,8 @@ def test_the_report_shows_the_run(folder):
     assert "<svg" in page
     assert f"{validation['bleu']:.2f}" in page
     assert validation["samples"][0]["source"] in page
-    assert read_json(folder / "run/data/summary.json")["corpora"][0]["name"] in page
+    name = read_json(folder / "run/data/summary.json")["corpora"][0]["name"]
+    assert name.rpartition("/")[2] in page and "/fixture/" not in page
 
 
 @only("acb2b7f/fine_tuned")

@@ -66,6 +66,8 @@ def test_the_file_reads_back_as_a_memory_once_a_person_has_changed_it(translate,
     made = tmp_path / "made.tmx"
     made.write_text(made.read_text().replace(">dog<", ">hound<").replace("<tu ", '<tu changeid="me" ', 1))
     assert translate("hund\nrot baum\n", "--memory", "made.tmx", langs=langs).out == "hound\nred tree\n"
+    made.write_text(made.read_text().replace(">red tree<", ">a machine's<"))
+    assert translate("rot baum\n", "--memory", "made.tmx", langs=langs).out == "red tree\n"
 
 
 def test_a_model_with_one_language_is_refused(translate):

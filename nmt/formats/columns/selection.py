@@ -272,7 +272,8 @@ def _refuse_names(head: _Head, names: Sequence[str], languages: Sequence[str]) -
 
 def _check_sides_hold_text(head: _Head, choice: SideChoice) -> None:
     """Numbers or keys may be what is translated, but more often they number the lines of one language."""
-    passes_text = any(column.index not in choice.columns for column in head.holding(Content.TEXT))
+    others = (each for each in head.holding(Content.TEXT) if each.index not in choice.columns)
+    passes_text = any(not names_sets(each.cells) for each in others)
     doubted = (Content.KEYS, Content.NUMBERS, *[Content.LABELS] * passes_text)
     for column in (head.columns[at] for at in choice.columns if not head.options.for_model):
         is_named = plain_tag(column.name) or role_of(column.name) is not None and not passes_text

@@ -25,6 +25,8 @@ _STAND_IN = regex.compile(rf"[{STAND_INS}\p{{Extended_Pictographic}}]")  # no so
 # Without one of these, an output has no frame and no markup.
 MAY_HAVE_SPANS = re.compile(rf"[{re.escape(frames.MARKS)}%<$\\&*_#@`~:\u2190-\u2bff\U0001f000-\U0001faff]")
 
+Alike = dict[tuple[bool, str], list[Slot]]
+
 
 class Edit(NamedTuple):
     """`text` takes the place of the output from `start` to `end`."""
@@ -58,7 +60,7 @@ def locate(output: str, reading: Reading, style: TargetStyle, parse: LineParser)
     numbers = NUMBER if spaced else COMPACT_NUMBER
     rest = output  # with what is accounted for masked
     for (is_number, wanted), slots in alike.items():
-        places = _numbers(wanted, slots, numbers, rest, style) if is_number else _texts(wanted, slots, rest)
+        places = _numbers(wanted, alike, numbers, rest, style) if is_number else _texts(wanted, slots, rest)
         rest = _masked(rest, places)
         edits = [_edit(output, *each, slot, style) for each, slot in zip(places, slots, strict=False)]
         if len(places) == len(slots) and None not in edits:  # the model wrote each once, and whole
@@ -87,12 +89,12 @@ def locate(output: str, reading: Reading, style: TargetStyle, parse: LineParser)
     return found._replace(reordered=order != sorted(order), lost_frames=lost_frames)
 
 
-def _alike(reading: Reading) -> dict[tuple[bool, str], list[Slot]]:
+def _alike(reading: Reading) -> Alike:
     """Slots that cannot be told apart in the output, by whether they are numbers, and their digits or text.
 
     Texts come before numbers and long before short, so that none is found inside another.
     """
-    groups: dict[tuple[bool, str], list[Slot]] = defaultdict(list)
+    groups: Alike = defaultdict(list)
     for slot in (slot for slot in reading.slots if slot.shown and not slot.span.frame):
         if slot.span.kind == Kind.TERM:
             groups[False, slot.span.target].append(slot)
@@ -168,13 +170,14 @@ def _texts(text: str, slots: list[Slot], output: str) -> list[Bounds]:
 
 
 def _numbers(
-    digits: str, slots: list[Slot], numbers: re.Pattern[str], output: str, style: TargetStyle
+    digits: str, alike: Alike, numbers: re.Pattern[str], output: str, style: TargetStyle
 ) -> list[Bounds]:
-    """In the order of `slots`, which is sorted so that 1,5 and 15 each meet their own. Words come last."""
+    """In the order of their slots, which is sorted so that 1,5 and 15 each meet their own. Words come last."""
 
     def shape(text: str) -> list[int]:
         return list(map(len, re.findall(r"\d+", text)))
 
+    slots = alike[True, digits]
     slots.sort(key=lambda slot: shape(slot.shown) or [99])
     found = [match for match in numbers.finditer(output) if digits_of(match[0]) == digits]
     places = [match.span() for match in sorted(found, key=lambda match: shape(match[0]))]
@@ -182,7 +185,9 @@ def _numbers(
         spelled = style.number_words.find(output)
         places += [(start, end) for start, end, value in spelled if str(value) == digits]
         words = set(style.profile.spelled.get(digits, ()))
-        for slot in slots if len(places) < len(slots) else ():
+        # Beside a wrong number word, a word that merely goes with the right one proves nothing.
+        is_changed = any((True, str(each.value)) not in alike for each in spelled)
+        for slot in slots if len(places) < len(slots) and not is_changed else ():
             words |= set() if digits_of(slot.shown) else style.forms_of(slot.shown.lower())
         rest = _masked(output, [each[:2] for each in spelled])
         places += sorted({place for word in words for place in _places(word, rest)})
