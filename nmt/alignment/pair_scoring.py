@@ -11,12 +11,13 @@ from nmt.formats.reader import Pair
 from nmt.text.units import LineShape, shape_of
 
 CALIBRATING_PAIRS = 4000
-FEWEST_PAIRS, SHAPE_PAIRS = 100, 500
+FEWEST_PAIRS, SHAPE_PAIRS = 200, 500
 DECOY_SHARE, MOST_DECOYS = 0.08, 400
 HARM = 3.0  # of keeping a wrong pair, in sound pairs lost
 LEAST_WRONG, MOST_WRONG = 0.001, 0.7  # shares of the corpus; past the second, it looks like chance as a whole
-SURELY_WRONG = -8.0
-FAR = 8.0  # median deviations below the usual pair, where what is also worse than chance is surely wrong
+SURELY_WRONG, LIKELY_WRONG = -8.0, -3.0  # nats
+DOUBT = 1.5  # standard errors
+FAR = 8.0  # median deviations below the usual pair, where what is likely wrong is surely so
 TERM = 4  # words, at most
 
 
@@ -79,12 +80,13 @@ class Pairing:
 def _threshold(sampled: np.ndarray, decoys: np.ndarray) -> float | None:
     """The one that does the most good, given the share of wrong pairs that the corpus seems to have."""
     # Half of the wrong pairs score below the decoys' median, and hardly any sound pair does.
-    low = np.count_nonzero(sampled <= np.median(decoys))
-    wrong = max(2 * (low - np.sqrt(low)) / len(sampled), LEAST_WRONG)
-    if 2 * low / len(sampled) > MOST_WRONG:
+    if 2 * np.mean(sampled <= np.median(decoys)) > MOST_WRONG:
         return None
+    # Few decoys tell their median badly, so both it and the count are taken at the low end of their errors.
+    low = np.count_nonzero(sampled <= np.quantile(decoys, max(0.5 - DOUBT / np.sqrt(len(decoys)), 0)))
+    wrong = max(2 * (low - DOUBT * np.sqrt(low)) / len(sampled), LEAST_WRONG)
     usual = np.median(sampled)
-    lowest = np.clip(usual - FAR * np.median(np.abs(sampled - usual)), SURELY_WRONG, 0)
+    lowest = np.clip(usual - FAR * np.median(np.abs(sampled - usual)), SURELY_WRONG, LIKELY_WRONG)
     tried = np.arange(lowest, max(decoys.max(), 0) + 1, 0.1)
     removed, caught = (np.searchsorted(np.sort(each), tried) / len(each) for each in (sampled, decoys))
     return float(tried[np.argmax((1 + HARM) * wrong * caught - removed)])

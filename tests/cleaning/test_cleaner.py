@@ -139,9 +139,21 @@ def test_a_duplicate_in_a_later_corpus_is_the_one_that_goes(tmp_path):
 
 def test_too_few_pairs_to_learn_from_are_kept_and_that_is_said(tmp_path, capsys):
     assert clean(tmp_path, SOUND[:30]).kept == SOUND[:30]
-    assert "fewer than 100 distinct pairs" in capsys.readouterr().err
+    assert "fewer than 200 distinct pairs" in capsys.readouterr().err
 
 
 def test_a_corpus_that_is_wrong_throughout_is_not_passed_in_silence(tmp_path, capsys):
     clean(tmp_path, list(zip((left for left, _ in SOUND), sorted(right for _, right in SOUND), strict=True)))
     assert "the sides fit no better than random lines would" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_small_corpus_whose_words_show_little_loses_no_sound_pair(tmp_path, seed):
+    rng = random.Random(seed)
+
+    def line(letters, words):
+        return " ".join("".join(rng.choices(letters, k=rng.randint(3, 7))) for _ in range(words)) + "."
+
+    lengths = [rng.randint(5, 25) for _ in range(220)]
+    pairs = [(line("aeiklmnst", n), line("ouwbdgrhy", round(n * rng.uniform(0.6, 1.4)))) for n in lengths]
+    assert clean(tmp_path, pairs).kept == pairs

@@ -172,7 +172,7 @@ def _texts(text: str, slots: list[Slot], output: str) -> list[Bounds]:
 def _numbers(
     digits: str, alike: Alike, numbers: re.Pattern[str], output: str, style: TargetStyle
 ) -> list[Bounds]:
-    """In the order of their slots, which is sorted so that 1,5 and 15 each meet their own. Words come last."""
+    """In the order of the slots, sorted here so that 1,5 and 15 each meet their own. Words come last."""
 
     def shape(text: str) -> list[int]:
         return list(map(len, re.findall(r"\d+", text)))
