@@ -15,9 +15,9 @@ FEWEST_PAIRS, SHAPE_PAIRS = 200, 500
 DECOY_SHARE, MOST_DECOYS = 0.08, 400
 HARM = 3.0  # of keeping a wrong pair, in sound pairs lost
 LEAST_WRONG, MOST_WRONG = 0.001, 0.7  # shares of the corpus; past the second, it looks like chance as a whole
-SURELY_WRONG, LIKELY_WRONG = -8.0, -3.0  # nats
+SURELY_WRONG = -8.0
 DOUBT = 1.5  # standard errors
-FAR = 8.0  # median deviations below the usual pair, where what is likely wrong is surely so
+FAR = 8.0  # nats and median deviations below the usual pair, where what is worse than chance is surely wrong
 TERM = 4  # words, at most
 
 
@@ -86,7 +86,7 @@ def _threshold(sampled: np.ndarray, decoys: np.ndarray) -> float | None:
     low = np.count_nonzero(sampled <= np.quantile(decoys, max(0.5 - DOUBT / np.sqrt(len(decoys)), 0)))
     wrong = max(2 * (low - DOUBT * np.sqrt(low)) / len(sampled), LEAST_WRONG)
     usual = np.median(sampled)
-    lowest = np.clip(usual - FAR * np.median(np.abs(sampled - usual)), SURELY_WRONG, LIKELY_WRONG)
+    lowest = np.clip(usual - FAR * max(np.median(np.abs(sampled - usual)), 1), SURELY_WRONG, 0)
     tried = np.arange(lowest, max(decoys.max(), 0) + 1, 0.1)
     removed, caught = (np.searchsorted(np.sort(each), tried) / len(each) for each in (sampled, decoys))
     return float(tried[np.argmax((1 + HARM) * wrong * caught - removed)])
