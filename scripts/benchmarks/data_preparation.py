@@ -3,7 +3,7 @@
     python scripts/benchmarks/data_preparation.py 1000000 10000000
 
 Memory is the peak of RssAnon, which leaves out mapped files, so this needs Linux. Each measurement
-has a process of its own. Ten million pairs need about 3 GB in the temporary folder.
+has a process of its own. Ten million pairs need about 6 GB in the temporary folder.
 """
 
 import multiprocessing
@@ -34,19 +34,17 @@ FIRST_BATCHES = 10
 
 
 def write_corpus(paths: list[Path], pairs: int) -> None:
-    """Made-up words, as frequent as Zipf's law says, with the common ones short."""
+    """Made-up words, as frequent as Zipf's law says, with the common ones short, and translated one by one."""
     ranks = np.arange(1, WORD_TYPES + 1)
     cumulative = np.cumsum(1 / ranks) / np.sum(1 / ranks)
     for side, path in enumerate(paths):
-        rng, length_rng = np.random.default_rng(side + 1), np.random.default_rng(0)
-        letters = np.array(list(string.ascii_lowercase))
-        words = ["".join(rng.choice(letters, 2 + int(np.log(rank) / 2))) for rank in ranks]
+        spelling_rng, rng = np.random.default_rng(side + 1), np.random.default_rng(0)
+        letters = np.array(list(string.ascii_lowercase[6 * side :][:20]))
+        words = ["".join(spelling_rng.choice(letters, 2 + int(np.log(rank) / 2))) for rank in ranks]
         spellings = np.array([word + end for end in (" ", ".\n") for word in words], object)
         with path.open("w", encoding="utf-8") as file:
             for start in range(0, pairs, PAIRS_PER_WRITE):
-                ends = np.cumsum(
-                    length_rng.integers(*WORDS_PER_SENTENCE, min(PAIRS_PER_WRITE, pairs - start))
-                )
+                ends = np.cumsum(rng.integers(*WORDS_PER_SENTENCE, min(PAIRS_PER_WRITE, pairs - start)))
                 drawn = np.searchsorted(cumulative[:-1], rng.random(ends[-1]))
                 drawn[ends - 1] += WORD_TYPES
                 file.write("".join(spellings[drawn].tolist()))
