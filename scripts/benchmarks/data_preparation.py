@@ -34,7 +34,7 @@ FIRST_BATCHES = 10
 
 
 def write_corpus(paths: list[Path], pairs: int) -> None:
-    """Made-up words, as frequent as Zipf's law says, with the common ones short, and translated one by one."""
+    """Made-up words, as frequent as Zipf's law says, the common ones short, translated one by one."""
     ranks = np.arange(1, WORD_TYPES + 1)
     cumulative = np.cumsum(1 / ranks) / np.sum(1 / ranks)
     for side, path in enumerate(paths):
