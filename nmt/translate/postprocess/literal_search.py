@@ -243,11 +243,16 @@ def _has_affix(output: str, start: int, end: int, affix: str, style: TargetStyle
     if affix in "-−–":
         return output[:start].rstrip("$€£").endswith(tuple("-−–"))
     reach = UNIT_REACH if affix[0].isalpha() else SIGN_REACH + len(affix)
-    near = f"{output[max(start - reach, 0) : start]} {output[end : end + reach]}"
-    if not affix.isalpha():
-        return affix in near
-    forms = style.forms_of(affix.lower()) | {f"{affix}s"} if len(affix) > 1 else {affix}
-    return any(_places(form, near) for form in forms)
+    before, after = output[max(start - reach, 0) : start].rstrip(), output[end : end + reach].lstrip(" -")
+    if not affix[0].isalpha():
+        return affix in f"{before} {after}"
+    # A symbol touches its number. A word for it may stand apart, as in "12 de kilometri".
+    for symbol in (affix, f"{affix}s") if len(affix) > 1 else (affix,):
+        starts, ends = {at for at, _ in _places(symbol, after)}, {at for _, at in _places(symbol, before)}
+        if 0 in starts or len(before) in ends:
+            return True
+    words = style.forms_of(affix.lower()) - {affix.lower()} if len(affix) > 1 else set()
+    return any(_places(word, f"{before} {after}") for word in words)
 
 
 def _places(text: str, output: str, exact: bool = False) -> list[Bounds]:

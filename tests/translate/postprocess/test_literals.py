@@ -105,6 +105,11 @@ def test_a_unit_or_sign_that_the_model_drops_comes_back(amount):
     assert translator.translate([f"Ein Hund sieht {amount} Bälle."]) == [f"A dog sees {amount} balls."]
 
 
+def test_a_unit_that_the_model_parts_from_its_number_is_put_back_beside_it():
+    translator = scripted(lambda text: f"A km dog sees {re.search('[0-9]+', text)[0]} balls.")
+    assert " 12 km " in translator.translate(["Ein Hund sieht 12 km Bälle."])[0]
+
+
 def test_a_unit_that_the_training_text_translates_is_translated():
     units = [(f"{source[:-1]} 5 km.", f"{target[:-1]} 5 versts.") for source, target in PAIRS[:40]]
     translator = scripted(lambda text: word_for_word(text).replace("km", "versts"), pairs=(*PAIRS, *units))
