@@ -13,8 +13,8 @@ ESCAPED_PUNCTUATION = ("&apos;", "&quot;")  # tokenised corpora have these as te
 
 ADDRESS = rf"""
       (?<![a-z0-9])(?:(?:https?|s?ftp|file)://|www\.)       # a URL, less the punctuation after it
-      (?:[.,;:!?']*+(?:\{{\{{?[^{{}}]{{1,100}}+\}}\}}?|\([^\s()]*+\)
-        |[^\s<>"()`“”„‘’«».,;:!?'{UNSPACED}]))++
+      (?:[.,;:!?']*+(?:\{{\{{?[^{{}}]{{1,100}}+\}}\}}?|\([^\s()]*+\)|\[[^\s\[\]]*+\]
+        |[^\s<>"()\[\]`“”„‘’«».,;:!?'{UNSPACED}]))++
     | (?<![a-z0-9_.+-])[a-z0-9_.+-]++@[a-z0-9-]++(?:\.[a-z0-9-]++)++  # an e-mail address
 """
 

@@ -3,10 +3,12 @@
 import re
 
 import pytest
+import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt import UsageError
+from nmt.spans.patterns import ADDRESS
 from tests.search.helpers import random_model, translator_of
 from tests.translate.helpers import PAIRS, WORDS, best, copying, scripted, word_for_word
 
@@ -108,6 +110,11 @@ def test_a_unit_or_sign_that_the_model_drops_comes_back(amount):
 def test_a_unit_that_the_model_parts_from_its_number_is_put_back_beside_it():
     translator = scripted(lambda text: f"A km dog sees {re.search('[0-9]+', text)[0]} balls.")
     assert " 12 km " in translator.translate(["Ein Hund sieht 12 km Bälle."])[0]
+
+
+@pytest.mark.parametrize("address", ["http://a.org/b", "http://a.org/?x[]=1", "http://[::1]:80/a"])
+def test_an_address_leaves_out_the_bracket_around_it(address):
+    assert regex.search(ADDRESS, f"Siehe [{address}].", regex.VERBOSE)[0] == address
 
 
 def test_a_unit_that_the_training_text_translates_is_translated():
