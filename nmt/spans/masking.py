@@ -20,9 +20,14 @@ def masked_after_tags(pairs: Sequence[tuple[str, str]], tags: Container[str]) ->
 
 
 def unmasked(text: str, source: str) -> str:
-    """With the source's placeholders for the stand-ins."""
-    own = [span.text for span in parse(source, [markup]).spans if span.kind == Kind.PLACEHOLDER]
-    return text.translate(dict(zip(map(ord, STAND_INS), chain(own, repeat("")), strict=False)))
+    """With the source's placeholders for the stand-ins, and its tags about as far into the line."""
+    line = parse(source, [markup])
+    own = [span.text for span in line.spans if span.kind == Kind.PLACEHOLDER]
+    words = text.split(" ")
+    for place, span in reversed([*zip(PLACE.finditer(line.text), line.spans, strict=True)]):
+        if span.kind in (Kind.OPEN, Kind.CLOSE):
+            words.insert(round((text.count(" ") + 1) * place.start() / len(line.text)), span.text)
+    return " ".join(words).translate(dict(zip(map(ord, STAND_INS), chain(own, repeat("")), strict=False)))
 
 
 def _masked(source: str, target: str) -> tuple[str, str]:

@@ -34,3 +34,4 @@ def test_what_may_be_text_stays(pair):
 
 def test_stand_ins_become_a_sources_placeholders_again():
     assert unmasked("In ⒝ ⒜⒞", "Move %1$S to {folder}") == "In {folder} %1$S"
+    assert unmasked("Vierç ⒜ cumò", "Open <b>{name}</b> today") == "Vierç <b> {name} </b> cumò"
