@@ -24,7 +24,7 @@ class NumberWord(NamedTuple):
 class NumberWords:
     def __init__(self, values: Mapping[str, int]) -> None:
         """Words in lower case, without spaces and hyphens."""
-        self._values, self._joins_one = values, 21 in values.values()
+        self._values, self._named = values, set(values.values())
         self._starts = {word[:size] for word in values for size in range(1, len(word) + 1)}
         self._may_count = lru_cache(maxsize=50_000)(self._has_number)
         self._may_start = lru_cache(maxsize=50_000)(self._is_start)
@@ -61,12 +61,18 @@ class NumberWords:
                 parts = self._parts(letters)
                 if gap not in (" ", "-") or not (parts or best or letters in self._starts):
                     break
-                is_article = self._joins_one and len(parts) > 1 and parts[-1] == 1 and 20 <= parts[-2] < 100
-                if parts and not is_article and (value := value_of(parts)):
+                if parts and not self._ends_in_two_numbers(parts) and (value := value_of(parts)):
                     best = last, value
             if best and best[1] > 1:
                 yield NumberWord(words[first].start(), words[best[0]].end(), best[1])
             done = best[0] if best else done
+
+    def _ends_in_two_numbers(self, parts: list[int]) -> bool:
+        """Ten nine is no nineteen, nor zwanzig einem 21, where the language has a word for the sum."""
+        tens, unit = [0, *parts][-2:]
+        return (
+            (tens == 10 or (unit == 1 and 20 <= tens < 100)) and 0 < unit < 10 and tens + unit in self._named
+        )
 
     def _split(self, letters: str, most: int = LONGEST) -> list[int]:
         """The values of the words that they are made of, with long ones first. Empty if they are of none."""

@@ -122,7 +122,9 @@ def test_a_trained_model_keeps_the_structure(name, tmp_path):
     assert run("document", model, sample, "-o", tmp_path / name).status == 0
     before, after = sample.read_bytes(), (tmp_path / name).read_bytes()
     assert after != before
-    assert structure(name, after) == structure(name, before)
+    old, new = structure(name, before), structure(name, after)
+    # Doubts become Word's comments, which also change the list of parts.
+    assert all(re.search(r"comment|\.rels|Content_Types", str(each)) for each in (old - new) + (new - old))
 
 
 def test_a_template_becomes_a_catalogue_with_the_memorys_translations(document, tmp_path):

@@ -267,8 +267,9 @@ def test_a_pair_is_chosen_swapped_and_kept_with_the_text_across_a_reload(page):
 
 
 def test_right_to_left_text_runs_from_the_right(page):
-    page.open([pair("en", "he"), pair("src", "tgt")])
-    page.enter("Linux עובד היטב. הכלב רץ בגן.")
+    hebrew = {DOG: "Linux עובד היטב.", WOMAN: "הכלב רץ בגן."}
+    page.open([pair("en", "he", lambda text: hebrew.get(text, text)), pair("src", "tgt")])
+    page.enter(f"{DOG} {WOMAN}")
     sentence, line = page.box(".sentence"), page.box(".line")
     assert sentence["right"] == pytest.approx(line["right"], abs=1)  # though its first letter is Latin
     page.press(Keys.TAB, Keys.TAB, Keys.LEFT)

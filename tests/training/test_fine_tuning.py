@@ -18,7 +18,7 @@ from nmt.training.validation import Validator
 from tests.support import FIXTURES
 from tests.training.helpers import NUMBERS, Tiny, assert_same_run, contents, rows, signal_after
 
-MORE_NUMBERS = {"sechs": "six", "sieben": "seven", "acht": "eight", "neun": "nine", "zehn": "ten"}
+MORE_NUMBERS = {"sechs": "six", "sieben": "seven", "acht": "eight", "neun": "nine", "elf": "eleven"}
 GEORGIAN = dict(zip(["ერთი", "ორი", "სამი", "ოთხი", "ხუთი"], NUMBERS.values(), strict=True))
 
 
@@ -233,7 +233,7 @@ def test_a_mixed_run_resumes_to_the_bit_with_its_own_copy_or_its_parent(tiny, pa
 def test_a_model_of_words_is_scored_by_its_own_metric_and_tells_languages_by_their_letters(tiny, capsys):
     def inflections(name, syllables):
         rng = random.Random(name)
-        stems = ["".join(rng.choices(syllables.split(), k=3)) for _ in range(60)]
+        stems = ["".join(rng.choices(syllables.split(), k=5)) for _ in range(60)]
         (tiny.folder / name).write_text("".join(f"{stem} V;PST\t{stem}ed\n" for stem in stems))
         return tiny.folder / name
 
