@@ -105,7 +105,9 @@ def examples(tmp_path_factory):
     write("output.de.sgm newstest.de.sgm", ["<refset>", '<doc docid="a">', *segments, "</doc>", "</refset>"])
     words = sorted({word.strip(".,").lower() for _, german in train for word in german.split()})
     write("lexicon.tsv", [f"{word}\t{' '.join(word.upper())}" for word in words])
-    write("deu.trn deu.dev deu.tst", [f"{word}\t{word}te\tV;IND;PST;3;SG" for word in words])
+    inflected = [f"{word}\t{word}te\tV;IND;PST;3;SG" for word in words]
+    write("deu.trn", inflected[20:])
+    write("deu.dev deu.tst", inflected[:20])
     write("terms.tsv", ["Hund\tdog"])
     write("hilfe.md", ["# Der *Hund*"])
     write("messages.pot", ['msgid "A dog."', 'msgstr ""'])
