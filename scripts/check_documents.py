@@ -38,9 +38,8 @@ def markdown_as_html(text: str) -> str:
     parser.use(front_matter_plugin).use(admon_plugin).use(deflist_plugin)
     parser.use(footnote_plugin, inline=False, move_to_end=False)
     rendered: str = parser.render(text.removeprefix("\ufeff"))
-    rendered = re.sub(
-        r'href="#(?!fn)[^"]*"', 'href="#"', rendered
-    )  # such a link follows its heading's new text
+    # A link within the page follows its heading's new text.
+    rendered = re.sub(r'href="#(?!fn)[^"]*"', 'href="#"', rendered)
     return re.sub(r"<(/?)s>", r"<\1del>", rendered)
 
 
