@@ -13,9 +13,8 @@ from nmt.errors import UsageError
 from nmt.search.options import SearchOptions
 from nmt.translate.options import TranslateOptions, flag
 
-OPTIONS = [
-    name for name in TranslateOptions.model_fields if name not in ("attention", "first_line", "encoding")
-]
+WITHOUT_FLAG = ("attention", "first_line", "encoding", "corrections")
+OPTIONS = [name for name in TranslateOptions.model_fields if name not in WITHOUT_FLAG]
 PLACEHOLDERS = {int: "N", float: "X", Path: "FILE", str: "TEXT"}
 
 

@@ -19,6 +19,7 @@ from nmt.system.files import PARTIAL_SUFFIX, UNSUPPORTED, remove_if_free, write_
 
 CHECKPOINT_NAME = re.compile(r"step-\d+\.safetensors")
 CONFIG_HEADER = "# Written by nmt train: every setting of this run. It is also a recipe.\n"
+CORRECTIONS = "corrections.tmx"  # the user's own, so never among the entries that a run may remove
 NOTICE_NAME = "PRIVATE.txt"
 NOTICE = """\
 This folder is private: it holds the training text, and the paths of its files.

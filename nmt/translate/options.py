@@ -25,6 +25,12 @@ class TranslateOptions(SearchOptions):
     memory: list[Path] = Field(
         default=[], description="A translation memory, in any format that training reads."
     )
+    corrections: Path | None = Field(
+        default=None, description="The most trusted memory, in TMX; by default a run's corrections.tmx."
+    )
+    no_memory: bool = Field(
+        default=False, description="Use neither a run's training pairs nor its corrections as a memory."
+    )
     protect: bool = Field(
         default=False, description="Protect markup even with --raw, or for a model of words."
     )

@@ -68,7 +68,7 @@ class Pipeline:
         """For the lines that no stage would change, by their numbers."""
         options, tag = self._options, self._tag
         protects_more = options.protect_pattern or (options.raw and options.protect)
-        if options.attention or options.glossary or options.memory or protects_more:
+        if options.attention or options.glossary or options.memory or options.corrections or protects_more:
             return {}
         chosen = {number: sentence for number, text in texts.items() if (sentence := self._ordinary(text))}
         encoded = self._model.source.encode_text([sentence.text for sentence in chosen.values()])

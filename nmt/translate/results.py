@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+
+# From the least trusted to the most. A repaired translation is a near match's, with what differs put right.
+Origin = Literal["machine", "repaired", "memory", "correction"]
 
 
 class MemoryMatch(NamedTuple):
@@ -32,6 +35,7 @@ class Translation:
     confidence: float | None = None  # from 0 to 1; that of the least sure sentence
     warnings: dict[str, str] = field(default_factory=dict)  # by name, with what each is about
     match: MemoryMatch | None = None  # the memory's closest
+    origin: Origin = "machine"  # that of its least trusted sentence
 
     @property
     def attention(self) -> np.ndarray:

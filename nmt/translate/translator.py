@@ -152,6 +152,8 @@ class Translator:
         self, options: TranslateOptions, langs: tuple[str, str]
     ) -> tuple[Glossary | None, TranslationMemory | None]:
         terms, paths = options.glossary, options.memory
+        if options.corrections and options.corrections.exists():
+            paths = [options.corrections, *paths]
         if not terms and not paths:
             return None, None
         from nmt.translate.resources import read_glossary, read_memory, read_options
