@@ -8,7 +8,7 @@ from pathlib import Path
 from nmt.cli.outputs import open_output
 from nmt.cli.streams import STANDARD_STREAM
 
-SUMMARY = "Write an HTML page on how one or more runs are learning."
+SUMMARY = "Write an HTML page on one or more runs: how good they are, and what to do next."
 EXAMPLE = """\
 nmt report runs/demo
 nmt report runs/narrow runs/wide -o widths.html"""
@@ -30,7 +30,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     boosts = {path: record for path in arguments.runs if (record := read_boost_record(path))}
     nested = (stage_folders(path, boosts[path]) if path in boosts else [path] for path in arguments.runs)
-    runs = [read_run(folder) for folder in dict.fromkeys(chain.from_iterable(nested))]
+    folders = {folder.resolve(): folder for folder in chain.from_iterable(nested)}  # each once
+    runs = list(map(read_run, folders.values()))
     with open_output(arguments.output, arguments) as output:
         output.write(report_page(runs, boosts, arguments.sentences))
     if arguments.output != STANDARD_STREAM:

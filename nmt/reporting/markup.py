@@ -1,6 +1,7 @@
 """Fills in the templates. Users' text stays text in HTML and SVG."""
 
 import re
+import shlex
 
 import jinja2
 from markupsafe import Markup
@@ -22,6 +23,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
 )
 _TEMPLATES.filters |= {"grouped": "{:,}".format, "language": lambda name: language_of(name) or ""}
+_TEMPLATES.filters["shell_word"] = shlex.quote
 _TEMPLATES.globals |= {"fonts": FONTS, "score_names": SCORE_NAMES, "unknown": UNKNOWN}
 
 

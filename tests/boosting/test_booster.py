@@ -30,7 +30,7 @@ from tests.boosting.helpers import (
     whole_request,
     write_sides,
 )
-from tests.reporting.helpers import Page, section
+from tests.reporting.helpers import Page, section, verdict
 from tests.scoring.helpers import write
 from tests.training.helpers import contents, signal_after
 
@@ -130,6 +130,30 @@ def test_the_report_compares_the_stages(boosted, tmp_path):
     html = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert [text for text in Page(section(html, "stages")).texts if text in STAGES] == STAGES
     assert all(stage in section(html, "runs") for stage in STAGES) and str(boosted.folder) not in html
+
+
+def test_the_report_has_one_verdict_for_each_boost_folder(boosted, copy):
+    text, command = verdict(boosted.folder, shutil.copytree(copy, copy.parent / "other/out"))
+    assert text.count("Boosting finished.") == text.count("The model is student-1") == 2
+    assert "out #1" in text and "out #2" in text and command[:3] == ["eval", "--model", "out"]
+
+
+def test_the_reports_command_finishes_a_stopped_boost(run, boosted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with monkeypatch.context() as patch:
+        signal_after(patch, 2)
+        assert main(boost_command(run, "out", *whole_request(run))) == 128 + signal.SIGTERM
+    text, command = verdict("out")
+    assert "Boosting was stopped" in text
+    for name, own in {
+        "source.txt": "mono.en",
+        "target.txt": "mono.de",
+        "student.yaml": "student.yaml",
+    }.items():
+        shutil.copy(run.parent / own, name)
+    assert main(command) == 0
+    assert record_of(tmp_path / "out")["fingerprints"] == record_of(boosted.folder)["fingerprints"]
+    assert "Boosting finished" in verdict("out")[0]
 
 
 def test_a_finished_folder_repeats_no_work_even_after_a_move(run, boosted, copy, capsys, no_training):

@@ -55,6 +55,17 @@ def test_only_the_settings_that_differ_are_set_side_by_side(runs, report):
     assert "model.width" in Page(shared).texts and "model.dropout" not in Page(shared).texts
 
 
+def test_folders_of_one_name_are_numbered_and_a_folder_named_twice_is_shown_once(runs, run, tmp_path, report):
+    other = shutil.copytree(runs[1], tmp_path / "client-falkenried/run")
+    html = report(run, other, other / "../run", flags=())
+    for name in ("verdict", "runs", "curves", "settings"):
+        assert {text for text in Page(section(html, name)).texts if "#" in text and ":" not in text} == {
+            "run #1",
+            "run #2",
+        }
+    assert "falkenried" not in html
+
+
 def test_the_overview_shows_the_best_validation_not_the_last(run, report):
     with (run / "metrics.jsonl").open("a") as metrics:
         for step, bleu, best in [(1200, 31.256, True), (2400, 29.0, False)]:

@@ -1,10 +1,13 @@
 """Real runs on awkward text, and ways to read what is drawn from them."""
 
 import re
+import shlex
+from html import unescape
 from html.parser import HTMLParser
 
 from nmt.cli.main import main
 from tests.scoring.helpers import write
+from tests.support import output
 
 SCRIPT = '<script>document.title="run"</script><img src=x onerror="document.title=1">'
 ARABIC, CHINESE, VIETNAMESE = "الكلب يرى قطة صغيرة.", "狗看见一只小猫。", "Con chó nhìn thấy một con mèo."
@@ -54,3 +57,13 @@ class Page(HTMLParser):
 
 def section(html, name):
     return re.search(f'<section id="{name}">.*?</section>', html, re.DOTALL)[0]
+
+
+def text_of(html):
+    return " ".join(unescape(re.sub("<[^>]+>", "", html)).split())
+
+
+def verdict(*folders):
+    """Its text, and the words after `nmt` of the first command in it."""
+    html = section(output("report", *folders, "-o", "-"), "verdict")
+    return text_of(html), shlex.split(text_of(re.search("<pre>.*?</pre>", html)[0]))[1:]

@@ -158,7 +158,7 @@ def test_a_position_holds_the_epoch_before_the_window(folder, expected):
 def test_the_report_shows_the_run(folder):
     page = html.unescape(output("report", folder / "run", "--sentences", "-o", "-"))
     validation = [row for row in metrics(folder / "run") if row["kind"] == "valid" and row["best"]][-1]
-    assert "<svg" in page
+    assert "<svg" in page and "The run was stopped before its end" in page
     assert f"{validation['bleu']:.2f}" in page
     assert validation["samples"][0]["source"] in page
     name = read_json(folder / "run/data/summary.json")["corpora"][0]["name"]

@@ -1,0 +1,93 @@
+"""How a run or a boost folder stands, and what to do next. `templates/verdict.html` has the words."""
+
+import os
+from pathlib import Path
+
+from nmt.reporting.run_log import LoggedRun
+from nmt.storage.boost_record import BoostRecord
+from nmt.storage.history import Run
+from nmt.storage.ranking import THIS_RUN
+from nmt.storage.result import read_ranking
+from nmt.storage.run_folder import RunFolder, try_lock
+from nmt.training.fine_tuning.forgetting import read_old_scores
+from nmt.training.outcome import STILL_LEARNING, TELLING_LINES, USES
+from nmt.translate.baselines import CLOSEST, COPY
+
+(GOOD, _), (WORTH_CORRECTING, _) = USES[:2]  # chrF
+PERFECT = 99  # by any score
+
+
+class Verdict:
+    def __init__(self, folder: Path, runs: list[Run], boost: BoostRecord | None, with_text: bool) -> None:
+        """`runs` are the stages of a boost folder, which is judged by the one that it stands for."""
+        self.folder, self.runs, self.boost, self.data = folder, runs, boost, runs[0].data
+        self.name = folder.resolve().name if boost else runs[0].name
+        self.run = run = next((each for each in runs if boost and each.folder.name == boost.model), runs[0])
+        self.logs = {each.folder: LoggedRun(each.folder, with_text) for each in runs}
+        self.log, files = self.logs[runs[-1].folder], RunFolder(run.folder)
+        self.has_checkpoint, self.old_scores = bool(files.checkpoint_files()), read_old_scores(files)
+
+        self.steps = max((row.step for row in run.rows), default=0)
+        self.scores = read_ranking(files).scores
+        self.best = next((row for row in run.of_kind("valid")[::-1] if row.best), None)
+        self.test = next(iter(run.of_kind("test")), None)
+        self.score = getattr(self.scores.get(THIS_RUN), run.metric, getattr(self.best, run.metric, None))
+        rivals = [name for name in (COPY, CLOSEST) if name in self.scores]
+        self.rival = max(rivals, key=lambda name: self.scores[name].chrf, default=None)
+        self.is_beaten = bool(self.rival and self.scores[self.rival].chrf >= self.scores[THIS_RUN].chrf)
+        self.is_tested = bool(self.test and self.data and self.data.test_pairs >= TELLING_LINES)
+        self.has_few_lines = bool(self.data and self.data.valid_pairs < TELLING_LINES and not self.is_tested)
+        judged = self.test if self.is_tested else self.scores.get(THIS_RUN, self.best)
+        self.chrf = judged.chrf if judged and run.metric != "accuracy" else None
+        self.use = next((use for least, use in USES if self.chrf and self.chrf >= least), None)
+        self.state = self._state()
+
+    def _state(self) -> str:
+        """running, finished, stopped, failed, cut (with no last word in the log) or unknown (with no log)."""
+        if _is_held(self.folder / ".boost.lock" if self.boost else RunFolder(self.folder).lock):
+            return "running"
+        if self.boost and not self.boost.waiting:
+            return "finished"
+        lacks_ranking = self.run.settings.get("training.ranking") == "true" and not self.scores
+        return "cut" if self.log.state == "finished" and (self.boost or lacks_ranking) else self.log.state
+
+    @property
+    def next_step(self) -> str:
+        if self.state == "running":
+            return "wait"
+        if self.state != "finished" and (self.boost or self.has_checkpoint or not self.best):
+            return "resume"
+        if self.data and self.data.synthetic:
+            return "own text"
+        if not self.boost and any("its old skill" in warning for warning in self.log.warnings):
+            return "replay"
+        if self.has_few_lines or (not self.is_tested and not self.is_beaten and (self.chrf or 0) >= GOOD):
+            return "test"
+        if not self.boost and self.has_checkpoint and self._is_still_learning():
+            return "longer"
+        if self.is_beaten:
+            return "more pairs"
+        if self.chrf is not None and self.chrf < WORTH_CORRECTING:
+            has_back_translated = self.boost and self.boost.fingerprints.get("mono-target")
+            return "boost" if self.has_checkpoint and not has_back_translated else "more pairs"
+        return "use" if self.is_tested else "test"
+
+    def _is_still_learning(self) -> bool:
+        losses = [(row.step, row.loss) for row in self.run.of_kind("valid") if row.loss]
+        earlier = [loss for step, loss in losses if step <= 0.6 * self.steps]
+        has_goal = self.run.settings.get("validation.stop_at_bleu") or (self.score or 0) >= PERFECT
+        return bool(earlier) and not has_goal and losses[-1][1] < (1 - STILL_LEARNING) * min(earlier)
+
+    @property
+    def yardstick(self) -> object:
+        """Equal for runs whose validation scores compare."""
+        lines = [sample[:2] for sample in self.best.samples] if self.best else []
+        how = [self.run.settings.get(f"validation.{key}") for key in ("tokenize", "lowercase", "raw")]
+        return repr([lines or self.folder, self.data and self.data.valid_pairs, self.run.metric, how])
+
+
+def _is_held(lock: Path) -> bool:
+    if not lock.exists():
+        return False
+    with lock.open("r+b" if os.access(lock, os.W_OK) else "rb") as file:  # NFS locks only what may be written
+        return not try_lock(file.fileno())

@@ -1,0 +1,191 @@
+"""Each command that a verdict gives is run as it stands, in the folder that it names."""
+
+import json
+import math
+import shutil
+import signal
+
+import pytest
+
+from nmt.cli.main import command_parser, main
+from nmt.training import outcome
+from nmt.training.update import Updater
+from nmt.training.validation import Validator
+from tests.boosting.helpers import PAIRS, UNSEEN, train_run
+from tests.reporting.helpers import AWKWARD_NAME, verdict
+from tests.support import metrics, output, read_json, write_lines
+from tests.training.helpers import Tiny, after_update, script_scores, signal_after, steps_of
+
+STOPPED = 128 + signal.SIGTERM
+
+
+@pytest.fixture(autouse=True)
+def in_the_folder_around_the_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    tiny = Tiny.create(tmp_path)
+    tiny.recipe.write_text(tiny.recipe.read_text().replace("steps: 10", "steps: 10, ranking: false"))
+    return tiny
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    return train_run(tmp_path_factory.mktemp("finished"), valid=PAIRS[-30:])
+
+
+@pytest.fixture
+def scored(finished, tmp_path):
+    """Makes a copy of a finished run look as if it had these chrF scores and validation losses."""
+
+    def copy(own, closest=10, losses=(2, 2), test=None, name="run", **summary):
+        run = shutil.copytree(finished, tmp_path / name)
+        ranking = read_json(run / "ranking.json")
+        for system, chrf in {
+            "this run": own,
+            "closest training pair": closest,
+            "copying the source": 5,
+        }.items():
+            ranking["scores"][system] |= {"chrf": chrf, "bleu": chrf / 2}
+        *before, valid, tested = metrics(run)
+        rows = [*before, valid, tested | {"chrf": test}]
+        rows += [valid | {"step": step, "loss": loss} for step, loss in zip((2, 4), losses, strict=True)]
+        summary = read_json(run / "data/summary.json") | summary | ({"test_pairs": 300} if test else {})
+        write_lines(run / "metrics.jsonl", [json.dumps(row, ensure_ascii=False) for row in rows])
+        write_lines(run / "ranking.json", [json.dumps(ranking)])
+        write_lines(run / "data/summary.json", [json.dumps(summary)])
+        return run
+
+    return copy
+
+
+@pytest.mark.parametrize("name", ["runs/news", AWKWARD_NAME, "-v"])
+def test_a_stopped_run_is_finished_by_the_command(tiny, monkeypatch, name):
+    run = tiny.folder / name
+    with monkeypatch.context() as patch:
+        signal_after(patch, 3)
+        assert tiny.train(out=run) == STOPPED
+    text, command = verdict(run)
+    assert "was stopped before its end" in text and "Nothing has been scored yet" in text
+    assert main(command) == 0
+    assert "The run finished after 10 updates" in verdict(run)[0]
+
+
+def test_a_run_is_still_training_only_while_a_trainer_holds_it(tiny, monkeypatch):
+    seen = []
+    with monkeypatch.context() as patch:
+        after_update(patch, 3, lambda: seen.extend([*verdict("run"), shutil.copytree("run", "killed")]))
+        assert tiny.train() == 0
+    assert "Still training" in seen[0] and main(seen[1]) == 0
+    text, command = verdict("killed")
+    assert "did not reach its end" in text and "from the start" in text
+    assert main(command) == 0 and steps_of(tiny.folder / "killed", "valid") == [10]
+
+
+def test_a_run_that_is_stopped_while_it_fits_its_ranking_has_not_finished(tiny, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(outcome, "baselines", lambda *_: signal.raise_signal(signal.SIGTERM))
+        assert tiny.train("training.ranking=true") == STOPPED
+    text, command = verdict("run")
+    assert "Not finished" in text
+    assert main(command) == 0 and "The run finished" in verdict("run")[0]
+
+
+def test_a_run_that_diverged_goes_on_with_a_lower_rate(tiny, monkeypatch):
+    with monkeypatch.context() as patch:
+        script_scores(patch, 0, losses=[math.nan])
+        assert tiny.train() == 1
+    text, command = verdict("run")
+    assert "The run failed. Its log says: training diverged by step 10" in text
+    assert main(command) == 0 and "learning_rate: 0.0067" in (tiny.run / "config.yaml").read_text()
+
+
+def test_a_run_without_memory_goes_on_with_smaller_batches(tiny, monkeypatch):
+    def fail(*_):
+        raise MemoryError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Updater, "update", fail)
+        assert tiny.train() == 1
+    text, command = verdict("run")
+    assert "out of memory" in text and main(command) == 0
+    assert "batch_tokens: 32\n  accumulation: 2" in (tiny.run / "config.yaml").read_text()
+
+
+def test_a_fine_tuned_run_that_forgot_is_made_again_with_more_old_text(tiny, monkeypatch):
+    assert tiny.train(out=tiny.folder / "parent") == 0
+    write_lines(tiny.folder / "new.tsv", ["de\ten", "eins eins eins eins eins eins\tsix ones", "zwei\ttwo"])
+    scores = iter([39.7, 31.0, 39.7, 39.5])
+    monkeypatch.setattr(Validator, "score", lambda *_: next(scores))
+    flags = "--train", "new.tsv", "--valid", "new.tsv", "data.clean=false"
+    assert tiny.train("--init", "parent", *flags) == 0
+    text, command = verdict("run")
+    assert "went from 39.7 to 31.0" in text
+    assert main(command) == 0 and "replay: 2.0" in (tiny.folder / "run-2/config.yaml").read_text()
+    assert verdict("run-2")[1][0] == "eval"
+
+
+def test_few_validation_lines_tell_nothing(tiny):
+    assert tiny.train() == 0
+    text, command = verdict("run")
+    assert "only 3 validation lines" in text and "On text like" not in text and command[0] == "eval"
+
+
+def test_the_demo_is_not_taken_for_a_translator(scored, tmp_path):
+    text, command = verdict(scored(100, synthetic=True))
+    assert "shows only that training works" in text and "On text like" not in text
+    write_lines(tmp_path / "pairs.tsv", map("\t".join, UNSEEN[:100]))
+    assert main([*command, "--dry-run"]) == 0
+
+
+def test_a_good_score_on_held_out_lines_is_said_to_flatter_and_is_to_be_tested(scored, tmp_path):
+    text, command = verdict(scored(70, closest=50, valid_held_out=True, losses=(2, 1)))
+    assert "It scores 35.0 BLEU" in text and "20.0 points ahead of simply looking up" in text
+    assert "need only light correction" in text and "cut from the training text" in text
+    for side, name in enumerate(("test.src", "test.ref")):
+        write_lines(tmp_path / name, [pair[side] for pair in UNSEEN[:3]])
+    assert "closest training pair" in output(*command)
+
+
+def test_a_test_set_outranks_the_validation_set(scored):
+    text, command = verdict(scored(70, test=35))
+    assert "On text like the test set, it gives the gist" in text and command[0] == "boost"
+
+
+def test_a_good_and_tested_model_is_to_be_served(scored):
+    name, *words = verdict(scored(70, test=65))[1]
+    assert name == "serve" and command_parser(name).parse_args(words).models == ["run"]
+
+
+def test_a_falling_loss_asks_for_twice_the_updates(scored):
+    run = scored(50, losses=(2, 1.9))
+    assert main(verdict(run)[1]) == 0 and 8 in steps_of(run, "train")
+
+
+@pytest.mark.slow
+def test_a_weak_model_that_has_stopped_learning_is_to_be_boosted(scored, tmp_path):
+    write_lines(tmp_path / "target.txt", [target for _, target in UNSEEN[:10]])
+    assert main(verdict(scored(35))[1]) == 0 and (tmp_path / "run-boosted/forward-1/best").is_dir()
+
+
+def test_a_model_that_a_baseline_beats_is_of_no_use_and_needs_more_pairs(scored, tmp_path):
+    text, command = verdict(scored(65, closest=66))
+    assert "no better than simply looking up" in text and "of no use yet" in text and "correction" not in text
+    write_lines(tmp_path / "more.tsv", map("\t".join, UNSEEN[:40]))
+    assert main([*command, "--steps", "1", "--set", "training.ranking=false"]) == 0
+
+
+def test_a_run_without_checkpoints_is_not_told_to_train_on(scored):
+    run = scored(35, losses=(2, 1))
+    shutil.rmtree(run / "checkpoints")
+    assert verdict(run)[1][:3] == ["train", "--init", "run"]
+
+
+def test_runs_are_ranked_only_on_the_same_validation_text(scored, tiny):
+    runs = scored(40, name="low"), scored(50, name="high")
+    assert "high scores highest, 5.0 BLEU ahead of low." in verdict(*runs)[0]
+    assert tiny.train() == 0
+    text = verdict(*runs, tiny.run)[0]
+    assert "not all scored on the same text" in text and "scores highest" not in text
