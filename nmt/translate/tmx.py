@@ -1,7 +1,7 @@
 """Writes lines and their translations as a translation memory, in TMX 1.4."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from nmt import __version__
 from nmt.errors import UsageError
@@ -9,7 +9,7 @@ from nmt.formats.xml_elements import xml_text
 from nmt.storage.model_folder import StoredModel
 from nmt.text.language_codes import standard_code
 
-MACHINE = "MT!"  # the author by which CAT tools know a machine's unit
+BY_MACHINE = {"creationid": "MT!"}  # the author by which CAT tools know a machine's unit
 
 
 class TmxWriter:
@@ -20,20 +20,12 @@ class TmxWriter:
     def __init__(self, path: str, tag: str | None = None) -> None:
         model = StoredModel(path)
         tags = {*model.card.tags, *model.profile().tags}
-        self._langs = {
-            each: [xml_text(standard_code(lang), quoted=True) for lang in model.card.langs_for(each)]
-            for each in (tag, *tags)
-        }
+        self._langs = {each: [*map(standard_code, model.card.langs_for(each))] for each in (tag, *tags)}
         source, target = self._langs[tag]
         if source.lower() == target.lower():
             raise UsageError(f"--format tmx needs two languages, and both of this model's are {source}")
         self._tag, self._sources = tag, deque[str]()
-        self.header = (
-            '<?xml version="1.0" encoding="UTF-8"?>\n<tmx version="1.4">\n'
-            f'<header creationtool="nmt" creationtoolversion="{__version__}" creationid="{MACHINE}" '
-            'o-tmf="nmt" datatype="plaintext" segtype="paragraph" adminlang="en" '
-            f'srclang="{source}"/>\n<body>\n'
-        )
+        self.header = tmx_header(source, BY_MACHINE)
 
     def noting(self, lines: Iterable[str]) -> Iterator[str]:
         """Keeps each line until its translation comes."""
@@ -47,15 +39,28 @@ class TmxWriter:
         first, _, rest = source.partition(" ")
         tag, source = (first, rest) if first in self._langs else (self._tag, source)
         targets = dict.fromkeys(text.strip() for text in translations)
-        return "".join(
-            _unit(source.strip(), target, self._langs[tag]) for target in targets if source and target
-        )
+        pairs = [(source.strip(), target) for target in targets if source and target]
+        return "".join(tmx_unit(pair, self._langs[tag], BY_MACHINE) for pair in pairs)
 
 
-def _unit(source: str, target: str, langs: list[str]) -> str:
+def tmx_header(source_language: str, marks: Mapping[str, str]) -> str:
     return (
-        f'<tu creationid="{MACHINE}">\n'
-        f'  <tuv xml:lang="{langs[0]}"><seg>{xml_text(source)}</seg></tuv>\n'
-        f'  <tuv xml:lang="{langs[1]}" creationid="{MACHINE}"><seg>{xml_text(target)}</seg></tuv>\n'
+        '<?xml version="1.0" encoding="UTF-8"?>\n<tmx version="1.4">\n'
+        f'<header creationtool="nmt" creationtoolversion="{__version__}" o-tmf="nmt" datatype="plaintext" '
+        f'segtype="paragraph" adminlang="en" {_attributes("srclang", source_language, marks)}/>\n<body>\n'
+    )
+
+
+def tmx_unit(pair: Sequence[str], langs: Sequence[str], marks: Mapping[str, str]) -> str:
+    """The `marks` go on the unit and on its target, since tools look in either place."""
+    return (
+        f"<tu {_attributes('srclang', langs[0], marks)}>\n"
+        f"  <tuv {_attributes('xml:lang', langs[0], {})}><seg>{xml_text(pair[0])}</seg></tuv>\n"
+        f"  <tuv {_attributes('xml:lang', langs[1], marks)}><seg>{xml_text(pair[1])}</seg></tuv>\n"
         "</tu>\n"
     )
+
+
+def _attributes(key: str, language: str, marks: Mapping[str, str]) -> str:
+    values = {key: standard_code(language), **marks}
+    return " ".join(f'{name}="{xml_text(value, quoted=True)}"' for name, value in values.items())
