@@ -63,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     for flag, what in (("--glossary", "Terms to enforce"), ("--memory", "A translation memory")):
         add(flag, action="append", default=[], metavar="[SOURCE:TARGET=]FILE", help=f"{what}, for one pair.")
+    add("--corrections", type=Path, metavar="FILE", help="Keep them in this TMX, not in each run's own.")
     add_translation_flags(parser, but=("n_best", "glossary", "memory"))
     add_machine_arguments(group, "Of glossaries and memories.")
 
@@ -75,21 +76,24 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.serve.service import Service
     from nmt.translate.translator import is_native
 
-    access = _access(arguments)
     use_threads(arguments.threads)
     with listen(arguments.host, arguments.port) as listener:
+        address, port = listener.getsockname()[:2]
+        access = _access(arguments, ip_address(address).is_loopback)
         pairs = _pairs(arguments)
         # Native batches run side by side, one on each thread. PyTorch takes one at a time, on all of them.
         workers = cpu_threads() if any(is_native(pair.translator) for pair in pairs) else 1
         device = "cpu" if arguments.fast else device_name(arguments.device).partition(":")[0]
         service = Service(pairs, BatchQueue(workers, BATCH_SENTENCES[device]), access, ServerLimits())
         server, signals = new_server(service), list[int]()
-        address, port = listener.getsockname()[:2]
         if access.key is None and not ip_address(address).is_loopback:
             log.warning(
                 f"anyone who can reach {address} can use this server, since it has no API key; "
                 f"set {KEY_VARIABLE} or give --api-key-file"
             )
+        for file, pair in {pair.corrections.path: pair for pair in pairs if pair.corrections}.items():
+            reason = service.why_not_saved(pair, ())
+            log.info(f"Corrections are not saved. {reason}" if reason else f"Corrections go to {file}")
 
         def note(number: int, _: object) -> None:
             signals.append(number)
@@ -116,7 +120,7 @@ def _log_no_text(requests: bool) -> None:
     logging.getLogger("nmt.serve").setLevel(logging.INFO if requests else logging.WARNING)
 
 
-def _access(arguments: argparse.Namespace) -> "Access":
+def _access(arguments: argparse.Namespace, is_loopback: bool) -> "Access":
     from nmt.serve.guard import Access
 
     file, key = arguments.api_key_file, os.environ.get(KEY_VARIABLE)
@@ -129,12 +133,17 @@ def _access(arguments: argparse.Namespace) -> "Access":
     if wrong := [name for name in arguments.allow_host if not re.fullmatch(r"[\w.-]+", name)]:
         raise UsageError(f"--allow-host {wrong[0]}: give a name alone, as in mt.example.org")
     hosts = {name.lower().rstrip(".") for name in (arguments.host, *arguments.allow_host)}
-    return Access(key, hosts, origins)
+    return Access(key, hosts, origins, is_shared=bool(arguments.allow_host) or not is_loopback)
 
 
 def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
     from nmt.serve.pairs import Direction, ServedPair, directions_of
 
+    if file := arguments.corrections:
+        if file.suffix.lower() != ".tmx" or file.is_dir() or not file.parent.is_dir():
+            raise UsageError(f"--corrections {file}: name a .tmx file, in a folder that exists")
+        if arguments.raw or arguments.prefix:
+            raise UsageError("--corrections cannot be used with --raw or --prefix, which use no memory")
     loaded = _translators(arguments)
     wanted = [
         (name, each) for name in arguments.models for each in directions_of(loaded[name], name, arguments.tag)
@@ -161,6 +170,7 @@ def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
         if len(terms) > 1:
             raise UsageError(f"--glossary: {direction.source} to {direction.target} can have only one")
         options = {"glossary": terms[0] if terms else None, "memory": memory, "encoding": arguments.encoding}
+        options["corrections"] = arguments.corrections
         pairs.append(ServedPair(loaded[name], direction, asked_options(arguments) | options))
     return pairs
 

@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from nmt import __version__
-from nmt.serve import files, openapi, page_routes, protocols
+from nmt.serve import files, openapi, page_routes, protocols, suggestions
 from nmt.serve.guard import FILE_PATH, Guard
 from nmt.serve.refusals import Refusal
 from nmt.serve.service import Service, service_of
@@ -26,6 +26,7 @@ async def health(request: Request) -> Response:
 ROUTES = [
     Route("/translate", protocols.translate, methods=EITHER),
     Route("/detect", protocols.detect, methods=EITHER),
+    Route("/suggest", suggestions.suggest, methods=["POST"]),
     Route("/languages", protocols.languages, methods=EITHER),
     Route("/frontend/settings", protocols.settings),
     Route(FILE_PATH, files.translate_file, methods=["POST"]),

@@ -115,7 +115,7 @@ class LimitedConnection(HttpToolsProtocol):
 
 class StoppableServer(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """After a second Ctrl-C, Python would still wait for threads and connections. Nothing is on disk."""
+        """After a second Ctrl-C, Python would still wait for threads and connections."""
         if sig != signal.SIGTERM:
             self.config.timeout_graceful_shutdown = INTERRUPTED_SECONDS
         super().handle_exit(sig, frame)

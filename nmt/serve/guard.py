@@ -4,9 +4,10 @@ import asyncio
 import base64
 import hmac
 import logging
+import re
 import time
 import traceback
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import NamedTuple
@@ -33,6 +34,7 @@ SAFE_HEADERS = {
     b"x-content-type-options": b"nosniff",
 }
 LINKABLE = ("/", "/docs")  # a link on any site may open these
+PROXY_HEADER = re.compile(r"via|(x-)?(original-)?forwarded.*|.*-(real|client|connecting)-ip")
 
 
 class Access(NamedTuple):
@@ -41,6 +43,12 @@ class Access(NamedTuple):
     key: str | None = None
     hosts: Collection[str] = ()  # names, in lower case
     origins: Collection[str] = ()
+    is_shared: bool = False  # it listens on another address than loopback, or has been given other names
+
+    def trusts(self, headers: Iterable[str]) -> bool:
+        """Whether a client that has passed the checks may save corrections, and read the memory."""
+        is_open = self.is_shared or self.origins or any(map(PROXY_HEADER.fullmatch, headers))
+        return self.key is not None or not is_open
 
     def check_key(self, headers: Headers, fields: Fields) -> None:
         if self.key is None:

@@ -14,10 +14,11 @@ from nmt import __version__
 from nmt.serve.files import FileFields
 from nmt.serve.protocols import ApyFields, DetectFields, TranslateFields
 from nmt.serve.service import Service, service_of
+from nmt.serve.suggestions import SuggestFields
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
-BODIES: dict[str, type[BaseModel]]
-BODIES = {"/translate": TranslateFields, "/detect": DetectFields, "/translate_file": FileFields}
+BODIES: dict[str, type[BaseModel]] = {"/translate": TranslateFields, "/detect": DetectFields}
+BODIES |= {"/suggest": SuggestFields, "/translate_file": FileFields}
 PAGE = Path(__file__).with_suffix(".html").read_text("utf-8")
 
 

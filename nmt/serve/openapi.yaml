@@ -15,6 +15,10 @@ components:
     Text: &text {type: string}
     Texts: &texts {type: array, items: *text}
     Integer: &integer {type: integer}
+    Origins: &origins
+      type: array
+      items: {type: string, enum: [machine, repaired, memory, correction]}
+      description: Where each line came from. Left out if all are the machine's, and for `html`.
     Flag: &flag {type: boolean}
     Key: {type: string, format: password, description: "The key, unless it is sent as a bearer token."}
     Detected: &detected
@@ -32,7 +36,7 @@ components:
         application/json:
           schema: {type: object, required: [error], properties: {error: *text}}
     "403":
-      description: A missing or wrong key, or a request from another web site.
+      description: A missing or wrong key, a request from another web site, or a correction that is not taken.
       content: *error
     "429":
       description: The queue is full; try again after `Retry-After` seconds.
@@ -61,6 +65,7 @@ paths:
                   translatedText: {anyOf: [*text, *texts]}
                   detectedLanguage: {anyOf: [*detected, {type: array, items: *detected}]}
                   alternatives: {anyOf: [*texts, {type: array, items: *texts}]}
+                  origins: {anyOf: [*origins, {type: array, items: *origins}]}
     get:
       summary: Translate (APy). An error comes as HTTP 200, with its status and reason inside
       responses:
@@ -92,6 +97,20 @@ paths:
           content:
             application/json:
               schema: {type: array, items: *detected}
+
+  /suggest:
+    post:
+      summary: Save a correction, which the next request gets
+      requestBody:
+        required: true
+        content: {application/json: {}, application/x-www-form-urlencoded: {}}
+      responses:
+        <<: *errors
+        "200":
+          description: It is on the disk.
+          content:
+            application/json:
+              schema: {type: object, required: [success], properties: {success: *flag}}
 
   /translate_file:
     post:

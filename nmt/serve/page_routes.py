@@ -1,5 +1,7 @@
 """The page at `/`: its files, and the routes that only it calls."""
 
+import asyncio
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -16,7 +18,7 @@ from nmt.serve.pairs import language_name
 from nmt.serve.protocols import PairFields, front_end_settings
 from nmt.serve.service import read_request, service_of
 from nmt.text.language_codes import tag_of_code, usual_script
-from nmt.translate.jobs import Prepared
+from nmt.translate.jobs import Job, Prepared
 from nmt.translate.postprocess.checks import MEANINGS
 from nmt.translate.preprocess.segmentation import SourceLine
 from nmt.translate.results import Translation
@@ -42,8 +44,17 @@ class SentenceFields(PairFields):
 
 async def settings(request: Request) -> Response:
     service = service_of(request)
-    pairs = [{"source": _language(pair.source), "target": _language(pair.target)} for pair in service.pairs]
-    return JSONResponse(front_end_settings(service) | {"pairs": pairs, "texts": service.limits.texts})
+    pairs = [
+        {
+            "source": _language(pair.source),
+            "target": _language(pair.target),
+            "revision": f"{service.name}{pair.revision():x}",
+            "whyNotSaved": service.why_not_saved(pair, request.headers),
+        }
+        for pair in service.pairs
+    ]
+    limits = {"texts": service.limits.texts, "arrivalSeconds": service.limits.arrival_seconds}
+    return JSONResponse(front_end_settings(request) | {"pairs": pairs, **limits})
 
 
 @cache
@@ -59,7 +70,20 @@ async def translate(request: Request) -> Response:
     asked = validated(SentenceFields, fields)
     stages = _by_sentence(service.pair(asked.source, asked.target).n_best(asked.alternatives + 1))
     with service.admitted(asked.q):
-        return JSONResponse(await service.queue.run(stages, asked.q))
+        lines = await service.queue.run(stages, asked.q)
+    if not service.access.trusts(request.headers):
+        for sentence in (each for line in lines for each in line["sentences"] if each["match"]):
+            sentence["match"] = {"score": sentence["match"]["score"]}
+    return JSONResponse(lines)
+
+
+async def split(request: Request) -> Response:
+    """For lines so long that the page asks for their sentences a few at a time."""
+    service, fields = await read_request(request)
+    asked = validated(SentenceFields, fields)
+    pair = service.pair(asked.source, asked.target)
+    with service.admitted(asked.q):
+        return JSONResponse(await asyncio.to_thread(lambda: [pair.sentences(line, 0) for line in asked.q]))
 
 
 @lru_cache(maxsize=256)  # the queue batches requests whose stages are equal
@@ -70,28 +94,27 @@ def _by_sentence(stages: Stages) -> Stages:
 def _lines_in_sentences(stages: Stages, prepared: Prepared, _: None) -> list[Json]:
     """Each sentence's `before` and `text`, and then the line's `after`, add up to the line's translation."""
     lines = []
-    for (line, jobs), (whole, *_others) in zip(prepared, stages.finish(prepared, None), strict=True):
-        line = line or SourceLine("", False, sentences=[job.sentence for job in jobs if job])
-        sentences, end = [], 0
-        for sentence, job in zip(line.sentences, jobs, strict=True):
-            # A line that was answered whole has one sentence, with no text of its own.
-            if not (source := (sentence.as_given() or line.given).strip()):
-                continue
-            alone = replace(line, given=source, sentences=[sentence], cut_from=sentence.cut_from)
-            best, *others = stages.finish([(alone, [job])], None)[0]
-            start = whole.text.index(best.text, end)
-            sentences.append(
-                {
-                    "source": source,
-                    "before": whole.text[end:start],
-                    **_described(best),
-                    "alternatives": list(map(_described, others)),
-                    "match": best.match and best.match._asdict(),
-                }
-            )
-            end = start + len(best.text)
-        lines.append({"sentences": sentences, "after": whole.text[end:]})
+    for (line, jobs), whole in zip(prepared, stages.finish(prepared, None), strict=True):
+        line = line or SourceLine("".join(job.sentence.text for job in jobs if job), False)
+        text, sentences, end = whole[0].text, [], 0
+        parts = list(_apart(stages, line, jobs)) if len(jobs) > 1 else []
+        # Several sentences may have been repaired as one.
+        if not parts or "".join(text.split()) != "".join("".join(each[0].text for _, each in parts).split()):
+            parts = [(line.given.strip(), whole)]
+        for source, (best, *others) in (part for part in parts if part[0]):
+            start, match = text.index(best.text.strip(), end), best.match and best.match._asdict()
+            sentence = {"source": source, "before": text[end:start], **_described(best), "match": match}
+            sentences.append(sentence | {"alternatives": list(map(_described, others))})
+            end = start + len(best.text.strip())
+        lines.append({"sentences": sentences, "after": text[end:]})
     return lines
+
+
+def _apart(stages: Stages, line: SourceLine, jobs: list[Job | None]) -> Iterator[tuple[str, Any]]:
+    for sentence, job in zip(line.sentences, jobs, strict=True):
+        source = sentence.as_given().strip()
+        alone = replace(line, given=source, sentences=[sentence], cut_from=sentence.cut_from)
+        yield source, stages.finish([(alone, [job])], None)[0]
 
 
 def _described(translation: Translation) -> Json:
@@ -99,7 +122,7 @@ def _described(translation: Translation) -> Json:
         {"name": name, "meaning": MEANINGS[name], "detail": detail}
         for name, detail in translation.warnings.items()
     ]
-    return {"text": translation.text, "warnings": warnings}
+    return {"text": translation.text.strip(), "origin": translation.origin, "warnings": warnings}
 
 
 def _file_route(file: Path) -> Route:
@@ -113,6 +136,7 @@ def _file_route(file: Path) -> Route:
 
 ROUTES = [
     Route("/page/translate", translate, methods=["POST"]),
+    Route("/page/split", split, methods=["POST"]),
     Route("/page/settings", settings),
     *(_file_route(file) for file in sorted(FOLDER.iterdir()) if file.suffix in MEDIA_TYPES),
 ]

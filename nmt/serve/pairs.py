@@ -2,15 +2,21 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from nmt.cleaning.language_detection import SAMPLE, LanguageDetector
 from nmt.errors import UsageError
 from nmt.serve.limits import MAX_ALTERNATIVES
 from nmt.spans import patterns
-from nmt.text.language_codes import tag_of_code, usual_script
+from nmt.storage.run_folder import CORRECTIONS
+from nmt.text.language_codes import standard_code, tag_of_code, usual_script
 from nmt.text.languages import Closeness, any_language_of, closeness, language_in_tag
 from nmt.text.profile import text_pieces
+from nmt.text.sentences import SentenceSplitter
+from nmt.text.words import HIDDEN
+from nmt.translate.corrections import CorrectionsFile
 from nmt.translate.translator import Stages, Translator, languages_of, stages_of
 
 LONGEST_CODE = 35
@@ -24,19 +30,42 @@ class Direction(NamedTuple):
 
 
 class ServedPair:
-    """A model in one direction. Its glossary and memories are read here, once."""
+    """A model in one direction."""
 
     def __init__(self, translator: Translator, direction: Direction, options: Mapping[str, Any]) -> None:
         self.translator, self.source, self.target = translator, direction.source, direction.target
         self.options = {**options, "tag": direction.tag or options.get("tag")}
         langs, counts = (self.source, self.target), range(1, MAX_ALTERNATIVES + 2)
-        self.texts = stages_of(translator, langs, self.options, texts_only=True)
+        self.texts = stages_of(translator, langs, self.options, texts_only=False)
         self.passages = stages_of(translator, langs, self.options | {"protect": True}, texts_only=False)
         self._n_best = {n: stages_of(translator, langs, self.options | {"n_best": n}, False) for n in counts}
+        languages = languages_of(translator)
+        sides = languages.profile.source, languages.profile.target
+        self._splitters = list(map(SentenceSplitter, sides, langs))
+        run = None if options.get("no_memory") else getattr(languages.model, "run", None)
+        path = options.get("corrections") or (run and run / CORRECTIONS)
+        # A unit has one text for each language.
+        would_serve = len({*map(standard_code, langs)}) > 1 and not any(map(options.get, ("raw", "prefix")))
+        self.corrections = CorrectionsFile(path) if path and would_serve else None
 
     def n_best(self, count: int) -> Stages:
         """These give each line's list of `Translation`."""
         return self._n_best[count]
+
+    def sentences(self, line: str, side: int) -> list[str]:
+        """Of a source line, or with `side` 1 a target line, as they are written."""
+        ends = self._splitters[side].ends(patterns.markup().sub(lambda found: HIDDEN * len(found[0]), line))
+        return [text for start, end in pairwise([0, *ends, len(line)]) if (text := line[start:end].strip())]
+
+    def revision(self) -> int:
+        """Another number whenever a file that it reads has changed."""
+        named = [
+            self.options.get("glossary"),
+            *self.options.get("memory", ()),
+            self.corrections and self.corrections.path,
+        ]
+        files = [each for path in named if isinstance(path, Path) for each in (path, *path.rglob("*"))]
+        return hash(tuple((each.stat().st_mtime_ns, each.stat().st_size) for each in files if each.is_file()))
 
 
 def directions_of(translator: Translator, name: str, asked: str | None = None) -> list[Direction]:

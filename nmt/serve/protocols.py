@@ -1,6 +1,5 @@
 """LibreTranslate's protocol, but for its files, and Apertium APy's."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -12,7 +11,7 @@ from nmt.documents.formats import SUFFIXES
 from nmt.documents.html import translate_fragments
 from nmt.serve.fields import validated
 from nmt.serve.limits import MAX_ALTERNATIVES
-from nmt.serve.pairs import ServedPair, language_name
+from nmt.serve.pairs import language_name
 from nmt.serve.refusals import Refusal, envelope
 from nmt.serve.service import Service, read_request, service_of
 
@@ -54,26 +53,18 @@ async def translate(request: Request) -> Response:
         if pair and asked.format == "html":
             answer["translatedText"] = await service.read(partial(translate_fragments, texts), "q", pair)
         elif pair:
-            answer["translatedText"] = await service.translate(pair, texts)
+            answer["translatedText"], origins = await service.translate(pair, texts)
+            if any(origin != "machine" for lines in origins for origin in lines):
+                answer["origins"] = origins
         if detected:
             answer["detectedLanguage"] = [detected._asdict()] * len(texts)
         if asked.alternatives:
             answer["alternatives"] = [[] for _ in texts]
             if pair and asked.format == "text":
-                best = answer["translatedText"]
-                answer["alternatives"] = await _alternatives(service, pair, texts, best, asked.alternatives)
+                best = dict(zip(texts, answer["translatedText"], strict=True))
+                others = await service.alternatives(pair, best, asked.alternatives)
+                answer["alternatives"] = [others[text] for text in texts]
     return JSONResponse({name: each[0] for name, each in answer.items()} if texts is not asked.q else answer)
-
-
-async def _alternatives(
-    service: Service, pair: ServedPair, texts: Sequence[str], best: Sequence[str], count: int
-) -> list[list[str]]:
-    """From a search of their own, since a wider beam may find another best."""
-    lists = await service.n_best(pair, texts, count + 1)
-    return [
-        [text for text in dict.fromkeys(found) if text != first][:count]
-        for found, first in zip(lists, best, strict=True)
-    ]
 
 
 async def detect(request: Request) -> Response:
@@ -94,10 +85,11 @@ async def languages(request: Request) -> Response:
 
 
 async def settings(request: Request) -> Response:
-    return JSONResponse(front_end_settings(service_of(request)))
+    return JSONResponse(front_end_settings(request))
 
 
-def front_end_settings(service: Service) -> dict[str, object]:
+def front_end_settings(request: Request) -> dict[str, object]:
+    service = service_of(request)
     first, has_key = service.pairs[0], service.access.key is not None
     return {
         "charLimit": service.limits.characters,
@@ -105,7 +97,7 @@ def front_end_settings(service: Service) -> dict[str, object]:
         "frontendTimeout": TYPING_PAUSE,
         "apiKeys": has_key,
         "keyRequired": has_key,
-        "suggestions": False,
+        "suggestions": not all(service.why_not_saved(pair, request.headers) for pair in service.pairs),
         "filesTranslation": True,
         "supportedFilesFormat": SUFFIXES,
         "language": {"source": _named(first.source), "target": _named(first.target)},
@@ -123,7 +115,7 @@ async def _translate_for_apy(service: Service, asked: ApyFields) -> Response:
         raise Refusal(400, "Invalid request: langpair is two codes and a bar, as in de|en")
     with service.admitted([asked.q]):
         pair, _ = service.choose(source, target, asked.q)
-        (text,) = await service.translate(pair, [asked.q]) if pair else [asked.q]
+        text = (await service.translate(pair, [asked.q]))[0][0] if pair else asked.q
     return JSONResponse(envelope({"translatedText": text}))
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import PurePath
@@ -19,10 +19,11 @@ from nmt.serve.guard import Access
 from nmt.serve.limits import SHORT_REQUEST, ServerLimits
 from nmt.serve.pairs import Detected, ServedPair, SourceDetector, matching_codes
 from nmt.serve.refusals import Refusal, busy
+from nmt.translate.results import Origin
 from nmt.translate.translator import Stages
 
 AUTO = "auto"
-LINE = re.compile(r"[^\r\n]+")
+LINE, LINE_END = re.compile(r"[^\r\n]+"), re.compile(r"\r\n?|\n")
 
 Result = TypeVar("Result")
 ENTRY_BYTES = 2_000  # what even an empty document costs
@@ -62,10 +63,11 @@ class Service:
         self.pair_names = ", ".join(f"{pair.source} to {pair.target}" for pair in pairs)
         self.detector, self.downloads = SourceDetector(pairs), Downloads(limits)
         self.requests = self.characters = self.documents = 0  # in hand
-        self._readers = ThreadPoolExecutor(limits.requests + limits.documents, "nmt-document")
+        self.threads = ThreadPoolExecutor(limits.requests + limits.documents, "nmt-file")
+        self.name = secrets.token_hex(8)  # by which a page sees that the server has been started again
 
     def close(self) -> None:
-        self._readers.shutdown(wait=False, cancel_futures=True)
+        self.threads.shutdown(wait=False, cancel_futures=True)
         self.queue.close()
 
     def choose(self, source: str, target: str, text: str) -> tuple[ServedPair | None, Detected | None]:
@@ -94,6 +96,14 @@ class Service:
                 return onward[targets[0]]
         return None
 
+    def why_not_saved(self, pair: ServedPair, headers: Iterable[str]) -> str | None:
+        """What keeps a client's corrections from being saved, if anything."""
+        if not self.access.trusts(headers):
+            return "Others can reach this server, so it saves corrections only if it is started with a key."
+        if not pair.corrections:
+            return "This server keeps no corrections for these languages; see --corrections."
+        return None if pair.corrections.is_writable() else "This server's file of corrections is read-only."
+
     @contextmanager
     def admitted(self, texts: Sequence[str]) -> Iterator[None]:
         """Refuses a request that is too large, or that finds the queue full."""
@@ -114,21 +124,25 @@ class Service:
         finally:
             self.requests, self.characters = self.requests - 1, self.characters - size
 
-    async def translate(self, pair: ServedPair, texts: Sequence[str]) -> list[str]:
-        """Each line of each text goes the way of a line, and the line ends stay."""
+    async def translate(self, pair: ServedPair, texts: Sequence[str]) -> tuple[list[str], list[list[Origin]]]:
+        """Each text with its line ends as they were, and the origin of each of its lines."""
         found = await self._by_line(pair.texts, texts)
-        return [LINE.sub(lambda line: found[line[0]], text) for text in texts]
+        origins: list[list[Origin]] = [
+            [found[line][0].origin if line else "machine" for line in LINE_END.split(text)] for text in texts
+        ]
+        return [LINE.sub(lambda line: found[line[0]][0].text, text) for text in texts], origins
 
-    async def n_best(self, pair: ServedPair, texts: Sequence[str], count: int) -> list[list[str]]:
-        """A text's nth translation joins each line's nth."""
-        found = await self._by_line(pair.n_best(count), texts)
+    async def alternatives(self, pair: ServedPair, best: dict[str, str], count: int) -> dict[str, list[str]]:
+        """To each text's `best`, from a search of their own. A text's nth joins each line's nth."""
+        found = await self._by_line(pair.n_best(count + 1), best)
 
         def joined(text: str, rank: int) -> str:
             return LINE.sub(lambda line: found[line[0]][: rank + 1][-1].text, text)
 
-        return [[joined(text, rank) for rank in range(count)] for text in texts]
+        ranked = {text: dict.fromkeys(joined(text, rank) for rank in range(count + 1)) for text in best}
+        return {text: [each for each in ranked[text] if each != best[text]][:count] for text in best}
 
-    async def _by_line(self, stages: Stages, texts: Sequence[str]) -> dict[str, Any]:
+    async def _by_line(self, stages: Stages, texts: Iterable[str]) -> dict[str, Any]:
         lines = list(dict.fromkeys(line for text in texts for line in LINE.findall(text)))
         return dict(zip(lines, await self.queue.run(stages, lines), strict=True))
 
@@ -156,7 +170,7 @@ class Service:
             return review.texts_of(lines, asyncio.run_coroutine_threadsafe(queued(lines), loop).result())
 
         job = DocumentJob(name, translate, pair.source, pair.target, review=review)
-        reading = loop.run_in_executor(self._readers, work, job)
+        reading = loop.run_in_executor(self.threads, work, job)
         try:
             return await asyncio.shield(reading)
         except asyncio.CancelledError:

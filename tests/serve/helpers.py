@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
+from xml.etree import ElementTree
 
 from nmt.serve.batching import BatchQueue
 from nmt.serve.connections import listen, new_server
@@ -57,6 +58,9 @@ class Client:
     def translate(self, q, headers=(), **fields):
         return self.post("/translate", headers, q=q, **DE_EN | fields)
 
+    def suggest(self, q, s, headers=(), **fields):
+        return self.post("/suggest", headers, q=q, s=s, **DE_EN | fields)
+
     def start_upload(self, name, content, **fields):
         parts = [(f'name="{field}"', value.encode()) for field, value in (DE_EN | fields).items()]
         parts.append((f'name="file"; filename="{name}"', content))
@@ -89,12 +93,14 @@ def pairs_of(*translators, **options):
 
 
 @contextmanager
-def serving(served, key=None, hosts=(), origins=(), batch=32, **limits):
+def serving(served, key=None, hosts=(), origins=(), is_shared=False, batch=32, port=0, **limits):
     """`served` is a translator, or a list of pairs."""
     pairs = served if isinstance(served, list) else pairs_of(served)
-    service = Service(pairs, BatchQueue(1, batch), Access(key, hosts, origins), ServerLimits(**limits))
+    service = Service(
+        pairs, BatchQueue(1, batch), Access(key, hosts, origins, is_shared), ServerLimits(**limits)
+    )
     server = new_server(service)
-    with listen("127.0.0.1", 0) as listener:
+    with listen("127.0.0.1", port) as listener:
         client = Client(listener.getsockname()[1], service)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
@@ -124,6 +130,11 @@ class Gate:
 
     def open(self, batches=10_000):
         self._passes.release(batches)
+
+
+def units_in(path):
+    """Read by another parser than the project's own."""
+    return [tuple(seg.text for seg in unit.iter("seg")) for unit in ElementTree.parse(path).iter("tu")]
 
 
 def numbered(count):

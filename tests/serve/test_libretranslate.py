@@ -111,7 +111,7 @@ def test_the_settings_state_the_limits_and_the_key(keyless, locked):
 
 def test_openapi_describes_the_routes_and_their_answers(keyless):
     paths = keyless.get("/openapi.json").json["paths"]
-    modules = {f"nmt.serve.{name}" for name in ("app", "files", "protocols")}
+    modules = {f"nmt.serve.{name}" for name in ("app", "files", "protocols", "suggestions")}
     assert set(paths) == {route.path for route in ROUTES if route.endpoint.__module__ in modules}
     answers = {
         path: keyless.get(path) for path in ("/languages", "/listPairs", "/frontend/settings", "/health")
