@@ -1,119 +1,17 @@
 """The page in Chromium, against a real server."""
 
 import threading
-from contextlib import ExitStack
 
 import pytest
 
-from nmt.serve.pairs import Direction, ServedPair
-from tests.serve.helpers import PATIENCE, serving, wait_until
+from tests.serve.helpers import PATIENCE, wait_until
+from tests.serve.page import DOG, DOG_EN, NO_HAT, WOMAN, WOMAN_EN, pair
 from tests.translate.helpers import copying, scripted, word_for_word
 
 Keys = pytest.importorskip("selenium.webdriver").Keys
 pytestmark = pytest.mark.slow
 
-DOG, WOMAN, NO_HAT = "Ein Hund sieht den Ball.", "Eine Frau sucht das Haus.", "Ein Mann trägt keinen Hut."
-DOG_EN, WOMAN_EN = "A dog sees the ball.", "A woman seeks the house."
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-def forgetful(text):
-    return word_for_word(text).replace(" no ", " the ")
-
-
-def pair(source, target, script=copying):
-    return ServedPair(scripted(script), Direction(source, target), {})
-
-
-class Page:
-    def __init__(self, browser, servers):
-        self.browser, self._servers, self.run = browser, servers, browser.execute_script
-
-    def open(self, served=None, query="", **options):
-        self.server = self._servers.enter_context(serving(served or scripted(forgetful), **options))
-        self.browser.get(f"{self.server.url}/{query}")
-        self.settle()
-
-    def stop_server(self):
-        self._servers.close()
-
-    def __getitem__(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def texts(self, selector):
-        return self.run(
-            "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
-        )
-
-    def devtools(self, command, **parameters):
-        self.browser.execute_cdp_cmd(command, parameters)
-
-    def until(self, condition):
-        """The browser does the waiting, which is cheaper than asking it again and again."""
-        script = "const done = arguments[0], look = () => ({}) ? done() : setTimeout(look, 20); look()"
-        self.browser.execute_async_script(script.format(condition))
-
-    def settle(self, state="ready"):
-        self.until("/ready|failed/.test(document.getElementById('target').dataset.state)")
-        assert self["#target"].get_attribute("data-state") == state, self["#problem"].text
-
-    def enter(self, text, state="ready"):
-        """In the place of what is there."""
-        self.run("arguments[0].focus(); arguments[0].select()", self["#source"])
-        self.devtools("Input.insertText", text=text)
-        if state:
-            self.settle(state)
-
-    def press(self, *keys):
-        for key in keys:
-            self.focus.send_keys(key)
-
-    def drop(self, name, content):
-        script = """const dataTransfer = new DataTransfer();
-            dataTransfer.items.add(new File([arguments[1]], arguments[0]));
-            const drop = new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true });
-            return document.querySelector("h1").dispatchEvent(drop);"""
-        assert not self.run(script, name, content), "the browser would have left the page for the file"
-
-    def documents(self):
-        self.until("!document.querySelector('#documents [data-state=busy]')")
-        return dict(zip(self.texts("#documents .name"), self.texts("#documents .state"), strict=True))
-
-    def alternatives(self):
-        self.until("!document.getElementById('alternatives-note').textContent.endsWith('…')")
-        return self.texts("#alternatives button > :first-child")
-
-    def box(self, selector):
-        return self.run("return arguments[0].getBoundingClientRect().toJSON()", self[selector])
-
-    @property
-    def focus(self):
-        return self.browser.switch_to.active_element
-
-    @property
-    def source(self):
-        return self["#source"].get_property("value")
-
-    @property
-    def sentences(self):
-        return self.texts(".sentence")
-
-    def pasted(self):
-        self.until("document.getElementById('status').textContent === 'Copied'")
-        self["#source"].send_keys(Keys.CONTROL, "a", "v")
-        return self.source
-
-
-@pytest.fixture
-def page(browser):
-    browser.set_script_timeout(PATIENCE)
-    browser.set_window_size(1200, 800)
-    with ExitStack() as servers:
-        yield (page := Page(browser, servers))
-        page.run("sessionStorage.clear()")
-        browser.get("about:blank")
-    # Nothing may throw or break the security policy. Refused requests are the tests' own doing.
-    assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
 
 
 def test_typing_translates_the_edited_lines_and_fetches_nothing_from_elsewhere(page):
@@ -166,7 +64,7 @@ def test_a_selection_is_copied_with_its_blank_lines_and_without_its_notes(page):
 def test_an_alternative_is_chosen_and_copied_by_keyboard_alone_and_outlasts_an_edit(page):
     page.open(scripted())
     page.enter(f"{WOMAN}  Eine  Frau sucht das Haus.")
-    page.press(Keys.TAB, Keys.TAB, Keys.RIGHT, Keys.ENTER)
+    page.press(Keys.TAB, Keys.RIGHT, Keys.ENTER)
     first, second, *_ = page.alternatives()
     assert first == WOMAN_EN != second
     assert page.texts("#original, mark") == ["Eine  Frau sucht das Haus.", WOMAN]
@@ -202,6 +100,7 @@ def test_a_late_answer_never_replaces_a_newer_one(page):
     page.open()
     page.run("""const real = fetch;
         window.fetch = async (address, options) => {
+            if (address !== "page/translate") return real(address, options);
             window.fetch = real;
             const lines = await (await real(address, { ...options, signal: null })).json();
             await new Promise((resolve) => (window.release = resolve));
@@ -272,7 +171,7 @@ def test_right_to_left_text_runs_from_the_right(page):
     page.enter(f"{DOG} {WOMAN}")
     sentence, line = page.box(".sentence"), page.box(".line")
     assert sentence["right"] == pytest.approx(line["right"], abs=1)  # though its first letter is Latin
-    page.press(Keys.TAB, Keys.TAB, Keys.LEFT)
+    page.press(Keys.TAB, Keys.LEFT)
     assert page.focus.text == "הכלב רץ בגן."
 
     page["#source-language"].send_keys("s")
@@ -358,7 +257,7 @@ def test_documents_are_translated_and_downloaded_or_refused_with_a_reason(page, 
     [encoding] = [
         each for each in page.browser.find_elements("css selector", ".encoding") if each.is_displayed()
     ]
-    encoding.find_element("tag name", "input").send_keys("cp1252\n")
+    encoding.find_element("tag name", "button").click()
     assert page.documents()["western.txt"] == "Translated from German to English"
 
 
@@ -379,10 +278,7 @@ def test_markup_in_a_text_a_translation_or_a_name_stays_text(page):
 
 
 def test_nothing_is_cut_off_on_a_small_phone(page):
-    page.devtools(
-        "Emulation.setDeviceMetricsOverride", width=320, height=600, deviceScaleFactor=1, mobile=True
-    )
-    try:
+    with page.on_a_phone():
         page.open([pair("nb", "zh-Hant-HK")], key="sesame")
         page.press("sesame\n")
         page.until("document.getElementById('key-form').hidden")
@@ -393,10 +289,8 @@ def test_nothing_is_cut_off_on_a_small_phone(page):
         page[".sentence"].send_keys(Keys.ENTER)
         page.alternatives()
         assert page.run("return [innerWidth, document.documentElement.scrollWidth]") == [320, 320]
-        assert page.box("#source")["bottom"] <= page.box("#translation")["top"]
+        assert page.box(".source")["bottom"] <= page.box("#translation")["top"]
         assert page.run("return arguments[0].scrollHeight - arguments[0].clientHeight", page["#source"]) <= 1
-    finally:
-        page.devtools("Emulation.clearDeviceMetricsOverride")
 
 
 # The background's luminance, and the least WCAG contrast of any text on the page.

@@ -68,7 +68,7 @@ export function setUpEditor(onEdit) {
     byId("clear").hidden = !box.value;
     byId("translator").classList.toggle("long", box.value.length > LONG_TEXT);
   }
-  box.value ||= recall("text");
+  box.value ||= recall("text", "");
   refresh();
   box.addEventListener("input", (event) => {
     if (isReplacing) return;
@@ -77,5 +77,4 @@ export function setUpEditor(onEdit) {
     onEdit(Boolean(event.isComposing));
   });
   box.addEventListener("compositionend", () => onEdit(false));
-  byId("clear").onclick = () => replaceSource("");
 }

@@ -5,7 +5,7 @@ import { byId, recall, remember } from "./elements.js";
 const form = byId("key-form");
 const input = byId("key");
 
-export let key = recall("key");
+export let key = recall("key", "");
 
 function prompt(fault) {
   form.hidden = false;
@@ -14,9 +14,11 @@ function prompt(fault) {
   input.ariaInvalid = Boolean(fault);
 }
 
-export const askForKey = () => prompt(key ? "The server refused that key. Check it and try again." : null);
+const REFUSED = "The server refused that key.";
 
-// `tryKey` makes a request, and throws if it fails.
+export const askForKey = () => prompt(key ? `${REFUSED} Check it and try again.` : null);
+
+// `tryKey` makes a request with a key, and throws if it fails. Only one that passes replaces the old one.
 export function setUpKey(required, tryKey, onAccepted) {
   byId("change-key").hidden = !required;
   byId("change-key").onclick = () => {
@@ -26,14 +28,14 @@ export function setUpKey(required, tryKey, onAccepted) {
   };
   form.onsubmit = async (event) => {
     event.preventDefault();
-    key = input.value.trim();
+    const offered = input.value.trim();
     input.select();
     try {
-      await tryKey();
+      await tryKey(offered);
     } catch (problem) {
-      return problem.needsKey || prompt(problem.message);
+      return prompt(problem.needsKey ? `${REFUSED} ${key ? "The earlier one is kept." : "Check it and try again."}` : problem.message);
     }
-    remember("key", key);
+    remember("key", (key = offered));
     input.value = "";
     if (form.contains(document.activeElement)) byId("source").focus();
     form.hidden = true;

@@ -1,21 +1,22 @@
 // Keeps the translation in step with the text.
 
-import { resumeDocuments, setUpDocuments } from "./documents.js";
-import { characterCount, replaceSource, setSourceLanguage, setUpEditor, showCount, sourceText } from "./editor.js";
+import { answersTo, forgetAnswers } from "./answers.js";
+import { closeDetails } from "./details.js";
+import { resumeDocuments, setUpDocuments, showFormats } from "./documents.js";
+import { offerEarlier, setUpEarlier, swapTexts } from "./earlier.js";
+import { characterCount, setSourceLanguage, setUpEditor, showCount, sourceText } from "./editor.js";
 import { byId, counted } from "./elements.js";
 import { setUpKey } from "./key.js";
-import { pair, setUpLanguages } from "./languages.js";
-import { closeDetails, doubtfulSentences, setUpSentences, showTranslation, translatedText } from "./sentences.js";
-import { fetchSentences, fetchSettings, Problem } from "./server.js";
+import { pair, setUpLanguages, showPairs } from "./languages.js";
+import { setUpSentences, shownSentences, showTranslation, translatedText } from "./sentences.js";
+import { fetchSettings, Problem, tryKey } from "./server.js";
 
 // In milliseconds. An input method's unfinished word waits longer, but not for ever: some phones' keyboards
 // never finish the last word.
 const TYPING_PAUSE = 150;
 const COMPOSING_PAUSE = 1500;
-const BLANK = { sentences: [], after: "" };
 
 let settings = null;
-let known = new Map(); // the answers to the lines last translated, so that only edited lines are sent
 let request = new AbortController();
 let timer = 0;
 
@@ -26,6 +27,7 @@ function setState(name, problem = null) {
   byId("target").dataset.state = name;
   byId("translation").ariaBusy = name === "busy";
   if (name === "busy") return; // what is said stays until there is news
+  byId("target").classList.remove("arriving");
   byId("problem").hidden = !said;
   byId("problem-text").textContent = said ? problem.message : "";
   byId("retry").hidden = !problem?.mayPass;
@@ -38,9 +40,17 @@ function refreshStatus() {
 }
 
 function summary() {
-  const doubts = doubtfulSentences();
-  if (doubts) return `${counted(doubts, "sentence")} to check`;
-  return translatedText() ? "Select a sentence for alternatives" : "";
+  const count = (test) => shownSentences().filter(test).length;
+  const [doubts, edits] = [count((each) => each.warnings.length), count((each) => each.origin === "edit")];
+  const news = [doubts && `${counted(doubts, "sentence")} to check`, edits && `${counted(edits, "edit")} not saved`];
+  return news.filter(Boolean).join(" · ") || (translatedText() ? "Select a sentence to correct it" : "");
+}
+
+function showProgress(lines, answers, share) {
+  showTranslation(pair, lines, answers);
+  byId("target").classList.add("arriving");
+  byId("problem").hidden = byId("copy").hidden = true;
+  byId("status").textContent = `Translating… ${Math.floor(100 * share)}%`;
 }
 
 // Whatever was asked before is now out of date, and its answer will be ignored.
@@ -48,8 +58,8 @@ function supersede() {
   clearTimeout(timer);
   request.abort();
   request = new AbortController();
-  closeDetails();
   showCount(settings?.charLimit);
+  offerEarlier();
   setState("busy");
   return request.signal;
 }
@@ -57,37 +67,40 @@ function supersede() {
 async function translate() {
   const signal = supersede();
   try {
-    if (!settings) {
-      const served = await fetchSettings();
-      if (signal.aborted) return;
-      setUp(served);
-    }
+    const served = await fetchSettings(signal);
+    if (signal.aborted) return;
+    takeSettings(served);
     const excess = characterCount() - settings.charLimit;
     if (excess > 0) {
       throw new Problem(`The text is ${counted(excess, "character")} too long. Shorten it, or translate it as a document.`);
     }
     const lines = sourceText().trim() ? sourceText().split("\n") : [];
-    const answers = new Map(lines.map((line) => [line, line.trim() ? known.get(line) : BLANK]));
-    const wanted = [...answers.keys()].filter((line) => !answers.get(line));
-    for (let start = 0; start < wanted.length; start += settings.texts) {
-      const found = await fetchSentences(wanted.slice(start, start + settings.texts), pair, 0, signal);
-      if (signal.aborted) return;
-      found.forEach((answer, index) => answers.set(wanted[start + index], answer));
-    }
-    known = answers;
-    showTranslation(pair, lines, lines.map((line) => answers.get(line)));
+    const answers = await answersTo(lines, pair, settings.texts, signal, (...soFar) => showProgress(lines, ...soFar));
+    showTranslation(pair, lines, answers);
     setState("ready");
   } catch (problem) {
     if (!signal.aborted) setState("failed", problem);
   }
 }
 
-function changePair(swapped) {
-  const translation = swapped && state() === "ready" ? translatedText() : "";
-  known = new Map();
+// The server may have been started again, or given corrections, while the page was in the background.
+async function catchUp() {
+  if (state() === "failed" && !byId("retry").hidden) return translate();
+  const served = await fetchSettings().catch(() => null);
+  if (state() === "ready" && served && JSON.stringify(served) !== JSON.stringify(settings)) translate();
+}
+
+function forgetPair() {
+  closeDetails();
+  forgetAnswers();
   showTranslation(pair, [], []);
   setSourceLanguage(pair.source);
-  if (translation) replaceSource(translation);
+}
+
+function changePair(swappedFrom) {
+  const translation = state() === "ready" ? translatedText() : "";
+  forgetPair();
+  if (swappedFrom) swapTexts(translation, swappedFrom);
   translate();
 }
 
@@ -107,28 +120,40 @@ async function copy() {
   if (copied) setTimeout(refreshStatus, 2000);
 }
 
-function setUp(served) {
+function takeSettings(served) {
+  const before = pair;
   settings = served;
-  setUpLanguages(settings.pairs, changePair);
-  setSourceLanguage(pair.source);
+  showPairs(settings.pairs);
+  if (pair.source.code !== before?.source.code || pair.target.code !== before?.target.code) forgetPair();
   showCount(settings.charLimit);
-  setUpDocuments(settings);
-  const tryKey = () => fetchSentences([], pair, 0);
-  setUpKey(settings.keyRequired, tryKey, () => {
+  showFormats(settings);
+  if (before) return;
+  setUpKey(settings.keyRequired, (key) => tryKey(key, pair), () => {
     translate();
     resumeDocuments();
   });
 }
 
 setUpEditor((composing) => {
+  closeDetails();
   supersede();
   timer = setTimeout(translate, composing ? COMPOSING_PAUSE : TYPING_PAUSE);
 });
-setUpSentences(refreshStatus);
+setUpEarlier();
+setUpLanguages(changePair);
+setUpSentences(refreshStatus, translate);
+setUpDocuments();
 byId("copy").onclick = copy;
 byId("retry").onclick = () => {
   byId("translation").focus();
   translate();
 };
-addEventListener("online", () => state() === "failed" && translate());
+for (const name of ["online", "focus"]) addEventListener(name, catchUp);
+document.addEventListener("visibilitychange", () => document.hidden || catchUp());
+// A phone's keyboard covers the bottom of the page, where messages are.
+for (const name of ["resize", "scroll"]) {
+  visualViewport.addEventListener(name, ({ target }) => {
+    document.body.style.setProperty("--covered", `${innerHeight - target.height - target.offsetTop}px`);
+  });
+}
 translate();
