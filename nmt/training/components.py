@@ -1,93 +1,42 @@
-"""Builds what a trainer works with: the batches, the network's updater, and its validator."""
+"""What a trainer and its leader work with, and the model that they start from."""
 
-import copy
-import dataclasses
-import logging
 import math
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from itertools import chain
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import torch
 
 from nmt.config.schema import Config
-from nmt.data.batches import Batch, BatchStream, Position
 from nmt.data.prepare import PreparedData
-from nmt.scoring import SCORE_NAMES
 from nmt.scoring.metrics import Scorer
 from nmt.search.hypotheses import SPARE_PIECES
 from nmt.storage.card import MOST_RATIO, USUAL_RATIO, ModelCard
+from nmt.storage.log import RunLog
 from nmt.storage.model_folder import TrainedModel, new_network, notes_of
 from nmt.storage.run_folder import RunFolder
 from nmt.training.run_setup import Setup
-from nmt.training.schedule import Schedule
-from nmt.training.update import Updater
-from nmt.training.validation import Validator
+from nmt.training.signals import StopRequest
 from nmt.training.workers import Workers
 
-log = logging.getLogger(__name__)
+
+@dataclass
+class Components:
+    setup: Setup
+    data: PreparedData
+    scorer: Scorer
+    folder: RunFolder
+    workers: Workers
+    stop: StopRequest
+    run_log: RunLog
 
 
-class Components(NamedTuple):
-    card: ModelCard
-    notes: dict[str, bytes]
-    parameters: int
-    batches: Iterator[Batch]  # the first is ready
-    updater: Updater
-    validator: Validator | None  # only the first worker has one
-    parent_score: float | None  # on its own validation set, when fine-tuning begins
-
-
-def build_components(
-    setup: Setup,
-    data: PreparedData,
-    scorer: Scorer,
-    folder: RunFolder,
-    workers: Workers,
-    device: torch.device,
-    resources: ExitStack,
-) -> Components:
-    """A thread makes the first batches while the weights are drawn, kernels compiled and graphs captured."""
-    config, on_gpu = setup.config, device.type == "cuda"
-    with ThreadPoolExecutor(1, "nmt-batches") as beside:
-        coming = beside.submit(BatchStream, data.train, data.vocabulary, config, on_gpu, data.word_table)
-        card, notes = _card(setup, data), _notes(setup, data)
-        torch.manual_seed(config.seed)
-        network = new_network(card, data.vocabulary)
-        if setup.parent:
-            network.load_weights(setup.parent.weights(config))
-        parameters = sum(weight.numel() for weight in network.parameters())
-        twin = TrainedModel(copy.deepcopy(network), data.vocabulary, card, notes) if workers.leads else None
-
-        stream = coming.result()
-        batches = resources.enter_context(closing(stream.batches(Position(*setup.state.position))))
-        first = beside.submit(next, batches)
-        updates = max(1, round(stream.batches_per_epoch / (config.training.accumulation * workers.count)))
-        among = f" on {workers.count} workers" if workers.count > 1 else ""
-        log.info(
-            f"Run {folder.path}: {parameters:,} parameters, for {Schedule(config).describe()}"
-            f"{among}; an epoch is about {updates:,} updates"
-        )
-        parent_score = _parent_score(setup, data, scorer, device) if workers.leads else None
-        validator = Validator(twin, config, device, scorer) if twin else None
-        updater = Updater(network, config, device, stream.shapes)
-        if setup.checkpoint:
-            updater.load_state(setup.checkpoint.tensors())
-        ready = chain([first.result()], batches)
-        return Components(card, notes, parameters, ready, updater, validator, parent_score)
-
-
-def _parent_score(setup: Setup, data: PreparedData, scorer: Scorer, device: torch.device) -> float | None:
-    """Its card has one too, but that may have been scored in another way than this run's will be."""
-    if not setup.parent or not data.old_valid:
-        return None
-    model = dataclasses.replace(setup.parent.model, network=copy.deepcopy(setup.parent.model.network))
-    score = Validator(model, setup.config, device, scorer).score(data.old_valid)
-    name = SCORE_NAMES[setup.config.validation.score_name]
-    log.info(f"Before fine-tuning: old validation {name} {score:.2f}")
-    return score
+def first_model(setup: Setup, data: PreparedData) -> TrainedModel:
+    """With the seed's weights, or the parent's."""
+    card = _card(setup, data)
+    torch.manual_seed(setup.config.seed)
+    network = new_network(card, data.vocabulary)
+    if setup.parent:
+        network.load_weights(setup.parent.weights(setup.config))
+    return TrainedModel(network, data.vocabulary, card, _notes(setup, data))
 
 
 def _card(setup: Setup, data: PreparedData) -> ModelCard:

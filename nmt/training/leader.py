@@ -6,13 +6,10 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 
 import torch
 
-from nmt.data.prepare import PreparedData
 from nmt.scoring import SCORE_NAMES
 from nmt.storage.checkpoints import CheckpointHeader
-from nmt.storage.log import RunLog
 from nmt.storage.metrics import MetricsRow, MetricsWriter
-from nmt.storage.model_folder import load_model
-from nmt.storage.run_folder import RunFolder
+from nmt.storage.model_folder import TrainedModel, load_model
 from nmt.storage.saver import Saver
 from nmt.storage.state import Scores, Sums
 from nmt.system.devices import peak_memory
@@ -20,10 +17,10 @@ from nmt.training.components import Components
 from nmt.training.fine_tuning.forgetting import report_forgetting
 from nmt.training.outcome import rank_and_score
 from nmt.training.progress_bar import ProgressBar
-from nmt.training.run_setup import Setup
 from nmt.training.schedule import Schedule, duration
-from nmt.training.signals import Interrupted, StopRequest
-from nmt.training.validation import Validation, described
+from nmt.training.signals import Interrupted
+from nmt.training.update import Updater
+from nmt.training.validation import Validation, Validator, described
 
 log = logging.getLogger(__name__)
 
@@ -31,42 +28,45 @@ REHEARSE_ABOVE = 300  # seconds of training on a GPU
 
 
 class Leader:
-    def __init__(
-        self,
-        setup: Setup,
-        data: PreparedData,
-        parts: Components,
-        folder: RunFolder,
-        stop: StopRequest,
-        run_log: RunLog,
-        resources: ExitStack,
-    ) -> None:
-        """From here on the folder changes."""
-        assert parts.validator
-        config, state = setup.config, setup.state
-        self._state, self._data, self._folder, self._stop, self._run_log = state, data, folder, stop, run_log
-        self._updater, self._validator, self._device = parts.updater, parts.validator, parts.updater.device
-        self._config, self._schedule, self._validation = config, Schedule(config), config.validation
+    def __init__(self, run: Components, model: TrainedModel, parameters: int, device: torch.device) -> None:
+        self._run, self._model, self._parameters, self._device = run, model, parameters, device
+        self._config, self._state = run.setup.config, run.setup.state
+        self._schedule, self._validation = Schedule(self._config), self._config.validation
+        self._parent_score = self._score_parent()
+        self._validator = Validator(model, self._config, device, run.scorer)
 
+    def _score_parent(self) -> float | None:
+        """Its card has a score too, but that may have been made in another way than this run's will be."""
+        run, parent = self._run, self._run.setup.parent
+        if not parent or not run.data.old_valid:
+            return None
+        score = Validator(parent.model, self._config, self._device, run.scorer).score(run.data.old_valid)
+        log.info(f"Before fine-tuning: old validation {SCORE_NAMES[self._validation.score_name]} {score:.2f}")
+        return score
+
+    def begin(self, updater: Updater, resources: ExitStack) -> None:
+        """From here on the folder changes."""
+        setup, folder, config, state = self._run.setup, self._run.folder, self._config, self._state
+        self._optimizer, model = updater.optimizer, self._model
         folder.begin(config)
-        run_log.start_writing(folder.log)
+        self._run.run_log.start_writing(folder.log)
         events = folder.tensorboard if config.training.tensorboard else None
         self._metrics = MetricsWriter(folder.metrics, state.metrics_size, state.now.step, events)
         resources.callback(self._metrics.close)
         header = CheckpointHeader(
-            config=config, card=parts.card, fingerprints=setup.fingerprints, state=state, recipe=setup.recipe
+            config=config, card=model.card, fingerprints=setup.fingerprints, state=state, recipe=setup.recipe
         )
-        self._saver = Saver(folder, header, data.vocabulary, parts.notes, self._metrics)
+        self._saver = Saver(folder, header, model.vocabulary, dict(model.notes), self._metrics)
         resources.callback(self._saver.close)
         if setup.checkpoint:
             self._saver.set_aside_damaged(setup.checkpoint)
-        self.bar = ProgressBar(run_log, state.now, self._schedule.progress(state.now))
+        self.bar = ProgressBar(self._run.run_log, state.now, self._schedule.progress(state.now))
         resources.callback(self.bar.close)
         if state.now.step == 0:
             name = torch.cuda.get_device_name(self._device) if self._device.type == "cuda" else "cpu"
-            path = self._updater.backend.description
-            row = MetricsRow(kind="start", step=0, parameters=parts.parameters, device=name, path=path)
-            self._metrics.write(row.with_old_score(parts.parent_score, config.validation.score_name))
+            path = updater.backend.description
+            row = MetricsRow(kind="start", step=0, parameters=self._parameters, device=name, path=path)
+            self._metrics.write(row.with_old_score(self._parent_score, config.validation.score_name))
 
     def log_updates(self, before: Sums, after: Sums, rate: float, share: float) -> None:
         tokens, applied = after.tokens - before.tokens, after.applied - before.applied
@@ -105,7 +105,7 @@ class Leader:
     def validate(self) -> Validation | None:
         """None if a signal cut it short."""
         with suppress(Interrupted):
-            found, old_valid = self._score_average(), self._data.old_valid
+            found, old_valid = self._score_average(), self._run.data.old_valid
             with self._interruptible():
                 return found._replace(old_score=self._validator.score(old_valid) if old_valid else None)
         return None
@@ -113,10 +113,11 @@ class Leader:
     def record_validation(self, found: Validation, scores: Scores, is_best: bool) -> None:
         # After a crash the model on disk can be newer, and better, than any that the state knows.
         if scores.beats(self._saver.shipped, self._validation.metric):
-            self._saver.save_model(self._updater.averaged_weights(), scores)
+            self._saver.save_model(self._optimizer.by_name(self._optimizer.average), scores)
         now, shown = self._state.now, self._validation.score_name
         row = MetricsRow(kind="valid", step=now.step, epoch=now.epochs, seconds=now.seconds, best=is_best)
-        row = found.recorded_in(row).with_old_score(found.old_score, shown)
+        measured = {"bleu": found.bleu, "loss": found.loss, "samples": found.samples, **found.others}
+        row = row.model_copy(update=measured).with_old_score(found.old_score, shown)
         self._metrics.write(row)
         line = f"Validation at step {now.step:,}: {described(row, shown)}, loss {found.loss:.3f}"
         if is_best:
@@ -126,12 +127,12 @@ class Leader:
         log.info(line)
 
     def save_checkpoint(self) -> None:
-        self._saver.save_checkpoint(self._state, self._updater.live_state())
+        self._saver.save_checkpoint(self._state, self._optimizer.named_state())
 
     def finish(self, was_stopped: bool) -> None:
         """Waits for the disk, and ranks and tests the best model of a run that has ended."""
         self.bar.close()
-        now, best, test = self._state.now, self._saver.shipped, self._data.test
+        now, best, test = self._state.now, self._saver.shipped, self._run.data.test
         if was_stopped or best is None:
             self._saver.wait()
             return
@@ -140,28 +141,26 @@ class Leader:
             f"Finished after {now.step:,} updates and {duration(now.seconds)} of training: the run {ending}"
         )
         self._saver.wait()
+        run, validator, translator = self._run, self._validator, None
         with self._interruptible():
-            translator, validator = None, self._validator
             if self._config.training.ranking:
-                translator = rank_and_score(
-                    self._folder, self._data, self._config, self._device, validator.scorer
-                )
+                translator = rank_and_score(run.folder, run.data, self._config, self._device, run.scorer)
             elif test and validator.step != best.step:
-                validator.load_weights(load_model(self._folder.best).network.weights(), best.step)
+                validator.load_weights(load_model(run.folder.best).network.weights(), best.step)
             row = validator.test(test, now.step, translator) if test else None
-        if self._data.old_valid:
-            report_forgetting(self._folder)
+        if run.data.old_valid:
+            report_forgetting(run.folder)
         if row:
             self._metrics.write(row)
-            self._run_log.write(f"Test: {described(row, self._validation.score_name)}")
+            run.run_log.write(f"Test: {described(row, self._validation.score_name)}")
 
     def _score_average(self) -> Validation:
-        self._validator.load_weights(self._updater.averaged_weights(), self._state.now.step)
+        self._validator.load_weights(self._optimizer.by_name(self._optimizer.average), self._state.now.step)
         with self._interruptible():
-            return self._validator.validate(self._data.valid)
+            return self._validator.validate(self._run.data.valid)
 
     def _interruptible(self) -> AbstractContextManager[None]:
         """Validation can outlast a scheduler's patience. A broken capture could keep the GPU from saving."""
-        return self._stop.interrupting(
+        return self._run.stop.interrupting(
             torch.cuda.is_current_stream_capturing if self._device.type == "cuda" else None
         )

@@ -4,30 +4,29 @@ Every worker runs it and takes the same decisions, from clocks and scores that t
 has a `Leader`. An update waits for nothing; whatever reads from the device goes through `_look`.
 """
 
+import logging
 import math
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 
 import torch
 
-from nmt.data.batches import Batch
-from nmt.data.prepare import PreparedData
+from nmt.data.batches import Batch, BatchStream, Position
 from nmt.errors import RunError, Stopped, UsageError
-from nmt.scoring.metrics import Scorer
-from nmt.storage.log import RunLog
-from nmt.storage.run_folder import RunFolder
 from nmt.storage.state import Elapsed, Scores, Sums
 from nmt.system.devices import current, resolve_device, warn_of_unused_gpu
 from nmt.system.stopping import holding_work
-from nmt.training.components import build_components
+from nmt.training.components import Components, first_model
 from nmt.training.leader import Leader
-from nmt.training.run_setup import Setup
 from nmt.training.schedule import Schedule
-from nmt.training.signals import StopRequest
+from nmt.training.update import Updater
 from nmt.training.validation import Validation
-from nmt.training.workers import Workers
+
+log = logging.getLogger(__name__)
 
 MAX_SKIPPED = 20  # updates in a row with a gradient that is not finite
 # The expected time is printed after both of these, or with the first log line if that is sooner.
@@ -35,15 +34,7 @@ ESTIMATE_SECONDS, ESTIMATE_UPDATES = 2.0, 5
 
 
 @dataclass
-class Trainer:
-    setup: Setup
-    data: PreparedData
-    scorer: Scorer
-    folder: RunFolder
-    workers: Workers
-    stop: StopRequest
-    run_log: RunLog
-
+class Trainer(Components):
     def __post_init__(self) -> None:
         self.config = self.setup.config
         self.state = self.setup.state
@@ -61,7 +52,7 @@ class Trainer:
 
     def run(self) -> None:
         """Trains to the end and tests, or saves on a signal and raises `Stopped`."""
-        setup, data, folder, workers = self.setup, self.data, self.folder, self.workers
+        folder, workers = self.folder, self.workers
         with current(self.device), ExitStack() as resources:
             resources.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(self.config.speed.threads or workers.threads or torch.get_num_threads())
@@ -70,21 +61,43 @@ class Trainer:
                     torch.cuda.reset_peak_memory_stats()
                 elif self.config.device == "auto":
                     warn_of_unused_gpu()
-                parts = build_components(setup, data, self.scorer, folder, workers, self.device, resources)
-                self._updater = parts.updater
+                batches = self._build(resources)
                 latest, earliest = workers.largest(self.state.now.step, -self.state.now.step)
                 if latest != -earliest:
                     raise UsageError(f"the workers see different checkpoints: all must share {folder.path}")
             resources.enter_context(holding_work())
-            if workers.leads:
-                self._leader = Leader(setup, data, parts, folder, self.stop, self.run_log, resources)
-            self._loop(parts.batches)
+            if self._leader:
+                self._leader.begin(self._updater, resources)
+            self._loop(batches)
             if self._leader:
                 self._leader.finish(was_stopped=bool(self._signal_number))
         if self._signal_number:
             message = f"Stopped at step {self.state.now.step:,} and saved; the same command resumes the run"
             self.run_log.write(message)
             raise Stopped(self._signal_number, message)
+
+    def _build(self, resources: ExitStack) -> Iterator[Batch]:
+        """A thread makes the first batches while weights are drawn, kernels compiled and graphs captured."""
+        data, config, workers, on_gpu = self.data, self.config, self.workers, self.device.type == "cuda"
+        with ThreadPoolExecutor(1, "nmt-batches") as beside:
+            coming = beside.submit(BatchStream, data.train, data.vocabulary, config, on_gpu, data.word_table)
+            model, stream = first_model(self.setup, data), coming.result()
+            batches = resources.enter_context(closing(stream.batches(Position(*self.state.position))))
+            first = beside.submit(next, batches)
+            parameters = sum(weight.numel() for weight in model.network.parameters())
+            updates = max(1, round(stream.batches_per_epoch / (config.training.accumulation * workers.count)))
+            among = f" on {workers.count} workers" if workers.count > 1 else ""
+            log.info(
+                f"Run {self.folder.path}: {parameters:,} parameters, for {self.schedule.describe()}"
+                f"{among}; an epoch is about {updates:,} updates"
+            )
+            if workers.leads:
+                self._leader = Leader(self, model, parameters, self.device)
+                resources.callback(setattr, self, "_leader", None)  # the cycle would keep the data mapped
+            self._updater = Updater(model.network, config, self.device, stream.shapes)
+            if self.setup.checkpoint:
+                self._updater.optimizer.load_state(self.setup.checkpoint.tensors())
+            return chain([first.result()], batches)
 
     def _loop(self, batches: Iterator[Batch]) -> None:
         state, log_every = self.state, self.config.training.log_every

@@ -1,6 +1,6 @@
 """One update: gradients of some batches, summed over workers, and the optimiser's step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import torch
@@ -30,7 +30,7 @@ class Updater:
             self._rank, self._workers = distributed.get_rank(), distributed.get_world_size()
         # Dividing by the nominal size, not the real one, makes a nearly empty batch weigh little.
         scale = 1 / (training.batch_tokens * training.accumulation * self._workers)
-        self._optimizer = optimizer = Optimizer(network.to(device).train(), config.optimizer, scale)
+        self.optimizer = optimizer = Optimizer(network.to(device).train(), config.optimizer, scale)
         objective = Objective(training.label_smoothing, training.rdrop)
         self.backend = choose("Training", network, config.speed, objective=objective, optimizer=optimizer)
         self._backpropagate = partial(backpropagate, network, objective, optimizer.loss)
@@ -45,7 +45,7 @@ class Updater:
 
     def _claim_memory(self, shapes: Sequence[Shape]) -> UpdateGraphs | None:
         if self.backend.graphs:
-            return UpdateGraphs(self._backpropagate, self._optimizer, shapes)
+            return UpdateGraphs(self._backpropagate, self.optimizer, shapes)
         for source, target, rows in shapes:
             padding = torch.zeros(source + target, rows, dtype=torch.int64, device=self.device)
             self._backpropagate(*padding.split([source, target]))
@@ -62,26 +62,16 @@ class Updater:
                 else:
                     self._backpropagate(*(torch.from_numpy(ids).to(self.device) for ids in part))
         if self._workers > 1:
-            distributed.all_reduce(self._optimizer.sums)
-        self._optimizer.rate.fill_(rate)
-        (self._graphs or self._optimizer).step()
+            distributed.all_reduce(self.optimizer.sums)
+        self.optimizer.rate.fill_(rate)
+        (self._graphs or self.optimizer).step()
 
     def totals(self) -> Totals:
         """Waits for the device."""
-        return self._optimizer.totals()
-
-    def averaged_weights(self) -> dict[str, Tensor]:
-        return self._optimizer.by_name(self._optimizer.average)
+        return self.optimizer.totals()
 
     def state(self) -> dict[str, Tensor]:
-        return self._optimizer.state()
-
-    def live_state(self) -> dict[str, Tensor]:
-        """`state` without the copy: the next update changes it."""
-        return self._optimizer.named_state()
-
-    def load_state(self, state: Mapping[str, Tensor]) -> None:
-        self._optimizer.load_state(state)
+        return self.optimizer.state()
 
 
 def backpropagate(

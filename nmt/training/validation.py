@@ -1,6 +1,8 @@
 """Scores weights on held-out text, with the same search that `nmt translate` uses."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -24,11 +26,6 @@ class Validation(NamedTuple):
     others: Mapping[str, float] = {}  # by name, where BLEU does not choose the best model
     old_score: float | None = None  # on the validation set of the run that is fine-tuned
 
-    def recorded_in(self, row: MetricsRow) -> MetricsRow:
-        return row.model_copy(
-            update={"bleu": self.bleu, "loss": self.loss, "samples": self.samples, **self.others}
-        )
-
 
 def described(row: MetricsRow, metric: str) -> str:
     """A row's scores for the log, beginning with the one that suits the text."""
@@ -41,9 +38,10 @@ def described(row: MetricsRow, metric: str) -> str:
 
 class Validator:
     def __init__(self, model: TrainedModel, config: Config, device: torch.device, scorer: Scorer) -> None:
-        """`model` has a network of its own, whose weights are replaced."""
+        """It works on a copy of the network, whose weights it replaces."""
+        model = replace(model, network=deepcopy(model.network))
         self._translator = Translator([model], device, speed=config.speed, activity="Validating")
-        self.scorer, self._metric = scorer, config.validation.score_name
+        self._scorer, self._metric = scorer, config.validation.score_name
         self._others = OTHER_SCORES[self._metric]
         self._beam = config.validation.beam or config.search.beam
         self._samples, self._raw = config.validation.samples, config.validation.raw
@@ -58,7 +56,7 @@ class Validator:
         scores = list(self._translator.score(sources, references))
         loss = -sum(score.log_probability for score in scores) / sum(score.tokens for score in scores)
         translations = self._translator.translate(sources, beam=self._beam, raw=self._raw)
-        bleu = self.scorer.bleu(translations, [references])
+        bleu = self._scorer.bleu(translations, [references])
         others = self._scores(self._others, translations, references)
         return Validation(bleu.score, loss, self._pick_samples(pairs, translations), others)
 
@@ -71,7 +69,7 @@ class Validator:
         """With the weights that are loaded, unless the run has a translator of its own."""
         sources, references = zip(*pairs, strict=True)
         translations = (translator or self._translator).translate(sources, raw=self._raw)
-        bleu, signature = self.scorer.bleu(translations, [references])
+        bleu, signature = self._scorer.bleu(translations, [references])
         others = self._scores(self._others or ["chrf"], translations, references)
         samples = self._pick_samples(pairs, translations)
         row = MetricsRow(kind="test", step=step, bleu=bleu, signature=signature, samples=samples)
@@ -81,7 +79,8 @@ class Validator:
         self, names: Sequence[str], translations: Sequence[str], references: Sequence[str]
     ) -> dict[str, float]:
         return {
-            name: self.scorer.measure(name, translations, [references]).corpus_score().score for name in names
+            name: self._scorer.measure(name, translations, [references]).corpus_score().score
+            for name in names
         }
 
     def _pick_samples(self, pairs: Pairs, translations: Sequence[str]) -> tuple[Sample, ...]:

@@ -54,7 +54,7 @@ def test_a_loaded_state_gives_the_same_next_update_in_bf16(device):
     network, updates = new_network(), [[new_batch([4, 5], [6, 3], number)] for number in (1, 2)]
     settings = {"speed": {"precision": "bf16"}}
     resumed = trained(new_network(seed=5), updates[:1], device, **settings)
-    resumed.load_state(trained(network, updates[:1], device, **settings).state())
+    resumed.optimizer.load_state(trained(network, updates[:1], device, **settings).state())
     resumed.update(updates[1], 1e-3)
     assert resumed.totals() == pytest.approx(trained(network, updates, device, **settings).totals(), rel=1e-3)
 
