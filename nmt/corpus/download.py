@@ -10,7 +10,7 @@ import time
 import urllib.request
 from pathlib import Path
 from ssl import SSLEOFError
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from tqdm import tqdm
 
@@ -64,7 +64,8 @@ def fetch(download: Download) -> Path:
 
 
 def _fetch_once(url: str, expected: str, path: Path) -> None:
-    with urllib.request.urlopen(_percent_encoded(url), timeout=TIMEOUT) as response, replacing(path) as file:
+    address = quote(url, safe=string.punctuation)  # as a browser sends it; what is already encoded stays
+    with urllib.request.urlopen(address, timeout=TIMEOUT) as response, replacing(path) as file:
         digest, size = hashlib.sha256(), response.length
         with tqdm(desc=path.name, total=size, unit="B", unit_scale=True, leave=False, disable=None) as bar:
             while chunk := response.read(CHUNK):
@@ -77,10 +78,3 @@ def _fetch_once(url: str, expected: str, path: Path) -> None:
                 f"{url} has the SHA-256 {digest.hexdigest()}, not {expected}. "
                 f"Correct the recipe, or put the right file at {path}"
             )
-
-
-def _percent_encoded(url: str) -> str:
-    """As a browser sends it. What is already encoded stays."""
-    parts = urlsplit(url)
-    path, query = (quote(part, safe=string.punctuation) for part in (parts.path, parts.query))
-    return parts._replace(path=path, query=query).geturl()

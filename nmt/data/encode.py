@@ -90,12 +90,20 @@ def decoded_pairs(corpora: Sequence[TokenCorpus], vocabulary: Vocabulary, most_p
     sizes = np.sort([len(corpus.source.tokens) for corpus in corpora])
     each_at_most = ((most_pieces - sizes.cumsum() + sizes) / np.arange(len(sizes), 0, -1)).max(initial=0)
     for corpus in corpora:
-        size, skipped = len(corpus.source), len(tag_ids(corpus.tag, vocabulary))
         share = min(each_at_most / max(len(corpus.source.tokens), 1), 1)
-        rows = np.linspace(0, size - 1, round(share * size)).round().astype(int).tolist()
-        sources = vocabulary.source.decode([corpus.source[row][skipped:].tolist() for row in rows])
-        targets = vocabulary.target.decode([corpus.target[row].tolist() for row in rows])
-        yield from zip(sources, targets, strict=True)
+        yield from decoded_rows(corpus, spread_rows(corpus, round(share * len(corpus.source))), vocabulary)
+
+
+def spread_rows(corpus: TokenCorpus, count: int) -> list[int]:
+    return np.linspace(0, len(corpus.source) - 1, count).round().astype(int).tolist()
+
+
+def decoded_rows(corpus: TokenCorpus, rows: Sequence[int], vocabulary: Vocabulary) -> list[Pair]:
+    """Without their tag."""
+    skipped = len(tag_ids(corpus.tag, vocabulary))
+    sources = vocabulary.source.decode([corpus.source[row][skipped:].tolist() for row in rows])
+    targets = vocabulary.target.decode([corpus.target[row].tolist() for row in rows])
+    return list(zip(sources, targets, strict=True))
 
 
 def encode_corpus(

@@ -1,16 +1,12 @@
 """Counts the habits of the training text, in a sample of what the model is really shown."""
 
-import math
 import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-import numpy as np
-
-from nmt.alignment.word_table import possible_words
 from nmt.arrays.store import TokenCorpus
-from nmt.data.encode import tag_ids
+from nmt.data.encode import decoded_rows, spread_rows
 from nmt.formats.reader import Pair
 from nmt.spans.frames import CLAUSE_END, SINGLE_QUOTES, ending_of, frame_finder, plain_marks
 from nmt.spans.parser import LONGEST_LABEL, find
@@ -24,9 +20,6 @@ from nmt.text.subwords import WORD_START, Subwords, Vocabulary
 from nmt.text.units import ends_in_stops, tags_in
 
 SAMPLE_LINES, SAMPLE_TOKENS = 30_000, 750_000
-CHANCE = 1e-3  # that any word would come with a number so often by chance
-CLEAR_LEAD = 0.25  # over the next word; in near copies of one sentence, all words lead alike
-LARGEST_SPELLED = 20
 OFTEN = 0.005  # of the lines, for a model to know a mark or a case
 LEARNED = 20  # sightings
 USUAL_CASE = 0.7  # of the labels' targets
@@ -34,45 +27,21 @@ _MAY_HAVE_MARKS = re.compile(r"[^\w\s.,]")
 _INITIAL_APOSTROPHE = re.compile(rf"(?<!\S)[{SINGLE_QUOTES}]\w")
 
 
-class ProfileSample:
-    """Evenly spread pairs. Only the sources are all needed, so targets are decoded as they are asked for."""
-
-    def __init__(self, corpora: Sequence[TokenCorpus], vocabulary: Vocabulary) -> None:
-        tokens = sum(len(corpus.source.tokens) for corpus in corpora)
-        self.share = min(1, SAMPLE_LINES / sum(len(each.source) for each in corpora), SAMPLE_TOKENS / tokens)
-        self.sources: list[str] = []
-        self._places: list[tuple[TokenCorpus, int]] = []
-        self._decode = vocabulary.target.decode
-        for corpus in corpora:
-            size, skipped = len(corpus.source), len(tag_ids(corpus.tag, vocabulary))
-            rows = np.linspace(0, size - 1, max(round(self.share * size), 1)).round().astype(int).tolist()
-            self.sources += vocabulary.source.decode([corpus.source[row][skipped:].tolist() for row in rows])
-            self._places += [(corpus, row) for row in rows]
-
-    def pairs(self, pattern: str = "") -> list[Pair]:
-        """Enough to tell a habit by, of those whose source has `pattern`."""
-        search = re.compile(pattern).search
-        chosen = habit_sample([at for at, source in enumerate(self.sources) if search(source)])
-        rows = [corpus.target[row].tolist() for corpus, row in map(self._places.__getitem__, chosen)]
-        return list(zip(map(self.sources.__getitem__, chosen), self._decode(rows), strict=True))
-
-    def pieces(self) -> list[tuple[list[int], list[int]]]:
-        return [
-            (each.source[row].tolist(), each.target[row].tolist()) for each, row in habit_sample(self._places)
-        ]
-
-
 def count_profile(corpora: Sequence[TokenCorpus], vocabulary: Vocabulary) -> TextProfile:
-    sample, tags = ProfileSample(corpora, vocabulary), [corpus.tag for corpus in corpora]
-    sources, pairs = sample.sources, sample.pairs()
-    targets = [target for _, target in pairs]
+    tokens = sum(len(corpus.source.tokens) for corpus in corpora)
+    share = min(1, SAMPLE_LINES / sum(len(corpus.source) for corpus in corpora), SAMPLE_TOKENS / tokens)
+    drawn = [(corpus, spread_rows(corpus, max(round(share * len(corpus.source)), 1))) for corpus in corpora]
+    sample = [pair for corpus, rows in drawn for pair in decoded_rows(corpus, rows, vocabulary)]
+    places = habit_sample([(corpus, row) for corpus, rows in drawn for row in rows])
+    pairs, tags = habit_sample(sample), [corpus.tag for corpus in corpora]
+    sources, targets = [source for source, _ in sample], [target for _, target in pairs]
     profile = TextProfile(
         source=count_side(sources),
         target=count_side(targets),
         length_ratio=statistics.median(len(target) / max(len(source), 1) for source, target in pairs),
         tags=list(dict.fromkeys(filter(None, tags))),
         always_tagged=all(tags),
-        habits=count_habits(sample.pieces()),
+        habits=count_habits([(each.source[row].tolist(), each.target[row].tolist()) for each, row in places]),
     )
     if vocabulary.source.units != "subwords" and (
         profile.source.lines == "words" or not ends_in_stops(sources)
@@ -80,7 +49,7 @@ def count_profile(corpora: Sequence[TokenCorpus], vocabulary: Vocabulary) -> Tex
         profile.source.lines, profile.of_words = "words", _count_words(sources, vocabulary.source)
     if vocabulary.target.units == "symbols" and not ends_in_stops(targets):
         profile.target.lines = "words"
-    if sample.share < 1:  # it may lack a rare character
+    if share < 1:  # it may lack a rare character
         pieces = "".join(text_pieces(vocabulary.source)).replace(WORD_START, " ")
         profile.source.characters = "".join(sorted({*profile.source.characters, *pieces}))
     _count_punctuation(habit_sample(sources), profile.source)
@@ -88,7 +57,7 @@ def count_profile(corpora: Sequence[TokenCorpus], vocabulary: Vocabulary) -> Tex
     _count_label_cases(pairs, profile)
     text = "".join(sources)
     profile.stand_ins = sum(text.count(symbol) >= LEARNED for symbol in STAND_INS)
-    _count_numbers(sample.pairs(r"\d"), targets, profile)
+    _count_numbers(habit_sample([pair for pair in sample if NUMBER.search(pair[0])]), profile)
     return profile
 
 
@@ -110,7 +79,7 @@ def _count_punctuation(lines: Sequence[str], side: SideProfile) -> None:
     side.initial_apostrophes = initial > least + marks["'"]
 
 
-def _count_label_cases(pairs: list[Pair], profile: TextProfile) -> None:
+def _count_label_cases(pairs: Sequence[Pair], profile: TextProfile) -> None:
     labels = [pair for pair in pairs if pair[0].count(" ") < LONGEST_LABEL and not ends_in_stops(pair[:1])]
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for source, target in labels:
@@ -138,25 +107,18 @@ def _count_words(lines: Sequence[str], source: Subwords) -> WordProfile:
     )
 
 
-def _count_numbers(pairs: list[Pair], usual_targets: list[str], profile: TextProfile) -> None:
+def _count_numbers(pairs: Sequence[Pair], profile: TextProfile) -> None:
     """How the targets write the sources' numbers."""
     numbers: list[str] = []
     kept: list[Pair] = []  # each number that has digits in the target too, as both sides write it
-    spelled: dict[str, list[str]] = defaultdict(list)  # the targets in which a small number has no digits
     for source, target in pairs:
         own, written = NUMBER.findall(source), {digits_of(each): each for each in NUMBER.findall(target)}
-        accounted_for = written.keys() <= set(map(digits_of, own))
         numbers += own
-        for number in own:
-            if (digits := digits_of(number)) in written:
-                kept.append((number, written[digits]))
-            elif accounted_for and number.isdecimal() and len(digits) <= 2 and int(digits) <= LARGEST_SPELLED:
-                spelled[digits].append(target)
+        kept += [(number, written[digits_of(number)]) for number in own if digits_of(number) in written]
     of_words = "words" in (profile.source.lines, profile.target.lines)
     profile.keeps_numbers = not of_words or len(kept) >= len(numbers) / 2
     profile.decimal_mark, profile.zero = _decimal_mark(numbers), _zero(kept)
     profile.separators = _separators(kept, profile.decimal_mark)
-    profile.spelled = _spellings(spelled, usual_targets)
 
 
 def _decimal_mark(numbers: list[str]) -> str | None:
@@ -181,24 +143,3 @@ def _separators(numbers: list[Pair], decimal_mark: str | None) -> dict[str, list
         for role, gaps in found.items()
         if gaps.total() > 1
     }
-
-
-def _spellings(spelled: dict[str, list[str]], usual: list[str]) -> dict[str, list[str]]:
-    """The word that most sets the targets that spell a number apart from all targets."""
-
-    def counts(targets: list[str]) -> Counter[str]:
-        return Counter(word for target in targets for word in sorted(possible_words(target.lower())))
-
-    found: dict[str, list[str]] = {}
-    anywhere = counts(usual if spelled else [])
-    for digits, targets in spelled.items():
-        here, size = counts(targets), len(targets)
-        base = {word: (anywhere[word] + 1) / (len(usual) + 1) for word in here if word.isalpha()}
-        lead = {word: here[word] / size - base[word] for word in base}
-        word = max(lead, key=lambda word: (lead[word], len(word)), default=None)
-        if word and here[word] > max(size / 2, 2):
-            others = [share for other, share in lead.items() if other not in word and word not in other]
-            chance = math.log(len(base) * math.comb(size, here[word])) + here[word] * math.log(base[word])
-            if chance < math.log(CHANCE) and lead[word] - max(others, default=0) > CLEAR_LEAD:
-                found[digits] = [word]
-    return found

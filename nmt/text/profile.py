@@ -76,7 +76,7 @@ class TextProfile(BaseModel):
     keeps_numbers: bool = True  # False for a model of words that spells them out, say
     copies_names: bool = True  # it was taught to copy words that it does not know
     copies_long_numbers: bool = True
-    spelled: dict[str, list[str]] = {}  # small numbers, and the target's words for them
+    spelled: dict[str, list[str]] = {}  # the target's words for small numbers, if a stored model has any
     decimal_mark: str | None = None  # the source's
     separators: dict[str, list[str]] = {}  # what becomes of `decimal ,` and the like; the commonest first
     stand_ins: int = 0  # how many of those for placeholders it has learned

@@ -26,11 +26,3 @@ def test_other_habits_are_told_apart():
         False,
     )
     assert profile_of([("c a t s", "K AE T S"), ("d o g", "D AO G")]).source.lines == "words"
-
-
-def test_a_common_word_is_not_taken_for_a_numbers_name():
-    assert (
-        profile_of([*PAIRS, *[("Ein Hund mit 7.", f"A {x}.") for x in ("dog", "man", "hat")]]).spelled == {}
-    )
-    copies = [(f"Ein Hund mit 7 {n}.", "A big dog acquires things.") for n in "abcdef"]
-    assert profile_of([*PAIRS, *copies]).spelled == {}

@@ -35,7 +35,7 @@ class Augmenter:
         self._tag_lengths, self._substitutes, self._writers = [], [], []
         for corpus in corpora:
             tag = tag_ids(corpus.tag, vocabulary)
-            habits = count_copies(corpus, len(tag), vocabulary, finders[0].digits)
+            habits = count_copies(corpus, vocabulary, finders[0].digits)
             self._tag_lengths.append(len(tag))
             self._substitutes.append(Substitutes(habits, pieces, real_words))
             source = PhraseWriter(vocabulary.source, table.source_words, tag)

@@ -10,6 +10,7 @@ import numpy as np
 
 from nmt.arrays.ragged import Ragged
 from nmt.arrays.store import TokenCorpus
+from nmt.data.encode import decoded_rows
 from nmt.formats.reader import Pair
 from nmt.text.subwords import Vocabulary
 from nmt.text.words import MARKS, UNSPACED
@@ -33,23 +34,17 @@ class CopyStatistics(NamedTuple):
     letters: str  # the source's, in lower case and without the rarest
 
 
-def count_copies(
-    corpus: TokenCorpus, tag_length: int, vocabulary: Vocabulary, digits: np.ndarray
-) -> CopyStatistics:
+def count_copies(corpus: TokenCorpus, vocabulary: Vocabulary, digits: np.ndarray) -> CopyStatistics:
     """`digits` tells for each source piece whether it starts with one."""
 
-    def spread(rows: np.ndarray, tokens: int) -> np.ndarray:
-        return rows[:: len(rows) * len(corpus.source.tokens) // len(corpus.source) // tokens + 1]
-
-    def decoded(rows: list[int]) -> list[Pair]:
-        sources = vocabulary.source.decode([corpus.source[row][tag_length:].tolist() for row in rows])
-        targets = vocabulary.target.decode([corpus.target[row].tolist() for row in rows])
-        return list(zip(sources, targets, strict=True))
+    def sample(rows: np.ndarray) -> list[Pair]:
+        step = len(rows) * len(corpus.source.tokens) // len(corpus.source) // SAMPLE_TOKENS + 1
+        return decoded_rows(corpus, rows[::step].tolist(), vocabulary)
 
     rows = np.arange(0, len(corpus.source), len(corpus.source.tokens) // SEARCHED_TOKENS + 1)
     searched = Ragged.read(corpus.source, rows)
     numeric = rows[np.logical_or.reduceat(digits[searched.tokens], searched.starts)]
-    pairs, with_digits = (decoded(spread(each, SAMPLE_TOKENS).tolist()) for each in (rows, numeric))
+    pairs, with_digits = sample(rows), sample(numeric)
 
     sides = [source for source, _ in pairs], [target for _, target in pairs]
     sources, targets = ([LETTER_RUN.findall(line.lower()) for line in lines] for lines in sides)

@@ -7,7 +7,6 @@ import numpy as np
 
 from nmt.alignment.word_alignment import AlignedSide, AlignedSpans
 from nmt.arrays.ragged import Ragged, ranges
-from nmt.arrays.store import Sentences
 from nmt.text.subwords import Subwords
 
 BY_LENGTH = (1.0, 1.0, 0.25)  # the weights of phrases of one, two and three words
@@ -32,18 +31,18 @@ class PhraseWriter:
         ranks, rows = np.unique(np.where(anew, side.ranks[first], -1), return_inverse=True)
         openings = self._encoded(ranks.tolist())
         starts = np.where(anew, side.words.ends[first], starts)
-        firsts = np.stack([len(text.tokens) + openings.offsets[rows], starts], axis=1)
+        firsts = np.stack([len(text.tokens) + openings.starts[rows], starts], axis=1)
         sizes = np.stack([openings.lengths[rows], ends - starts], axis=1)
         tokens = np.concatenate([text.tokens, openings.tokens])[ranges(firsts.ravel(), sizes.ravel())]
         return Ragged.packed(tokens, sizes.sum(axis=1))
 
-    def _encoded(self, ranks: list[int]) -> Sentences:
+    def _encoded(self, ranks: list[int]) -> Ragged:
         """The tag and each word. For -1, the tag alone."""
         new = [rank for rank in ranks if rank not in self._openings]
         words = [self._words[rank] if rank >= 0 else "" for rank in new]
         rows = self._subwords.encode_text(words)
         self._openings.update({rank: self._tag + row for rank, row in zip(new, rows, strict=True)})
-        return Sentences.from_rows([self._openings[rank] for rank in ranks])
+        return Ragged.of([self._openings[rank] for rank in ranks])
 
 
 def draw_phrases(

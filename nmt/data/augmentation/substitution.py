@@ -5,7 +5,6 @@ import numpy as np
 from nmt.alignment.word_alignment import AlignedSide, AlignedSpans
 from nmt.alignment.word_table import FUNCTION_WORDS
 from nmt.arrays.ragged import Ragged, ranges
-from nmt.arrays.store import Sentences
 from nmt.data.augmentation.copy_statistics import CopyStatistics
 from nmt.text.special import UNK
 from nmt.text.subwords import WORD_START, Subwords, Vocabulary
@@ -124,9 +123,9 @@ def _encoded(subwords: Subwords, texts: list[str], forms: np.ndarray) -> Ragged:
     """A form is twice a text's index, and 1 more if a space goes before it."""
     distinct, rows = np.unique(forms, return_inverse=True)
     lines = [("" if form % 2 else GLUE) + texts[form // 2] for form in distinct.tolist()]
-    encoded, rows = Sentences.from_rows(subwords.encode_text(lines)), rows.reshape(forms.shape)
+    encoded, rows = Ragged.of(subwords.encode_text(lines)), rows.reshape(forms.shape)
     glue = np.minimum(np.where(distinct % 2, 0, len(subwords.encode_text([GLUE])[0])), encoded.lengths)
-    return Ragged(encoded.tokens, (encoded.offsets[:-1] + glue)[rows], (encoded.lengths - glue)[rows])
+    return Ragged(encoded.tokens, (encoded.starts + glue)[rows], (encoded.lengths - glue)[rows])
 
 
 def is_spelled(text: Ragged) -> np.ndarray:
