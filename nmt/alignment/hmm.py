@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.alignment.ibm_model import MAX_CELLS, MAX_WORDS, SMOOTHING, count_links
-from nmt.arrays.ragged import Ragged
+from nmt.arrays.ragged import Ragged, look_up
 
 ROUNDS = 4
 LONGEST_JUMP = 7  # longer ones share a weight
@@ -57,8 +57,8 @@ class _View:
 
     def _entries(self, block: PaddedPairs, keys: np.ndarray) -> np.ndarray:
         sought = self._words[0][block.source][:, :, None] * MAX_WORDS + self._words[1][block.target][:, None]
-        places = np.searchsorted(keys, sought)
-        return np.where(keys.take(places, mode="clip") == sought, places, len(keys)).astype(np.int32)
+        places = look_up(keys, sought)
+        return np.where(places < 0, len(keys), places).astype(np.int32)
 
     def set_counts(self, counts: np.ndarray) -> None:
         counts[-1] = 0

@@ -40,8 +40,17 @@ def diagonal_prior(source_places: np.ndarray, target_places: np.ndarray) -> np.n
     return np.exp(-TENSION * np.abs(source_places - target_places), dtype=np.float32)
 
 
+def agreed_links(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
+    """(S, T, B): from each direction's weights, which it overwrites, how surely two words are linked."""
+    forward /= forward.sum(0, keepdims=True) + UNALIGNED
+    backward /= backward.sum(1, keepdims=True) + UNALIGNED
+    return forward * backward
+
+
 def count_links(source: Ragged, target: Ragged) -> LinkCounts:
     """The sentences are packed word ids, none is empty, and together they have at most `MAX_CELLS` cells."""
+    if not len(source.lengths):
+        return LinkCounts(*np.zeros((3, 0), np.int64))
     blocks = _blocks(source, target)
     keys, entries = _number_cells(blocks)
     scales = [(1 / (np.bincount(side.tokens) + SMOOTHING)).astype(np.float32) for side in (source, target)]
@@ -57,11 +66,9 @@ def count_links(source: Ragged, target: Ragged) -> LinkCounts:
             weights = previous.take(cells).reshape(*prior.shape, -1)
             if number >= FLAT_ROUNDS:
                 weights *= prior[:, :, None]
-            forward, backward = weights * scales[0][block.source], weights * scales[1][block.target]
-            forward /= forward.sum(0, keepdims=True) + UNALIGNED
-            backward /= backward.sum(1, keepdims=True) + UNALIGNED
+            links = agreed_links(weights * scales[0][block.source], weights * scales[1][block.target])
             # The floor keeps clear of subnormal numbers, which are slow.
-            np.add.at(counts, cells, np.maximum(forward * backward, 1e-9).ravel())
+            np.add.at(counts, cells, np.maximum(links, 1e-9).ravel())
     kept = counts > 0.01
     return LinkCounts(*np.divmod(keys[kept], MAX_WORDS), counts[kept])
 

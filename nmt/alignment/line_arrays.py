@@ -6,13 +6,12 @@ from enum import IntEnum
 import numpy as np
 import regex
 
-from nmt.arrays.ragged import Ragged
+from nmt.arrays.ragged import MULTIPLIER, Ragged
 from nmt.formats.reader import Pair
 from nmt.text.words import CJK, UNSPACED_CHARACTER
 
 STEM = 5  # letters that stand for a word, so that a small corpus sees its inflected forms as one
 UNSPACED_STEM = 3  # in Thai and the like, every letter starts a word of this many
-MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 SPACE = ord(" ")
 
 

@@ -51,18 +51,18 @@ class Passage(NamedTuple):
         return ends[size:] - ends[:-size], seams[size - 1 :] - seams[: len(seams) - size + 1]
 
 
-def align(
-    source: Passage,
-    target: Passage,
-    shapes: Sequence[Shape],
-    lengths: LengthEvidence,
-    pairing: Pairing | None,
-) -> Iterator[Bead]:
-    """The beads that are beyond doubt, in order. Without a `pairing`, by lengths alone."""
+class Scoring(NamedTuple):
+    shapes: Sequence[Shape]
+    lengths: LengthEvidence
+    pairing: Pairing | None  # without one, lengths alone decide
+
+
+def align(source: Passage, target: Passage, scoring: Scoring) -> Iterator[Bead]:
+    """The beads that are beyond doubt, in order."""
     row = column = 0
     sources, targets = source.sentences, target.sentences
     while row < len(sources) and column < len(targets):
-        beads = _align_window(source.window(row), target.window(column), shapes, lengths, pairing)
+        beads = _align_window(source.window(row), target.window(column), scoring)
         is_last = row + WINDOW >= len(sources) and column + WINDOW >= len(targets)
         if not is_last:
             beads = [bead for bead in beads if max(bead[0].stop, bead[1].stop) <= WINDOW - LOOK_AHEAD]
@@ -77,13 +77,8 @@ def align(
             column += WINDOW // 2 if column + WINDOW < len(targets) else 0
 
 
-def _align_window(
-    source: Passage,
-    target: Passage,
-    shapes: Sequence[Shape],
-    lengths: LengthEvidence,
-    pairing: Pairing | None,
-) -> list[Bead]:
+def _align_window(source: Passage, target: Passage, scoring: Scoring) -> list[Bead]:
+    shapes, lengths, pairing = scoring
     scores = {}  # of the bead that starts at each source and target
     for height, width in shapes:
         if height <= len(source.sentences) and width <= len(target.sentences):

@@ -7,7 +7,7 @@ import numpy as np
 from nmt.alignment.ibm_model import diagonal_prior
 from nmt.alignment.word_spans import WordFinder, WordSpans, hash_spellings
 from nmt.alignment.word_table import FUNCTION_WORDS, WordTable
-from nmt.arrays.ragged import Ragged, ranges
+from nmt.arrays.ragged import Ragged, look_up, ranges
 
 LONGEST_SPAN = 3  # source words; the target may have one more
 LIKELY = 0.1  # the probability that lets a word take its best partner
@@ -52,14 +52,10 @@ class _Ranks:
     def __init__(self, words: list[str]) -> None:
         hashes = hash_spellings([word.encode() for word in words])
         order = np.argsort(hashes, kind="stable")
-        self._hashes, self._ranks = np.append(hashes[order], ~np.uint64(0)), np.append(order, len(words))
-        self._guesses = np.searchsorted(self._hashes, np.arange(1 << 16, dtype=np.uint64) << np.uint64(48))
+        self._hashes, self._ranks = hashes[order], np.append(order, len(words))
 
     def __call__(self, hashes: np.ndarray) -> np.ndarray:
-        places = self._guesses[hashes >> np.uint64(48)]  # mostly right, and far faster than a search
-        wrong = np.flatnonzero(self._hashes[places] < hashes)
-        places[wrong] = np.searchsorted(self._hashes, hashes[wrong])
-        return np.where(self._hashes[places] == hashes, self._ranks[places], self._ranks[-1])
+        return self._ranks[look_up(self._hashes, hashes)]
 
 
 class Aligner:
@@ -99,8 +95,8 @@ class Aligner:
         keys = _keys(target.sentences, target.hashes)
         order = np.argsort(keys, kind="stable")
         keys, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
-        places = np.searchsorted(keys, sought)
-        found = np.flatnonzero(np.append(keys, -1)[places] == sought)
+        places = look_up(keys, sought)
+        found = np.flatnonzero(places >= 0)
         places = places[found]
         right, found = order[ranges(firsts[places], counts[places])], np.repeat(found, counts[places])
         left, forward, backward = left[found], self._forward[entries[found]], self._backward[entries[found]]

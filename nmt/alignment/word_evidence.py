@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.alignment.ibm_model import MAX_CELLS, SMOOTHING, UNALIGNED, LinkCounts, count_links, diagonal_prior
+from nmt.alignment.ibm_model import MAX_CELLS, SMOOTHING, agreed_links, count_links, diagonal_prior
 from nmt.alignment.line_arrays import words_of
-from nmt.arrays.ragged import Ragged
+from nmt.arrays.ragged import Ragged, look_up
 
-PAD, UNKNOWN, FIRST_WORD = 0, 1, 2
+PAD, FIRST_WORD = 0, 2  # the id between them is for unknown words
 LONGEST = 96  # words; of a longer pair, the same share of each side is read
 PADDED_LENGTHS = np.array([2, 4, 6, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 52, 64, 78, LONGEST])
 BLOCK_CELLS = 1 << 16
@@ -35,10 +35,7 @@ class Lexicon:
         self.total = max(len(words.tokens), 1)
 
     def ids(self, hashes: np.ndarray) -> np.ndarray:
-        if not len(self._hashes):
-            return np.full(len(hashes), UNKNOWN)
-        places = np.searchsorted(self._hashes, hashes)
-        return np.where(self._hashes.take(places, mode="clip") == hashes, places + FIRST_WORD, UNKNOWN)
+        return look_up(self._hashes, hashes) + FIRST_WORD
 
 
 class Side(NamedTuple):
@@ -64,7 +61,7 @@ class WordEvidence:
         self.learned = int(np.searchsorted((source.lengths * target.lengths).cumsum(), MAX_CELLS))
         source, target = (side.select(slice(self.learned)) for side in (source, target))
         self._lexicons = Lexicon(source), Lexicon(target)
-        self._store(self._first_links(source, target))
+        self._store(*count_links(*self._numbered(source, target)))
 
         # One more round, whose share from each pair can be worked out again, and so be left out.
         self._links = np.zeros_like(self._first)
@@ -84,20 +81,15 @@ class WordEvidence:
             evidence[block.rows] = self._weigh(block, own[block.rows])
         return evidence
 
-    def _first_links(self, source: Ragged, target: Ragged) -> LinkCounts:
+    def _numbered(self, source: Ragged, target: Ragged) -> Iterator[Ragged]:
         rows = (source.lengths > 0) & (target.lengths > 0)
-        if not rows.any():
-            return LinkCounts(*np.zeros((3, 0), np.int64))
-        left, right = (
-            Ragged(lexicon.ids(side.tokens), side.starts[rows], side.lengths[rows])
-            for lexicon, side in zip(self._lexicons, (source, target), strict=True)
-        )
-        return count_links(left, right)
+        for lexicon, side in zip(self._lexicons, (source, target), strict=True):
+            yield Ragged(lexicon.ids(side.tokens), side.starts[rows], side.lengths[rows])
 
-    def _store(self, links: LinkCounts) -> None:
+    def _store(self, sources: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> None:
         """Each source word has a row at a random offset. Where rows clash, the weaker link goes."""
-        order = np.argsort(links.counts, kind="stable")
-        sources, targets, counts = (each[order] for each in links)
+        order = np.argsort(counts, kind="stable")
+        sources, targets, counts = sources[order], targets[order], counts[order]
         room = SLOTS_PER_LINK * len(counts) + 1
         source_words, target_words = (len(lexicon.counts) for lexicon in self._lexicons)
         self._offsets = np.random.default_rng(0).integers(room, size=source_words)
@@ -128,9 +120,7 @@ class WordEvidence:
         weights = self._first.take(block.slots) * block.prior
         forward = weights / (self._lexicons[0].counts[block.source.ids] + SMOOTHING)[:, None]
         backward = weights / (self._lexicons[1].counts[block.target.ids] + SMOOTHING)
-        forward /= forward.sum(0, keepdims=True) + UNALIGNED
-        backward /= backward.sum(1, keepdims=True) + UNALIGNED
-        return forward * backward
+        return agreed_links(forward, backward)
 
     def _weigh(self, block: Block, own: np.ndarray) -> np.ndarray:
         sides = block.source, block.target
@@ -172,7 +162,7 @@ def _side(text: Ragged, rows: np.ndarray, lexicon: Lexicon) -> Side:
     lengths = text.lengths[rows]
     steps = np.arange(lengths.max())[:, None]
     hashes = text.tokens.take(text.starts[rows] + steps, mode="clip")
-    ids = lexicon.ids(hashes.ravel()).reshape(hashes.shape) * (steps < lengths)
+    ids = lexicon.ids(hashes) * (steps < lengths)
     return Side(ids, hashes, ((steps + 0.5) / lengths).astype(np.float32))
 
 

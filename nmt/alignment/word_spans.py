@@ -11,13 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.alignment.word_table import RUN_OR_WORD, UNSPACED_LETTER
-from nmt.arrays.ragged import Ragged, ranges
+from nmt.arrays.ragged import POWERS, Ragged, ranges
 from nmt.text.subwords import WORD_START, Subwords, Vocabulary
 from nmt.text.words import WORD_CHARACTER
 
 OTHER, LETTERS, UNSPACED_LETTERS, SPACE, LATER_BYTE = range(5)  # the kinds of piece
 BYTE_PIECE = re.compile("<0x([0-9A-F]{2})>")
-POWERS = np.full(256, 0x9E3779B97F4A7C15, np.uint64).cumprod()  # of the hash's base, which wrap around
 
 
 class WordSpans(NamedTuple):
@@ -37,9 +36,7 @@ class WordSpans(NamedTuple):
 
 def hash_spellings(spellings: Sequence[bytes]) -> np.ndarray:
     lengths = np.fromiter(map(len, spellings), np.int64, len(spellings))
-    powers = POWERS.take(ranges(np.zeros_like(lengths), lengths), mode="clip")
-    words = Ragged.packed(np.frombuffer(b"".join(spellings), np.uint8), lengths)
-    return words.sums(words.tokens * powers)
+    return Ragged.packed(np.frombuffer(b"".join(spellings), np.uint8), lengths).hashes()
 
 
 class WordFinder:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from nmt.alignment.ibm_model import MAX_CELLS, LinkCounts, count_links
+from nmt.alignment.ibm_model import MAX_CELLS, count_links
 from nmt.alignment.origins import PUBLIC_PAIRS, origins_of
 from nmt.alignment.word_spans import WordFinder, word_finders
 from nmt.alignment.word_table import UNSPACED_LETTER, WordTable, possible_words
-from nmt.arrays.ragged import Ragged
-from nmt.arrays.store import Sentences, TokenCorpus
+from nmt.arrays.ragged import Ragged, look_up
+from nmt.arrays.store import TokenCorpus
 from nmt.text.subwords import Vocabulary
 
 SAMPLE_PAIRS = 80_000
@@ -35,7 +35,7 @@ def learn_word_table(
     kept = _smallest(source.lengths * target.lengths, MAX_CELLS)
     source, target = source.select(kept), target.select(kept)
 
-    links = count_links(source, target) if kept.any() else LinkCounts(*np.zeros((3, 0), np.int64))
+    links = count_links(source, target)
     forward = links.counts / np.bincount(source.tokens)[links.sources]
     backward = links.counts / np.bincount(target.tokens)[links.targets]
     likely = (np.maximum(forward, backward) >= LEAST_PROBABILITY) & (links.counts >= LEAST_LINKS)
@@ -110,7 +110,7 @@ def _with_parts(text: Ragged, words: list[str]) -> Ragged:
         [ids[part] for part in possible_words(word) | {word} if part in ids] if word in ids else [id]
         for id, word in enumerate(words)
     ]
-    shown = Ragged.read(Sentences.from_rows(parts), text.tokens)
+    shown = Ragged.of(parts).select(text.tokens)
     return Ragged.packed(shown.tokens, np.add.reduceat(shown.lengths, text.starts))
 
 
@@ -126,7 +126,7 @@ def _coverage(
     for rank in range(sizes.max(initial=0)):  # the likeliest sign settles most
         waiting = waiting[~shown[waiting] & (sizes[source.tokens[waiting]] > rank)]
         sought = pair_of[waiting] + signs[firsts[source.tokens[waiting]] + rank]
-        shown[waiting] = present.take(np.searchsorted(present, sought), mode="clip") == sought
+        shown[waiting] = look_up(present, sought) >= 0
     shares = np.bincount(source.tokens, shown, len(counts)) / np.maximum(counts, 1)
     # Signs that most sentences hold anyway, as articles are, tell nothing.
     rates = np.bincount(words, np.bincount(target.tokens)[signs], len(counts)) / max(len(pairs), 1)

@@ -9,10 +9,19 @@ import numpy as np
 from nmt.arrays.store import Sentences
 from nmt.text.special import EOS, PAD
 
+MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # the base of hashes
+POWERS = np.full(256, MULTIPLIER).cumprod()  # they wrap around
+
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The indexes from each start on, end to end."""
     return np.repeat(starts + lengths - lengths.cumsum(), lengths) + np.arange(lengths.sum())
+
+
+def look_up(keys: np.ndarray, sought: np.ndarray) -> np.ndarray:
+    """The places in the sorted `keys`, and -1 for what they lack."""
+    places = np.searchsorted(keys, sought)
+    return np.where(keys.take(places, mode="clip") == sought, places, -1) if len(keys) else places - 1
 
 
 class Ragged(NamedTuple):
@@ -61,6 +70,10 @@ class Ragged(NamedTuple):
         """One value for each packed token -> one for each sentence."""
         sums = np.add.reduceat(np.append(values, values.dtype.type(0)), self.starts)
         return np.where(self.lengths > 0, sums, 0)
+
+    def hashes(self) -> np.ndarray:
+        """Of packed sentences: polynomials in their tokens."""
+        return self.sums(self.tokens * POWERS.take(ranges(0 * self.lengths, self.lengths), mode="clip"))
 
     def replaced(self, where: np.ndarray, other: "Ragged") -> "Ragged":
         starts = np.where(where, other.starts + len(self.tokens), self.starts)

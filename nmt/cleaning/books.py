@@ -7,7 +7,7 @@ import numpy as np
 from nmt.alignment.length_evidence import LengthEvidence
 from nmt.alignment.line_arrays import lengths_of
 from nmt.alignment.pair_scoring import Pairing
-from nmt.alignment.sentence_alignment import Bead, Passage, align
+from nmt.alignment.sentence_alignment import Bead, Passage, Scoring, align
 from nmt.cleaning.cleaner import SAMPLE_PAIRS
 from nmt.cleaning.prose import SENTENCE_END, Prose
 from nmt.cleaning.row_store import RowStore
@@ -49,7 +49,7 @@ def find_beads(source: Passage, target: Passage) -> list[Bead]:
             lengths = pairing.lengths
         beads = []
         with pairs_bar(f"aligning, pass {number} of {len(PASSES)}", len(sources)) as bar:
-            for bead in align(source, target, shapes, lengths, pairing):
+            for bead in align(source, target, Scoring(shapes, lengths, pairing)):
                 beads.append(bead)
                 bar.update(bead.sources.stop - bar.n)
     return [

@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.alignment.line_arrays import MULTIPLIER, SPACE, letters_of
-from nmt.arrays.ragged import Ragged, ranges
+from nmt.alignment.line_arrays import SPACE, letters_of
+from nmt.arrays.ragged import MULTIPLIER, Ragged, look_up
 from nmt.formats.reader import Pair
 
 SLOT_BITS = 18
 BLOCK = 128  # code points; a letter that was never seen is as likely as its part of Unicode
 BACKOFF = np.float32(8)  # occurrences of a context at which it is trusted as much as the shorter one
 LINE_BITS = np.uint64(20)  # the top of a word's key, so that keys are nearly in order and quick to look up
-POWERS = np.full(32, MULTIPLIER).cumprod()
 
 
 class Spelling(NamedTuple):
@@ -35,7 +34,7 @@ class _Words(NamedTuple):
 def spellings_of(pairs: Sequence[Pair]) -> tuple[Spelling, Spelling]:
     source, target = (letters_of([pair[side] for pair in pairs]) for side in (0, 1))
     left, right = _words(source), _words(target)
-    kept = _absent(left.keys, right.keys), _absent(right.keys, left.keys)
+    kept = look_up(np.sort(right.keys), left.keys) < 0, look_up(np.sort(left.keys), right.keys) < 0
     return _spelling(source, left, kept[0]), _spelling(target, right, kept[1])
 
 
@@ -71,16 +70,10 @@ class CharacterModel:
 
 def _words(letters: Ragged) -> _Words:
     sizes = np.diff(np.flatnonzero(letters.tokens == SPACE), prepend=-1)
-    words = Ragged.packed(letters.tokens * POWERS.take(ranges(0 * sizes, sizes), mode="wrap"), sizes)
+    words = Ragged.packed(letters.tokens, sizes)
     lines = np.searchsorted(letters.starts, words.starts, side="right") - 1
-    hashes = words.sums(words.tokens) * MULTIPLIER >> LINE_BITS
+    hashes = words.hashes() * MULTIPLIER >> LINE_BITS
     return _Words(lines.astype(np.uint64) << np.uint64(64) - LINE_BITS | hashes, sizes, lines)
-
-
-def _absent(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """`np.isin` takes several times as long."""
-    others = np.sort(np.append(others, np.uint64(0)))
-    return others.take(np.searchsorted(others, keys), mode="clip") != keys
 
 
 def _spelling(letters: Ragged, words: _Words, kept: np.ndarray) -> Spelling:

@@ -1,13 +1,14 @@
 """Judges every pair of some corpora, mends what is certain, and gives each one's outcome in order."""
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 from operator import ne
 from typing import NamedTuple
 
 import numpy as np
 
 from nmt.alignment.pair_scoring import Pairing
-from nmt.cleaning.languages import SideLanguages, Verdicts
+from nmt.cleaning.languages import SideLanguages, Verdicts, turned
 from nmt.cleaning.line_filters import Surface, is_broken
 from nmt.cleaning.reasons import Mend, Reason
 from nmt.cleaning.row_store import RowStore
@@ -45,18 +46,16 @@ class Cleaner:
         self._reasons = np.zeros(len(store), np.uint8)
         self._swapped = np.zeros(len(store), bool)
         self._partners = np.arange(len(store))  # the row that holds each source's target
-        self._hashes = np.zeros((len(store), 2), np.int64)  # of each side, mended and in its place
+        self._hashes = np.zeros(len(store), np.int64)  # of each pair as it would be kept
         self._are_sentences = np.ones(len(store), bool)  # terms cannot show by their words that they fit
         self._needs_mending = np.ones(len(store), bool)
         self._shifts = find_shifts(*store.lengths())
         drawn, partners = self._learn_languages()
         self._judge_all_sides()
         self._learn_pairing(drawn, partners)
-        with pairs_bar("scoring", len(store)) as bar:
-            for rows, pairs in store.blocks():
-                pairs = self._mended(np.arange(rows.start, rows.stop), pairs)
-                self._mark_misaligned(pairs, self._reasons[rows], self._are_sentences[rows])
-                bar.update(len(pairs))
+        for rows, read in store.blocks("scoring"):
+            pairs = self._mended(np.arange(rows.start, rows.stop), read)
+            self._mark_misaligned(pairs, self._reasons[rows], self._are_sentences[rows])
         self._realign()
 
     def outcomes(self, is_excluded: Callable[[Pair], bool], apart: bool = False) -> Iterator[Outcome]:
@@ -64,25 +63,20 @@ class Cleaner:
         store, partners = self._store, self._partners
         reasons, used = self._with_duplicates(apart), np.zeros(len(store), bool)
         used[partners[partners != np.arange(len(store))]] = True
-        with pairs_bar("writing", len(store)) as bar:
-            for rows, pairs in store.blocks():
-                for row, (read, reason) in enumerate(
-                    zip(pairs, reasons[rows].tolist(), strict=True), rows.start
-                ):
-                    place, (pair, mends) = store.place(row), self._repaired(row, read)
-                    if reason or is_excluded(pair) or mends and is_excluded(read):
-                        words = store.left_out.get(row) or Reason(reason or Reason.EXCLUDED).words
-                        yield Outcome(*place, read, words, is_left_out=row in store.left_out)
-                        continue
-                    yield Outcome(*place, pair, "", mends)
-                    if Mend.SHIFTED in mends and not used[row] and (target := read[not self._swapped[row]]):
-                        yield Outcome(*place, ("", target), Reason.MISALIGNED.words, is_leftover=True)
-                bar.update(len(pairs))
+        for rows, pairs in store.blocks("writing"):
+            for row, (read, reason) in enumerate(zip(pairs, reasons[rows].tolist(), strict=True), rows.start):
+                place, (pair, mends) = store.place(row), self._repaired(row, read)
+                if reason or is_excluded(pair) or mends and is_excluded(read):
+                    words = store.left_out.get(row) or Reason(reason or Reason.EXCLUDED).words
+                    yield Outcome(*place, read, words, is_left_out=row in store.left_out)
+                    continue
+                yield Outcome(*place, pair, "", mends)
+                if Mend.SHIFTED in mends and not used[row] and (target := read[not self._swapped[row]]):
+                    yield Outcome(*place, ("", target), Reason.MISALIGNED.words, is_leftover=True)
 
     def _with_duplicates(self, apart: bool) -> np.ndarray:
         reasons, rows = self._reasons.copy(), np.flatnonzero(self._reasons == Reason.NONE)
-        keys = self._hashes[rows, 0] * 31 + self._hashes[self._partners[rows], 1]
-        keys += np.searchsorted(self._store.starts, rows, side="right") * apart
+        keys = self._hashes[rows] + np.searchsorted(self._store.starts, rows, side="right") * apart
         reasons[np.delete(rows, np.unique(keys, return_index=True)[1])] = Reason.DUPLICATE
         return reasons
 
@@ -116,17 +110,12 @@ class Cleaner:
         return drawn, partners[drawn]
 
     def _judge_all_sides(self) -> None:
-        with pairs_bar("checking", len(self._store)) as bar:
-            for rows, read in self._store.blocks():
-                pairs = self._mended(np.arange(rows.start, rows.stop), read)
-                self._needs_mending[rows] = list(map(ne, pairs, read))
-                verdicts = self._judge_sides(pairs)
-                self._reasons[rows] = verdicts.reasons
-                self._swapped[rows] ^= verdicts.swapped
-                self._hashes[rows] = [
-                    (hash(left), hash(right)) for left, right in verdicts.straightened(pairs)
-                ]
-                bar.update(len(pairs))
+        for rows, read in self._store.blocks("checking"):
+            pairs = self._mended(np.arange(rows.start, rows.stop), read)
+            self._needs_mending[rows] = list(map(ne, pairs, read))
+            self._reasons[rows], swapped = self._judge_sides(pairs)
+            self._swapped[rows] ^= swapped
+            self._hashes[rows] = list(map(hash, turned(pairs, swapped)))
 
     def _learn_pairing(self, rows: np.ndarray, partners: np.ndarray) -> None:
         chosen = np.ones(len(rows), bool)
@@ -137,7 +126,7 @@ class Cleaner:
 
     def _mended(self, rows: np.ndarray, pairs: list[Pair]) -> list[Pair]:
         """And turned round, as far as that is known."""
-        pairs = Verdicts(self._reasons[rows], self._swapped[rows]).straightened(pairs)
+        pairs = turned(pairs, self._swapped[rows])
         for at in np.flatnonzero(self._needs_mending[rows]).tolist():
             pairs[at] = ("", "") if rows[at] in self._store.left_out else self._surface.mended(pairs[at])[0]
         return pairs
@@ -175,6 +164,7 @@ class Cleaner:
                     self._mark_misaligned(pairs, found.reasons, ~found.swapped)
                     sound = (found.reasons == Reason.NONE) & ~found.swapped
                     self._partners[rows[sources[sound]]] = rows[targets[sound]]
+                    self._hashes[rows[sources[sound]]] = list(map(hash, compress(pairs, sound)))
                     bar.update(len(rows))
         self._reasons[(doubted | broken) & (self._reasons == Reason.NONE)] = Reason.MISALIGNED
         self._reasons[self._partners != np.arange(len(broken))] = Reason.NONE

@@ -42,9 +42,9 @@ class Verdicts(NamedTuple):
     reasons: np.ndarray
     swapped: np.ndarray
 
-    def straightened(self, pairs: Sequence[Pair]) -> list[Pair]:
-        turns = zip(pairs, self.swapped.tolist(), strict=True)
-        return [(pair[1], pair[0]) if swapped else pair for pair, swapped in turns]
+
+def turned(pairs: Sequence[Pair], swapped: np.ndarray) -> list[Pair]:
+    return [(pair[1], pair[0]) if turn else pair for pair, turn in zip(pairs, swapped.tolist(), strict=True)]
 
 
 class SideLanguages:
@@ -68,7 +68,7 @@ class SideLanguages:
         self._foreign_rates = (usual_rates + np.maximum(SLACK, SLACK_SPREADS * spreads)).ravel()
         self._foreign_rates[letters.sum(1) < FEWEST_LETTERS] = 1e6
         self._distinct = np.mean((leans > 0).all(0)) > 0.5 and self._leans.min() > 0.3
-        self._sample = Verdicts(swapped, swapped).straightened(sample)
+        self._sample = turned(sample, swapped)
 
     def judge(self, pairs: Sequence[Pair]) -> Verdicts:
         reasons = np.zeros(len(pairs), np.uint8)

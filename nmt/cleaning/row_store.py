@@ -8,6 +8,7 @@ from typing import IO
 import numpy as np
 
 from nmt.formats.reader import Pair
+from nmt.system.terminal import pairs_bar
 
 BLOCK_BYTES, BLOCK_ROWS = 1 << 20, 10_000
 
@@ -67,13 +68,15 @@ class RowStore:
         whole = self.with_both_sides(rows)
         return self.pairs(whole[:: len(whole) // most + 1])
 
-    def blocks(self) -> Iterator[tuple[slice, list[Pair]]]:
-        start = 0
-        while start < len(self):
-            stop = bisect_right(self._offsets, self._offsets[start] + BLOCK_BYTES)
-            stop = min(stop, start + BLOCK_ROWS, len(self))
-            yield slice(start, stop), self._read(start, stop)
-            start = stop
+    def blocks(self, activity: str) -> Iterator[tuple[slice, list[Pair]]]:
+        with pairs_bar(activity, len(self)) as bar:
+            start = 0
+            while start < len(self):
+                stop = bisect_right(self._offsets, self._offsets[start] + BLOCK_BYTES)
+                stop = min(stop, start + BLOCK_ROWS, len(self))
+                yield slice(start, stop), self._read(start, stop)
+                bar.update(stop - start)
+                start = stop
 
     def _read(self, start: int, stop: int) -> list[Pair]:
         self._file.seek(self._offsets[start])

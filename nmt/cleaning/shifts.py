@@ -7,7 +7,7 @@ import numpy as np
 
 from nmt.alignment.length_evidence import LengthEvidence
 from nmt.alignment.pair_scoring import Pairing
-from nmt.alignment.sentence_alignment import Passage, align
+from nmt.alignment.sentence_alignment import Passage, Scoring, align
 from nmt.formats.reader import Pair
 
 NEAR = 32  # lines; each offset up to this is tried
@@ -102,7 +102,7 @@ def crowded_with(misaligned: np.ndarray) -> np.ndarray:
 def find_partners(pairs: Sequence[Pair], pairing: Pairing) -> tuple[np.ndarray, np.ndarray]:
     """The indexes of sources, and of the targets that they surely belong with, be that their own."""
     source, target = (Passage([pair[side] for pair in pairs], np.zeros(len(pairs))) for side in (0, 1))
-    beads = align(source, target, [(1, 1)], pairing.lengths, pairing)
+    beads = align(source, target, Scoring([(1, 1)], pairing.lengths, pairing))
     sources, targets = np.array([(bead[0].start, bead[1].start) for bead in beads], int).reshape(-1, 2).T
     runs = np.cumsum(np.diff(targets - sources, prepend=0) != 0)
     sure = (np.bincount(runs)[runs] >= SHORTEST_RUN) | (sources == targets)
