@@ -18,8 +18,7 @@ from nmt.cleaning.summary import RejectedTable
 from nmt.config.schema import DataConfig
 from nmt.corpus.corpora import Corpora, CorpusFiles
 from nmt.corpus.direction import CorpusFindings, language_warnings, mixed_targets, repeated_corpora
-from nmt.data.cleaned_text import CleanedText, nameless_file
-from nmt.data.findings import READERS, Example, Findings
+from nmt.data.findings import READERS, CleanedText, Example, Findings, nameless_file
 from nmt.errors import UsageError
 from nmt.formats.reader import Pair, ParallelText
 from nmt.formats.set_names import Purpose

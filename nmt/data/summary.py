@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from nmt.cleaning.reasons import Reason
 from nmt.corpus.direction import CorpusFindings, listed_counts
-from nmt.data.cleaned_text import REJECTED_FILE
 from nmt.data.encode import EncodedCounts
+from nmt.data.findings import REJECTED_FILE
 from nmt.data.first_pass import SCORED
 from nmt.data.survey import Survey
 from nmt.formats.reader import excerpt

@@ -12,8 +12,7 @@ from nmt.config.schema import DataConfig
 from nmt.corpus.corpora import Corpora, locate
 from nmt.corpus.holdout import Holdout
 from nmt.corpus.manifests import digest, load_manifest, save_manifest
-from nmt.data.cleaned_text import CleanedText
-from nmt.data.findings import READERS, SURVEY_FILE, Example, Findings
+from nmt.data.findings import KEPT_FILE, READERS, SURVEY_FILE, CleanedText, Example, Findings
 from nmt.data.first_pass import FirstPass, as_bytes, blocks, read_examples
 from nmt.errors import UsageError
 from nmt.formats.reader import UNKNOWN_LANGS, Pair
@@ -131,7 +130,7 @@ def earlier_survey(data: DataConfig, seed: int, folder: Path) -> Survey | None:
 
 
 def _stored_text(findings: Findings, folder: Path) -> CleanedText | None:
-    return CleanedText.stored(folder) if findings.checksums else None
+    return CleanedText((folder / KEPT_FILE).open("rb")) if findings.checksums else None
 
 
 def _identity(corpora: Corpora, data: DataConfig) -> tuple[list[str], str]:

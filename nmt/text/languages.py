@@ -32,6 +32,8 @@ _WORD = re.compile(r"[^\s_.,:：;?!/|()（）\[\]<>=→-]+")
 _ASKS_FOR_TEXT = re.compile(
     r"\b(sentence|text|phrase|translat|version|original|source|target)", re.IGNORECASE
 )
+_DECIMAL_MARKS = dict.fromkeys(WORDS["decimal_comma"].split(), ",")
+_DECIMAL_MARKS |= dict.fromkeys(WORDS["decimal_point"].split(), ".")
 _LOWER_CASE_REGIONS = {"pt-br", "zh-cn", "zh-tw", "zh-hk", "en-us", "en-gb", "es-mx"}
 
 
@@ -75,18 +77,12 @@ def any_language_of(name: str) -> str | None:
     return tag.language if tag else None
 
 
-@lru_cache(maxsize=4096)
 def decimal_mark_of(name: str) -> str | None:
     """None if that is not known, or not the same in all of the language's countries."""
     tag = _any_tag(name)
-    language = tag.language if tag and tag.subtags.isdisjoint(("ch", "li", "za")) else None
-    return (
-        ","
-        if language in WORDS["decimal_comma"].split()
-        else "."
-        if language in WORDS["decimal_point"].split()
-        else None
-    )
+    if not tag or not tag.subtags.isdisjoint(("ch", "li", "za")):
+        return None
+    return _DECIMAL_MARKS.get(tag.language)
 
 
 def language_in_tag(tag: str) -> str | None:
