@@ -72,10 +72,12 @@ class Accelerator:
             self.weights.shadows = {weight: views[name] for name, weight in self.network.named_parameters()}
             self.weights.flat_shadow = shadow
             follow(optimizer, "load_state", partial(shadow.copy_, optimizer.weights))
-            if not self.fuses(optimizer):
-                follow(optimizer, "step", partial(shadow.copy_, optimizer.weights))
+        is_fused = optimizer not in self.changed and self.fuse(optimizer)
+        if self.weights.shadows and not is_fused:
+            follow(optimizer, "step", partial(shadow.copy_, optimizer.weights))
 
-    def fuses(self, optimizer: object) -> bool:
+    def fuse(self, optimizer: Any) -> bool:
+        """Replaces its update by one that also writes the shadows, if this backend has one."""
         return False
 
     def has_loop(self, cell: Cell) -> bool:

@@ -23,6 +23,7 @@ from nmt.search.options import SearchOptions
 from nmt.storage.card import ModelCard
 from nmt.storage.model_folder import TrainedModel, new_network
 from nmt.system.devices import current
+from nmt.system.terminal import logging_at
 from nmt.text.subwords import Vocabulary
 from nmt.training.update import Updater
 
@@ -64,14 +65,11 @@ def _check(measure: Callable[[], float], allowed: float) -> Agreement:
 @contextmanager
 def _choices() -> Iterator[list[logging.LogRecord]]:
     logger, handler = logging.getLogger("nmt.backends"), BufferingHandler(100)
-    level, logger.propagate = logger.level, False
-    logger.setLevel(logging.DEBUG)
-    logger.addHandler(handler)
+    logger.propagate = False
     try:
-        yield handler.buffer
+        with logging_at(logging.DEBUG, handler, name=logger.name):
+            yield handler.buffer
     finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
         logger.propagate = True
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import onnxruntime
 
 from nmt.errors import RunError, UsageError
-from nmt.search.batching import BUDGETS, batches
+from nmt.search.batching import BUDGETS, batches, in_groups
 from nmt.search.beam import Likeliest, search
 from nmt.search.hypotheses import Forced, Found, Hypothesis, Prediction, SearchTask
 from nmt.search.options import SearchOptions
@@ -38,6 +38,8 @@ class ExportedModel(StoredModel):
 class OnnxSearch:
     """A stepper, and the engine around it."""
 
+    honoured = set(SearchOptions.model_fields)  # `OnnxTranslator` offers no option that this lacks
+
     def __init__(self, graphs: Iterable[bytes], threads: int, inside: Sequence[bool] = ()) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
@@ -48,10 +50,8 @@ class OnnxSearch:
 
     def start(self, sources: Sequence[Sequence[int]]) -> None:
         *memory, self._state = self.encoder.run(None, {"source": _padded(sources)})
-        self._memory, self._sentences = (
-            dict(zip(("keys", "values", "lengths"), memory, strict=True)),
-            np.arange(len(sources)),
-        )
+        self._memory = dict(zip(("keys", "values", "lengths"), memory, strict=True))
+        self._sentences = np.arange(len(sources))
 
     def step(self, parents: np.ndarray, previous: np.ndarray, position: int) -> Prediction:
         self._sentences = self._sentences[parents]
@@ -63,19 +63,11 @@ class OnnxSearch:
         return Prediction(*prediction)
 
     def search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
-        found: dict[int, list[Hypothesis]] = {}
-        for batch in batches(
-            [len(task.source) + 1 for task in tasks], ROWS // options.beam, SLOTS // options.beam
-        ):
-            chooser = Likeliest(len(batch), options.beam)
-            found.update(
-                zip(
-                    batch,
-                    search(self, [tasks[at] for at in batch], options, chooser, self._inside_word),
-                    strict=True,
-                )
-            )
-        return [found[at] for at in range(len(tasks))]
+        def answers(batch: list[SearchTask]) -> Found:
+            return search(self, batch, options, Likeliest(len(batch), options.beam), self._inside_word)
+
+        lengths = [len(task.source) + 1 for task in tasks]
+        return in_groups(answers, batches(lengths, ROWS // options.beam, SLOTS // options.beam), tasks)
 
     def attention(self, tasks: Sequence[SearchTask], hypotheses: Sequence[Hypothesis]) -> list[np.ndarray]:
         return [
@@ -98,9 +90,6 @@ class OnnxSearch:
         return [
             [row[: len(target) + 1] for row, target in zip(each, targets, strict=True)] for each in by_row
         ]
-
-    def uncovered(self, options: SearchOptions) -> None:
-        """`OnnxTranslator` offers no option that this lacks."""
 
     def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         raise UsageError("an export's weights cannot be changed")
@@ -130,16 +119,12 @@ def _padded(rows: Sequence[Sequence[int]]) -> np.ndarray:
 
 def _answers(arguments: argparse.Namespace) -> Iterator[str]:
     """Of the lines that have arrived, so that a file goes in batches and a typed line at once."""
-    translator, summary, done = (
-        OnnxTranslator(threads=max(arguments.threads, 0)).translator,
-        WarningSummary(),
-        0,
-    )
+    translator = OnnxTranslator(threads=max(arguments.threads, 0)).translator
+    summary, done = WarningSummary(), 0
     options = {name: getattr(arguments, name) for name in ("tag", "beam", "raw")}
     translator.translate([], **options)  # refuses them before waiting for input
-    for lines in arrivals(
-        decode_lines(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), "standard input", "utf-8")
-    ):
+    stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+    for lines in arrivals(decode_lines(stream, "standard input", "utf-8")):
         found = [best for best, *_ in translator.search(lines, first_line=done + 1, **options)]
         for best in found:
             summary.add(done := done + 1, best.warnings)

@@ -42,9 +42,8 @@ def legend(record: BoostRecord) -> str:
 
 
 def verdict(record: BoostRecord) -> str:
+    """Once all stages have finished."""
     forward = [stage for stage in record.stages if not stage.is_reverse]
-    if record.waiting:
-        return f"Boosting has not finished. So far the folder stands for {record.model}."
     metric = SCORE_NAMES[forward[0].metric]
     teachers = [stage for stage in forward if not stage.name.startswith("student")]
     best = max(teachers, key=lambda stage: stage.score)

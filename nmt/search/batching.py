@@ -1,7 +1,10 @@
 """Groups sentences of like length into batches."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
+
+Result = TypeVar("Result")
 
 
 class Budget(NamedTuple):
@@ -27,3 +30,21 @@ def batches(lengths: Sequence[int], most: int, slots: int) -> Iterator[list[int]
         size = max(1, min(most, slots // lengths[order[start]]))
         yield order[start : start + size]
         start += size
+
+
+def alike(keys: Sequence[object]) -> list[list[int]]:
+    """The indices of each different key."""
+    return [[at for at, key in enumerate(keys) if key == each] for each in dict.fromkeys(keys)]
+
+
+def in_groups(
+    work: Callable[..., Iterable[Result]],
+    groups: Iterable[list[int]],
+    *columns: Sequence[Any],
+    each: Any = map,
+) -> list[Result]:
+    """Gives `work` each group's items of the columns, and returns its answers in the items' own order."""
+    groups = list(groups)
+    answers = each(lambda group: work(*([column[at] for at in group] for column in columns)), groups)
+    found = dict(zip(chain(*groups), chain.from_iterable(answers), strict=True))
+    return [found[at] for at in range(len(found))]

@@ -10,7 +10,7 @@ from torch import Tensor
 from nmt.config.schema import MAX_PIECES
 from nmt.data.batches import pad
 from nmt.model.network import Network
-from nmt.search.batching import batches
+from nmt.search.batching import batches, in_groups
 from nmt.search.hypotheses import PairScore
 from nmt.search.steppers import log_mean
 from nmt.system.devices import slots_that_fit
@@ -49,19 +49,17 @@ def piece_scores(
     networks: Sequence[Network], pairs: Sequence[tuple[list[int], list[int]]]
 ) -> list[np.ndarray]:
     """For each pair, the log-probability of each target piece and of the end mark."""
-    device, found = networks[0].output_table.device, {}
-    lengths = [max(len(source), len(target)) + 1 for source, target in pairs]
+    device, lengths = networks[0].output_table.device, [max(map(len, pair)) + 1 for pair in pairs]
     slots = slots_that_fit(SLOTS[device.type], networks[0].config.width, device)
-    for batch in batches(lengths, len(pairs), slots):
-        source_ids, target_ids = (
-            torch.from_numpy(pad([pairs[index][side] for index in batch])).to(device) for side in (0, 1)
-        )
-        real = target_ids != PAD
-        members = [_piece_scores(network, source_ids, target_ids, real) for network in networks]
+
+    def scores(batch: list[tuple[list[int], list[int]]]) -> list[np.ndarray]:
+        source, target = (torch.from_numpy(pad(side)).to(device) for side in zip(*batch, strict=True))
+        real = target != PAD
+        members = [_piece_scores(network, source, target, real) for network in networks]
         by_position = torch.zeros(real.shape, device=device).masked_scatter(real, log_mean(members))
-        for index, values in zip(batch, by_position.cpu().numpy().T, strict=True):
-            found[index] = values[: len(pairs[index][1]) + 1]
-    return [found[index] for index in range(len(pairs))]
+        return [row[: len(ids) + 1] for (_, ids), row in zip(batch, by_position.cpu().numpy().T, strict=True)]
+
+    return in_groups(scores, batches(lengths, len(pairs), slots), pairs)
 
 
 def _piece_scores(network: Network, source: Tensor, target: Tensor, real: Tensor) -> Tensor:

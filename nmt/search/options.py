@@ -35,6 +35,11 @@ class SearchOptions(SearchConfig):
     seed: int = Field(default=1, ge=0, lt=2**32, description="Seeds the draw.")
     attention: bool = Field(default=False, description="Also give attention weights and word alignments.")
 
+    def beyond(self, honoured: set[str]) -> str | None:
+        """The first option of the search that is asked for, and is not one of these."""
+        others = (each for each in SearchOptions.model_fields.items() if each[0] not in honoured)
+        return next((name for name, field in others if getattr(self, name) != field.default), None)
+
 
 def margin_of(options: SearchOptions, fast: bool, margin: float = FAST_MARGIN) -> float:
     """A caller who asks for several translations wants those that are far behind too."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from nmt.search.batching import Budget
+from nmt.search.batching import Budget, alike, in_groups
 from nmt.search.hypotheses import Forced, Found, Hypothesis, SearchTask
 from nmt.search.options import SearchOptions
 from nmt.text.repetition import TargetHabits, has_repeats
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class NativeEngine(Protocol):
-    def uncovered(self, options: SearchOptions) -> str | None: ...
+    honoured: set[str]  # the options that it has code for
 
     def search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found: ...
 
@@ -92,13 +92,8 @@ class Searcher:
         return inside_word(self._target)
 
     def _search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
-        found: Found = [[]] * len(tasks)
-        for constrained in (False, True):
-            if group := [index for index, task in enumerate(tasks) if bool(task.terms) == constrained]:
-                answers = self._engine(options).search([tasks[index] for index in group], options)
-                for index, hypotheses in zip(group, answers, strict=True):
-                    found[index] = hypotheses
-        return found
+        groups = alike([bool(task.terms) for task in tasks])
+        return in_groups(lambda group: self._engine(options).search(group, options), groups, tasks)
 
     def force(self, tasks: Sequence[SearchTask], targets: Sequence[Sequence[list[int]]]) -> Forced:
         return (self.native or self.stepped).force(tasks, targets) if tasks else []
@@ -108,7 +103,7 @@ class Searcher:
         return (self.native or self.stepped).attention(tasks, hypotheses) if tasks else []
 
     def _engine(self, options: SearchOptions) -> "NativeEngine | SteppedSearch":
-        option = self.native.uncovered(options) if self.native else None
+        option = options.beyond(self.native.honoured) if self.native else None
         if option and option not in self._reported:
             self._reported.add(option)
             log.info(f"Searching with PyTorch: the native engine does not cover --{option.replace('_', '-')}")

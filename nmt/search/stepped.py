@@ -3,14 +3,14 @@
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from nmt.model.network import Network
-from nmt.search.batching import BUDGETS, batches
+from nmt.search.batching import BUDGETS, batches, in_groups
 from nmt.search.beam import Chooser, Likeliest, search
 from nmt.search.constraints import TermPlacer
 from nmt.search.forcing import piece_scores, score_pairs
@@ -63,28 +63,20 @@ class SteppedSearch:
         with self._on_device():
             if self._fused and self._fused.offers(tasks, options):
                 return self._fused.search(tasks, options)
-            return self._search(tasks, options)
+            rows = options.n_best if options.sample else options.beam
+            banks = 1 + 2 * max(len(task.terms) for task in tasks)
+            return in_groups(partial(self._search, options), self._batches(tasks, rows * banks), tasks)
 
     def attention(self, tasks: Sequence[SearchTask], hypotheses: Sequence[Hypothesis]) -> list[np.ndarray]:
         """Of each hypothesis on its task's source."""
-        blocks: dict[int, np.ndarray] = {}
+        sources, targets = [task.source for task in tasks], [each.tokens for each in hypotheses]
+        replay = partial(replay_attention, self._stepper)
         with self._on_device():
-            for batch in self._batches(tasks, 1):
-                sources, targets = [tasks[at].source for at in batch], [hypotheses[at].tokens for at in batch]
-                blocks.update(zip(batch, replay_attention(self._stepper, sources, targets), strict=True))
-        return [blocks[at] for at in range(len(tasks))]
+            return in_groups(replay, self._batches(tasks, 1), sources, targets)
 
-    def _search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
-        found: Found = [[]] * len(tasks)
-        rows = options.n_best if options.sample else options.beam
-        banks = 1 + 2 * max(len(task.terms) for task in tasks)
-        for batch in self._batches(tasks, rows * banks):
-            asked = [tasks[index] for index in batch]
-            inside = self._inside_word if any(task.limits.stutter for task in asked) else ()
-            answers = search(self._stepper, asked, options, self._chooser(asked, options), inside)
-            for index, hypotheses in zip(batch, answers, strict=True):
-                found[index] = hypotheses
-        return found
+    def _search(self, options: SearchOptions, batch: list[SearchTask]) -> Found:
+        inside = self._inside_word if any(task.limits.stutter for task in batch) else ()
+        return search(self._stepper, batch, options, self._chooser(batch, options), inside)
 
     def _chooser(self, tasks: list[SearchTask], options: SearchOptions) -> Chooser:
         margin = margin_of(options, self._fast)

@@ -54,13 +54,9 @@ class NativeAccelerator(CpuAccelerator):
         if isinstance(module, LayerNorm):
             replace(module, "forward", partial(normalise, self.library))
 
-    def speed_up_optimizer(self, optimizer: Any) -> None:
-        super().speed_up_optimizer(optimizer)
-        if self.fuses(optimizer):
-            replace(optimizer, "apply", partial(native_apply, self.library, self.weights.flat_shadow))
-
-    def fuses(self, optimizer: object) -> bool:
-        return optimizer not in self.changed
+    def fuse(self, optimizer: Any) -> bool:
+        replace(optimizer, "apply", partial(native_apply, self.library, self.weights.flat_shadow))
+        return True
 
     def replace_by_gradient(self, logits: Tensor, gold: Tensor, objective: Objective) -> Tensor:
         return replace_by_gradient(self.library, logits, gold, objective)

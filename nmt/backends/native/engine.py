@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from nmt.backends.native.library import Library
 from nmt.backends.native.weights import list_weights
 from nmt.config.schema import ModelConfig
 from nmt.errors import RunError
-from nmt.search.batching import batches
+from nmt.search.batching import Result, alike, batches, in_groups
 from nmt.search.hypotheses import Forced, Found, Hypothesis, SearchTask, checked, length_caps
 from nmt.search.options import (
     BANK_MARGIN,
@@ -29,16 +29,17 @@ from nmt.text.special import EOS
 from nmt.text.subwords import Vocabulary
 from nmt.text.words import inside_word
 
-HONOURED = {"beam", "length_penalty", "n_best", "max_ratio", "coverage_penalty", "no_repeat", "attention"}
 MAX_TERMS, MAX_BEAM, MAX_STEPS = 32, 256, 2**15 - 1  # what the types in C hold
 ROWS, SLOTS = 160, 1 << 13  # of a batch: hypotheses, and those times the source's length
 BRIEF = 4e9  # multiplications that may keep Ctrl-C waiting
 
-Result = TypeVar("Result")
+Lists = Sequence[list[int] | None]  # each task's shortlist, if it has one
 
 
 class NativeSearch:
     """Threads may share one. With `fast`, matmuls are int8 and the beam has a margin."""
+
+    honoured = {"beam", "length_penalty", "n_best", "max_ratio", "coverage_penalty", "no_repeat", "attention"}
 
     def __init__(
         self,
@@ -67,71 +68,60 @@ class NativeSearch:
         )
         self._parameters = sum(weight.size for weight in weights.values())
 
-    def uncovered(self, options: SearchOptions) -> str | None:
-        """The first option that is asked for, and that the engine has no code for."""
-        return next((name for name, default in _OTHER_OPTIONS if getattr(options, name) != default), None)
-
     def search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
         """Either all of the tasks have terms, or none has."""
         if not 1 <= options.n_best <= options.beam <= MAX_BEAM:
             raise ValueError(f"the beam holds the n best, and at most {MAX_BEAM}")
         rows = options.beam + 2 * max(len(task.terms) for task in tasks)  # each further bank may keep one
-        return checked(self._in_batches(partial(self._search, options), tasks, rows, options.max_ratio))
+        return checked(self._in_batches(partial(self._search, options), rows, options.max_ratio, tasks))
 
     def attention(self, tasks: Sequence[SearchTask], hypotheses: Sequence[Hypothesis]) -> list[np.ndarray]:
         given = [SearchTask(task.source, each.tokens) for task, each in zip(tasks, hypotheses, strict=True)]
-        return self._in_batches(self._attention, given, 1, 0)
+        return self._in_batches(self._attention, 1, 0, given)
 
     def force(self, tasks: Sequence[SearchTask], targets: Sequence[Sequence[list[int]]]) -> Forced:
-        numbered = [SearchTask(task.source, seed=(index,)) for index, task in enumerate(tasks)]
-        return self._in_batches(partial(self._force, targets), numbered, max(1, *map(len, targets)), 2)
+        bare = [SearchTask(task.source) for task in tasks]
+        return self._in_batches(self._force, max(1, *map(len, targets)), 2, bare, targets)
 
     def _in_batches(
         self,
-        work: Callable[[list[SearchTask], np.ndarray], list[Result]],
-        tasks: Sequence[SearchTask],
+        work: Callable[..., list[Result]],
         rows_each: int,
         max_ratio: float,
+        tasks: Sequence[SearchTask],
+        *beside: Sequence[object],
     ) -> list[Result]:
         """Longer work goes to other threads even if there is one, so that this one can hear Ctrl-C."""
         stop, lengths = np.zeros(1, np.int32), [len(task.source) + 1 for task in tasks]
         if len(tasks) == 1:
             steps = lengths[0] + rows_each * int(length_caps(tasks, max_ratio)[0])
             if steps * (self._parameters + 16 * lengths[0] * self._config.width) < BRIEF:
-                return work([*tasks], stop)
+                return work(stop, tasks, *beside)
         threads = THREAD_SHARE.get() or cpu_threads()
         most = min(ROWS // rows_each, -(-len(tasks) // threads))
-        groups = list(batches(lengths, most, SLOTS // rows_each))
-        results: dict[int, Result] = {}
+        groups = batches(lengths, most, SLOTS // rows_each)
         with ThreadPoolExecutor(threads) as pool:
             try:
                 each = map if THREAD_SHARE.get() == 1 else pool.map  # such a thread hears no signal anyway
-                answers = each(lambda group: work([tasks[index] for index in group], stop), groups)
-                for group, answer in zip(groups, answers, strict=True):
-                    results.update(zip(group, answer, strict=True))
+                return in_groups(partial(work, stop), groups, tasks, *beside, each=each)
             finally:
                 stop[0] = 1
-        return [results[index] for index in range(len(tasks))]
 
-    def _search(self, options: SearchOptions, tasks: list[SearchTask], stop: np.ndarray) -> Found:
+    def _search(self, options: SearchOptions, stop: np.ndarray, tasks: list[SearchTask]) -> Found:
+        """Tasks with a shortlist and those without have other margins, so they are searched apart."""
         own = [self._shortlist.own(task) if self._shortlist else None for task in tasks]
         unlisted = NEW_WORD_MARGIN if self._shortlist else FAST_MARGIN
         widths = (unlisted if each is None else SHORTLIST_MARGIN for each in own)
         margins = [margin_of(options, self._fast, each) for each in widths]
-        found: dict[int, list[Hypothesis]] = {}
-        for margin in set(margins):
-            rows = [row for row, each in enumerate(margins) if each == margin]
-            answers = self._beam(options, margin, [tasks[i] for i in rows], [own[i] for i in rows], stop)
-            found.update(zip(rows, answers, strict=True))
-        return [found[row] for row in range(len(tasks))]
+        return in_groups(partial(self._beam, options, stop), alike(margins), tasks, own, margins)
 
     def _beam(
         self,
         options: SearchOptions,
-        margin: float,
-        tasks: list[SearchTask],
-        own: list[list[int] | None],
         stop: np.ndarray,
+        tasks: list[SearchTask],
+        own: Lists,
+        margins: list[float],
     ) -> Found:
         caps = length_caps(tasks, options.max_ratio).tolist()
         owed = max(sum(len(term.pieces) for term in task.terms) for task in tasks)
@@ -139,7 +129,7 @@ class NativeSearch:
         counts, scores = np.zeros(shape[:2], np.int32), np.zeros(shape[:2])
         pieces, values = np.empty(shape, np.int32), np.empty(shape, np.float32)
         settings = [options.beam, options.n_best, options.no_repeat, options.length_penalty]  # as in search.h
-        settings += [options.coverage_penalty, margin, BANK_MARGIN]
+        settings += [options.coverage_penalty, margins[0], BANK_MARGIN]
         inputs = (
             *self._inputs(tasks, caps, own),
             np.array([*settings, shape[2]], float),
@@ -155,7 +145,7 @@ class NativeSearch:
             for at, found in enumerate(zip(counts.tolist(), scores.tolist(), strict=True))
         ]
 
-    def _attention(self, tasks: list[SearchTask], stop: np.ndarray) -> list[np.ndarray]:
+    def _attention(self, stop: np.ndarray, tasks: list[SearchTask]) -> list[np.ndarray]:
         """Each task's prefix is its translation."""
         shapes = [(len(task.prefix) + 1, len(task.source) + 1) for task in tasks]
         ends = np.cumsum([rows * columns for rows, columns in shapes])
@@ -166,11 +156,8 @@ class NativeSearch:
             block.reshape(shape) for block, shape in zip(np.split(blocks, ends[:-1]), shapes, strict=True)
         ]
 
-    def _force(
-        self, targets: Sequence[Sequence[list[int]]], tasks: list[SearchTask], stop: np.ndarray
-    ) -> Forced:
-        """A task's seed is the number of its targets."""
-        own = [targets[task.seed[0]] for task in tasks]
+    def _force(self, stop: np.ndarray, tasks: list[SearchTask], own: Sequence[Sequence[list[int]]]) -> Forced:
+        """`own` are each task's targets."""
         order = sorted((at, ids, rank) for at, each in enumerate(own) for rank, ids in enumerate(each))
         numbers = [len(order)]
         for at, ids, _ in order:
@@ -182,9 +169,7 @@ class NativeSearch:
         found = {(at, rank): values[ends[i] : ends[i + 1]] for i, (at, _, rank) in enumerate(order)}
         return [[found[at, rank] for rank in range(len(each))] for at, each in enumerate(own)]
 
-    def _inputs(
-        self, tasks: list[SearchTask], caps: list[int], own: Sequence[list[int] | None]
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _inputs(self, tasks: list[SearchTask], caps: list[int], own: Lists) -> tuple[np.ndarray, np.ndarray]:
         """The numbers that `tasks.c` reads, and the positions that they can reach."""
         source_size, target_size = map(len, self._vocabulary)
         numbers = [len(tasks)]
@@ -226,9 +211,6 @@ class PackedModel:
     def run(self, function: str, *arrays: np.ndarray | None) -> None:
         if not getattr(self._c, function)(self._handle, *map(_address, arrays)):
             raise RunError("there is not enough memory for this search; try a smaller --beam")
-
-
-_OTHER_OPTIONS = [(name, f.default) for name, f in SearchOptions.model_fields.items() if name not in HONOURED]
 
 
 def _address(array: np.ndarray | None) -> Any:

@@ -4,7 +4,6 @@ import ctypes
 import os
 import re
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from nmt.backends.native.build import INSTRUCTION_SETS, library_paths, source_files
@@ -25,6 +24,7 @@ C_TYPES: dict[str, Any] = {
     "float": ctypes.c_float,
     "double": ctypes.c_double,
 }
+_paths = cache(library_paths)  # it reads every source file
 
 
 class Library(NamedTuple):
@@ -61,11 +61,6 @@ def usable_sets() -> list[str]:
         return []
     built = [name for name, path in _paths().items() if path.exists()]
     return [name for name in built if name == "portable" or runs(name.encode())]
-
-
-@cache
-def _paths() -> dict[str, Path]:
-    return library_paths()
 
 
 @cache

@@ -45,11 +45,8 @@ def list_weights(
         ]
         return [None if part is None else part[direction] for direction in range(count) for part in parts]
 
-    tied, pieces, by_head = (
-        config.tie_embeddings,
-        target_size or source_size,
-        (config.heads, width // config.heads),
-    )
+    tied, pieces = config.tie_embeddings, target_size or source_size
+    by_head = config.heads, width // config.heads
     source_table = take("source_embedding.weight", source_size, width)
     target_table = (
         source_table if tied and not target_size else take("target_embedding.weight", pieces, width)

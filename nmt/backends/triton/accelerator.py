@@ -31,14 +31,10 @@ class TritonAccelerator(Accelerator):
         elif isinstance(module, Embedding):
             replace(module, "embed", self.embed)
 
-    def speed_up_optimizer(self, optimizer: Any) -> None:
-        super().speed_up_optimizer(optimizer)
-        if self.fuses(optimizer):
-            totals = optimizer.named_state()["totals"]
-            replace(optimizer, "step", partial(fused_step, shadow=self.weights.flat_shadow, totals=totals))
-
-    def fuses(self, optimizer: object) -> bool:
-        return optimizer not in self.changed
+    def fuse(self, optimizer: Any) -> bool:
+        totals = optimizer.named_state()["totals"]
+        replace(optimizer, "step", partial(fused_step, shadow=self.weights.flat_shadow, totals=totals))
+        return True
 
     def embed(self, embedding: Embedding, ids: Tensor, start: int, keep: Tensor | None) -> Tensor:
         return Embed.apply(ids, embedding.weight, embedding.position_scale, start, keep, self.weights.dtype)

@@ -17,13 +17,7 @@ from nmt.text.special import EOS
 
 BATCH_SIZES = (2, 8, 32, 128, 512)  # sentences
 SHORTEST_SOURCE = 16  # sources are padded to a power of two from here
-HONOURED = {
-    "beam",
-    "n_best",
-    "length_penalty",
-    "max_ratio",
-    "attention",
-}  # other options need the plain search
+HONOURED = {"beam", "n_best", "length_penalty", "max_ratio", "attention"}  # others need the plain search
 MAX_BEAM = 16
 MAX_SLOTS = 1 << 15  # sentences times source length
 MAX_LOGITS = 1 << 26
@@ -48,13 +42,8 @@ class GpuSearch:
             self._pool = torch.cuda.graph_pool_handle()
 
     def offers(self, tasks: Sequence[SearchTask], options: SearchOptions) -> bool:
-        asked = {
-            name
-            for name, field in SearchOptions.model_fields.items()
-            if getattr(options, name) != field.default
-        }
         forced = any(task.terms or task.prefix or any(task.limits) for task in tasks)
-        return asked <= HONOURED and options.beam <= MAX_BEAM and not forced
+        return not options.beyond(HONOURED) and options.beam <= MAX_BEAM and not forced
 
     def search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> list[list[Hypothesis]]:
         """Each batch's history is read on the host while the device works on the next."""
