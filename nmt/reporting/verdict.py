@@ -13,7 +13,7 @@ from nmt.training.fine_tuning.forgetting import read_old_scores
 from nmt.training.outcome import STILL_LEARNING, TELLING_LINES, USES
 from nmt.translate.baselines import CLOSEST, COPY
 
-(GOOD, _), (WORTH_CORRECTING, _) = USES[:2]  # chrF
+(GOOD, _), (WORTH_CORRECTING, _) = USES[:2]  # in chrF, or for words in accuracy
 PERFECT = 99  # by any score
 
 
@@ -38,8 +38,9 @@ class Verdict:
         self.is_tested = bool(self.test and self.data and self.data.test_pairs >= TELLING_LINES)
         self.has_few_lines = bool(self.data and self.data.valid_pairs < TELLING_LINES and not self.is_tested)
         judged = self.test if self.is_tested else self.scores.get(THIS_RUN, self.best)
-        self.chrf = judged.chrf if judged and run.metric != "accuracy" else None
-        self.use = next((use for least, use in USES if self.chrf and self.chrf >= least), None)
+        self.is_of_words = run.metric == "accuracy"
+        self.quality = getattr(judged, "accuracy" if self.is_of_words else "chrf", None)  # BLEU cannot tell
+        self.use = next((use for least, use in USES if (self.quality or 0) >= least), None)
         self.state = self._state()
 
     def _state(self) -> str:
@@ -61,15 +62,15 @@ class Verdict:
             return "own text"
         if not self.boost and any("its old skill" in warning for warning in self.log.warnings):
             return "replay"
-        if self.has_few_lines or (not self.is_tested and not self.is_beaten and (self.chrf or 0) >= GOOD):
+        if self.has_few_lines or (not self.is_tested and not self.is_beaten and (self.quality or 0) >= GOOD):
             return "test"
         if not self.boost and self.has_checkpoint and self._is_still_learning():
             return "longer"
         if self.is_beaten:
             return "more pairs"
-        if self.chrf is not None and self.chrf < WORTH_CORRECTING:
-            has_back_translated = self.boost and self.boost.fingerprints.get("mono-target")
-            return "boost" if self.has_checkpoint and not has_back_translated else "more pairs"
+        if self.quality is not None and self.quality < WORTH_CORRECTING:
+            has_no_gain = self.is_of_words or (self.boost and self.boost.fingerprints.get("mono-target"))
+            return "boost" if self.has_checkpoint and not has_no_gain else "more pairs"
         return "use" if self.is_tested else "test"
 
     def _is_still_learning(self) -> bool:

@@ -1,5 +1,6 @@
 """Each command that a verdict gives is run as it stands, in the folder that it names."""
 
+import itertools
 import json
 import math
 import shutil
@@ -175,6 +176,17 @@ def test_a_model_that_a_baseline_beats_is_of_no_use_and_needs_more_pairs(scored,
     assert "no better than simply looking up" in text and "of no use yet" in text and "correction" not in text
     write_lines(tmp_path / "more.tsv", map("\t".join, UNSEEN[:40]))
     assert main([*command, "--steps", "1", "--set", "training.ranking=false"]) == 0
+
+
+def test_a_model_of_words_is_judged_by_its_accuracy(tmp_path):
+    words = ["".join(letters) for letters in itertools.product("abcdefg", repeat=3)]
+    for name, part in {"train": words[:280], "valid": words[280:310], "test": words[310:]}.items():
+        write_lines(tmp_path / f"{name}.tsv", [f"{word}\t{' '.join(word.upper())}" for word in part])
+    data = "--train", "train.tsv", "--valid", "valid.tsv", "--test", "test.tsv", "--columns", 1, 2
+    output("train", *data, "--out", "run", "--steps", 1, "--device", "cpu", "--set", "model.width=8")
+    text, command = verdict("run")
+    assert "0.0% of the test lines" in text and "BLEU" not in text and "On text like" not in text
+    assert command[:2] == ["train", "--init"]
 
 
 def test_a_run_without_checkpoints_is_not_told_to_train_on(scored):
