@@ -38,7 +38,9 @@ class StageCorpora:
         for text in stage.texts:
             name, pairs = self._synthetic(text, translators, stage.role == "student")
             if pairs:
-                synthetic.append(self._table(name, pairs, self._synthetic_tag(stage, text)))
+                synthetic.append(
+                    self._table(name, pairs, self._synthetic_tag(stage, text)) | {"by_machine": True}
+                )
                 count += len(pairs)
         if stage.texts and not count:
             log.warning(f"no synthetic pair is sound, so {stage.name} trains on the real pairs alone")
@@ -92,7 +94,7 @@ class StageCorpora:
         log.info(f"Translating {len(text.lines):,} lines of {text.name} with {by}")
         options = search_options(self._original, text)
         tag = self._original.tag if text.side == SOURCE else None
-        translations = self.translate(by, text.lines, tag=tag, **options)
+        translations = self.translate(by, text.lines, tag=tag, no_memory=True, **options)
         sides = (text.lines, translations) if text.side == SOURCE else (translations, text.lines)
         pairs, dropped = self._filter.sound(list(zip(*sides, strict=True)), 1 - text.side)
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.most_common())

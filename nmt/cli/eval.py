@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -100,9 +101,11 @@ def run(arguments: argparse.Namespace) -> None:
     _warn_of_unused_flags(arguments)
     sources = source[0].lines if source else None
     if arguments.model:
-        translate, outputs = _translated(source[0].lines, arguments)
+        translate, outputs, origins = _translated(source[0].lines, arguments)
 
     systems = _evaluated(outputs, references, scorer.tokenize, arguments)
+    if arguments.model:
+        systems[0] = systems[0]._replace(origins=origins)
     if arguments.robustness and sources:
         found = measure_robustness(translate, sources, [each.lines for each in references], scorer.tokenize)
         systems[0] = systems[0]._replace(robustness=found)
@@ -199,18 +202,20 @@ def _named_langs(arguments: argparse.Namespace) -> tuple[str, str]:
 
 def _translated(
     sources: list[str], arguments: argparse.Namespace
-) -> "tuple[Callable[[list[str]], list[str]], list[Text]]":
-    """The model as a function, and its output followed by the baselines'."""
+) -> "tuple[Callable[[list[str]], list[str]], list[Text], Counter[str]]":
+    """The model as a function, its output followed by the baselines', and where its lines came from."""
     from nmt.scoring.texts import Text
     from nmt.translate.translator import Translator, refuse_unreadable
 
     translator = Translator.load(arguments.model, device=arguments.device or "auto", fast=arguments.fast)
     options = asked_options(arguments) | ({"encoding": arguments.encoding} if arguments.encoding else {})
     refuse_unreadable(translator, sources, len(sources), arguments.src, options)
-    outputs = {arguments.model: translator.translate(sources, **options)}
+    found = [best for best, *_ in translator.search(sources, **options)]
+    outputs = {arguments.model: [each.text for each in found]}
     if arguments.baselines:
         from nmt.storage.model_folder import StoredModel
         from nmt.translate.baselines import baselines
 
         outputs |= baselines(StoredModel(arguments.model), translator, sources, options)
-    return partial(translator.translate, **options), [Text(name, lines) for name, lines in outputs.items()]
+    texts = [Text(name, lines) for name, lines in outputs.items()]
+    return partial(translator.translate, **options), texts, Counter(each.origin for each in found)

@@ -120,7 +120,7 @@ def _answers(
                 "line": number,
                 "translations": [_as_record(translation) for translation in found],
             }
-            if arguments.memory:
+            if arguments.memory or found[0].match:
                 record["match"] = found[0].match and found[0].match._asdict()
             yield json.dumps(record, ensure_ascii=False)
         else:  # always `count` lines, so that they can be matched to their source
@@ -128,9 +128,10 @@ def _answers(
 
 
 def _as_record(translation: "Translation") -> dict[str, object]:
-    checked = {}
+    checked: dict[str, object] = {}
     if translation.confidence is not None:
         checked = {"confidence": round(translation.confidence, DIGITS), "warnings": translation.warnings}
+        checked["origin"] = translation.origin
     return {
         "text": translation.text,
         "score": round(translation.score, DIGITS),

@@ -47,6 +47,7 @@ class Corpus(Section):
     langs: tuple[Language, Language] | None = Field(default=None, description="Overrides `data.langs`.")
     columns: tuple[Column, Column] | None = Field(default=None, description="Overrides `data.columns`.")
     encoding: str | None = Field(default=None, description="Overrides `data.encoding`.")
+    by_machine: bool = Field(default=False, description="A model wrote one side, so it is no memory.")
 
 
 class DataConfig(Section):

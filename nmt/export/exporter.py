@@ -21,6 +21,7 @@ from nmt.model.network import Network
 from nmt.storage.card import BEST_NAME
 from nmt.storage.history import Run, file_names, read_run
 from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME, StoredModel, write_model
+from nmt.storage.run_folder import hand_on_corrections
 from nmt.system.files import write_file
 from nmt.text.lines import escaped
 from nmt.text.profile import TextProfile
@@ -47,6 +48,8 @@ def export_model(model: StoredModel, folder: Path, description: str, int8: bool)
         except RuntimeError as error:  # an edit to the model may use an operation that ONNX lacks
             raise RunError(f"the model's code cannot be exported: {_first_line(error)}") from error
         _write_program(model, profile, staged)
+        if model.run and model.corrections:
+            hand_on_corrections(model.corrections, staged)
         try:
             _write_model(model, graphs, staged)
             difference = check.check_graphs(ExportedModel(staged).network_files, network, check.ROUNDING)

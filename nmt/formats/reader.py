@@ -49,6 +49,7 @@ class ReadOptions:
     for_model: bool = False  # the languages are a model's, and no flag can settle a doubt
     purpose: Purpose | None = None  # of the sheets or rows that are named for a set, only its own are read
     keeps_mt: bool = True  # units that are marked as machine translations
+    keeps_dates: bool = False  # in the remarks
     side: int | None = None  # only this one is wanted, so the file need not have another
     side_names: tuple[str, ...] = ()  # what else its column may be called
     is_stored: bool = False  # a run has been trained on this text, and its fingerprint checks the reading
@@ -84,6 +85,7 @@ class Remarks:
     counted: dict[str, list[int]] = field(default_factory=dict)  # the first line, and how many
     ragged: list[int] = field(default_factory=list)  # the lines of a table's rows that have too many cells
     sets: dict[Purpose, list[Pair]] = field(default_factory=dict)  # the rows that are not for training
+    dates: dict[tuple[int, str], str] = field(default_factory=dict)  # by a text's line and itself; they sort
 
     def count(self, line: int, what: str, number: int = 1) -> None:
         self.counted.setdefault(what, [line, 0])[1] += number

@@ -33,4 +33,7 @@ def _records(reader: XmlReader) -> Iterator[TextRecord]:
         if not reader.options.keeps_mt and any(maker.upper().startswith("MT!") for maker in makers):
             reader.remarks.leave_out(unit.line, reader.options.by_machine, list(texts.values()))
         else:
+            dates = [each[name] for each in (unit, *variants) for name in ("changedate", "creationdate")]
+            if reader.options.keeps_dates and (date := max(dates).replace("-", "").replace(":", "")):
+                reader.remarks.dates.update({(unit.line, text): date for text in texts.values()})
             yield unit.line, texts

@@ -65,7 +65,8 @@ def heat_maps(run: Run) -> list[str] | str:
         from nmt.translate.translator import Translator  # torch is slow to import, and needed only here
 
         # On the CPU, since training may be using all of the GPU.
-        found = list(Translator.load(folder, device="cpu").search(sources[:MOST_HEAT_MAPS], attention=True))
+        translator = Translator.load(folder, device="cpu")
+        found = list(translator.search(sources[:MOST_HEAT_MAPS], attention=True, no_memory=True))
     except UsageError as error:  # the rest of the report is still worth having
         logger.warning(f"no heat maps: {error}")
         return "The model could not be opened"

@@ -1,7 +1,7 @@
 """Evaluations as text for people, and as JSON for programs."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from nmt.scoring import METRIC_TITLES
@@ -15,14 +15,22 @@ class System(NamedTuple):
     name: str
     evaluation: Evaluation
     robustness: Robustness | None = None
+    origins: Mapping[str, int] = {}  # of a model's lines
+
+    @property
+    def from_memory(self) -> dict[str, int]:
+        return {origin: count for origin, count in self.origins.items() if origin != "machine"}
 
 
 def json_lines(systems: Sequence[System], sources: Sequence[str] | None, by_length: bool) -> Iterator[str]:
-    for name, evaluation, robustness in systems:
+    for system in systems:
+        name, evaluation, robustness, _ = system
         record: dict[str, object] = {"system": name} if len(systems) > 1 else {}
         for metric, result in evaluation.scores.items():
             fields = {key: value for key, value in result._asdict().items() if value is not None}
             record[metric] = fields | ({"length_ratio": evaluation.length_ratio} if metric == "bleu" else {})
+        if system.from_memory:
+            record["memory"] = system.from_memory
         if by_length:
             record["by_length"] = [band._asdict() for band in evaluation.by_length]
         if evaluation.worst:
@@ -38,6 +46,9 @@ def json_lines(systems: Sequence[System], sources: Sequence[str] | None, by_leng
 
 def text_lines(systems: Sequence[System], sources: Sequence[str] | None, by_length: bool) -> Iterator[str]:
     yield from _one_system(systems[0].evaluation) if len(systems) == 1 else _comparison(systems)
+    if counts := systems[0].from_memory:
+        listed = ", ".join(f"{origin} {count:,}" for origin, count in counts.items())
+        yield f"A memory gave {sum(counts.values()):,} lines ({listed}); --no-memory leaves a run's own out."
     if by_length:
         yield from ["", *_by_length(systems)]
     if systems[0].robustness:
@@ -57,7 +68,7 @@ def _comparison(systems: Sequence[System]) -> Iterator[str]:
     baseline, scores = systems[0].name, systems[0].evaluation.scores
     rows = [
         [name, *map(_cell, evaluation.scores.values()), f"{evaluation.length_ratio:.3f}"]
-        for name, evaluation, _ in systems
+        for name, evaluation, *_ in systems
     ]
     yield from aligned([["System", *(METRIC_TITLES[name] for name in scores), "Length ratio"], *rows])
     yield ""

@@ -10,7 +10,6 @@ from nmt.cleaning.language_detection import SAMPLE, LanguageDetector
 from nmt.errors import UsageError
 from nmt.serve.limits import MAX_ALTERNATIVES
 from nmt.spans import patterns
-from nmt.storage.run_folder import CORRECTIONS
 from nmt.text.language_codes import standard_code, tag_of_code, usual_script
 from nmt.text.languages import Closeness, any_language_of, closeness, language_in_tag
 from nmt.text.profile import text_pieces
@@ -43,7 +42,7 @@ class ServedPair:
         sides = languages.profile.source, languages.profile.target
         self._splitters = list(map(SentenceSplitter, sides, langs))
         run = None if options.get("no_memory") else getattr(languages.model, "run", None)
-        path = options.get("corrections") or (run and run / CORRECTIONS)
+        path = options.get("corrections") or (run and languages.model.corrections)
         # A unit has one text for each language.
         would_serve = len({*map(standard_code, langs)}) > 1 and not any(map(options.get, ("raw", "prefix")))
         self.corrections = CorrectionsFile(path) if path and would_serve else None

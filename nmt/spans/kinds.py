@@ -40,6 +40,11 @@ class Span(NamedTuple):
     frame: str = ""  # the plain form of a quotation mark or an opening bracket
     aside: "Parsed | None" = None  # words in brackets, which are translated apart
 
+    @property
+    def is_term(self) -> bool:
+        """Whether or not the model is shown a stand-in for it."""
+        return self.kind in (Kind.TERM, Kind.NAME) and self.text != self.target
+
 
 class Found(NamedTuple):
     start: int

@@ -16,6 +16,7 @@ from nmt.text.special import BOS, EOS, PAD, UNK
 
 FORMAT_VERSION = 1  # of model folders and checkpoints
 CARD_NAME = "model.json"
+CORRECTIONS = "corrections.tmx"  # the user's own, in a run folder
 BEST_NAME = "best"  # the model folder inside a run folder
 BOOST_RECORD_NAME = "boost.json"  # in a boost folder, where it names the stage that the folder stands for
 STAGE_NAME = re.compile(r"[a-z]+(-[0-9]+)?")

@@ -17,14 +17,14 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import safetensors.numpy
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from nmt.alignment.word_table import WordTable
 from nmt.errors import RunError, UsageError, damaged
 from nmt.phrases.model import PhraseModel
-from nmt.storage.card import BEST_NAME, CARD_NAME, ModelCard, find_model, read_card, write_card
+from nmt.storage.card import BEST_NAME, CARD_NAME, CORRECTIONS, ModelCard, find_model, read_card, write_card
 from nmt.storage.privacy import shareable
-from nmt.storage.ranking import PHRASES_NAME, RANKING_NAME, Ranking
+from nmt.storage.ranking import MEMORY_NAME, OWN_NOTES, PHRASES_NAME, RANKING_NAME, Ranking
 from nmt.system.files import PARTIAL_SUFFIX, remove_if_free, rename, sync_folder, write_file
 from nmt.text.profile import TextProfile, completed, guess_profile
 from nmt.text.subwords import Subwords, Vocabulary
@@ -37,7 +37,7 @@ SUBWORDS_NAME = "subwords.model"  # shared, or the source's
 TARGET_SUBWORDS_NAME = "subwords.target.model"
 PROFILE_NAME = "profile.json"
 WORD_TABLE_NAME = "word_table.bin"
-NOTES = (PROFILE_NAME, WORD_TABLE_NAME, RANKING_NAME, PHRASES_NAME)  # a stored model may lack any of them
+NOTES = (PROFILE_NAME, WORD_TABLE_NAME, *OWN_NOTES)  # a stored model may lack any of them
 STAGED_SUFFIX = ".staged"
 
 Note = TypeVar("Note")
@@ -49,6 +49,7 @@ class TrainedModel:
     vocabulary: Vocabulary
     card: ModelCard
     notes: Mapping[str, bytes] = field(default_factory=dict)  # the contents of its `NOTES` files
+    corrections: Path | None = None  # where they would be
 
     def profile(self) -> TextProfile:
         return self._text_notes[0]
@@ -73,6 +74,10 @@ class TrainedModel:
 
     def phrases(self) -> PhraseModel:
         raise UsageError("this model has no phrases")
+
+    def memory(self) -> dict[str, str]:
+        """Its training pairs' targets, by canonical source."""
+        return self._parsed(MEMORY_NAME, TypeAdapter(dict[str, str]).validate_json) or {}
 
     def weight_arrays(self) -> dict[str, np.ndarray]:
         return {name: weight.numpy().copy() for name, weight in self.network.weights().items()}
@@ -104,6 +109,7 @@ class StoredModel(TrainedModel):
         self.notes = {name: contents[name] for name in NOTES if name in contents}
         is_run = self.folder.name == BEST_NAME and self.folder != Path(path)
         self.run = self.folder.parent if is_run else None
+        self.corrections = Path(path) / CORRECTIONS
         self.is_private = is_run and (self.folder.parent / RANKING_NAME).exists()
 
     @cached_property
@@ -127,13 +133,12 @@ class StoredModel(TrainedModel):
 
     def current_notes(self) -> dict[str, bytes]:
         """As this nmt would store them, with a run's own ranking and phrases."""
-        ranked = {
-            name: content for name in (RANKING_NAME, PHRASES_NAME) if (content := self._parsed(name, bytes))
-        }
+        names = OWN_NOTES if self.ranking().memory else (RANKING_NAME, PHRASES_NAME)
+        ranked = {name: content for name in names if (content := self._parsed(name, bytes))}
         return notes_of(*self._text_notes) | ranked
 
     def _parsed(self, name: str, parse: Callable[[bytes], Note]) -> Note | None:
-        is_private = self.is_private and name in (RANKING_NAME, PHRASES_NAME)
+        is_private = self.is_private and name in OWN_NOTES
         path = (self.folder.parent if is_private else self.folder) / name
         try:
             return parse(path.read_bytes()) if is_private else super()._parsed(name, parse)

@@ -14,7 +14,9 @@ from nmt.phrases.table import Feature
 
 RANKING_NAME = "ranking.json"
 PHRASES_NAME = "phrases.safetensors"
-THIS_RUN, MODEL_FOLDER = "this run", "its best/ folder"  # among the scores
+MEMORY_NAME = "memory.json"
+OWN_NOTES = (RANKING_NAME, PHRASES_NAME, MEMORY_NAME)  # a run folder has its own, which are private
+THIS_RUN, NO_MEMORY, MODEL_FOLDER = "this run", "without its memory", "its best/ folder"  # among the scores
 
 FEATURES = (*EVIDENCE, "network", "pieces", "from_network", "from_phrases", "behind", "unknown", "agreement")
 
@@ -50,6 +52,7 @@ class Ranking(Section):
     decoder: DecoderWeights | None = None  # None if there are no phrases
     choice: RankingChoice | None = None  # None if the network alone is as good
     confidence: Confidence = Confidence()  # in the network's own translations
+    memory: float | None = None  # the likeness from which a training pair is used; None if they did not help
     scores: dict[str, SystemScores] = {}
     lines: int = 0  # that they are of
 

@@ -32,7 +32,7 @@ def read_result(folder: RunFolder, state: RunState) -> TrainingResult:
     test = rows[0] if rows and rows[0].kind == "test" else MetricsRow(kind="test", step=0)
     now, best = state.now, read_card(folder.best)
     ranking = read_ranking(folder)
-    ranked = ranking.scores.get(THIS_RUN) if ranking.choice else None
+    ranked = ranking.scores.get(THIS_RUN) if ranking.choice or ranking.memory else None
     valid_bleu = ranked.bleu if ranked else best.valid_bleu
     scores = best.metric, getattr(ranked, best.metric, best.valid_score), getattr(test, best.metric)
     return TrainingResult(folder.path, now.step, now.seconds, valid_bleu, test.bleu, test.samples, *scores)

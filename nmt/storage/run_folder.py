@@ -13,13 +13,12 @@ from nmt.config.recipes import recipe_text
 from nmt.config.schema import Config
 from nmt.data.summary import SUMMARY_FILE
 from nmt.errors import UsageError
-from nmt.storage.card import BEST_NAME, BOOST_RECORD_NAME, CARD_NAME
-from nmt.storage.ranking import PHRASES_NAME, RANKING_NAME
+from nmt.storage.card import BEST_NAME, BOOST_RECORD_NAME, CARD_NAME, CORRECTIONS
+from nmt.storage.ranking import OWN_NOTES, RANKING_NAME
 from nmt.system.files import PARTIAL_SUFFIX, UNSUPPORTED, remove_if_free, write_file
 
 CHECKPOINT_NAME = re.compile(r"step-\d+\.safetensors")
 CONFIG_HEADER = "# Written by nmt train: every setting of this run. It is also a recipe.\n"
-CORRECTIONS = "corrections.tmx"  # the user's own, so never among the entries that a run may remove
 NOTICE_NAME = "PRIVATE.txt"
 NOTICE = """\
 This folder is private: it holds the training text, and the paths of its files.
@@ -38,17 +37,10 @@ class RunFolder:
         self.data = path / "data"
         self.summary = self.data / SUMMARY_FILE
         self.tensorboard = path / "tensorboard"
-        self.ranking, self.phrases = path / RANKING_NAME, path / PHRASES_NAME
+        self.ranking, self.own_notes = path / RANKING_NAME, [path / name for name in OWN_NOTES]
         self.lock = path / ".nmt.lock"  # stays after the run, and marks the folder as a run's
         self.entries = [self.config, self.metrics, self.log, self.best, self.checkpoints]
-        self.entries += [
-            self.ranking,
-            self.phrases,
-            self.data,
-            self.tensorboard,
-            self.lock,
-            path / NOTICE_NAME,
-        ]
+        self.entries += [*self.own_notes, self.data, self.tensorboard, self.lock, path / NOTICE_NAME]
         self._has_begun = False
 
     def checkpoint_file(self, step: int) -> Path:
@@ -109,7 +101,7 @@ class RunFolder:
             *self.checkpoints.glob(f".step-*{PARTIAL_SUFFIX}"),
             *(
                 each
-                for name in (self.config.name, NOTICE_NAME, RANKING_NAME, PHRASES_NAME)
+                for name in (self.config.name, NOTICE_NAME, *OWN_NOTES)
                 for each in self.path.glob(f".{name}.*{PARTIAL_SUFFIX}")
             ),
         ]:
@@ -121,6 +113,12 @@ class RunFolder:
 def mark_private(folder: Path) -> None:
     if not os.path.lexists(folder / NOTICE_NAME):
         write_file(folder / NOTICE_NAME, NOTICE.encode())
+
+
+def hand_on_corrections(file: Path, folder: Path) -> None:
+    """To a model that is made from the one that they corrected, unless it has its own."""
+    if file.is_file() and not os.path.lexists(folder / CORRECTIONS):
+        write_file(folder / CORRECTIONS, file.read_bytes())
 
 
 def try_lock(descriptor: int) -> bool:

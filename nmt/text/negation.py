@@ -29,5 +29,11 @@ class NegationCheck:
         return [found[0]] if found and not self._possible.search(translation.lower()) else []
 
 
+def negations_of(lang: str) -> re.Pattern[str] | None:
+    """The sure ones, in lower case."""
+    words = _WORDS.get(language_of(lang) or "")
+    return _any_of(words["sure"]) if words else None
+
+
 def _any_of(words: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(words.split())})\b" if words else "(?!)")

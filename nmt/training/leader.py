@@ -144,7 +144,7 @@ class Leader:
         run, validator, translator = self._run, self._validator, None
         with self._interruptible():
             if self._config.training.ranking:
-                translator = rank_and_score(run.folder, run.data, self._config, self._device, run.scorer)
+                translator = rank_and_score(run, self._device)
             elif test and validator.step != best.step:
                 validator.load_weights(load_model(run.folder.best).network.weights(), best.step)
             row = validator.test(test, now.step, translator) if test else None

@@ -1,26 +1,37 @@
 """How a run ends: with its ranking, its scores beside the baselines, and what they mean for its user."""
 
+import json
 import logging
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import safetensors.numpy
 
-from nmt.config.schema import Config
-from nmt.data.prepare import PreparedData
 from nmt.formats.reader import Pair
 from nmt.scoring.metrics import Scorer
 from nmt.scoring.tables import aligned
 from nmt.spans.masking import masked_after_tags
 from nmt.storage.metrics import read_rows
 from nmt.storage.model_folder import StoredModel, notes_of, write_model
-from nmt.storage.ranking import MODEL_FOLDER, PHRASES_NAME, RANKING_NAME, THIS_RUN, Ranking, SystemScores
+from nmt.storage.ranking import (
+    MEMORY_NAME,
+    MODEL_FOLDER,
+    NO_MEMORY,
+    PHRASES_NAME,
+    RANKING_NAME,
+    THIS_RUN,
+    Ranking,
+    SystemScores,
+)
 from nmt.storage.run_folder import RunFolder
-from nmt.system.files import write_file
+from nmt.system.files import remove_if_free, write_file
+from nmt.training.components import Components
+from nmt.training.own_memory import least_likeness, own_pairs
 from nmt.training.ranking import Fitted, RankingFitter
 from nmt.translate.baselines import CLOSEST, COPY, NETWORK, baselines
-from nmt.translate.translator import Translator, searcher_of
+from nmt.translate.translator import Translator, languages_of, searcher_of
 
 if TYPE_CHECKING:
     import torch
@@ -38,13 +49,17 @@ TELLING_LINES = 30
 STILL_LEARNING = 0.02  # the share by which the validation loss fell in the last two fifths of the run
 
 
-def rank_and_score(
-    folder: RunFolder, data: PreparedData, config: Config, device: "torch.device", scorer: Scorer
-) -> Translator:
+def rank_and_score(run: Components, device: "torch.device") -> Translator:
     """Returns the run's translator. The scores are written last, and so tell that all this was done."""
     log.info("Counting phrases, and fitting their ranking on the validation set")
-    model = StoredModel(folder.best)
-    searcher = searcher_of(Translator([model], device, speed=config.speed))
+    folder, data, config = run.folder, run.data, run.setup.config
+
+    def load(path: Path) -> Translator:
+        model = StoredModel(path)
+        model.corrections = None  # they may be of the very lines that are scored
+        return Translator([model], device, speed=config.speed)
+
+    model, searcher = StoredModel(folder.best), searcher_of(load(folder.best))
     lines = [*data.valid, *data.old_valid[: max(ENOUGH_LINES - len(data.valid), 0)]]
     lines = masked_after_tags(lines, model.profile().tags) if config.vocab.stand_ins else lines
     own, shared = RankingFitter(model, searcher, lines).fit(data.train)
@@ -55,17 +70,23 @@ def rank_and_score(
     )
     for name, content in _files(own).items():
         write_file(folder.path / name, content)
+    remove_if_free(folder.path / MEMORY_NAME)
 
-    model = StoredModel(folder.path)
-    translator = Translator([model], device, speed=config.speed)
+    translator, ranking = load(folder.path), own.ranking
     sources, options = [source for source, _ in data.valid], {"raw": config.validation.raw}
-    outputs = baselines(model, translator, sources, options)
+    outputs = baselines(StoredModel(folder.path), translator, sources, options)
     if shared.ranking.choice:
-        best = Translator([StoredModel(folder.best)], device, speed=config.speed)
-        outputs[MODEL_FOLDER] = best.translate(sources, **options)
-    outputs[THIS_RUN] = translator.translate(sources, **options) if own.ranking.choice else outputs[NETWORK]
-    scores = {name: _scores(lines, data.valid, scorer) for name, lines in outputs.items()}
-    scored = own.ranking.model_copy(update={"scores": scores, "lines": len(sources)})
+        outputs[MODEL_FOLDER] = load(folder.best).translate(sources, **options)
+    plain = translator.translate(sources, **options) if ranking.choice else outputs[NETWORK]
+    pairs = own_pairs(run.setup.found, config, ranking.tag, bool(data.old_valid))
+    if least := least_likeness(pairs, languages_of(translator), ranking.tag, data.valid, plain):
+        ranking = ranking.model_copy(update={"memory": least})
+        write_file(folder.path / MEMORY_NAME, json.dumps(pairs, ensure_ascii=False, indent=0).encode())
+        write_file(folder.ranking, ranking.model_dump_json(indent=2).encode())
+        translator, outputs[NO_MEMORY] = load(folder.path), plain
+    outputs[THIS_RUN] = translator.translate(sources, **options) if least else plain
+    scores = {name: _scores(lines, data.valid, run.scorer) for name, lines in outputs.items()}
+    scored = ranking.model_copy(update={"scores": scores, "lines": len(sources)})
     write_file(folder.ranking, scored.model_dump_json(indent=2).encode())
     return translator
 
@@ -86,6 +107,8 @@ def outcome_lines(folder: RunFolder, ranking: Ranking, steps: int) -> Iterator[s
     yield from aligned([["On the validation set", "BLEU", "chrF", "Length"], *rows])
     if not ranking.choice:
         yield "The network translates alone" + (": phrases added too little." if ranking.decoder else ".")
+    if ranking.memory:
+        yield f"Its training pairs are a memory, from {ranking.memory:.0%} alike; --no-memory turns that off."
     if ranking.lines < TELLING_LINES:
         yield f"{ranking.lines} validation lines are too few to tell what this model is good for."
         return

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import regex
 
@@ -37,6 +37,10 @@ class TermMatch(NamedTuple):
     start: int
     end: int
     entry: Entry
+
+
+class TermFinder(Protocol):
+    def find(self, line: str, start: int, end: int) -> Iterator[TermMatch]: ...
 
 
 def unquoted(cell: str) -> str:

@@ -3,43 +3,54 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 
 from nmt.config.schema import MAX_PIECES
 from nmt.search.hypotheses import length_caps
+from nmt.spans.kinds import Kind
 from nmt.storage.ranking import Ranking, signs_of
 from nmt.text.casing import Case
 from nmt.text.special import EOS
 from nmt.text.subwords import SPECIAL_PIECES
-from nmt.text.words import gap_between, gap_between_sentences
+from nmt.text.words import LETTER, gap_between, gap_between_sentences
 from nmt.translate.jobs import Candidate, Job, Prepared
 from nmt.translate.languages import Languages
-from nmt.translate.memory import Resources
 from nmt.translate.options import TranslateOptions
 from nmt.translate.postprocess import building, checks
 from nmt.translate.postprocess.attention_alignment import TextAttention, piece_bounds
 from nmt.translate.preprocess.segmentation import SourceLine, SourceSentence
-from nmt.translate.results import Translation
+from nmt.translate.results import Origin, Translation
+
+if TYPE_CHECKING:
+    from nmt.translate.memory.memories import Matches
+
+
+class Part(NamedTuple):
+    """A sentence's translation."""
+
+    text: str
+    links: Iterable[tuple[int, int]]
+    origin: Origin = "machine"
 
 
 class Joiner:
-    def __init__(
-        self,
-        languages: Languages,
-        options: TranslateOptions,
-        resources: Resources,
-        ranking: Ranking,
-    ) -> None:
-        self._ranking = ranking
-        self._model, self._options, self._resources = languages, options, resources
+    def __init__(self, languages: Languages, options: TranslateOptions, ranking: Ranking) -> None:
+        self._model, self._options, self._ranking = languages, options, ranking
         self._gap_between = gap_between if options.raw else gap_between_sentences
 
     def texts(self, prepared: Prepared) -> list[str]:
         return [
-            self._joined(line, jobs, 0, None)[0] if line else self._translated(_only(jobs), 0, None)[0]
+            self._best(line, jobs) if line else self._translated(_only(jobs), 0, None)[0]
             for line, jobs in prepared
         ]
+
+    def _best(self, line: SourceLine, jobs: list[Job | None]) -> str:
+        parts = self._parts(line, jobs, 0, None)
+        repair = self._repaired(line, parts, line.memories.matches(line.given)) if line.memories else None
+        return repair.text if repair else self._joined(line, parts)[0]
 
     def translations(self, prepared: Prepared) -> list[list[Translation]]:
         return [self._n_best(line, jobs) if line else self._alone(_only(jobs)) for line, jobs in prepared]
@@ -52,12 +63,13 @@ class Joiner:
 
     def _n_best(self, line: SourceLine, jobs: list[Job | None]) -> list[Translation]:
         """A line's nth translation joins each sentence's nth."""
-        memory = self._resources(*line.tag)[1]
-        match = memory.closest(line.given) if memory else None
+        matches = line.memories.matches(line.given) if line.memories else []
+        match = line.memories.closest(matches, line.given) if line.memories else None
         found: dict[object, Translation] = {}
         for rank in range(max([len(job.candidates) for job in jobs if job], default=1)):
             whole = Translation(confidence=None if self._options.raw else 1.0, match=match)
-            whole.text, places = self._joined(line, jobs, rank, whole)
+            parts = self._parts(line, jobs, rank, whole)
+            (whole.text, places), whole.origin = self._joined(line, parts), _origin(parts)
             whole.score /= max(whole.pieces.count(SPECIAL_PIECES[EOS]), 1)
             whole.alignment = self._word_links(line, whole.text, places) if places else []
             if unreadable := line.unreadable:
@@ -65,27 +77,63 @@ class Joiner:
                 whole.confidence = whole.confidence if any(jobs) else 0.0
             if line.cut_from and not self._options.raw:
                 whole.warnings["too_long"] = f"{line.cut_from:,} pieces"
-            found.setdefault(whole.text if line.spans and not self._options.sample else rank, whole)
-        return list(found.values())
+            if not rank and (repair := self._repaired(line, parts, matches)):
+                found[repair.text] = replace(whole, text=repair.text, origin=repair.origin, alignment=[])
+            is_known = whole.text in found
+            found.setdefault(
+                whole.text if is_known or line.spans and not self._options.sample else rank, whole
+            )
+        return list(found.values())[: self._options.n_best]
 
-    def _joined(
+    def _parts(
         self, line: SourceLine, jobs: list[Job | None], rank: int, whole: Translation | None
-    ) -> tuple[str, list[tuple[int, int]]]:
+    ) -> list[Part]:
+        return [
+            Part(*self._translated(job, rank, whole))
+            if job
+            else Part(self._answer(sentence, index), (), sentence.origin)
+            for index, (sentence, job) in enumerate(zip(line.sentences, jobs, strict=True))
+        ]
+
+    def _repaired(self, line: SourceLine, parts: list[Part], matches: "Matches") -> Part | None:
+        """By the line's own matches, or by each sentence's if one of those is closer."""
+        memories, given = line.memories, line.given
+        if not memories or self._options.prefix or self._options.sample or _origin(parts) != "machine":
+            return None
+        terms = [
+            span.target
+            for span in line.spans
+            if span.kind in (Kind.TERM, Kind.NAME, Kind.PLACEHOLDER)
+            and (self._options.glossary or span.text == span.target)
+        ]
+        sources = [sentence.as_given() for sentence in line.sentences] if len(parts) > 1 else []
+        own = list(map(memories.matches, sources))
+        if _likeness(matches) > max(map(_likeness, own), default=0):
+            text = memories.repaired(matches, given, self._joined(line, parts)[0].strip(), terms)
+            return Part(_spaced_like(given, text), (), "repaired") if text else None
+        mended = [
+            Part(text, (), "repaired")
+            if part.origin == "machine" and (text := memories.repaired(found, source, part.text, terms))
+            else part
+            for part, source, found in zip(parts, sources, own, strict=False)
+        ]
+        return (
+            Part(self._joined(line, mended)[0], (), _origin(mended)) if sources and mended != parts else None
+        )
+
+    def _joined(self, line: SourceLine, parts: list[Part]) -> tuple[str, list[tuple[int, int]]]:
         """The line's text, and the places in the source and in it that are aligned."""
-        given = line.given
-        if not given.strip():
+        if not line.given.strip():
             return "", []
-        parts = [given[: len(given) - len(given.lstrip())]]
-        size, places = len(parts[0]), []
-        for index, (sentence, job) in enumerate(zip(line.sentences, jobs, strict=True)):
-            text, links = self._translated(job, rank, whole) if job else (self._answer(sentence, index), ())
+        texts, places, size = [""], [], len(line.given) - len(line.given.lstrip())
+        for index, (sentence, (text, links, _)) in enumerate(zip(line.sentences, parts, strict=True)):
             if text:
                 gap = "" if index == 0 else sentence.gap
-                gap = self._gap_between(parts[-1], text) if gap is None else gap
+                gap = self._gap_between(texts[-1], text) if gap is None else gap
                 places += [(sentence.start + source, size + len(gap) + target) for source, target in links]
-                parts += [gap, text]
+                texts += [gap, text]
                 size += len(gap) + len(text)
-        return "".join(parts) + given[len(given.rstrip()) :], places
+        return _spaced_like(line.given, "".join(texts)), places
 
     def _answer(self, sentence: SourceSentence, index: int) -> str:
         """Of a sentence that needed no model."""
@@ -168,6 +216,20 @@ class Joiner:
         whole.confidence = share * confidence + (1 - share) * (whole.confidence or 0)
         for name, detail in warnings.items():
             whole.warnings.setdefault(name, detail)
+
+
+def _origin(parts: list[Part]) -> Origin:
+    """The least trusted, of those with words."""
+    origins = [part.origin for part in parts if part.origin != "machine" or LETTER.search(part.text)]
+    return min(origins, key=get_args(Origin).index, default="machine")
+
+
+def _likeness(matches: "Matches") -> float:
+    return max((unit.likeness for _, unit in matches), default=0)
+
+
+def _spaced_like(line: str, text: str) -> str:
+    return line[: len(line) - len(line.lstrip())] + text + line[len(line.rstrip()) :]
 
 
 def _only(jobs: list[Job | None]) -> Job:

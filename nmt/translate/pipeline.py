@@ -1,7 +1,7 @@
 """The way of a line, for a window of lines at a time, up to the end of the search."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from itertools import repeat
 
 from nmt.search.hypotheses import Hypothesis, SearchTask, Term
@@ -11,7 +11,6 @@ from nmt.translate.cutting import even_cuts
 from nmt.translate.jobs import NO_SPANS, Candidate, Job, Prepared
 from nmt.translate.languages import Languages
 from nmt.translate.limits import MAX_SPANS, MAX_TERM_PIECES, MAX_TERMS, prefix_ids, term_ids
-from nmt.translate.memory import Resources
 from nmt.translate.options import TranslateOptions
 from nmt.translate.postprocess import building
 from nmt.translate.postprocess.literal_search import MAY_HAVE_SPANS, locate
@@ -20,6 +19,7 @@ from nmt.translate.preprocess.parsing import LineParser
 from nmt.translate.preprocess.segmentation import SourceLine, SourceSentence
 from nmt.translate.preprocess.substitution import ATTEMPTS, Reading, read
 from nmt.translate.ranking import RankedSearch
+from nmt.translate.resources import Resources
 
 FAULT_PENALTY = 1.0  # taken from a hypothesis's score for each literal that it lost
 
@@ -30,31 +30,29 @@ class Pipeline:
         languages: Languages,
         searcher: RankedSearch,
         options: TranslateOptions,
-        resources: Resources,
+        resources: Callable[..., Resources],
     ) -> None:
-        self._model, self._searcher, self._options, self.resources = languages, searcher, options, resources
+        """`resources` gives a tag's, as they are on disk now."""
+        self._model, self._searcher, self._options, self._resources = languages, searcher, options, resources
         self._preparer = languages.raw_preparer if options.raw else languages.preparer
         self._tag = languages.tags.default(options.tag)
         self._prefix = prefix_ids(options.prefix, languages.target)
-        self._parser = cache(self._new_parser)
-        self._usual_parser = self._parser(*self._tag)
+        self._parser = lru_cache(len(languages.tags) + 1)(self._new_parser)
+        self._usual_parser = self._parser(resources(*self._tag), *self._tag)
 
-    def _new_parser(self, *tag: int) -> LineParser:
-        model, glossary = self._model, self.resources(*tag)[0]
-        return LineParser(
-            model.source,
-            self._preparer.normalise,
-            model.profile,
-            model.style(*tag).numbers,
-            glossary,
-            self._options,
-        )
+    def _new_parser(self, resources: Resources, *tag: int) -> LineParser:
+        model, options, (glossary, memories) = self._model, self._options, resources
+        can_place = not (options.sample or options.no_repeat)
+        learned = [layer.new_words for layer in memories.layers] if memories and can_place else []
+        terms = list(filter(None, [glossary, *learned]))
+        numbers = model.style(*tag).numbers
+        return LineParser(model.source, self._preparer.normalise, model.profile, numbers, terms, options)
 
     def prepare(self, given: Sequence[str], first_line: int) -> Prepared:
         """A job for each sentence that needs the model. The window's sentences are encoded together."""
-        texts = dict(enumerate(given, first_line))
-        ordinary = self._ordinary_jobs(texts)
-        lines = {number: self._line(text, number) for number, text in texts.items() if number not in ordinary}
+        texts, resources = dict(enumerate(given, first_line)), cache(self._resources)
+        ordinary = {} if any(resources(*self._tag)) else self._ordinary_jobs(texts)
+        lines = {at: self._line(text, at, resources) for at, text in texts.items() if at not in ordinary}
         jobs = self._jobs([(sentence, line.tag) for line in lines.values() for sentence in line.sentences])
         return [
             (None, [ordinary[number]]) if number in ordinary else self._planned(lines[number], jobs, number)
@@ -62,13 +60,14 @@ class Pipeline:
         ]
 
     def parsed(self, given: Iterable[str]) -> Iterator[SourceLine]:
-        return (self._line(text, None) for text in given)
+        resources = cache(self._resources)
+        return (self._line(text, None, resources) for text in given)
 
     def _ordinary_jobs(self, texts: Mapping[int, str]) -> dict[int, Job]:
         """For the lines that no stage would change, by their numbers."""
         options, tag = self._options, self._tag
         protects_more = options.protect_pattern or (options.raw and options.protect)
-        if options.attention or options.glossary or options.memory or options.corrections or protects_more:
+        if options.attention or protects_more:
             return {}
         chosen = {number: sentence for number, text in texts.items() if (sentence := self._ordinary(text))}
         encoded = self._model.source.encode_text([sentence.text for sentence in chosen.values()])
@@ -90,12 +89,14 @@ class Pipeline:
         sentence = self._preparer.ordinary(text)
         return None if sentence and sentence.with_number_words and self._options.n_best > 1 else sentence
 
-    def _line(self, text: str, number: int | None) -> SourceLine:
+    def _line(self, text: str, number: int | None, resources: Callable[..., Resources]) -> SourceLine:
         tags, (first, _, rest) = self._model.tags, text.partition(" ")
         tag, is_tagged = tags.get(first, self._tag), first in tags
-        memory = None if self._prefix else self.resources(*tag)[1]
-        line = self._preparer.line(rest if is_tagged else text, is_tagged, self._parser(*tag), memory)
-        line.tag = tag
+        parser, memories = self._parser(resources(*tag), *tag), resources(*tag).memories
+        line = self._preparer.line(
+            rest if is_tagged else text, is_tagged, parser, None if self._prefix else memories
+        )
+        line.tag, line.memories = tag, memories
         if number and tags and not line.tag and line.sentences[0].answer is None and not self._options.raw:
             tags.note_missing(number)
         return line

@@ -36,6 +36,15 @@ class RankedSearch:
     def writer(self) -> CandidateWriter:
         return CandidateWriter(self.network, self._model.vocabulary, self._model.phrases(), self._tag)
 
+    def knows(self, word: str) -> bool:
+        """Whether its training text had a word, which is in lower case."""
+        if self.ranking.choice:
+            model = self.writer.model
+            return bool(model.source.counts[model.source_ids([word])[0]])
+        table, subwords = self._model.word_table(), self._model.vocabulary.source
+        is_piece = any(len(ids) == 1 for ids in subwords.encode_text([word, word.title()]))
+        return is_piece or not table or bool(table.count(word))
+
     def check(self, options: TranslateOptions) -> None:
         if options.only == "phrases" and not self.ranking.decoder:
             raise UsageError("--only phrases: this model has none; a run folder has them if its run ended")

@@ -1,124 +1,111 @@
-"""Reads glossaries and translation memories. It brings in every format, so is imported only when needed."""
+"""A translator's glossary and memories. Each is kept until its files change."""
 
-import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import chain, islice
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from nmt.corpus.corpora import corpora_at, holds_files
-from nmt.errors import UsageError
-from nmt.formats import ONE_SIDED, format_of, read_parallel
-from nmt.formats.reader import Numbered, ParallelText, ReadOptions
-from nmt.text.languages import closeness, language_in_name, language_of
-from nmt.text.normalising import canonical
-from nmt.translate.glossary import problem_with, unquoted
-from nmt.translate.memory import MAX_UNITS, TranslationMemory
-from nmt.translate.preprocess.readability import Readability
+from nmt.translate.glossary import Glossary
+from nmt.translate.languages import Languages
+from nmt.translate.options import TranslateOptions
+from nmt.translate.ranking import RankedSearch
+from nmt.translate.results import Origin
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from nmt.translate.memory.memories import Layer, Memories
+    from nmt.translate.memory.pair_alignment import PairAligner
 
-SAMPLE_ROWS, BACKWARDS = 200, 3.0  # and the evidence, in nats, that turns a table round
-INCOMPLETE, REPEATED = "no term or no translation", "a term's second translation"
-
-
-def read_options(encoding: str, model_langs: tuple[str, str]) -> ReadOptions:
-    known = all(map(language_of, model_langs))
-    return ReadOptions(encoding, model_langs if known else None, None, None if known else model_langs)
+Resource = TypeVar("Resource")
+Langs = tuple[str, str]
 
 
-def read_glossary(path: Path, options: ReadOptions, readability: Readability | None = None) -> dict[str, str]:
-    """From any format that training reads. Of a term's several translations, the first is used."""
-    options = replace(options, terms=True, for_model=True)
-    if not holds_files(path):
-        return _terms_of(read_parallel(path, options), str(path), readability)
-    terms: dict[str, str] = {}
-    for corpus in reversed(corpora_at([path], options)):
-        terms |= _terms_of(corpus.open(), corpus.name, readability)
-    return terms
+class Resources(NamedTuple):
+    glossary: Glossary | None
+    memories: "Memories | None"
 
 
-def _in_direction(text: ParallelText, name: str, readability: Readability | None) -> Iterator[Numbered]:
-    """Where nothing names the columns' languages, their words tell which is the source."""
-    if not readability or not readability.is_on or (text.langs and text.is_directed):
-        return text.rows
-    sample = list(islice(text.rows, SAMPLE_ROWS))
-    rows = chain(sample, text.rows)
-    columns = (" ".join(["", *(pair[side].lower() for _, pair in sample)]) for side in (0, 1))
-    first, second = (readability.evidence(column)[1] for column in columns)
-    if first - second < BACKWARDS or first < 0 or second > 0:
-        return rows
-    log.info(f"{name}: its first column is in the target language, so its second is taken for the source")
-    return ((line, (pair[1], pair[0])) for line, pair in rows)
+class ResourceCache:
+    """Imports what reads and repairs only for those who need it, since it brings in every format."""
 
+    def __init__(self, languages: Languages, ranked: RankedSearch) -> None:
+        self._languages, self._ranked, self._ranking = languages, ranked, ranked.ranking
+        self._resources: dict[object, tuple[object, Any]] = {}
 
-def _terms_of(text: ParallelText, path: str, readability: Readability | None) -> dict[str, str]:
-    if header := text.header:
-        log.info(f"{path}, line {header.line}: taken for a header, not a term: {' | '.join(header.cells)}")
-    terms: dict[str, str] = {}
-    skipped: dict[str, list[int]] = {INCOMPLETE: [], REPEATED: []}  # lines, by the reason
-    for line, pair in _in_direction(text, path, readability):
-        source, target = (unquoted(side.strip()) for side in pair)
-        if not source or not target:
-            skipped[INCOMPLETE].append(line)
-        elif source[0] == '"' and source.count('"') == 1:
-            raise UsageError(f"{path}, line {line}: a quotation mark is not closed; a term cannot hold a tab")
-        elif problem := problem_with(source, target):
-            raise UsageError(f"{path}, line {line}: {problem}")
-        elif terms.setdefault(source, target) != target:
-            skipped[REPEATED].append(line)
-    if text.ragged:
-        raise UsageError(
-            f"{path}, line {text.ragged[0]}: more cells than the other rows; "
-            "put a term with a separator in it in quotation marks"
+    def current(self, options: TranslateOptions, langs: Langs | None, *tag: int) -> Resources:
+        langs = langs or self._languages.langs_of(tag)
+        return Resources(self._glossary(options, langs), self._memories(options, tag, langs))
+
+    def _glossary(self, options: TranslateOptions, langs: Langs) -> Glossary | None:
+        if not isinstance(terms := options.glossary, Path):
+            return (
+                self._kept(("glossary", langs), terms, lambda: Glossary(terms, langs[0])) if terms else None
+            )
+        from nmt.translate import resource_files as files
+
+        reading, readability = files.read_options(options.encoding, langs), self._languages.readability
+        return self._kept(
+            ("glossary", langs),
+            files.versions([terms], reading),
+            lambda: Glossary(files.read_glossary(terms, reading, readability), langs[0]),
         )
-    if not terms:
-        raise UsageError(f"{path} has no terms")
-    for warning in text.warnings:
-        log.warning(warning)
-    for reason, lines in skipped.items():
-        if lines:
-            log.warning(
-                f"{path}, line {lines[0]}: {reason}; such entries are skipped ({len(lines):,} in all)"
-            )
-    return terms
 
+    def _memories(self, options: TranslateOptions, tag: Sequence[int], langs: Langs) -> "Memories | None":
+        if options.raw:
+            return None
+        is_plain, layers = options.no_memory or options.only or options.sample, []
+        corrections = options.corrections or (None if is_plain else self._languages.model.corrections)
+        if corrections and corrections.exists():
+            layers.append(self._layer([corrections], "correction", "utf-8", tag, langs))
+        if options.memory:
+            layers.append(self._layer(options.memory, "memory", options.encoding, tag, langs))
+        is_own = [*tag] == self._languages.tags.get(self._ranking.tag or "", [])
+        # A training pair may have another word for one of the glossary's.
+        if self._ranking.memory and is_own and not is_plain and not options.glossary:
+            layers.append(self._training_pairs)
+        used = [layer for layer in layers if len(layer.units)]
+        if not used:
+            return None
+        from nmt.translate.memory.memories import Memories
+        from nmt.translate.memory.repair import Repairer
 
-def read_memory(
-    paths: Sequence[Path], options: ReadOptions, readability: Readability | None = None
-) -> TranslationMemory:
-    """Of a source's several translations, the first is used."""
-    units: dict[str, str] = {}
-    options = replace(options, for_model=True, keeps_mt=False)
-    for corpus in (each for path in paths for each in corpora_at(_with_partner(path, options), options)):
-        text, before, read = corpus.open(options.usual_langs), len(units), 0
-        for _, (source, target) in _in_direction(text, corpus.name, readability):
-            if source and target:
-                units.setdefault(canonical(source), target)
-                read += 1
-        if not read:
-            raise UsageError(f"{corpus.name} holds no pair with text on both sides (read as: {text.layout})")
-        if len(units) > MAX_UNITS:
-            raise UsageError(f"{corpus.name} takes the memory past the limit of {MAX_UNITS:,} units")
-        log.info(f"Memory: {len(units) - before:,} units from {corpus.name} ({text.layout})")
-        for warning in text.warnings:
-            log.warning(warning)
-        if text.ragged:
-            log.warning(
-                f"{corpus.name}, line {text.ragged[0]}: more cells than the other rows; "
-                f"such rows are skipped ({len(text.ragged):,} in all)"
-            )
-    return TranslationMemory(units)
+        caser = self._languages.style(*tag).caser
+        return self._kept(
+            ("memories", langs, *tag), used, lambda: Memories(used, Repairer(self._aligner, caser, langs))
+        )
 
+    def _layer(
+        self, paths: list[Path], origin: Origin, encoding: str, tag: Sequence[int], langs: Langs
+    ) -> "Layer":
+        from nmt.translate import resource_files as files
+        from nmt.translate.memory.memories import Layer
+        from nmt.translate.memory.new_words import NewWords
 
-def _with_partner(path: Path, options: ReadOptions) -> tuple[Path, ...]:
-    """`old.de` and `old.en` are one memory, and either name means both."""
-    own = language_in_name(path)
-    if not own or not options.langs or not path.is_file() or format_of(path) not in (None, *ONE_SIDED):
-        return (path,)
-    before, _, after = path.name.rpartition(own)
-    names = [
-        path if closeness(wanted, own) else path.with_name(before + wanted + after)
-        for wanted in options.langs
-    ]
-    return tuple(names) if names.count(path) == 1 and all(name.is_file() for name in names) else (path,)
+        reading, corrects = files.read_options(encoding, langs), origin == "correction"
+
+        def read() -> Layer:
+            if corrects:
+                units = files.read_corrections(paths[0], reading)
+            else:
+                units = files.read_memory(paths, reading, self._languages.readability)
+            caser = self._languages.style(*tag).caser
+            return Layer(units, origin, NewWords(units, self._aligner, caser, self._ranked.knows, corrects))
+
+        return self._kept((origin, langs), files.versions(paths, reading), read)
+
+    @cached_property
+    def _training_pairs(self) -> "Layer":
+        from nmt.translate.memory.memories import training_layer
+
+        return training_layer(self._languages.model.memory(), self._ranking.memory or 1)
+
+    @cached_property
+    def _aligner(self) -> "PairAligner":
+        from nmt.translate.memory.pair_alignment import PairAligner
+
+        return PairAligner(self._languages.table)
+
+    def _kept(self, name: object, version: object, make: Callable[[], Resource]) -> Resource:
+        kept = self._resources.get(name)
+        if kept is None or kept[0] != version:
+            self._resources[name] = kept = version, make()
+        return kept[1]

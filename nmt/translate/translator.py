@@ -1,10 +1,10 @@
 """Text in, text out."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from nmt.backends.choose_search import choose_search
 from nmt.config.schema import SpeedConfig
@@ -16,15 +16,14 @@ from nmt.storage.model_folder import StoredModel, TrainedModel
 from nmt.system.devices import device_name, warn_of_unused_gpu
 from nmt.system.gpus import has_nvidia_driver
 from nmt.text.lines import checked_lines
-from nmt.translate.glossary import Glossary
 from nmt.translate.jobs import Prepared
 from nmt.translate.joining import Joiner
 from nmt.translate.languages import Languages
-from nmt.translate.memory import TranslationMemory
 from nmt.translate.options import TranslateOptions, resolve_options
 from nmt.translate.pipeline import Pipeline
 from nmt.translate.preprocess.readability import FEWEST_LINES, JUDGED_LINES, LIKELY_CAUSES
 from nmt.translate.ranking import RankedSearch
+from nmt.translate.resources import ResourceCache
 from nmt.translate.results import Translation
 from nmt.translate.windows import overlapped, windows
 
@@ -32,8 +31,6 @@ if TYPE_CHECKING:
     import torch
 
     from nmt.backends.choose import Activity
-
-Resource = TypeVar("Resource")
 
 
 class Translator:
@@ -62,7 +59,7 @@ class Translator:
         longest = min(model.card.longest for model in models)
         self._languages = Languages(models[0], longest)
         self._ranked = RankedSearch(self._searcher, models[0], self._languages.tags)
-        self._resources: dict[object, tuple[object, Any]] = {}
+        self._resources = ResourceCache(self._languages, self._ranked)
 
     @classmethod
     def load(cls, *paths: str | Path, device: str = "auto", fast: bool = False) -> Self:
@@ -135,51 +132,16 @@ class Translator:
         return chain.from_iterable(finish(window, search(window)) for window in map(numbered, waiting))
 
     def _pipeline(self, options: TranslateOptions, langs: tuple[str, str] | None) -> Pipeline:
-        @cache
-        def resources(*tag: int) -> tuple[Glossary | None, TranslationMemory | None]:
-            return self._glossary_and_memory(options, langs or self._languages.langs_of(tag))
-
         self._ranked.check(options)
-        return Pipeline(self._languages, self._ranked, options, resources)
+        return Pipeline(
+            self._languages, self._ranked, options, partial(self._resources.current, options, langs)
+        )
 
     def _stages(self, options: TranslateOptions, texts_only: bool, langs: tuple[str, str] | None) -> "Stages":
         pipeline = self._pipeline(options, langs)
-        joiner = Joiner(self._languages, options, pipeline.resources, self._ranked.ranking)
+        joiner = Joiner(self._languages, options, self._ranked.ranking)
         finish = joiner.texts if texts_only else joiner.translations
         return Stages(pipeline.prepare, pipeline.search, lambda prepared, _: finish(prepared))
-
-    def _glossary_and_memory(
-        self, options: TranslateOptions, langs: tuple[str, str]
-    ) -> tuple[Glossary | None, TranslationMemory | None]:
-        terms, paths = options.glossary, options.memory
-        if options.corrections and options.corrections.exists():
-            paths = [options.corrections, *paths]
-        if not terms and not paths:
-            return None, None
-        from nmt.translate.resources import read_glossary, read_memory, read_options
-
-        reading, readability = read_options(options.encoding, langs), self._languages.readability
-
-        def new_glossary() -> Glossary:
-            if isinstance(terms, Path):
-                return Glossary(read_glossary(terms, reading, readability), langs[0])
-            return Glossary(terms or {}, langs[0])
-
-        return (
-            self._kept(("glossary", langs), [terms, reading], new_glossary) if terms else None,
-            self._kept(("memory", langs), [*paths, reading], lambda: read_memory(paths, reading, readability))
-            if paths
-            else None,
-        )
-
-    def _kept(self, name: object, inputs: list[object], make: Callable[[], Resource]) -> Resource:
-        """The last one is kept until its files change, for callers who come one line at a time."""
-        files = [each.stat() for each in inputs if isinstance(each, Path) and each.is_file()]
-        key = inputs, [(file.st_mtime_ns, file.st_size) for file in files]
-        kept = self._resources.get(name)
-        if kept is None or kept[0] != key:
-            self._resources[name] = kept = key, make()
-        return kept[1]
 
 
 class Stages(NamedTuple):

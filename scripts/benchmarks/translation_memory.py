@@ -14,7 +14,7 @@ from harness.report import argument_parser, exit_status
 from harness.timing import timed
 from nmt.formats.reader import ReadOptions
 from nmt.text.lines import read_lines
-from nmt.translate.resources import read_memory
+from nmt.translate.resource_files import read_memory
 
 
 def main() -> None:

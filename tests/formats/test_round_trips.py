@@ -13,7 +13,7 @@ import pytest
 
 from nmt.corpus.corpora import read_segments
 from nmt.formats.reader import ReadOptions
-from nmt.translate.resources import read_glossary, read_memory
+from nmt.translate.resource_files import read_glossary, read_memory
 from tests.data.helpers import pairs_of, tarred, write, zipped
 
 WORDS = [
@@ -147,4 +147,4 @@ def test_memories_and_glossaries_read_what_training_reads(tmp_path, name):
     pairs, options = [("old man", "alter Mann"), ("the door", "die Tür")], ReadOptions(langs=("de", "en"))
     path = Path(saved(random.Random(name), tmp_path, name, WHOLE[name](pairs), "utf-8"))
     assert read_glossary(path, options) == {de: en for en, de in pairs}
-    assert read_memory([path], options).exact("die Tür") == "the door"
+    assert read_memory([path], options).exact("die Tür").target == "the door"

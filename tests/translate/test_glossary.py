@@ -5,7 +5,7 @@ import pytest
 from nmt import UsageError
 from nmt.formats.reader import ReadOptions
 from nmt.translate.glossary import Glossary
-from nmt.translate.resources import read_glossary
+from nmt.translate.resource_files import read_glossary
 from tests.search.helpers import learned_model, translator_of
 from tests.translate.helpers import scripted
 

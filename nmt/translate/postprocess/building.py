@@ -6,11 +6,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-import regex
-
-from nmt.spans import parser
+from nmt.spans.access_keys import with_key
 from nmt.spans.frames import ending_of
-from nmt.spans.kinds import Kind, Span, put_back
+from nmt.spans.kinds import Kind, put_back
 from nmt.text.casing import Case
 from nmt.text.words import TOKEN
 from nmt.translate.postprocess.attention_alignment import TextAttention
@@ -67,10 +65,13 @@ def finish(
             text += token.text  # a name
         elif token.start >= kept and _takes_case(token, sentence.case, text[-1:] if index else ""):
             text += style.caser.like(token.text, case, _is_first_word(tokens, index))
+        elif token.slot and token.slot.span.is_term and token.text.islower():
+            starts_upper = _is_first_word(tokens, index) and sentence.as_given()[0].isupper()
+            text += style.caser.like(token.text, Case.UPPER_START, starts_upper)
         else:
             text += token.text
     for key in (slot.span for slot in reading.slots if slot.span.kind == Kind.KEY):
-        text = _with_key(text, key)
+        text = with_key(text, key)
     return Finished(text, list(zip(starts, tokens, strict=False)), strays)
 
 
@@ -79,18 +80,6 @@ def _ending_as_one(output: str, edits: list[Edit]) -> list[Edit]:
     start, end = ending_of(output)
     is_free = all(edit.end <= start or edit.start >= end for edit in edits)
     return [Edit(start, end, output[start:end])] if end - start > 1 and is_free else []
-
-
-def _with_key(text: str, key: Span) -> str:
-    """On the same letter if the text has it, and else on its first. Without any, as Chinese does it."""
-    words = text
-    for start, end, _ in parser.find(text, [parser.markup]):
-        words = words[:start] + " " * (end - start) + words[end:]
-    for pattern in (rf"(?i)\b{key.name}", f"(?i){key.name}", r"\p{Cased}"):
-        if found := regex.search(pattern, words):
-            return text[: found.start()] + key.target + text[found.start() :]
-    end = ending_of(text)[0]
-    return f"{text[:end]}({key.target}{key.name.upper()}){text[end:]}"
 
 
 def _takes_case(token: Token, case: Case, before: str) -> bool:

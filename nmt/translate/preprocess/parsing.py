@@ -1,6 +1,7 @@
 """The parser as one model needs it: with the user's terms and patterns, and the symbols that it lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import regex
 
@@ -15,7 +16,7 @@ from nmt.text.profile import TextProfile
 from nmt.text.sentences import TERMINALS
 from nmt.text.subwords import Subwords
 from nmt.text.words import LETTER, TOKEN
-from nmt.translate.glossary import Glossary
+from nmt.translate.glossary import TermFinder
 from nmt.translate.options import TranslateOptions
 
 FAMILIAR_PIECES = 2  # for each word of a term
@@ -30,15 +31,11 @@ class LineParser:
         normalise: Normaliser,
         profile: TextProfile,
         numbers: NumberStyle,
-        glossary: Glossary | None,
+        glossaries: Sequence[TermFinder],
         options: TranslateOptions,
     ) -> None:
         self._subwords, self._normalise, self._profile = subwords, normalise, profile
-        self._numbers, self._glossary, own = (
-            numbers,
-            glossary,
-            list(map(compile_pattern, options.protect_pattern)),
-        )
+        self._numbers, own = numbers, list(map(compile_pattern, options.protect_pattern))
         # A model of words reads digits and signs like any character, so only what is asked for is protected.
         self.only_asked = options.raw or profile.of_words is not None
         protects = options.protect or bool(own) or not self.only_asked
@@ -46,7 +43,7 @@ class LineParser:
         self._as_text = self._known_markup()
         self._unknown_brackets = {"(", "["}.difference(profile.source.inner_marks or "")
         self.finders: list[Finder] = [finder(pattern, parser.placeholder) for pattern in own]
-        self.finders += [self._markup] * protects + [self._terms] * bool(glossary)
+        self.finders += [self._markup] * protects + [partial(self._terms, each) for each in glossaries]
         if not self.only_asked:
             frames = frame_finder(single_quotes=not profile.source.initial_apostrophes)
             self.finders += [
@@ -91,8 +88,8 @@ class LineParser:
             return False
         return len(self._subwords.encode_text([placeholder])[0]) <= len(TOKEN.findall(placeholder))
 
-    def _terms(self, line: str, start: int, end: int) -> Iterator[Found]:
-        for first, last, (source, target) in self._glossary.find(line, start, end) if self._glossary else ():
+    def _terms(self, glossary: TermFinder, line: str, start: int, end: int) -> Iterator[Found]:
+        for first, last, (source, target) in glossary.find(line, start, end):
             text = line[first:last]
             shown = self._normalise(text)
             if (shown.isupper() and not source.isupper()) or (shown.islower() and not source.islower()):

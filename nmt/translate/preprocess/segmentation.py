@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 from nmt.spans.frames import CLAUSE_END, ending_of, plain_marks
 from nmt.spans.kinds import PLACE, Kind, Parsed, Span, put_back
@@ -17,9 +18,12 @@ from nmt.text.profile import TextProfile
 from nmt.text.sentences import TERMINALS, SentenceSplitter, stop_for
 from nmt.text.subwords import LINE_BREAKS, Subwords
 from nmt.text.words import HIDDEN, LETTER, SHOWN, UNSPACED_CHARACTER
-from nmt.translate.memory import TranslationMemory
 from nmt.translate.preprocess.parsing import LineParser
 from nmt.translate.preprocess.readability import Readability
+from nmt.translate.results import Origin
+
+if TYPE_CHECKING:
+    from nmt.translate.memory.memories import Memories
 
 LONGEST_HEADING = 3  # words; a line this short without a stop is no sentence, and gets none
 KNOWN_NUMBER, SCALES = 4, (100, 1000)  # sightings of a number word; and values
@@ -47,6 +51,7 @@ class SourceSentence:
     )
     stop: str = ""  # that it is given
     cut_from: int = 0  # the pieces of the too long sentence that this is a part of
+    origin: Origin = "machine"  # of its answer
 
     def as_given(self) -> str:
         return put_back(self.text, (span.text for span in self.spans))
@@ -62,6 +67,7 @@ class SourceLine:
     sentences: list[SourceSentence] = field(default_factory=list)
     tag: Sequence[int] = ()
     cut_from: int = 0  # the pieces of its longest sentence, if that is too long for the model
+    memories: "Memories | None" = None
 
     @property
     def unreadable(self) -> str:
@@ -106,13 +112,11 @@ class Preparer:
         spans = sentence.with_number_words.spans if sentence.with_number_words else ()
         return sentence if all(span.shown == span.text for span in spans) else None
 
-    def line(
-        self, given: str, tagged: bool, parse: LineParser, memory: TranslationMemory | None
-    ) -> SourceLine:
+    def line(self, given: str, tagged: bool, parse: LineParser, memory: "Memories | None") -> SourceLine:
         line = SourceLine(given if given.isprintable() else LINE_BREAKS.sub(" ", given), tagged)
         core = line.given.strip()
         if memory and (answer := memory.exact(core)):
-            line.sentences = [SourceSentence("", (), 0, answer=answer)]
+            line.sentences = [SourceSentence("", (), 0, answer=answer.text, origin=answer.origin)]
             return line
         line.skeleton, line.spans = parse(core)
         line.text = self.normalise(line.skeleton)
@@ -121,7 +125,7 @@ class Preparer:
         if not unreadable:
             line.sentences = self.divided(SourceSentence(line.text, line.spans, 0), ends, memory)
             unreadable = line.unreadable
-        if all(part.answer is not None and part.answer == part.as_given() for part in line.sentences):
+        if all(part.answer == part.as_given() and part.origin == "machine" for part in line.sentences):
             line.sentences = [
                 SourceSentence("", (), 0, None, core, unreadable)
             ]  # a copy, not even normalised
@@ -155,12 +159,12 @@ class Preparer:
         return self.normalise.familiar(self.normalise(f"a{span.text}a"))[1:-1]
 
     def divided(
-        self, whole: SourceSentence, ends: Sequence[int], memory: TranslationMemory | None
+        self, whole: SourceSentence, ends: Sequence[int], memory: "Memories | None"
     ) -> list[SourceSentence]:
         parts = list(_parts(whole, ends)) if ends else [whole]
         for part in parts:
             remembered = memory and len(parts) > 1 and memory.exact(part.as_given())
-            part.answer = remembered or self._without_model(part)
+            part.answer, part.origin = remembered or (self._without_model(part), "machine")
             if part.answer is None:
                 self._restore(part)
         return parts
@@ -169,7 +173,7 @@ class Preparer:
         """The order of several terms is the model's to choose."""
         if self._has_words(sentence) or sum(span.kind == Kind.TERM for span in sentence.spans) > 1:
             return None
-        return put_back(sentence.text, (span.target for span in sentence.spans))
+        return put_back(sentence.text, map(_alone, sentence.spans))
 
     def _has_words(self, sentence: SourceSentence) -> bool:
         if self.profile.lines == "words":  # symbols can be such a model's whole input
@@ -268,9 +272,7 @@ class RawPreparer(Preparer):
     def ordinary(self, text: str) -> SourceSentence | None:
         return SourceSentence(text, (), 0) if text and text == text.strip() else None
 
-    def line(
-        self, given: str, tagged: bool, parse: LineParser, memory: TranslationMemory | None
-    ) -> SourceLine:
+    def line(self, given: str, tagged: bool, parse: LineParser, memory: "Memories | None") -> SourceLine:
         given = (LINE_BREAKS.sub(" ", given) if parse.finders else given).strip()  # or one might be copied
         text, spans = parse(given)
         sentences = self.divided(SourceSentence(text, spans, 0), self.ends(text, spans, False), memory)
@@ -281,6 +283,11 @@ class RawPreparer(Preparer):
 
     def _restore(self, sentence: SourceSentence) -> None:
         sentence.usual = sentence.text
+
+
+def _alone(span: Span) -> str:
+    is_label = span.is_term and span.text.istitle() and span.target.islower()
+    return span.target.capitalize() if is_label else span.target
 
 
 def _for_splitting(span: Span) -> str:

@@ -1,0 +1,1 @@
+"""Translation memories: finding a line's match, repairing a near one, and taking new words from them."""
