@@ -148,7 +148,7 @@ def test_the_fast_mode_also_runs_the_changed_code(tiny, monkeypatch, caplog):
             for fast in (True, False)
         )
     assert abs(fast - exact) < abs(fast - before) / 3
-    assert "MyDecoder is not the native engine's" in caplog.text
+    assert "the search steps the plain decoder" in caplog.text
 
 
 @pytest.mark.slow

@@ -1,6 +1,6 @@
 """The one place that chooses how a network is computed, for training, validation and translation.
 
-A translation on a CPU first goes to `choose_search.py`. What the native engine lacks runs as it is written.
+A translation on a CPU first goes to `choose_search.py`, and comes here for what the native engine lacks.
 """
 
 import copy
@@ -12,6 +12,7 @@ from torch import nn
 
 from nmt.backends.accelerator import Accelerator, follow
 from nmt.backends.cpu.accelerator import CpuAccelerator, NativeAccelerator
+from nmt.backends.cpu.stepper import CpuStepper
 from nmt.backends.cpu.weights import processor_has_bf16
 from nmt.backends.fingerprints import change_in, change_to
 from nmt.backends.native.library import load_library, why_no_library
@@ -21,12 +22,12 @@ from nmt.errors import UsageError
 from nmt.model.cells import Cell
 from nmt.model.loss import Objective
 from nmt.model.network import Network
-from nmt.search.steppers import FusedSearch
+from nmt.search.steppers import FusedSearch, NetworkStepper, Stepper
 
 log = logging.getLogger(__name__)
 
 AMPERE = (8, 0)  # the first GPUs with bf16
-PLAIN_SEARCH = ("nmt.search.steppers", "nmt.search.beam", "nmt.search.rules", "nmt.search.hypotheses")
+PLAIN_SEARCH = ("nmt.search.beam", "nmt.search.rules", "nmt.search.hypotheses")
 
 Activity = Literal["Training", "Validating", "Translating"]
 
@@ -34,6 +35,7 @@ Activity = Literal["Training", "Validating", "Translating"]
 class Backend(NamedTuple):
     description: str
     graphs: bool  # whether work is to be replayed as CUDA graphs
+    stepper: Stepper
     fused_search: FusedSearch | None
 
 
@@ -51,8 +53,6 @@ def choose(
     """
     device, training = network.output_table.device, activity == "Training"
     on_gpu = device.type != "cpu"
-    if activity == "Translating" and not on_gpu:  # a CPU's fast loops would only slow a search down
-        return Backend("plain PyTorch", False, None)
     changes = _changes(*network.modules(), objective, optimizer)
     dtype, precision = choose_precision(device, speed) if training or on_gpu else (torch.float32, "fp32")
     network.source_embedding.precision = network.target_embedding.precision = dtype
@@ -62,7 +62,8 @@ def choose(
         graphs = False
         slower.append(f"no CUDA graphs (the changed code needs the host: {cause})")
 
-    notes, obstacle, fused_search = ["plain PyTorch (speed.fused is off)"], None, None
+    backend = Backend("", graphs, NetworkStepper(network, device), None)
+    notes, obstacle = ["plain PyTorch (speed.fused is off)"], None
     if speed.fused:
         obstacle = triton_obstacle(device) if on_gpu else None
         kind, title = _accelerator_for(on_gpu, obstacle)
@@ -70,10 +71,10 @@ def choose(
         if optimizer is not None:
             accelerator.speed_up_optimizer(optimizer)
         notes = [title, *_uncovered(accelerator)]
-        if on_gpu and not training and not obstacle:
-            fused_search = _fused_search(network, graphs, changes, slower)
+        if not training and not obstacle:
+            backend = _with_fast_search(backend, network, changes, slower)
     notes.append(precision)
-    if graphs and (training or fused_search):
+    if graphs and (training or backend.fused_search):
         notes.append("CUDA graphs")
 
     description = ", ".join(notes + slower)
@@ -81,7 +82,7 @@ def choose(
     level = logging.INFO if activity != "Translating" or slower or obstacle else logging.DEBUG
     machine = torch.cuda.get_device_name(device) if on_gpu else "the CPU"
     log.log(level, "%s on %s: %s", activity, machine, description)
-    return Backend(description, graphs, fused_search)
+    return backend._replace(description=description)
 
 
 def _changes(*parts: object) -> dict[object, str]:
@@ -90,20 +91,26 @@ def _changes(*parts: object) -> dict[object, str]:
     return {part: why for part in real if (why := change_to(part))}
 
 
-def _fused_search(
-    network: Network, graphs: bool, changes: dict[object, str], slower: list[str]
-) -> FusedSearch | None:
-    """Or adds to `slower` why there is none. It mirrors all of the decoder, and the beam's bookkeeping."""
+def _with_fast_search(
+    backend: Backend, network: Network, changes: dict[object, str], slower: list[str]
+) -> Backend:
+    """Or adds to `slower` why there is none."""
+    on_gpu = network.output_table.device.type != "cpu"
+    # The fast searches mirror all of the decoder, and the fused one the beam's bookkeeping too.
     mirrored = (network, *network.target_embedding.modules(), *network.decoder.modules())
     why = next((changes[part] for part in mirrored if part in changes), None)
-    if why := why or change_in(*PLAIN_SEARCH):
+    if why := why or change_in("nmt.search.steppers", *(PLAIN_SEARCH if on_gpu else ())):
         slower.append(f"the search steps the plain decoder ({why})")
-        return None
-    from nmt.backends.triton.search import GpuSearch
+        return backend
+    if on_gpu:
+        from nmt.backends.triton.search import GpuSearch
 
-    search = GpuSearch(network, graphs)
-    follow(network, "load_weights", search.weights.refresh)
-    return search
+        fused_search = GpuSearch(network, backend.graphs)
+        follow(network, "load_weights", fused_search.weights.refresh)
+        return backend._replace(fused_search=fused_search)
+    stepper = CpuStepper(network)
+    follow(network, "load_weights", stepper.weights_changed)
+    return backend._replace(stepper=stepper)
 
 
 def choose_precision(device: torch.device, speed: SpeedConfig) -> tuple[torch.dtype, str]:

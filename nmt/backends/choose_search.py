@@ -81,4 +81,5 @@ def _stepped(
     with current(device), torch.no_grad():
         backends = [choose(activity, network, speed) for network in networks]
     fused = backends[0].fused_search if len(backends) == 1 else None
-    return SteppedSearch(networks, fused, models[0].vocabulary.target, fast)
+    steppers = [backend.stepper for backend in backends]
+    return SteppedSearch(networks, steppers, fused, models[0].vocabulary.target, fast)

@@ -50,6 +50,7 @@ def check_fast_paths(name: str) -> Iterator[Agreement]:
         yield _check(partial(_search_error, device), EXACT if device == CPU else rounding)
     if load_library():
         yield _check(partial(_search_error, CPU, fast=True), ROUNDED)
+        yield _check(partial(_search_error, CPU, stepped=True), EXACT)
 
 
 def _check(measure: Callable[[], float], allowed: float) -> Agreement:
@@ -116,11 +117,11 @@ def _train(device: torch.device, speed: SpeedConfig) -> tuple[torch.Tensor, ...]
     return losses, losses.diff(), torch.cat(squares)
 
 
-def _search_error(device: torch.device, fast: bool = False) -> float:
+def _search_error(device: torch.device, fast: bool = False, stepped: bool = False) -> float:
     """The plain model scores what was found, since a near tie may fall either way."""
     searcher = choose_search("Translating", [_new_model()], str(device), SpeedConfig(), fast)
-    sources = _sentences(0)
-    found = [best for best, *_ in searcher.answer(list(map(SearchTask, sources)), SearchOptions(max_ratio=0))]
+    sources, search = _sentences(0), searcher.stepped.search if stepped else searcher.answer
+    found = [best for best, *_ in search(list(map(SearchTask, sources)), SearchOptions(max_ratio=0))]
     pairs = [(source, best.tokens) for source, best in zip(sources, found, strict=True)]
     with torch.no_grad():
         scores = score_pairs([_new_model().network.eval()], pairs, 1)

@@ -14,10 +14,10 @@ from nmt.search.batching import BUDGETS, batches, in_groups
 from nmt.search.beam import Chooser, Likeliest, search
 from nmt.search.constraints import TermPlacer
 from nmt.search.forcing import piece_scores, score_pairs
-from nmt.search.hypotheses import Forced, Found, Hypothesis, PairScore, SearchTask
+from nmt.search.hypotheses import Forced, Found, Hypothesis, PairScore, SearchTask, Stepper
 from nmt.search.options import SearchOptions, margin_of
 from nmt.search.sampling import Sampler
-from nmt.search.steppers import EnsembleStepper, FusedSearch, NetworkStepper, replay_attention
+from nmt.search.steppers import EnsembleStepper, FusedSearch, replay_attention
 from nmt.system.devices import current, slots_that_fit
 from nmt.text.subwords import Subwords
 from nmt.text.words import inside_word
@@ -25,14 +25,18 @@ from nmt.text.words import inside_word
 
 class SteppedSearch:
     def __init__(
-        self, networks: Sequence[Network], fused: FusedSearch | None, target: Subwords, fast: bool
+        self,
+        networks: Sequence[Network],
+        steppers: Sequence[Stepper],
+        fused: FusedSearch | None,
+        target: Subwords,
+        fast: bool,
     ) -> None:
         """Several networks are an ensemble."""
         self._networks, self._device = networks, networks[0].output_table.device
         self._fused, self._target, self._fast = fused, target, fast
         self._budget = BUDGETS[self._device.type]
         self._slots = slots_that_fit(self._budget.slots, networks[0].config.width, self._device)
-        steppers = [NetworkStepper(network, self._device) for network in networks]
         self._stepper = steppers[0] if len(steppers) == 1 else EnsembleStepper(steppers)
         self._lock = threading.Lock()  # steppers and graphs hold one batch's state
 

@@ -3,6 +3,7 @@ import torch
 
 from nmt.backends import choose as backends
 from nmt.backends.choose import choose
+from nmt.backends.cpu.stepper import CpuStepper
 from nmt.config.schema import OptimizerConfig, SpeedConfig
 from nmt.errors import UsageError
 from nmt.model.attention import Attention
@@ -92,8 +93,9 @@ def test_the_fused_search_is_only_for_the_stock_decoder(hopper, attention, fused
     assert (backend.fused_search is not None) == fused
 
 
-@pytest.mark.parametrize("activity", ["Training", "Validating"])
+@pytest.mark.parametrize("activity", ["Training", "Validating", "Translating"])
 def test_the_stock_model_takes_every_fast_path_of_a_cpu(activity, caplog, library):
     with caplog.at_level("DEBUG"):
-        choose(activity, new_network(), SpeedConfig(precision="fp32"))
+        backend = choose(activity, new_network(), SpeedConfig(precision="fp32"))
     assert caplog.messages == [f"{activity} on the CPU: native kernels ({library.instruction_set}), fp32"]
+    assert isinstance(backend.stepper, CpuStepper) == (activity != "Training")

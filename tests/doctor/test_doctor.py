@@ -1,4 +1,3 @@
-import math
 import re
 import sys
 import tomllib
@@ -26,7 +25,7 @@ def test_the_report_has_versions_extras_and_each_paths_agreement_but_no_folder(c
     report = capsys.readouterr().out
     assert f"torch {torch.__version__.partition('+')[0]}" in report and nmt.__version__ in report
     assert re.search(r"Missing extras: .*export", report)
-    for path in ("Training on the CPU: native kernels", "Translating natively"):
+    for path in ("Training on the CPU: native kernels", "Translating natively", "Translating on the CPU"):
         assert f"agrees  {path}" in report
     assert "int8" in report and str(Path.home()) not in report and sys.prefix not in report
 
@@ -42,14 +41,9 @@ def test_a_wrong_gradient_a_wrong_weight_and_a_crash_are_each_found(capsys, monk
     def reversed_positions(given, *others):
         return weights({name: -each if "position" in name else each for name, each in given.items()}, *others)
 
-    def crash_if_fast(options, fast, margin):
-        if fast:
-            raise TypeError
-        return math.inf
-
     monkeypatch.setattr(accelerator, "replace_by_gradient", halved_gradient)
     monkeypatch.setattr(engine, "list_weights", reversed_positions)
-    monkeypatch.setattr("nmt.backends.native.engine.margin_of", crash_if_fast)
+    monkeypatch.setattr("nmt.backends.cpu.stepper.CpuStepper.start", None)
     assert main(["doctor", "--device", "cpu"]) == 1
     output = capsys.readouterr()
     assert "FAILS   Training on the CPU" in output.out and "TypeError" in output.out

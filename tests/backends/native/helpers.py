@@ -66,10 +66,8 @@ class Case:
         return NativeSearch(library, self.weights(), self.network.config, self.vocabulary, **how)
 
     def plain(self, fast=False, shortlist=None):
-        search = SteppedSearch([self.network], None, self.vocabulary.target, fast)
-        if shortlist:
-            search._stepper = Shortlisted(self.network, shortlist)
-        return search
+        stepper = Shortlisted(self.network, shortlist) if shortlist else NetworkStepper(self.network, CPU)
+        return SteppedSearch([self.network], [stepper], None, self.vocabulary.target, fast)
 
     def results(self, engine):
         """The n-best lists without terms and with them, and the attention of each one's best."""
