@@ -59,6 +59,15 @@ def test_swapping_twice_gives_the_typed_text_back_even_after_a_reload_or_an_edit
         assert page.source == text and page.texts("#source-language :checked") == [language]
 
 
+def test_swapping_does_not_bring_back_what_was_cleared(page):
+    page.open([pair("de", "en"), pair("en", "de")])
+    page.enter(DOG)
+    page["#clear"].click()
+    swap(page)
+    swap(page)
+    assert page.source == ""
+
+
 def test_swapping_before_the_answer_comes_keeps_the_text(page, gate):
     page.open([pair("de", "en", gate.held("Hund")), pair("en", "de", lambda text: "Unsinn.")])
     page.enter(DOG, state=None)

@@ -8,6 +8,7 @@ import { fetchSentences, saveCorrection } from "./server.js";
 
 const ALTERNATIVES = 4;
 const TYPING_PAUSE = 200; // milliseconds, after which the translation shows an edit
+const SAVING = "Saving…";
 const [details, box, saveNote] = [byId("details"), byId("correction"), byId("save-note")];
 
 export const ORIGINS = {
@@ -113,7 +114,8 @@ async function save(event) {
   const [panel, text] = [opened, typed()];
   if (pair.whyNotSaved) return closeDetails();
   if (!text) return sayOfSaving("Type a translation first.", true);
-  sayOfSaving("Saving…");
+  if (saveNote.textContent === SAVING) return;
+  sayOfSaving(SAVING);
   try {
     await saveCorrection(panel.place.sentence.source, text, pair);
   } catch (problem) {

@@ -30,7 +30,8 @@ export function offerEarlier() {
 // Swapping back gives the text that was typed, and not the translation of its translation.
 export function swapTexts(translation, from) {
   const last = texts.at(-1);
-  const isBack = last?.became === sourceText() && last.source === pair.source.code && last.target === pair.target.code;
+  const isUntouched = sourceText() && last?.became === sourceText();
+  const isBack = isUntouched && last.source === pair.source.code && last.target === pair.target.code;
   if (!isBack) return replace(translation || sourceText(), from);
   keep(texts.slice(0, -1));
   if (last.text !== sourceText()) replaceSource(last.text);

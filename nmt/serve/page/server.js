@@ -46,9 +46,13 @@ async function timed(signal, work, isAlive = async () => false) {
     if (await isAlive()) timer &&= setTimeout(giveUp, 1000 * TIMEOUT);
     else late.abort(new Problem(`Timed out: the server gave no answer in ${TIMEOUT} seconds.`, { mayPass: true }));
   }
+  const withdraw = () => late.abort();
+  signal?.addEventListener("abort", withdraw);
   try {
-    return await work(signal ? AbortSignal.any([signal, late.signal]) : late.signal);
+    signal?.throwIfAborted();
+    return await work(late.signal);
   } finally {
+    signal?.removeEventListener("abort", withdraw);
     clearTimeout(timer);
     timer = 0;
   }
