@@ -1,7 +1,7 @@
 """Which model translates between which languages, and which of them a client's code or text means."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +16,13 @@ from nmt.text.profile import text_pieces
 from nmt.text.sentences import SentenceSplitter
 from nmt.text.words import HIDDEN
 from nmt.translate.corrections import CorrectionsFile
+from nmt.translate.jobs import Prepared
+from nmt.translate.resource_files import read_options, versions
+from nmt.translate.results import Origin
 from nmt.translate.translator import Stages, Translator, languages_of, stages_of
 
 LONGEST_CODE = 35
+WITHOUT_OWN_MEMORY = ("no_memory", "only", "sample")
 WORDS = 5_000  # of a language, the commonest
 
 
@@ -35,17 +39,21 @@ class ServedPair:
         self.translator, self.source, self.target = translator, direction.source, direction.target
         self.options = {**options, "tag": direction.tag or options.get("tag")}
         langs, counts = (self.source, self.target), range(1, MAX_ALTERNATIVES + 2)
-        self.texts = stages_of(translator, langs, self.options, texts_only=False)
         self.passages = stages_of(translator, langs, self.options | {"protect": True}, texts_only=False)
         self._n_best = {n: stages_of(translator, langs, self.options | {"n_best": n}, False) for n in counts}
-        languages = languages_of(translator)
+        plain, languages = (
+            stages_of(translator, langs, self.options, texts_only=True),
+            languages_of(translator),
+        )
+        self.texts = plain._replace(finish=partial(_with_origins, plain, self._n_best[1]))
         sides = languages.profile.source, languages.profile.target
         self._splitters = list(map(SentenceSplitter, sides, langs))
-        run = None if options.get("no_memory") else getattr(languages.model, "run", None)
-        path = options.get("corrections") or (run and languages.model.corrections)
-        # A unit has one text for each language.
+        self._corrections = path = options.get("corrections") or languages.model.corrections
+        # A model folder is for sharing, and a unit has one text for each language.
+        has_own = getattr(languages.model, "run", None) and not any(map(options.get, WITHOUT_OWN_MEMORY))
         would_serve = len({*map(standard_code, langs)}) > 1 and not any(map(options.get, ("raw", "prefix")))
-        self.corrections = CorrectionsFile(path) if path and would_serve else None
+        is_wanted = options.get("corrections") or has_own
+        self.corrections = CorrectionsFile(path) if path and is_wanted and would_serve else None
 
     def n_best(self, count: int) -> Stages:
         """These give each line's list of `Translation`."""
@@ -58,13 +66,16 @@ class ServedPair:
 
     def revision(self) -> int:
         """Another number whenever a file that it reads has changed."""
-        named = [
-            self.options.get("glossary"),
-            *self.options.get("memory", ()),
-            self.corrections and self.corrections.path,
-        ]
-        files = [each for path in named if isinstance(path, Path) for each in (path, *path.rglob("*"))]
-        return hash(tuple((each.stat().st_mtime_ns, each.stat().st_size) for each in files if each.is_file()))
+        named = [self._corrections, self.options.get("glossary"), *self.options.get("memory", ())]
+        reading = read_options("utf-8", (self.source, self.target))
+        return hash(str(versions([path for path in named if isinstance(path, Path)], reading)))
+
+
+def _with_origins(plain: Stages, full: Stages, prepared: Prepared, _: None) -> list[tuple[str, Origin]]:
+    """Whole translations are checked too, which is a tenth slower, and needless without a memory."""
+    if any(line and line.memories for line, _jobs in prepared):
+        return [(found[0].text, found[0].origin) for found in full.finish(prepared, None)]
+    return [(text, "machine") for text in plain.finish(prepared, None)]
 
 
 def directions_of(translator: Translator, name: str, asked: str | None = None) -> list[Direction]:

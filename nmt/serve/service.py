@@ -127,10 +127,8 @@ class Service:
     async def translate(self, pair: ServedPair, texts: Sequence[str]) -> tuple[list[str], list[list[Origin]]]:
         """Each text with its line ends as they were, and the origin of each of its lines."""
         found = await self._by_line(pair.texts, texts)
-        origins: list[list[Origin]] = [
-            [found[line][0].origin if line else "machine" for line in LINE_END.split(text)] for text in texts
-        ]
-        return [LINE.sub(lambda line: found[line[0]][0].text, text) for text in texts], origins
+        origins = [[found.get(line, ("", "machine"))[1] for line in LINE_END.split(text)] for text in texts]
+        return [LINE.sub(lambda line: found[line[0]][0], text) for text in texts], origins
 
     async def alternatives(self, pair: ServedPair, best: dict[str, str], count: int) -> dict[str, list[str]]:
         """To each text's `best`, from a search of their own. A text's nth joins each line's nth."""

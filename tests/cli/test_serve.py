@@ -3,12 +3,15 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from http.client import HTTPException
 from pathlib import Path
 
 import pytest
@@ -19,7 +22,7 @@ import nmt
 from nmt.backends.native.library import load_library
 from nmt.cli import serve
 from nmt.cli.main import main
-from tests.serve.helpers import DE_EN, PATIENCE, Client, finish, numbered, wait_until
+from tests.serve.helpers import DE_EN, PATIENCE, Client, finish, numbered, units_in, wait_until
 
 MODEL = str(Path(__file__).parents[1] / "fixtures" / "stored" / "8012cf0" / "cpu_recipe" / "run" / "best")
 OTHER_WAY = ["--pair", MODEL, "en", "de"]
@@ -67,6 +70,9 @@ def start(monkeypatch, capsys):
         ([MODEL, "--api-key-file", os.devnull], "must hold one key"),
         ([MODEL, "--allow-origin", "example.org"], "give a scheme and a host"),
         ([MODEL, "--allow-host", "http://example.org"], "give a name alone"),
+        ([MODEL, "--corrections", "terms.tsv"], "name a .tmx file"),
+        ([MODEL, "--corrections", "nowhere/new.tmx"], "in a folder that exists"),
+        ([MODEL, "--corrections", "new.tmx", "--raw"], "cannot be used with --raw"),
         ([MODEL, "--port=70000"], "cannot listen"),
     ],
 )
@@ -169,3 +175,68 @@ def test_a_second_ctrl_c_does_not_wait_for_the_requests_in_hand():
         stalled.close()
         idle.close()
     assert "Traceback" not in child.log
+
+
+@pytest.mark.slow
+def test_each_run_keeps_its_own_corrections_and_translate_uses_them(tmp_path):
+    first, second = (shutil.copytree(Path(MODEL).parent, tmp_path / name) for name in ("first", "second"))
+    with process("--pair", first, "de", "fr", "--pair", second, "de", "en-GB") as (_, server):
+        assert server.suggest("Ein Kind.", "A bairn.", target="en").status == 403  # the bare model's
+        assert server.suggest("Ein Kind.", "Un gosse.", target="fr").status == 200
+        assert server.suggest("Ein Kind.", "A bairn.", target="en-GB").status == 200
+        assert server.translate("Ein Kind.", target="fr").json["translatedText"] == "Un gosse."
+    assert units_in(first / "corrections.tmx") == [("Ein Kind.", "Un gosse.")]
+    assert nmt.Translator.load(second, device="cpu").translate(["Ein Kind."]) == ["A bairn."]
+
+
+def test_the_log_says_where_corrections_go_or_why_they_are_not_saved(start, tmp_path, monkeypatch):
+    run, file = Path(MODEL).parent.resolve(), tmp_path.resolve() / "all.tmx"
+    assert f"Corrections go to {run / 'corrections.tmx'}" in start(run)[1]
+    assert start(run, *OTHER_WAY, "--corrections", file)[1].count(f"Corrections go to {file}") == 1
+    assert "Corrections" not in start(MODEL)[1] + start(run, "--no-memory")[1] + start(run, "--sample")[1]
+    for flag in ("--allow-host=mt.example.org", "--allow-origin=*"):
+        assert "Corrections are not saved. Others can reach this server" in start(run, flag)[1]
+    with monkeypatch.context() as patch:
+        patch.setattr(socket.socket, "getsockname", lambda _: ("0.0.0.0", 5000))  # it stays on loopback
+        assert "Corrections are not saved. Others can reach this server" in start(run)[1]
+    monkeypatch.setattr(os, "access", lambda *_: False)  # modes do not bind root
+    status, log = start(run)
+    assert status == 0 and "read-only" in log and "Serving" in log
+
+
+@pytest.mark.slow
+def test_no_acknowledged_correction_is_lost_to_other_clients_other_servers_or_a_kill(tmp_path):
+    file, acknowledged, cut_off = tmp_path / "corrections.tmx", [], []
+    pairs = [(source, f"Correction <{number}> & more.") for number, source in enumerate(numbered(1000))]
+
+    def correct(client):
+        for pair in pairs[client::16]:
+            try:
+                reply = (doomed if client % 2 and victim.poll() is None else spared).suggest(*pair)
+            except (OSError, HTTPException):
+                cut_off.append(pair)
+                reply = spared.suggest(*pair)
+            assert reply.json == {"success": True}
+            acknowledged.append(pair)
+
+    with (
+        process("--corrections", file) as (victim, doomed),
+        process("--corrections", file) as (_, spared),
+        ThreadPoolExecutor(16) as pool,
+    ):
+        clients = [pool.submit(correct, client) for client in range(16)]
+        while not all(client.done() for client in clients):
+            if so_far := set(acknowledged):
+                assert so_far <= set(units_in(file))
+            if len(so_far) >= 400:
+                victim.kill()
+            time.sleep(0.1)
+        for client in clients:
+            client.result()
+    assert victim.returncode == -signal.SIGKILL and cut_off
+    assert set(units_in(file)) == set(acknowledged) == set(pairs)
+    assert len(units_in(file)) <= len(pairs) + len(cut_off)
+    with process("--corrections", file) as (_, server):
+        sources, targets = map(list, zip(*pairs, strict=True))
+        assert server.translate(sources).json["translatedText"] == targets
+    assert not list(tmp_path.glob("*.partial"))

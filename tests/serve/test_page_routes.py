@@ -99,7 +99,11 @@ def test_each_sentence_has_its_own_memory_match(tmp_path):
         exact, close = sentences_of(server, f"{DOG} Ein Hund sieht den Hut.")
     assert whole["source"] == exact["source"] == DOG
     assert whole["text"] == exact["text"] == close["match"]["target"] == "A hound spots the ball."
-    assert close["text"] == "A dog sees the hat." and close["match"]["score"] < exact["match"]["score"] == 100
+    assert close["text"] == "A hound spots the hat." and (exact["origin"], close["origin"]) == (
+        "memory",
+        "repaired",
+    )
+    assert close["match"]["score"] < exact["match"]["score"] == 100
 
 
 def test_the_key_guards_the_sentences_but_not_the_page_that_asks_for_it():
