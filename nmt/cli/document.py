@@ -2,32 +2,42 @@
 
 import argparse
 import logging
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from nmt.cli import streams
 from nmt.cli.flags import add_translation_flags, asked_options
-from nmt.cli.outputs import open_output
+from nmt.cli.outputs import open_output, refuse_inputs
+from nmt.documents.folders import destinations, language_of_output
 from nmt.documents.formats import (
     MAX_DOCUMENT,
+    ORIGINS,
     SUFFIXES,
     DocumentJob,
     Review,
     format_for,
+    is_merged,
     suffixes_like,
     translate_document,
 )
 from nmt.errors import UsageError
+from nmt.formats.messages import read_history, write_history
 from nmt.storage.card import read_card
 from nmt.system.terminal import logging_at
 from nmt.translate.options import resolve_options
+from nmt.translate.results import Origin
 
 log = logging.getLogger(__name__)
 
 SUMMARY = "Translate a document, and keep its layout."
 EXAMPLE = """\
 nmt document runs/de-en bericht.docx -o report.docx
-nmt document runs/de-en hilfe.md -o help.md --glossary terms.tsv"""
+nmt document runs/de-en hilfe.md -o help.md --glossary terms.tsv
+nmt document runs/en-de res/values -o res/values-de"""
 
 LISTED = 20  # doubts
 
@@ -35,7 +45,7 @@ LISTED = 20  # doubts
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "nmt document MODEL FILE -o FILE [options]"
     parser.add_argument("model", metavar="MODEL", help="Run or model folder.")
-    parser.add_argument("input", type=Path, metavar="FILE", help=f"One of {' '.join(SUFFIXES)}")
+    parser.add_argument("input", type=Path, metavar="FILE", help=f"A folder, or one of {' '.join(SUFFIXES)}")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="- is standard output.")
     parser.add_argument("--force", action="store_true", help="Replace an output that exists.")
     add_translation_flags(parser)
@@ -44,18 +54,71 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    format_for(str(arguments.input))
-    name, kind = arguments.output, suffixes_like(str(arguments.input))
-    if suffixes_like(name) not in (None, kind):
-        raise UsageError(f"-o {name}: the translation is in the input's format, {arguments.input.suffix}")
-    content = _read(arguments.input)
-    merges = suffixes_like(name) == suffixes_like("a.po") and Path(name).is_file() and not arguments.force
-    with open_output(name, arguments, may_replace=merges) as output:
-        if merges and (earlier := _read(Path(name))):
-            content = format_for(name).merged(
-                earlier, name, content, str(arguments.input), arguments.encoding
-            )
-        output.buffer.write(_translated(content, arguments))
+    document, name, card = arguments.input, arguments.output, read_card(arguments.model)
+    langs, options = card.langs_for(arguments.tag), asked_options(arguments) | {"protect": True}
+    resolve_options(card.search, options)
+    places = _places(document, name, langs)
+    translate, errors, counts = _translating(arguments, options), [], Counter[Origin]()
+    for each, output in places.items():
+        review = Review()
+        job = DocumentJob(str(each), partial(translate, each, review), *langs, arguments.encoding, review)
+        try:
+            _write(job, output, arguments)
+            counts += review.counts
+        except UsageError as error:
+            errors.append(str(error))
+    origins = ", ".join(f"{counts[origin]:,} {said}" for origin, said in ORIGINS.items() if counts[origin])
+    if len(errors) < len(places):
+        log.info(f"Passages translated: {origins or 'none'}")
+    if errors:
+        raise UsageError(
+            "\n  ".join([f"{len(errors):,} of {len(places):,} files failed:"] * document.is_dir() + errors)
+        )
+
+
+def _places(document: Path, name: str, langs: tuple[str, str]) -> dict[Path, str]:
+    """Each document's output."""
+    if document.is_dir():
+        if name == streams.STANDARD_STREAM or Path(name).is_file():
+            raise UsageError(f"-o {name}: the translation of a folder is a folder")
+        return destinations(document, Path(name), *langs)
+    format_for(str(document))
+    if suffixes_like(name) not in (None, suffixes_like(str(document))):
+        raise UsageError(f"-o {name}: the translation is in the input's format, {document.suffix}")
+    return {document: name}
+
+
+def _translating(arguments: argparse.Namespace, options: dict[str, Any]) -> Callable[..., list[str]]:
+    from nmt.translate.translator import Translator, refuse_unreadable
+
+    streams.use_threads(arguments.threads)
+    translator = Translator.load(arguments.model, device=arguments.device, fast=arguments.fast)
+    translator.translate([], **options)  # refuses a bad tag, glossary or memory, whatever the document holds
+
+    def translate(document: Path, review: Review, lines: Sequence[str]) -> list[str]:
+        refuse_unreadable(translator, lines, len(lines), document, options)
+        found = streams.with_progress(translator.search(lines, **options), len(lines), arguments.output)
+        return review.texts_of(lines, found)
+
+    return translate
+
+
+def _write(job: DocumentJob, name: str, arguments: argparse.Namespace) -> None:
+    content, path = _read(document := Path(job.name)), Path(name)
+    is_kept = is_merged(name) and not streams.is_stream(name)
+    if is_kept:
+        job = replace(job, target_language=language_of_output(document, path, job))
+    if is_kept and path.is_file() and not arguments.force and (earlier := _read(path)):
+        job = replace(job, earlier=(name, earlier), history=read_history(path))
+    is_in_place = job.earlier and path.suffix.lower() == ".xcstrings"  # which holds all languages
+    read = argparse.Namespace(**vars(arguments) | {"input": None if is_in_place else document})
+    if arguments.input.is_dir():
+        refuse_inputs("-o", name, read)
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with open_output(name, read, may_replace=bool(job.earlier)) as output:
+        output.buffer.write(_translated(content, job))
+    if is_kept and job.history:  # last, since a draft that it lacks is safe, as a person's
+        write_history(path, job.history)
 
 
 def _read(path: Path) -> bytes:
@@ -66,32 +129,15 @@ def _read(path: Path) -> bytes:
     return content
 
 
-def _translated(content: bytes, arguments: argparse.Namespace) -> bytes:
+def _translated(content: bytes, job: DocumentJob) -> bytes:
     from nmt.translate import limits
-    from nmt.translate.translator import Translator, refuse_unreadable
 
-    card = read_card(arguments.model)
-    options = asked_options(arguments) | {"protect": True}
-    resolve_options(card.search, options)
-    streams.use_threads(arguments.threads)
-    translator = Translator.load(arguments.model, device=arguments.device, fast=arguments.fast)
-    translator.translate([], **options)  # refuses a bad tag, glossary or memory, whatever the document holds
-    review = Review()
-
-    def translate(lines: Sequence[str]) -> list[str]:
-        refuse_unreadable(translator, lines, len(lines), arguments.input, options)
-        found = streams.with_progress(translator.search(lines, **options), len(lines), arguments.output)
-        return review.texts_of(lines, found)
-
-    job = DocumentJob(
-        str(arguments.input), translate, *card.langs_for(arguments.tag), arguments.encoding, review
-    )
     # The limits' log numbers long passages as lines; they are among the doubts.
     with logging_at(logging.ERROR, name=limits.log.name):
-        translated = translate_document(content, job)
+        translated, review = translate_document(content, job), job.review
     doubts = review.places()
     for doubt in [*doubts[:LISTED], *[f"and {len(doubts) - LISTED:,} more doubts"] * (len(doubts) > LISTED)]:
-        log.warning(f"{arguments.input}: {doubt}")
-    if review.status != "translated":
-        log.warning(f"{arguments.input} is {'only ' * review.is_changed}{review.status}")
+        log.warning(f"{job.name}: {doubt}")
+    if review.status != "translated" and (review.is_changed or not job.earlier):
+        log.warning(f"{job.name} is {'only ' * review.is_changed}{review.status}")
     return translated

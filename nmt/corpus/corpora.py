@@ -13,7 +13,7 @@ from nmt.corpus import synthetic
 from nmt.corpus.discovery import discover, text_files
 from nmt.corpus.download import fetch
 from nmt.corpus.one_side import OneSide, Role, open_side
-from nmt.corpus.two_files import read_two_files
+from nmt.corpus.two_files import MORE_FILES, name_of, read_message_files, read_two_files
 from nmt.errors import UsageError
 from nmt.formats import format_of, read_parallel
 from nmt.formats.archives import ArchiveMember, is_archive, members
@@ -41,7 +41,7 @@ class CorpusFiles:
 
     @property
     def name(self) -> str:
-        return " + ".join(map(str, self.files))
+        return name_of(self.files)
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -53,7 +53,9 @@ class CorpusFiles:
         options = replace(
             self.options, usual_langs=self.options.usual_langs or usual_langs, left_out=left_out
         )
-        if len(self.files) == 2:
+        if len(self.files) > 2:
+            text = read_message_files(self.files, options)
+        elif len(self.files) == 2:
             text = read_two_files(self.files[0], self.files[1], options)
         else:
             text = read_parallel(self.files[0], options)
@@ -155,6 +157,8 @@ def _identity(corpus: CorpusFiles) -> frozenset[str]:
 
 
 def _named(place: Path, names: Sequence[str]) -> list[tuple[InputFile, ...]]:
+    if any(name.endswith(MORE_FILES) for name in names):  # those have to be found again
+        return []
     files = {str(file): file for file in text_files(place)}
     corpora = ([name] if name in files else name.split(" + ") for name in names)
     return [tuple(files[side] for side in sides) for sides in corpora if files.keys() >= set(sides)]
@@ -173,7 +177,7 @@ def corpora_at(paths: Sequence[Path], options: ReadOptions, purpose: Purpose = "
     if len(paths) == 2 or not holds_files(paths[0]):
         return [CorpusFiles(tuple(map(_one_file, paths)), options)]
     place, found = paths[0], discover(paths[0], options, purpose)
-    names = [" + ".join(str(file).removeprefix(str(place))[1:] for file in files) for files in found.corpora]
+    names = [name_of([str(file).removeprefix(str(place))[1:] for file in files]) for files in found.corpora]
     reasons = [f"left, {reason}: {_listed(left)}" for reason, left in found.left.items() if left]
     if found.unreadable and not options.is_stored:
         errors = [f"{place} holds what cannot be read; mend it, or move it away:", *found.unreadable]
@@ -233,6 +237,8 @@ def sides_at(path: Path, options: ReadOptions, role: Role | None) -> list[OneSid
     if path.is_dir():
         raise UsageError(f"cannot read {path}: it is a folder")
     (corpus,) = corpora_at([path], options, "test")
+    if len(corpus.files) > 2:
+        raise UsageError(f"cannot read {path}: it holds several files of messages")
     return open_side(corpus.files[-1 if role != "src" else 0], corpus.options, role)
 
 

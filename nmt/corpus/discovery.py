@@ -4,14 +4,17 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
+from nmt.corpus.one_side import is_message_file
 from nmt.errors import UsageError
 from nmt.formats import ONE_SIDED, format_of, lexicons, read_parallel
 from nmt.formats.archives import MAX_MEMBERS, is_archive, members
 from nmt.formats.columns.content import Content, content_of
+from nmt.formats.messages.paths import PLACE, base_language, split_at_languages
 from nmt.formats.reader import (
     LacksLanguages,
     NotParallel,
@@ -66,7 +69,9 @@ class Discovery:
 
 def discover(place: Path, options: ReadOptions, purpose: Purpose = "train") -> Discovery:
     found = Discovery(langs=options.wanted)
-    whole, single = _sorted_out(_for_purpose(_useful(place, found), purpose, found), options, found)
+    files = _for_purpose(_useful(place, found), purpose, found)
+    programs, others = _message_files(files, options, found)
+    whole, single = _sorted_out(others, options, found)
     groups = _groups(list(single), options)
     paired = {each for group in groups for each in group.values()}
     for each in (each for each in single if each not in paired):
@@ -74,8 +79,10 @@ def discover(place: Path, options: ReadOptions, purpose: Purpose = "train") -> D
             found.unreadable.append(single[each])
         else:
             found.left[NO_PARTNER if _may_be_one_side(each) else NO_TEXT].append(each.inner)
-    found.langs = found.langs or _direction(place, whole, groups)
+    found.langs = found.langs or _direction(place, whole, [*groups, *programs])
     taken = dict(chain(_take_whole(whole, found), _take_sides(groups, found)))
+    if messages := dict(_take_sides(programs, found)):
+        taken[min(messages)] = tuple(chain(*messages.values()))
     found.corpora = [taken[inner] for inner in sorted(taken)]
     return found
 
@@ -84,6 +91,27 @@ def text_files(place: Path) -> list[InputFile]:
     """All that may hold text, whatever they are named as."""
     files = [each.file for each in _useful(place, Discovery())]
     return [file for file in files if format_of(file, may_be_text=True) not in ("xml", "unknown")]
+
+
+def _message_files(
+    files: Sequence[FoundFile], options: ReadOptions, found: Discovery
+) -> tuple[list[SideFiles], list[FoundFile]]:
+    """A program's messages, in groups by the platforms' ways to name a language, and the other files."""
+    groups: dict[str, SideFiles] = defaultdict(dict)
+    others = []
+    places = split_at_languages([each.inner for each in files], options.wanted or ())
+    for each, (pattern, language) in zip(files, places, strict=True):
+        with suppress(UsageError):  # it is told when the file is read as a corpus
+            if PLACE in pattern and is_message_file(each.file, options):
+                groups[pattern][language] = each
+                continue
+        others.append(each)
+    for group in groups.values():
+        if (base := group.pop("", None)) and (language := base_language(group, options.wanted)):
+            group[language] = base
+        if len(group) == 1:
+            found.left[NO_PARTNER] += [each.inner for each in group.values()]
+    return [group for group in groups.values() if len(group) > 1], others
 
 
 def _sorted_out(

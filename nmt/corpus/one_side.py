@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Literal
 
 from nmt.errors import UsageError
-from nmt.formats import check_format, format_of, read_parallel
+from nmt.formats import MESSAGES, check_format, format_of, read_parallel
 from nmt.formats.columns.header import find_header, usual_width
 from nmt.formats.columns.names import role_of
+from nmt.formats.json_files import checked, holds_messages, json_items
+from nmt.formats.messages.texts import texts_by_key
 from nmt.formats.po import read_catalogue, target_language, texts_by_message
 from nmt.formats.reader import LOOK_AHEAD, ReadOptions, Remarks, TableRow, excerpt
 from nmt.formats.tables import OWN_HEADER, csv_records, split_rows
@@ -61,6 +63,8 @@ def open_side(path: InputFile, options: ReadOptions, role: Role | None = None) -
         return [OneSide(str(path), iter(verses.values()), "USFM", keys=list(verses))]
     if name == "po" and read_catalogue(path, options).is_keyed:
         return [catalogue_side(path, options)]
+    if is_message_file(path, options):
+        return [messages_side(path, options, Remarks(str(path)))]
     if name in (None, "xml"):
         doubt = f"{path} is XML of an unknown kind; it is read line by line, markup and all"
         return [replace(_plain_lines(path, options), remarks=Remarks(doubts=[doubt] if name else []))]
@@ -73,6 +77,19 @@ def catalogue_side(path: InputFile, options: ReadOptions) -> OneSide:
     catalogue = read_catalogue(path, options)
     texts, language = texts_by_message(catalogue), target_language(catalogue, path)
     return OneSide(str(path), iter(texts.values()), "PO", keys=list(texts), language=language)
+
+
+def is_message_file(path: InputFile, options: ReadOptions) -> bool:
+    name = format_of(path, may_be_text=True)
+    return name in MESSAGES or (
+        name == "json" and not options.columns and holds_messages(path, options.encoding)
+    )
+
+
+def messages_side(path: InputFile, options: ReadOptions, remarks: Remarks) -> OneSide:
+    check_format(path, "messages")
+    texts, language = texts_by_key(path, options, remarks)
+    return OneSide(str(path), iter(texts.values()), "messages", remarks, list(texts), language=language)
 
 
 def _plain_lines(path: InputFile, options: ReadOptions) -> OneSide:
@@ -159,9 +176,7 @@ def _sheet_column(path: InputFile, options: ReadOptions) -> OneSide | None:
 
 
 def _json_texts(path: InputFile, options: ReadOptions) -> OneSide | None:
-    """Plain strings, what `nmt translate` writes, or a program's messages by key."""
-    from nmt.formats.json_files import checked, json_items
-
+    """Plain strings, or what `nmt translate` writes."""
     items, kind = json_items(path, options.encoding)
     head = list(islice(items, 2))
     first = head[0][1] if head else None
@@ -175,15 +190,4 @@ def _json_texts(path: InputFile, options: ReadOptions) -> OneSide | None:
 
     if isinstance(first, str) or isinstance(first, dict) and isinstance(first.get("translations"), list):
         return OneSide(str(path), (text_of(*item) for item in chain(head, items)), kind)
-    if len(head) == 1 and isinstance(first, dict) and _holds_messages(first):
-        texts = [checked(text, 1, path).replace("\n", " ") for text in first.values()]
-        return OneSide(str(path), iter(texts), "JSON", keys=list(first))
     return None
-
-
-def _holds_messages(item: dict[str, object]) -> bool:
-    """Whether a file's only object has texts by key, and is not one record of a corpus."""
-    names_sides = any(not bare_name(key) or role_of(key) == 1 for key in item)
-    names_languages = 2 * sum(map(bool, map(plain_tag, item))) > len(item)
-    all_text = all(isinstance(text, str) for text in item.values())
-    return len(item) > 1 and all_text and not names_sides and not names_languages

@@ -1,15 +1,18 @@
 """A corpus of two files, one for each side."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 
-from nmt.corpus.one_side import OneSide, catalogue_side, open_side
+from nmt.corpus.one_side import OneSide, catalogue_side, is_message_file, messages_side, open_side
 from nmt.errors import UsageError
 from nmt.formats import check_format, format_of
+from nmt.formats.messages.paths import base_language, languages_apart
 from nmt.formats.reader import Numbered, Pair, ParallelText, ReadOptions, Remarks
 from nmt.text.languages import languages_of_files
 from nmt.text.lines import InputFile
+
+MORE_FILES = "more files of messages"
 
 
 def read_two_files(source: InputFile, target: InputFile, options: ReadOptions) -> ParallelText:
@@ -26,6 +29,8 @@ def read_two_files(source: InputFile, target: InputFile, options: ReadOptions) -
         left, right = (catalogue_side(file, options) for file in (source, target))
         named = (left.language, right.language) if left.language and right.language else langs
         return _paired(left, right, named, remarks)
+    if all(is_message_file(file, options) for file in (source, target)):
+        return read_message_files((source, target), options)
 
     asked = replace(
         options, langs=None, columns=None, usual_langs=options.langs or langs or options.usual_langs
@@ -41,9 +46,31 @@ def read_two_files(source: InputFile, target: InputFile, options: ReadOptions) -
     return _paired(versions[0][0], versions[1][0], langs, remarks)
 
 
+def read_message_files(files: Sequence[InputFile], options: ReadOptions) -> ParallelText:
+    """A program's, each source before its translation. Many have too few messages to be a corpus alone."""
+    remarks, texts = Remarks(name_of(files), options.left_out), []
+    for pair in zip(files[::2], files[1::2], strict=True):
+        left, right = (messages_side(file, options, remarks) for file in pair)
+        source, target = languages_apart(*pair)
+        target = target or right.language
+        source = source or left.language or base_language([target], options.wanted)
+        langs = (source, target) if source and target else languages_of_files(*pair)
+        texts.append(_paired(left, right, langs, remarks))
+    rows = list(enumerate(chain.from_iterable(text.pairs for text in texts), 1))
+    for line, own in rows:
+        if any(own) and not all(own):
+            remarks.leave_out(line, "untranslated" if own[0] else "not in the source", own)
+    return replace(texts[0], rows=(row for row in rows if all(row[1])))
+
+
+def name_of(files: Sequence[object]) -> str:
+    return " + ".join(map(str, files[:2])) + f" and {len(files) - 2:,} {MORE_FILES}" * (len(files) > 2)
+
+
 def _paired(source: OneSide, target: OneSide, langs: Pair | None, remarks: Remarks) -> ParallelText:
-    if source.keys and target.keys:
-        if 2 * len(set(source.keys) & set(target.keys)) > min(len(source.keys), len(target.keys)):
+    if source.keys is not None and target.keys is not None:
+        shared, fewest = len(set(source.keys) & set(target.keys)), min(len(source.keys), len(target.keys))
+        if 2 * shared > fewest or (source.layout == "messages" and langs):  # these may be far out of date
             # A segment that only one file has gets an empty side, and is counted as such.
             left, right = (dict(zip(side.keys or (), side.lines, strict=True)) for side in (source, target))
             pairs = ((left.get(key, ""), right.get(key, "")) for key in left | right)

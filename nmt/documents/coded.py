@@ -8,6 +8,7 @@ from nmt.documents.inline import Code, Piece, Role, Wording
 from nmt.documents.passages import translate_passages
 from nmt.documents.wrapping import CODE
 from nmt.errors import UsageError
+from nmt.translate.results import Origin
 
 FIRST_CODE, MOST_CODES = 0xF0000, 0x20000
 ANY_CODE = re.compile(f"([{CODE}])")
@@ -17,6 +18,7 @@ class CodeTable:
     def __init__(self, name: str, escape: Callable[[str], str] = str, line: int | None = None) -> None:
         self._name, self.escape, self._line = name, escape, line
         self.doubts: list[Doubt] = []  # of the texts that use it
+        self.origins: list[Origin] = []
         self._codes: list[Code] = []
         self._markup: list[str] = []
         self.ordered: list[str] = []  # the characters that may not change places, such as those for %s
@@ -65,7 +67,8 @@ def character_of(code: Code) -> str:
 
 def translate_coded(texts: Sequence[tuple[str, CodeTable]], job: DocumentJob) -> list[str]:
     passages = [codes.pieces(text) for text, codes in texts]
-    translated = translate_passages(passages, job, lambda number, _, doubt: texts[number][1].note(doubt))
+    origins = [codes.origins for _, codes in texts]
+    translated = translate_passages(passages, job, lambda at, _, doubt: texts[at][1].note(doubt), origins)
     for pieces, changes in zip(passages, translated, strict=True):
         for first, last, new in reversed(changes):
             pieces[first:last] = _spaced_as(pieces[first:last], new)

@@ -2,7 +2,8 @@
 
 import io
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import PurePath
@@ -10,10 +11,11 @@ from types import ModuleType
 from typing import NamedTuple
 
 from nmt.errors import UsageError
+from nmt.formats.messages import History
 from nmt.system.extras import needs_extra
 from nmt.text.lines import decode_text
 from nmt.translate.postprocess.checks import MEANINGS
-from nmt.translate.results import Translation
+from nmt.translate.results import Origin, Translation
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +23,7 @@ MAX_DOCUMENT = 200_000_000  # bytes
 MAX_TEXT = 20_000_000  # in a document that is text
 
 # Each format's suffixes, and its module.
-_FORMATS = {
+_FORMATS: dict[tuple[str, ...], str] = {
     (".txt", ".text"): "plain",
     (".md", ".markdown"): "markdown",
     (".docx",): "docx.package",
@@ -30,8 +32,19 @@ _FORMATS = {
     (".vtt",): "subtitles",
     (".po", ".pot"): "localization.po",
     (".xlf", ".xliff"): "localization.xliff",
+    **{
+        (suffix,): "localization.resources"
+        for suffix in (".ftl", ".properties", ".xml", ".strings", ".xcstrings", ".json", ".arb")
+    },
 }
 SUFFIXES = tuple(suffix for suffixes in _FORMATS for suffix in suffixes)
+
+ORIGINS: dict[Origin, str] = {  # the least trusted first
+    "machine": "from the model",
+    "repaired": "repaired from a near match",
+    "memory": "from the memory",
+    "correction": "from a correction",
+}
 
 
 class Doubt(NamedTuple):
@@ -51,15 +64,19 @@ class Review:
     """What the reader of a translated document should know."""
 
     warnings: dict[str, Mapping[str, str]] = field(default_factory=dict)  # the translator's, by its line
+    origins: dict[str, Origin] = field(default_factory=dict)  # likewise
+    counts: Counter[Origin] = field(default_factory=Counter)  # of the document's passages
     doubts: list[Doubt] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # parts that the format's code has not translated
     is_changed: bool = False
 
     def texts_of(self, lines: Sequence[str], found: Iterable[Sequence[Translation]]) -> list[str]:
-        """Keeps the translations' warnings."""
-        best = [(each[0].text, each[0].warnings) for each in found]
-        self.warnings.update({line: own for line, (_, own) in zip(lines, best, strict=True) if own})
-        return [text for text, _ in best]
+        """Keeps the translations' warnings and origins."""
+        texts = []
+        for line, (best, *_) in zip(lines, found, strict=True):
+            self.warnings[line], self.origins[line] = best.warnings, best.origin
+            texts.append(best.text)
+        return texts
 
     def places(self) -> list[str]:
         """Each doubt with its place. What could not be read comes first."""
@@ -69,8 +86,9 @@ class Review:
         )
 
     def leave_out(self, message: str) -> None:
-        log.warning(message)
-        self.left_out.append(message)
+        if message not in self.left_out:
+            log.warning(message)
+            self.left_out.append(message)
 
     @property
     def status(self) -> str:
@@ -86,6 +104,12 @@ class DocumentJob:
     target_language: str | None = None
     encoding: str | None = None  # if the user has named one
     review: Review = field(default_factory=Review)
+    earlier: tuple[str, bytes] | None = None  # the name and content of a translation to be completed
+    history: History = field(default_factory=dict)  # of that one; it is brought up to date
+
+
+def weakest(origins: Collection[Origin]) -> Origin | None:
+    return next((origin for origin in ORIGINS if origin in origins), None)
 
 
 def text_of(content: bytes, job: DocumentJob, limit: int = MAX_TEXT) -> str:
@@ -102,6 +126,11 @@ def text_of(content: bytes, job: DocumentJob, limit: int = MAX_TEXT) -> str:
 def suffixes_like(name: str) -> tuple[str, ...] | None:
     """Those of its format."""
     return next((suffixes for suffixes in _FORMATS if PurePath(name).suffix.lower() in suffixes), None)
+
+
+def is_merged(name: str) -> bool:
+    """Whether an earlier translation in its format can be completed."""
+    return _FORMATS.get(suffixes_like(name) or ()) in ("localization.po", "localization.resources")
 
 
 def format_for(name: str) -> ModuleType:

@@ -12,6 +12,7 @@ from nmt.documents.wrapping import running_on
 from nmt.errors import UsageError
 from nmt.text.lines import MAX_LINE
 from nmt.text.words import LETTER
+from nmt.translate.results import Origin
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +30,15 @@ class Change(NamedTuple):
 
 
 def translate_passages(
-    passages: Sequence[Passage], job: DocumentJob, note: Callable[[int, int, Doubt], Doubt]
+    passages: Sequence[Passage],
+    job: DocumentJob,
+    note: Callable[[int, int, Doubt], Doubt],
+    origins: Sequence[list[Origin]] = (),
 ) -> list[list[Change]]:
     """Text that comes back as it went is no change, and so keeps its spelling and layout.
 
     `note` is told of each doubt, with its passage and its piece there, and may give it a line.
+    `origins` has a list for each passage, which gets those of its translations.
     """
     units = [
         (number, first, last, TaggedLine(passage[first:last]))
@@ -45,6 +50,10 @@ def translate_passages(
         if warnings := job.review.warnings.get(tagged.line):
             doubt = Doubt(None, " ".join(plain_text(passages[number][first:last]).split())[:QUOTED], warnings)
             job.review.doubts.append(note(number, first, doubt))
+        if origin := job.review.origins.get(tagged.line):
+            job.review.counts[origin] += 1
+            if origins:
+                origins[number].append(origin)
     changed = [
         (number, first, last, tagged, tagged.read(answers[tagged.line]))
         for number, first, last, tagged in units

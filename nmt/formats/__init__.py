@@ -13,7 +13,8 @@ from nmt.text.languages import unpacked_name
 from nmt.text.lines import InputFile, open_bytes
 
 FORMATS = tomllib.loads(Path(__file__).with_name("formats.toml").read_text("utf-8"))
-ONE_SIDED = ("sgml", "subtitles", "usfm")
+MESSAGES = ("messages", "arb", "android")
+ONE_SIDED = ("sgml", "subtitles", "usfm", *MESSAGES)
 _BY_SUFFIX = {suffix: name for name, each in FORMATS.items() for suffix in each.get("suffixes", ())}
 _BY_ROOT = {root: name for name, each in FORMATS.items() for root in each.get("roots", ())}
 
@@ -43,7 +44,7 @@ def read_parallel(path: InputFile, options: ReadOptions) -> ParallelText:
     if name == "xml":
         raise UsageError(f"{path} is XML, but not TMX, TBX, XLIFF or a WMT test set")
     check_format(path, name)
-    module, _, function = FORMATS[name or "table"]["reader"].partition(".")
+    module, _, function = FORMATS[name or "table"]["reader"].rpartition(".")
     reader: Callable[..., ParallelText] = getattr(import_module(f"{__name__}.{module}"), function)
     return reader(path, options)
 

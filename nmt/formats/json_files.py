@@ -3,13 +3,17 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, count, islice
 from typing import Any
 
 from nmt.errors import UsageError
+from nmt.formats.columns.names import SIDE_NAMES
 from nmt.formats.columns.records import TextRecord, pick_from_records
 from nmt.formats.columns.rows import pick_from_rows, table_rows
+from nmt.formats.messages.json_messages import is_extension_entry
 from nmt.formats.reader import NotParallel, ParallelText, ReadOptions, Remarks
+from nmt.text.languages import bare_name, plain_tag, unpacked_name
 from nmt.text.lines import MAX_LINE, InputFile, decode_text, open_bytes, read_lines, read_text
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)  # a sentence may be just a number
@@ -20,6 +24,15 @@ JsonItem = tuple[int, Any]  # with its line, or its number where several share a
 
 
 def read_json(path: InputFile, options: ReadOptions) -> ParallelText:
+    try:
+        return _read_rows(path, options)
+    except UsageError:
+        if not holds_messages(path, options.encoding):
+            raise
+    raise NotParallel(f"{path} holds one side; give the source's and the target's file together")
+
+
+def _read_rows(path: InputFile, options: ReadOptions) -> ParallelText:
     items, kind = json_items(path, options.encoding)
     first = list(islice(items, 1))
     if first and isinstance(first[0][1], list):
@@ -51,6 +64,32 @@ def json_items(path: InputFile, encoding: str) -> tuple[Iterator[JsonItem], str]
     return ((number, _decode(line, number, path)) for number, line in lines if line.strip()), "JSON Lines"
 
 
+def holds_messages(path: InputFile, encoding: str) -> bool:
+    """Whether it is one object of a program's texts by key, where a corpus would have records."""
+    start = "".join(islice(filter(str.strip, read_lines(path, encoding)), 2)).lstrip()
+    with suppress(ValueError, RecursionError):
+        if _DECODER.raw_decode(start)[1] < len(start.rstrip()):  # JSON Lines
+            return False
+    if not start.startswith("{") or unpacked_name(path).suffix.lower() != ".json":
+        return False
+    names = list(_names(_decode(read_text(path, encoding), 1, path), ""))
+    fields = sum(
+        not bare_name(name) or name.isdigit() or name.lower() in SIDE_NAMES or bool(plain_tag(name))
+        for name in names
+    )
+    return 2 * fields < len(names) or not names
+
+
+def _names(value: Any, name: str) -> Iterator[str]:
+    """Of its strings. Those in an array have none."""
+    if isinstance(value, dict):
+        yield from chain.from_iterable(_names(each, key) for key, each in value.items())
+    elif isinstance(value, list):
+        yield from ("" for each in value for _ in _names(each, ""))
+    elif isinstance(value, str):
+        yield name
+
+
 def _decode(text: str, line: int, path: InputFile) -> Any:
     try:
         return _DECODER.decode(text)
@@ -80,7 +119,7 @@ def _inner_items(whole: dict[str, Any]) -> list[Any] | None:
 def _items_of_objects(whole: dict[str, Any]) -> list[Any] | None:
     """Records by key or, as pandas saves them, columns whose cells are numbered."""
     objects = list(whole.values())
-    if not all(isinstance(each, dict) for each in objects):
+    if not all(isinstance(each, dict) for each in objects) or all(map(is_extension_entry, objects)):
         return None
     if not all(map(str.isdigit, objects[0])):
         return objects

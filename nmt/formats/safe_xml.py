@@ -10,7 +10,7 @@ from xml.parsers import expat
 from nmt.errors import UsageError
 from nmt.formats.reader import ReadOptions, Remarks
 from nmt.formats.xml_elements import FORBIDDEN, XmlElement, tags_in
-from nmt.text.lines import MAX_LINE, InputFile, decode_text, open_bytes
+from nmt.text.lines import MAX_LINE, READ_SIZE, InputFile, decode_text, open_bytes
 
 MAX_DEPTH = 200  # of elements inside each other
 MAX_UNIT = 10 * MAX_LINE  # characters, with its notes and suggestions
@@ -38,9 +38,12 @@ class XmlReader:
     Names come in lower case and without their prefix. Given the file's `text`, elements know their places.
     """
 
-    def __init__(self, path: InputFile, options: ReadOptions, names: Container[str], text: str = "") -> None:
+    def __init__(
+        self, path: InputFile, options: ReadOptions, names: Container[str], text: str | None = None
+    ) -> None:
         self.path, self.options, self.remarks = path, options, Remarks(str(path), options.left_out)
-        self.root, self._names, self._tags = XmlElement("", {}), names, tags_in(text)
+        self.root, self._names, self._tags = XmlElement("", {}), names, tags_in(text or "")
+        self._text = text
         self._open: list[XmlElement] = []
         self._finished: list[Unit] = []
         self._unit: XmlElement | None = None
@@ -76,6 +79,9 @@ class XmlReader:
         yield from self._feed(held, last=True)
 
     def _decoded(self) -> Iterator[str]:
+        if self._text is not None:
+            yield from (self._text[at : at + READ_SIZE] for at in range(0, len(self._text), READ_SIZE))
+            return
         with open_bytes(self.path) as stream:
             start, name = stream.peek(200)[:200], str(self.path)  # type: ignore[attr-defined]
             yield from decode_text(stream, name, own_encoding(start, name, self.options, self.remarks))

@@ -45,7 +45,7 @@ def sentences_in(element: XmlElement | None) -> Iterator[XmlElement]:
 
 
 class XliffReader(XmlReader):
-    def __init__(self, path: InputFile, options: ReadOptions, text: str = "") -> None:
+    def __init__(self, path: InputFile, options: ReadOptions, text: str | None = None) -> None:
         super().__init__(path, options, UNITS, text)
 
     def items(self) -> Iterator[XliffUnit]:

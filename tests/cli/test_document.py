@@ -138,3 +138,36 @@ def test_a_template_becomes_a_catalogue_with_the_memorys_translations(document, 
 def test_subtitles_are_not_written_under_another_formats_name(document, tmp_path):
     write_lines(tmp_path / "in.srt", ["1", "00:00:01,000 --> 00:00:02,000", "Ein Hund"])
     assert "the translation is in the input's format" in document("in.srt", "-o", "out.vtt").err
+
+
+def test_a_folder_is_one_command_that_can_be_run_again(document, tmp_path):
+    (tmp_path / "app/de").mkdir(parents=True)
+    write_lines(tmp_path / "app/de/a.ftl", ["a = Ein Hund", "b = Ein Ball"])
+    write_lines(tmp_path / "app/de/b.json", ['{"a": "Ein Hund"}'])
+    write_lines(tmp_path / "app/de/bad.ftl", ["a = {"])
+    outcome = document("app", "-o", "app")
+    assert outcome.status == 2 and "1 of 3 files failed" in outcome.err and "bad.ftl, line" in outcome.err
+    assert (tmp_path / "app/en/b.json").read_text() == '{"a": "A dog"}\n'
+    (tmp_path / "app/de/bad.ftl").unlink()
+    write_lines(tmp_path / "app/en/a.ftl", ["a = A dog", "b = Mine"])
+    write_lines(tmp_path / "app/de/a.ftl", ["a = Ein Haus", "b = Ein Hund", "c = Ein Ball"])
+    outcome = document("app/de", "-o", "app/en")
+    assert outcome.status == 0 and "Passages translated: 2 from the model" in outcome.err
+    assert (tmp_path / "app/en/a.ftl").read_text() == "a = A house\nb = Mine\nc = A ball\n"
+    assert document("app/de", "-o", "app/en", "--force").status == 0
+    assert "Mine" not in (tmp_path / "app/en/a.ftl").read_text()
+
+
+def test_a_file_that_is_named_for_another_language_is_not_filled(document, tmp_path):
+    write_lines(tmp_path / "app_de.arb", ['{"@@locale": "de", "a": "Ein Hund"}'])
+    assert "into fr, and the model translates into en" in document("app_de.arb", "-o", "app_fr.arb").err
+    assert document("app_de.arb", "-o", "app_en_GB.arb").status == 0
+    assert (tmp_path / "app_en_GB.arb").read_text() == '{"@@locale": "en_GB", "a": "A dog"}\n'
+
+
+def test_only_a_string_catalogue_is_completed_in_place(document, tmp_path):
+    write_lines(tmp_path / "a.xcstrings", ['{"sourceLanguage": "de", "strings": {"Ein Hund": {}}}'])
+    write_lines(tmp_path / "a.ftl", ["a = Ein Hund"])
+    assert document("a.xcstrings", "-o", "a.xcstrings").status == 0
+    assert '"value" : "A dog"' in (tmp_path / "a.xcstrings").read_text()
+    assert "is also an input" in document("a.ftl", "-o", "a.ftl").err

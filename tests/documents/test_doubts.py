@@ -43,7 +43,11 @@ def test_a_catalogue_gets_a_comment_and_no_copy_of_what_cannot_be_read():
     source = "".join(f'#: a.c:1\n#= c-format\nmsgid "{text}"\nmsgstr ""\n\n' for text in TEXTS)
     result, _ = reviewed("a.po", source)
     sure, doubtful, unreadable = polib.pofile(result.decode().replace("#= c-format\n", ""))
-    assert (sure.tcomment, sure.msgstr, unreadable.msgstr) == ("", "A dog sees the ball.", "")
+    assert (sure.tcomment, sure.msgstr, unreadable.msgstr) == (
+        "nmt: from the model",
+        "A dog sees the ball.",
+        "",
+    )
     assert "has not seen (京)" in doubtful.tcomment and "cannot read" in unreadable.tcomment
     assert reviewed("a.po", result)[0] == result
 

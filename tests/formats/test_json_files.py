@@ -111,6 +111,7 @@ def test_two_files_of_messages_are_paired_by_key_or_else_by_order_with_a_warning
 
     german = {"menu.open": "Öffnen", "menu.quit": "Beenden"}
     english = {f"other.{n}": "More" for n in range(3)} | {"menu.quit": "Quit", "menu.open": "Open"}
-    assert paired(german, english) == ([("Öffnen", "Open"), ("Beenden", "Quit"), *[("", "More")] * 3], [])
+    pairs, (warning,) = paired(german, english)
+    assert pairs == [("Öffnen", "Open"), ("Beenden", "Quit")] and "not in the source (3 in all)" in warning
     pairs, (warning,) = paired(german, {"a1": "Quit", "a2": "Open"})
     assert pairs == [("Öffnen", "Quit"), ("Beenden", "Open")] and "paired by order" in warning

@@ -70,6 +70,13 @@ def formats_of(flags: Iterable[str]) -> list[FormatString]:
     return list(dict.fromkeys(_BY_FLAG[flag] for flag in flags if flag in _BY_FLAG))
 
 
+def format_of_text(text: str, placeholders: str, doubled: str) -> FormatString:
+    """Where no flag tells, a text is printf's if each of its percent signs can be read so."""
+    printf = rf"%(?:\d\$)?#@\w+@|(?<!\d)(?!% ){_PRINTF}"
+    is_printf = "%" in text and "%" not in re.sub(f"%%|{placeholders}|{printf}", "", text)
+    return _format(f"{placeholders}|{printf}|{_BRACES}|[{{}}]", _UNNUMBERED, doubled + "%" * is_printf)
+
+
 def count_in(text: str, formats: list[FormatString]) -> re.Match[str] | None:
     """The directive that shows a plural's number, if that is clear."""
     found = (formats[0] if formats else _UNFLAGGED).directives(text)

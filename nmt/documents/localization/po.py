@@ -4,33 +4,19 @@ import codecs
 import logging
 import re
 from dataclasses import replace
-from itertools import islice
-from typing import NamedTuple
 
-from nmt.documents.coded import CodeTable
-from nmt.documents.formats import DocumentJob, text_of
-from nmt.documents.inline import Role
+from nmt.documents.formats import ORIGINS, DocumentJob, text_of, weakest
 from nmt.documents.localization import plurals
-from nmt.documents.localization.directives import count_in, formats_of
-from nmt.documents.localization.messages import Message, other_language, translate_messages
+from nmt.documents.localization.blanks import Blank, fill, report_unfilled
+from nmt.documents.localization.directives import formats_of
+from nmt.documents.localization.messages import other_language
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
 from nmt.formats.po import CHARSET, Catalogue, PoEntry, declared_charset, written_field
-from nmt.spans.patterns import protected
 from nmt.text.language_codes import gettext_code
 from nmt.text.languages import any_language_of
 
 log = logging.getLogger(__name__)
-
-
-class _Blank(NamedTuple):
-    """A msgstr to be filled."""
-
-    keyword: str
-    source: str
-    counted: str = ""  # the source, with `example` in the place of `placeholder`
-    example: int = 0
-    placeholder: str = ""
 
 
 def _opened(content: bytes, job: DocumentJob) -> tuple[str, str, Catalogue]:
@@ -42,7 +28,7 @@ def _opened(content: bytes, job: DocumentJob) -> tuple[str, str, Catalogue]:
     return source, encoding, Catalogue(source, job.name, encoding)
 
 
-def merged(earlier: bytes, name: str, template: bytes, template_name: str, asked: str | None) -> bytes:
+def _merged(earlier: bytes, name: str, template: bytes, template_name: str, asked: str | None) -> bytes:
     """An earlier translation as it is, and after it the template's messages that it lacks."""
     old, encoding, ours = _opened(earlier, DocumentJob(name, list, encoding=asked))
     new, _, theirs = _opened(template, DocumentJob(template_name, list, encoding=asked))
@@ -64,6 +50,8 @@ def merged(earlier: bytes, name: str, template: bytes, template_name: str, asked
 
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
+    if job.earlier:
+        content = _merged(job.earlier[1], job.earlier[0], content, job.name, job.encoding)
     source, encoding, catalogue = _opened(content, job)
     if catalogue.is_keyed:
         _as_template(catalogue, job)
@@ -126,85 +114,46 @@ def _new_rule(language: str, counted: list[PoEntry], job: DocumentJob) -> str:
     return plurals.DEFAULT_RULE
 
 
-def _blanks(entry: PoEntry, forms: list[plurals.PluralForm]) -> list[_Blank]:
+def _blanks(entry: PoEntry, forms: list[plurals.PluralForm]) -> dict[str, Blank]:
+    """By the keywords of the fields to be filled."""
     singular, plural, formats = entry["msgid"], entry["msgid_plural"], formats_of(entry.flags)
     if entry.is_translated:  # even with too few forms: marking it as fuzzy would put it out of use
-        return []
+        return {}
     if not entry.has_plural:
-        return [_Blank("msgstr", singular)] if singular else []
-    # Russian's singular is also for 21, so it cannot be "One file".
-    is_complete = all(each.fitted(singular, plural) for each in formats) and (
-        bool(count_in(singular, formats)) or not count_in(plural, formats)
-    )
-    blanks = []
-    for at, form in enumerate(forms):
-        if not entry[keyword := f"msgstr[{at}]"]:
-            source = singular if form.is_singular and (form.is_for_one_count or is_complete) else plural
-            found = count_in(source, formats)
-            if found and not re.search(rf"\b{form.example}\b", source):
-                counted = f"{source[: found.start()]}{form.example}{source[found.end() :]}"
-                blanks.append(_Blank(keyword, source, counted, form.example, found[0]))
-            else:
-                blanks.append(_Blank(keyword, source))
-    return blanks
+        return {"msgstr": Blank(singular, formats, entry.line)} if singular else {}
+    return {
+        keyword: Blank(
+            singular if form.takes(singular, plural, formats) else plural, formats, entry.line, form.example
+        )
+        for at, form in enumerate(forms)
+        if not entry[keyword := f"msgstr[{at}]"]
+    }
 
 
 def _filled(
     entries: list[PoEntry], forms: list[plurals.PluralForm], source: str, newline: str, job: DocumentJob
 ) -> list[Splice]:
     wanted = [(entry, blanks) for entry in entries if (blanks := _blanks(entry, forms))]
-    messages = [
-        _message(text, entry, job)
-        for entry, blanks in wanted
-        for blank in blanks
-        for text in (blank.source, blank.counted)
-    ]
-    translated = iter(zip(messages, translate_messages(messages, job), strict=True))
-    edits, failed = [], []
+    fillings = fill([blank for _, blanks in wanted for blank in blanks.values()], job)
+    edits, commented, failed = [], [], []
     for entry, blanks in wanted:
-        own = list(islice(translated, 2 * len(blanks)))
-        answers = (message.codes.written(text) for message, text in own)
-        texts = {blank.keyword: _fitted(blank, next(answers), next(answers), entry) for blank in blanks}
-        doubts = [doubt for message, _ in own for doubt in message.codes.doubts]
-        comments = (f"# nmt: {each}{newline}" for each in dict.fromkeys(doubt.message for doubt in doubts))
-        first = entry.first or 0
-        edits += [Splice(first, first, each) for each in comments if each not in source[first : entry.start]]
-        if not all(texts.values()):
-            failed.append(entry)
-        elif any(message.text != text for message, text in own) or not any(
+        own = {keyword: next(fillings) for keyword in blanks}
+        doubts = [doubt for each in own.values() for doubt in each.doubts]
+        notes, first = [doubt.message for doubt in doubts], entry.first or 0
+        if not all(each.text for each in own.values()):
+            failed.append(f"line {entry.line}")
+        elif not all(each.is_copy for each in own.values()) or not any(
             "unreadable" in each.warnings for each in doubts
         ):
-            edits += _edits(entry, texts, newline)
-    if failed:
-        job.review.leave_out(
-            f"{job.name}, line {failed[0].line}: not filled, as the translation's placeholders were not "
-            f"the message's ({len(failed):,} in all)"
-        )
-    return edits
-
-
-def _message(text: str, entry: PoEntry, job: DocumentJob) -> Message:
-    """A directive that the translator knows is left to it, since a memory's sentence has it too."""
-    codes, formats, parts, read = CodeTable(job.name, line=entry.line), formats_of(entry.flags), [], 0
-    for found in formats[0].directives(text) if formats else ():
-        known = protected().match(text, found.start())
-        unit = "%%" if text.startswith("%%", found.end()) else ""
-        if unit or not known or known.end() != found.end():
-            parts += [codes.text(text[read : found.start()]), codes.add(Role.WORD, found[0] + unit)]
-            read = found.end() + len(unit)
-    text = "".join([*parts, codes.text(text[read:])])
-    return Message(text.replace("''", "'") if formats and "'" in formats[0].doubled else text, codes)
-
-
-def _fitted(blank: _Blank, plain: str, counted: str, entry: PoEntry) -> str:
-    """Empty if a program could not use it."""
-    agreeing = plurals.inflected(plain, counted, blank.example, blank.placeholder) if blank.counted else plain
-    for text in (agreeing, plain):
-        for each in formats_of(entry.flags) if text != blank.source else ():
-            text = text and (each.fitted(text, blank.source) or "")
-        if text:
-            return text
-    return ""
+            edits += _edits(entry, {keyword: each.text for keyword, each in own.items()}, newline)
+            if origin := weakest([origin for each in own.values() for origin in each.origins]):
+                notes.insert(0, ORIGINS[origin])
+        comments = (f"# nmt: {each}{newline}" for each in dict.fromkeys(notes))
+        commented += [
+            Splice(first, first, each) for each in comments if each not in source[first : entry.start]
+        ]
+    report_unfilled(failed, job)
+    return commented + edits
 
 
 def _edits(entry: PoEntry, texts: dict[str, str], newline: str) -> list[Splice]:

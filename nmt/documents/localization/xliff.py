@@ -1,15 +1,15 @@
 """XLIFF 1.2 and 2: fills the empty targets, and marks them as needing review."""
 
 import codecs
-import io
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import IO, NamedTuple
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 from nmt.documents.coded import CodeTable
-from nmt.documents.formats import DocumentJob, text_of
+from nmt.documents.formats import ORIGINS, DocumentJob, text_of, weakest
 from nmt.documents.localization.messages import Message, other_language, translate_messages
 from nmt.documents.localization.xliff_inline import TRANSLATED_INSIDE, Marks, SourceContent, marks_before
 from nmt.documents.splicing import Splice, spliced
@@ -20,6 +20,7 @@ from nmt.formats.xliff import DOUBTFUL, NEEDS_REVIEW, XliffReader, XliffUnit, se
 from nmt.formats.xml_elements import XmlElement, xml_text
 from nmt.text.language_codes import standard_code
 from nmt.text.languages import any_language_of
+from nmt.translate.results import Origin
 
 log = logging.getLogger(__name__)
 
@@ -39,20 +40,6 @@ _AFTER_NOTES = re.compile(r"</(?:\w+:)?notes>|<(?:\w+:)?(?:originalData|segment|
 _BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}  # so the mark stays
 
 
-@dataclass(frozen=True)
-class _Received:
-    """Bytes, for a reader that wants a file."""
-
-    name: str
-    content: bytes
-
-    def open(self, _mode: str, /) -> IO[bytes]:
-        return io.BufferedReader(io.BytesIO(self.content))
-
-    def __str__(self) -> str:
-        return self.name
-
-
 class _Vacancy(NamedTuple):
     """A source or one of its sentences, and the element for its translation if there is one."""
 
@@ -63,7 +50,7 @@ class _Vacancy(NamedTuple):
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
     text, encoding = _decoded(content, job)
-    reader = XliffReader(_Received(job.name, text.encode()), ReadOptions(encoding_given=True), text)
+    reader = XliffReader(Path(job.name), ReadOptions(), text)
     units = list(reader.items())
     holders = _holders(reader.root, job)
     vacancies, edits = [], set()
@@ -86,13 +73,14 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
         doubts = [doubt for _, message, _ in own for doubt in message.codes.doubts]
         is_copy = all(message.text == answer for _, message, answer in own)
         grade = bool(doubts) + (is_copy and any("unreadable" in doubt.warnings for doubt in doubts))
+        origin = weakest([origin for _, message, _ in own for origin in message.codes.origins]) or "machine"
         for vacancy, message, answer in own:
             written = (
                 _inner(text, vacancy.source) if answer == message.text else message.codes.written(answer)
             )
-            edits.update(_filled(text, vacancy, written, grade))
-        for doubt in doubts:
-            notes.setdefault(_place_of_notes(text, unit), (unit, []))[1].append(doubt.message)
+            edits.update(_filled(text, vacancy, written, grade, origin))
+        for note in [*[ORIGINS[origin]] * (origin != "machine"), *(doubt.message for doubt in doubts)]:
+            notes.setdefault(_place_of_notes(text, unit), (unit, []))[1].append(note)
     noted = [_notes(text, at, unit, messages) for at, (unit, messages) in notes.items()]
     in_order = sorted([*sorted(edits), *noted], key=lambda edit: edit[:2])  # a new target before its notes
     return spliced(text, in_order).encode(encoding, "xmlcharrefreplace")
@@ -183,15 +171,18 @@ def _message(text: str, vacancy: _Vacancy, marks: Marks, newline: str, job: Docu
     return Message(SourceContent(text, codes, marks).read(vacancy.source), codes, not keeps_spaces)
 
 
-def _filled(text: str, vacancy: _Vacancy, content: str, grade: int) -> list[Splice]:
+def _filled(text: str, vacancy: _Vacancy, content: str, grade: int, origin: Origin) -> list[Splice]:
     unit, source, target = vacancy
+    state = MARKS_1[grade] | (
+        {"state-qualifier": "tm-suggestion"} if origin in ("memory", "correction") else {}
+    )
     marks: dict[str, str] = {}
     if unit.element.name == "segment":
         edits = [_setting(unit.element, MARKS_2[grade])]
     elif unit.target and unit.target is not target:  # a sentence of it
-        edits = [_setting(unit.target, MARKS_1[grade])]
+        edits = [_setting(unit.target, state)]
     else:
-        marks, edits = MARKS_1[grade], []
+        marks, edits = state, []
     if target:
         return [*edits, Splice(target.start, target.end, target.holding(content, marks))]
     indent = re.findall(r"(?:\r?\n[ \t]*)?\Z", text[max(source.start - 200, 0) : source.start])[0]
