@@ -87,7 +87,7 @@ async function translate() {
 async function catchUp() {
   if (state() === "failed" && !byId("retry").hidden) return translate();
   const served = await fetchSettings().catch(() => null);
-  if (state() === "ready" && served && JSON.stringify(served) !== JSON.stringify(settings)) translate();
+  if (state() !== "busy" && served && JSON.stringify(served) !== JSON.stringify(settings)) translate();
 }
 
 function forgetPair() {
