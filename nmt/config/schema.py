@@ -83,7 +83,10 @@ class DataConfig(Section):
         default=9.0, ge=1, description="Drop training pairs with one side this many times the other's length."
     )
     holdout: int = Field(
-        default=1000, ge=1, le=100_000, description="Most pairs to hold out when there is no `valid`."
+        default=1000,
+        ge=0,
+        le=100_000,
+        description="Most pairs to hold out when there is no `valid`. With 0, `init` lends its own.",
     )
 
 

@@ -22,6 +22,7 @@ from nmt.text.subwords import Vocabulary
 
 REPLAY_FILE = "replay.json"
 MOST_PAIRS, MOST_VALID = 100_000, 2_000
+MOST_LENT = 30_000  # characters of validation, to a short run that translates them for each of its scores
 
 Item = TypeVar("Item")
 
@@ -93,7 +94,8 @@ def old_text(corpora: Sequence[OldCorpus], valid: Sequence[Example], new: Survey
         if pairs := [pair for pair in pairs if new.source_key(pair[0]) not in scored]:
             kept.append(OldCorpus(tag=corpus.tag, share=corpus.share, pairs=pairs))
     valid = [example for example in valid if (example.tag, example.source) in unseen]
-    valid = valid[:: math.ceil(len(valid) / MOST_VALID) or 1]
+    characters = sum(len(each.target) for each in valid) if new.holds_nothing_out else 0
+    valid = valid[:: math.ceil(max(len(valid) / MOST_VALID, characters / MOST_LENT)) or 1]
     key = digest([(each.tag, each.share, each.pairs) for each in kept], [*map(dict, valid)], version=1)
     return OldText(key=key, corpora=kept, valid=valid)
 

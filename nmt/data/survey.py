@@ -44,6 +44,11 @@ class Survey:
         return as_code(source), as_code(target)
 
     @property
+    def holds_nothing_out(self) -> bool:
+        """Though it was given no validation set."""
+        return not self.data.holdout and not self.corpora.valid and not self.data.synthetic
+
+    @property
     def tags(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(corpus.tag for corpus in self.corpora.train if corpus.tag))
 
@@ -105,7 +110,7 @@ def survey(data: DataConfig, seed: int, folder: Path | None = None, is_stored: b
     found = Survey(data, seed, corpora, first_pass.findings, checksums, cleaned)
     if not cleaned:
         found.findings.overlap = _warn_of_overlap(found)
-    if not found.findings.valid:
+    if not found.findings.valid and data.holdout:
         _hold_out(found)
     return found
 

@@ -13,7 +13,24 @@ NATIVE_CODE = {"bpt", "ept", "it", "ph", "ut"}  # these hold the original docume
 
 def read_tmx(path: InputFile, options: ReadOptions) -> ParallelText:
     reader = XmlReader(path, options, {"header", "tu"})
-    return pick_from_records(_records(reader), path, options, reader.remarks, "TMX", by_language=True)
+    records = _newest(_records(reader)) if is_corrections(path, options) else _records(reader)
+    return pick_from_records(records, path, options, reader.remarks, "TMX", by_language=True)
+
+
+def is_corrections(path: InputFile, options: ReadOptions) -> bool:
+    """Whether `nmt serve` began it. What `nmt translate` writes names the machine as its author."""
+    first = next((unit for unit, _ in XmlReader(path, options, {"header", "tu"}).units()), None)
+    return bool(first and first["creationtool"] == "nmt" and not first["creationid"])
+
+
+def _newest(records: Iterator[TextRecord]) -> Iterator[TextRecord]:
+    """A later correction replaces an earlier one of its source."""
+    newest: dict[object, TextRecord] = {}
+    for line, texts in records:
+        key = *texts, next(iter(texts.values()), "")
+        newest.pop(key, None)
+        newest[key] = line, texts
+    yield from newest.values()
 
 
 def _records(reader: XmlReader) -> Iterator[TextRecord]:

@@ -15,6 +15,7 @@ from nmt.storage.result import TrainingResult, read_ranking, read_result
 from nmt.storage.run_folder import RunFolder
 from nmt.system.extras import require_extra
 from nmt.system.files import explaining_full_disk, scratch_folder
+from nmt.training.fine_tuning.corrections import hand_on
 from nmt.training.resuming import announce_resuming, changes
 from nmt.training.run_setup import Setup, SetupBuilder
 from nmt.training.schedule import Schedule
@@ -98,6 +99,8 @@ def _train(overrides: Overrides, stop: StopRequest) -> TrainingResult:
                 scorer = _check_needs(setup)
                 with loading_torch(workers.device_name(setup.config.device), setup.config.speed):
                     data = setup.prepare(folder.data)
+                if setup.parent and workers.leads:
+                    hand_on(builder.given, setup.parent, folder.path)
             if setup.checkpoint:
                 announce_resuming(setup.checkpoint, setup.config)
             from nmt.training.trainer import Trainer

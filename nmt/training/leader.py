@@ -106,6 +106,8 @@ class Leader:
         """None if a signal cut it short."""
         with suppress(Interrupted):
             found, old_valid = self._score_average(), self._run.data.old_valid
+            if old_valid == self._run.data.valid:
+                return found._replace(old_score=found.others.get(self._validation.score_name, found.bleu))
             with self._interruptible():
                 return found._replace(old_score=self._validator.score(old_valid) if old_valid else None)
         return None

@@ -4,11 +4,13 @@ import json
 import logging
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import safetensors.numpy
 
+from nmt.errors import UsageError
 from nmt.formats.reader import Pair
 from nmt.scoring.metrics import Scorer
 from nmt.scoring.tables import aligned
@@ -60,9 +62,11 @@ def rank_and_score(run: Components, device: "torch.device") -> Translator:
         return Translator([model], device, speed=config.speed)
 
     model, searcher = StoredModel(folder.best), searcher_of(load(folder.best))
-    lines = [*data.valid, *data.old_valid[: max(ENOUGH_LINES - len(data.valid), 0)]]
+    lines = [*data.valid, *[pair for pair in data.old_valid[:ENOUGH_LINES] if pair not in data.valid]]
+    lines = lines[: max(ENOUGH_LINES, len(data.valid))]
     lines = masked_after_tags(lines, model.profile().tags) if config.vocab.stand_ins else lines
-    own, shared = RankingFitter(model, searcher, lines).fit(data.train)
+    earlier = _parents_rankings(run)
+    own, shared = RankingFitter(model, searcher, lines).fit(data.train, earlier)
     notes = notes_of(model.profile().model_copy(update={"habits": searcher.habits}), model.word_table())
     notes |= _files(shared)
     write_model(
@@ -79,7 +83,9 @@ def rank_and_score(run: Components, device: "torch.device") -> Translator:
         outputs[MODEL_FOLDER] = load(folder.best).translate(sources, **options)
     plain = translator.translate(sources, **options) if ranking.choice else outputs[NETWORK]
     pairs = own_pairs(run.setup.found, config, ranking.tag, bool(data.old_valid))
-    if least := least_likeness(pairs, languages_of(translator), ranking.tag, data.valid, plain):
+    languages = languages_of(translator)
+    least = earlier[0].memory if earlier else least_likeness(pairs, languages, ranking.tag, data.valid, plain)
+    if least:
         ranking = ranking.model_copy(update={"memory": least})
         write_file(folder.path / MEMORY_NAME, json.dumps(pairs, ensure_ascii=False, indent=0).encode())
         write_file(folder.ranking, ranking.model_dump_json(indent=2).encode())
@@ -89,6 +95,15 @@ def rank_and_score(run: Components, device: "torch.device") -> Translator:
     scored = ranking.model_copy(update={"scores": scores, "lines": len(sources)})
     write_file(folder.ranking, scored.model_dump_json(indent=2).encode())
     return translator
+
+
+def _parents_rankings(run: Components) -> list[Ranking]:
+    """Those of the run that lent its validation set, if it fitted any."""
+    init = run.setup.config.training.init
+    with suppress(UsageError):  # a resumed run may have outlived it
+        if init and run.data.valid == run.data.old_valid and (model := StoredModel(init)).ranking().scores:
+            return [model.ranking(), StoredModel(model.folder).ranking()]
+    return []
 
 
 def _files(fitted: Fitted) -> dict[str, bytes]:

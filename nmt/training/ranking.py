@@ -88,8 +88,11 @@ class RankingFitter:
             habits = replace(habits, least_ratio=habits.least_ratio * 1.02)
         return habits
 
-    def fit(self, corpora: Sequence[TokenCorpus]) -> tuple[Fitted, Fitted]:
-        """For the run folder, and for the model folder that is safe to share."""
+    def fit(self, corpora: Sequence[TokenCorpus], earlier: Sequence[Ranking] = ()) -> tuple[Fitted, Fitted]:
+        """For the run folder, and for the model folder that is safe to share.
+
+        The `earlier` two were fitted on the same lines and nearly the same pairs, so their weights are kept.
+        """
         if not self._found:
             log.info(f"No phrases are used: that takes at least {FEWEST_LINES} validation lines")
             return Fitted(self._unfitted), Fitted(self._unfitted)
@@ -98,10 +101,17 @@ class RankingFitter:
         counts = np.concatenate(list(map(overlap_counts, ([text] for text in texts), self._references)))
         plain = self._unfitted.model_copy(update={"confidence": self._confidence(best, counts)})
         own = [each for each in corpora if each.tag in (plain.tag, BACK_TRANSLATED)]
-        pairs = training_pairs(own, self._vocabulary)
+        pairs = training_pairs(own, self._vocabulary) if not earlier or earlier[0].choice else []
         if not pairs:
             return Fitted(plain), Fitted(plain)
         learner = PhraseLearner(pairs, list(map(tokens.split, self._references)))
+        if earlier:
+            kept = [
+                plain.model_copy(update={"decoder": each.decoder, "choice": each.choice}) for each in earlier
+            ]
+            return Fitted(kept[0], learner.whole()), Fitted(
+                kept[1], learner.shareable() if kept[1].choice else None
+            )
         alone = float(merit(counts.sum(0)))
         to_beat = alone + max(CLEAR_GAIN[0], CLEAR_GAIN[1] * alone)
         whole = self._fitted(plain, learner.whole(), STARTING_WEIGHTS, TUNING_ROUNDS, to_beat)

@@ -23,6 +23,7 @@ from nmt.storage.checkpoints import Checkpoint, latest_checkpoint
 from nmt.storage.run_folder import RunFolder
 from nmt.storage.state import RunState
 from nmt.system.devices import device_name
+from nmt.training.fine_tuning.corrections import for_corrections, lend_validation
 from nmt.training.fine_tuning.parent import (
     OLD_TEXT,
     Parent,
@@ -68,8 +69,8 @@ class SetupBuilder:
     """The folder comes first, since it is locked before anything in it is read."""
 
     def __init__(self, overrides: Overrides) -> None:
-        self.overrides = overrides
-        self.given = overrides.applied_to(Settings())
+        self.overrides = for_corrections(overrides)
+        self.given = self.overrides.applied_to(Settings())
         self.device_name: str = self.given.only("device").config().device
         self._cache = RunFolder(overrides.out).data if overrides.out else None
         self._surveyed: tuple[DataConfig, int, Survey] | None = None
@@ -106,6 +107,8 @@ class SetupBuilder:
         text = choose_for_text(
             self._survey(settings), self.overrides, parent.model.vocabulary if parent else None
         )
+        if not lend_validation(self._survey(settings), parent.old_text if parent else None):
+            text.defaults["training.ranking"] = False  # it would be fitted to what the phrases know by heart
         if self.overrides.chooses_settings:
             settings = self.overrides.applied_to(self._presets(parent, text.for_words))
         elif not self.overrides.built_in and not settings.under("model").values:
@@ -130,6 +133,8 @@ class SetupBuilder:
         config = settings.config()
         check_settings(checkpoint, config)
         found = survey_as_begun(checkpoint, config, folder) or self._survey(settings, is_stored=True)
+        if not found.findings.valid:
+            lend_validation(found, resumed_old_text(checkpoint, config, found, folder))
         check_data(checkpoint, found)
         self._warn_of_unused(config, found)
         return Setup(

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
@@ -26,6 +27,9 @@ from nmt.translate.results import Origin, Translation
 
 if TYPE_CHECKING:
     from nmt.translate.memory.memories import Matches
+
+
+KEPT = (Kind.TERM, Kind.NAME, Kind.PLACEHOLDER)
 
 
 class Part(NamedTuple):
@@ -96,30 +100,23 @@ class Joiner:
         ]
 
     def _repaired(self, line: SourceLine, parts: list[Part], matches: "Matches") -> Part | None:
-        """By the line's own matches, or by each sentence's if one of those is closer."""
-        memories, given = line.memories, line.given
-        if not memories or self._options.prefix or self._options.sample or _origin(parts) != "machine":
+        """By the line's own matches, or by each sentence's if those are closer or one of them is exact."""
+        memories, options = line.memories, self._options
+        if not memories or options.prefix or options.sample or _origin(parts) != "machine":
             return None
-        terms = [
-            span.target
-            for span in line.spans
-            if span.kind in (Kind.TERM, Kind.NAME, Kind.PLACEHOLDER)
-            and (self._options.glossary or span.text == span.target)
-        ]
-        sources = [sentence.as_given() for sentence in line.sentences] if len(parts) > 1 else []
-        own = list(map(memories.matches, sources))
-        if _likeness(matches) > max(map(_likeness, own), default=0):
-            text = memories.repaired(matches, given, self._joined(line, parts)[0].strip(), terms)
-            return Part(_spaced_like(given, text), (), "repaired") if text else None
-        mended = [
-            Part(text, (), "repaired")
-            if part.origin == "machine" and (text := memories.repaired(found, source, part.text, terms))
-            else part
-            for part, source, found in zip(parts, sources, own, strict=False)
-        ]
-        return (
-            Part(self._joined(line, mended)[0], (), _origin(mended)) if sources and mended != parts else None
-        )
+        # A word that was learned from a memory gives way to a match, and a glossary's term does not.
+        kept = [s.target for s in line.spans if s.kind in KEPT and (options.glossary or not s.is_term)]
+        sources = [sentence.as_given() for sentence in line.sentences]
+        own = list(map(memories.matches, sources)) if len(parts) > 1 else [[]]
+        mean = fmean(map(_likeness, own), [len(source) + 1 for source in sources])
+        if _likeness(matches) >= mean and all(part.origin == "machine" for part in parts):
+            text = memories.repaired(matches, line.given, self._joined(line, parts)[0].strip(), kept)
+            return Part(_spaced_like(line.given, text), (), "repaired") if text else None
+        mended = list(parts)
+        for at, (part, source, found) in enumerate(zip(parts, sources, own, strict=True)):
+            if part.origin == "machine" and (text := memories.repaired(found, source, part.text, kept)):
+                mended[at] = Part(text, (), "repaired")
+        return Part(self._joined(line, mended)[0], (), _origin(mended)) if mended != parts else None
 
     def _joined(self, line: SourceLine, parts: list[Part]) -> tuple[str, list[tuple[int, int]]]:
         """The line's text, and the places in the source and in it that are aligned."""

@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 SAMPLE_CHARACTERS = 2_000_000
 LEAST_VALID = 100  # pairs
 FEW_PAIRS, SHOWN_PAIRS = 1000, 4500  # so few are trained gently, until about so many have been shown
+ONLY_THE_LAST = 10_000  # updates between validations
+SECONDS_A_CORRECTION = 0.2
 OLD_TEXT = "old text"  # among a run's fingerprints
 
 
@@ -47,6 +49,9 @@ class Parent:
     def presets(self, found: Survey) -> dict[str, object]:
         """What replaces the settings that a new model would get, by dotted name."""
         chosen: dict[str, object] = {"training.two_way_epochs": 0}
+        if found.holds_nothing_out:
+            chosen["validation.every"] = ONLY_THE_LAST  # the old text would choose the least changed
+            chosen["training.max_time"] = max(found.pairs, 100) * SECONDS_A_CORRECTION
         if self.is_other_language:
             return chosen
         chosen["optimizer.learning_rate"] = 1e-3
@@ -58,7 +63,7 @@ class Parent:
             epochs = min(max(SHOWN_PAIRS // max(found.pairs, 1), 15), 100)
             chosen |= {"optimizer.learning_rate": 4e-4, "training.replay": 5, "training.epochs": epochs}
             if len(found.findings.valid) < LEAST_VALID:
-                chosen["validation.every"] = 10_000  # only the last model, as a choice would be by chance
+                chosen["validation.every"] = ONLY_THE_LAST  # a choice would be by chance
         return chosen
 
     def vocabulary(self, config: Config) -> Vocabulary:
@@ -95,7 +100,7 @@ class Parent:
             log.info("The new data holds all of that run's sources, so nothing old is mixed in")
         if self.old_text and not self.old_text.valid:
             log.warning("the old validation score cannot be shown, since the new data holds all of that set")
-        if (valid := len(found.findings.valid)) < LEAST_VALID:
+        if (valid := len(found.findings.valid)) < LEAST_VALID and not found.holds_nothing_out:
             log.warning(
                 f"the validation set has only {valid} {'pair' if valid == 1 else 'pairs'}, too few to "
                 f"choose the best model by or to trust its score; give --valid with at least {LEAST_VALID}"
