@@ -61,7 +61,8 @@ async def translate_file(request: Request) -> Response:
         content, review = await service.read(partial(_translated, file, asked.encoding), path.name, pair)
     name = service.downloads.add(Upload(f"{path.stem}.{pair.target}{path.suffix}", content))
     url, doubts = str(request.url_for("download_file", name=name)), [*review.left_out, *review.places()]
-    return JSONResponse({"translatedFileUrl": url, "status": review.status, "doubts": doubts[:MOST_DOUBTS]})
+    notes = {"status": review.status, "doubts": doubts[:MOST_DOUBTS], "origins": review.counts}
+    return JSONResponse({"translatedFileUrl": url, **notes})
 
 
 def _translated(file: Upload, encoding: str | None, job: DocumentJob) -> tuple[bytes, Review]:

@@ -126,11 +126,12 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [translatedFileUrl, status, doubts]
+                required: [translatedFileUrl, status, doubts, origins]
                 properties:
                   translatedFileUrl: *text
                   status: {type: string, enum: [translated, partly translated, unchanged]}
                   doubts: {type: array, items: *text, description: Each with its place; the first 1000.}
+                  origins: {type: object, additionalProperties: *integer, description: Passages by origin.}
 
   /download_file/{name}:
     get:

@@ -36,6 +36,8 @@ def test_a_saved_correction_serves_at_once_wherever_its_sentence_stands(page, fi
     page.settle()
     assert units_in(file) == [(DOG, HOUND)] and page.sentences == [HOUND, WOMAN_EN, HOUND]
     assert labels(page) == ["corrected", "", "corrected"] and page.focus == page[".sentence"]
+    page.drop("notes.txt", f"{DOG}\n\nIm Park")
+    assert page.documents() == {"notes.txt": "Translated from German to English · 1 passage from corrections"}
     page["#copy"].click()
     assert page.pasted() == f"{HOUND} {WOMAN_EN}\n{HOUND}"
 

@@ -57,6 +57,8 @@ def test_the_answer_says_where_each_line_came_from(file, tmp_path):
         assert one["origins"] == ["correction", "machine", "memory", "machine"]
         assert several["origins"] == [["memory"], ["machine"]]
         assert all(fits(answer, described["/translate"]["post"]) for answer in (one, several))
+        document = server.upload("a.txt", f"{DOG}\n\n{WOMAN}\n\nIm Park".encode()).json
+        assert document["origins"] == {"correction": 1, "memory": 1, "machine": 1}
         assert "origins" not in server.translate("Im Park").json
         [line] = server.post("/page/translate", q=[f"{DOG} {WOMAN} Im Park"], **DE_EN).json
         assert [each["origin"] for each in line["sentences"]] == ["correction", "memory", "machine"]
@@ -200,3 +202,11 @@ def test_a_similar_sentence_gets_the_correction_too(server):
         "translatedText": "A hound spots the hat.",
         "origins": ["repaired"],
     }
+
+
+def test_the_correction_of_a_part_of_a_cut_sentence_serves(file):
+    long = f"{', '.join([WOMAN[:-1], DOG[:-1]] * 2)}."
+    with serving(pairs_of(scripted(longest=12), corrections=file)) as server:
+        first, *others = server.post("/page/translate", q=[long], **DE_EN).json[0]["sentences"]
+        server.suggest(first["source"], "Quite another thing,")
+        assert others and translated(server, long).startswith("Quite another thing, ")

@@ -1,12 +1,13 @@
 // The drop zone, and the list of translated documents.
 
-import { byId, element, recall, remember } from "./elements.js";
+import { byId, counted, element, recall, remember } from "./elements.js";
 import { causeOf, isAboutEncoding, likelyEncoding, sampleOf } from "./encodings.js";
 import { pair } from "./languages.js";
 import { fetchDownload, fetchSettings, Problem, sendDocument } from "./server.js";
 
 // Bytes of translations that the tab keeps over a reload. Larger ones are fetched again, until they expire.
 const MOST_KEPT = 1_000_000;
+const REUSED = { correction: "from corrections", memory: "from the memory", repaired: "from near matches" };
 const INTERRUPTED = "The reload interrupted its translation. Add the file again.";
 
 const waitingForKey = new Set();
@@ -113,9 +114,11 @@ function addDocument(file) {
     try {
       const mine = turn.then(send);
       turn = mine.catch(() => {});
-      const { address, status, doubts } = await mine;
+      const { address, status, doubts, origins } = await mine;
       const done = { translated: "Translated", "partly translated": "Only partly translated" }[status];
-      await row.offer({ text: done ? `${done} from ${languages}` : "Unchanged: nothing in it was translated", download, doubts, address });
+      const reused = Object.keys(REUSED).filter((name) => origins[name]).map((name) => `${counted(origins[name], "passage")} ${REUSED[name]}`);
+      const text = done ? [`${done} from ${languages}`, ...reused].join(" · ") : "Unchanged: nothing in it was translated";
+      await row.offer({ text, download, doubts, address });
     } catch (problem) {
       if (signal.aborted) return;
       if (problem.needsKey) waitingForKey.add(translate);

@@ -91,8 +91,8 @@ export async function sendDocument(file, encoding, pair, settings, signal) {
   const start = performance.now();
   try {
     const upload = (signal) => send("translate_file", { method: "POST", body, signal });
-    const { translatedFileUrl: url, status, doubts } = await timed(signal, upload, isAlive);
-    return { address: url.slice(url.lastIndexOf("download_file/")), status, doubts };
+    const { translatedFileUrl: url, ...notes } = await timed(signal, upload, isAlive);
+    return { address: url.slice(url.lastIndexOf("download_file/")), ...notes };
   } catch (problem) {
     if (!problem.isBroken || signal.aborted) throw problem;
     const limit = settings.arrivalSeconds;
