@@ -43,7 +43,11 @@ def test_units_are_a_persons_and_dated_with_the_newest_last(path, before):
     file = CorrectionsFile(path)
     file.add([("Hund", "dog"), ("Katze", "cat")], DE_EN)
     file.add([("Hund", "hound")], ("deu", "en"))
-    assert pairs_in(path) == [("Hund", "dog"), ("Katze", "cat"), ("Hund", "hound")]
+    written = [seg.text for seg in ElementTree.parse(path).iter("seg")]
+    assert written == ["Hund", "dog", "Katze", "cat", "Hund", "hound"] and pairs_in(path)[-1] == (
+        "Hund",
+        "hound",
+    )
     assert "MT!" not in path.read_text()
     for unit in ElementTree.parse(path).iter("tu"):
         assert [side.get(LANG) for side in unit] == [unit.get("srclang"), "en"] == ["de", "en"]
