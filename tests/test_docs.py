@@ -82,7 +82,7 @@ def examples(tmp_path_factory):
 
     def write(names, lines):
         for name in names.split():
-            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text("".join(f"{line}\n" for line in lines), "utf-8")
 
     for stems, rows in (
@@ -111,6 +111,7 @@ def examples(tmp_path_factory):
     write("terms.tsv", ["Hund\tdog"])
     write("hilfe.md", ["# Der *Hund*"])
     write("messages.pot", ['msgid "A dog."', 'msgstr ""'])
+    write("res/values/strings.xml", ['<resources><string name="a">A dog.</string></resources>'])
     write("mine.yaml", BLOCK.findall((CHECKOUT / "docs/training.md").read_text("utf-8"))[1][1].splitlines())
     for name, rows in (("sentences.xlsx", train), ("test.xlsx", held)):
         sheets = book()
