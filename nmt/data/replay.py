@@ -106,7 +106,9 @@ def _unseen_sources(corpora: Sequence[OldCorpus], valid: Sequence[Example], new:
     unseen |= {(example.tag, example.source) for example in valid}
     for index, trained in enumerate(new.corpora.train):
         for block in new.training_blocks(index, "comparing"):
-            unseen.difference_update((trained.tag, source) for source, _ in (*block, *masked(block)))
+            # A placeholder has a stand-in only if the target has it too.
+            forms = *block, *masked(block), *masked([(source, source) for source, _ in block])
+            unseen.difference_update((trained.tag, source) for source, _ in forms)
     return unseen
 
 

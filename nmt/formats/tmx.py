@@ -13,7 +13,7 @@ NATIVE_CODE = {"bpt", "ept", "it", "ph", "ut"}  # these hold the original docume
 
 def read_tmx(path: InputFile, options: ReadOptions) -> ParallelText:
     reader = XmlReader(path, options, {"header", "tu"})
-    records = _newest(_records(reader)) if is_corrections(path, options) else _records(reader)
+    records = _newest(tmx_records(reader)) if is_corrections(path, options) else tmx_records(reader)
     return pick_from_records(records, path, options, reader.remarks, "TMX", by_language=True)
 
 
@@ -33,7 +33,7 @@ def _newest(records: Iterator[TextRecord]) -> Iterator[TextRecord]:
     yield from newest.values()
 
 
-def _records(reader: XmlReader) -> Iterator[TextRecord]:
+def tmx_records(reader: XmlReader) -> Iterator[TextRecord]:
     """Each translation unit's segments by language, the source language first."""
     usual_source = ""
     for unit, _ in reader.units():

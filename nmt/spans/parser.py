@@ -33,7 +33,8 @@ def parse(line: str, finders: Sequence[Finder]) -> Parsed:
 
 def find(line: str, finders: Sequence[Finder]) -> list[Found]:
     """Each finder looks only in what those before it have left."""
-    return _paired(list(_found(line, 0, len(line), finders)), line)
+    found = list(_found(line, 0, len(line), finders))
+    return found and _paired(found, line)
 
 
 def _found(line: str, start: int, end: int, finders: Sequence[Finder]) -> Iterator[Found]:

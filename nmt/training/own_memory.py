@@ -58,7 +58,7 @@ def least_likeness(
         # A source that was trained on would only show that the memory has it.
         matches = memories.matches(source) if own == tag and not memories.exact(source) else []
         counts.append(
-            overlap_counts([output, memories.repaired(matches, source, output, ()) or output], reference)
+            overlap_counts([output, memories.repaired(matches, source, output) or output], reference)
         )
         likenesses.append(matches[0][1].likeness if matches else 0)
     both, lines = np.array(counts), np.arange(len(counts))

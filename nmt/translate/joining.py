@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
@@ -46,15 +47,14 @@ class Joiner:
         self._gap_between = gap_between if options.raw else gap_between_sentences
 
     def texts(self, prepared: Prepared) -> list[str]:
-        return [
-            self._best(line, jobs) if line else self._translated(_only(jobs), 0, None)[0]
-            for line, jobs in prepared
-        ]
+        return [self._text(line, jobs) for line, jobs in prepared]
 
-    def _best(self, line: SourceLine, jobs: list[Job | None]) -> str:
-        parts = self._parts(line, jobs, 0, None)
-        repair = self._repaired(line, parts, line.memories.matches(line.given)) if line.memories else None
-        return repair.text if repair else self._joined(line, parts)[0]
+    def _text(self, line: SourceLine | None, jobs: list[Job | None]) -> str:
+        if not line:
+            return self._translated(_only(jobs), 0, None)[0]
+        if line.memories:  # it takes the confidence to choose
+            return self._n_best(line, jobs)[0].text
+        return self._joined(line, self._parts(line, jobs, 0, None))[0]
 
     def translations(self, prepared: Prepared) -> list[list[Translation]]:
         return [self._n_best(line, jobs) if line else self._alone(_only(jobs)) for line, jobs in prepared]
@@ -81,7 +81,7 @@ class Joiner:
                 whole.confidence = whole.confidence if any(jobs) else 0.0
             if line.cut_from and not self._options.raw:
                 whole.warnings["too_long"] = f"{line.cut_from:,} pieces"
-            if not rank and (repair := self._repaired(line, parts, matches)):
+            if not rank and (repair := self._repaired(line, parts, matches, whole.confidence or 0)):
                 found[repair.text] = replace(whole, text=repair.text, origin=repair.origin, alignment=[])
             is_known = whole.text in found
             found.setdefault(
@@ -99,8 +99,10 @@ class Joiner:
             for index, (sentence, job) in enumerate(zip(line.sentences, jobs, strict=True))
         ]
 
-    def _repaired(self, line: SourceLine, parts: list[Part], matches: "Matches") -> Part | None:
-        """By the line's own matches, or by each sentence's if those are closer or one of them is exact."""
+    def _repaired(
+        self, line: SourceLine, parts: list[Part], matches: "Matches", confidence: float
+    ) -> Part | None:
+        """By the line's own matches, or by each sentence's if those are closer or that fails."""
         memories, options = line.memories, self._options
         if not memories or options.prefix or options.sample or _origin(parts) != "machine":
             return None
@@ -109,12 +111,13 @@ class Joiner:
         sources = [sentence.as_given() for sentence in line.sentences]
         own = list(map(memories.matches, sources)) if len(parts) > 1 else [[]]
         mean = fmean(map(_likeness, own), [len(source) + 1 for source in sources])
-        if _likeness(matches) >= mean and all(part.origin == "machine" for part in parts):
-            text = memories.repaired(matches, line.given, self._joined(line, parts)[0].strip(), kept)
-            return Part(_spaced_like(line.given, text), (), "repaired") if text else None
+        repair = partial(memories.repaired, kept=kept, confidence=confidence)
+        is_closer = _likeness(matches) >= mean and all(part.origin == "machine" for part in parts)
+        if is_closer and (text := repair(matches, line.given, self._joined(line, parts)[0].strip())):
+            return Part(_spaced_like(line.given, text), (), "repaired")
         mended = list(parts)
         for at, (part, source, found) in enumerate(zip(parts, sources, own, strict=True)):
-            if part.origin == "machine" and (text := memories.repaired(found, source, part.text, kept)):
+            if part.origin == "machine" and (text := repair(found, source, part.text)):
                 mended[at] = Part(text, (), "repaired")
         return Part(self._joined(line, mended)[0], (), _origin(mended)) if mended != parts else None
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -10,8 +9,9 @@ from pathlib import Path
 from nmt.corpus.corpora import corpora_at, holds_files
 from nmt.errors import UsageError
 from nmt.formats import ONE_SIDED, format_of, read_parallel
-from nmt.formats.reader import LacksLanguages, NotParallel, Numbered, ParallelText, ReadOptions
-from nmt.formats.tmx import read_tmx
+from nmt.formats.reader import Numbered, ParallelText, ReadOptions, Remarks, find_both
+from nmt.formats.safe_xml import XmlReader
+from nmt.formats.tmx import tmx_records
 from nmt.text.languages import closeness, language_in_name, language_of
 from nmt.text.normalising import canonical
 from nmt.translate.glossary import problem_with, unquoted
@@ -96,7 +96,8 @@ def read_memory(
     corpora = [each for path in paths for each in corpora_at(_with_partner(path, options), options)]
     for corpus in reversed(corpora):
         text = corpus.open(options.usual_langs)
-        if not (read := _add_units(units, dates, text, _in_direction(text, corpus.name, readability))):
+        rows = _in_direction(text, corpus.name, readability)
+        if not (read := _add_units(units, dates, text.remarks, rows)):
             raise UsageError(f"{corpus.name} holds no pair with text on both sides (read as: {text.layout})")
         if len(units) > MAX_UNITS:
             raise UsageError(f"{corpus.name} takes the memory past the limit of {MAX_UNITS:,} units")
@@ -112,23 +113,28 @@ def read_memory(
 
 
 def read_corrections(path: Path, options: ReadOptions) -> TranslationMemory:
-    """One file serves all of a server's pairs, so it may have nothing for this one yet."""
+    """One file serves all of a server's pairs, so only the units of this direction count."""
     units: dict[str, str] = {}
     dates: dict[str, str] = {}
-    with suppress(LacksLanguages, NotParallel):
-        text = read_tmx(path, replace(options, for_model=True, keeps_mt=False, keeps_dates=True))
-        _add_units(units, dates, text, text.rows)
+    if path.stat().st_size:
+        reader = XmlReader(path, replace(options, keeps_mt=False, keeps_dates=True), {"header", "tu"})
+        rows = (
+            (line, (texts[both[0]], texts[both[1]]))
+            for line, texts in tmx_records(reader)
+            if (both := find_both(options.wanted, list(texts))) and both[0] == next(iter(texts))
+        )
+        _add_units(units, dates, reader.remarks, rows)
     return TranslationMemory(units, dates)
 
 
 def _add_units(
-    units: dict[str, str], dates: dict[str, str], text: ParallelText, rows: Iterable[Numbered]
+    units: dict[str, str], dates: dict[str, str], remarks: Remarks, rows: Iterable[Numbered]
 ) -> int:
     """Returns how many there were."""
     count = 0
     for line, (source, target) in rows:
         if source and target:
-            count, source, date = count + 1, canonical(source), text.remarks.dates.pop((line, target), "")
+            count, source, date = count + 1, canonical(source), remarks.dates.pop((line, target), "")
             if not "" < date < dates.get(source, ""):
                 units.pop(source, None)
                 dates.pop(source, None)

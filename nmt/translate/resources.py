@@ -12,7 +12,7 @@ from nmt.translate.ranking import RankedSearch
 from nmt.translate.results import Origin
 
 if TYPE_CHECKING:
-    from nmt.translate.memory.memories import Layer, Memories
+    from nmt.translate.memory.memories import UsedMemory, Memories
     from nmt.translate.memory.pair_alignment import PairAligner
 
 Resource = TypeVar("Resource")
@@ -75,25 +75,27 @@ class ResourceCache:
 
     def _layer(
         self, paths: list[Path], origin: Origin, encoding: str, tag: Sequence[int], langs: Langs
-    ) -> "Layer":
+    ) -> "UsedMemory":
         from nmt.translate import resource_files as files
-        from nmt.translate.memory.memories import Layer
+        from nmt.translate.memory.memories import UsedMemory
         from nmt.translate.memory.new_words import NewWords
 
         reading, corrects = files.read_options(encoding, langs), origin == "correction"
 
-        def read() -> Layer:
+        def read() -> UsedMemory:
             if corrects:
                 units = files.read_corrections(paths[0], reading)
             else:
                 units = files.read_memory(paths, reading, self._languages.readability)
             caser = self._languages.style(*tag).caser
-            return Layer(units, origin, NewWords(units, self._aligner, caser, self._ranked.knows, corrects))
+            return UsedMemory(
+                units, origin, NewWords(units, self._aligner, caser, self._ranked.knows, corrects)
+            )
 
         return self._kept((origin, langs), files.versions(paths, reading), read)
 
     @cached_property
-    def _training_pairs(self) -> "Layer":
+    def _training_pairs(self) -> "UsedMemory":
         from nmt.translate.memory.memories import training_layer
 
         return training_layer(self._languages.model.memory(), self._ranking.memory or 1)

@@ -84,6 +84,8 @@ def measured(corpus: Path, run: Path, name: str) -> dict[str, list[float]]:
     outputs["`best/`"] = Translator.load(run / "best").translate(sources)
     found, ranked = timed(lambda: [each[0] for each in translator.search(sources)])
     _, alone = timed(lambda: list(translator.search(sources, only="network")))
+    if model.ranking().memory:
+        outputs["`--no-memory`"] = translator.translate(sources, no_memory=True)
     outputs["**the run**"] = [each.text for each in found]
 
     scorer = Scorer(model.card.langs[1])

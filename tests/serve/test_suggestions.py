@@ -96,8 +96,9 @@ def test_files_that_change_on_disk_are_read_again(file, tmp_path):
         (f"{DOG} {WOMAN}", f"{HOUND} {LADY}", [(DOG, HOUND), (WOMAN, LADY), ...]),
         (f"{DOG} {WOMAN}", f"{LADY} {HOUND}", [...]),
         (f"{DOG} {WOMAN}", "A hound and a lady look about.", [...]),
+        ("12", "twelve", [...]),
     ],
-    ids=["lines", "a broken line", "sentences", "reordered", "merged"],
+    ids=["lines", "a broken line", "sentences", "reordered", "merged", "no letters"],
 )
 def test_lines_and_sentences_are_units_where_they_correspond(server, file, q, s, units):
     assert server.suggest(q, s).status == 200
@@ -123,12 +124,25 @@ def test_a_bad_correction_is_refused_with_its_reason(server, file, fields, reaso
 
 
 def test_one_file_serves_each_pair_its_own_corrections(file):
-    ways = [Direction("de", "en"), Direction("de", "fr")]
+    ways = [Direction("de", "en"), Direction("de", "fr"), Direction("en", "de"), Direction("src", "tgt")]
     with serving([ServedPair(scripted(copying), way, {"corrections": file}) for way in ways]) as server:
         server.suggest(DOG, HOUND)
-        assert translated(server, DOG, target="fr") == DOG
+        assert (
+            translated(server, DOG, target="fr") == translated(server, DOG, source="src", target="tgt") == DOG
+        )
         server.suggest(DOG, "Un chien.", target="fr")
+        server.suggest(DOG, "Woof.", source="src", target="tgt")
+        server.suggest(HOUND, "Ein Köter.", source="en", target="de")
+        server.suggest(WOMAN, HOUND)
         assert translated(server, DOG) == HOUND and translated(server, DOG, target="fr") == "Un chien."
+        assert translated(server, DOG, source="src", target="tgt") == "Woof."
+        assert translated(server, HOUND, source="en", target="de") == "Ein Köter."
+
+
+def test_an_empty_file_is_taken_for_a_new_one(file):
+    file.touch()
+    with serving(pairs_of(scripted(), corrections=file)) as server:
+        assert server.suggest(DOG, HOUND).status == 200 and translated(server, DOG) == HOUND
 
 
 @pytest.mark.parametrize(

@@ -11,21 +11,23 @@ from nmt.translate.memory.repair import Repairer
 from nmt.translate.memory.units import TranslationMemory, Unit
 from nmt.translate.results import MemoryMatch, Origin
 
-LEAST_LIKENESS = 0.5
+LEAST_LIKENESS, SURE_LIKENESS = 0.5, 0.8
+MARGIN = 0.1  # by which a likeness between those two must be above the machine's confidence
 # How far a repair keeps a person's words right beside those that differ. A model has learned its own pairs.
 TRUST, TRUST_IN_TRAINING = 1.2, 0.0
 
 
-class Layer(NamedTuple):
+class UsedMemory(NamedTuple):
     units: TranslationMemory
     origin: Origin  # of an exact match
     new_words: NewWords | None = None
     trust: float = TRUST
     least: float = LEAST_LIKENESS
+    sure: float = SURE_LIKENESS
 
 
-def training_layer(pairs: dict[str, str], least: float) -> Layer:
-    return Layer(TranslationMemory(pairs), "memory", None, TRUST_IN_TRAINING, least)
+def training_layer(pairs: dict[str, str], least: float) -> UsedMemory:
+    return UsedMemory(TranslationMemory(pairs), "memory", None, TRUST_IN_TRAINING, least, least)
 
 
 class Answer(NamedTuple):
@@ -33,11 +35,11 @@ class Answer(NamedTuple):
     origin: Origin
 
 
-Matches = list[tuple[Layer, Unit]]
+Matches = list[tuple[UsedMemory, Unit]]
 
 
 class Memories:
-    def __init__(self, layers: Sequence[Layer], repairer: Repairer) -> None:
+    def __init__(self, layers: Sequence[UsedMemory], repairer: Repairer) -> None:
         """The most trusted comes first."""
         self.layers, self._repairer = layers, repairer
 
@@ -57,10 +59,14 @@ class Memories:
         )
         return [(layer, unit) for layer, unit in found if unit]
 
-    def repaired(self, matches: Matches, text: str, translation: str, kept: Sequence[str]) -> str | None:
+    def repaired(
+        self, matches: Matches, text: str, translation: str, kept: Sequence[str] = (), confidence: float = 0
+    ) -> str | None:
         """The most trusted has the last word. None if no match helps. `kept` are terms that must stay."""
         best = None
         for layer, unit in reversed(matches):
+            if unit.likeness < min(confidence + MARGIN, layer.sure):
+                continue
             new = self._repairer.repaired(unit, canonical(text), best or translation, layer.trust)
             is_whole = new and all(new.count(term) >= min(translation.count(term), 1) for term in kept)
             if is_whole and (new != translation or best or unit.likeness == 1):

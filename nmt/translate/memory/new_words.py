@@ -37,7 +37,9 @@ class NewWords:
                 stop = word.start() + len(entry.source)
                 is_there = line[word.start() : min(stop, end)].lower() == entry.source.lower()
                 if is_there and not WORD.match(line, stop):
-                    yield TermMatch(word.start(), start := stop, entry)
+                    is_label = line[0].isupper() and not word.start() and not WORD.search(line, stop)
+                    text = self._caser.like(entry.target, Case.UPPER_START, is_label)  # no model will see it
+                    yield TermMatch(word.start(), start := stop, entry._replace(target=text))
                     break
 
     def _entries(self, key: str) -> list[Entry]:
@@ -60,7 +62,7 @@ class NewWords:
             is_unknown = not all(self._knows(word.key) for word in phrase)
             if words and (is_unknown or not all(map(self._aligner.is_known_target, words))):
                 term, text = joined(phrase), joined(words)
-                is_first = words[0] is target[0] and text != term
+                is_first = words[0] == target[0] and text != term
                 entries.append(Entry(term, self._caser.like(text, Case.LOWER_START, is_first)))
         return entries[::-1]
 

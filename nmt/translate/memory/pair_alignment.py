@@ -20,7 +20,7 @@ _TOKEN = regex.compile(rf"(\s*)({COMPACT}|{SPACED_LETTER}+(?:['’\p{{Cf}}-]{SPA
 UNALIGNED, UNLIKELY, BOTH_OPEN = 0.004, 2e-4, 0.02
 ACCOUNTED, EXPECTED = 0.2, 0.05  # the evidence from which a word has its partner, and a link is no guess
 COGNATE, SHORTEST_COGNATE = 0.6, 4  # the likeness of spelling, and the letters, from which that tells
-DISTORTION, ROUNDS = 3.0, 3
+DISTORTION, ROUNDS = 3.0, 2
 
 
 class Word(NamedTuple):
@@ -30,10 +30,11 @@ class Word(NamedTuple):
     text: str
     key: str  # what counts as the same word
     is_text: bool
+    value: str  # of a number or markup, the same in any language
     span: Span | None = None  # if it is markup
 
 
-class Links(NamedTuple):
+class WordLinks(NamedTuple):
     """Both are (T, S)."""
 
     probabilities: np.ndarray  # that each target word comes from each source word; the rest is of none
@@ -44,13 +45,21 @@ def words_of(text: str) -> list[Word]:
     words, done = list[Word](), 0
     for start, end, span in parser.find(text, [parser.markup]):
         gap, done = text[done:start], end
-        words += [*_plain_words(gap), Word(gap[len(gap.rstrip()) :], span.text, span.text, False, span)]
+        words += [
+            *_plain_words(gap),
+            Word(gap[len(gap.rstrip()) :], span.text, span.text, False, span.text, span),
+        ]
     return words + _plain_words(text[done:])
 
 
 def _plain_words(text: str) -> list[Word]:
-    found = _TOKEN.findall(text)
-    return [Word(space, own, own.lower().replace("’", "'"), own[0].isalpha()) for space, own in found]
+    return [_word(*each) for each in _TOKEN.findall(text)]
+
+
+@lru_cache(maxsize=50_000)
+def _word(space: str, text: str) -> Word:
+    value = digits_of(text) if text[0].isdecimal() else ""
+    return Word(space, text, text.lower().replace("’", "'"), text[0].isalpha(), value)
 
 
 def joined(words: Iterable[Word]) -> str:
@@ -90,19 +99,22 @@ class PairAligner:
     def _evidence(self, source: Sequence[Word], target: Sequence[Word]) -> np.ndarray:
         """(T, S): how likely each two words are to translate each other, wherever they stand."""
         sides = target, source
-        keys = [[digits_of(w.key) if w.key[0].isdecimal() else w.key for w in side] for side in sides]
+        keys = [[w.value or w.key for w in side] for side in sides]
         alike = process.cdist(*keys, scorer=Indel.normalized_similarity, score_cutoff=COGNATE)
         long = [[word.is_text and len(word.key) >= SHORTEST_COGNATE for word in side] for side in sides]
         weights = np.where(np.logical_and.outer(*long), alike**4, alike == 1)
-        parts = [(row, part) for row, w in enumerate(target) if w.is_text for part in WORD.findall(w.key)]
+        rows: dict[str, list[int]] = {}
+        for row, word in enumerate(target):
+            for part in [word.key] if word.key.isalpha() else WORD.findall(word.key) * word.is_text:
+                rows.setdefault(part, []).append(row)
         for column, word in enumerate(source):
             known = self._translations(word.key) if word.is_text else {}
-            for row, part in parts if known else ():
-                if part in known:
+            for part in known.keys() & rows.keys():
+                for row in rows[part]:
                     weights[row, column] += known[part]
         return weights
 
-    def links(self, source: Sequence[Word], target: Sequence[Word]) -> Links:
+    def links(self, source: Sequence[Word], target: Sequence[Word]) -> WordLinks:
         known = evidence = self._evidence(source, target)
         is_text = [np.array([word.is_text for word in side]) for side in (target, source)]
         is_open = [np.maximum(1 - evidence.max(1 - at) / ACCOUNTED, 0) * is_text[at] for at in (0, 1)]
@@ -119,4 +131,4 @@ class PairAligner:
             beside = padded[:-2] + padded[2:]
             near = padded[:-2, :-2] + padded[2:, 2:] + (beside[:, :-2] + beside[:, 1:-1] + beside[:, 2:]) / 2
             weights = evidence * (0.3 * diagonal + near) / loads
-        return Links(weights / (weights.sum(1, keepdims=True) + UNALIGNED), known >= EXPECTED)
+        return WordLinks(weights / (weights.sum(1, keepdims=True) + UNALIGNED), known >= EXPECTED)

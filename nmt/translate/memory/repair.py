@@ -19,7 +19,6 @@ from nmt.spans.number_words import number_words
 from nmt.text.casing import Case, Caser, label_case
 from nmt.text.languages import any_language_of
 from nmt.text.negation import negations_of
-from nmt.text.numbers import digits_of
 from nmt.translate.memory.pair_alignment import PairAligner, Word, joined, words_of
 from nmt.translate.memory.units import Unit
 
@@ -74,8 +73,10 @@ class Repairer:
         return target if is_name else self._with_first(target, Case.LOWER_START)
 
     def _with_first(self, words: list[Word], case: Case) -> list[Word]:
-        first = _first(words)
-        return [w._replace(text=self._caser.like(w.text, case, at == first)) for at, w in enumerate(words)]
+        if (at := _first(words)) is None:
+            return words
+        first = words[at]._replace(text=self._caser.like(words[at].text, case))
+        return [*words[:at], first, *words[at + 1 :]]
 
     def _merged(self, match: Pair, machine: Pair, trust: float) -> list[Linked]:
         """Stretch by stretch, and else, as where the two are in different orders, in one replacement."""
@@ -113,17 +114,20 @@ class Repairer:
     def _linked(self, pair: Pair, shared: np.ndarray, anchors: np.ndarray) -> list[Linked]:
         """Empty if a word that only its source has may be a negation, and is not seen to be translated."""
         links, expected = self._aligner.links(*pair)
-        is_unseen = ((links * expected).sum(0) < 0.5) & [word.is_text for word in pair.source]
-        if not self._negations[0] and np.delete(is_unseen, shared).any():
-            return []
+        if not self._negations[0]:
+            is_unseen = ((links * expected).sum(0) < 0.5) & [word.is_text for word in pair.source]
+            if np.delete(is_unseen, shared).any():
+                return []
         to_shared = links[:, shared]
-        is_own, is_loose = links.sum(1) - to_shared.sum(1) > 0.5, to_shared.sum(1) < 0.5
-        is_edited = is_own.copy()
-        is_edited[anchors] = is_loose[anchors] = False
+        shares = to_shared.sum(1)
+        is_own, is_loose = (links.sum(1) - shares > 0.5).tolist(), (shares < 0.5).tolist()
+        is_edited = list(is_own)
+        for at in anchors.tolist():
+            is_edited[at] = is_loose[at] = False
         # A word without a link, such as an article, goes with its neighbour.
         for at, neighbour in (*pairwise(range(len(links))), *pairwise(reversed(range(len(links))))):
             is_edited[neighbour] |= is_edited[at] and is_loose[neighbour]
-        return list(map(Linked, pair.target, to_shared, is_own.tolist(), is_edited.tolist()))
+        return list(map(Linked, pair.target, to_shared, is_own, is_edited))
 
     def _is_sound(self, match: Pair, machine: Pair, merged: list[Word]) -> bool:
         """Whatever the sources differ in must show, and markup must be whole."""
@@ -142,7 +146,7 @@ class Repairer:
     def _facts(self, words: list[Word], side: int) -> Counter[str]:
         """Its markup, numbers and negations."""
         text, negation = joined(words).lower(), self._negations[side]
-        facts = Counter(filter(None, map(_value, words)))
+        facts = Counter(word.value for word in words if word.value)
         facts.update(map(str, self._number_words[side].values(text)))
         facts["not"] = len(negation.findall(text)) if negation else 0
         return facts
@@ -156,20 +160,20 @@ def _shared(one: Sequence[Word], other: Sequence[Word]) -> np.ndarray:
 
 def _with_literals(match: Pair, machine: Pair) -> Pair:
     """The line's numbers, placeholders and tags in the places of the match's, if they correspond."""
-    old, new = (list(filter(_value, pair.source)) for pair in (match, machine))
-    if [*map(_role, old)] != [*map(_role, new)]:
+    old, new = ([word for word in pair.source if word.value] for pair in (match, machine))
+    if not old or [*map(_role, old)] != [*map(_role, new)]:
         return match
-    twins = {_value(one): other for one, other in zip(old, new, strict=True)}
-    if any(twins[_value(one)].key != other.key for one, other in zip(old, new, strict=True)):
+    twins = {one.value: other for one, other in zip(old, new, strict=True)}
+    if any(twins[one.value].key != other.key for one, other in zip(old, new, strict=True)):
         return match
-    written = {_value(word): word for word in machine.target}  # a number has the target's separators
-    changed = {_value(w) for w in old if w.key != twins[_value(w)].key}.intersection(
-        map(_value, match.target)
+    written = {word.value: word for word in machine.target}  # a number has the target's separators
+    changed = {w.value for w in old if w.key != twins[w.value].key}.intersection(
+        word.value for word in match.target
     )
 
     def swapped(word: Word, forms: dict[str, Word]) -> Word:
-        twin = twins[_value(word)] if _value(word) in changed else None
-        return forms.get(_value(twin), twin)._replace(space=word.space) if twin else word
+        twin = twins[word.value] if word.value in changed else None
+        return forms.get(twin.value, twin)._replace(space=word.space) if twin else word
 
     return Pair(
         [swapped(word, {}) for word in match.source], [swapped(word, written) for word in match.target]
@@ -211,11 +215,6 @@ def _role(word: Word) -> Kind:
     return word.span.kind if word.span else Kind.PLACEHOLDER
 
 
-def _value(word: Word) -> str:
-    """Of markup or a number, in any language. Empty for other words."""
-    return word.key if word.span else digits_of(word.key) if word.key[0].isdecimal() else ""
-
-
 def _bag(words: list[Word]) -> Counter[str]:
     return Counter(word.key for word in words if word.is_text)
 
@@ -232,7 +231,7 @@ def _frames(words: list[Word]) -> list[str]:
 def _first(words: list[Word]) -> int | None:
     """The place of the word that a capital falls on, unless a number or a placeholder takes it."""
     for at, word in enumerate(words):
-        if word.is_text or (_value(word) and _role(word) == Kind.PLACEHOLDER):
+        if word.is_text or (word.value and _role(word) == Kind.PLACEHOLDER):
             return at if word.is_text else None
     return None
 

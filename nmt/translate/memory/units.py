@@ -15,7 +15,7 @@ from nmt.text.numbers import COMPACT_NUMBER
 from nmt.text.subwords import LINE_BREAKS
 from nmt.text.words import UNSPACED, UNSPACED_CHARACTER
 
-MOST_POSTINGS, MOST_CANDIDATES = 10_000, 100  # that one line reads, and compares itself with
+MOST_POSTINGS, MOST_CANDIDATES = 4_000, 50  # that one line reads, and compares itself with
 LONGEST_FUZZY = 2000  # characters; edit distance takes time in the square
 UNIT_BITS = 26
 MAX_UNITS = 1 << UNIT_BITS

@@ -173,7 +173,7 @@ class Preparer:
         """The order of several terms is the model's to choose."""
         if self._has_words(sentence) or sum(span.kind == Kind.TERM for span in sentence.spans) > 1:
             return None
-        return put_back(sentence.text, map(_alone, sentence.spans))
+        return put_back(sentence.text, (span.target for span in sentence.spans))
 
     def _has_words(self, sentence: SourceSentence) -> bool:
         if self.profile.lines == "words":  # symbols can be such a model's whole input
@@ -283,11 +283,6 @@ class RawPreparer(Preparer):
 
     def _restore(self, sentence: SourceSentence) -> None:
         sentence.usual = sentence.text
-
-
-def _alone(span: Span) -> str:
-    is_label = span.is_term and span.text.istitle() and span.target.islower()
-    return span.target.capitalize() if is_label else span.target
 
 
 def _for_splitting(span: Span) -> str:

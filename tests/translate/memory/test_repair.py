@@ -14,7 +14,7 @@ def translate(tmp_path):
         path = tmp_path / "memory.tsv"
         rows = [("de", "en"), *(units or [(SOURCE, HUMAN)])]
         path.write_text("".join(f"{source}\t{target}\n" for source, target in rows), encoding="utf-8")
-        return best(translator or scripted(), line, memory=path, **options)
+        return best(translator or scripted(sureness=0.5), line, memory=path, **options)
 
     return translated
 
@@ -72,6 +72,11 @@ def test_a_match_that_differs_only_in_literals_and_markup_is_as_good_as_exact(tr
     assert translate(line, unit).text == wanted
 
 
+def test_a_far_match_gives_way_to_a_machine_that_is_sure(translate):
+    line, translators = "Ein Hund sieht den Ball.", (scripted(sureness=each) for each in (0.5, 0.9))
+    assert [translate(line, translator=each).origin for each in translators] == ["repaired", "machine"]
+
+
 def test_a_word_is_replaced_where_the_person_put_it(translate):
     unit = "Ein Mann sucht den Hut im Park.", "In-the park, the hat is sought by a man."
     found = translate("Ein Hund sucht den Hut im Park.", unit)
@@ -85,7 +90,7 @@ def dropping(word):
 @pytest.mark.parametrize("langs", [("de", "en"), ("de", "xx"), ("xx", "en"), ("xx", "yy")])
 @pytest.mark.parametrize("script", [word_for_word, dropping("nicht")])
 def test_a_match_that_differs_in_a_negation_never_passes_unrepaired(tmp_path, langs, script):
-    path, translator = tmp_path / "memory.tsv", scripted(script, langs=langs)
+    path, translator = tmp_path / "memory.tsv", scripted(script, langs=langs, sureness=0.4)
     negated = "Ein Hund sieht den Ball nicht im Park.", "A hound doesn't spot the ball in-the park."
     for unit, line in (negated, SOURCE), ((SOURCE, HUMAN), negated[0]):
         for other in "Ball", "Haus":
@@ -103,7 +108,7 @@ def test_a_number_in_words_that_cannot_be_replaced_leaves_the_line_to_the_machin
 
 
 def test_no_repair_has_other_numbers_placeholders_or_tags_than_its_line(translate):
-    rng, translator, repaired = random.Random(0), scripted(), 0
+    rng, translator, repaired = random.Random(0), scripted(sureness=0.4), 0
     marks = ["{} 3", "{} 14", "{} %s", "{} %d", "{} {{n}}", "<b>{}</b>", "({})", "{}", "{}"]
 
     def marked(pair):
