@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from nmt.errors import UsageError
 
-_DOCUMENTS = ("babel", "lxml", "markdown_it", "mdit_py_plugins")
+_DOCUMENTS = ("babel", "fluent", "lxml", "markdown_it", "mdit_py_plugins")
 EXTRAS = {  # with the modules that each brings
     "documents": _DOCUMENTS,
     "serve": (*_DOCUMENTS, "httptools", "python_multipart", "starlette", "uvicorn"),

@@ -20,7 +20,7 @@ from nmt.text.lines import decode_text
 from nmt.translate.tmx import TmxWriter, tmx_header, tmx_unit
 
 LOCK_SECONDS, POLL_SECONDS = 30, 0.002
-_BODY_END = re.compile(r"(</body\s*>|<body\s*/>)(?:\s|<!--.*?-->|</tmx\s*>)*+\Z", re.DOTALL)
+_BODY_END = re.compile(r"(</body\s*>|<body\s*/>)(?>\s|<!--.*?-->|</tmx\s*>)*+\Z", re.DOTALL)
 _DATE = re.compile(r"""date=["'](\d{8}T\d{6}Z)""")
 _BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _WRITING = threading.Lock()  # since some disks have no locks

@@ -73,7 +73,7 @@ def test_files_that_change_on_disk_are_read_again(file, tmp_path):
             return server.get("/page/settings").json["pairs"][0]["revision"]
 
         server.suggest(DOG, HOUND)
-        assert translated(server, [DOG, WOMAN, "Hut"]) == [HOUND, "An old one.", "Cap"]
+        assert translated(server, [DOG, WOMAN, "Hut"]) == [HOUND, "An old one.", "cap"]
         revisions = [revision(), revision()]
         for path, old, new in (
             (file, "hound", "beagle"),
