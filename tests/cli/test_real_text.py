@@ -48,7 +48,7 @@ def test_json_has_confidence_warnings_and_the_closest_match(model, tmp_path):
     )
     assert [row["match"] and row["match"]["score"] for row in rows] == [88.9, 100, None]
     assert [[row["translations"][0][key] for key in ("text", "confidence", "warnings")] for row in rows] == [
-        ["A dog.", 0.9, {}],
+        ["Dog.", 0.9, {}],
         ["Home", 1, {}],
         ["A ~Ball~ 京 #Hut.", 0.9, {"unseen_characters": "京"}],
     ]

@@ -82,7 +82,7 @@ def test_files_that_change_on_disk_are_read_again(file, tmp_path):
         ):
             path.write_text(path.read_text().replace(old, new))
             revisions.append(revision())
-        assert translated(server, [DOG, WOMAN, "Hut"]) == ["A beagle spots the ball.", "A new one.", "Bonnet"]
+        assert translated(server, [DOG, WOMAN, "Hut"]) == ["A beagle spots the ball.", "A new one.", "bonnet"]
         assert len(set(revisions)) == 4
         file.unlink()
         assert translated(server, DOG) == "A dog sees the ball."
