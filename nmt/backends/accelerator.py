@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from nmt.backends.cudnn import cudnn_scan, suits_cudnn
 from nmt.backends.time_loops import AttentionLoop, AttentionScan, NewLoop, Scan, TimeLoop, cell_weights
 from nmt.backends.weights import Inject, LookUp, ShadowMatmul, Weights, gradient_of
 from nmt.model.attention import Attention, Memory
@@ -59,6 +60,8 @@ class Accelerator:
             replace(module, "look_up", lambda embedding, ids: LookUp.apply(ids, embedding.weight))
         elif isinstance(module, Cell) and self.has_loop(module):
             replace(module, "forward", self.scan)
+        elif isinstance(module, Cell) and self.takes_cudnn(module):
+            replace(module, "forward", cudnn_scan)
         elif isinstance(module, Decoder):
             replace(module, "forward", self.decode)
         elif isinstance(module, Network):
@@ -82,6 +85,10 @@ class Accelerator:
 
     def has_loop(self, cell: Cell) -> bool:
         return type(cell) in self.loops and not any(part in self.changed for part in cell.modules())
+
+    def takes_cudnn(self, cell: Cell) -> bool:
+        stock = not any(part in self.changed for part in cell.modules())
+        return stock and cell.input_weight.is_cuda and suits_cudnn(cell) and not self.has_loop(cell)
 
     def matmul(self, layer: Layer, x: Tensor, weight: Tensor) -> Tensor:
         if not isinstance(weight, nn.Parameter) or x.dtype != self.weights.dtype:  # from changed code

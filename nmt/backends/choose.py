@@ -141,14 +141,17 @@ def _accelerator_for(on_gpu: bool, obstacle: str | None) -> tuple[type[Accelerat
 def _uncovered(accelerator: Accelerator) -> list[str]:
     """The stock parts of the network that the backend's own loops do not cover."""
     network, loops, notes = accelerator.network, accelerator.loops, []
-    if not loops:
-        return []
-    for side in ("encoder", "decoder"):
-        cell = next(module for module in getattr(network, side).modules() if isinstance(module, Cell))
-        if type(cell) not in loops and cell not in accelerator.changed:
-            notes.append(f"plain steps for the {getattr(network.config, f'{side}_cell')} {side}")
-        elif side == "decoder" and network.config.coverage:
-            notes.append("plain steps for attention with coverage")
+    encoder, decoder = (
+        next(m for m in side.modules() if isinstance(m, Cell)) for side in (network.encoder, network.decoder)
+    )
+    if accelerator.takes_cudnn(encoder):
+        notes.append("cuDNN in the encoder")
+    elif loops and type(encoder) not in loops and encoder not in accelerator.changed:
+        notes.append(f"plain steps for the {network.config.encoder_cell} encoder")
+    if loops and type(decoder) not in loops and decoder not in accelerator.changed:
+        notes.append(f"plain steps for the {network.config.decoder_cell} decoder")
+    elif loops and network.config.coverage:
+        notes.append("plain steps for attention with coverage")
     return notes
 
 

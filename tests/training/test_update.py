@@ -60,7 +60,7 @@ def test_a_loaded_state_gives_the_same_next_update_in_bf16(device):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", [*FAMILY, "rnn without norm"])
+@pytest.mark.parametrize("name", [*FAMILY, "cudnn"])
 def test_replayed_graphs_equal_eager_updates(name, device):
     settings = FAMILY.get(name, {"encoder_cell": "rnn", "decoder_cell": "rnn", "encoder_norm": False})
     network = new_network(**settings | {"width": 64, "dropout": 0.2})
