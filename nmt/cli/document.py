@@ -26,8 +26,10 @@ from nmt.documents.formats import (
 )
 from nmt.errors import UsageError
 from nmt.formats.messages import read_history, write_history
-from nmt.storage.card import read_card
+from nmt.storage.model_folder import StoredModel
 from nmt.system.terminal import logging_at
+from nmt.text.directions import Direction
+from nmt.translate.direction_choice import DirectionChooser
 from nmt.translate.options import resolve_options
 from nmt.translate.results import Origin
 
@@ -54,9 +56,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    document, name, card = arguments.input, arguments.output, read_card(arguments.model)
-    langs, options = card.langs_for(arguments.tag), asked_options(arguments) | {"protect": True}
-    resolve_options(card.search, options)
+    document, name, model = arguments.input, arguments.output, StoredModel(arguments.model)
+    resolve_options(model.card.search, options := asked_options(arguments) | {"protect": True})
+    chooser = DirectionChooser(model)
+    direction = chooser.asked(arguments.to, arguments.tag) or _told_by_text(chooser, arguments)
+    langs, options["tag"] = direction.langs, direction.tag
     places = _places(document, name, langs)
     translate, errors, counts = _translating(arguments, options), [], Counter[Origin]()
     for each, output in places.items():
@@ -74,6 +78,21 @@ def run(arguments: argparse.Namespace) -> None:
         raise UsageError(
             "\n  ".join([f"{len(errors):,} of {len(places):,} files failed:"] * document.is_dir() + errors)
         )
+
+
+def _told_by_text(chooser: DirectionChooser, arguments: argparse.Namespace) -> Direction:
+    """A folder may hold both languages."""
+    document, seen = arguments.input, list[str]()
+
+    def note(lines: Sequence[str]) -> list[str]:
+        seen.extend(lines)
+        return list(lines)
+
+    if document.is_dir():
+        raise UsageError(f"{document} is a folder, and this model has several targets; choose one with --to")
+    with logging_at(logging.ERROR):
+        translate_document(_read(document), DocumentJob(str(document), note, encoding=arguments.encoding))
+    return chooser.of_text(seen)
 
 
 def _places(document: Path, name: str, langs: tuple[str, str]) -> dict[Path, str]:

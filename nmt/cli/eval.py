@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.cli.flags import add_translation_flags, asked_columns, asked_options
-from nmt.cli.scored_texts import TextReader, warn_if_backwards
+from nmt.cli.scored_texts import TextReader, direction_of_files, warn_if_backwards
 from nmt.errors import UsageError
 from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES, WORD_METRICS
 from nmt.text.languages import any_language_of, language_in_name
@@ -92,8 +92,10 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.scoring.texts import doubts
 
     _check_combination(arguments)
-    langs = _take_defaults_from_model(arguments) if arguments.model else _named_langs(arguments)
-    outputs, references, source = _read_texts(arguments, langs)
+    if arguments.model:
+        outputs, references, source = _read_for_model(arguments)
+    else:
+        outputs, references, source = _read_texts(arguments, _named_langs(arguments))
     wanted = arguments.metrics or _suitable_metrics(references[0].lines, arguments.model)
     arguments.metrics = arguments.metrics or list(dict.fromkeys([*DEFAULT_METRICS, *wanted]))
     for_bleu = "bleu" in arguments.metrics or arguments.by_length or bool(arguments.robustness)
@@ -181,19 +183,23 @@ def _warn_of_unused_flags(arguments: argparse.Namespace) -> None:
         )
 
 
-def _take_defaults_from_model(arguments: argparse.Namespace) -> tuple[str, str]:
-    """Returns the languages to look for in the files."""
-    from nmt.storage.card import read_card
+def _read_for_model(arguments: argparse.Namespace) -> "list[list[Text]]":
+    """Also settles the direction, and takes the model's way of scoring as the default."""
+    from nmt.storage.model_folder import StoredModel
+    from nmt.translate.direction_choice import DirectionChooser
 
-    card = read_card(arguments.model)
-    source, target = card.langs_for(arguments.tag)
+    model, files = StoredModel(arguments.model), (arguments.src, arguments.ref[0])
+    card, to = model.card, arguments.to or (arguments.lang if len(model.card.directions) > 1 else None)
+    asked = direction_of_files(arguments.model, *files, to, arguments.tag)
+    source, target = asked.langs if asked else card.langs
+    warn_if_backwards(*files, (source, arguments.lang or target))
+    texts = _read_texts(arguments, (source, arguments.lang or target))
+    _, target, arguments.tag = asked or DirectionChooser(model).of_text(texts[2][0].lines)
     if not arguments.lang and not arguments.tokenize:
         arguments.lang, arguments.tokenize = target, card.tokenize if target == card.langs[1] else None
     if arguments.lowercase is None:
         arguments.lowercase = card.lowercase
-    langs = source, arguments.lang or target
-    warn_if_backwards(arguments.src, arguments.ref[0], langs)
-    return langs
+    return texts
 
 
 def _named_langs(arguments: argparse.Namespace) -> tuple[str, str]:
@@ -216,6 +222,8 @@ def _translated(
         from nmt.storage.model_folder import StoredModel
         from nmt.translate.baselines import baselines
 
-        outputs |= baselines(StoredModel(arguments.model), translator, sources, options)
+        outputs |= baselines(
+            StoredModel(arguments.model).towards(arguments.tag), translator, sources, options
+        )
     texts = [Text(name, lines) for name, lines in outputs.items()]
     return partial(translator.translate, **options), texts, Counter(each.origin for each in found)

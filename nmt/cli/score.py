@@ -4,7 +4,7 @@ import argparse
 
 from nmt.cli import streams
 from nmt.cli.outputs import open_output
-from nmt.cli.scored_texts import open_sides, report_reading, warn_if_backwards
+from nmt.cli.scored_texts import direction_of_files, open_sides, report_reading, warn_if_backwards
 from nmt.cli.streams import STANDARD_STREAM, count_lines, with_progress
 from nmt.errors import UsageError
 from nmt.storage.card import read_card
@@ -22,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tgt", required=True, metavar="FILE", help="Their translations.")
     add("-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="Else standard output.")
     add("--per-piece", action="store_true", help="Divide by the target's number of pieces.")
-    add("--tag", help=TranslateOptions.model_fields["tag"].description)
+    for name in ("to", "tag"):
+        add(f"--{name}", help=TranslateOptions.model_fields[name].description)
     streams.add_machine_arguments(parser)
     parser.set_defaults(encoding=None)  # so that naming even the default overrides what a file declares
 
@@ -30,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if (arguments.src, arguments.tgt) == (STANDARD_STREAM, STANDARD_STREAM):
         raise UsageError("--src and --tgt cannot both be standard input")
-    langs = read_card(arguments.models[0]).langs
+    asked = direction_of_files(arguments.models[0], arguments.src, arguments.tgt, arguments.to, arguments.tag)
+    langs = asked.langs if asked else read_card(arguments.models[0]).langs
     warn_if_backwards(arguments.src, arguments.tgt, langs)
     sources, targets = (_count(arguments, flag, langs) for flag in ("src", "tgt"))
     if sources is not None and targets is not None and sources != targets:
@@ -44,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
         source = open_sides(arguments.src, "src", arguments.encoding, langs)[0]
         target = open_sides(arguments.tgt, "ref", arguments.encoding, langs)[0]
         target.follow(source)
-        scores = translator.score(source.lines, target.lines, tag=arguments.tag)
+        scores = translator.score(source.lines, target.lines, tag=asked and asked.tag)
         for score in with_progress(scores, sources or targets, arguments.output):
             output.write(f"{score.log_probability / (score.tokens if arguments.per_piece else 1):.4f}\n")
 

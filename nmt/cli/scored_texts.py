@@ -9,7 +9,8 @@ from nmt.cli.streams import STANDARD_STREAM, is_stream, open_lines
 from nmt.corpus.corpora import sides_at
 from nmt.corpus.one_side import OneSide, Role
 from nmt.formats.reader import ReadOptions, is_reversed
-from nmt.text.languages import languages_of_files
+from nmt.text.directions import Direction
+from nmt.text.languages import closeness, languages_of_files
 
 if TYPE_CHECKING:
     from nmt.scoring.texts import Text
@@ -68,6 +69,20 @@ def report_reading(side: OneSide, flag: str) -> None:
         log.info(f"{flag} {side.name}: read as {side.layout}")
     for warning in side.remarks.messages():
         log.warning(warning)
+
+
+def direction_of_files(
+    model: str, source: str, target: str, to: str | None, tag: str | None
+) -> Direction | None:
+    """As asked, or by the names of the two files. None if it takes their text to tell."""
+    from nmt.storage.model_folder import StoredModel
+    from nmt.translate.direction_choice import DirectionChooser
+
+    chooser = DirectionChooser(stored := StoredModel(model))
+    if asked := chooser.asked(to, tag):
+        return asked
+    named = languages_of_files(Path(source), Path(target))
+    return next((each for each in stored.directions() if named and closeness(named[1], each.target)), None)
 
 
 def warn_if_backwards(source: str, target: str, langs: tuple[str, str]) -> None:

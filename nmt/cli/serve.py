@@ -137,7 +137,7 @@ def _access(arguments: argparse.Namespace, is_loopback: bool) -> "Access":
 
 
 def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
-    from nmt.serve.pairs import Direction, ServedPair, directions_of
+    from nmt.serve.pairs import ServedPair, directions_of, renamed
 
     if file := arguments.corrections:
         if file.suffix.lower() != ".tmx" or file.is_dir() or not file.parent.is_dir():
@@ -146,7 +146,9 @@ def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
             raise UsageError("--corrections cannot be used with --raw or --prefix, which use no memory")
     loaded = _translators(arguments)
     wanted = [
-        (name, each) for name in arguments.models for each in directions_of(loaded[name], name, arguments.tag)
+        (name, each)
+        for name in arguments.models
+        for each in directions_of(loaded[name], name, arguments.to, arguments.tag)
     ]
     for name, (source, target, _) in wanted:
         if not (any_language_of(source) and any_language_of(target)):
@@ -154,7 +156,7 @@ def _pairs(arguments: argparse.Namespace) -> list["ServedPair"]:
                 f"{name} calls its languages {source} and {target}, which tools will not ask for; "
                 f"name them with --pair {name} SOURCE TARGET"
             )
-    wanted += [(name, Direction(*rest)) for name, *rest in arguments.pair]
+    wanted += [(name, renamed(loaded[name], *rest)) for name, *rest in arguments.pair]
     served: dict[str, str] = {}
     for name, (source, target, _) in wanted:
         if (pair := _spelled(source, target)) in served:

@@ -33,6 +33,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_reading_arguments(data)
     data.add_argument("--valid", nargs="+", metavar="FILE", help="likewise; else held out of --train")
     data.add_argument("--test", nargs="+", metavar="FILE", help="likewise; the best model is scored on it")
+    data.add_argument("--both-ways", action="store_true", default=None, help="one model for both directions")
+    data.add_argument(
+        "--related",
+        nargs="+",
+        action="append",
+        metavar="FILE",
+        help="another language's corpus, as help; kept only if it helps; may be repeated",
+    )
     length = parser.add_argument_group(
         "length (any of these replaces the recipe's; the first reached ends the run)"
     )
@@ -67,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.training.api import dry_run, train
 
     for flag, files in [
-        *(("train", files) for files in arguments.train or ()),
+        *((name, files) for name in ("train", "related") for files in getattr(arguments, name) or ()),
         *((flag, getattr(arguments, flag) or []) for flag in ("valid", "test")),
     ]:
         check_file_count(flag, files, "RECIPE comes first, and ")
@@ -94,7 +102,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _show(result: "TrainingResult") -> None:
     from nmt.scoring import SCORE_NAMES
-    from nmt.storage.result import read_ranking
+    from nmt.storage.result import read_rankings
     from nmt.storage.run_folder import RunFolder
     from nmt.training.fine_tuning.forgetting import read_old_scores
     from nmt.training.outcome import outcome_lines
@@ -104,8 +112,8 @@ def _show(result: "TrainingResult") -> None:
             print(f"{name + ':':<13}{escaped(text)}")
         print()
     folder = RunFolder(result.folder)
-    if (ranking := read_ranking(folder)).scores:
-        print(*outcome_lines(folder, ranking, result.steps), "", sep="\n")
+    if rankings := read_rankings(folder):
+        print(*outcome_lines(folder, rankings, result.steps), "", sep="\n")
     for name, bleu, score in (
         ("validation", result.valid_bleu, result.valid_score),
         ("test", result.test_bleu, result.test_score),

@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
     total = count_lines(arguments.input, arguments.encoding)
 
     with open_output(arguments.output, arguments) as output:
-        from nmt.translate.translator import Translator, refuse_unreadable
+        from nmt.translate.translator import Translator, languages_of, refuse_unreadable
 
         streams.use_threads(arguments.threads)
         translator = Translator.load(*arguments.models, device=arguments.device, fast=arguments.fast)
@@ -76,16 +76,18 @@ def run(arguments: argparse.Namespace) -> None:
         lines = open_lines(arguments.input, arguments.encoding)
         tmx = None
         if arguments.format == "tmx":
+            from nmt.translate.direction_choice import DirectionChooser
             from nmt.translate.tmx import TmxWriter
 
-            tmx = TmxWriter(arguments.models[0], arguments.tag)
+            model = languages_of(translator).model
+            tmx = TmxWriter(model, DirectionChooser(model).asked(arguments.to, arguments.tag))
             output.write(tmx.header)
             lines = tmx.noting(lines)
         done, summary = 0, WarningSummary()
         for batch in arrivals(lines) if total is None else [lines]:
             answers = _answers(translator, batch, options | {"first_line": done + 1}, arguments, summary)
-            for answer in with_progress(answers, total, arguments.output):
-                output.write(tmx.units(answer.split("\n")) if tmx else answer + "\n")
+            for found, printed in with_progress(answers, total, arguments.output):
+                output.write(tmx.units(found) if tmx else printed + "\n")
                 done += 1
             output.flush()
         output.write(tmx.footer if tmx else "")
@@ -106,8 +108,8 @@ def _answers(
     options: dict[str, Any],
     arguments: argparse.Namespace,
     summary: "WarningSummary",
-) -> Iterator[str]:
-    """What is printed for each line."""
+) -> "Iterator[tuple[list[Translation], str]]":
+    """Each line's translations, and what is printed for them."""
     count, as_json = options.get("n_best", 1), arguments.format == "jsonl"
     attention = as_json or arguments.plot_attention is not None
     lists = translator.search(lines, attention=attention, **options)
@@ -122,16 +124,16 @@ def _answers(
             }
             if arguments.memory or found[0].match:
                 record["match"] = found[0].match and found[0].match._asdict()
-            yield json.dumps(record, ensure_ascii=False)
+            yield found, json.dumps(record, ensure_ascii=False)
         else:  # always `count` lines, so that they can be matched to their source
-            yield "\n".join(found[min(rank, len(found) - 1)].text for rank in range(count))
+            yield found, "\n".join(found[min(rank, len(found) - 1)].text for rank in range(count))
 
 
 def _as_record(translation: "Translation") -> dict[str, object]:
     checked: dict[str, object] = {}
     if translation.confidence is not None:
         checked = {"confidence": round(translation.confidence, DIGITS), "warnings": translation.warnings}
-        checked["origin"] = translation.origin
+        checked |= {"origin": translation.origin, "langs": translation.langs}
     return {
         "text": translation.text,
         "score": round(translation.score, DIGITS),

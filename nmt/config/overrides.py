@@ -20,12 +20,15 @@ Files = File | Sequence[File]  # one file with both sides, or a source and a tar
 
 # Everything that describes a recipe's own files, and so is void once `--train` names others.
 RECIPE_DATA = tuple(
-    f"data.{name}" for name in ("train", "valid", "test", "synthetic", "langs", "columns", "encoding")
+    f"data.{name}"
+    for name in ("train", "valid", "test", "related", "synthetic", "langs", "columns", "encoding")
 )
 FLAG_SETTINGS = {
     "train": "data.train",
     "valid": "data.valid",
     "test": "data.test",
+    "related": "data.related",
+    "both_ways": "data.both_ways",
     "langs": "data.langs",
     "init": "training.init",
     "steps": "training.steps",
@@ -73,8 +76,8 @@ def _with_named_encoding(settings: Settings, flags: Settings) -> Settings:
     values: dict[str, Any] = {
         key: named(settings.values[key]) for key in ("data.valid", "data.test") if key in settings.values
     }
-    if settings.values.get("data.train"):
-        values["data.train"] = list(map(named, settings.values["data.train"]))
+    for key in filter(settings.values.get, ("data.train", "data.related")):
+        values[key] = list(map(named, settings.values[key]))
     return Settings(settings.values | values, settings.origins)
 
 

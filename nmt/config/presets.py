@@ -8,6 +8,7 @@ class TextSize(NamedTuple):
     pairs: int
     length: float  # about how many pieces a pair's longer side has
     alphabet: int  # different characters
+    borrowed: float = 0.0  # reversed and related pairs, for each of these
 
 
 class Preset(NamedTuple):
@@ -29,6 +30,7 @@ class Preset(NamedTuple):
 NARROWEST_IN_BF16 = 128
 LONG_SENTENCES = 22  # pieces, from which attention takes long to form at the full rate
 CALMER = 2 / 3  # the share of the rate that they get
+BORROWED_TIME = 0.8  # that a borrowed pair gets, of an own pair's: the two teach each other
 PRESETS = {
     "cuda": [
         Preset(300_000, 4_000, 256, 1, 0.4, 0.1, 2.5, 1024, 4e-3, 200, 0.998, 100, 10_000),
@@ -69,6 +71,7 @@ def choose_settings(
     table, size = (WORD_PRESETS, text.pairs) if for_words else (PRESETS, text.pairs * text.length)
     preset = next(preset for preset in table[device_type] if size <= preset.most)
     is_long = text.length >= LONG_SENTENCES and not for_words
+    longer = 1 + BORROWED_TIME * text.borrowed
     return {
         "vocab": {"size": preset.vocabulary + text.alphabet // 500 * 1000},  # for Chinese, say
         "model": {
@@ -87,7 +90,7 @@ def choose_settings(
         "training": {
             "batch_tokens": preset.batch_tokens,
             "rdrop": preset.rdrop,
-            "epochs": preset.epochs,
-            "steps": preset.steps,
+            "epochs": round(preset.epochs * longer / (1 + text.borrowed)),
+            "steps": round(preset.steps * longer),
         },
     }

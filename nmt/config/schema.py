@@ -56,6 +56,14 @@ class DataConfig(Section):
     train: list[Corpus] = Field(default=[], description="The training corpora.")
     valid: Corpus | None = Field(default=None, description="Validation text; held out of `train` if unset.")
     test: Corpus | None = Field(default=None, description="Text that the best model is scored on at the end.")
+    related: list[Corpus] = Field(
+        default=[], description="Corpora of other languages, which are learned first, and kept if they help."
+    )
+    both_ways: bool = Field(default=False, description="Also learn each corpus from target to source.")
+    language_tags: tuple[str, ...] | None = Field(
+        default=None,
+        description="Each target language gets a tag where there are several; these always. `[]` makes none.",
+    )
     synthetic: int = Field(
         default=0,
         ge=0,
@@ -185,6 +193,9 @@ class TrainingConfig(Section):
     )
     two_way_epochs: int = Field(
         default=0, ge=0, description="First epochs in which half of the pairs are trained in reverse."
+    )
+    related_share: float = Field(
+        default=0.7, gt=0, le=1, description="The first part of the run, in which `data.related` is mixed in."
     )
     copy_share: float = Field(
         default=0.42, ge=0, le=1, description="Share of pairs in which words become made-up names or numbers."

@@ -55,6 +55,8 @@ def _unused_of_network(config: Config) -> Iterator[tuple[str, str]]:
         yield "vocab.size", "vocab.model names a finished vocabulary"
     if not config.training.init:
         yield from ((key, "it is for --init") for key in ("training.replay", "vocab.extend"))
+    if not config.data.related:
+        yield "training.related_share", "it is for --related"
     if not config.model.dropout and not config.model.word_dropout:
         yield "training.rdrop", "without dropout its two passes are the same"
 

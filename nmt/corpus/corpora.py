@@ -21,6 +21,7 @@ from nmt.formats.reader import RANGE, LeftOut, Numbered, Pair, ParallelText, Rea
 from nmt.formats.set_names import Purpose
 from nmt.formats.tables import REJECTED_HEADER
 from nmt.formats.usfm import read_verses
+from nmt.text.directions import RELATED, Direction
 from nmt.text.lines import InputFile
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,11 @@ class CorpusFiles:
     options: ReadOptions = ReadOptions()
     weight: float = 1.0
     tag: str | None = None
+    direction: Direction | None = None  # only in a run that has tags for its languages
+    reverse: Direction | None = None  # that it is also learned in
+    is_auto_tagged: bool = False
+    is_mirror: bool = False  # another corpus's pairs, from target to source
+    is_related: bool = False
 
     @property
     def name(self) -> str:
@@ -62,7 +68,8 @@ class CorpusFiles:
         if text.header and text.header.cells[:5] == REJECTED_HEADER and not options.columns:
             problem = f"{self.name} holds the pairs that cleaning rejected, not the kept"
             options.doubt(text.remarks, problem, "to use them all the same, give --columns 4 5")
-        if len(self.files) == 2 and not self.tag and text.langs and is_reversed(options.wanted, text.langs):
+        may_turn = self.is_related or len(self.files) == 2 and (not self.tag or self.is_auto_tagged)
+        if may_turn and text.langs and is_reversed(options.wanted, text.langs):
             self._turn(text, text.langs, options)
         text.rows = _with_ranges_joined(_tidied(text.rows))
         return text
@@ -101,6 +108,15 @@ class Corpora:
     def scored(self) -> tuple[CorpusFiles | None, CorpusFiles | None]:
         return self.valid, self.test
 
+    @property
+    def own(self) -> list[CorpusFiles]:
+        """The training corpora as the user gave them. They come first."""
+        return [each for each in self.train if not each.is_mirror and not each.is_related]
+
+    @property
+    def directions(self) -> tuple[Direction, ...]:
+        return tuple(dict.fromkeys(each.direction for each in self.train if each.direction))
+
 
 def locate(data: DataConfig, is_stored: bool = False, taken: Sequence[str] = ()) -> Corpora:
     """Finds or downloads every file. A folder or an archive becomes the corpora in it.
@@ -114,7 +130,7 @@ def locate(data: DataConfig, is_stored: bool = False, taken: Sequence[str] = ())
         raise UsageError("data.synthetic takes the place of data.train; set only one of them")
     train: list[CorpusFiles] = []
 
-    def located(corpus: Corpus, purpose: Purpose) -> list[CorpusFiles]:
+    def located(corpus: Corpus, purpose: Purpose, data: DataConfig = data) -> list[CorpusFiles]:
         if corpus.tag is not None and corpus.tag.split() != [corpus.tag]:
             raise UsageError(f"the tag {corpus.tag!r} must be one word, such as <bt>")
         paths = [Path(file) if isinstance(file, str) else fetch(file) for file in corpus.files]
@@ -142,14 +158,21 @@ def locate(data: DataConfig, is_stored: bool = False, taken: Sequence[str] = ())
     if any(holds_files(Path(str(corpus.files[0]))) for corpus in data.train):  # which may hold those two
         scored = {_identity(corpus) for corpus in (valid, test) if corpus}
         train = [corpus for corpus in train if _identity(corpus) not in scored] or train
-    if train:
-        return Corpora(tuple(train), valid, test)
-    held = synthetic.HELD_OUT
-    return Corpora(
-        (SyntheticCorpus(start=2 * held, stop=2 * held + data.synthetic),),
-        valid or SyntheticCorpus(start=0, stop=held),
-        test or SyntheticCorpus(start=held, stop=2 * held),
-    )
+    if not train:
+        held = synthetic.HELD_OUT
+        train = [SyntheticCorpus(start=2 * held, stop=2 * held + data.synthetic)]
+        valid, test = (
+            valid or SyntheticCorpus(start=0, stop=held),
+            test or SyntheticCorpus(start=held, stop=2 * held),
+        )
+    usual = data.related and (train[0].options.langs or train[0].open().langs)
+    for number, corpus in enumerate(data.related, 1):  # --langs and --columns describe the user's own pair
+        tag = f"{RELATED}{number}>"
+        train += [
+            replace(each, options=replace(each.options, usual_langs=usual or None), tag=tag, is_related=True)
+            for each in located(corpus, "train", data.model_copy(update={"langs": None, "columns": None}))
+        ]
+    return Corpora(tuple(train), valid, test)
 
 
 def _identity(corpus: CorpusFiles) -> frozenset[str]:

@@ -35,6 +35,12 @@ class CorpusFindings(BaseModel):
     def why_removed(self) -> str:
         return listed_counts(self.removed)
 
+    def mirrored(self) -> "CorpusFindings":
+        """Of its usable pairs, from target to source."""
+        turned = {name: both and both[::-1] for name, both in self if name in ("langs", "first_pair")}
+        same = self.model_dump(include={"name", "size", "digest", "start"})
+        return CorpusFindings(layout="from target to source", read=self.usable, **same, **turned)
+
 
 def listed_counts(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)

@@ -18,6 +18,7 @@ from nmt.config.schema import Config
 from nmt.data.augmentation.augmenter import Augmenter
 from nmt.data.shapes import Shape, choose_shapes, fill_shapes
 from nmt.data.subword_dropout import merge_table, undo_merges
+from nmt.text.directions import is_related
 from nmt.text.special import EOS, PAD
 from nmt.text.subwords import Vocabulary
 
@@ -62,15 +63,15 @@ class BatchStream:
         vocabulary: Vocabulary,
         config: Config,
         fixed_shapes: bool,
-        word_table: WordTable | None = None,
+        word_tables: Sequence[WordTable] = (),
     ) -> None:
         """Without `fixed_shapes`, each batch is cut down to its own longest sentences and real rows.
 
-        Without `word_table`, no word is swapped and no phrase is added.
+        Without `word_tables`, one for each corpus, no word is swapped and no phrase is added.
         """
         augments = config.training.copy_share or config.training.phrase_share
         self._augmenter = (
-            Augmenter(corpora, vocabulary, word_table, config) if word_table and augments else None
+            Augmenter(corpora, vocabulary, word_tables, config) if word_tables and augments else None
         )
         self._corpora, self._seed, self._fixed_shapes = corpora, config.seed, fixed_shapes
         self._two_way_epochs, self._merge_dropout = config.training.two_way_epochs, config.vocab.dropout
@@ -88,15 +89,15 @@ class BatchStream:
         self.shapes: list[Shape] = choose_shapes(source, target, self._longest, budget, most)
         self.batches_per_epoch = self._windows * sum(map(len, fill_shapes(source, target, self.shapes)))
 
-    def batches(self, start: Position) -> Generator[Batch, None, None]:
+    def batches(self, start: Position, with_related: bool = True) -> Generator[Batch, None, None]:
         number = start.epoch * self._windows + start.window * self._windows // start.windows
         taken, out_of, count = start.taken, start.window_batches, start.batches
         with ThreadPoolExecutor(1) as ahead:
-            coming = ahead.submit(self._window, *divmod(number, self._windows))
+            coming = ahead.submit(self._window, *divmod(number, self._windows), with_related)
             while True:
                 window, place = coming.result(), divmod(number, self._windows)
                 number += 1
-                coming = ahead.submit(self._window, *divmod(number, self._windows))
+                coming = ahead.submit(self._window, *divmod(number, self._windows), with_related)
                 # After a change of batch size, the same share of the window counts as done.
                 for index in range(taken * len(window) // out_of, len(window)):
                     count += 1
@@ -104,8 +105,10 @@ class BatchStream:
                     yield Batch(*window[index], position)
                 taken = 0
 
-    def _window(self, epoch: int, window: int) -> list[tuple[np.ndarray, np.ndarray, int]]:
-        source, target = self._pairs(epoch, window)
+    def _window(
+        self, epoch: int, window: int, with_related: bool
+    ) -> list[tuple[np.ndarray, np.ndarray, int]]:
+        source, target = self._pairs(epoch, window, with_related)
         rng = np.random.default_rng([self._seed, epoch, window, 2])
         order = rng.permutation(len(source.lengths))
         batches: list[tuple[np.ndarray, np.ndarray, int]] = []
@@ -120,8 +123,9 @@ class BatchStream:
                 batches += zip(map(_trimmed, sources), map(_trimmed, targets), sizes, strict=True)
         return [batches[index] for index in rng.permutation(len(batches))]
 
-    def _pairs(self, epoch: int, window: int) -> tuple[Ragged, Ragged]:
-        parts = [part for index in range(len(self._corpora)) for part in self._parts(index, epoch, window)]
+    def _pairs(self, epoch: int, window: int, with_related: bool = True) -> tuple[Ragged, Ragged]:
+        used = [at for at, corpus in enumerate(self._corpora) if with_related or not is_related(corpus.tag)]
+        parts = [part for index in used for part in self._parts(index, epoch, window)]
         sides = [Ragged.joined(side) for side in zip(*parts, strict=True)]
         rng = np.random.default_rng([self._seed, epoch, window, 1])
         for side, merges in enumerate(self._merges):

@@ -4,16 +4,18 @@ import hashlib
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
 from pydantic import BaseModel
 
+from nmt.corpus.corpora import CorpusFiles
 from nmt.corpus.direction import CorpusFindings
 from nmt.corpus.manifests import VERSION, Manifest, load_manifest
 from nmt.formats.reader import Pair
 from nmt.system.files import replacing, sha256_of
+from nmt.text.directions import Direction
 
 KEPT_FILE, REJECTED_FILE = "kept.txt", "rejected.tsv"
 READ_BYTES = 1 << 20
@@ -27,6 +29,25 @@ class Example(BaseModel):
     source: str
     target: str
     tag: str | None
+
+
+def mirrored(examples: Iterable[Example], reverse: Direction | None) -> list[Example]:
+    return [
+        Example(source=each.target, target=each.source, tag=reverse.tag)
+        for each in examples
+        if reverse and each.source and each.target
+    ]
+
+
+def is_among(
+    examples: Sequence[Example], key: Callable[[str], str], corpus: CorpusFiles
+) -> Callable[[Pair], bool]:
+    """Tells the pairs of a corpus that would give away the `examples`."""
+    keys = {key(each.source) for each in examples}
+    if not (corpus.reverse or corpus.is_mirror or corpus.is_related):
+        return lambda pair: bool(keys) and key(pair[0]) in keys
+    keys.update(key(each.target) for each in examples)
+    return lambda pair: key(pair[0]) in keys or key(pair[1]) in keys
 
 
 class Findings(Manifest):

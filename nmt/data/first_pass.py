@@ -18,7 +18,7 @@ from nmt.cleaning.summary import RejectedTable
 from nmt.config.schema import DataConfig
 from nmt.corpus.corpora import Corpora, CorpusFiles
 from nmt.corpus.direction import CorpusFindings, language_warnings, mixed_targets, repeated_corpora
-from nmt.data.findings import READERS, CleanedText, Example, Findings, nameless_file
+from nmt.data.findings import READERS, CleanedText, Example, Findings, is_among, mirrored, nameless_file
 from nmt.errors import UsageError
 from nmt.formats.reader import Pair, ParallelText
 from nmt.formats.set_names import Purpose
@@ -34,21 +34,25 @@ AS_THEY_ARE = "to train on the pairs as they are, add --set data.clean=false"
 class FirstPass:
     def __init__(self, corpora: Corpora, data: DataConfig, key: str) -> None:
         self._corpora, self._data = corpora, data
+        self._read = [corpus for corpus in corpora.train if not corpus.is_mirror]
         self._langs = corpora.train[0].open().langs
         warnings: list[str] = []
         valid, test = (read_examples(each, corpora, self._langs, warnings) for each in corpora.scored)
         self.findings = Findings(
             key=key, train=[], valid=valid, test=test, warnings=warnings, readers=READERS
         )
+        # Each part of the two sets, with the direction in which it is also scored.
+        given = zip((self.findings.valid, self.findings.test), corpora.scored, strict=True)
+        self._parts = [(examples, list(examples), corpus.reverse) for examples, corpus in given if corpus]
 
     def read(self) -> None:
         """Takes the pairs as they are."""
-        for index, corpus in enumerate(self._corpora.train):
+        for index, corpus in enumerate(self._read):
             text = corpus.open(self._langs if index else None)
             found = CorpusFindings(name=corpus.name, layout=text.layout, langs=text.langs)
             self._tally(text.pairs, found)
             self._note(corpus, text, found)
-        self._compare_corpora()
+        self._finish()
 
     def clean(self, near: Path | None) -> CleanedText:
         """Corpora in the same languages are cleaned together, so that the large ones vouch for the small."""
@@ -59,26 +63,26 @@ class FirstPass:
                 lambda: RowStore(stack.enter_context(nameless_file(near)))
             )
             members: dict[object, list[CorpusFindings]] = defaultdict(list)
-            for index, corpus in enumerate(self._corpora.train):
+            kinds: dict[object, CorpusFiles] = {}
+            for index, corpus in enumerate(self._read):
                 usual = self._langs if index else None
                 langs = corpus.open(usual).langs or corpus.options.langs or self._langs or ()
                 group: object = corpus.tag, frozenset(map(as_code, langs))
+                kinds[group] = corpus
                 text = store_pairs(corpus, usual, stores[group])
                 members[group].append(CorpusFindings(name=corpus.name, layout=text.layout, langs=text.langs))
                 self._note(corpus, text, members[group][-1])
             cleaners = {group: _cleaner_of(store) for group, store in stores.items()}
-            self._turn_scored_sets(list(cleaners.values()))
-            scored = {spelling_key(each.source) for each in (*self.findings.valid, *self.findings.test)}
+            self._turn_scored_sets([each for group, each in cleaners.items() if not kinds[group].is_related])
+            scored = [*self.findings.valid, *self.findings.test]
             for group, cleaner in cleaners.items():
-                outcomes = cleaner.outcomes(
-                    lambda pair: bool(scored) and spelling_key(pair[0]) in scored, True
-                )
+                outcomes = cleaner.outcomes(is_among(scored, spelling_key, kinds[group]), True)
                 by_corpus = groupby(outcomes, lambda outcome: outcome.corpus)
                 for found, (_, own) in zip(members[group], by_corpus, strict=True):
                     found.start = kept.tell()
                     self._tally(_kept_pairs(own, found, table), found, kept)
         self.findings.checksums = cleaned.checksums()
-        self._compare_corpora()
+        self._finish()
         return cleaned
 
     def _note(self, corpus: CorpusFiles, text: ParallelText, found: CorpusFindings) -> None:
@@ -90,8 +94,12 @@ class FirstPass:
         findings.warnings += text.warnings + language_warnings(corpus, text.langs, usual)
         sets: dict[Purpose, list[Example]] = {"valid": findings.valid, "test": findings.test}
         for (purpose, examples), given in zip(sets.items(), self._corpora.scored, strict=True):
-            pairs = filter(all, text.remarks.sets.get(purpose, ())) if not given else ()
-            examples += [Example(source=source, target=target, tag=corpus.tag) for source, target in pairs]
+            pairs = (
+                filter(all, text.remarks.sets.get(purpose, ())) if not (given or corpus.is_related) else ()
+            )
+            own = [Example(source=source, target=target, tag=corpus.tag) for source, target in pairs]
+            examples += own
+            self._parts.append((examples, own, corpus.reverse))
 
     def _turn_scored_sets(self, cleaners: list[Cleaner]) -> None:
         """Where the corpora are in several languages, a set may rightly run against one of them."""
@@ -127,9 +135,12 @@ class FirstPass:
                 "Put one sentence on each line, or raise data.max_length"
             )
 
-    def _compare_corpora(self) -> None:
-        both = self._corpora.train, self.findings.train
-        self.findings.warnings += repeated_corpora(*both) + mixed_targets(*both)
+    def _finish(self) -> None:
+        findings, both = self.findings, (self._read, list(self.findings.train))
+        findings.warnings += repeated_corpora(*both) + mixed_targets(*both)
+        findings.train += [found.mirrored() for corpus, found in zip(*both, strict=True) if corpus.reverse]
+        for examples, own, reverse in self._parts:
+            examples += mirrored(own, reverse)
 
 
 def _cleaner_of(store: RowStore) -> Cleaner:
@@ -167,7 +178,7 @@ def read_examples(
 ) -> list[Example]:
     if corpus is None:
         return []
-    tags = {trained.tag for trained in corpora.train}
+    tags = {trained.tag for trained in corpora.own}
     tag = corpus.tag or (next(iter(tags)) if len(tags) == 1 else None)
     if tag not in tags:
         known = ", ".join(sorted(filter(None, tags))) or "they have none"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from nmt.alignment.word_table import FORMAT, WordTable
 from nmt.alignment.word_table_learning import learn_word_table
@@ -21,6 +22,7 @@ from nmt.data.vocabulary import learn_vocabulary, own_vocabulary, vocabulary_of
 from nmt.formats.reader import Pair
 from nmt.spans.patterns import STAND_INS
 from nmt.system.files import PARTIAL_SUFFIX, remove_if_free, sha256_of, write_file
+from nmt.text.directions import Direction, prefix_of
 from nmt.text.profile import TextProfile
 from nmt.text.special import UNK
 from nmt.text.subwords import Vocabulary
@@ -30,7 +32,6 @@ VOCABULARY_FILE = "vocabulary.json"
 MODEL_FILES = ("source.spm", "target.spm")
 PROFILE_FILE = "profile.json"
 WORD_TABLE_FILE = "word_table.bin"
-WORD_TABLE_MANIFEST = "word_table.json"
 
 
 class Arrays(Manifest):
@@ -41,6 +42,11 @@ class CountedProfile(Manifest):
     profile: TextProfile
 
 
+class TextNotes(NamedTuple):
+    profile: TextProfile
+    word_table: WordTable
+
+
 @dataclass(frozen=True)
 class PreparedData:
     vocabulary: Vocabulary
@@ -49,9 +55,14 @@ class PreparedData:
     test: list[Pair]
     longest: int  # training source, in pieces
     summary: DataSummary
-    word_table: WordTable
-    profile: TextProfile
+    directions: tuple[Direction, ...]
+    notes: dict[str, TextNotes]  # by the prefix of their names
     old_valid: list[Pair]  # a parent run's
+
+    @property
+    def word_tables(self) -> list[WordTable]:
+        """For each corpus."""
+        return [self.notes[prefix_of(self.directions, each.tag)].word_table for each in self.train]
 
 
 def prepare(
@@ -60,11 +71,13 @@ def prepare(
     folder: Path,
     vocabulary: Vocabulary | None = None,
     replay: Replay | None = None,
+    inherited: Sequence[Direction] = (),
 ) -> PreparedData:
     """Learns a vocabulary unless one is given, encodes the training pairs, and learns the word table.
 
     Whatever `folder` holds whole and up to date is used again, and then nothing is written. After an
-    error, the files and folders that this call added are gone.
+    error, the files and folders that this call added are gone. The `inherited` directions go on where
+    their text is replayed.
     """
     vocabulary = vocabulary or own_vocabulary(vocab, found.tags)
     can_spell = not vocabulary or all(UNK not in side.encode_text([STAND_INS])[0] for side in vocabulary)
@@ -81,8 +94,17 @@ def prepare(
         ]
         old = replay.corpora(train, vocabulary, found, folder) if replay else []
         key = digest(arrays.key, replay.text.key, replay.ratio) if replay and old else arrays.key
-        table = _word_table(found, train + old, vocabulary, key, folder)
-        profile = _profile([*train, *map(one_epoch, old)], vocabulary, key, folder)
+        kept = [each for corpus in train + old for each in inherited if old and corpus.tag == each.tag]
+        directions, notes = tuple(dict.fromkeys((*found.corpora.directions, *kept))), {}
+        for prefix in dict.fromkeys(prefix_of(directions, each.tag) for each in train + old):
+            new, older = (
+                [c for c in each if prefix_of(directions, c.tag) == prefix] for each in (train, old)
+            )
+            profile = _profile(
+                [*new, *map(one_epoch, older)], vocabulary, key, folder / (prefix + PROFILE_FILE)
+            )
+            table = _word_table(found, new + older, vocabulary, key, folder / (prefix + WORD_TABLE_FILE))
+            notes[prefix] = TextNotes(profile, table)
         valid = _tagged(_fit_for_validation(found, vocabulary))
         replayed = sum(corpus.epoch_size for corpus in old)
         summary = summarise(found, arrays.corpora, vocabulary, len(valid), replayed)
@@ -94,7 +116,7 @@ def prepare(
     log_vocabulary(vocabulary, asked_size, found.tags)
     longest = max(counts.longest for counts in arrays.corpora)
     test, old_valid = _tagged(found.findings.test), _tagged(replay.text.valid if replay else [])
-    return PreparedData(vocabulary, train + old, valid, test, longest, summary, table, profile, old_valid)
+    return PreparedData(vocabulary, train + old, valid, test, longest, summary, directions, notes, old_valid)
 
 
 def stored_corpora(folder: Path, vocabulary: Vocabulary) -> list[TokenCorpus]:
@@ -146,23 +168,22 @@ def _encoded_corpora(found: Survey, vocabulary: Vocabulary, folder: Path, by_wor
 
 
 def _word_table(
-    found: Survey, train: list[TokenCorpus], vocabulary: Vocabulary, made_from: str, folder: Path
+    found: Survey, train: list[TokenCorpus], vocabulary: Vocabulary, made_from: str, path: Path
 ) -> WordTable:
     """Always as read from its file, so that a resumed run has the same one to the bit."""
     key = digest(made_from, found.seed, [corpus.weight for corpus in train], FORMAT)
-    path = folder / WORD_TABLE_FILE
-    if not load_manifest(Manifest, folder / WORD_TABLE_MANIFEST, key):
+    if not load_manifest(Manifest, path.with_suffix(".json"), key):
         tag_lengths = [len(tag_ids(each.tag, vocabulary)) for each in train]
         write_file(path, learn_word_table(train, tag_lengths, vocabulary, found.seed).to_bytes())
-        save_manifest(Manifest(key=key, checksums=_checksums([path])), folder / WORD_TABLE_MANIFEST)
+        save_manifest(Manifest(key=key, checksums=_checksums([path])), path.with_suffix(".json"))
     return WordTable.from_bytes(path.read_bytes())
 
 
-def _profile(train: list[TokenCorpus], vocabulary: Vocabulary, made_from: str, folder: Path) -> TextProfile:
-    counted = load_manifest(CountedProfile, folder / PROFILE_FILE, made_from)
+def _profile(train: list[TokenCorpus], vocabulary: Vocabulary, made_from: str, path: Path) -> TextProfile:
+    counted = load_manifest(CountedProfile, path, made_from)
     if counted is None:
         profile = count_profile(train, vocabulary)
-        save_manifest(counted := CountedProfile(key=made_from, profile=profile), folder / PROFILE_FILE)
+        save_manifest(counted := CountedProfile(key=made_from, profile=profile), path)
     return counted.profile
 
 

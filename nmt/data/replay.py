@@ -18,6 +18,7 @@ from nmt.data.findings import Example
 from nmt.data.survey import Survey
 from nmt.formats.reader import Pair
 from nmt.spans.masking import masked
+from nmt.text.directions import is_related
 from nmt.text.subwords import Vocabulary
 
 REPLAY_FILE = "replay.json"
@@ -86,6 +87,10 @@ def picked(items: Iterable[Item], rows: np.ndarray) -> list[Item]:
 
 def old_text(corpora: Sequence[OldCorpus], valid: Sequence[Example], new: Survey) -> OldText:
     """Without what the new run trains on, which may be a correction, and no pair that it is scored on."""
+    corpora = [each for each in corpora if not is_related(each.tag)]
+    if (first := new.corpora.train[0]).is_auto_tagged:  # so untagged old text is in its languages
+        corpora = [each.model_copy(update={"tag": each.tag or first.tag}) for each in corpora]
+        valid = [each.model_copy(update={"tag": each.tag or first.tag}) for each in valid]
     unseen = _unseen_sources(corpora, valid, new)
     pairs = [(each.source, each.target) for each in (*new.findings.valid, *new.findings.test)]
     scored, kept = {new.source_key(source) for source, _ in (*pairs, *masked(pairs))}, []

@@ -12,6 +12,7 @@ from nmt.data.findings import REJECTED_FILE
 from nmt.data.first_pass import SCORED
 from nmt.data.survey import Survey
 from nmt.formats.reader import excerpt
+from nmt.text.directions import listed
 from nmt.text.profile import text_pieces
 from nmt.text.subwords import WORD_START, Subwords, Vocabulary
 
@@ -90,8 +91,8 @@ def log_summary(summary: DataSummary, found: Survey) -> None:
     origin = " held out of the training data" if summary.valid_held_out else ""
     test = f", {summary.test_pairs:,} for the test" if summary.test_pairs else ""
     logger.info(
-        f"Pairs, {' to '.join(summary.langs)}: {summary.train_pairs:,} for training, "
-        f"{summary.valid_pairs:,}{origin} for validation{test}"
+        f"Pairs, {listed(found.corpora.directions) or ' to '.join(summary.langs)}: "
+        f"{summary.train_pairs:,} for training, {summary.valid_pairs:,}{origin} for validation{test}"
     )
     if summary.replayed_pairs:
         logger.info(

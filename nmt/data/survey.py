@@ -4,20 +4,32 @@ import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import filterfalse
 from pathlib import Path
 
 from nmt.cleaning.cleaner import CORPUS_SAMPLE
 from nmt.cleaning.line_filters import spelling_key
 from nmt.config.schema import DataConfig
 from nmt.corpus.corpora import Corpora, locate
-from nmt.corpus.holdout import Holdout
+from nmt.corpus.holdout import HeldPair, Holdout
+from nmt.corpus.language_tags import weighted, with_directions
 from nmt.corpus.manifests import digest, load_manifest, save_manifest
-from nmt.data.findings import KEPT_FILE, READERS, SURVEY_FILE, CleanedText, Example, Findings
+from nmt.data.findings import (
+    KEPT_FILE,
+    READERS,
+    SURVEY_FILE,
+    CleanedText,
+    Example,
+    Findings,
+    is_among,
+    mirrored,
+)
 from nmt.data.first_pass import FirstPass, as_bytes, blocks, read_examples
 from nmt.errors import UsageError
 from nmt.formats.reader import UNKNOWN_LANGS, Pair
 from nmt.spans.masking import masked
 from nmt.system.files import sha256_of
+from nmt.text.directions import by_prefix, prefix_of
 from nmt.text.languages import as_code
 from nmt.text.units import are_terms
 
@@ -34,8 +46,9 @@ class Survey:
 
     @property
     def pairs(self) -> int:
-        """Training pairs, before those too long or too unequal in pieces are dropped."""
-        return sum(corpus.usable for corpus in self.findings.train) - self.findings.held_out
+        """The user's own, each once, before those too long or too unequal in pieces are dropped."""
+        own = self.findings.train[: len(self.corpora.own)]
+        return sum(corpus.usable for corpus in own) - self.findings.held_out
 
     @property
     def langs(self) -> Pair:
@@ -76,14 +89,15 @@ class Survey:
     def training_blocks(self, index: int, activity: str) -> Iterator[list[Pair]]:
         """Reads one corpus again, without its empty and held-out pairs."""
         corpus, found, key = self.corpora.train[index], self.findings.train[index], self.source_key
-        held = {key(example.source) for example in self.findings.valid} if self.findings.held_out else set()
+        is_held = is_among(self.findings.valid, key, corpus) if self.findings.held_out else None
         usual = self.findings.train[0].langs if index else None
         pairs = self.cleaned.pairs(found) if self.cleaned else corpus.open(usual).pairs
         content = hashlib.sha256()
         for block in blocks(pairs, activity, found.read):
             usable = [pair for pair in block if pair[0] and pair[1]]
             content.update(as_bytes(usable))
-            kept = [pair for pair in usable if key(pair[0]) not in held] if held else usable
+            kept = list(filterfalse(is_held, usable)) if is_held else usable
+            kept = [(target, source) for source, target in kept] if corpus.is_mirror else kept
             yield masked(kept) if self.masks else kept
         if content.hexdigest() != found.digest:
             raise UsageError(f"{corpus.name} changed while it was being read")
@@ -97,20 +111,23 @@ class Survey:
 
 def survey(data: DataConfig, seed: int, folder: Path | None = None, is_stored: bool = False) -> Survey:
     """Writes nothing but downloads. What was saved in `folder` is reused if the files are unchanged."""
-    corpora = locate(data, is_stored)
+    corpora = with_directions(locate(data, is_stored), data)
     checksums, key = _identity(corpora, data)
     findings = load_manifest(Findings, folder / SURVEY_FILE, key) if folder else None
     if folder and findings and (findings.readers == READERS or findings.checksums and is_stored):
-        return Survey(data, seed, corpora, findings, checksums, _stored_text(findings, folder))
+        return Survey(
+            data, seed, weighted(corpora, findings.train), findings, checksums, _stored_text(findings, folder)
+        )
     first_pass, cleaned = FirstPass(corpora, data, key), None
     if data.clean and not data.synthetic:
         cleaned = first_pass.clean(folder)
     else:
         first_pass.read()
-    found = Survey(data, seed, corpora, first_pass.findings, checksums, cleaned)
+    findings = first_pass.findings
+    found = Survey(data, seed, weighted(corpora, findings.train), findings, checksums, cleaned)
     if not cleaned:
         found.findings.overlap = _warn_of_overlap(found)
-    if not found.findings.valid and data.holdout:
+    if data.holdout:
         _hold_out(found)
     return found
 
@@ -120,14 +137,18 @@ def earlier_survey(data: DataConfig, seed: int, folder: Path) -> Survey | None:
     findings = load_manifest(Findings, folder / SURVEY_FILE, None)
     if not findings or findings.readers == READERS and not findings.checksums:
         return None
-    corpora = locate(data, is_stored=True, taken=[corpus.name for corpus in findings.train])
+    taken = list(dict.fromkeys(corpus.name for corpus in findings.train))
+    corpora = with_directions(locate(data, is_stored=True, taken=taken), data)
     if len(corpora.train) != len(findings.train):
         return None
     checksums, key = _identity(corpora, data)
-    found = Survey(data, seed, corpora, findings, checksums, _stored_text(findings, folder))
+    found = Survey(
+        data, seed, weighted(corpora, findings.train), findings, checksums, _stored_text(findings, folder)
+    )
     # A run may be given another test set, too late for its sources to leave the training data.
     if key != findings.key and corpora.test:
         findings.test = read_examples(corpora.test, corpora, findings.train[0].langs, [])
+        findings.test += mirrored(findings.test, corpora.test.reverse)
         if found.cleaned:
             _warn_of_overlap(found)
     findings.key = key
@@ -150,22 +171,34 @@ def _identity(corpora: Corpora, data: DataConfig) -> tuple[list[str], str]:
 
 
 def _hold_out(found: Survey) -> None:
+    """For each direction that has no validation set."""
+    findings, corpora, directions = found.findings, found.corpora.own, found.corpora.directions
+    scored, held = {prefix_of(directions, each.tag) for each in findings.valid}, []
+    for prefix in by_prefix(directions) or [""]:
+        own = [index for index, each in enumerate(corpora) if prefix_of(directions, each.tag) == prefix]
+        held += _held_pairs(found, own) if own and prefix not in scored else []
+    examples = [
+        Example(source=each.source, target=each.target, tag=corpora[each.corpus].tag) for each in held
+    ]
+    findings.valid += examples
+    for example, each in zip(examples, held, strict=True):
+        findings.valid += mirrored([example], corpora[each.corpus].reverse)
+    findings.held_out = sum(each.copies for each in held)
+
+
+def _held_pairs(found: Survey, indexes: list[int]) -> list[HeldPair]:
     """From the corpora of sentences, if there are any: a dictionary says little of how they will fare."""
-    findings, holdouts = found.findings, [Holdout(found.data.holdout, found.source_key) for _ in range(2)]
-    for index in range(len(findings.train)):
+    holdouts = [Holdout(found.data.holdout, found.source_key) for _ in range(2)]
+    for index in indexes:
         holdout = None
         for block in filter(None, found.training_blocks(index, "holding out")):
             spread = block[:: len(block) // CORPUS_SAMPLE + 1]
             holdout = holdout or holdouts[bool(found.cleaned) and are_terms(spread)]
             holdout.offer(block, index)
-    held = holdouts[0].choose() or holdouts[1].choose()
+    held, name = holdouts[0].choose() or holdouts[1].choose(), found.findings.train[indexes[0]].name
     if not held:
-        raise UsageError(
-            f"{findings.train[0].name} has only one source sentence, so none can be held out; give --valid"
-        )
-    tags = [corpus.tag for corpus in found.corpora.train]
-    findings.valid = [Example(source=each.source, target=each.target, tag=tags[each.corpus]) for each in held]
-    findings.held_out = sum(each.copies for each in held)
+        raise UsageError(f"{name} has only one source sentence, so none can be held out; give --valid")
+    return held
 
 
 def _warn_of_overlap(found: Survey) -> int:

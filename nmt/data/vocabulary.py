@@ -28,7 +28,7 @@ MAX_MODEL_BYTES = 64 << 20
 
 
 def learn_vocabulary(found: Survey, vocab: VocabConfig) -> Vocabulary:
-    pairs = without_private_words(sample_pairs(found))
+    pairs = without_private_words(sample_pairs(found, with_related=True))
     sources, targets = [source for source, _ in pairs], [target for _, target in pairs]
     sides = [sources + targets] if vocab.shared else [sources, targets]
     if vocab.shared and vocab.source_units != vocab.target_units:
@@ -70,14 +70,18 @@ def _read_model(path: Path) -> bytes:
     return model
 
 
-def sample_pairs(found: Survey) -> list[Pair]:
+def sample_pairs(found: Survey, with_related: bool = False) -> list[Pair]:
     """All training pairs, or a sample by the corpora's weights. SentencePiece's own ignores seeds."""
     rng = np.random.default_rng(found.seed)
-    weights = np.array([corpus.weight for corpus in found.corpora.train])
-    sizes = np.array([(corpus.usable, corpus.size) for corpus in found.findings.train])
+    corpora = (
+        [each for each in found.corpora.train if not each.is_mirror] if with_related else found.corpora.own
+    )
+    weights = np.array([corpus.weight for corpus in corpora])
+    sizes = np.array([(corpus.usable, corpus.size) for corpus in found.findings.train[: len(corpora)]])
     most = np.array([SAMPLE_PAIRS, SAMPLE_BYTES])
     fits = (sizes.sum(axis=0) <= most).all()
-    chances = np.ones(len(weights)) if fits else weights * (most / (weights @ sizes)).min()
+    whole = np.where([corpus.is_related for corpus in corpora], weights, 1)
+    chances = whole if fits else weights * (most / (weights @ sizes)).min()
     sample = []
     for index, chance in enumerate(chances):
         for block in found.training_blocks(index, "sampling"):

@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 from collections.abc import Iterable
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,7 +88,8 @@ def _moved(found: np.ndarray, expected: np.ndarray) -> np.ndarray:
 @torch.no_grad()
 def check_script(folder: Path, model: TrainedModel) -> None:
     """The folder's own program must give the model's translations."""
-    lines = _sample_lines(model)
+    tags = cycle([f"{each.tag} " if each.tag else "" for each in model.card.directions] or [""])
+    lines = [next(tags) + line for line in _sample_lines(model)]
     with logging_at(logging.ERROR):  # the lines are the check's, not the user's
         texts = Translator([model], CPU, speed=SpeedConfig(fused=False)).translate(lines)
     command = [sys.executable, "-B", str(folder / SCRIPT_NAME), "--threads", "1"]

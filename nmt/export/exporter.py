@@ -113,9 +113,15 @@ def _write_program(model: StoredModel, profile: TextProfile, folder: Path) -> No
         "length_penalty": card.search.length_penalty,
         "max_ratio": card.max_ratio,
         "longest": longest_part(card.longest, profile),
-        "tags": SourceTags(profile, vocabulary.source),
+        "tags": _tags_of(model),
+        "directions": [each._asdict() for each in model.directions()],
     }
     write_file(folder / "settings.json", (json.dumps(settings, indent=2) + "\n").encode())
+
+
+def _tags_of(model: StoredModel) -> dict[str, list[int]]:
+    ways = [model.towards(each.tag) for each in model.directions()]
+    return {tag: ids for way in ways for tag, ids in SourceTags(way).items()}
 
 
 def export_page(
@@ -132,7 +138,7 @@ def export_page(
         vocabulary=model.vocabulary,
         longest=longest_part(model.card.longest, profile),
         profile=profile,
-        tags=SourceTags(profile, model.vocabulary.source),
+        tags=_tags_of(model),
         data=run and run.data,
         init=run and run.settings.get("training.init"),
         description=description,

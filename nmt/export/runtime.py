@@ -105,10 +105,15 @@ class OnnxTranslator:
         self.translator = Translator([model], "cpu", searcher=searcher)
 
     def translate(
-        self, lines: Sequence[str], tag: str | None = None, beam: int | None = None, raw: bool = False
+        self,
+        lines: Sequence[str],
+        tag: str | None = None,
+        beam: int | None = None,
+        raw: bool = False,
+        to: str | None = None,
     ) -> list[str]:
         """A translation for each line. A blank line stays blank."""
-        return self.translator.translate(lines, tag=tag, beam=beam, raw=raw)
+        return self.translator.translate(lines, tag=tag, beam=beam, raw=raw, to=to)
 
 
 def _padded(rows: Sequence[Sequence[int]]) -> np.ndarray:
@@ -121,7 +126,7 @@ def _answers(arguments: argparse.Namespace) -> Iterator[str]:
     """Of the lines that have arrived, so that a file goes in batches and a typed line at once."""
     translator = OnnxTranslator(threads=max(arguments.threads, 0)).translator
     summary, done = WarningSummary(), 0
-    options = {name: getattr(arguments, name) for name in ("tag", "beam", "raw")}
+    options = {name: getattr(arguments, name) for name in ("to", "tag", "beam", "raw")}
     translator.translate([], **options)  # refuses them before waiting for input
     stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
     for lines in arrivals(decode_lines(stream, "standard input", "utf-8")):
@@ -136,6 +141,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description="Translates standard input to standard output, line by line."
     )
+    parser.add_argument("--to", metavar="LANG", help="the target language, of a model that has several")
     parser.add_argument("--tag", help="the tag for lines that do not start with one")
     parser.add_argument("--beam", type=int, metavar="N", help="the beam's size; else the model's own")
     parser.add_argument("--raw", action="store_true", help="give the model each line as it is")

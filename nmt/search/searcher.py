@@ -59,6 +59,11 @@ class Searcher:
             self._stepped = self._stepped or self._new_stepped()
         return self._stepped
 
+    def with_habits(self, habits: TargetHabits) -> "Searcher":
+        """For another target language of the same network."""
+        stepped = (lambda: self.stepped) if self._new_stepped else None
+        return Searcher(self.budget, self.native, stepped, self.fast, self._target, habits)
+
     def load_weights(self, weights: Mapping[str, "Tensor"]) -> None:
         loaded = self.stepped.load_weights(weights)
         if self.native:

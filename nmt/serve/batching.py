@@ -16,7 +16,7 @@ from typing import Any
 from nmt.serve.limits import SHORT_REQUEST
 from nmt.system.threads import THREAD_SHARE
 from nmt.translate.jobs import Prepared
-from nmt.translate.translator import Stages
+from nmt.translate.one_way import Stages
 
 CHARACTERS_A_SENTENCE = 64  # about; only for sizing a batch before its lines are split
 # Clients that were answered together mostly come back at once, and the first would get a batch to itself.

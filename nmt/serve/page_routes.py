@@ -19,10 +19,10 @@ from nmt.serve.protocols import PairFields, front_end_settings
 from nmt.serve.service import read_request, service_of
 from nmt.text.language_codes import tag_of_code, usual_script
 from nmt.translate.jobs import Job, Prepared
+from nmt.translate.one_way import Stages
 from nmt.translate.postprocess.checks import MEANINGS
 from nmt.translate.preprocess.segmentation import SourceLine
 from nmt.translate.results import Translation
-from nmt.translate.translator import Stages
 
 FOLDER = Path(__file__).with_name("page")
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

@@ -10,26 +10,23 @@ from nmt.cleaning.language_detection import SAMPLE, LanguageDetector
 from nmt.errors import UsageError
 from nmt.serve.limits import MAX_ALTERNATIVES
 from nmt.spans import patterns
+from nmt.text.directions import Direction
 from nmt.text.language_codes import standard_code, tag_of_code, usual_script
-from nmt.text.languages import Closeness, any_language_of, closeness, language_in_tag
+from nmt.text.languages import Closeness, any_language_of, closeness
 from nmt.text.profile import text_pieces
 from nmt.text.sentences import SentenceSplitter
 from nmt.text.words import HIDDEN
 from nmt.translate.corrections import CorrectionsFile
+from nmt.translate.direction_choice import DirectionChooser
 from nmt.translate.jobs import Prepared
+from nmt.translate.one_way import Stages
 from nmt.translate.resource_files import read_options, versions
 from nmt.translate.results import Origin
-from nmt.translate.translator import Stages, Translator, languages_of, stages_of
+from nmt.translate.translator import Translator, languages_of, stages_of
 
 LONGEST_CODE = 35
 WITHOUT_OWN_MEMORY = ("no_memory", "only", "sample")
 WORDS = 5_000  # of a language, the commonest
-
-
-class Direction(NamedTuple):
-    source: str
-    target: str
-    tag: str | None = None
 
 
 class ServedPair:
@@ -38,13 +35,11 @@ class ServedPair:
     def __init__(self, translator: Translator, direction: Direction, options: Mapping[str, Any]) -> None:
         self.translator, self.source, self.target = translator, direction.source, direction.target
         self.options = {**options, "tag": direction.tag or options.get("tag")}
+        self.languages = languages = languages_of(translator, self.options["tag"])
         langs, counts = (self.source, self.target), range(1, MAX_ALTERNATIVES + 2)
         self.passages = stages_of(translator, langs, self.options | {"protect": True}, texts_only=False)
         self._n_best = {n: stages_of(translator, langs, self.options | {"n_best": n}, False) for n in counts}
-        plain, languages = (
-            stages_of(translator, langs, self.options, texts_only=True),
-            languages_of(translator),
-        )
+        plain = stages_of(translator, langs, self.options, texts_only=True)
         self.texts = plain._replace(finish=partial(_with_origins, plain, self._n_best[1]))
         sides = languages.profile.source, languages.profile.target
         self._splitters = list(map(SentenceSplitter, sides, langs))
@@ -78,24 +73,29 @@ def _with_origins(plain: Stages, full: Stages, prepared: Prepared, _: None) -> l
     return [(text, "machine") for text in plain.finish(prepared, None)]
 
 
-def directions_of(translator: Translator, name: str, asked: str | None = None) -> list[Direction]:
-    """The model's own languages, and one more target for each tag such as `<2fr>`."""
+def directions_of(
+    translator: Translator, name: str, to: str | None = None, tag: str | None = None
+) -> list[Direction]:
+    """All that the model has, or those that were asked for."""
     languages = languages_of(translator)
-    if asked:
-        return [Direction(*languages.model.card.langs_for(asked), asked)]
-    (source, target), tags = languages.model.card.langs, list(languages.tags)
-    directions = [Direction(source, code, tag) for tag in tags if (code := language_in_tag(tag))]
-    if languages.profile.always_tagged and not directions:
+    directions, tags = languages.model.directions(), list(languages.tags)
+    if (to or tag) and (asked := DirectionChooser(languages.model).asked(to, tag)):
+        return [each for each in directions if each.tag == asked.tag] or [asked]
+    if languages.profile.always_tagged and not any(each.tag for each in directions):
         if len(tags) > 1:
             raise UsageError(
                 f"{name} needs one of its tags, {', '.join(tags)}, and none names a language as <2fr> would; "
                 f"choose with --pair {name} SOURCE TARGET TAG"
             )
-        return [Direction(source, target, *tags)]
-    own = [each for each in directions if closeness(each.target, target) == Closeness.SAME]
-    if not own and not languages.profile.always_tagged:
-        own = [Direction(source, target)]
-    return own + [each for each in directions if each not in own]
+        return [Direction(*languages.model.card.langs, *tags)]
+    return directions
+
+
+def renamed(translator: Translator, source: str, target: str, tag: str | None = None) -> Direction:
+    """For --pair. Without a tag, it is the model's direction into that language, or else its first."""
+    own = languages_of(translator).model.card.directions
+    closest = max(own, key=lambda each: closeness(target, each.target), default=None)
+    return Direction(source, target, tag or (closest.tag if closest else None))
 
 
 def matching_codes(asked: str, codes: Iterable[str]) -> list[str]:
@@ -142,7 +142,7 @@ class SourceDetector:
         self._sources = list(dict.fromkeys(pair.source for pair in pairs))
         known = [each for pair in pairs for each in _known_words(pair)]
         # A vocabulary is the last resort, since it may hold both languages.
-        known += [(pair.source, text_pieces(languages_of(pair.translator).source)) for pair in pairs]
+        known += [(pair.source, text_pieces(pair.languages.source)) for pair in pairs]
         self._detector = LanguageDetector({code: words[:WORDS] for code, words in reversed(known) if words})
 
     def detect(self, text: str) -> list[Detected]:
@@ -155,7 +155,7 @@ class SourceDetector:
 
 def _known_words(pair: ServedPair) -> list[tuple[str, list[str]]]:
     """The targets of a model with tags may be a mixture."""
-    languages = languages_of(pair.translator)
+    languages = pair.languages
     table, profile = languages.model.word_table(), languages.profile
     source, target = (table.source_words, table.target_words) if table else (profile.source.words, [])
     return [(pair.source, source), (pair.target, [] if languages.tags else target)]

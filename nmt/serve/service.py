@@ -19,8 +19,8 @@ from nmt.serve.guard import Access
 from nmt.serve.limits import SHORT_REQUEST, ServerLimits
 from nmt.serve.pairs import Detected, ServedPair, SourceDetector, matching_codes
 from nmt.serve.refusals import Refusal, busy
+from nmt.translate.one_way import Stages
 from nmt.translate.results import Origin
-from nmt.translate.translator import Stages
 
 AUTO = "auto"
 LINE, LINE_END = re.compile(r"[^\r\n]+"), re.compile(r"\r\n?|\n")

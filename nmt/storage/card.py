@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,6 +12,7 @@ from nmt.config.schema import ModelConfig, SearchConfig, Section
 from nmt.errors import UsageError, damaged
 from nmt.storage.migrate import upgraded_card
 from nmt.system.files import write_file
+from nmt.text.directions import Direction, by_prefix
 from nmt.text.languages import language_in_tag
 from nmt.text.special import BOS, EOS, PAD, UNK
 
@@ -33,6 +35,7 @@ class ModelCard(Section):
     model: ModelConfig
     search: SearchConfig = SearchConfig()
     langs: tuple[str, str]
+    directions: tuple[Direction, ...] = ()  # where it has tags for its languages; `langs` are the first's
     tags: tuple[str, ...] = ()
     shared_vocabulary: bool = True
     special_ids: dict[str, int] = SPECIAL_IDS
@@ -53,7 +56,12 @@ class ModelCard(Section):
         return getattr(self, f"valid_{self.metric}")
 
     def langs_for(self, tag: str | None) -> tuple[str, str]:
-        return self.langs[0], language_in_tag(tag or "") or self.langs[1]
+        own = (each.langs for each in self.directions if tag and each.tag == tag)
+        return next(own, (self.langs[0], language_in_tag(tag or "") or self.langs[1]))
+
+    def names_of(self, notes: Sequence[str]) -> list[str]:
+        """In every direction."""
+        return [prefix + name for prefix in by_prefix(self.directions) or [""] for name in notes]
 
 
 def find_model(path: str | Path) -> Path:

@@ -3,6 +3,7 @@
 import json
 import math
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,6 +48,7 @@ class MetricsRow(BaseModel):
     chrf: float | None = None
     accuracy: float | None = None
     ser: float | None = None
+    directions: dict[str, float] = {}  # the score of each, by the metric that chooses the best
     signature: str | None = None
     best: bool = False
     samples: tuple[Sample, ...] = ()
@@ -54,6 +56,9 @@ class MetricsRow(BaseModel):
 
     def with_old_score(self, score: float | None, metric: str) -> "MetricsRow":
         return self if score is None else self.model_copy(update={"old_score": score, "old_metric": metric})
+
+    def with_directions(self, scores: Mapping[str, float]) -> "MetricsRow":
+        return self.model_copy(update={"directions": dict(scores)}) if scores else self
 
     @field_validator("*")
     @classmethod

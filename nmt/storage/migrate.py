@@ -28,6 +28,7 @@ ADDED_SETTINGS: dict[str, object] = {
     "vocab.stand_ins": False,
     "data.clean": False,
     "data.keep_mt": True,
+    "data.language_tags": [],
 }
 # A checkpoint or a student that names no built-in recipe shows it by how its description begins.
 RECIPE_DESCRIPTIONS = {

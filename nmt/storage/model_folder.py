@@ -10,10 +10,11 @@ Reading one imports no torch until its network is asked for.
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -26,6 +27,8 @@ from nmt.storage.card import BEST_NAME, CARD_NAME, CORRECTIONS, ModelCard, find_
 from nmt.storage.privacy import shareable
 from nmt.storage.ranking import MEMORY_NAME, OWN_NOTES, PHRASES_NAME, RANKING_NAME, Ranking
 from nmt.system.files import PARTIAL_SUFFIX, remove_if_free, rename, sync_folder, write_file
+from nmt.text.directions import Direction, by_prefix, prefix_of
+from nmt.text.languages import Closeness, closeness, language_in_tag
 from nmt.text.profile import TextProfile, completed, guess_profile
 from nmt.text.subwords import Subwords, Vocabulary
 
@@ -50,6 +53,34 @@ class TrainedModel:
     card: ModelCard
     notes: Mapping[str, bytes] = field(default_factory=dict)  # the contents of its `NOTES` files
     corrections: Path | None = None  # where they would be
+    prefix: str = ""  # of the notes of the direction that it stands for
+
+    def towards(self, tag: str | None) -> Self:
+        """The same model, with the languages and the notes of the direction that has this tag."""
+        prefix = prefix_of(self.card.directions, tag)
+        if prefix == self.prefix or not (direction := by_prefix(self.card.directions).get(prefix)):
+            return self
+        view = copy(self)
+        view.card, view.prefix = self.card.model_copy(update={"langs": direction.langs}), prefix
+        vars(view).pop("_text_notes", None)
+        return view
+
+    @property
+    def tag(self) -> str | None:
+        """Of the direction that it stands for."""
+        return by_prefix(self.card.directions)[self.prefix].tag if self.card.directions else None
+
+    def directions(self) -> list[Direction]:
+        """If the card has none, its own languages, and one more target for each tag such as `<2fr>`."""
+        if self.card.directions:
+            return list(self.card.directions)
+        profile, (source, target) = self.profile(), self.card.langs
+        tags = dict.fromkeys((*self.vocabulary.source.tags, *profile.tags))
+        named = [Direction(source, code, tag) for tag in tags if (code := language_in_tag(tag))]
+        own = [each for each in named if closeness(each.target, target) == Closeness.SAME]
+        if not own and not (named and profile.always_tagged):
+            own = [Direction(source, target)]
+        return own + [each for each in named if each not in own]
 
     def profile(self) -> TextProfile:
         return self._text_notes[0]
@@ -67,7 +98,8 @@ class TrainedModel:
         return shareable(completed(profile, self.vocabulary), table)
 
     def _parsed(self, name: str, parse: Callable[[bytes], Note]) -> Note | None:
-        return parse(self.notes[name]) if name in self.notes else None
+        content = self.notes.get(self.prefix + name)
+        return None if content is None else parse(content)
 
     def ranking(self) -> Ranking:
         return Ranking()
@@ -106,11 +138,17 @@ class StoredModel(TrainedModel):
             contents[PROFILE_NAME] = (
                 _recovered_profile(self.folder, self.vocabulary).model_dump_json().encode()
             )
-        self.notes = {name: contents[name] for name in NOTES if name in contents}
+        self.notes = {name: contents[name] for name in self.card.names_of(NOTES) if name in contents}
         is_run = self.folder.name == BEST_NAME and self.folder != Path(path)
         self.run = self.folder.parent if is_run else None
         self.corrections = Path(path) / CORRECTIONS
-        self.is_private = is_run and (self.folder.parent / RANKING_NAME).exists()
+        self._ranked = [
+            name for name in self.card.names_of([RANKING_NAME]) if self.run and (self.run / name).exists()
+        ]
+
+    @property
+    def is_private(self) -> bool:
+        return self.prefix + RANKING_NAME in self._ranked
 
     @cached_property
     def network(self) -> "Network":  # type: ignore[override]
@@ -133,13 +171,18 @@ class StoredModel(TrainedModel):
 
     def current_notes(self) -> dict[str, bytes]:
         """As this nmt would store them, with a run's own ranking and phrases."""
-        names = OWN_NOTES if self.ranking().memory else (RANKING_NAME, PHRASES_NAME)
-        ranked = {name: content for name in names if (content := self._parsed(name, bytes))}
-        return notes_of(*self._text_notes) | ranked
+        notes: dict[str, bytes] = {}
+        for model in map(self.towards, [each.tag for each in self.card.directions] or [None]):
+            names = OWN_NOTES if model.ranking().memory else (RANKING_NAME, PHRASES_NAME)
+            ranked = {
+                model.prefix + name: content for name in names if (content := model._parsed(name, bytes))
+            }
+            notes |= notes_of(*model._text_notes, model.prefix) | ranked
+        return notes
 
     def _parsed(self, name: str, parse: Callable[[bytes], Note]) -> Note | None:
         is_private = self.is_private and name in OWN_NOTES
-        path = (self.folder.parent if is_private else self.folder) / name
+        path = (self.folder.parent if is_private else self.folder) / (self.prefix + name)
         try:
             return parse(path.read_bytes()) if is_private else super()._parsed(name, parse)
         except OSError as error:
@@ -167,11 +210,10 @@ class StoredModel(TrainedModel):
             ) from error
 
 
-def notes_of(profile: TextProfile, word_table: WordTable | None) -> dict[str, bytes]:
+def notes_of(profile: TextProfile, word_table: WordTable | None, prefix: str = "") -> dict[str, bytes]:
     profile, table = shareable(profile, word_table)
-    return {PROFILE_NAME: profile.model_dump_json().encode()} | (
-        {WORD_TABLE_NAME: table.to_bytes()} if table else {}
-    )
+    tables = {prefix + WORD_TABLE_NAME: table.to_bytes()} if table else {}
+    return {prefix + PROFILE_NAME: profile.model_dump_json().encode()} | tables
 
 
 def load_model(path: str | Path) -> TrainedModel:
@@ -211,13 +253,13 @@ def settle(folder: Path, card: ModelCard) -> None:
         staged = _staged(folder, name, checksum)
         if staged.exists():
             rename(staged, folder / name)
-    for name in NOTES:
+    for name in card.names_of(NOTES):
         if name not in card.checksums:
             remove_if_free(folder / name)
     sync_folder(folder)
     for path in list(folder.glob(".*")):
         ours = path.name.lstrip(".").startswith(
-            (CARD_NAME, WEIGHTS_NAME, SUBWORDS_NAME, TARGET_SUBWORDS_NAME, *NOTES)
+            (CARD_NAME, WEIGHTS_NAME, SUBWORDS_NAME, TARGET_SUBWORDS_NAME, *card.names_of(NOTES))
         )
         if ours and path.suffix in (STAGED_SUFFIX, PARTIAL_SUFFIX):
             remove_if_free(path)
@@ -248,7 +290,7 @@ def _read_whole(folder: Path, network: tuple[str, ...]) -> tuple[ModelCard, dict
     card = read_card(folder)
     while True:
         names = [*network, SUBWORDS_NAME] + ([] if card.shared_vocabulary else [TARGET_SUBWORDS_NAME])
-        names += [name for name in NOTES if name in card.checksums]
+        names += [name for name in card.names_of(NOTES) if name in card.checksums]
         try:
             return card, {name: _read_checked(folder, name, card.checksums.get(name, "")) for name in names}
         except UsageError:

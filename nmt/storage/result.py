@@ -7,9 +7,10 @@ from pathlib import Path
 from nmt.errors import UsageError
 from nmt.storage.card import read_card
 from nmt.storage.metrics import MetricsRow, Sample, read_rows
-from nmt.storage.ranking import THIS_RUN, Ranking
+from nmt.storage.ranking import RANKING_NAME, THIS_RUN, Ranking
 from nmt.storage.run_folder import RunFolder
 from nmt.storage.state import RunState
+from nmt.text.directions import Direction, by_prefix
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,20 @@ def read_result(folder: RunFolder, state: RunState) -> TrainingResult:
     return TrainingResult(folder.path, now.step, now.seconds, valid_bleu, test.bleu, test.samples, *scores)
 
 
-def read_ranking(folder: RunFolder) -> Ranking:
+def read_rankings(folder: RunFolder) -> dict[Direction, Ranking]:
+    """Of each direction that has scores, the run's own pair first."""
+    with suppress(UsageError):  # it has no model yet
+        card = read_card(folder.best)
+        directions = by_prefix(card.directions) or {"": Direction(*card.langs)}
+        found = {each: read_ranking(folder, prefix) for prefix, each in directions.items()}
+        return {each: ranking for each, ranking in found.items() if ranking.scores}
+    return {}
+
+
+def read_ranking(folder: RunFolder, prefix: str = "") -> Ranking:
     """An unfitted one unless the run has ended with its present best model; then ending it fits one."""
     with suppress(OSError, ValueError):
-        ranking = Ranking.model_validate_json(folder.ranking.read_bytes())
+        ranking = Ranking.model_validate_json((folder.path / (prefix + RANKING_NAME)).read_bytes())
         if ranking.steps == read_card(folder.best).steps:
             return ranking
     return Ranking()

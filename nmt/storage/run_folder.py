@@ -101,7 +101,7 @@ class RunFolder:
             *self.checkpoints.glob(f".step-*{PARTIAL_SUFFIX}"),
             *(
                 each
-                for name in (self.config.name, NOTICE_NAME, *OWN_NOTES)
+                for name in (self.config.name, NOTICE_NAME, *(f"*{name}" for name in OWN_NOTES))
                 for each in self.path.glob(f".{name}.*{PARTIAL_SUFFIX}")
             ),
         ]:

@@ -5,6 +5,7 @@ import logging
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 from nmt.config.overrides import File, Files, Overrides, read_overrides
 from nmt.config.schema import Config
@@ -16,6 +17,7 @@ from nmt.storage.run_folder import RunFolder
 from nmt.system.extras import require_extra
 from nmt.system.files import explaining_full_disk, scratch_folder
 from nmt.training.fine_tuning.corrections import hand_on
+from nmt.training.related import after_trial
 from nmt.training.resuming import announce_resuming, changes
 from nmt.training.run_setup import Setup, SetupBuilder
 from nmt.training.schedule import Schedule
@@ -32,6 +34,8 @@ def train(
     train: Files | Sequence[Files] | None = None,
     valid: Files | None = None,
     test: Files | None = None,
+    related: Files | Sequence[Files] | None = None,
+    both_ways: bool | None = None,
     langs: Sequence[str] | None = None,
     out: File | None = None,
     steps: int | None = None,
@@ -44,17 +48,24 @@ def train(
 ) -> TrainingResult:
     """Trains a model, or resumes the run in `out`. The arguments are the flags of `nmt train`.
 
-    `train` is a file, a source and a target file, or a list of such lists. `settings` is `--set`, as in
-    `{"model.width": 512}`. Raises `UsageError` for bad input, `RunError` for a full disk or divergence,
-    and `Stopped` after saving on a signal.
+    `train` and `related` are a file, a source and a target file, or a list of such lists. `settings` is
+    `--set`, as in `{"model.width": 512}`. Raises `UsageError` for bad input, `RunError` for a full disk or
+    divergence, and `Stopped` after saving on a signal.
     """
     limits = {"steps": steps, "epochs": epochs, "max_time": max_time}
-    data = {"train": train, "valid": valid, "test": test, "langs": langs}
+    data = {
+        "train": train,
+        "valid": valid,
+        "test": test,
+        "related": related,
+        "both_ways": both_ways,
+        "langs": langs,
+    }
     overrides = read_overrides(recipe, out, settings, **data, **limits, seed=seed, device=device, init=init)
     stop = StopRequest()
     try:
         with stop.listening():
-            return train_until(stop, overrides)
+            return train_until(stop, after_trial(overrides, partial(train_until, stop)))
     except Interrupted:
         raise Stopped(stop.signal_number, stop.message) from None
 
@@ -140,6 +151,8 @@ def _check_needs(setup: Setup) -> Scorer:
         from nmt.system.devices import resolve_device
 
         resolve_device(config.device)
+    for direction in setup.found.corpora.directions:
+        Scorer(direction.target, config.validation.tokenize)
     return Scorer(setup.langs[1], config.validation.tokenize, config.validation.lowercase)
 
 

@@ -13,6 +13,7 @@ from nmt.storage.card import MOST_RATIO, USUAL_RATIO, ModelCard
 from nmt.storage.log import RunLog
 from nmt.storage.model_folder import TrainedModel, new_network, notes_of
 from nmt.storage.run_folder import RunFolder
+from nmt.text.directions import by_prefix
 from nmt.training.run_setup import Setup
 from nmt.training.signals import StopRequest
 from nmt.training.workers import Workers
@@ -46,6 +47,7 @@ def _card(setup: Setup, data: PreparedData) -> ModelCard:
         model=config.model,
         search=config.search,
         langs=setup.langs,
+        directions=data.directions,
         tags=data.vocabulary.source.tags,
         shared_vocabulary=data.vocabulary.shared,
         longest=max(data.longest, earlier.longest if earlier else 1),
@@ -71,6 +73,13 @@ def _notes(setup: Setup, data: PreparedData) -> dict[str, bytes]:
     """A resumed run no longer has the model that it was fine-tuned from, so checkpoints hold the notes."""
     if setup.checkpoint and (stored := setup.checkpoint.notes()):
         return stored
-    profile = data.profile.building_on(setup.parent.model.profile()) if setup.parent else data.profile
-    profile = profile.model_copy(update={"knows_phrases": setup.config.training.phrase_share > 0})
-    return notes_of(profile, data.word_table)
+    notes: dict[str, bytes] = {}
+    for prefix in by_prefix(data.directions) or [""]:
+        profile, table = data.notes[prefix]
+        if setup.parent:
+            profile = profile.building_on(
+                setup.parent.model.towards(next(iter(profile.tags), None)).profile()
+            )
+        profile = profile.model_copy(update={"knows_phrases": setup.config.training.phrase_share > 0})
+        notes |= notes_of(profile, table, prefix)
+    return notes

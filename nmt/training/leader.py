@@ -119,7 +119,11 @@ class Leader:
         now, shown = self._state.now, self._validation.score_name
         row = MetricsRow(kind="valid", step=now.step, epoch=now.epochs, seconds=now.seconds, best=is_best)
         measured = {"bleu": found.bleu, "loss": found.loss, "samples": found.samples, **found.others}
-        row = row.model_copy(update=measured).with_old_score(found.old_score, shown)
+        row = (
+            row.model_copy(update=measured)
+            .with_old_score(found.old_score, shown)
+            .with_directions(found.directions)
+        )
         self._metrics.write(row)
         line = f"Validation at step {now.step:,}: {described(row, shown)}, loss {found.loss:.3f}"
         if is_best:

@@ -3,7 +3,7 @@
 import json
 import logging
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,9 +29,11 @@ from nmt.storage.ranking import (
 )
 from nmt.storage.run_folder import RunFolder
 from nmt.system.files import remove_if_free, write_file
+from nmt.text.directions import Direction, by_prefix, prefix_of, split_by_direction
 from nmt.training.components import Components
 from nmt.training.own_memory import least_likeness, own_pairs
 from nmt.training.ranking import Fitted, RankingFitter
+from nmt.training.validation import scorers_of
 from nmt.translate.baselines import CLOSEST, COPY, NETWORK, baselines
 from nmt.translate.translator import Translator, languages_of, searcher_of
 
@@ -52,63 +54,85 @@ STILL_LEARNING = 0.02  # the share by which the validation loss fell in the last
 
 
 def rank_and_score(run: Components, device: "torch.device") -> Translator:
-    """Returns the run's translator. The scores are written last, and so tell that all this was done."""
-    log.info("Counting phrases, and fitting their ranking on the validation set")
-    folder, data, config = run.folder, run.data, run.setup.config
+    """Returns the run's translator. The first direction's scores come last, and tell that all was done."""
 
     def load(path: Path) -> Translator:
         model = StoredModel(path)
         model.corrections = None  # they may be of the very lines that are scored
-        return Translator([model], device, speed=config.speed)
+        return Translator([model], device, speed=run.setup.config.speed)
 
-    model, searcher = StoredModel(folder.best), searcher_of(load(folder.best))
-    lines = [*data.valid, *[pair for pair in data.old_valid[:ENOUGH_LINES] if pair not in data.valid]]
-    lines = lines[: max(ENOUGH_LINES, len(data.valid))]
+    directions = run.data.directions
+    valid, old = (split_by_direction(each, directions) for each in (run.data.valid, run.data.old_valid))
+    scorers = scorers_of(directions, run.setup.config.validation) | {"": run.scorer}
+    for prefix, direction in reversed((by_prefix(directions) or {"": Direction(*run.setup.langs)}).items()):
+        if lines := valid.get(prefix) or old.get(prefix):
+            log.info(f"Counting phrases, and fitting their ranking on the validation set, {direction}")
+            _rank_and_score(run, direction.tag, lines, old.get(prefix, []), scorers[prefix], load)
+    return load(run.folder.path)
+
+
+def _rank_and_score(
+    run: Components,
+    tag: str | None,
+    valid: list[Pair],
+    old_valid: list[Pair],
+    scorer: Scorer,
+    load: Callable[[Path], Translator],
+) -> None:
+    folder, data, config = run.folder, run.data, run.setup.config
+    whole = StoredModel(folder.best)
+    model, searcher = whole.towards(tag), searcher_of(load(folder.best), tag)
+    lines = [*valid, *[pair for pair in old_valid[:ENOUGH_LINES] if pair not in valid]]
+    lines = lines[: max(ENOUGH_LINES, len(valid))]
     lines = masked_after_tags(lines, model.profile().tags) if config.vocab.stand_ins else lines
-    earlier = _parents_rankings(run)
-    own, shared = RankingFitter(model, searcher, lines).fit(data.train, earlier)
-    notes = notes_of(model.profile().model_copy(update={"habits": searcher.habits}), model.word_table())
-    notes |= _files(shared)
+    earlier = _parents_rankings(run, tag)
+    corpora = [each for each in data.train if prefix_of(data.directions, each.tag) == model.prefix]
+    own, shared = RankingFitter(model, searcher, lines).fit(corpora, earlier)
+    notes = {name: each for name, each in whole.notes.items() if name != model.prefix + PHRASES_NAME}
+    profile = model.profile().model_copy(update={"habits": searcher.habits})
+    notes |= notes_of(profile, model.word_table(), model.prefix) | _files(shared, model.prefix)
     write_model(
-        safetensors.numpy.save(model.weight_arrays()), model.vocabulary, model.card, notes, folder.best
+        safetensors.numpy.save(model.weight_arrays()), model.vocabulary, whole.card, notes, folder.best
     )
-    for name, content in _files(own).items():
+    for name, content in _files(own, model.prefix).items():
         write_file(folder.path / name, content)
-    remove_if_free(folder.path / MEMORY_NAME)
+    memory_file, ranking_file = (folder.path / (model.prefix + name) for name in (MEMORY_NAME, RANKING_NAME))
+    remove_if_free(memory_file)
 
-    translator, ranking = load(folder.path), own.ranking
-    sources, options = [source for source, _ in data.valid], {"raw": config.validation.raw}
-    outputs = baselines(StoredModel(folder.path), translator, sources, options)
+    translator, ranking, sources = load(folder.path), own.ranking, [source for source, _ in valid]
+    options = {"raw": config.validation.raw}
+    outputs = baselines(StoredModel(folder.path).towards(tag), translator, sources, options)
     if shared.ranking.choice:
         outputs[MODEL_FOLDER] = load(folder.best).translate(sources, **options)
     plain = translator.translate(sources, **options) if ranking.choice else outputs[NETWORK]
-    pairs = own_pairs(run.setup.found, config, ranking.tag, bool(data.old_valid))
-    languages = languages_of(translator)
-    least = earlier[0].memory if earlier else least_likeness(pairs, languages, ranking.tag, data.valid, plain)
+    pairs = own_pairs(run.setup.found, config, ranking.tag, bool(old_valid))
+    languages = languages_of(translator, tag)
+    least = earlier[0].memory if earlier else least_likeness(pairs, languages, ranking.tag, valid, plain)
     if least:
         ranking = ranking.model_copy(update={"memory": least})
-        write_file(folder.path / MEMORY_NAME, json.dumps(pairs, ensure_ascii=False, indent=0).encode())
-        write_file(folder.ranking, ranking.model_dump_json(indent=2).encode())
+        write_file(memory_file, json.dumps(pairs, ensure_ascii=False, indent=0).encode())
+        write_file(ranking_file, ranking.model_dump_json(indent=2).encode())
         translator, outputs[NO_MEMORY] = load(folder.path), plain
     outputs[THIS_RUN] = translator.translate(sources, **options) if least else plain
-    scores = {name: _scores(lines, data.valid, run.scorer) for name, lines in outputs.items()}
+    scores = {name: _scores(lines, valid, scorer) for name, lines in outputs.items()}
     scored = ranking.model_copy(update={"scores": scores, "lines": len(sources)})
-    write_file(folder.ranking, scored.model_dump_json(indent=2).encode())
-    return translator
+    write_file(ranking_file, scored.model_dump_json(indent=2).encode())
 
 
-def _parents_rankings(run: Components) -> list[Ranking]:
+def _parents_rankings(run: Components, tag: str | None) -> list[Ranking]:
     """Those of the run that lent its validation set, if it fitted any."""
     init = run.setup.config.training.init
     with suppress(UsageError):  # a resumed run may have outlived it
-        if init and run.data.valid == run.data.old_valid and (model := StoredModel(init)).ranking().scores:
-            return [model.ranking(), StoredModel(model.folder).ranking()]
+        if init and run.data.valid == run.data.old_valid:
+            model = StoredModel(init).towards(tag)
+            if model.ranking().scores and model.tag == tag:
+                return [model.ranking(), StoredModel(model.folder).towards(tag).ranking()]
     return []
 
 
-def _files(fitted: Fitted) -> dict[str, bytes]:
-    phrases = {PHRASES_NAME: fitted.phrases.to_bytes()} if fitted.phrases else {}
-    return phrases | {RANKING_NAME: fitted.ranking.model_dump_json(indent=2).encode()}
+def _files(fitted: Fitted, prefix: str) -> dict[str, bytes]:
+    phrases = {prefix + PHRASES_NAME: fitted.phrases.to_bytes()} if fitted.phrases else {}
+    return phrases | {prefix + RANKING_NAME: fitted.ranking.model_dump_json(indent=2).encode()}
 
 
 def _scores(lines: list[str], pairs: Sequence[Pair], scorer: Scorer) -> SystemScores:
@@ -117,17 +141,13 @@ def _scores(lines: list[str], pairs: Sequence[Pair], scorer: Scorer) -> SystemSc
     return SystemScores(bleu=bleu, chrf=chrf, length=sum(map(len, lines)) / max(sum(map(len, references)), 1))
 
 
-def outcome_lines(folder: RunFolder, ranking: Ranking, steps: int) -> Iterator[str]:
-    rows = [[name, f"{s.bleu:.2f}", f"{s.chrf:.2f}", f"{s.length:.2f}"] for name, s in ranking.scores.items()]
-    yield from aligned([["On the validation set", "BLEU", "chrF", "Length"], *rows])
-    if not ranking.choice:
-        yield "The network translates alone" + (": phrases added too little." if ranking.decoder else ".")
-    if ranking.memory:
-        yield f"Its training pairs are a memory, from {ranking.memory:.0%} alike; --no-memory turns that off."
-    if ranking.lines < TELLING_LINES:
-        yield f"{ranking.lines} validation lines are too few to tell what this model is good for."
+def outcome_lines(folder: RunFolder, rankings: Mapping[Direction, Ranking], steps: int) -> Iterator[str]:
+    for direction, ranking in rankings.items():
+        yield from _score_lines(
+            ranking, f"Validation, {direction}" if len(rankings) > 1 else "On the validation set"
+        )
+    if max(each.lines for each in rankings.values()) < TELLING_LINES:
         return
-    yield _use_of(ranking.scores)
     losses = [(row.step, row.loss) for row in read_rows(folder.metrics) if row.kind == "valid" and row.loss]
     if earlier := [loss for step, loss in losses if step <= 0.6 * steps]:
         if losses[-1][1] < (1 - STILL_LEARNING) * min(earlier):
@@ -135,6 +155,19 @@ def outcome_lines(folder: RunFolder, ranking: Ranking, steps: int) -> Iterator[s
             yield f"The network was still learning, so more training should help: {command}"
         else:
             yield "More training is unlikely to help; more pairs would."
+
+
+def _score_lines(ranking: Ranking, title: str) -> Iterator[str]:
+    rows = [[name, f"{s.bleu:.2f}", f"{s.chrf:.2f}", f"{s.length:.2f}"] for name, s in ranking.scores.items()]
+    yield from aligned([[title, "BLEU", "chrF", "Length"], *rows])
+    if not ranking.choice:
+        yield "The network translates alone" + (": phrases added too little." if ranking.decoder else ".")
+    if ranking.memory:
+        yield f"Its training pairs are a memory, from {ranking.memory:.0%} alike; --no-memory turns that off."
+    if ranking.lines < TELLING_LINES:
+        yield f"{ranking.lines} validation lines are too few to tell what this model is good for."
+    else:
+        yield _use_of(ranking.scores)
 
 
 def _use_of(scores: Mapping[str, SystemScores]) -> str:

@@ -30,7 +30,7 @@ def own_pairs(found: Survey, config: Config, tag: str | None, has_parent: bool) 
         return pairs
     if has_parent and config.training.init:
         with suppress(UsageError):  # a resumed run may have outlived it
-            pairs = StoredModel(config.training.init).memory()
+            pairs = StoredModel(config.training.init).towards(tag).memory()
         for example in (*found.findings.valid, *found.findings.test):
             pairs.pop(canonical(example.source), None)
     synthetic = [str(file) for corpus in config.data.train if corpus.by_machine for file in corpus.files]

@@ -30,11 +30,12 @@ log = logging.getLogger(__name__)
 
 FIXED = (
     *("seed", "data.synthetic", "data.max_length", "data.max_ratio", "data.holdout"),
-    *("data.clean", "data.keep_mt"),
+    *("data.clean", "data.keep_mt", "data.both_ways", "data.language_tags"),
     *("vocab.size", "vocab.shared", "vocab.extend", "vocab.stand_ins", *UNITS, *SHAPE, "optimizer.name"),
     *("validation.tokenize", "validation.lowercase", "validation.raw"),  # or scores could not be compared
 )
-MAY_MOVE = ("description", "device", "data.train", "data.valid", *PATH_SETTINGS)  # without being a change
+# Without being a change.
+MAY_MOVE = ("description", "device", "data.train", "data.related", "data.valid", *PATH_SETTINGS)
 
 
 def resumed_settings(checkpoint: Checkpoint, overrides: Overrides) -> Settings:
@@ -138,10 +139,10 @@ def _reading(data: DataConfig) -> object:
     """How the training and validation files are asked to be read."""
     corpora = [
         corpus.model_dump(exclude={"files"}) | {"encoding": corpus.encoding or data.encoding}
-        for corpus in (*data.train, data.valid)
+        for corpus in (*data.train, *data.related, data.valid)
         if corpus
     ]
-    return corpora, data.model_dump(exclude={"train", "valid", "test"})
+    return corpora, data.model_dump(exclude={"train", "related", "valid", "test"})
 
 
 def _refusal(checkpoint: Checkpoint, cause: str) -> UsageError:

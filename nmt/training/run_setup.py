@@ -31,6 +31,7 @@ from nmt.training.fine_tuning.parent import (
     resumed_old_text,
     study_parent,
     with_parents_shape,
+    with_parents_tags,
 )
 from nmt.training.resuming import (
     check_data,
@@ -62,14 +63,17 @@ class Setup:
         if self.checkpoint:
             vocabulary = self.checkpoint.vocabulary()
         replay = replay_of(self.old_text, self.config) if self.old_text else None
-        return prepare(self.found, self.config.vocab, folder, vocabulary, replay)
+        card = self.checkpoint.header.card if self.checkpoint else self.parent and self.parent.model.card
+        return prepare(
+            self.found, self.config.vocab, folder, vocabulary, replay, card.directions if card else ()
+        )
 
 
 class SetupBuilder:
     """The folder comes first, since it is locked before anything in it is read."""
 
     def __init__(self, overrides: Overrides) -> None:
-        self.overrides = for_corrections(overrides)
+        self.overrides = for_corrections(with_parents_tags(overrides))
         self.given = self.overrides.applied_to(Settings())
         self.device_name: str = self.given.only("device").config().device
         self._cache = RunFolder(overrides.out).data if overrides.out else None
@@ -118,6 +122,7 @@ class SetupBuilder:
         width = settings.only("model.width", "model.heads").config().model.width
         text.defaults["speed.precision"] = presets.precision_for(width)
         config, found = text.beneath(settings).config(), self._survey(settings)
+        _check_tags(config, found)
         self._warn_of_unused(config, found)
         if parent:
             parent.announce(config, found)
@@ -166,7 +171,7 @@ class SetupBuilder:
 
     def _presets(self, parent: Parent | None, for_words: bool) -> Settings:
         device, found = device_name(self.device_name).partition(":")[0], self._survey(self.given)
-        text = size_of_text(found.pairs, sample_pairs(found))
+        text = size_of_text(found.pairs, sample_pairs(found))._replace(borrowed=_borrowed(found))
         ours = settings_from(presets.choose_settings(text, device, for_words), "the chosen settings")
         if parent:
             ours = ours.without("vocab.size", *SHAPE)
@@ -184,6 +189,27 @@ class SetupBuilder:
         size = f"{text.pairs:,} pairs of about {text.length:.0f} pieces"
         log.info(f"Chosen for {size} on {device} (--set changes them): {', '.join(chosen)}")
         return ours
+
+
+def _borrowed(found: Survey) -> float:
+    """The reversed and the related pairs of an epoch, for each of the user's own."""
+    drawn = [
+        corpus.weight * read.usable
+        for corpus, read in zip(found.corpora.train, found.findings.train, strict=True)
+    ]
+    return sum(drawn) / sum(drawn[: len(found.corpora.own)]) - 1
+
+
+def _check_tags(config: Config, found: Survey) -> None:
+    if config.data.both_ways and not config.vocab.shared:
+        raise UsageError(
+            "--both-ways needs one vocabulary for both sides, but vocab.shared is false, as it is where "
+            "their units differ; train a model for each direction"
+        )
+    if config.training.two_way_epochs and found.tags:
+        raise UsageError(
+            f"training.two_way_epochs needs corpora without tags, and these have {found.tags[0]}"
+        )
 
 
 def _data_fingerprints(found: Survey) -> dict[str, str]:

@@ -7,7 +7,7 @@ has a `Leader`. An update waits for nothing; whatever reads from the device goes
 import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -80,9 +80,9 @@ class Trainer(Components):
         """A thread makes the first batches while weights are drawn, kernels compiled and graphs captured."""
         data, config, workers, on_gpu = self.data, self.config, self.workers, self.device.type == "cuda"
         with ThreadPoolExecutor(1, "nmt-batches") as beside:
-            coming = beside.submit(BatchStream, data.train, data.vocabulary, config, on_gpu, data.word_table)
+            coming = beside.submit(BatchStream, data.train, data.vocabulary, config, on_gpu, data.word_tables)
             model, stream = first_model(self.setup, data), coming.result()
-            batches = resources.enter_context(closing(stream.batches(Position(*self.state.position))))
+            batches = resources.enter_context(closing(self._batches(stream)))
             first = beside.submit(next, batches)
             parameters = sum(weight.numel() for weight in model.network.parameters())
             updates = max(1, round(stream.batches_per_epoch / (config.training.accumulation * workers.count)))
@@ -98,6 +98,14 @@ class Trainer(Components):
             if self.setup.checkpoint:
                 self._updater.optimizer.load_state(self.setup.checkpoint.tensors())
             return chain([first.result()], batches)
+
+    def _batches(self, stream: BatchStream) -> Generator[Batch, None, None]:
+        """A run with related languages is finished on the user's own pairs."""
+        state, share = self.state, self.config.training.related_share if self.config.data.related else 0
+        with closing(stream.batches(Position(*state.position))) as mixed:
+            while self.schedule.progress(state.now) < share:
+                yield next(mixed)
+        yield from stream.batches(Position(*state.position), with_related=False)
 
     def _loop(self, batches: Iterator[Batch]) -> None:
         state, log_every = self.state, self.config.training.log_every

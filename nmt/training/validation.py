@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from nmt.config.schema import Config
-from nmt.scoring.metrics import Scorer
+from nmt.config.schema import Config, ValidationConfig
+from nmt.scoring.metrics import Score, Scorer
 from nmt.storage.metrics import MetricsRow, Sample
 from nmt.storage.model_folder import TrainedModel
+from nmt.text.directions import Direction, by_prefix, split_by_direction
 from nmt.translate.translator import Translator
 
 Pairs = Sequence[tuple[str, str]]
@@ -20,20 +22,35 @@ OTHER_SCORES = {"bleu": (), "chrf": ("chrf", "accuracy"), "accuracy": ("chrf", "
 
 
 class Validation(NamedTuple):
+    """Its scores are the means of a model's directions."""
+
     bleu: float
     loss: float  # cross-entropy a token, without smoothing
     samples: tuple[Sample, ...]
     others: Mapping[str, float] = {}  # by name, where BLEU does not choose the best model
     old_score: float | None = None  # on the validation set of the run that is fine-tuned
+    directions: Mapping[str, float] = {}  # the score of each, if there are several
 
 
 def described(row: MetricsRow, metric: str) -> str:
     """A row's scores for the log, beginning with the one that suits the text."""
+    each = ", ".join(f"{name} {score:.2f}" for name, score in row.directions.items())
+    each = each and f" ({each})"
     if metric == "accuracy":
-        return f"accuracy {row.accuracy:.2f}, SER {row.ser:.2f}"
+        return f"accuracy {row.accuracy:.2f}{each}, SER {row.ser:.2f}"
     if metric == "chrf":
-        return f"chrF {row.chrf:.2f}"
-    return f"BLEU {row.bleu:.2f}" + (f", chrF {row.chrf:.2f} ({row.signature})" if row.signature else "")
+        return f"chrF {row.chrf:.2f}{each}"
+    return f"BLEU {row.bleu:.2f}{each}" + (
+        f", chrF {row.chrf:.2f} ({row.signature})" if row.signature else ""
+    )
+
+
+def scorers_of(directions: Sequence[Direction], validation: ValidationConfig) -> dict[str, Scorer]:
+    """By prefix, since BLEU's tokeniser depends on the target language."""
+    return {
+        prefix: Scorer(each.target, validation.tokenize, validation.lowercase)
+        for prefix, each in by_prefix(directions).items()
+    }
 
 
 class Validator:
@@ -41,7 +58,8 @@ class Validator:
         """It works on a copy of the network, whose weights it replaces."""
         model = replace(model, network=deepcopy(model.network))
         self._translator = Translator([model], device, speed=config.speed, activity="Validating")
-        self._scorer, self._metric = scorer, config.validation.score_name
+        self._directions, self._metric = model.card.directions, config.validation.score_name
+        self._scorers = scorers_of(self._directions, config.validation) | {"": scorer}
         self._others = OTHER_SCORES[self._metric]
         self._beam = config.validation.beam or config.search.beam
         self._samples, self._raw = config.validation.samples, config.validation.raw
@@ -55,36 +73,43 @@ class Validator:
         sources, references = zip(*pairs, strict=True)
         scores = list(self._translator.score(sources, references))
         loss = -sum(score.log_probability for score in scores) / sum(score.tokens for score in scores)
-        translations = self._translator.translate(sources, beam=self._beam, raw=self._raw)
-        bleu = self._scorer.bleu(translations, [references])
-        others = self._scores(self._others, translations, references)
-        return Validation(bleu.score, loss, self._pick_samples(pairs, translations), others)
+        found, samples = self._measured(pairs, ["bleu", *self._others], self._translator, self._beam)
+        means = {name: fmean(each[name].score for each in found.values()) for name in ("bleu", *self._others)}
+        return Validation(means.pop("bleu"), loss, samples, means, directions=self._by_name(found))
 
     def score(self, pairs: Pairs) -> float:
-        sources, references = zip(*pairs, strict=True)
-        translations = self._translator.translate(sources, beam=self._beam, raw=self._raw)
-        return self._scores([self._metric], translations, references)[self._metric]
+        found, _ = self._measured(pairs, [self._metric], self._translator, self._beam)
+        return fmean(each[self._metric].score for each in found.values())
 
     def test(self, pairs: Pairs, step: int, translator: Translator | None) -> MetricsRow:
-        """With the weights that are loaded, unless the run has a translator of its own."""
-        sources, references = zip(*pairs, strict=True)
-        translations = (translator or self._translator).translate(sources, raw=self._raw)
-        bleu, signature = self._scorer.bleu(translations, [references])
-        others = self._scores(self._others or ["chrf"], translations, references)
-        samples = self._pick_samples(pairs, translations)
-        row = MetricsRow(kind="test", step=step, bleu=bleu, signature=signature, samples=samples)
-        return row.model_copy(update=others)
+        """With the weights that are loaded, unless the run has a translator of its own.
 
-    def _scores(
-        self, names: Sequence[str], translations: Sequence[str], references: Sequence[str]
-    ) -> dict[str, float]:
-        return {
-            name: self._scorer.measure(name, translations, [references]).corpus_score().score
-            for name in names
-        }
+        Its scores are those of the direction that the set was given in.
+        """
+        names = ["bleu", *(self._others or ["chrf"])]
+        found, samples = self._measured(pairs, names, translator or self._translator, None)
+        first = next(iter(found.values()))
+        row = MetricsRow(kind="test", step=step, signature=first["bleu"].signature, samples=samples)
+        scores = {name: each.score for name, each in first.items()}
+        return row.model_copy(update=scores).with_directions(self._by_name(found))
 
-    def _pick_samples(self, pairs: Pairs, translations: Sequence[str]) -> tuple[Sample, ...]:
+    def _measured(
+        self, pairs: Pairs, names: Sequence[str], translator: Translator, beam: int | None
+    ) -> tuple[dict[str, dict[str, Score]], tuple[Sample, ...]]:
+        """The scores of each direction, by its prefix, and samples of them all."""
+        found, samples = {}, list[Sample]()
+        for prefix, own in split_by_direction(pairs, self._directions).items():
+            (sources, references), scorer = zip(*own, strict=True), self._scorers[prefix]
+            lines = translator.translate(sources, beam=beam, raw=self._raw)
+            found[prefix] = {n: scorer.measure(n, lines, [references]).corpus_score() for n in names}
+            samples += map(Sample, sources, references, lines)
+        return found, self._pick_samples(samples)
+
+    def _by_name(self, found: Mapping[str, Mapping[str, Score]]) -> dict[str, float]:
+        directions = by_prefix(self._directions) if len(found) > 1 else {}
+        return {str(each): found[at][self._metric].score for at, each in directions.items() if at in found}
+
+    def _pick_samples(self, samples: Sequence[Sample]) -> tuple[Sample, ...]:
         """Evenly spaced, because a file's first lines are often its shortest or all from one text."""
-        count = min(self._samples, len(pairs))
-        rows = [index * len(pairs) // count for index in range(count)]
-        return tuple(Sample(*pairs[row], translations[row]) for row in rows)
+        count = min(self._samples, len(samples))
+        return tuple(samples[index * len(samples) // count] for index in range(count))

@@ -10,6 +10,7 @@ from nmt.data.prepare import stored_corpora
 from nmt.spans.masking import masked, unmasked
 from nmt.storage.model_folder import StoredModel
 from nmt.storage.run_folder import RunFolder
+from nmt.text.directions import prefix_of
 from nmt.translate.translator import Translator
 
 COPY, CLOSEST, PHRASES, NETWORK = (
@@ -29,6 +30,7 @@ def baselines(
     sources = [line.partition(" ")[2] if line.partition(" ")[0] in tags else line for line in lines]
     outputs = {COPY: sources}
     corpora = stored_corpora(RunFolder(model.run).data, model.vocabulary) if model.run else []
+    corpora = [each for each in corpora if prefix_of(model.card.directions, each.tag) == model.prefix]
     if known := dict(decoded_pairs(corpora, model.vocabulary, MOST_PIECES)):
         choices = list(known)
         asked = (

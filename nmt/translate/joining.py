@@ -60,7 +60,7 @@ class Joiner:
         return [self._n_best(line, jobs) if line else self._alone(_only(jobs)) for line, jobs in prepared]
 
     def _alone(self, job: Job) -> list[Translation]:
-        found = [Translation() for _ in job.candidates]
+        found = [Translation(langs=self._model.langs_of(job.tag)) for _ in job.candidates]
         for rank, whole in enumerate(found):
             whole.text = self._translated(job, rank, whole)[0]
         return found
@@ -69,9 +69,9 @@ class Joiner:
         """A line's nth translation joins each sentence's nth."""
         matches = line.memories.matches(line.given) if line.memories else []
         match = line.memories.closest(matches, line.given) if line.memories else None
-        found: dict[object, Translation] = {}
+        found, langs = dict[object, Translation](), self._model.langs_of(line.tag)
         for rank in range(max([len(job.candidates) for job in jobs if job], default=1)):
-            whole = Translation(confidence=None if self._options.raw else 1.0, match=match)
+            whole = Translation(confidence=None if self._options.raw else 1.0, match=match, langs=langs)
             parts = self._parts(line, jobs, rank, whole)
             (whole.text, places), whole.origin = self._joined(line, parts), _origin(parts)
             whole.score /= max(whole.pieces.count(SPECIAL_PIECES[EOS]), 1)

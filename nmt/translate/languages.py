@@ -6,8 +6,7 @@ from functools import cache, cached_property
 
 from nmt.errors import UsageError
 from nmt.storage.model_folder import TrainedModel
-from nmt.text.profile import TextProfile
-from nmt.text.subwords import Subwords
+from nmt.text.directions import prefix_of
 from nmt.translate.limits import LongLines, longest_part
 from nmt.translate.postprocess import checks
 from nmt.translate.postprocess.style import TargetStyle
@@ -20,8 +19,13 @@ log = logging.getLogger(__name__)
 class SourceTags(dict[str, list[int]]):
     """The ids of each tag, such as `<bt>`: one, or ordinary pieces if the vocabulary is older than it."""
 
-    def __init__(self, profile: TextProfile, source: Subwords) -> None:
-        super().__init__({tag: source.encode([f"{tag} "])[0] for tag in (*source.tags, *profile.tags)})
+    def __init__(self, model: TrainedModel) -> None:
+        """Those of the direction that the model stands for."""
+        source, profile = model.vocabulary.source, model.profile()
+        tags = [
+            t for t in (*source.tags, *profile.tags) if prefix_of(model.card.directions, t) == model.prefix
+        ]
+        super().__init__({tag: source.encode([f"{tag} "])[0] for tag in tags})
         self._to_warn = profile.always_tagged
 
     def default(self, tag: str | None) -> list[int]:
@@ -45,7 +49,7 @@ class Languages:
         self.model, self.profile = model, model.profile()
         self.source, self.target = model.vocabulary
         self.long_lines = LongLines(longest_part(longest, self.profile))
-        self.tags = SourceTags(self.profile, self.source)
+        self.tags = SourceTags(model)
         self.table = model.word_table()
         self.readability = Readability(self.profile, self.table, model.card.langs)
         self.preparer = Preparer(self.profile, self.source, model.card.langs, self.readability)

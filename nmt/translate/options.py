@@ -42,6 +42,7 @@ class TranslateOptions(SearchOptions):
         default=None, description="Translate with the `network` or the `phrases` alone."
     )
     encoding: str = Field(default="utf-8", description="Of the glossary and the memories.")
+    to: str | None = Field(default=None, description="The target language, of a model that has several.")
     tag: str | None = Field(default=None, description="The source tag, for lines that start with none.")
     first_line: int = Field(default=1, ge=1, description="The first line's number, for warnings and seeds.")
 

@@ -84,7 +84,7 @@ class Pipeline:
 
     def _ordinary(self, text: str) -> SourceSentence | None:
         tags = self._model.tags
-        if tags and (not self._tag or text.partition(" ")[0] in tags):
+        if tags and (text.partition(" ")[0] in tags or not self._tag and self._model.profile.always_tagged):
             return None
         sentence = self._preparer.ordinary(text)
         return None if sentence and sentence.with_number_words and self._options.n_best > 1 else sentence

@@ -12,7 +12,7 @@ from nmt.translate.ranking import RankedSearch
 from nmt.translate.results import Origin
 
 if TYPE_CHECKING:
-    from nmt.translate.memory.memories import UsedMemory, Memories
+    from nmt.translate.memory.memories import Memories, UsedMemory
     from nmt.translate.memory.pair_alignment import PairAligner
 
 Resource = TypeVar("Resource")

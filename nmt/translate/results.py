@@ -36,6 +36,7 @@ class Translation:
     warnings: dict[str, str] = field(default_factory=dict)  # by name, with what each is about
     match: MemoryMatch | None = None  # the memory's closest
     origin: Origin = "machine"  # that of its least trusted sentence
+    langs: tuple[str, str] = field(default=("", ""), compare=False)  # that it is from and into
 
     @property
     def attention(self) -> np.ndarray:

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from nmt import __version__
 from nmt.errors import UsageError
 from nmt.formats.xml_elements import xml_text
-from nmt.storage.model_folder import StoredModel
+from nmt.storage.model_folder import TrainedModel
+from nmt.text.directions import Direction
 from nmt.text.language_codes import standard_code
+from nmt.translate.results import Translation
 
 BY_MACHINE = {"creationid": "MT!"}  # the author by which CAT tools know a machine's unit
 
@@ -17,14 +19,12 @@ class TmxWriter:
 
     footer = "</body>\n</tmx>\n"
 
-    def __init__(self, path: str, tag: str | None = None) -> None:
-        model = StoredModel(path)
-        tags = {*model.card.tags, *model.profile().tags}
-        self._langs = {each: [*map(standard_code, model.card.langs_for(each))] for each in (tag, *tags)}
-        source, target = self._langs[tag]
+    def __init__(self, model: TrainedModel, asked: Direction | None) -> None:
+        self._tags = {*model.card.tags, *model.profile().tags, *(each.tag for each in model.card.directions)}
+        source, target = map(standard_code, asked.langs if asked else model.card.langs)
         if source.lower() == target.lower():
             raise UsageError(f"--format tmx needs two languages, and both of this model's are {source}")
-        self._tag, self._sources = tag, deque[str]()
+        self._sources = deque[str]()
         self.header = tmx_header(source, BY_MACHINE)
 
     def noting(self, lines: Iterable[str]) -> Iterator[str]:
@@ -33,14 +33,15 @@ class TmxWriter:
             self._sources.append(line)
             yield line
 
-    def units(self, translations: Iterable[str]) -> str:
+    def units(self, translations: Sequence[Translation]) -> str:
         """For the next line, best first. A blank line has none."""
         source = self._sources.popleft()
         first, _, rest = source.partition(" ")
-        tag, source = (first, rest) if first in self._langs else (self._tag, source)
-        targets = dict.fromkeys(text.strip() for text in translations)
-        pairs = [(source.strip(), target) for target in targets if source and target]
-        return "".join(tmx_unit(pair, self._langs[tag], BY_MACHINE) for pair in pairs)
+        source = (rest if first in self._tags else source).strip()
+        targets = dict.fromkeys(each.text.strip() for each in translations)
+        return "".join(
+            tmx_unit((source, each), translations[0].langs, BY_MACHINE) for each in targets if source and each
+        )
 
 
 def tmx_header(source_language: str, marks: Mapping[str, str]) -> str:

@@ -1,10 +1,10 @@
 """Text in, text out."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain, islice, zip_longest
+from itertools import chain, compress, islice, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from nmt.backends.choose_search import choose_search
 from nmt.config.schema import SpeedConfig
@@ -15,15 +15,13 @@ from nmt.spans.masking import masked_after_tags
 from nmt.storage.model_folder import StoredModel, TrainedModel
 from nmt.system.devices import device_name, warn_of_unused_gpu
 from nmt.system.gpus import has_nvidia_driver
+from nmt.text.directions import prefix_of
 from nmt.text.lines import checked_lines
-from nmt.translate.jobs import Prepared
-from nmt.translate.joining import Joiner
+from nmt.translate.direction_choice import DirectionChooser
 from nmt.translate.languages import Languages
+from nmt.translate.one_way import Dealer, Dealt, OneWay, Stages
 from nmt.translate.options import TranslateOptions, resolve_options
-from nmt.translate.pipeline import Pipeline
 from nmt.translate.preprocess.readability import FEWEST_LINES, JUDGED_LINES, LIKELY_CAUSES
-from nmt.translate.ranking import RankedSearch
-from nmt.translate.resources import ResourceCache
 from nmt.translate.results import Translation
 from nmt.translate.windows import overlapped, windows
 
@@ -53,13 +51,13 @@ class Translator:
         if fast and str(device) != "cpu":
             raise UsageError(f"--fast is for the CPU, and cannot be used with --device {device}")
         self._device, self._card, self._vocabulary = str(device), models[0].card, models[0].vocabulary
-        self._searcher = searcher or choose_search(
-            activity, models, self._device, speed or SpeedConfig(), fast
+        self._models, self._chooser = models, DirectionChooser(models[0])
+        self._new_searcher = partial(
+            choose_search, activity, device=self._device, speed=speed or SpeedConfig(), fast=fast
         )
-        longest = min(model.card.longest for model in models)
-        self._languages = Languages(models[0], longest)
-        self._ranked = RankedSearch(self._searcher, models[0], self._languages.tags)
-        self._resources = ResourceCache(self._languages, self._ranked)
+        self._searcher = searcher or self._new_searcher(models)
+        self._longest = min(model.card.longest for model in models)
+        self._ways = {"": OneWay(models[0], self._searcher, self._longest)}
 
     @classmethod
     def load(cls, *paths: str | Path, device: str = "auto", fast: bool = False) -> Self:
@@ -96,20 +94,22 @@ class Translator:
         return self._run(lines, self._options(options), texts_only=False)
 
     def score(
-        self, sources: Iterable[str], targets: Iterable[str], *, tag: str | None = None
+        self, sources: Iterable[str], targets: Iterable[str], *, tag: str | None = None, to: str | None = None
     ) -> Iterator[PairScore]:
         """The log-probability of each target, given its source."""
-        source_side, target_side = self._vocabulary
-        tags = self._languages.tags
-        before = tags.default(tag)
-        done = 0
+        (source_side, target_side), asked, done = self._vocabulary, self._chooser.asked(to, tag), 0
+        languages = self._way(asked and asked.tag).languages
+        known = {*languages.tags, *(each.tag for each in self._card.directions if each.tag)}
+        languages.tags.default(asked and asked.tag)  # refuses it, even for no lines
         for window in windows(_paired(sources, targets), self._searcher.budget.lines, _pair_size):
-            window = masked_after_tags(window, tags) if self._languages.profile.stand_ins else window
-            source_ids = source_side.encode([source.strip() for source, _ in window])
-            source_ids = [
-                ids if source.strip().partition(" ")[0] in tags else before + ids
-                for (source, _), ids in zip(window, source_ids, strict=True)
-            ]
+            window = masked_after_tags(window, known) if languages.profile.stand_ins else window
+            lines = [source.strip() for source, _ in window]
+            source_ids = source_side.encode(
+                [
+                    line if not each.tag or line.partition(" ")[0] in known else f"{each.tag} {line}"
+                    for line, each in zip(lines, self._chooser.of_lines(lines, asked), strict=True)
+                ]
+            )
             target_ids = target_side.encode_text([target.strip() for _, target in window])
             yield from self._searcher.stepped.score(list(zip(source_ids, target_ids, strict=True)), done + 1)
             done += len(window)
@@ -118,69 +118,68 @@ class Translator:
         return resolve_options(self._card.search, asked, self._card.max_ratio)
 
     def _run(self, lines: Iterable[str], options: TranslateOptions, texts_only: bool) -> Iterator[Any]:
-        prepare, search, finish = self._stages(options, texts_only, None)
-        number = options.first_line
+        asked, number = self._chooser.asked(options.to, options.tag), options.first_line
+        dealer = Dealer(
+            partial(self._chooser.of_lines, asked=asked),
+            lambda each: self._way(each.tag).stages(options.model_copy(update={"tag": each.tag}), texts_only),
+        )
+        if asked:
+            dealer.stages(asked)  # a bad glossary or memory fails before any line is read
 
-        def numbered(window: list[str]) -> Prepared:
+        def numbered(window: list[str]) -> Dealt:
             nonlocal number
             number += len(window)
-            return prepare(window, number - len(window))
+            return dealer.prepare(window, number - len(window))
 
         waiting = windows(_lines(lines, "the input", number), self._searcher.budget.lines, len)
+        search, finish = dealer.search, dealer.finish
         if self._device != "cpu":
             return chain.from_iterable(overlapped(waiting, numbered, search, finish))
         return chain.from_iterable(finish(window, search(window)) for window in map(numbered, waiting))
 
-    def _pipeline(self, options: TranslateOptions, langs: tuple[str, str] | None) -> Pipeline:
-        self._ranked.check(options)
-        return Pipeline(
-            self._languages, self._ranked, options, partial(self._resources.current, options, langs)
-        )
-
-    def _stages(self, options: TranslateOptions, texts_only: bool, langs: tuple[str, str] | None) -> "Stages":
-        pipeline = self._pipeline(options, langs)
-        joiner = Joiner(self._languages, options, self._ranked.ranking)
-        finish = joiner.texts if texts_only else joiner.translations
-        return Stages(pipeline.prepare, pipeline.search, lambda prepared, _: finish(prepared))
-
-
-class Stages(NamedTuple):
-    """The way of a line in its three parts, for a caller that schedules them itself."""
-
-    prepare: Callable[[Sequence[str], int], Prepared]  # lines, and the first one's number
-    search: Callable[[Prepared], None]  # any of the jobs, in place
-    finish: Callable[[Prepared, None], list[Any]]  # one result for each line
+    def _way(self, tag: str | None) -> OneWay:
+        if (prefix := prefix_of(self._card.directions, tag)) not in self._ways:
+            models = [model.towards(tag) for model in self._models]
+            if self._searcher.fast:  # its short list of pieces comes from the direction's word table
+                searcher = self._new_searcher(models)
+            else:
+                searcher = self._searcher.with_habits(models[0].profile().habits_of(self._vocabulary.target))
+            self._ways[prefix] = OneWay(models[0], searcher, self._longest)
+        return self._ways[prefix]
 
 
 def stages_of(
     translator: Translator, langs: tuple[str, str], options: Mapping[str, Any], texts_only: bool
 ) -> Stages:
-    """`langs` choose the sides of a glossary or a memory, since a tag may change the model's own."""
-    return translator._stages(translator._options(options), texts_only, langs)
+    """In the direction of the options' tag. `langs` choose the sides of a glossary or a memory."""
+    asked = translator._options(options)
+    return translator._way(asked.tag).stages(asked, texts_only, langs)
 
 
 def refuse_unreadable(
     translator: Translator, lines: Iterable[str], count: int, name: object, options: Mapping[str, Any]
 ) -> None:
     """A whole file that the model cannot read is the wrong file, or the wrong model."""
-    languages, asked = translator._languages, translator._options(options)
+    chooser, asked = translator._chooser, translator._options(options)
     if count >= FEWEST_LINES and not asked.raw:
-        sample = islice(lines, 0, None, count // JUDGED_LINES + 1)
-        parsed = translator._pipeline(asked, None).parsed(sample)
-        if reason := languages.readability.of_file((line.unreadable, line.text) for line in parsed):
-            source, target = languages.langs_of(languages.tags.default(asked.tag))
+        sample = list(islice(lines, 0, None, count // JUDGED_LINES + 1))
+        chosen = chooser.of_lines(sample, chooser.asked(asked.to, asked.tag))
+        direction = max(dict.fromkeys(chosen), key=chosen.count)
+        way, own = translator._way(direction.tag), compress(sample, map(direction.__eq__, chosen))
+        parsed = way.pipeline(asked.model_copy(update={"tag": direction.tag})).parsed(own)
+        if reason := way.languages.readability.of_file((line.unreadable, line.text) for line in parsed):
             raise UsageError(
-                f"{name} is nearly all in {reason}, and the model translates {source} to {target}: "
+                f"{name} is nearly all in {reason}, and the model translates {direction}: "
                 f"{LIKELY_CAUSES[reason]} To give it to the model anyway, use --raw"
             )
 
 
-def languages_of(translator: Translator) -> Languages:
-    return translator._languages
+def languages_of(translator: Translator, tag: str | None = None) -> Languages:
+    return translator._way(tag).languages
 
 
-def searcher_of(translator: Translator) -> Searcher:
-    return translator._searcher
+def searcher_of(translator: Translator, tag: str | None = None) -> Searcher:
+    return translator._way(tag).searcher
 
 
 def is_native(translator: Translator) -> bool:

@@ -58,7 +58,7 @@ def start_up(paths: list[Path], folder: Path) -> None:
     """What `nmt train` does with data before its first update."""
     config = Config(data=DataConfig(train=[Corpus(files=[str(path) for path in paths])]))
     data = prepare(survey(config.data, config.seed, folder), config.vocab, folder)
-    stream = BatchStream(data.train, data.vocabulary, config, fixed_shapes=True, word_table=data.word_table)
+    stream = BatchStream(data.train, data.vocabulary, config, fixed_shapes=True, word_tables=data.word_tables)
     with closing(stream.batches(Position())) as batches:
         list(islice(batches, FIRST_BATCHES))
 

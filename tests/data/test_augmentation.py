@@ -60,7 +60,7 @@ def data_of(folder, pairs, vocab=VOCAB):
 def stream(data, corpora=(), seed=1, dropout=0.0, **training):
     training = {"batch_tokens": 512} | SHARES | training
     config = Config(seed=seed, data={"train": corpora}, vocab={"dropout": dropout}, training=training)
-    return BatchStream(data.train, data.vocabulary, config, True, data.word_table)
+    return BatchStream(data.train, data.vocabulary, config, True, data.word_tables)
 
 
 def rows_of(batch_stream, epoch=0):

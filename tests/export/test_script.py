@@ -15,6 +15,7 @@ from nmt.config.schema import SearchConfig
 from nmt.storage.card import ModelCard
 from nmt.storage.model_folder import TrainedModel
 from nmt.text.subwords import Subwords, Vocabulary
+from nmt.translate.translator import languages_of
 from tests.export.helpers import assert_as_nmt, exported, open_export, run_script, script_command
 from tests.model.helpers import new_network
 from tests.search.helpers import WORDS, learned_model, subwords_model, word_pairs
@@ -66,7 +67,7 @@ def test_every_released_model_is_exported(card, tmp_path):
     output("export", run, "-o", tmp_path / "onnx")
     ours, theirs = open_export(tmp_path / "onnx"), load(run)
     lines = ["eins zwei drei", "vier", "", "<bt> fünf sechs", "eins zwei drei vier. " * 9]
-    for tag in (None, *theirs._languages.tags):
+    for tag in (None, *languages_of(theirs).tags):
         assert ours.translate(lines, tag) == theirs.translate(lines, tag=tag)
 
 

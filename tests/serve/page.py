@@ -2,7 +2,8 @@
 
 from contextlib import contextmanager
 
-from nmt.serve.pairs import Direction, ServedPair
+from nmt.serve.pairs import ServedPair
+from nmt.text.directions import Direction
 from tests.serve.helpers import serving
 from tests.translate.helpers import copying, scripted, word_for_word
 

@@ -5,7 +5,7 @@ import pytest
 
 from nmt.serve.batching import BatchQueue
 from nmt.system.threads import THREAD_SHARE
-from nmt.translate.translator import Stages
+from nmt.translate.one_way import Stages
 
 
 class Shouting:

@@ -7,7 +7,8 @@ from urllib.parse import quote_plus
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
-from nmt.serve.pairs import Direction, ServedPair
+from nmt.serve.pairs import ServedPair
+from nmt.text.directions import Direction
 from tests.serve.helpers import serving
 from tests.translate.helpers import scripted
 

@@ -3,7 +3,8 @@ import re
 import pytest
 
 from nmt.serve.app import ROUTES
-from nmt.serve.pairs import Direction, ServedPair
+from nmt.serve.pairs import ServedPair
+from nmt.text.directions import Direction
 from tests.serve.helpers import DE_EN, pairs_of, serving
 from tests.translate.helpers import PAIRS, copying, scripted
 

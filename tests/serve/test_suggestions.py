@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from nmt.serve.pairs import Direction, ServedPair
+from nmt.serve.pairs import ServedPair
+from nmt.text.directions import Direction
 from tests.serve.helpers import DE_EN, pairs_of, serving, units_in
 from tests.serve.test_libretranslate import fits
 from tests.translate.helpers import copying, scripted

@@ -25,15 +25,21 @@ class Augmenter:
     """What it does depends only on the pairs and the generator that it is given."""
 
     def __init__(
-        self, corpora: Sequence[TokenCorpus], vocabulary: Vocabulary, table: WordTable, config: Config
+        self,
+        corpora: Sequence[TokenCorpus],
+        vocabulary: Vocabulary,
+        tables: Sequence[WordTable],
+        config: Config,
     ) -> None:
+        """Each corpus has its own word table and habits, as their languages may differ."""
         self._vocabulary, self._training = vocabulary, config.training
-        finders, real_words = word_finders(vocabulary), frozenset(table.source_words + table.target_words)
-        self._aligner = Aligner(table, finders)
+        finders, distinct = word_finders(vocabulary), {id(table): table for table in tables}
+        aligners = {key: Aligner(table, finders) for key, table in distinct.items()}
+        real_words = frozenset(word for t in distinct.values() for word in t.source_words + t.target_words)
         pieces = [vocabulary.source.piece(id) for id in range(len(vocabulary.source))]
-        # Each corpus has its own habits, as their languages may differ.
+        self._aligners = [aligners[id(table)] for table in tables]
         self._tag_lengths, self._substitutes, self._writers = [], [], []
-        for corpus in corpora:
+        for corpus, table in zip(corpora, tables, strict=True):
             tag = tag_ids(corpus.tag, vocabulary)
             habits = count_copies(corpus, vocabulary, finders[0].digits)
             self._tag_lengths.append(len(tag))
@@ -54,7 +60,7 @@ class Augmenter:
         if not len(rows):
             return pairs
         drawn = pairs[0].select(rows), pairs[1].select(rows)
-        spans = self._aligner.spans(*drawn, self._tag_lengths[corpus])
+        spans = self._aligners[corpus].spans(*drawn, self._tag_lengths[corpus])
 
         swapped = swap(
             drawn, spans, draw_swaps(spans, swapping[rows], rng), substitutes, self._vocabulary, rng

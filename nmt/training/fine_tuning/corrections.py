@@ -38,8 +38,14 @@ def for_corrections(overrides: Overrides) -> Overrides:
     wanted: dict[str, object] = {"data.clean": False} | (
         {} if "data.valid" in given.values else {"data.holdout": 0}
     )
-    if all(map(language_of, langs := read_card(init).langs)):  # one file may serve several pairs
-        wanted["data.langs"] = list(langs)
+    card = read_card(init)
+    if all(map(language_of, card.langs)) or card.directions:  # one file may serve several pairs
+        wanted["data.langs"] = list(card.langs)
+    if (
+        any(each.tag and each.langs == card.langs[::-1] for each in card.directions)
+        and card.directions[0].tag
+    ):
+        wanted["data.both_ways"] = True
     ours = settings_from(nest(wanted), "--init").without(*given.values)
     return replace(overrides, flags=ours.overridden_by(overrides.flags))
 

@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from nmt.config.overrides import Overrides
 from nmt.config.schema import Config
 from nmt.config.settings import SHAPE, Settings, all_values, settings_from
 from nmt.corpus.direction import check_against_the_model
@@ -117,10 +118,11 @@ def study_parent(path: str, surveyed: Callable[[], Survey]) -> Parent:
     """Compares the model with the new text."""
     card = read_card(path)  # a wrong path fails before the data is read or torch is imported
     found = surveyed()
-    check_against_the_model(found.corpora.train[0], found.langs, card.langs)
+    langs = card.langs_for(found.corpora.train[0].tag) if card.directions else card.langs
+    check_against_the_model(found.corpora.train[0], found.langs, langs)
     model, sample = load_model(path), sample_pairs(found)
     sample = sample[:: sum(len(source) + len(target) for source, target in sample) // SAMPLE_CHARACTERS + 1]
-    langs, text = model.card.langs, None
+    text = None
     names = zip(langs, found.langs, strict=True)  # one such as `src` tells nothing
     named = [bool(closeness(*both)) if all(map(any_language_of, both)) else None for both in names]
     same = False if False in named else all(named) or None  # None while the names cannot tell
@@ -139,6 +141,20 @@ def study_parent(path: str, surveyed: Callable[[], Survey]) -> Parent:
     extensions, misfit = needed_extensions(model.vocabulary, sample, share, bool(same))
     is_other = bool(misfit) if same is None else not same
     return Parent(model, text if same else None, why, is_other, extensions, misfit)
+
+
+def with_parents_tags(overrides: Overrides) -> Overrides:
+    """New text gets the tag that the parent has for its target language."""
+    given = overrides.applied_to(Settings())
+    config = given.only("training.init", "data.train").config()
+    with suppress(UsageError):  # a resumed run may have outlived it
+        tags = (
+            [each.tag for each in read_card(config.training.init).directions] if config.training.init else []
+        )
+        if tags and (all(tags) or any(corpus.tag for corpus in config.data.train)):
+            ours = settings_from({"data": {"language_tags": [*dict.fromkeys(filter(None, tags))]}}, "--init")
+            return replace(overrides, flags=ours.without(*given.values).overridden_by(overrides.flags))
+    return overrides
 
 
 def with_parents_shape(settings: Settings, flags: Settings, card: ModelCard) -> Settings:

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from nmt.translate.translator import languages_of
 from tests.model.helpers import save_model
 from tests.support import run, write_lines
 from tests.translate.helpers import PAIRS, best, scripted
@@ -64,7 +65,7 @@ def test_a_model_from_a_language_into_itself_reads_anything():
 
 
 def test_a_file_of_it_is_refused_and_a_pipe_or_a_short_file_is_not(translator, tmp_path, monkeypatch):
-    save_model(translator._languages.model, model := tmp_path / "model")
+    save_model(languages_of(translator).model, model := tmp_path / "model")
     write_lines(file := tmp_path / "in.txt", [ENGLISH] * 19 + ["", "12", GERMAN])
     for command in (
         ["translate", model, "-i", file],

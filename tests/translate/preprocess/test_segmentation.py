@@ -4,6 +4,7 @@ import unicodedata
 
 import pytest
 
+from nmt.translate.translator import languages_of
 from tests.translate.helpers import PAIRS, best, copying, scripted
 
 CLEAN, TRANSLATED = "Ein Mädchen trägt keinen Hut in Berlin.", "A girl carries no hat in Berlin."
@@ -151,7 +152,7 @@ def test_alignments_count_the_words_of_the_line_as_it_was_given():
 def test_skipping_the_stages_for_an_ordinary_line_changes_nothing(monkeypatch, options):
     translator, lines = scripted(longest=9), [source for source, _ in PAIRS[:60]]
     lines += [form(line) for line in lines[:5] for form in (str.title, str.lower, str.upper)]
-    assert 30 < sum(bool(translator._languages.preparer.ordinary(line)) for line in lines) < 60
+    assert 30 < sum(bool(languages_of(translator).preparer.ordinary(line)) for line in lines) < 60
     skipping = list(translator.search(lines, **options))
-    monkeypatch.setattr(translator._languages.preparer, "ordinary", lambda line: None)
+    monkeypatch.setattr(languages_of(translator).preparer, "ordinary", lambda line: None)
     assert list(translator.search(lines, **options)) == skipping

@@ -1,0 +1,87 @@
+"""`--related`: trains with and without the related corpora, and makes the better of the two the run."""
+
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+from pydantic import BaseModel, ValidationError
+
+from nmt.config.overrides import Overrides
+from nmt.config.settings import Settings
+from nmt.errors import UsageError, damaged
+from nmt.storage.ranking import THIS_RUN
+from nmt.storage.result import TrainingResult, read_rankings
+from nmt.storage.run_folder import RunFolder
+from nmt.system.files import rename, write_file
+from nmt.training.run_setup import SetupBuilder
+
+log = logging.getLogger(__name__)
+
+WITH, WITHOUT, TRIAL_NAME = "with-related", "without-related", "related.json"
+SETTINGS = ("data.related", "training.related_share")
+
+
+class Trial(BaseModel):
+    files: list[str]  # the related corpora's names, without their folders
+    scores: dict[str, float]  # on the user's own validation text
+
+    @property
+    def winner(self) -> str:
+        return WITH if self.scores[WITH] > self.scores[WITHOUT] else WITHOUT
+
+
+def after_trial(overrides: Overrides, train: Callable[[Overrides], TrainingResult]) -> Overrides:
+    """What to train or resume. The winner moves up into the run folder, which is then an ordinary one."""
+    related = overrides.applied_to(Settings()).only("data.related").config().data.related
+    if not related:
+        if overrides.out and (overrides.out / WITH).is_dir() and not (overrides.out / TRIAL_NAME).exists():
+            raise UsageError(
+                f"{overrides.out} holds an unfinished trial of --related; the same command goes on"
+            )
+        return overrides
+    folder = SetupBuilder(overrides).folder()
+    files = [Path(str(file)).name for corpus in related for file in corpus.files]
+    asked = {WITH: overrides, WITHOUT: _without_related(overrides)}
+    if not (record := folder.path / TRIAL_NAME).exists():
+        if folder.checkpoint_files():  # which resuming will refuse, or a stage that never had a trial
+            return overrides
+        folder.check()
+        if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+            raise UsageError("--related compares two runs, and cannot be used under torchrun")
+        scores = {}
+        for name, each in asked.items():
+            log.info(f"Training {name.replace('-', ' the ')} corpora, in {folder.path / name}")
+            scores[name] = _score(train(replace(each, out=folder.path / name)))
+        write_file(record, Trial(files=files, scores=scores).model_dump_json(indent=2).encode())
+    try:
+        trial = Trial.model_validate_json(record.read_bytes())
+    except ValidationError as error:
+        raise damaged(record, error) from None
+    _move_up(folder.path / trial.winner)
+    log.info(
+        f"On the validation set, the run scored {trial.scores[WITH]:.2f} with the related corpora and "
+        f"{trial.scores[WITHOUT]:.2f} without, so they are {'kept' if trial.winner == WITH else 'left out'}"
+    )
+    return replace(asked[trial.winner] if files == trial.files else overrides, out=folder.path)
+
+
+def _without_related(overrides: Overrides) -> Overrides:
+    recipe = overrides.recipe and overrides.recipe.without(*SETTINGS)
+    return replace(overrides, recipe=recipe, flags=overrides.flags.without(*SETTINGS))
+
+
+def _score(result: TrainingResult) -> float:
+    """The mean of BLEU and chrF, since either alone is noisy on so little text."""
+    scores = [each.scores[THIS_RUN] for each in read_rankings(RunFolder(result.folder)).values()]
+    return fmean((each.bleu + each.chrf) / 2 for each in scores) if scores else result.valid_score or 0
+
+
+def _move_up(run: Path) -> None:
+    """The lock goes first, as it marks the folder as a run's. A kill leaves the rest for the next call."""
+    if run.is_dir():
+        for entry in sorted(run.iterdir()):
+            rename(entry, run.parent / entry.name)
+        run.rmdir()
