@@ -177,6 +177,9 @@ def _hold_out(found: Survey) -> None:
     for prefix in by_prefix(directions) or [""]:
         own = [index for index, each in enumerate(corpora) if prefix_of(directions, each.tag) == prefix]
         held += _held_pairs(found, own) if own and prefix not in scored else []
+    if not held and not findings.valid:
+        name = findings.train[0].name
+        raise UsageError(f"{name} has only one source sentence, so none can be held out; give --valid")
     examples = [
         Example(source=each.source, target=each.target, tag=corpora[each.corpus].tag) for each in held
     ]
@@ -195,10 +198,7 @@ def _held_pairs(found: Survey, indexes: list[int]) -> list[HeldPair]:
             spread = block[:: len(block) // CORPUS_SAMPLE + 1]
             holdout = holdout or holdouts[bool(found.cleaned) and are_terms(spread)]
             holdout.offer(block, index)
-    held, name = holdouts[0].choose() or holdouts[1].choose(), found.findings.train[indexes[0]].name
-    if not held:
-        raise UsageError(f"{name} has only one source sentence, so none can be held out; give --valid")
-    return held
+    return holdouts[0].choose() or holdouts[1].choose()
 
 
 def _warn_of_overlap(found: Survey) -> int:

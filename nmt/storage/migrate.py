@@ -29,6 +29,9 @@ ADDED_SETTINGS: dict[str, object] = {
     "data.clean": False,
     "data.keep_mt": True,
     "data.language_tags": [],
+    "data.both_ways": False,
+    "data.related": [],
+    "training.related_share": 0.7,
 }
 # A checkpoint or a student that names no built-in recipe shows it by how its description begins.
 RECIPE_DESCRIPTIONS = {

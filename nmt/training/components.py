@@ -13,7 +13,7 @@ from nmt.storage.card import MOST_RATIO, USUAL_RATIO, ModelCard
 from nmt.storage.log import RunLog
 from nmt.storage.model_folder import TrainedModel, new_network, notes_of
 from nmt.storage.run_folder import RunFolder
-from nmt.text.directions import by_prefix
+from nmt.text.directions import Direction, by_prefix
 from nmt.training.run_setup import Setup
 from nmt.training.signals import StopRequest
 from nmt.training.workers import Workers
@@ -74,12 +74,13 @@ def _notes(setup: Setup, data: PreparedData) -> dict[str, bytes]:
     if setup.checkpoint and (stored := setup.checkpoint.notes()):
         return stored
     notes: dict[str, bytes] = {}
-    for prefix in by_prefix(data.directions) or [""]:
-        profile, table = data.notes[prefix]
-        if setup.parent:
-            profile = profile.building_on(
-                setup.parent.model.towards(next(iter(profile.tags), None)).profile()
-            )
+    for prefix, direction in (by_prefix(data.directions) or {"": Direction(*setup.langs)}).items():
+        (profile, table), parent = (
+            data.notes[prefix],
+            setup.parent and setup.parent.model.towards(direction.tag),
+        )
+        if parent and (not prefix or parent.tag == direction.tag):
+            profile = profile.building_on(parent.profile())
         profile = profile.model_copy(update={"knows_phrases": setup.config.training.phrase_share > 0})
         notes |= notes_of(profile, table, prefix)
     return notes

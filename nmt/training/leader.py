@@ -40,7 +40,10 @@ class Leader:
         run, parent = self._run, self._run.setup.parent
         if not parent or not run.data.old_valid:
             return None
-        score = Validator(parent.model, self._config, self._device, run.scorer).score(run.data.old_valid)
+        pairs = run.data.old_valid
+        if run.setup.found.corpora.train[0].is_auto_tagged and not parent.model.card.directions:
+            pairs = [(source.removeprefix(f"{self._model.tag} "), target) for source, target in pairs]
+        score = Validator(parent.model, self._config, self._device, run.scorer).score(pairs)
         log.info(f"Before fine-tuning: old validation {SCORE_NAMES[self._validation.score_name]} {score:.2f}")
         return score
 

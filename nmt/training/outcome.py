@@ -100,7 +100,7 @@ def _rank_and_score(
     remove_if_free(memory_file)
 
     translator, ranking, sources = load(folder.path), own.ranking, [source for source, _ in valid]
-    options = {"raw": config.validation.raw}
+    options = {"raw": config.validation.raw, "tag": tag}
     outputs = baselines(StoredModel(folder.path).towards(tag), translator, sources, options)
     if shared.ranking.choice:
         outputs[MODEL_FOLDER] = load(folder.best).translate(sources, **options)

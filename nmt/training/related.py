@@ -37,10 +37,8 @@ def after_trial(overrides: Overrides, train: Callable[[Overrides], TrainingResul
     """What to train or resume. The winner moves up into the run folder, which is then an ordinary one."""
     related = overrides.applied_to(Settings()).only("data.related").config().data.related
     if not related:
-        if overrides.out and (overrides.out / WITH).is_dir() and not (overrides.out / TRIAL_NAME).exists():
-            raise UsageError(
-                f"{overrides.out} holds an unfinished trial of --related; the same command goes on"
-            )
+        if (out := overrides.out) and ((out / WITH).is_dir() or (out / TRIAL_NAME).exists()):
+            _settled(out)
         return overrides
     folder = SetupBuilder(overrides).folder()
     files = [Path(str(file)).name for corpus in related for file in corpus.files]
@@ -56,11 +54,7 @@ def after_trial(overrides: Overrides, train: Callable[[Overrides], TrainingResul
             log.info(f"Training {name.replace('-', ' the ')} corpora, in {folder.path / name}")
             scores[name] = _score(train(replace(each, out=folder.path / name)))
         write_file(record, Trial(files=files, scores=scores).model_dump_json(indent=2).encode())
-    try:
-        trial = Trial.model_validate_json(record.read_bytes())
-    except ValidationError as error:
-        raise damaged(record, error) from None
-    _move_up(folder.path / trial.winner)
+    trial = _settled(folder.path)
     log.info(
         f"On the validation set, the run scored {trial.scores[WITH]:.2f} with the related corpora and "
         f"{trial.scores[WITHOUT]:.2f} without, so they are {'kept' if trial.winner == WITH else 'left out'}"
@@ -79,9 +73,18 @@ def _score(result: TrainingResult) -> float:
     return fmean((each.bleu + each.chrf) / 2 for each in scores) if scores else result.valid_score or 0
 
 
-def _move_up(run: Path) -> None:
-    """The lock goes first, as it marks the folder as a run's. A kill leaves the rest for the next call."""
-    if run.is_dir():
+def _settled(folder: Path) -> Trial:
+    """Moves the winner up, or what a kill left of it. Its lock goes first, as that marks a run folder."""
+    try:
+        trial = Trial.model_validate_json((folder / TRIAL_NAME).read_bytes())
+    except FileNotFoundError:
+        raise UsageError(
+            f"{folder} holds an unfinished trial of --related; the same command goes on"
+        ) from None
+    except ValidationError as error:
+        raise damaged(folder / TRIAL_NAME, error) from None
+    if (run := folder / trial.winner).is_dir():
         for entry in sorted(run.iterdir()):
-            rename(entry, run.parent / entry.name)
+            rename(entry, folder / entry.name)
         run.rmdir()
+    return trial

@@ -28,7 +28,10 @@ def test_without_cleaning_a_test_set_that_is_in_the_training_data_draws_a_warnin
 
 def test_different_target_languages_need_tags(tmp_path):
     german, french = two_files(tmp_path, PAIRS), {"files": [write(tmp_path / "a.csv", "en,fr\nYes.,Oui.\n")]}
-    assert "with no tag have different target languages: de in" in warnings_of(german, french)
+    assert not warnings_of(german, french)  # they get their tags
+    assert "with no tag have different target languages: de in" in warnings_of(
+        german, french, language_tags=()
+    )
     assert "with the same tag, <a>, have" in warnings_of(german | {"tag": "<a>"}, french | {"tag": "<a>"})
     assert not warnings_of(german | {"tag": "<2de>"}, french | {"tag": "<2fr>"})
     assert not warnings_of(german, {"files": [write(tmp_path / "b.csv", "fr,de-AT\nOui.,Ja.\n")]})

@@ -16,6 +16,7 @@ from nmt.storage.checkpoints import latest_checkpoint
 from nmt.storage.run_folder import RunFolder
 from nmt.training.update import Updater
 from nmt.training.validation import Validation, Validator
+from tests.support import write_lines
 
 RECIPE = """\
 device: cpu
@@ -39,6 +40,15 @@ def write_pairs(stem: Path, count: int, seed: int) -> list[str]:
     source.write_text("".join(" ".join(row) + "\n" for row in rows), encoding="utf-8")
     target.write_text("".join(" ".join(map(NUMBERS.get, row)) + "\n" for row in rows), encoding="utf-8")
     return [str(source), str(target)]
+
+
+def write_third_language(stem: Path, count: int, seed: int = 7) -> list[str]:
+    """German to French."""
+    source, english = map(Path, write_pairs(stem, count, seed))
+    french = dict(zip(NUMBERS.values(), ["un", "deux", "trois", "quatre", "cinq"], strict=True))
+    lines = [" ".join(map(french.get, line.split())) for line in english.read_text().splitlines()]
+    english.unlink()
+    return [str(source), str(write_lines(stem.with_suffix(".fr"), lines))]
 
 
 @dataclass(frozen=True)
