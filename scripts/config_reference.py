@@ -110,7 +110,8 @@ def _type_name(annotation: Any, limits: str = "") -> str:
     if origin is Annotated:
         return _type_name(arguments[0])
     if origin in (list, tuple):
-        return f"{'list' if origin is list or ... in arguments else 'pair'} of {_type_name(arguments[0])}{limits}"
+        kind = "list" if origin is list or ... in arguments else "pair"
+        return f"{kind} of {_type_name(arguments[0])}{limits}"
     return TYPE_NAMES[annotation] + limits
 
 

@@ -112,7 +112,8 @@ def examples(tmp_path_factory):
     write("hilfe.md", ["# Der *Hund*"])
     write("messages.pot", ['msgid "A dog."', 'msgstr ""'])
     write("res/values/strings.xml", ['<resources><string name="a">A dog.</string></resources>'])
-    write("mine.yaml", BLOCK.findall((CHECKOUT / "docs/training.md").read_text("utf-8"))[1][1].splitlines())
+    recipe = dict(BLOCK.findall((CHECKOUT / "docs/training.md").read_text("utf-8")))["yaml"]
+    write("mine.yaml", recipe.splitlines())
     for name, rows in (("sentences.xlsx", train), ("test.xlsx", held)):
         sheets = book()
         for row in [("English", "Hausa"), *rows]:

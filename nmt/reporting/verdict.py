@@ -7,7 +7,7 @@ from nmt.reporting.run_log import LoggedRun
 from nmt.storage.boost_record import BoostRecord
 from nmt.storage.history import Run
 from nmt.storage.ranking import THIS_RUN
-from nmt.storage.result import read_ranking
+from nmt.storage.result import read_ranking, read_rankings
 from nmt.storage.run_folder import RunFolder, try_lock
 from nmt.training.fine_tuning.forgetting import read_old_scores
 from nmt.training.outcome import STILL_LEARNING, TELLING_LINES, USES
@@ -28,7 +28,7 @@ class Verdict:
         self.has_checkpoint, self.old_scores = bool(files.checkpoint_files()), read_old_scores(files)
 
         self.steps = max((row.step for row in run.rows), default=0)
-        self.scores = read_ranking(files).scores
+        self.scores, self.rankings = read_ranking(files).scores, read_rankings(files)
         self.best = next((row for row in run.of_kind("valid")[::-1] if row.best), None)
         self.test = next(iter(run.of_kind("test")), None)
         self.score = getattr(self.scores.get(THIS_RUN), run.metric, getattr(self.best, run.metric, None))

@@ -148,6 +148,8 @@ def test_each_direction_has_its_own_scores_and_notes(both):
     printed = output("train", "--out", both, "--device", "cpu")
     assert "Validation, de to en" in printed and "Validation, en to de" in printed
     assert "de → en, en → de" in output("inspect", both)
+    output("report", both, "-o", page := both.parent / "report.html")
+    assert "From de to en, it scores" in page.read_text() and "Validation, en to de" in page.read_text()
 
 
 @pytest.mark.parametrize("options", [{}, {"only": "phrases"}, {"only": "network"}, {"raw": True}])
