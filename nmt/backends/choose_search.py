@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SEARCH = tuple(f"nmt.search.{name}" for name in ("beam", "constraints", "hypotheses", "rules", "steppers"))
+SEARCH = tuple(
+    f"nmt.search.{name}" for name in ("beam", "constraints", "hypotheses", "rules", "sampling", "steppers")
+)
 
 
 def choose_search(
@@ -36,8 +38,12 @@ def choose_search(
 
 def _native(activity: "Activity", models: Sequence[TrainedModel], fast: bool) -> NativeSearch | None:
     model, library = models[0], load_library()
-    missing = "ensembles" if len(models) > 1 else uncovered_part(model.card.model)
-    why = f"the native engine does not cover {missing}" if missing else _change(model)
+    missing = next(filter(None, (uncovered_part(each.card.model) for each in models)), None)
+    why = (
+        f"the native engine does not cover {missing}"
+        if missing
+        else next(filter(None, map(_change, models)), None)
+    )
     if why or library is None:
         narrower = ", so --fast only narrows the beam" if fast else ""
         level = logging.INFO if why else logging.WARNING
@@ -46,9 +52,13 @@ def _native(activity: "Activity", models: Sequence[TrainedModel], fast: bool) ->
     has_words = fast and all(side.units == "subwords" for side in model.vocabulary)
     table = model.word_table() if has_words else None
     shortlist = Shortlist(table, model.vocabulary) if table else None
-    with model.checking_weights():
-        weights = model.weight_arrays()
-        native = NativeSearch(library, weights, model.card.model, model.vocabulary, fast, shortlist)
+
+    def engine(own: TrainedModel, others: Sequence[NativeSearch] = ()) -> NativeSearch:
+        with own.checking_weights():
+            weights = own.weight_arrays()
+            return NativeSearch(library, weights, own.card.model, own.vocabulary, fast, shortlist, others)
+
+    native = engine(model, list(map(engine, models[1:])))
     # A translation is often one line of a script, so it speaks up only if it is slower than it could be.
     level = logging.DEBUG if activity == "Translating" else logging.INFO
     log.log(level, "%s natively: %s, %s", activity, library.instruction_set, "int8" if fast else "fp32")

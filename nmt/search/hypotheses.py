@@ -7,6 +7,7 @@ import numpy as np
 
 from nmt.config.schema import MAX_PIECES
 from nmt.errors import RunError
+from nmt.search.options import SearchOptions
 from nmt.text.repetition import Limits
 
 SPARE_PIECES = 10  # on top of the length ratio, which says little about a short source
@@ -88,6 +89,15 @@ class Stepper(Protocol):
 class PairScore(NamedTuple):
     log_probability: float  # of the target and its end mark, given the source
     tokens: int  # in the target, with its end mark
+
+
+def uniform_numbers(tasks: Sequence[SearchTask], options: SearchOptions, steps: int) -> np.ndarray:
+    """(tasks, steps, samples), in (0, 1]. A task's numbers follow from its own seed, whatever its batch."""
+    numbers = np.zeros((len(tasks), steps, options.n_best), np.float32)
+    for own, task, cap in zip(numbers, tasks, length_caps(tasks, options.max_ratio), strict=True):
+        generator = np.random.default_rng([options.seed, *task.seed])
+        own[: cap + 1] = 1 - generator.random((cap + 1, options.n_best), np.float32)
+    return numbers
 
 
 def checked(finished: list[list[Hypothesis]]) -> list[list[Hypothesis]]:

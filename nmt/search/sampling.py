@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt.search.hypotheses import Beams, Choice, Prediction, SearchTask, length_caps
+from nmt.search.hypotheses import Beams, Choice, Prediction, SearchTask, length_caps, uniform_numbers
 from nmt.search.options import SearchOptions
 
 
@@ -15,11 +15,7 @@ class Sampler:
 
     def __init__(self, tasks: Sequence[SearchTask], options: SearchOptions) -> None:
         self._options = options
-        caps = length_caps(tasks, options.max_ratio)
-        self._uniform = np.zeros((len(tasks), caps.max() + 1, options.n_best), np.float32)
-        for numbers, task, cap in zip(self._uniform, tasks, caps, strict=True):
-            generator = np.random.default_rng([options.seed, *task.seed])
-            numbers[: cap + 1] = 1 - generator.random((cap + 1, options.n_best), np.float32)
+        self._uniform = uniform_numbers(tasks, options, length_caps(tasks, options.max_ratio).max() + 1)
 
     def __call__(self, prediction: Prediction, beams: Beams) -> Choice:
         log_probabilities = prediction.log_probabilities

@@ -92,8 +92,7 @@ def test_translating_without_a_glossary_or_memory_imports_no_reader_of_corpora(u
         ([{"encoder_cell": "gru"}], {}, "does not cover the gru cell"),
         ([{"decoder_cell": "rnn"}], {}, "does not cover the rnn cell"),
         ([{"self_attention_layers": 1}], {}, "does not cover self-attention"),
-        ([{}, {}], {}, "does not cover ensembles"),
-        ([{}], {"sample": True}, "does not cover --sample"),
+        ([{}, {"decoder_cell": "gru"}], {}, "does not cover the gru cell"),
     ],
 )
 def test_what_the_engine_lacks_takes_pytorch_and_the_log_says_so_once(caplog, models, options, said):
@@ -107,6 +106,7 @@ def test_what_the_engine_lacks_takes_pytorch_and_the_log_says_so_once(caplog, mo
 def test_the_engine_says_nothing(caplog):
     with caplog.at_level("INFO"):
         translator_of(random_model()).translate(["hund"], no_repeat=2, coverage_penalty=0.1, prefix="dog")
+        translator_of(random_model(), random_model()).translate(["hund"], sample=True, top_k=3)
     assert not caplog.messages
 
 

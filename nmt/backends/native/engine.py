@@ -14,7 +14,7 @@ from nmt.backends.native.weights import list_weights
 from nmt.config.schema import ModelConfig
 from nmt.errors import RunError
 from nmt.search.batching import Result, alike, batches, in_groups
-from nmt.search.hypotheses import Forced, Found, Hypothesis, SearchTask, checked, length_caps
+from nmt.search.hypotheses import Forced, Found, Hypothesis, SearchTask, checked, length_caps, uniform_numbers
 from nmt.search.options import (
     BANK_MARGIN,
     FAST_MARGIN,
@@ -40,6 +40,7 @@ class NativeSearch:
     """Threads may share one. With `fast`, matmuls are int8 and the beam has a margin."""
 
     honoured = {"beam", "length_penalty", "n_best", "max_ratio", "coverage_penalty", "no_repeat", "attention"}
+    honoured |= {"sample", "temperature", "top_k", "top_p", "seed"}
 
     def __init__(
         self,
@@ -49,9 +50,11 @@ class NativeSearch:
         vocabulary: Vocabulary,
         fast: bool = False,
         shortlist: Shortlist | None = None,
+        others: Sequence["NativeSearch"] = (),
     ) -> None:
+        """The `others` of an ensemble have the same vocabulary, `fast` and shortlist."""
         self._library, self._config, self._vocabulary = library, config, vocabulary
-        self._fast, self._shortlist = fast, shortlist
+        self._fast, self._shortlist, self._others = fast, shortlist, others
         self.load_weights(weights)
 
     def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
@@ -70,6 +73,10 @@ class NativeSearch:
 
     def search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
         """Either all of the tasks have terms, or none has."""
+        if options.sample:  # each has a row of its own
+            options = options.model_copy(
+                update={"beam": max(options.n_best, options.beam * bool(tasks[0].terms))}
+            )
         if not 1 <= options.n_best <= options.beam <= MAX_BEAM:
             raise ValueError(f"the beam holds the n best, and at most {MAX_BEAM}")
         rows = options.beam + 2 * max(len(task.terms) for task in tasks)  # each further bank may keep one
@@ -77,11 +84,19 @@ class NativeSearch:
 
     def attention(self, tasks: Sequence[SearchTask], hypotheses: Sequence[Hypothesis]) -> list[np.ndarray]:
         given = [SearchTask(task.source, each.tokens) for task, each in zip(tasks, hypotheses, strict=True)]
-        return self._in_batches(self._attention, 1, 0, given)
+        members = [each._in_batches(each._attention, 1, 0, given) for each in (self, *self._others)]
+        return [np.mean(blocks, 0) for blocks in zip(*members, strict=True)] if self._others else members[0]
 
     def force(self, tasks: Sequence[SearchTask], targets: Sequence[Sequence[list[int]]]) -> Forced:
         bare = [SearchTask(task.source) for task in tasks]
-        return self._in_batches(self._force, max(1, *map(len, targets)), 2, bare, targets)
+        rows = max(1, *map(len, targets))
+        members = [each._in_batches(each._force, rows, 2, bare, targets) for each in (self, *self._others)]
+        if not self._others:
+            return members[0]
+        return [
+            [np.logaddexp.reduce(values) - math.log(len(members)) for values in zip(*own, strict=True)]
+            for own in zip(*members, strict=True)
+        ]
 
     def _in_batches(
         self,
@@ -95,7 +110,9 @@ class NativeSearch:
         stop, lengths = np.zeros(1, np.int32), [len(task.source) + 1 for task in tasks]
         if len(tasks) == 1:
             steps = lengths[0] + rows_each * int(length_caps(tasks, max_ratio)[0])
-            if steps * (self._parameters + 16 * lengths[0] * self._config.width) < BRIEF:
+            if (1 + len(self._others)) * steps * (
+                self._parameters + 16 * lengths[0] * self._config.width
+            ) < BRIEF:
                 return work(stop, tasks, *beside)
         threads = THREAD_SHARE.get() or cpu_threads()
         most = min(ROWS // rows_each, -(-len(tasks) // threads))
@@ -109,7 +126,8 @@ class NativeSearch:
 
     def _search(self, options: SearchOptions, stop: np.ndarray, tasks: list[SearchTask]) -> Found:
         """Tasks with a shortlist and those without have other margins, so they are searched apart."""
-        own = [self._shortlist.own(task) if self._shortlist else None for task in tasks]
+        shortlist = None if options.sample else self._shortlist  # any piece may be drawn
+        own = [shortlist.own(task) if shortlist else None for task in tasks]
         unlisted = NEW_WORD_MARGIN if self._shortlist else FAST_MARGIN
         widths = (unlisted if each is None else SHORTLIST_MARGIN for each in own)
         margins = [margin_of(options, self._fast, each) for each in widths]
@@ -130,10 +148,15 @@ class NativeSearch:
         pieces, values = np.empty(shape, np.int32), np.empty(shape, np.float32)
         settings = [options.beam, options.n_best, options.no_repeat, options.length_penalty]  # as in search.h
         settings += [options.coverage_penalty, margins[0], BANK_MARGIN]
+        settings += [options.sample, options.temperature, options.top_k or 0, options.top_p, shape[2]]
+        numbers, positions = self._inputs(tasks, caps, own)
+        others = [(each._model, _sinusoids(len(positions), each._config.width)) for each in self._others]
+        addresses = [address for model, table in others for address in (model.handle, _address(table))]
         inputs = (
-            *self._inputs(tasks, caps, own),
-            np.array([*settings, shape[2]], float),
+            *(numbers, positions, np.array(settings, float)),
             self._inside_word if owed or any(task.limits.stutter for task in tasks) else None,
+            np.array([*addresses, 0], np.uintp) if others else None,
+            uniform_numbers(tasks, options, shape[2]) if options.sample and not owed else None,
         )
         self._model.run("engine_search", stop, *inputs, counts, pieces, values, scores)
         return [
@@ -203,13 +226,13 @@ class PackedModel:
     ) -> None:
         self._c, self._arrays = library.c, (common, weights)  # C goes on reading some of them
         addresses = np.array([_address(weight) or 0 for weight in weights], np.uintp)
-        self._handle = self._c.engine_new(*map(_address, (sizes, common, addresses)))
-        if not self._handle:
+        self.handle = self._c.engine_new(*map(_address, (sizes, common, addresses)))
+        if not self.handle:
             raise RunError("there is not enough memory for the model")
-        weakref.finalize(self, self._c.engine_free, self._handle).atexit = False  # a thread may be in C
+        weakref.finalize(self, self._c.engine_free, self.handle).atexit = False  # a thread may be in C
 
     def run(self, function: str, *arrays: np.ndarray | None) -> None:
-        if not getattr(self._c, function)(self._handle, *map(_address, arrays)):
+        if not getattr(self._c, function)(self.handle, *map(_address, arrays)):
             raise RunError("there is not enough memory for this search; try a smaller --beam")
 
 

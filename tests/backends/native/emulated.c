@@ -13,14 +13,14 @@ int processor_runs(const char *);
 void *engine_new(void *, void *, void *);
 int engine_matmul(void *, void *, void *, void *);
 int engine_attention(void *, void *, void *, void *, void *);
-int engine_search(void *, void *, void *, void *, void *, void *, void *, void *, void *, void *);
+int engine_search(void *, void *, void *, void *, void *, void *, void *, void *, void *, void *, void *, void *);
 
 static int call(const char *function, int weights, void **a) {
     if (!strcmp(function, "engine_matmul")) return engine_matmul(a[0], a[1], a[2], a[3]);
     void *model = engine_new(a[0], a[1], a + 2);
     a += 2 + weights;
     if (!strcmp(function, "engine_attention")) return engine_attention(model, a[0], a[1], a[2], a[3]);
-    return engine_search(model, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8]);
+    return engine_search(model, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
 }
 
 int main(int argc, char **argv) {

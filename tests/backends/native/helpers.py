@@ -1,6 +1,7 @@
 """Seeded models of odd sizes and tasks for them, to hold the engine to the plain search."""
 
 import random
+from copy import copy
 from functools import cache
 
 import numpy as np
@@ -65,9 +66,21 @@ class Case:
     def native(self, library, **how):
         return NativeSearch(library, self.weights(), self.network.config, self.vocabulary, **how)
 
-    def plain(self, fast=False, shortlist=None):
-        stepper = Shortlisted(self.network, shortlist) if shortlist else NetworkStepper(self.network, CPU)
-        return SteppedSearch([self.network], [stepper], None, self.vocabulary.target, fast)
+    def other_member(self, seed):
+        """For an ensemble: another network with this vocabulary."""
+        other, (source, target) = copy(self), self.vocabulary
+        settings = Case(seed).network.config.model_dump()
+        other.network = new_network(
+            len(source), None if target is source else len(target), seed, **settings
+        ).eval()
+        return other
+
+    def plain(self, fast=False, shortlist=None, others=()):
+        networks = [each.network for each in (self, *others)]
+        steppers = [
+            Shortlisted(each, shortlist) if shortlist else NetworkStepper(each, CPU) for each in networks
+        ]
+        return SteppedSearch(networks, steppers, None, self.vocabulary.target, fast)
 
     def results(self, engine):
         """The n-best lists without terms and with them, and the attention of each one's best."""

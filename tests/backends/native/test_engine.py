@@ -57,6 +57,41 @@ def test_given_translations_get_the_plain_networks_probabilities(library, seed):
     np.testing.assert_allclose(*(np.concatenate(sum(each, [])) for each in (found, expected)), atol=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_an_ensemble_of_different_shapes_is_the_plain_one(library, seed):
+    case = Case(seed)
+    others = [case.other_member(seed + at) for at in range(1, 2 + seed % 2)]
+    shortlist = DrawnShortlist(case) if seed > 1 else None
+    members = [each.native(library, shortlist=shortlist) for each in others]
+    native = case.native(library, shortlist=shortlist, others=members)
+    plain = case.plain(shortlist=shortlist, others=others)
+    assert_same_results(found := case.results(native), case.results(plain))
+    assert found[0] != case.results(case.native(library, shortlist=shortlist))[0]
+    targets = [[each.tokens for each in n_best] for n_best in found[0][: len(case.tasks)]]
+    forced = (np.concatenate(sum(engine.force(case.tasks, targets), [])) for engine in (native, plain))
+    np.testing.assert_allclose(*forced, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "how",
+    [{}, {"temperature": 0.5}, {"top_k": 4}, {"top_p": 0.6}, {"top_k": 9, "top_p": 0.8, "no_repeat": 2}],
+)
+def test_the_engine_draws_the_plain_samplers_pieces(library, how):
+    case = Case(len(str(how)))
+    tasks = [task._replace(seed=(at, 0)) for at, task in enumerate(case.tasks)]
+    options = options_of(sample=True, n_best=7, seed=3, max_ratio=0.5, **how)
+    found, expected = (engine.search(tasks, options) for engine in (case.native(library), case.plain()))
+    assert all(len(n_best) == 7 for n_best in found) and len({(*each.tokens,) for each in found[0]}) > 1
+    # A random number that lies within rounding of a border may fall on either side.
+    same = [
+        at
+        for at, own in enumerate(found)
+        if [each.tokens for each in own] == [e.tokens for e in expected[at]]
+    ]
+    assert len(same) >= max(len(tasks) - 1, 1)
+    assert_same_hypotheses([found[at] for at in same], [expected[at] for at in same])
+
+
 @pytest.mark.parametrize("seed", [1, 2, 4])
 def test_the_margin_is_the_plain_searchs(seed):
     case = Case(seed)

@@ -10,7 +10,7 @@ int64_t logit_count(const Model *model, const Task *task) {
 
 static int64_t columns(const Prediction *p) { return logit_count(p->model, p->task); }
 
-static int32_t piece_in(const Prediction *p, int64_t column) {
+int32_t piece_in(const Prediction *p, int64_t column) {
     int32_t common = p->model->sizes.common;
     if (!p->task->shortlisted) return column;
     return column < common ? p->model->common[column] : p->task->own.ids[column - common];
@@ -31,11 +31,26 @@ static float *logit_of(const Prediction *p, int32_t piece) {
     return NULL;
 }
 
+static float log_sum_of(const float *logits, int64_t size) {
+    float largest, sum = exponentiate(logits, size, &largest, NULL);
+    return largest + logf(sum);
+}
+
+// Adds an ensemble member's probabilities to those whose logarithms are `logs`, or for the second member, to
+// those of the first one's logits. `predict` then divides by their number.
+void add_member(float *logs, const float *logits, int64_t size, bool is_second) {
+    float own = log_sum_of(logits, size), theirs = is_second ? log_sum_of(logs, size) : 0;
+    for (int64_t i = 0, left = size; left > 0; i += LANES, left -= LANES) {
+        vec a = load_up_to(logs + i, left) - theirs, b = load_up_to(logits + i, left) - own;
+        vec ratio = vec_exp(minimum(a - b, b - a)), s = ratio / (2 + ratio), series = splat(0);
+        // ln(1 + ratio) = 2·atanh(s), and s is at most a third.
+        UNROLLED for (int power = 13; power > 0; power -= 2) series = multiply_add(series, s * s, splat(2.0f / power));
+        store_up_to(logs + i, multiply_add(series, s, maximum(a, b)), left);
+    }
+}
+
 Prediction predict(const Model *model, const Task *task, float *logits, const float *attention) {
-    Prediction p = {model, task, logits, 0, attention};
-    float largest, sum = exponentiate(logits, columns(&p), &largest, NULL);
-    p.log_sum = largest + logf(sum);
-    return p;
+    return (Prediction){model, task, logits, log_sum_of(logits, logit_count(model, task)), attention};
 }
 
 Choice choice_of(const Prediction *p, int32_t piece) {

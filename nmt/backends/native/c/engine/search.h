@@ -1,4 +1,4 @@
-// What beam.c, predictions.c and terms.c share. They follow nmt/search, which says why.
+// What beam.c, predictions.c, sampling.c and terms.c share. They follow nmt/search, which says why.
 
 #pragma once
 
@@ -8,6 +8,7 @@
 
 typedef struct {
     double beam, n_best, no_repeat, length_penalty, coverage_penalty, margin, bank_margin;
+    double sample, temperature, top_k, top_p;  // a `top_k` of 0 keeps all
     double result_size;  // the room for each result's pieces
 } Settings;
 
@@ -39,7 +40,6 @@ typedef struct {
 
 typedef struct {
     const Task *task;
-    Matrix own_table;
     Bank *banks;  // two for each number of unplaced terms; a sentence without terms uses the first
     int32_t room, finished;
 } Sentence;
@@ -66,10 +66,16 @@ typedef struct {
 } Written;
 
 int64_t logit_count(const Model *model, const Task *task);
+int32_t piece_in(const Prediction *prediction, int64_t column);
+void add_member(float *logs, const float *logits, int64_t size, bool is_second);
 Prediction predict(const Model *model, const Task *task, float *logits, const float *attention);
 void apply_rules(Prediction *prediction, const Link *links, int32_t last, Written *written, int no_repeat);
 Choice choice_of(const Prediction *prediction, int32_t piece);
 int top_pieces(const Prediction *prediction, int most, float margin, const uint8_t *barred, Choice *best);
+
+// sampling.c
+
+Choice draw(const Prediction *prediction, const Settings *settings, float uniform, float *room);
 
 // beam.c
 
