@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor
 
 from nmt.data.shapes import Shape
+from nmt.system.stopping import signals_put_off
 
 BATCHES_AHEAD = 32  # how far the host may run ahead of the GPU
 
@@ -20,15 +22,14 @@ def capture(work: Callable[[], None], pool: Any) -> torch.cuda.CUDAGraph:
 
     Unlike `torch.cuda.graph`, this does not empty the allocator's cache for every graph, which takes long.
     """
-    graph, collecting = torch.cuda.CUDAGraph(), gc.isenabled()
-    graph.capture_begin(pool, capture_error_mode="thread_local")
-    gc.disable()  # freeing some older graph would spoil the capture
-    try:
+    graph = torch.cuda.CUDAGraph()
+    with signals_put_off(), ExitStack() as afterwards:
+        if gc.isenabled():
+            gc.disable()  # freeing some older graph would spoil the capture
+            afterwards.callback(gc.enable)
+        graph.capture_begin(pool, capture_error_mode="thread_local")
+        afterwards.callback(graph.capture_end)
         work()
-    finally:
-        graph.capture_end()
-        if collecting:
-            gc.enable()
     return graph
 
 

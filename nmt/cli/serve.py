@@ -16,6 +16,7 @@ from nmt.storage.card import read_card
 from nmt.system.devices import device_name
 from nmt.system.extras import require_extra
 from nmt.system.stopping import holding_work, stop_signals
+from nmt.system.terminal import logging_at
 from nmt.system.threads import cpu_threads
 from nmt.text.languages import any_language_of
 from nmt.text.lines import read_lines
@@ -81,6 +82,9 @@ def run(arguments: argparse.Namespace) -> None:
         address, port = listener.getsockname()[:2]
         access = _access(arguments, ip_address(address).is_loopback)
         pairs = _pairs(arguments)
+        with logging_at(logging.ERROR):  # the line is not the user's
+            for pair in pairs:
+                pair.warm_up()
         # Native batches run side by side, one on each thread. PyTorch takes one at a time, on all of them.
         workers = cpu_threads() if any(is_native(pair.translator) for pair in pairs) else 1
         device = "cpu" if arguments.fast else device_name(arguments.device).partition(":")[0]

@@ -53,7 +53,7 @@ class PreparedData:
     train: list[TokenCorpus]
     valid: list[Pair]  # each source starts with its tag
     test: list[Pair]
-    longest: int  # training source, in pieces
+    longest: dict[str, int]  # training source, in pieces, by prefix
     summary: DataSummary
     directions: tuple[Direction, ...]
     notes: dict[str, TextNotes]  # by the prefix of their names
@@ -114,7 +114,8 @@ def prepare(
         found.save(folder)
     log_summary(summary, found)
     log_vocabulary(vocabulary, asked_size, found.tags)
-    longest = max(counts.longest for counts in arrays.corpora)
+    by_length = sorted(zip(arrays.corpora, train, strict=True), key=lambda each: each[0].longest)
+    longest = {prefix_of(directions, corpus.tag): counts.longest for counts, corpus in by_length}
     test, old_valid = _tagged(found.findings.test), _tagged(replay.text.valid if replay else [])
     return PreparedData(vocabulary, train + old, valid, test, longest, summary, directions, notes, old_valid)
 

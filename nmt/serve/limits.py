@@ -20,7 +20,8 @@ class ServerLimits(NamedTuple):
     connections: int = 900  # a process may often have 1,024 files open
     requests: int = 256
     queued_characters: int = 300_000
-    waiting_seconds: float = 8  # for a first turn; OmegaT gives up after 10, and Weblate after 20
+    waiting_seconds: float = 8  # for a first turn; OmegaT gives up after 10
+    weblate_seconds: float = 20  # as long as it waits, since a refusal makes it stay away for half an hour
     documents: int = 4
     held_bytes: int = 64_000_000  # of bodies
     download_bytes: int = 200_000_000

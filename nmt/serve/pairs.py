@@ -50,6 +50,18 @@ class ServedPair:
         is_wanted = options.get("corrections") or has_own
         self.corrections = CorrectionsFile(path) if path and is_wanted and would_serve else None
 
+    def warm_up(self) -> None:
+        """The first line builds tables, and on a GPU compiles kernels, which no client should wait for."""
+        known = (
+            self.languages.table.source_words
+            if self.languages.table
+            else self.languages.profile.source.starters
+        )
+        words = known[:8] or ["a"]
+        prepared = self.texts.prepare([" ".join(words)], 1)
+        self.texts.search(prepared)
+        self.texts.finish(prepared, None)
+
     def n_best(self, count: int) -> Stages:
         """These give each line's list of `Translation`."""
         return self._n_best[count]

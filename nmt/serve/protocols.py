@@ -42,11 +42,12 @@ class ApyFields(BaseModel):
 
 async def translate(request: Request) -> Response:
     service, fields = await read_request(request)
+    client = request.headers.get("user-agent", "")
     if "langpair" in fields:
-        return await _translate_for_apy(service, validated(ApyFields, fields))
+        return await _translate_for_apy(service, validated(ApyFields, fields), client)
     asked = validated(TranslateFields, fields)
     texts = [asked.q] if isinstance(asked.q, str) else asked.q
-    with service.admitted(texts):
+    with service.admitted(texts, client):
         # As in LibreTranslate, a list is taken to be in one language.
         pair, detected = service.choose(asked.source, asked.target, "\n".join(texts))
         answer: dict[str, list[Any]] = {"translatedText": texts}
@@ -108,12 +109,12 @@ def _named(code: str) -> dict[str, object]:
     return {"code": code, "name": language_name(code)}
 
 
-async def _translate_for_apy(service: Service, asked: ApyFields) -> Response:
+async def _translate_for_apy(service: Service, asked: ApyFields, client: str) -> Response:
     """`markUnknown` has no effect, since a model of subwords has no unknown words."""
     source, bar, target = asked.langpair.partition("|")
     if not bar:
         raise Refusal(400, "Invalid request: langpair is two codes and a bar, as in de|en")
-    with service.admitted([asked.q]):
+    with service.admitted([asked.q], client):
         pair, _ = service.choose(source, target, asked.q)
         text = (await service.translate(pair, [asked.q]))[0][0] if pair else asked.q
     return JSONResponse(envelope({"translatedText": text}))

@@ -105,8 +105,8 @@ class Service:
         return None if pair.corrections.is_writable() else "This server's file of corrections is read-only."
 
     @contextmanager
-    def admitted(self, texts: Sequence[str]) -> Iterator[None]:
-        """Refuses a request that is too large, or that finds the queue full."""
+    def admitted(self, texts: Sequence[str], client: str = "") -> Iterator[None]:
+        """Refuses a request that is too large, or that finds the queue full. `client` is its user agent."""
         limits, size = self.limits, sum(map(len, texts))
         if len(texts) > limits.texts:
             raise Refusal(400, f"The request has {len(texts):,} texts, and the limit is {limits.texts:,}.")
@@ -116,7 +116,8 @@ class Service:
             raise busy(f"it has {self.requests:,} requests in hand")
         if size > SHORT_REQUEST and self.characters + size > limits.queued_characters:
             raise busy(f"it has {self.characters:,} characters in hand")
-        if (seconds := self.queue.expected_wait(texts)) > limits.waiting_seconds:
+        patience = limits.weblate_seconds if client.startswith("Weblate/") else limits.waiting_seconds
+        if (seconds := self.queue.expected_wait(texts)) > patience:
             raise busy(f"its queue is {seconds:.0f} s long")
         self.requests, self.characters = self.requests + 1, self.characters + size
         try:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, PositiveInt, ValidationError
 
 from nmt.config.schema import ModelConfig, SearchConfig, Section
 from nmt.errors import UsageError, damaged
 from nmt.storage.migrate import upgraded_card
 from nmt.system.files import write_file
-from nmt.text.directions import Direction, by_prefix
+from nmt.text.directions import Direction, by_prefix, prefix_of
 from nmt.text.languages import language_in_tag
 from nmt.text.special import BOS, EOS, PAD, UNK
 
@@ -40,6 +40,7 @@ class ModelCard(Section):
     shared_vocabulary: bool = True
     special_ids: dict[str, int] = SPECIAL_IDS
     longest: int = Field(ge=1)  # pieces in the longest source trained on
+    longest_by_prefix: dict[str, PositiveInt] = {}  # the same, of each further direction
     max_ratio: float = Field(default=USUAL_RATIO, gt=0, le=MOST_RATIO)  # the default of --max-ratio
     steps: int = Field(default=0, ge=0)  # updates behind these weights
     valid_bleu: float | None = None
@@ -58,6 +59,9 @@ class ModelCard(Section):
     def langs_for(self, tag: str | None) -> tuple[str, str]:
         own = (each.langs for each in self.directions if tag and each.tag == tag)
         return next(own, (self.langs[0], language_in_tag(tag or "") or self.langs[1]))
+
+    def longest_for(self, tag: str | None) -> int:
+        return self.longest_by_prefix.get(prefix_of(self.directions, tag), self.longest)
 
     def names_of(self, notes: Sequence[str]) -> list[str]:
         """In every direction."""

@@ -61,7 +61,11 @@ class TrainedModel:
         if prefix == self.prefix or not (direction := by_prefix(self.card.directions).get(prefix)):
             return self
         view = copy(self)
-        view.card, view.prefix = self.card.model_copy(update={"langs": direction.langs}), prefix
+        longest = self.card.longest_for(tag)
+        view.card, view.prefix = (
+            self.card.model_copy(update={"langs": direction.langs, "longest": longest}),
+            prefix,
+        )
         vars(view).pop("_text_notes", None)
         return view
 

@@ -136,3 +136,9 @@ def _has_nvidia_card() -> bool:
             if vendor.startswith(NVIDIA_VENDOR) and kind.startswith(DISPLAY_CLASS):
                 return True
     return False
+
+
+def is_out_of_gpu_memory(error: BaseException | None) -> bool:
+    """Each library has its own words for it, and a failed capture hides it behind another error."""
+    signs = "out of memory|OutOfMemory|_ALLOC(ATION)?_FAILED|CUBLAS_STATUS_NOT_INITIALIZED"
+    return bool(error and (re.search(signs, repr(error)) or is_out_of_gpu_memory(error.__context__)))

@@ -89,6 +89,21 @@ def holding_work() -> Iterator[None]:
 
 
 @contextmanager
+def signals_put_off() -> Iterator[None]:
+    """Their Python handlers run after the block. Blocking them would not do: any thread may receive one."""
+    is_main, arrived = threading.current_thread() is threading.main_thread(), list[int]()
+    numbers = [number for number in stop_signals() if is_main and callable(signal.getsignal(number))]
+    handlers = {number: signal.signal(number, lambda number, _: arrived.append(number)) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for number in arrived:
+            signal.raise_signal(number)
+
+
+@contextmanager
 def cleaning_up(action: Callable[[], object]) -> Iterator[None]:
     """Calls `action` after the block, or when a signal ends the command within it. It may be called twice."""
     _clean_ups.append(action)

@@ -16,6 +16,7 @@ from nmt.storage.result import TrainingResult, read_ranking, read_result
 from nmt.storage.run_folder import RunFolder
 from nmt.system.extras import require_extra
 from nmt.system.files import explaining_full_disk, scratch_folder
+from nmt.system.gpus import is_out_of_gpu_memory
 from nmt.training.fine_tuning.corrections import hand_on
 from nmt.training.related import after_trial
 from nmt.training.resuming import announce_resuming, changes
@@ -170,7 +171,7 @@ def _explaining_memory(config: Config) -> Iterator[None]:
     try:
         yield
     except (RuntimeError, MemoryError) as error:
-        on_gpu = isinstance(error, sys.modules["torch"].OutOfMemoryError) or "out of memory" in str(error)
+        on_gpu = is_out_of_gpu_memory(error)
         if not (on_gpu or isinstance(error, MemoryError) or "can't allocate memory" in str(error)):
             raise
         tokens, accumulation = config.training.batch_tokens, config.training.accumulation

@@ -43,6 +43,10 @@ def first_model(setup: Setup, data: PreparedData) -> TrainedModel:
 def _card(setup: Setup, data: PreparedData) -> ModelCard:
     config = setup.config
     earlier = setup.checkpoint.header.card if setup.checkpoint else setup.parent and setup.parent.model.card
+    longest = {
+        prefix: max(data.longest.get(prefix, 1), earlier.longest_for(each.tag) if earlier else 1)
+        for prefix, each in (by_prefix(data.directions) or {"": Direction(*setup.langs)}).items()
+    }
     return ModelCard(
         model=config.model,
         search=config.search,
@@ -50,7 +54,8 @@ def _card(setup: Setup, data: PreparedData) -> ModelCard:
         directions=data.directions,
         tags=data.vocabulary.source.tags,
         shared_vocabulary=data.vocabulary.shared,
-        longest=max(data.longest, earlier.longest if earlier else 1),
+        longest=longest.pop(""),
+        longest_by_prefix=longest,
         max_ratio=max(_max_ratio(config, data), earlier.max_ratio if earlier else 0),
         metric=config.validation.score_name,
         tokenize=config.validation.tokenize,

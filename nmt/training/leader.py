@@ -2,7 +2,7 @@
 
 import logging
 import math
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import ExitStack, suppress
 
 import torch
 
@@ -111,7 +111,7 @@ class Leader:
             found, old_valid = self._score_average(), self._run.data.old_valid
             if old_valid == self._run.data.valid:
                 return found._replace(old_score=found.others.get(self._validation.score_name, found.bleu))
-            with self._interruptible():
+            with self._run.stop.interrupting():
                 return found._replace(old_score=self._validator.score(old_valid) if old_valid else None)
         return None
 
@@ -151,7 +151,7 @@ class Leader:
         )
         self._saver.wait()
         run, validator, translator = self._run, self._validator, None
-        with self._interruptible():
+        with self._run.stop.interrupting():
             if self._config.training.ranking:
                 translator = rank_and_score(run, self._device)
             elif test and validator.step != best.step:
@@ -165,11 +165,5 @@ class Leader:
 
     def _score_average(self) -> Validation:
         self._validator.load_weights(self._optimizer.by_name(self._optimizer.average), self._state.now.step)
-        with self._interruptible():
+        with self._run.stop.interrupting():  # validation can outlast a scheduler's patience
             return self._validator.validate(self._run.data.valid)
-
-    def _interruptible(self) -> AbstractContextManager[None]:
-        """Validation can outlast a scheduler's patience. A broken capture could keep the GPU from saving."""
-        return self._run.stop.interrupting(
-            torch.cuda.is_current_stream_capturing if self._device.type == "cuda" else None
-        )

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from nmt.data.shapes import Shape
+from nmt.system.gpus import is_out_of_gpu_memory
 from nmt.text.special import PAD
 
 log = logging.getLogger(__name__)
@@ -33,8 +34,8 @@ def fit(
             if parts >= most or torch.cuda.memory_reserved(device) <= limit:
                 break
             del claimed
-        except torch.OutOfMemoryError:
-            if parts >= most:
+        except RuntimeError as error:
+            if parts >= most or not is_out_of_gpu_memory(error):
                 raise
         parts *= 2
         gc.collect()

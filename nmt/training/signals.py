@@ -3,7 +3,7 @@
 import _thread
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from traceback import walk_stack
 from types import FrameType
@@ -22,7 +22,6 @@ class StopRequest:
         self.signal_number = 0  # none yet
         self._interrupts = False
         self._retry: threading.Timer | None = None
-        self._is_delicate: Callable[[], bool] | None = None
 
     @property
     def message(self) -> str:
@@ -42,9 +41,9 @@ class StopRequest:
                 signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     @contextmanager
-    def interrupting(self, but_not_while: Callable[[], bool] | None = None) -> Iterator[None]:
+    def interrupting(self) -> Iterator[None]:
         """Within this block a signal raises `Interrupted`; elsewhere it is only noted."""
-        self._is_delicate, self._interrupts = but_not_while, True
+        self._interrupts = True
         try:
             if self.signal_number:
                 raise Interrupted
@@ -61,7 +60,7 @@ class StopRequest:
         leave_unless_held(self.signal_number, self.message)
         if not self._interrupts:
             return
-        if (frame and _may_hold_the_import_lock(frame)) or (self._is_delicate and self._is_delicate()):
+        if frame and _may_hold_the_import_lock(frame):
             if self._retry:
                 self._retry.cancel()
             retry = threading.Timer(RETRY_SECONDS, _thread.interrupt_main, [signal.Signals(number)])

@@ -25,7 +25,8 @@ class Stages(NamedTuple):
 
 
 class OneWay:
-    def __init__(self, model: TrainedModel, searcher: Searcher, longest: int) -> None:
+    def __init__(self, models: Sequence[TrainedModel], searcher: Searcher) -> None:
+        model, longest = models[0], min(each.card.longest for each in models)
         self.searcher, self.languages = searcher, Languages(model, longest)
         self._ranked = RankedSearch(searcher, model, self.languages.tags)
         self._resources = ResourceCache(self.languages, self._ranked)

@@ -56,8 +56,7 @@ class Translator:
             choose_search, activity, device=self._device, speed=speed or SpeedConfig(), fast=fast
         )
         self._searcher = searcher or self._new_searcher(models)
-        self._longest = min(model.card.longest for model in models)
-        self._ways = {"": OneWay(models[0], self._searcher, self._longest)}
+        self._ways = {"": OneWay(models, self._searcher)}
 
     @classmethod
     def load(cls, *paths: str | Path, device: str = "auto", fast: bool = False) -> Self:
@@ -144,7 +143,7 @@ class Translator:
                 searcher = self._new_searcher(models)
             else:
                 searcher = self._searcher.with_habits(models[0].profile().habits_of(self._vocabulary.target))
-            self._ways[prefix] = OneWay(models[0], searcher, self._longest)
+            self._ways[prefix] = OneWay(models, searcher)
         return self._ways[prefix]
 
 

@@ -236,4 +236,4 @@ def test_no_stand_in_makes_a_sentence_longer_than_the_longest_shape(tmp_path):
     pairs = [(f"{word} {index}", f"{index} {word}") for word in ENGLISH for index in range(9)]
     data = data_of(tmp_path, pairs)
     rows = rows_of(stream(data, copy_share=1, phrase_share=0))
-    assert len(rows) == len(pairs) and max(len(source) for source, _ in rows) == data.longest
+    assert len(rows) == len(pairs) and max(len(source) for source, _ in rows) == data.longest[""]

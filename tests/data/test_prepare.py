@@ -42,7 +42,7 @@ def test_the_arrays_hold_the_text_whatever_the_block_size(tmp_path, folder, vali
     )
     assert stored_pairs(data) == TRAIN
     assert (data.valid, data.test, data.vocabulary.shared) == (VALID, [], shared)
-    assert data.longest == data.train[0].source.lengths.max()
+    assert data.longest[""] == data.train[0].source.lengths.max()
     assert not data.train[0].source.tokens.flags.writeable  # it is mapped
     assert json.loads((folder / "summary.json").read_text()) == data.summary.model_dump(mode="json")
 
@@ -159,8 +159,8 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(tmp_path, folder, valid):
 
 def test_other_settings_rebuild_the_arrays(tmp_path, folder, valid):
     corpus = two_files(tmp_path, TRAIN)
-    assert prepared(folder, corpus, valid=valid).longest > 10
-    assert prepared(folder, corpus, valid=valid, max_length=10).longest <= 10
+    assert prepared(folder, corpus, valid=valid).longest[""] > 10
+    assert prepared(folder, corpus, valid=valid, max_length=10).longest[""] <= 10
     data = prepared(folder, corpus, valid=valid, vocab=VocabConfig(size=400))
     assert len(data.vocabulary.source) == 400 and stored_pairs(data) == TRAIN
 

@@ -143,8 +143,10 @@ def test_a_slow_model_takes_on_no_more_than_it_can_start_in_time(monkeypatch):
         assert refused.status == 429 and "queue is 9 s long" in refused.json["error"]
         held.append(server.start_post("/translate", q="Ein Hund.", **DE_EN))
         wait_until(lambda: server.service.requests == 4)
+        held.append(server.start_post("/translate", {"User-Agent": "Weblate/5.14"}, q=lines[:10], **DE_EN))
+        wait_until(lambda: server.service.requests == 5)
         gate.open()
-        assert [finish(each).status for each in held] == [200] * 4
+        assert [finish(each).status for each in held] == [200] * 5
         assert server.translate(lines[:10]).status == 200
 
 

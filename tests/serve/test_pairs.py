@@ -2,6 +2,7 @@ import pytest
 
 from nmt.errors import UsageError
 from nmt.serve.pairs import ServedPair, directions_of, language_name, matching_codes
+from nmt.text.directions import Direction
 from nmt.translate.translator import languages_of
 from tests.serve.helpers import pairs_of, serving
 from tests.translate.helpers import scripted
@@ -10,7 +11,7 @@ from tests.translate.helpers import scripted
 def tagged(*tags, always):
     translator = scripted(lambda text: {"q": "Un chien.", "x": "Un perro."}.get(text[0], "A dog."))
     languages = languages_of(translator)
-    languages.profile.always_tagged = always
+    languages.profile.always_tagged, languages.profile.tags = always, list(tags)
     marks = {"<2fr>": "q", ">>es<<": "x"}
     languages.tags.update({tag: languages.source.encode_text([marks.get(tag, "z")])[0] for tag in tags})
     return translator
@@ -80,3 +81,9 @@ def test_a_code_of_the_users_own_is_its_own_name():
         "src",
         "old_spelling",
     ]
+
+
+def test_warming_up_reaches_the_network():
+    read = []
+    ServedPair(scripted(lambda text: read.append(text) or text), Direction("de", "en"), {}).warm_up()
+    assert read

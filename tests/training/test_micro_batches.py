@@ -1,4 +1,5 @@
 import copy
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -46,6 +47,26 @@ def test_batches_are_split_to_leave_room_and_have_the_claimed_shape(monkeypatch,
     assert found == parts and ("goes in" in caplog.text) == (parts > 1)
     batch = new_batch([3] * 101, [2] * 101)
     assert {(len(s), *t.shape) for s, t in split(batch.source, batch.target, parts)} == {shape}
+
+
+@pytest.mark.parametrize(
+    ("messages", "splits"),
+    [
+        (["CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"], True),
+        (["cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED"], True),
+        (["operation failed due to a previous error during capture", "CUDA error: out of memory"], True),
+        (["CUDA error: an illegal memory access was encountered"], False),
+    ],
+)
+def test_each_librarys_way_of_lacking_memory_splits_the_batch(monkeypatch, messages, splits):
+    def claim(shapes):
+        if shapes[0].rows > 30:
+            error = RuntimeError(messages[0])
+            error.__context__ = RuntimeError(messages[-1])
+            raise error
+
+    with MetaCard(monkeypatch, total=240, free=240), nullcontext() if splits else pytest.raises(RuntimeError):
+        assert fit(claim, [Shape(3, 2, 101)], GPU) == (None, 4)
 
 
 def test_what_no_split_can_fit_is_out_of_memory(monkeypatch):

@@ -73,6 +73,18 @@ def test_the_run_ends_on_its_own_pairs_and_shows_nothing_of_the_others(tiny, fre
     assert (tiny.run / related.WITHOUT / "best").is_dir() and not (tiny.run / related.WITH).exists()
 
 
+def test_long_related_sentences_do_not_keep_the_users_from_being_split(tiny, monkeypatch):
+    let_win(monkeypatch, related.WITH)
+    long = [
+        write_lines(tiny.folder / name, [f"{word} " * 40 + str(n) for n in range(9)])
+        for name, word in (("b.de", "eins"), ("b.fr", "un"))
+    ]
+    assert tiny.train("--related", *long, "data.clean=false") == 0
+    assert (
+        read_card(tiny.run).longest < 40 <= read_json(tiny.run / "data/summary.json")["corpora"][1]["longest"]
+    )
+
+
 def test_where_it_does_not_help_the_run_is_the_plain_one(tiny, french, unbroken, monkeypatch):
     let_win(monkeypatch, related.WITHOUT)
     outcome = run(*tiny.command("--related", *french))

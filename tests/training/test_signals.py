@@ -58,14 +58,3 @@ def test_a_signal_within_an_import_interrupts_but_leaves_the_import_lock_free(tm
         for _ in range(3000):
             time.sleep(0.01)
     assert not _imp.lock_held()
-
-
-def test_a_signal_waits_for_the_end_of_a_capture_and_then_interrupts():
-    stop, capturing = StopRequest(), [True]
-    with stop.listening(), pytest.raises(Interrupted), stop.interrupting(but_not_while=lambda: capturing):
-        signal.raise_signal(signal.SIGTERM)
-        time.sleep(0.03)
-        capturing.clear()
-        for _ in range(3000):
-            time.sleep(0.01)
-    assert not capturing

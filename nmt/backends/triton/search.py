@@ -87,10 +87,12 @@ class GpuSearch:
                 for _ in range(STEPS_PER_REPLAY):
                     search.step()
 
-            if self._graphs:
-                self._shapes[shape] = Captured(search, *self._capture(search, advance))
-            else:
-                self._shapes[shape] = Captured(search, search.begin, advance)
+            try:
+                work = self._capture(search, advance) if self._graphs else (search.begin, advance)
+            except BaseException:
+                self._forget_graphs()  # the failed one takes cuBLAS's workspace with it
+                raise
+            self._shapes[shape] = Captured(search, *work)
         return self._shapes[shape]
 
     def _forget_graphs(self) -> None:

@@ -115,7 +115,7 @@ def test_a_history_is_read_back_along_its_parents():
     ]
 
 
-def test_evicted_graphs_die_before_the_next_capture(short, monkeypatch):
+def test_graphs_die_before_the_next_capture_if_evicted_or_after_a_failed_one(short, monkeypatch):
     alive, held = weakref.WeakSet(), []
 
     class Graph:
@@ -134,8 +134,13 @@ def test_evicted_graphs_die_before_the_next_capture(short, monkeypatch):
     for name in ("Stream", "graph_pool_handle"):
         monkeypatch.setattr(torch.cuda, name, lambda *_: None)
     tasks = [SearchTask([A] * length) for length in (5, 20, 40, 70)]
-    GpuSearch(random_network(9), graphs=True).search(tasks, options_of())
-    assert held == [0, 1, 0, 1]
+    search = GpuSearch(random_network(9), graphs=True)
+    search.search(tasks[1:], options_of())
+    assert held == [0, 1, 0] and len(alive) == 1
+    monkeypatch.setattr(GpuSearch, "_capture", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        search.search(tasks[:1], options_of())
+    assert not alive
 
 
 @pytest.mark.gpu
