@@ -83,6 +83,10 @@ class Accelerator:
         """Replaces its update by one that also writes the shadows, if this backend has one."""
         return False
 
+    def take_whole_passes(self, optimizer: Any) -> bool:
+        """Replaces `Network.backpropagate` itself, if this backend can. The optimiser is sped up first."""
+        return False
+
     def has_loop(self, cell: Cell) -> bool:
         return type(cell) in self.loops and not any(part in self.changed for part in cell.modules())
 

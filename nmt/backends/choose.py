@@ -71,6 +71,8 @@ def choose(
         if optimizer is not None:
             accelerator.speed_up_optimizer(optimizer)
         notes = [title, *_uncovered(accelerator)]
+        if optimizer is not None and speed.whole_pass and accelerator.take_whole_passes(optimizer):
+            notes.append("whole passes")
         if not training and not obstacle:
             backend = _with_fast_search(backend, network, changes, slower)
     notes.append(precision)

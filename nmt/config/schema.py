@@ -260,6 +260,10 @@ class SpeedConfig(Section):
         description="Of matrix operands; `auto` is bf16 where the device has it. Under 128 wide, fp32.",
     )
     fused: bool = Field(default=True, description="Use the fast time loops, loss and optimiser.")
+    whole_pass: bool = Field(
+        default=True,
+        description="On a CPU, each thread takes its own sentences forward and back, if that is faster.",
+    )
     graphs: bool = Field(default=True, description="Replay updates as CUDA graphs on a GPU.")
     shapes: int = Field(default=24, ge=1, le=256, description="Most batch shapes, each one graph, on a GPU.")
     threads: int | None = Field(default=None, ge=1, le=1024, description="CPU threads; else all cores.")

@@ -31,6 +31,7 @@ ADDED_SETTINGS: dict[str, object] = {
     "data.language_tags": [],
     "data.both_ways": False,
     "data.related": [],
+    "speed.whole_pass": False,  # it draws other dropout masks
     "training.related_share": 0.7,
 }
 # A checkpoint or a student that names no built-in recipe shows it by how its description begins.

@@ -13,6 +13,7 @@ from nmt.backends.cpu.kernels import Arguments, check_range, is_bf16, parts_for
 from nmt.backends.cpu.layers import drop_out, normalise
 from nmt.backends.cpu.lstm import CpuLstmLoop
 from nmt.backends.cpu.weights import NativeWeights, beats_torch
+from nmt.backends.cpu.whole_pass import WholePass, suits
 from nmt.backends.native.library import Library, load_library
 from nmt.model.cells import LstmCell
 from nmt.model.layers import Dropout, LayerNorm
@@ -42,6 +43,7 @@ class NativeAccelerator(CpuAccelerator):
     loops = {LstmCell: CpuLstmLoop}
     attention_loop = CpuAttentionLoop
     library: Library
+    weights: NativeWeights
 
     def new_weights(self, dtype: torch.dtype) -> NativeWeights:
         library = load_library()
@@ -56,6 +58,13 @@ class NativeAccelerator(CpuAccelerator):
 
     def fuse(self, optimizer: Any) -> bool:
         replace(optimizer, "apply", partial(native_apply, self.library, self.weights.flat_shadow))
+        return True
+
+    def take_whole_passes(self, optimizer: Any) -> bool:
+        if self.changed or not suits(self.network, self.weights):
+            return False
+        whole = WholePass(self.library, self.network, optimizer, self.weights.flat_shadow)
+        self.network.backpropagate = whole.backpropagate  # type: ignore[method-assign]
         return True
 
     def replace_by_gradient(self, logits: Tensor, gold: Tensor, objective: Objective) -> Tensor:

@@ -100,7 +100,7 @@ def _parallel_for() -> Callable[..., int]:
 @cache
 def _declarations() -> dict[str, tuple[list[tuple[str, Any]], dict[str, TensorField]]]:
     """For each struct that begins with `parts`: its fields for ctypes, and those that have a shape."""
-    sources = "".join(file.read_text("utf-8") for file in sorted((SOURCES / "training").glob("*.c")))
+    sources = "".join(file.read_text("utf-8") for file in sorted((SOURCES / "training").glob("*.[ch]")))
     structs = [(name, body) for body, name in STRUCT.findall(sources) if body.split()[1] == "parts,"]
     return {name: _read_fields(body) for name, body in structs}
 

@@ -1,27 +1,7 @@
 // One step of attention after the query's matmul, forward and back. Only real positions are visited.
 // The context is the second half of the cell's output.
 
-#include "rows.h"
-
-typedef struct {
-    int64_t parts, bf16, steps, rows, positions, heads, head_width;
-    int64_t step;
-    const int64_t *lengths;  // (rows)
-    const float *vector;     // (heads, head_width) or null, for the dot product
-    const void *keys;        // (rows, positions, heads*head_width)
-    const void *values;      // (rows, positions, heads*head_width)
-    const void *queries;     // (steps, rows, heads*head_width)
-    float *weights;          // (steps, rows, heads, positions)
-    void *output;            // (1, rows, 2*heads*head_width)
-    void *outputs;           // (steps+1, rows, 1, 2*heads*head_width)
-    float *scratch;          // (parts, head_width+positions)
-    const void *doutputs;    // (steps, rows, 1, 2*heads*head_width) or null, like the rest, on the way forward
-    const void *doutput;     // (1, rows, 2*heads*head_width) or null
-    void *dqueries;          // (steps, rows, heads*head_width) or null
-    float *dkeys;            // (rows, positions, heads*head_width) or null
-    float *dvalues;          // (rows, positions, heads*head_width) or null
-    float *dvector;          // (parts, heads, head_width) or null
-} Attention;
+#include "kernels.h"
 
 // A head's share of row `number` in a tensor whose rows are as wide as all heads.
 INLINE Row head_of(const Attention *a, const void *tensor, int64_t number, int64_t head, int64_t bf16) {
@@ -50,7 +30,8 @@ INLINE void attend(const Attention *a, int64_t row, int64_t head) {
     exponentiate(floats(weights, length), floats(weights, length), &sum);
     for (int64_t s = 0; s < length; s++)  // the tiniest would breed subnormal numbers, which are slow
         weights[s] = weights[s] < 1e-20f ? 0 : weights[s] / sum;
-    Row output = context_of(a, a->output, row, head), recorded = context_of(a, a->outputs, now + a->rows, head);
+    Row output = context_of(a, a->output, row, head);
+    Row recorded = a->outputs ? context_of(a, a->outputs, now + a->rows, head) : output;
     EACH_VECTOR(j, d) {
         vec context = {0};
         for (int64_t s = 0; s < length; s++) {

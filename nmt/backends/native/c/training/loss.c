@@ -1,17 +1,6 @@
 // Label-smoothed cross-entropy, with R-Drop's divergence. Logits give way to their gradient.
 
-#include "rows.h"
-
-typedef struct {
-    int64_t parts, bf16, tokens, pieces;
-    int64_t passes;  // rows for each token: two with R-Drop
-    int64_t stride;  // from one row to the next
-    float smoothing, rdrop;
-    void *logits;         // (tokens*passes, stride)
-    const int64_t *gold;  // (tokens*passes)
-    float *losses;        // (tokens)
-    float *scratch;       // (parts, passes, pieces)
-} Loss;
+#include "kernels.h"
 
 typedef struct {
     Row logits, powers;

@@ -1,28 +1,8 @@
 // One step of the LSTM after its matmul, forward and back. The way back computes the gates again, which is
 // quicker than storing them. At padding the state is zero and no gradient passes.
 
+#include "kernels.h"
 #include "norm.h"
-
-typedef struct {
-    int64_t parts, bf16, steps, rows, directions, width, feedback;
-    int64_t step, has_past;
-    const int64_t *lengths;  // (rows) or null
-    const float *gate_gain;  // (directions, 4*width) or null
-    const float *gate_bias;  // (directions, 4*width)
-    const float *cell_gain;  // (directions, width) or null
-    const float *cell_bias;  // (directions, width) or null
-    const void *recurrent;   // (directions, rows, 4*width): this step's matmul, if it has a past
-    void *z;                 // (steps, rows, directions, 4*width): the input's matmul; then the sum; then dz
-    float *cell_states;      // (steps, rows, directions, width)
-    void *output;            // (directions, rows, feedback)
-    void *outputs;           // (steps+1, rows, directions, feedback)
-    float *scratch;          // (parts, 5*width)
-    const void *doutputs;    // (steps, rows, directions, feedback) or null, like the rest, on the way forward
-    const void *doutput;     // (directions, rows, feedback) or null
-    float *dcell_state;      // (directions, rows, width) or null
-    float *dgate_affine;     // (parts, directions, 2, 4*width) or null
-    float *dcell_affine;     // (parts, directions, 2, width) or null
-} Lstm;
 
 // One row and direction at this step.
 typedef struct {
@@ -53,10 +33,11 @@ INLINE void step_forward(const Lstm *a, int64_t part, int64_t row, int64_t direc
     Place p = place(a, part, row, direction);
     int64_t h = a->width;
     Row output = row_at(a->output, p.current * a->feedback, h, a->bf16);
-    Row recorded = row_at(a->outputs, (p.recorded + a->rows * a->directions) * a->feedback, h, a->bf16);
+    int64_t next = p.recorded + a->rows * a->directions;
+    Row recorded = a->outputs ? row_at(a->outputs, next * a->feedback, h, a->bf16) : output;
     if (!p.real) return clear(p.c), clear(output), clear(recorded);
-    Row recurrent = row_at(a->recurrent, p.current * 4 * h, 4 * h, a->bf16);
-    if (a->has_past) EACH_VECTOR(j, 4 * h) add_to(p.z, j, get(recurrent, j));
+    if (a->has_past)
+        EACH_VECTOR(j, 4 * h) add_to(p.z, j, get(row_at(a->recurrent, p.current * 4 * h, 4 * h, a->bf16), j));
     normalise(&p.gate_norm, p.z, p.gates);
     EACH_VECTOR(j, h) {
         vec c = vec_sigmoid(get(p.i, j)) * vec_tanh(get(p.u, j));

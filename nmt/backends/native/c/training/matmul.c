@@ -4,7 +4,7 @@
 //
 // A word is four bytes: one fp32 number, or two bf16 numbers that follow each other in depth.
 
-#include "rows.h"
+#include "kernels.h"
 
 #define TILE_ROWS 6
 #define TILE_VECTORS (REGISTERS / 8)
@@ -77,12 +77,6 @@ INLINE void fetch_words(Side side, int64_t line, int64_t word) {
             __builtin_prefetch(entry(side, line, word) + half * side.depth_stride * size + byte);
 }
 
-typedef struct {
-    int64_t parts, bf16, depth, columns, depth_stride, column_stride;
-    const void *matrix;
-    uint32_t *panels;  // each is words × TILE_COLUMNS, with zeros past the last column
-} Packing;
-
 EXPORT void pack_panels(int64_t begin, int64_t end, const Packing *arguments) {
     const Packing a = *arguments;
     Side right = {a.matrix, a.bf16, a.depth, a.depth_stride, a.column_stride};
@@ -143,13 +137,6 @@ static __attribute__((noinline)) void multiply_block(Block block, int64_t row_st
     if (bf16) multiply_tiles(block, row_stride, word_stride, 1);
     else multiply_tiles(block, row_stride, word_stride, 0);
 }
-
-typedef struct {
-    int64_t parts, bf16, rows, depth, columns, row_stride, depth_stride, result_bf16, result_stride, adds;
-    const void *left;
-    const uint32_t *panels;
-    void *result;
-} Matmul;
 
 // A block of the result, through the whole depth.
 INLINE void multiply_through(const Matmul *a, int64_t row, int64_t rows, int64_t column, int64_t columns) {
