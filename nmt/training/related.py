@@ -17,6 +17,7 @@ from nmt.storage.result import TrainingResult, read_rankings
 from nmt.storage.run_folder import RunFolder
 from nmt.system.files import rename, write_file
 from nmt.training.run_setup import SetupBuilder
+from nmt.translate.baselines import NETWORK
 
 log = logging.getLogger(__name__)
 
@@ -68,8 +69,9 @@ def _without_related(overrides: Overrides) -> Overrides:
 
 
 def _score(result: TrainingResult) -> float:
-    """The mean of BLEU and chrF, since either alone is noisy on so little text."""
-    scores = [each.scores[THIS_RUN] for each in read_rankings(RunFolder(result.folder)).values()]
+    """The mean of BLEU and chrF, of the run and of its network: refitting a ranking moves either by chance."""
+    rankings = read_rankings(RunFolder(result.folder)).values()
+    scores = [each.scores[system] for each in rankings for system in (THIS_RUN, NETWORK)]
     return fmean((each.bleu + each.chrf) / 2 for each in scores) if scores else result.valid_score or 0
 
 

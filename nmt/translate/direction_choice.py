@@ -55,7 +55,10 @@ class DirectionChooser:
             return []
         evidence = self._identifier.evidence([patterns.markup().sub(" ", line) for line in lines])
         evidence[:, 0] += FIRST / len(lines)
-        evidence[:, evidence.clip(-NEIGHBOURS).sum(0).argmax()] += NEIGHBOURS
+        usual = evidence.clip(-NEIGHBOURS).sum(0).argmax()
+        clear = evidence[(evidence > -NEIGHBOURS).sum(1) == 1].argmax(1) == usual
+        agreement = 2 * clear.mean() - 1 if len(clear) else 1  # neighbours say little in a mixed file
+        evidence[:, usual] += NEIGHBOURS * max(agreement, 0)
         chosen = [self._own[at] for at in evidence.argmax(1).tolist()]
         for direction in set(chosen):
             sources = {each.source for each in self._all if each.tag == direction.tag}
