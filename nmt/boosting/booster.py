@@ -8,6 +8,7 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from nmt.boosting.corpora import StageCorpora, Translators
@@ -16,14 +17,24 @@ from nmt.boosting.evaluation import Judge
 from nmt.boosting.folder import BoostFolder
 from nmt.boosting.monolingual import TEXT_NAMES, MonolingualReader
 from nmt.boosting.original import read_original
-from nmt.boosting.plan import RealLines, Stage, most_monolingual, plan_stages
+from nmt.boosting.plan import TARGET, RealLines, Stage, most_monolingual, plan_stages
+from nmt.boosting.teacher import open_teacher
 from nmt.config.overrides import Overrides
 from nmt.config.recipes import built_in_name, find_recipe, read_recipe
 from nmt.config.settings import Settings
 from nmt.corpus.manifests import digest
 from nmt.data.vocabulary import own_vocabulary
 from nmt.errors import Stopped, UsageError
-from nmt.storage.boost_record import ORIGINAL, BoostRecord, StageResult, read_boost_record, write_boost_record
+from nmt.scoring import SCORE_NAMES
+from nmt.storage.boost_record import (
+    ORIGINAL,
+    TEACHER,
+    BoostRecord,
+    StageResult,
+    TeacherRecord,
+    read_boost_record,
+    write_boost_record,
+)
 from nmt.storage.card import read_card
 from nmt.storage.run_folder import RunFolder
 from nmt.system.devices import device_name
@@ -44,6 +55,9 @@ class Request:
     student: str | None = None  # a recipe
     device: str | None = None
     encoding: str = "utf-8"
+    teacher: str | None = (
+        None  # a name on the Hugging Face Hub, or the folder of such a model or of an nmt model
+    )
 
 
 def boost(request: Request) -> BoostRecord:
@@ -72,14 +86,23 @@ class Booster:
             if paths:
                 lines = MonolingualReader(original, side).read(paths, request.encoding, most)
                 texts.append(RealLines(TEXT_NAMES[side], side, lines, is_new=True))
-        self._stages = plan_stages(original, texts, request.rounds, student)
+        self._plan = partial(plan_stages, original, texts, request.rounds, student)
+        self._stages = self._plan()
+        self._teacher, self._engines = None, {}
+        if request.teacher is not None:
+            back_translates = bool(request.monolingual[TARGET])
+            self._teacher, self._engines = open_teacher(
+                request.teacher, original, back_translates, self._device
+            )
         self._fingerprints = {"run": original.fingerprint} | dict.fromkeys(TEXT_NAMES, "")
         self._fingerprints |= {text.name: digest(text.lines, version=1) for text in texts}
+        for engine in self._engines.values():
+            self._fingerprints[TEACHER] = digest(engine.checksums, version=1)
         if student is not None:
             settings = sorted(self._stages[-1].settings.items())
             self._fingerprints[self._stages[-1].name] = digest(settings, version=1)
         self._built_in = built_in_name(find_recipe(request.student)) if request.student else None
-        self._corpora = StageCorpora(original, self._folder, self._device)
+        self._corpora = StageCorpora(original, self._folder, self._device, self._engines)
         self._judge = Judge(original, request.out, self._corpora)
 
     def run(self) -> BoostRecord:
@@ -89,7 +112,9 @@ class Booster:
             for number, stage in enumerate(self._stages, 1):
                 if stage.name in record.waiting:
                     log.info(f"\nStage {number} of {len(self._stages)}: {stage.name}")
-                    record.stages.append(self._run_stage(stage, _best_translators(record.stages)))
+                    record.stages.append(self._run_stage(stage, _best_translators(record)))
+                    if record.teacher and stage.role == "reverse":  # whose metric it takes
+                        self._score_teacher(record.teacher)
                     self._save(record)
         return record
 
@@ -104,11 +129,11 @@ class Booster:
             if stage.name != result.name or not RunFolder(path / stage.name).best.is_dir():
                 break
             done.append(result)
-        log.info("\n".join(plan_lines(original, self._stages, [each.name for each in done])))
         record = BoostRecord(
             fingerprints=earlier.fingerprints | self._fingerprints,
             built_in_students=earlier.built_in_students,
             validation_lines=len(original.valid),
+            teacher=self._teacher,
         )
         if self._stages[-1].role == "student":
             record.built_in_students[self._stages[-1].name] = self._built_in
@@ -119,17 +144,46 @@ class Booster:
         record.stages = [self._judge.result(ORIGINAL, False, 0)]
         for each in done:
             record.stages.append(self._judge.result(each.name, each.is_reverse, each.synthetic_pairs))
+        if self._teacher:
+            self._try_teacher(self._teacher, record, earlier.teacher)
+        log.info("\n".join(plan_lines(original, self._stages, [each.name for each in done], record)))
         self._save(record)
         return record
+
+    def _try_teacher(
+        self, teacher: TeacherRecord, record: BoostRecord, earlier: TeacherRecord | None
+    ) -> None:
+        """Scores it, and plans by the result."""
+        log.info(f"Scoring the teacher, {teacher.described()}")
+        self._score_teacher(teacher)
+        speeds = [each.seconds_a_line for each in self._engines.values()]
+        teacher.seconds_a_line = max(speeds) or (earlier or teacher).seconds_a_line
+        for result in teacher.results:
+            rival = "" if result.is_reverse else f", against the run's {record.stages[0].score:.2f}"
+            fate = ", so it is left out" if record.is_left_out(result) else ""
+            score = f"{result.score:.2f} {SCORE_NAMES[result.metric]}"
+            log.info(f"  {' to '.join(result.langs)}: {score}{rival}{fate}")
+            if not result.is_reverse and not record.is_left_out(result):
+                self._stages = self._plan(is_taught=True)
+
+    def _score_teacher(self, teacher: TeacherRecord) -> None:
+        results = (self._judge.result(TEACHER, side == TARGET, 0) for side in self._engines)
+        teacher.results = [each.model_copy(update={"parameters": teacher.parameters}) for each in results]
 
     def _save(self, record: BoostRecord) -> None:
         record.waiting = [stage.name for stage in self._stages[len(record.stages) - 1 :]]
         has_student = not record.waiting and self._stages[-1].role == "student"
-        record.model = self._stages[-1].name if has_student else _best_translators(record.stages).forward
+        best = record.best(is_reverse=False, with_teacher=False) or record.stages[0]
+        record.model = self._stages[-1].name if has_student else best.name
         write_boost_record(record, self._folder.path)
 
     def _check_same_request(self, earlier: BoostRecord) -> None:
-        path = self._folder.path
+        path, teacher = self._folder.path, earlier.fingerprints.get(TEACHER)
+        if earlier.fingerprints and teacher != self._fingerprints.get(TEACHER):
+            began = (
+                f"the --teacher {earlier.teacher.name}, as it was then" if earlier.teacher else "no --teacher"
+            )
+            raise UsageError(f"{path} was begun with {began}; give the same to go on, or use another --out")
         for key, value in self._fingerprints.items():
             if earlier.fingerprints.get(key, value) == value:
                 continue
@@ -164,12 +218,9 @@ class Booster:
             return self._judge.result(stage.name, stage.role == "reverse", synthetic_pairs)
 
 
-def _best_translators(results: Sequence[StageResult]) -> Translators:
-    """Of equals, the earliest."""
-    forward, reverse = (
-        max((each for each in results if each.is_reverse == way), key=lambda each: each.score, default=None)
-        for way in (False, True)
-    )
+def _best_translators(record: BoostRecord) -> Translators:
+    """The one place that decides who translates, and who back-translates."""
+    forward, reverse = (record.best(is_reverse, with_teacher=True) for is_reverse in (False, True))
     return Translators(forward.name if forward else ORIGINAL, reverse.name if reverse else None)
 
 

@@ -1,16 +1,17 @@
 """Writes the text that a stage trains on, and gives it as the stage's `data` settings."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from nmt.boosting.folder import BoostFolder
 from nmt.boosting.original import Original
 from nmt.boosting.plan import SOURCE, TARGET, RealLines, Stage, real_weight, search_options
-from nmt.boosting.synthetic import SyntheticFilter, translate_lines
+from nmt.boosting.synthetic import Engine, SyntheticFilter, own_engine, translate_lines
 from nmt.config.settings import flatten
 from nmt.data.findings import Example
 from nmt.formats.reader import Pair
+from nmt.storage.boost_record import TEACHER
 from nmt.text.special import BACK_TRANSLATED
 
 log = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ MOST_WEIGHT = 1000  # the schema's
 
 
 class Translators(NamedTuple):
-    """The names of the best stages so far, by the side that they read."""
+    """The names of the best models so far, stages or the teacher, by the side that they read."""
 
     forward: str
     reverse: str | None
@@ -28,8 +29,10 @@ class Translators(NamedTuple):
 class StageCorpora:
     """Every table is stored from source to target. A reverse stage reads its columns the other way round."""
 
-    def __init__(self, original: Original, folder: BoostFolder, device: str) -> None:
-        self._original, self._folder, self._device = original, folder, device
+    def __init__(
+        self, original: Original, folder: BoostFolder, device: str, teacher: Mapping[int, Engine]
+    ) -> None:
+        self._original, self._folder, self._device, self._teacher = original, folder, device, teacher
         self._filter = SyntheticFilter(original)
 
     def data(self, stage: Stage, translators: Translators) -> tuple[dict[str, Any], int]:
@@ -56,9 +59,11 @@ class StageCorpora:
             data["test"] = self._table("test", _with_tag(original.test, tag), tag)
         return dict(flatten({"data": data})), count
 
-    def translate(self, stage_name: str, lines: Sequence[str], **options: Any) -> list[str]:
-        model, raw = self._folder.path / stage_name, self._original.config.validation.raw
-        return translate_lines(model, lines, self._device, self._folder.translations, raw=raw, **options)
+    def translate(self, name: str, side: int, lines: Sequence[str], **options: Any) -> list[str]:
+        """`side` is that of the lines."""
+        path, raw = self._folder.path / name, self._original.config.validation.raw
+        engine = self._teacher[side] if name == TEACHER else own_engine(name, path, self._device)
+        return translate_lines(engine, lines, self._folder.translations, raw=raw, **options)
 
     def _table(self, name: str, pairs: Sequence[Pair], tag: str | None, weight: float = 1) -> dict[str, Any]:
         """Writes it, and returns it as a corpus of a recipe."""
@@ -94,7 +99,7 @@ class StageCorpora:
         log.info(f"Translating {len(text.lines):,} lines of {text.name} with {by}")
         options = search_options(self._original, text)
         tag = self._original.tag if text.side == SOURCE else None
-        translations = self.translate(by, text.lines, tag=tag, no_memory=True, **options)
+        translations = self.translate(by, text.side, text.lines, tag=tag, no_memory=True, **options)
         sides = (text.lines, translations) if text.side == SOURCE else (translations, text.lines)
         pairs, dropped = self._filter.sound(list(zip(*sides, strict=True)), 1 - text.side)
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.most_common())

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from nmt.boosting.original import Original
 from nmt.boosting.plan import SOURCE, Stage, search_options, update_slots
 from nmt.config.schema import Config
-from nmt.storage.boost_record import ORIGINAL
+from nmt.storage.boost_record import ORIGINAL, BoostRecord
 from nmt.training.schedule import VALIDATIONS, Schedule, duration
 
 START_UP_SECONDS = 3.0
@@ -18,10 +18,18 @@ TEXT_NAMES = {
 }
 
 
-def plan_lines(original: Original, stages: Sequence[Stage], done: Collection[str]) -> Iterator[str]:
+def plan_lines(
+    original: Original, stages: Sequence[Stage], done: Collection[str], record: BoostRecord
+) -> Iterator[str]:
     source, target = original.langs
     yield f"Plan, from {len(original.pairs):,} real pairs:"
     total, shapes = 0.0, {ORIGINAL: original.config}
+    taught = {int(each.is_reverse) for each in record.teacher_results if not record.is_left_out(each)}
+    texts = {text.name: text for stage in stages for text in stage.texts if text.side in taught}
+    if record.teacher and texts and not any(stage.texts and stage.name in done for stage in stages):
+        lines = sum(len(text.lines) for text in texts.values())
+        total = lines * record.teacher.seconds_a_line
+        yield f"  teacher: up to {lines:,} lines, about {duration(total)}"
     for stage in stages:
         shapes[stage.name] = shapes[stage.start] if stage.start else stage.config()
         seconds = 0 if stage.name in done else _seconds(original, stage, shapes[stage.name])
@@ -34,6 +42,7 @@ def plan_lines(original: Original, stages: Sequence[Stage], done: Collection[str
         for text in stage.texts:
             search = search_options(original, text)
             how = "sampling" if search.get("sample") else f"beam {search['beam']}"
+            how = "by the teacher, unless a stage beats it" if text.side in taught else how
             way = "translated" if text.side == SOURCE else "back-translated"
             yield f"    with {len(text.lines):,} lines of {TEXT_NAMES[text.name]}, {way} ({how})"
     if total:

@@ -6,10 +6,11 @@ import numpy as np
 
 from nmt.boosting.corpora import StageCorpora
 from nmt.boosting.original import Original
+from nmt.boosting.plan import SOURCE, TARGET, reverse_tokeniser
 from nmt.data.findings import Example
 from nmt.scoring.bootstrap import interval_radius, paired_p_value, resampled_scores
 from nmt.scoring.metrics import Measurement, Scorer
-from nmt.storage.boost_record import ORIGINAL, StageResult
+from nmt.storage.boost_record import ORIGINAL, TEACHER, StageResult
 from nmt.storage.card import ModelCard, read_card
 from nmt.storage.metrics import read_rows
 from nmt.storage.run_folder import RunFolder
@@ -23,7 +24,7 @@ class Judge:
     def result(self, name: str, is_reverse: bool, synthetic_pairs: int) -> StageResult:
         """The original comes first."""
         original, rows = self._original, read_rows(RunFolder(self._folder / name).metrics)
-        card = read_card(self._folder / name) if is_reverse else original.model.card
+        card = self._reverse_card(name) if is_reverse else original.model.card
         measured = self._measure(name, card, is_reverse, original.valid)
         score, resamples = measured.corpus_score().score, resampled_scores(measured)
         result = StageResult(
@@ -46,12 +47,28 @@ class Judge:
             result.test_score = self._measure(name, card, False, original.test).corpus_score().score
         return result
 
+    def _reverse_card(self, name: str) -> ModelCard:
+        """The teacher is scored as the reverse model is, once there is one."""
+        original, stage = self._original, self._folder / ("reverse-1" if name == TEACHER else name)
+        if RunFolder(stage).best.is_dir():
+            return read_card(stage)
+        changed = {"langs": original.langs[::-1], "tokenize": reverse_tokeniser(original)}
+        return original.model.card.model_copy(update=changed)
+
     def _measure(self, name: str, card: ModelCard, is_reverse: bool, examples: list[Example]) -> Measurement:
-        """`card` says how."""
+        """`card` says how. Lines of another tag are not the teacher's task, and stay the original's."""
+        translate, tag = self._corpora.translate, self._original.tag
+        own = [each for each in examples if each.tag == tag]
         if is_reverse:
-            pairs = [(each.target, each.source) for each in examples if each.tag == self._original.tag]
+            outputs, references = translate(name, TARGET, [e.target for e in own]), [e.source for e in own]
         else:
-            pairs = [(f"{e.tag} {e.source}" if e.tag and e.source else e.source, e.target) for e in examples]
+            sources = [f"{e.tag} {e.source}" if e.tag and e.source else e.source for e in examples]
+            outputs = translate(ORIGINAL if name == TEACHER else name, SOURCE, sources)
+            references = [e.target for e in examples]
+            if name == TEACHER:
+                taught = iter(translate(name, SOURCE, [e.source for e in own]))
+                outputs = [
+                    next(taught) if e.tag == tag else o for e, o in zip(examples, outputs, strict=True)
+                ]
         scorer = Scorer(card.langs[1], card.tokenize, card.lowercase)
-        sources, references = zip(*pairs, strict=True)
-        return scorer.measure(card.metric, self._corpora.translate(name, sources), [references])
+        return scorer.measure(card.metric, outputs, [references])

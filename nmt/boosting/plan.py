@@ -66,6 +66,11 @@ def real_weight(real_pairs: float, synthetic_pairs: int) -> float:
     return round(max(synthetic_pairs / real_pairs / SYNTHETIC_PER_REAL, 1), 1)
 
 
+def reverse_tokeniser(original: Original) -> str | None:
+    """MeCab's tokenisers may not be installed."""
+    return "char" if "mecab" in tokeniser_for(original.langs[SOURCE]) else None
+
+
 def search_options(original: Original, text: RealLines) -> dict[str, Any]:
     if text.side == TARGET and len(original.pairs) >= FEWEST_PAIRS_TO_SAMPLE:
         return {"sample": True, "seed": original.config.seed}
@@ -73,13 +78,20 @@ def search_options(original: Original, text: RealLines) -> dict[str, Any]:
 
 
 def plan_stages(
-    original: Original, monolingual: list[RealLines], rounds: int, student: Settings | None
+    original: Original,
+    monolingual: list[RealLines],
+    rounds: int,
+    student: Settings | None,
+    is_taught: bool = False,
 ) -> list[Stage]:
+    """`is_taught` if a teacher translates the sources."""
     real_source, real_target = (
         RealLines(name, side, list(dict.fromkeys(pair[side] for pair in original.pairs)), is_new=False)
         for side, name in enumerate(("real-source", "real-target"))
     )
     texts = monolingual or [real_source, real_target]
+    if monolingual and is_taught:
+        texts = [real_source, *monolingual]
     sources = [real_source, *(text for text in monolingual if text.side == SOURCE)]
     targets = [text for text in texts if text.side == TARGET]
     stages = []
@@ -148,8 +160,7 @@ def _inherited(original: Original, is_reverse: bool) -> dict[str, Any]:
     if is_reverse:
         values |= zip(UNITS, [values[key] for key in reversed(UNITS)], strict=True)
         values["validation.metric"] = "loss" if values["validation.metric"] == "loss" else "auto"
-        # MeCab's tokenisers may not be installed.
-        values["validation.tokenize"] = "char" if "mecab" in tokeniser_for(original.langs[SOURCE]) else None
+        values["validation.tokenize"] = reverse_tokeniser(original)
     return values
 
 

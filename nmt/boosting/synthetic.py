@@ -4,9 +4,11 @@ import json
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -22,28 +24,50 @@ from nmt.system.files import write_file
 from nmt.system.terminal import logging_at
 from nmt.translate.translator import Translator
 
-BLOCK_LINES = 2000  # a kill loses at most one block
+BLOCK_LINES = 2000
+UNWRITTEN = "\ufffd"  # stands where a teacher had no piece for a character
 LOOP = re.compile(r"([^\W\d].{2,39}?)\1\1|(\D)\2{7}")
 USUAL_RATIOS = (0.005, 0.995)  # quantiles of the real pairs' ratios of length
 RATIO_SLACK = 0.2  # added on both sides, as a logarithm
 RARE_COPIES = 0.02  # of the real pairs; where more are copies, as in correcting spelling, a copy is no fault
 
 
-def translate_lines(model: Path, lines: Sequence[str], device: str, cache: Path, **options: Any) -> list[str]:
+@dataclass
+class Engine:
+    """Whatever translates one way, a stage or a teacher. It is loaded only when there is work for it."""
+
+    name: str
+    checksums: Mapping[str, str]
+    load: Callable[[], Callable[..., list[str]]]
+    options: Mapping[str, Any]  # its own, which override the caller's
+    block_lines: int  # a kill loses at most one block
+    seconds_a_line: float = 0.0  # once it has translated
+
+
+def own_engine(name: str, model: Path, device: str, **options: Any) -> Engine:
+    checksums = read_card(model).checksums
+    return Engine(
+        name, checksums, lambda: Translator.load(model, device=device).translate, options, BLOCK_LINES
+    )
+
+
+def translate_lines(engine: Engine, lines: Sequence[str], cache: Path, **options: Any) -> list[str]:
     """Each block is stored in `cache` under a digest of all that went into it."""
-    checksums, translator = read_card(model).checksums, None
+    options, translate, seconds, count = options | dict(engine.options), None, 0.0, 0
     translations: list[str] = []
     with tqdm(desc="translating", total=len(lines), unit=" lines", delay=2, leave=False, disable=None) as bar:
-        for start in range(0, len(lines), BLOCK_LINES):
-            block, found = lines[start : start + BLOCK_LINES], None
-            file = cache / f"{digest(checksums, block, start, options, version=1)[:32]}.json"
+        for start in range(0, len(lines), engine.block_lines):
+            block, found = lines[start : start + engine.block_lines], None
+            file = cache / f"{digest(engine.checksums, block, start, options, version=1)[:32]}.json"
             with suppress(OSError, ValueError):
                 found = json.loads(file.read_bytes())
             if not isinstance(found, list) or len(found) != len(block):
                 # Its warnings would name lines of no file, by the thousand.
                 with logging_at(logging.ERROR, name="nmt.translate"):
-                    translator = translator or Translator.load(model, device=device)
-                    found = translator.translate(block, first_line=start + 1, **options)
+                    translate, began = translate or engine.load(), perf_counter()
+                    found = translate(block, first_line=start + 1, **options)
+                seconds, count = seconds + perf_counter() - began, count + len(block)
+                engine.seconds_a_line = seconds / count
                 write_file(file, json.dumps(found, ensure_ascii=False).encode())
             translations += found
             bar.update(len(block))
@@ -78,6 +102,8 @@ class SyntheticFilter:
         translation, given = pair[translated_side], pair[1 - translated_side]
         if not translation.strip():
             return "empty"
+        if UNWRITTEN in translation:
+            return "with a missing character"
         if pair in self._real:
             return "equal to a real pair"
         if translated_side == 0 and spelling_key(translation) in self._scored_sources:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from nmt.errors import UsageError
 
-SUMMARY = "Get more from a finished run: back-translate, diversify or distil."
+SUMMARY = "Get more from a finished run: back-translate, learn from a teacher, or distil."
 EXAMPLE = """\
 nmt boost runs/news --out runs/boosted --mono-target english.txt
+nmt boost runs/news --out runs/taught --mono-source german.txt --teacher Helsinki-NLP/opus-mt-de-en
 nmt boost runs/news --out runs/diverse --rounds 2
 nmt boost runs/news --out runs/small --mono-source german.txt --student small.yaml"""
 
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for side, use in (("target", "back-translated"), ("source", "translated forward")):
         described = f"text in the {side} language, to be {use}; may be repeated"
         add(f"--mono-{side}", action="append", default=[], type=Path, metavar="FILE", help=described)
+    add("--teacher", metavar="NAME", help="a model to learn from: a Hugging Face name or folder, or a MODEL")
     add("--rounds", type=int, default=1, metavar="N", help="each uses the best models so far (default: 1)")
     add("--student", metavar="RECIPE", help="distil the result into this recipe's model")
     add("--encoding", metavar="NAME", help="of the monolingual text (default: utf-8)")
@@ -35,6 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
     monolingual = arguments.mono_source, arguments.mono_target
     if not arguments.out:
         raise UsageError("--out is empty; name a folder")
+    if arguments.teacher == "":
+        raise UsageError("--teacher is empty; name a model")
     if not 0 <= arguments.rounds <= MOST_ROUNDS:
         raise UsageError(f"--rounds {arguments.rounds}: give a number from 1 to {MOST_ROUNDS}")
     if not arguments.rounds and arguments.student is None:
@@ -44,6 +48,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.encoding and not any(monolingual):
         raise UsageError("--encoding is for --mono-target and --mono-source; the run knows its own files'")
     out, encoding = Path(arguments.out).expanduser(), arguments.encoding or "utf-8"
-    options = arguments.rounds, arguments.student, arguments.device, encoding
+    options = arguments.rounds, arguments.student, arguments.device, encoding, arguments.teacher
     record = boost(Request(arguments.folder, out, monolingual, *options))
     print(*aligned(stage_table(record)), "", legend(record), verdict(record), f"model: {out}", sep="\n")

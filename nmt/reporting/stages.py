@@ -3,7 +3,7 @@
 from nmt.scoring import SCORE_NAMES
 from nmt.scoring.bootstrap import SIGNIFICANCE_LEVEL, described_p_value
 from nmt.scoring.evaluation import FEWEST_LINES_TO_RESAMPLE
-from nmt.storage.boost_record import ORIGINAL, BoostRecord, StageResult
+from nmt.storage.boost_record import ORIGINAL, TEACHER, BoostRecord, StageResult
 from nmt.training.schedule import duration
 
 
@@ -12,7 +12,8 @@ def stage_table(record: BoostRecord) -> list[list[str]]:
     metric = SCORE_NAMES[record.stages[0].metric]
     has_test = any(stage.test_score is not None for stage in record.stages)
     header = ["Stage", "Direction", "Synthetic", "Parameters", "Training", f"Valid {metric}", "Gain"]
-    rows = [[*header, f"Test {metric}"], *(_row(stage, metric) for stage in record.stages)]
+    results = [record.stages[0], *record.teacher_results, *record.stages[1:]]
+    rows = [[*header, f"Test {metric}"], *(_row(stage, metric) for stage in results)]
     return [row if has_test else row[:-1] for row in rows]
 
 
@@ -25,7 +26,7 @@ def _row(stage: StageResult, usual_metric: str) -> list[str]:
         "-".join(stage.langs),
         f"{stage.synthetic_pairs:,}",
         f"{stage.parameters:,}" if stage.parameters else "",
-        duration(stage.seconds),
+        "" if stage.name == TEACHER else duration(stage.seconds),
         f"{stage.score:.2f} ± {stage.interval:.2f}" + ("" if metric == usual_metric else f" {metric}"),
         gain,
         "" if stage.test_score is None else f"{stage.test_score:.2f}",
@@ -54,10 +55,14 @@ def verdict(record: BoostRecord) -> str:
     elif len(teachers) > 1:
         sentences.append("Nothing helped: no stage beat the original.")
     if record.model != best.name:
-        gain = forward[-1].score - best.score
-        sentences.append(
-            f"The model is {record.model}, at {gain:+.2f} {metric} from its teacher, {best.name}."
-        )
+        teacher = record.best(is_reverse=False, with_teacher=True) or best
+        whose = "the teacher" if teacher.name == TEACHER else f"its teacher, {teacher.name}"
+        gain = forward[-1].score - teacher.score
+        sentences.append(f"The model is {record.model}, at {gain:+.2f} {metric} from {whose}.")
     elif best.name == ORIGINAL:
         sentences.append("The original is kept.")
+    if record.teacher:
+        ways = [" to ".join(each.langs) for each in record.teacher.results if not record.is_left_out(each)]
+        did = f"translated {' and '.join(ways)}" if ways else "beat no model of the run's, and was left out"
+        sentences.append(f"The teacher, {record.teacher.described()}, {did}.")
     return " ".join(sentences)

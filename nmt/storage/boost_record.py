@@ -13,6 +13,7 @@ from nmt.storage.run_folder import RunFolder
 from nmt.system.files import write_file
 
 ORIGINAL = "original"  # the stage that is a copy of the boosted run
+TEACHER = "teacher"  # is scored as a stage is, but has no folder
 
 StageName = Annotated[str, Field(pattern=f"^{STAGE_NAME.pattern}$")]
 
@@ -32,14 +33,44 @@ class StageResult(BaseModel):
     test_score: float | None = None
 
 
+class TeacherRecord(BaseModel):
+    name: str  # on the Hugging Face Hub, or the last part of its path
+    licence: str | None = None  # as its model card names it
+    parameters: int
+    seconds_a_line: float = 0.0  # of translating
+    results: list[StageResult] = []  # one for each way that it translates
+
+    def described(self) -> str:
+        return f"{self.name} (licence: {self.licence or 'not stated'})"
+
+
 class BoostRecord(BaseModel):
     format_version: int = 1
     model: StageName | None = None  # the stage that the folder stands for; `find_model` reads this
-    fingerprints: dict[str, str] = {}  # of the run, the monolingual texts and the students' recipes
+    fingerprints: dict[
+        str, str
+    ] = {}  # of the run, the monolingual texts, the teacher and the students' recipes
     built_in_students: dict[StageName, str | None] = {}  # their recipes' names
     validation_lines: int = 0
     stages: list[StageResult] = []  # the original, and then those that are finished
     waiting: list[StageName] = []  # those that are not
+    teacher: TeacherRecord | None = None
+
+    @property
+    def teacher_results(self) -> list[StageResult]:
+        return self.teacher.results if self.teacher else []
+
+    def best(self, is_reverse: bool, with_teacher: bool) -> StageResult | None:
+        """Of equals, the earliest stage. A student is no candidate."""
+        results = [each for each in self.stages if not each.name.startswith("student")]
+        results += self.teacher_results if with_teacher else []
+        chosen = (each for each in results if each.is_reverse == is_reverse)
+        return max(chosen, key=lambda each: each.score, default=None)
+
+    def is_left_out(self, result: StageResult) -> bool:
+        """Whether the teacher, one way, is no better than the run's first model of that way."""
+        first = next((each for each in self.stages if each.is_reverse == result.is_reverse), None)
+        return first is not None and result.score <= first.score
 
 
 def read_boost_record(folder: Path) -> BoostRecord | None:

@@ -1,7 +1,7 @@
 import pytest
 
 from nmt.boosting import synthetic
-from nmt.boosting.synthetic import SyntheticFilter, translate_lines
+from nmt.boosting.synthetic import SyntheticFilter, own_engine, translate_lines
 from nmt.translate.translator import Translator
 from tests.boosting.helpers import TRAIN, UNSEEN, VALID
 
@@ -19,13 +19,13 @@ def test_translations_that_went_wrong_are_dropped_and_sound_ones_kept(original, 
 def test_only_the_blocks_that_are_missing_or_damaged_are_translated_again(run, tmp_path, monkeypatch):
     monkeypatch.setattr(synthetic, "BLOCK_LINES", 2)
     lines, translate, asked = [source for source, _ in UNSEEN[:6]], Translator.translate, []
-    whole = translate_lines(run, lines, "cpu", tmp_path)
+    whole = translate_lines(own_engine("run", run, "cpu"), lines, tmp_path)
     assert whole == Translator.load(run).translate(lines)
     monkeypatch.setattr(Translator, "translate", lambda *a, **k: asked.extend(a[1]) or translate(*a, **k))
     first, second, _ = tmp_path.iterdir()
     first.unlink()
     second.write_text('["cut')
-    assert translate_lines(run, lines, "cpu", tmp_path) == whole
+    assert translate_lines(own_engine("run", run, "cpu"), lines, tmp_path) == whole
     assert len(asked) == 4
 
 

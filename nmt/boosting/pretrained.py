@@ -1,0 +1,150 @@
+"""A translation model of Hugging Face's, run by `transformers`' own code and never by the model's."""
+
+import hashlib
+import json
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import snapshot_download
+
+from nmt.backends.choose import choose_precision
+from nmt.boosting.families import MODEL_TYPES, Prompt, languages_of
+from nmt.boosting.synthetic import UNWRITTEN
+from nmt.config.schema import SpeedConfig
+from nmt.errors import UsageError
+from nmt.text.normalising import Normaliser
+from nmt.text.sentences import SentenceSplitter
+
+SMALL_FILES = ("*.json", "*.model", "*.spm")
+WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+# Of its generation settings, only these are taken: others make `transformers` fetch code.
+SPECIAL_TOKENS = ("decoder_start_token_id", "eos_token_id", "pad_token_id", "bad_words_ids")
+MOST_TOKENS = 512  # in a sentence
+BATCH_TOKENS = 2048
+
+
+class Pretrained:
+    def __init__(self, name: str) -> None:
+        """Fetches only small files, so that a model which does not suit costs no long download."""
+        self._name, self._is_local = name, Path(name).is_dir()
+        self._folder = self._fetch(*SMALL_FILES, "README.md")
+        with self._explaining("cannot be read"):
+            config = json.loads((self._folder / "config.json").read_bytes())
+            if config.get("auto_map") or config.get("quantization_config"):
+                raise UsageError(
+                    f"--teacher {name} needs code from outside `transformers`, and nmt runs none"
+                )
+            if config.get("model_type") not in MODEL_TYPES:
+                raise UsageError(
+                    f"--teacher {name} is of the type {config.get('model_type')}, which is no translation "
+                    "model that nmt knows; it takes NLLB, M2M-100, OPUS-MT, MADLAD, T5 and its own"
+                )
+            self.tokeniser = transformers.AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
+            readme = self._folder / "README.md"
+            card = readme.read_text("utf-8", "replace") if readme.is_file() else ""
+            self.languages = languages_of(config, self.tokeniser, card)
+        found = re.search(r"^license:[\s'\"\[-]*([\w.+-]+)", card, re.MULTILINE)
+        self.licence = found[1] if found else None
+
+    @cached_property
+    def checksums(self) -> dict[str, str]:
+        """Fetches the weights."""
+        for pattern in WEIGHTS:
+            if weights := list(self._fetch(pattern, revision=self._folder.name).glob(pattern)):
+                files = [*weights, *(file for each in SMALL_FILES for file in self._folder.glob(each))]
+                with self._explaining("cannot be read"):
+                    return {file.name: _checksum(file) for file in sorted(files)}
+        raise UsageError(f"--teacher {self._name} has no weights: it needs {' or '.join(WEIGHTS)}")
+
+    def network(self, device: str) -> Any:
+        with self._explaining("cannot be loaded"):
+            network = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+                self._folder,
+                dtype=choose_precision(torch.device(device), SpeedConfig())[0],
+                trust_remote_code=False,
+                weights_only=True,  # a pickle may then hold tensors, and no code
+                attn_implementation="eager",  # its config could name a kernel to download
+            )
+            special = {name: getattr(network.generation_config, name) for name in SPECIAL_TOKENS}
+            network.generation_config = transformers.GenerationConfig(**special)
+            return network.to(device)
+
+    def _fetch(self, *patterns: str, revision: str | None = None) -> Path:
+        if self._is_local:
+            return Path(self._name)
+        with self._explaining("is no folder, and could not be fetched from the Hugging Face Hub"):
+            return Path(snapshot_download(self._name, revision=revision, allow_patterns=list(patterns)))
+
+    @contextmanager
+    def _explaining(self, what: str) -> Iterator[None]:
+        """These libraries raise errors of any class for a bad name or file, and warn programmers."""
+        transformers.logging.set_verbosity_error()
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                yield
+        except UsageError:
+            raise
+        except Exception as error:
+            cause = " ".join(str(error).split())[:300]
+            raise UsageError(f"--teacher {self._name} {what}: {type(error).__name__}: {cause}") from None
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class PretrainedTranslator:
+    """One way. These models learned from single sentences, and drop some of a paragraph's."""
+
+    def __init__(
+        self, model: Pretrained, prompt: Prompt, device: str, splitter: SentenceSplitter, style: Normaliser
+    ) -> None:
+        self._tokeniser, self._network, self._prompt = model.tokeniser, model.network(device), prompt
+        self._splitter, self._style = splitter, style
+        self._most = min(MOST_TOKENS, getattr(self._network.config, "max_position_embeddings", MOST_TOKENS))
+
+    def __call__(self, lines: Sequence[str], **_: Any) -> list[str]:
+        """A line is blank if a sentence was too long to read or to finish. Options do not apply."""
+        split = [
+            [text for a, b in pairwise([0, *self._splitter.ends(line), None]) if (text := line[a:b].strip())]
+            for line in lines
+        ]
+        done = self._sentences(list(dict.fromkeys(text for texts in split for text in texts)))
+        joined = (
+            " ".join(map(done.__getitem__, texts)) if all(map(done.get, texts)) else "" for texts in split
+        )
+        return [self._style.familiar(self._style(re.sub("(?<=[。！？]) ", "", text))) for text in joined]
+
+    def _sentences(self, texts: list[str]) -> dict[str, str]:
+        if self._prompt.first_token is not None:
+            self._tokeniser.src_lang = self._prompt.codes[0]
+        ids = {text: self._tokeniser(self._prompt.prefix + text)["input_ids"] for text in texts}
+        readable = (text for text in texts if len(ids[text]) <= self._most)
+        waiting, done = iter(sorted(readable, key=lambda text: -len(ids[text]))), dict[str, str]()
+        for longest in waiting:
+            batch = [longest, *islice(waiting, BATCH_TOKENS // len(ids[longest]))]
+            given = self._tokeniser.pad({"input_ids": [ids[text] for text in batch]}, return_tensors="pt")
+            rows = self._network.generate(
+                **given.to(self._network.device),
+                max_length=min(3 * len(ids[longest]) + 10, self._most),
+                forced_bos_token_id=self._prompt.first_token,
+            )
+            done |= zip(batch, map(self._text, rows.tolist()), strict=True)
+        return done
+
+    def _text(self, row: list[int]) -> str:
+        tokeniser, written = self._tokeniser, row[1 if self._prompt.first_token is None else 2 :]
+        if tokeniser.eos_token_id not in written:
+            return ""
+        special = set(tokeniser.all_special_ids) - {tokeniser.unk_token_id}
+        text = tokeniser.decode([i for i in written if i not in special], clean_up_tokenization_spaces=False)
+        return text.replace(tokeniser.unk_token, UNWRITTEN).strip()
