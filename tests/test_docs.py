@@ -26,9 +26,9 @@ from tests.training.two_workers import LOOPBACK, free_port
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "data/README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# These download packages or corpora, or run the tests themselves.
+# These download packages, corpora or models, or run the tests themselves.
 NOT_RUN = re.compile(
-    r"pip install|git (clone|worktree)|\bM/|\$DATA|scripts/benchmark|pytest|renew_fingerprints"
+    r"pip install|git (clone|worktree)|\bM/|\$DATA|scripts/benchmark|pytest|renew_fingerprints|--teacher"
 )
 # These take a moment, and need no shell.
 QUICK = re.compile(r"nmt (translate|score|eval|document|clean|inspect|report) (?=.*\.)[^|<>]*")

@@ -14,6 +14,7 @@ import pytest
 from nmt.backends.native.build import SHARED, ZIG, compile_files, instruction_sets, source_files
 from nmt.corpus.synthetic import distinct_pairs
 from nmt.system.extras import EXTRAS
+from tests.boosting.helpers import STUDENT
 from tests.support import FIXTURES
 
 pytestmark = pytest.mark.long
@@ -157,6 +158,7 @@ USES = {
     "serve": [f"serve.py {MODEL}"],
     "export": [f"-m nmt export {MODEL} -o onnx"],
     "tables": [f"-m nmt eval --hyp a.{kind} --ref a.{kind} --lang en" for kind in ("xlsx", "parquet")],
+    "teachers": [f"-m nmt boost {MODEL} --out out --teacher teacher --rounds 0 --student student.yaml"],
     "tensorboard": ["-m nmt train demo --steps 2 --set training.tensorboard=true"],
     "ja": ["-m nmt eval --hyp a.md --ref a.md --lang ja"],
     "ko": ["-m nmt eval --hyp a.md --ref a.md --lang ko"],
@@ -175,6 +177,10 @@ def test_an_extra_is_asked_for_and_then_works_alone(new, wheel, extra):
     for row in (("de", "en"), ("Ein Hund.", "A dog.")):
         book.active.append(row)
     book.save(new.folder / "a.xlsx")
+
+    if extra == "teachers":
+        pytest.importorskip("tests.boosting.tiny_teachers").opus(new.folder / "teacher", "de", "en")
+        (new.folder / "student.yaml").write_text(STUDENT)
 
     new.install(wheel)
     assert f"[{extra}]" in new.python(*USES[extra][0].split(), status=2, no_proxy="127.0.0.1").stderr

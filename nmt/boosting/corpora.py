@@ -101,7 +101,7 @@ class StageCorpora:
         tag = self._original.tag if text.side == SOURCE else None
         translations = self.translate(by, text.side, text.lines, tag=tag, no_memory=True, **options)
         sides = (text.lines, translations) if text.side == SOURCE else (translations, text.lines)
-        pairs, dropped = self._filter.sound(list(zip(*sides, strict=True)), 1 - text.side)
+        pairs, dropped = self._filter.sound(list(zip(*sides, strict=True)), 1 - text.side, by == TEACHER)
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.most_common())
         log.info(f"  kept {len(pairs):,} pairs, dropped {reasons or 'none'}")
         if for_student and text.side == TARGET and pairs:  # it learns only what its teacher would write

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from typing import Any
 import torch
 import transformers
 from huggingface_hub import snapshot_download
+from huggingface_hub.utils import enable_progress_bars
 
 from nmt.backends.choose import choose_precision
 from nmt.boosting.families import MODEL_TYPES, Prompt, languages_of
@@ -34,6 +36,8 @@ BATCH_TOKENS = 2048
 class Pretrained:
     def __init__(self, name: str) -> None:
         """Fetches only small files, so that a model which does not suit costs no long download."""
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         self._name, self._is_local = name, Path(name).is_dir()
         self._folder = self._fetch(*SMALL_FILES, "README.md")
         with self._explaining("cannot be read"):
@@ -57,6 +61,9 @@ class Pretrained:
     @cached_property
     def checksums(self) -> dict[str, str]:
         """Fetches the weights."""
+        if sys.stderr.isatty():
+            with warnings.catch_warnings(action="ignore"):  # that the environment forbids them
+                enable_progress_bars()
         for pattern in WEIGHTS:
             if weights := list(self._fetch(pattern, revision=self._folder.name).glob(pattern)):
                 files = [*weights, *(file for each in SMALL_FILES for file in self._folder.glob(each))]
@@ -86,7 +93,6 @@ class Pretrained:
     @contextmanager
     def _explaining(self, what: str) -> Iterator[None]:
         """These libraries raise errors of any class for a bad name or file, and warn programmers."""
-        transformers.logging.set_verbosity_error()
         try:
             with warnings.catch_warnings(action="ignore"):
                 yield

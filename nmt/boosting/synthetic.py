@@ -19,6 +19,8 @@ from nmt.cleaning.line_filters import spelling_key
 from nmt.corpus.manifests import digest
 from nmt.data.encode import encode_block
 from nmt.formats.reader import Pair
+from nmt.spans.kinds import Kind
+from nmt.spans.parser import markup, parse
 from nmt.storage.card import read_card
 from nmt.system.files import write_file
 from nmt.system.terminal import logging_at
@@ -85,14 +87,16 @@ class SyntheticFilter:
         self._least, self._most = low - RATIO_SLACK, high + RATIO_SLACK
         self._copies_are_usual = sum(map(_is_copy, real)) > RARE_COPIES * len(real)
 
-    def sound(self, pairs: Sequence[Pair], translated_side: int) -> tuple[list[Pair], Counter[str]]:
+    def sound(
+        self, pairs: Sequence[Pair], translated_side: int, by_teacher: bool = False
+    ) -> tuple[list[Pair], Counter[str]]:
         """The pairs to keep, and how many were dropped for each reason."""
         kept, dropped = [], Counter[str]()
         vocabulary, limits = self._original.model.vocabulary, self._original.config.data
         for start in range(0, len(pairs), BLOCK_LINES):
             block = pairs[start : start + BLOCK_LINES]
             for pair, fits in zip(block, encode_block(block, None, vocabulary, limits).fit, strict=True):
-                if fault := self._fault(pair, translated_side, fits):
+                if fault := self._fault(pair, translated_side, fits) or (by_teacher and _foreign_fault(pair)):
                     dropped[fault] += 1
                 else:
                     kept.append(pair)
@@ -102,8 +106,6 @@ class SyntheticFilter:
         translation, given = pair[translated_side], pair[1 - translated_side]
         if not translation.strip():
             return "empty"
-        if UNWRITTEN in translation:
-            return "with a missing character"
         if pair in self._real:
             return "equal to a real pair"
         if translated_side == 0 and spelling_key(translation) in self._scored_sources:
@@ -113,6 +115,15 @@ class SyntheticFilter:
         if LOOP.search(f"{translation} ") and not LOOP.search(f"{given} "):
             return "repeating themselves"
         return None if fits and self._least <= _length_ratio(pair) <= self._most else "too long or too short"
+
+
+def _foreign_fault(pair: Pair) -> str | None:
+    """What the run's own models never do."""
+    if UNWRITTEN in "".join(pair):
+        return "with a missing character"
+    spans = (parse(text, [markup]).spans for text in pair)
+    source, target = (sorted(span.text for span in own if span.kind == Kind.PLACEHOLDER) for own in spans)
+    return "with other placeholders" if source != target else None
 
 
 def _length_ratio(pair: Pair) -> float:

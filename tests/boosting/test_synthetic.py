@@ -16,6 +16,13 @@ def test_translations_that_went_wrong_are_dropped_and_sound_ones_kept(original, 
     assert set(dropped.values()) == {1} and len(dropped) == 5
 
 
+def test_a_teachers_translation_must_have_all_its_characters_and_placeholders(original):
+    source, target = max(UNSEEN[:50], key=lambda pair: len(pair[0]))
+    pairs = [(f"{source} %s", f"{target} {end}") for end in ("%s", "% S", f"%s {synthetic.UNWRITTEN}")]
+    kept, dropped = SyntheticFilter(original).sound(pairs, 1, by_teacher=True)
+    assert kept == pairs[:1] and dropped == {"with other placeholders": 1, "with a missing character": 1}
+
+
 def test_only_the_blocks_that_are_missing_or_damaged_are_translated_again(run, tmp_path, monkeypatch):
     monkeypatch.setattr(synthetic, "BLOCK_LINES", 2)
     lines, translate, asked = [source for source, _ in UNSEEN[:6]], Translator.translate, []
