@@ -18,6 +18,7 @@ from nmt.boosting.folder import BoostFolder
 from nmt.boosting.monolingual import TEXT_NAMES, MonolingualReader
 from nmt.boosting.original import read_original
 from nmt.boosting.plan import TARGET, RealLines, Stage, most_monolingual, plan_stages
+from nmt.boosting.synthetic import Engine
 from nmt.boosting.teacher import open_teacher
 from nmt.config.overrides import Overrides
 from nmt.config.recipes import built_in_name, find_recipe, read_recipe
@@ -88,7 +89,7 @@ class Booster:
                 texts.append(RealLines(TEXT_NAMES[side], side, lines, is_new=True))
         self._plan = partial(plan_stages, original, texts, request.rounds, student)
         self._stages = self._plan()
-        self._teacher, self._engines = None, {}
+        self._teacher, self._engines = None, dict[int, Engine]()
         if request.teacher is not None:
             back_translates = bool(request.monolingual[TARGET])
             self._teacher, self._engines = open_teacher(

@@ -111,8 +111,8 @@ def test_a_line_goes_in_by_sentences_and_is_never_cut_short(models, original, fa
 
     translate._network.generate = copying
     paragraph = " ".join(["The dog sees a cat.", "The king sleeps."] * 5)
-    lines = ["A dog.", "", paragraph, f"A dog. The {'very ' * 20}old cat.", "A cat. A dog?", "A dog€."]
-    assert translate(lines) == ["A dog.", "", paragraph, "", "", f"A dog{UNWRITTEN}."]
+    lines = ["A dog.", "", paragraph, f"A dog. The {'very ' * 20}old cat.", "A cat. A dog?", "A dog. €"]
+    assert translate(lines) == ["A dog.", "", paragraph, "", "", f"A dog. {UNWRITTEN}"]
 
 
 def test_a_teacher_that_is_no_better_is_scored_named_and_left_out(run, models, tmp_path, capsys):
