@@ -42,7 +42,8 @@ class StageCorpora:
             name, pairs = self._synthetic(text, translators, stage.role == "student")
             if pairs:
                 synthetic.append(
-                    self._table(name, pairs, self._synthetic_tag(stage, text)) | {"by_machine": True}
+                    self._table(name, pairs, self._synthetic_tag(stage, text, translators[text.side]))
+                    | {"by_machine": True}
                 )
                 count += len(pairs)
         if stage.texts and not count:
@@ -82,13 +83,14 @@ class StageCorpora:
             for name, each in chosen.items()
         ]
 
-    def _synthetic_tag(self, stage: Stage, text: RealLines) -> str | None:
-        """It marks a source that a model wrote. But a tag of the run's own may choose a language."""
+    def _synthetic_tag(self, stage: Stage, text: RealLines, by: str | None) -> str | None:
+        """It marks a source that a model wrote, or a target in a teacher's style. But a tag of the run's own may choose a language."""
         is_reverse = stage.role == "reverse"
         if self._original.tag and not is_reverse:
             return self._original.tag
         has_written_source = text.side == (SOURCE if is_reverse else TARGET)
-        return BACK_TRANSLATED if has_written_source and text.is_new and stage.role != "student" else None
+        is_marked = by == TEACHER or (has_written_source and text.is_new)
+        return BACK_TRANSLATED if is_marked and stage.role != "student" else None
 
     def _synthetic(
         self, text: RealLines, translators: Translators, for_student: bool

@@ -110,9 +110,10 @@ def _stage(original: Original, role: Role, number: int, texts: list[RealLines]) 
     slots: float = max(original.state.now.step * update_slots(original.config), original.state.tokens)
     goes_on_fine_tuning = bool(original.config.training.init) and role == "forward"
     start = ORIGINAL if goes_on_fine_tuning else None
+    least = 0.0
     if not goes_on_fine_tuning:
-        values, slots = _for_new_model(original, values, slots, real, texts)
-    slots *= (1 + sum(len(text.lines) for text in texts) / real) ** LENGTH_EXPONENT
+        values, slots, least = _for_new_model(original, values, slots, real, texts)
+    slots = max(slots * (1 + sum(len(text.lines) for text in texts) / real) ** LENGTH_EXPONENT, least)
     # Without new text, a new vocabulary and a new start have nothing to gain.
     if number > 1 or (role == "forward" and not any(text.is_new for text in texts)):
         start, slots = f"{role}-{number - 1}" if number > 1 else ORIGINAL, slots * CONTINUED_LENGTH
@@ -131,20 +132,33 @@ def _stage(original: Original, role: Role, number: int, texts: list[RealLines]) 
 
 def _for_new_model(
     original: Original, values: dict[str, Any], slots: float, real_pairs: int, texts: list[RealLines]
-) -> tuple[dict[str, Any], float]:
-    """The run's settings, and its length in slots of a batch, fitted to a model that starts from nothing."""
-    chosen = _preset(original, real_pairs)
+) -> tuple[dict[str, Any], float, float]:
+    """The run's settings, and its length in slots of a batch, fitted to a model that starts from nothing.
+
+    Last comes the length that `nmt train` would choose for the new text too, if it chose the run's.
+    """
+    chosen, an_epoch = _preset(original, real_pairs), slots / original.state.now.epochs
     if original.config.training.init:  # its settings suit a model that already knows much
-        values = values | chosen
-        config, an_epoch = Settings(values).under("training").config(), slots / original.state.now.epochs
-        schedule = Schedule(config)
-        slots = min(schedule.steps * update_slots(config), schedule.epochs * an_epoch)
+        values, slots = values | chosen, _length(values | chosen, an_epoch)
     else:
         fingerprints = original.checkpoint.header.fingerprints
         chosen |= earlier_preset(fingerprints, real_pairs, original.device_type, original.reads_words)
     # Translations of the real pairs teach no new words, so only new text earns a larger model.
-    larger = _preset(original, real_pairs + sum(len(text.lines) for text in texts if text.is_new))
-    return values | {key: value for key, value in larger.items() if values.get(key) == chosen.get(key)}, slots
+    pairs, run = (
+        real_pairs + sum(len(text.lines) for text in texts if text.is_new),
+        all_values(original.config),
+    )
+    larger = _preset(original, pairs)
+    is_automatic = all(run[key] == chosen.get(key) for key in LENGTH_LIMITS)
+    least = _length(larger, an_epoch * pairs / real_pairs) if is_automatic and pairs > real_pairs else 0
+    values = values | {key: value for key, value in larger.items() if values.get(key) == chosen.get(key)}
+    return values, slots, least
+
+
+def _length(values: dict[str, Any], an_epoch: float) -> float:
+    """In slots of a batch."""
+    config = Settings(values).under("training").config()
+    return min(Schedule(config).steps * update_slots(config), Schedule(config).epochs * an_epoch)
 
 
 def _inherited(original: Original, is_reverse: bool) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import sys
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -99,7 +100,7 @@ class Pretrained:
         except UsageError:
             raise
         except Exception as error:
-            cause = " ".join(str(error).split())[:300]
+            cause = textwrap.shorten(str(error), 300)
             raise UsageError(f"--teacher {self._name} {what}: {type(error).__name__}: {cause}") from None
 
 

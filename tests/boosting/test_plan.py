@@ -60,6 +60,23 @@ def test_settings_that_were_chosen_for_the_run_are_chosen_anew_for_the_new_text(
     assert plan_stages(run, [new_text(TARGET, 29_880)], 1, None)[1].config().vocab.size == large["vocab.size"]
 
 
+def test_a_length_that_was_chosen_for_the_run_becomes_that_of_a_run_on_all_the_text(original):
+    small, large = (
+        choose_settings(TextSize(pairs, 8, 40), "cpu")["training"] for pairs in (len(TRAIN), 30_000)
+    )
+    automatic = {key: small[key] for key in ("steps", "epochs", "batch_tokens")}
+
+    def steps(**own):
+        run = with_settings(original, training=automatic | own)
+        return [
+            each.config().training.steps for each in plan_stages(run, [new_text(TARGET, 29_880)], 1, None)
+        ]
+
+    reverse, forward = steps()
+    assert reverse == steps(max_time=60.0)[0]
+    assert steps(max_time=60.0)[1] < forward <= large["steps"]
+
+
 def test_a_new_runs_setting_is_its_own_though_an_earlier_preset_had_that_value(original, monkeypatch):
     monkeypatch.setattr("nmt.config.presets.choose_settings", lambda *_: {"model": {"encoder_layers": 3}})
     assert plan_stages(original, [], 1, None)[0].config().model.encoder_layers == 1
