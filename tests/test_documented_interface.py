@@ -102,7 +102,9 @@ def test_train_takes_its_keywords_and_gives_its_result(trained):
 
 def test_a_run_folder_has_its_entries_and_metrics(trained):
     entries = re.findall(r"^\| `([\w.]+)", passage("training.md", "| Entry | Holds |"), re.MULTILINE)
-    assert set(entries) - {"tensorboard", "ranking.json"} <= set(os.listdir(trained.folder))
+    assert set(entries) - {"tensorboard", "ranking.json", "corrections.tmx"} <= set(
+        os.listdir(trained.folder)
+    )
     rows = {row["kind"]: row for row in metrics(trained.folder)}
     table = dict(re.findall(r"\| `(\w+)` \| (.*)", passage("training.md", "| `kind` | Other fields |")))
     assert table.keys() == rows.keys()

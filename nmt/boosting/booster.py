@@ -31,7 +31,6 @@ from nmt.storage.boost_record import (
     ORIGINAL,
     TEACHER,
     BoostRecord,
-    StageResult,
     TeacherRecord,
     read_boost_record,
     write_boost_record,
@@ -113,7 +112,7 @@ class Booster:
             for number, stage in enumerate(self._stages, 1):
                 if stage.name in record.waiting:
                     log.info(f"\nStage {number} of {len(self._stages)}: {stage.name}")
-                    record.stages.append(self._run_stage(stage, _best_translators(record)))
+                    self._run_stage(stage, record)
                     if record.teacher and stage.role == "reverse":  # whose metric it takes
                         self._score_teacher(record.teacher)
                     self._save(record)
@@ -142,14 +141,19 @@ class Booster:
             write_boost_record(record, path)
         self._folder.copy_original(original)
         # Scored anew, in case a stage was trained further by hand. Their translations are stored.
-        record.stages = [self._judge.result(ORIGINAL, False, 0)]
+        self._score(record, ORIGINAL, False, 0)
         for each in done:
-            record.stages.append(self._judge.result(each.name, each.is_reverse, each.synthetic_pairs))
+            self._score(record, each.name, each.is_reverse, each.synthetic_pairs)
         if self._teacher:
             self._try_teacher(self._teacher, record, earlier.teacher)
         log.info("\n".join(plan_lines(original, self._stages, [each.name for each in done], record)))
         self._save(record)
         return record
+
+    def _score(self, record: BoostRecord, name: str, is_reverse: bool, synthetic_pairs: int) -> None:
+        record.stages.append(self._judge.result(name, is_reverse, synthetic_pairs))
+        if self._original.reverse_tag:
+            record.other_ways.append(self._judge.result(name, True, synthetic_pairs))
 
     def _try_teacher(
         self, teacher: TeacherRecord, record: BoostRecord, earlier: TeacherRecord | None
@@ -174,8 +178,7 @@ class Booster:
     def _save(self, record: BoostRecord) -> None:
         record.waiting = [stage.name for stage in self._stages[len(record.stages) - 1 :]]
         has_student = not record.waiting and self._stages[-1].role == "student"
-        best = record.best(is_reverse=False, with_teacher=False) or record.stages[0]
-        record.model = self._stages[-1].name if has_student else best.name
+        record.model = self._stages[-1].name if has_student else record.best_stage().name
         write_boost_record(record, self._folder.path)
 
     def _check_same_request(self, earlier: BoostRecord) -> None:
@@ -205,9 +208,9 @@ class Booster:
                     f"{path / key} was made from another --student recipe; move it away to distil again"
                 )
 
-    def _run_stage(self, stage: Stage, translators: Translators) -> StageResult:
+    def _run_stage(self, stage: Stage, record: BoostRecord) -> None:
         with self._stop.interrupting():
-            data, synthetic_pairs = self._corpora.data(stage, translators)
+            data, synthetic_pairs = self._corpora.data(stage, _best_translators(record))
         places = data | {"device": self._device}
         if stage.start:
             places["training.init"] = str((self._folder.path / stage.start).absolute())
@@ -216,12 +219,12 @@ class Booster:
         overrides = Overrides(recipe, flags, self._folder.path / stage.name, built_in="boost")
         train_until(self._stop, overrides)
         with self._stop.interrupting():
-            return self._judge.result(stage.name, stage.role == "reverse", synthetic_pairs)
+            self._score(record, stage.name, stage.role == "reverse", synthetic_pairs)
 
 
 def _best_translators(record: BoostRecord) -> Translators:
     """The one place that decides who translates, and who back-translates."""
-    forward, reverse = (record.best(is_reverse, with_teacher=True) for is_reverse in (False, True))
+    forward, reverse = (record.best_translator(is_reverse) for is_reverse in (False, True))
     return Translators(forward.name if forward else ORIGINAL, reverse.name if reverse else None)
 
 

@@ -41,10 +41,8 @@ class StageCorpora:
         for text in stage.texts:
             name, pairs = self._synthetic(text, translators, stage.role == "student")
             if pairs:
-                synthetic.append(
-                    self._table(name, pairs, self._synthetic_tag(stage, text, translators[text.side]))
-                    | {"by_machine": True}
-                )
+                tag = self._synthetic_tag(stage, text, translators[text.side])
+                synthetic.append(self._table(name, pairs, tag) | {"by_machine": True})
                 count += len(pairs)
         if stage.texts and not count:
             log.warning(f"no synthetic pair is sound, so {stage.name} trains on the real pairs alone")
@@ -53,6 +51,9 @@ class StageCorpora:
             "train": self._real(is_reverse, count) + synthetic,
             "columns": [2, 1] if is_reverse else [1, 2],
         }
+        if original.is_auto_tagged and not is_reverse:
+            data["both_ways"] = original.config.data.both_ways
+            data["language_tags"] = [*dict.fromkeys(each.tag for each in original.model.card.directions)]
         valid = _with_tag(original.valid, original.tag)
         data["valid"] = self._table("valid", valid, None if is_reverse else original.tag)
         if original.test and not is_reverse:
@@ -64,11 +65,16 @@ class StageCorpora:
         """`side` is that of the lines."""
         path, raw = self._folder.path / name, self._original.config.validation.raw
         engine = self._teacher[side] if name == TEACHER else own_engine(name, path, self._device)
+        if side == TARGET and self._original.reverse_tag:
+            options["tag"] = self._original.reverse_tag
         return translate_lines(engine, lines, self._folder.translations, raw=raw, **options)
 
-    def _table(self, name: str, pairs: Sequence[Pair], tag: str | None, weight: float = 1) -> dict[str, Any]:
-        """Writes it, and returns it as a corpus of a recipe."""
-        path = self._folder.write_table(name, self._original.langs, pairs).absolute()
+    def _table(
+        self, name: str, pairs: Sequence[Pair], tag: str | None, weight: float = 1, langs: Pair | None = None
+    ) -> dict[str, Any]:
+        """Writes it, and returns it as a corpus of a recipe. Its header may give it its tag."""
+        path = self._folder.write_table(name, langs or self._original.langs, pairs).absolute()
+        tag = None if self._original.is_auto_tagged else tag
         return {"files": [str(path)], "tag": tag, "weight": min(weight, MOST_WEIGHT)}
 
     def _real(self, is_reverse: bool, synthetic_pairs: int) -> list[dict[str, Any]]:
@@ -79,12 +85,12 @@ class StageCorpora:
         }
         factor = real_weight(sum(len(each.pairs) * each.weight for each in chosen.values()), synthetic_pairs)
         return [
-            self._table(name, each.pairs, None if is_reverse else each.tag, each.weight * factor)
+            self._table(name, each.pairs, None if is_reverse else each.tag, each.weight * factor, each.langs)
             for name, each in chosen.items()
         ]
 
     def _synthetic_tag(self, stage: Stage, text: RealLines, by: str | None) -> str | None:
-        """It marks a source that a model wrote, or a target in a teacher's style. But a tag of the run's own may choose a language."""
+        """It marks a model's source, or a teacher's style. But the run's own tag may choose a language."""
         is_reverse = stage.role == "reverse"
         if self._original.tag and not is_reverse:
             return self._original.tag

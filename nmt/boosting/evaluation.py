@@ -19,7 +19,7 @@ from nmt.storage.run_folder import RunFolder
 class Judge:
     def __init__(self, original: Original, folder: Path, corpora: StageCorpora) -> None:
         self._original, self._folder, self._corpora = original, folder, corpora
-        self._baseline: tuple[float, np.ndarray] | None = None
+        self._baselines: dict[bool, tuple[float, np.ndarray]] = {}  # by `is_reverse`
 
     def result(self, name: str, is_reverse: bool, synthetic_pairs: int) -> StageResult:
         """The original comes first."""
@@ -39,18 +39,18 @@ class Judge:
             interval=interval_radius(resamples),
         )
         if name == ORIGINAL:
-            self._baseline = score, resamples
-        elif self._baseline and not is_reverse:
-            result.gain = score - self._baseline[0]
-            result.p_value = paired_p_value(result.gain, resamples - self._baseline[1])
+            self._baselines[is_reverse] = score, resamples
+        elif baseline := self._baselines.get(is_reverse):
+            result.gain = score - baseline[0]
+            result.p_value = paired_p_value(result.gain, resamples - baseline[1])
         if original.test and not is_reverse:
             result.test_score = self._measure(name, card, False, original.test).corpus_score().score
         return result
 
     def _reverse_card(self, name: str) -> ModelCard:
-        """The teacher is scored as the reverse model is, once there is one."""
+        """The teacher is scored as the reverse model is, once there is one. A two-way card faces forward."""
         original, stage = self._original, self._folder / ("reverse-1" if name == TEACHER else name)
-        if RunFolder(stage).best.is_dir():
+        if RunFolder(stage).best.is_dir() and not original.reverse_tag:
             return read_card(stage)
         changed = {"langs": original.langs[::-1], "tokenize": reverse_tokeniser(original)}
         return original.model.card.model_copy(update=changed)

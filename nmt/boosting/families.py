@@ -20,7 +20,7 @@ class Prompt(NamedTuple):
     first_token: int | None = None  # of the translation; the tokeniser then marks the source's language
 
 
-class Languages(NamedTuple):
+class KnownLanguages(NamedTuple):
     sources: list[str]
     targets: list[str]
     prompt: Callable[[Pair], Prompt | None]  # by its own codes
@@ -39,7 +39,7 @@ class Languages(NamedTuple):
         return f"it reads {reads}, and writes {writes}" if reads and writes else "it names no language"
 
 
-def languages_of(config: dict[str, Any], tokeniser: Any, card: str) -> Languages:
+def languages_of(config: dict[str, Any], tokeniser: Any, card: str) -> KnownLanguages:
     """`card` is the text of the model's README."""
     vocabulary = tokeniser.get_vocab()
 
@@ -49,23 +49,23 @@ def languages_of(config: dict[str, Any], tokeniser: Any, card: str) -> Languages
     if config["model_type"] == "marian":  # OPUS-MT needs a tag only if it has several targets
         sources, targets = (_opus_codes(side, tokeniser, card) for side in ("source", "target"))
         tags = codes_in(r">>(\w+)<<")
-        return Languages(
+        return KnownLanguages(
             sources, tags or targets, lambda pair: Prompt(pair, f">>{pair[1]}<< " if tags else "")
         )
     if hasattr(tokeniser, "get_lang_id"):  # M2M-100
         codes = list(tokeniser.lang_code_to_id)
-        return Languages(codes, codes, lambda pair: Prompt(pair, "", tokeniser.get_lang_id(pair[1])))
+        return KnownLanguages(codes, codes, lambda pair: Prompt(pair, "", tokeniser.get_lang_id(pair[1])))
     if config["model_type"] != "t5":  # NLLB
         codes = codes_in(r"([a-z]{3}_[A-Z][a-z]{3})")
-        return Languages(codes, codes, lambda pair: Prompt(pair, "", vocabulary[pair[1]]))
+        return KnownLanguages(codes, codes, lambda pair: Prompt(pair, "", vocabulary[pair[1]]))
     if codes := codes_in(r"<2([a-z]{2,3}(?:_[A-Z]\w+)?)>"):  # MADLAD, whose <2CA> is Canada and not Catalan
-        return Languages(codes, codes, lambda pair: Prompt(pair, f"<2{pair[1]}> "))
+        return KnownLanguages(codes, codes, lambda pair: Prompt(pair, f"<2{pair[1]}> "))
     prompts = {
         (found[1], found[2]): Prompt((found[1], found[2]), task.get("prefix", ""))
         for name, task in (config.get("task_specific_params") or {}).items()
         if (found := re.fullmatch(r"translation_(\w+)_to_(\w+)", name))
     }
-    return Languages([pair[0] for pair in prompts], [pair[1] for pair in prompts], prompts.get)
+    return KnownLanguages([pair[0] for pair in prompts], [pair[1] for pair in prompts], prompts.get)
 
 
 def _opus_codes(side: str, tokeniser: Any, card: str) -> list[str]:

@@ -12,6 +12,7 @@ from nmt.formats.reader import Pair
 from nmt.formats.tables import tsv_header, tsv_row
 from nmt.storage.boost_record import ORIGINAL
 from nmt.storage.card import BOOST_RECORD_NAME, CORRECTIONS, read_card
+from nmt.storage.ranking import OWN_NOTES
 from nmt.storage.run_folder import hand_on_corrections, mark_private, try_lock
 from nmt.system.files import PARTIAL_SUFFIX, rename, replacing
 from nmt.system.stopping import cleaning_up
@@ -59,7 +60,8 @@ class BoostFolder:
         if (self.path / ORIGINAL).exists():
             return
         run, partial = original.folder, self.path / f".{ORIGINAL}{PARTIAL_SUFFIX}"
-        files = [run.config, run.metrics, run.log, original.checkpoint.path, *run.own_notes]
+        files = [run.config, run.metrics, run.log, original.checkpoint.path]
+        files += [run.path / name for name in original.model.card.names_of(OWN_NOTES)]
         files += [*run.best.iterdir(), *run.data.glob("*")]
         hand_on_corrections(run.path / CORRECTIONS, self.path)
         with cleaning_up(lambda: shutil.rmtree(partial, ignore_errors=True)):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt.config.schema import Config
+from nmt.corpus.corpora import CorpusFiles
 from nmt.corpus.manifests import digest
 from nmt.data.encode import encode_block
 from nmt.data.findings import Example
@@ -29,6 +30,7 @@ class RealCorpus(NamedTuple):
     pairs: list[Pair]
     weight: float
     tag: str | None
+    langs: Pair | None = None  # if they, and not the user, gave it its tag
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,11 @@ class Original:
     folder: RunFolder
     checkpoint: Checkpoint
     model: StoredModel
-    corpora: list[RealCorpus]  # without the held-out pairs
+    corpora: list[RealCorpus]  # the user's own, without the held-out pairs
     valid: list[Example]
     test: list[Example]
     fingerprint: str  # of the model and the text
+    borrowed: float  # reversed and related pairs, for each of its own
 
     @property
     def config(self) -> Config:
@@ -57,6 +60,16 @@ class Original:
     def tag(self) -> str | None:
         """That of the validation text. Of a run with several tags, this one is boosted."""
         return Counter(example.tag for example in self.valid).most_common(1)[0][0]
+
+    @property
+    def is_auto_tagged(self) -> bool:
+        return all(corpus.langs for corpus in self.corpora)
+
+    @cached_property
+    def reverse_tag(self) -> str | None:
+        """If the run also translates the other way, and so is its own reverse model."""
+        directions = self.model.card.directions if self.is_auto_tagged else ()
+        return next((each.tag for each in directions if each.langs == self.langs[::-1]), None)
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -90,16 +103,23 @@ def read_original(path: Path) -> Original:
             "put it back, or train a new run on it"
         )
     vocabulary = model.vocabulary
-    corpora = [RealCorpus([], corpus.weight, corpus.tag) for corpus in found.corpora.train]
+    corpora = [_empty(corpus) for corpus in found.corpora.own]
     for index, corpus in enumerate(corpora):  # the pairs that the run really trained on
         for block in filter(None, found.training_blocks(index, "reading")):
             corpus.pairs.extend(compress(block, encode_block(block, corpus.tag, vocabulary, found.data).fit))
-    valid = found.findings.valid
+    valid, test = found.findings.valid, found.findings.test
+    if all(corpus.langs for corpus in corpora):  # the first direction is boosted
+        valid, test = ([each for each in own if each.tag == corpora[0].tag] for own in (valid, test))
     if found.findings.held_out:  # as in training, held-out pairs must pass the training pairs' checks
         fit = encode_block([(e.source, e.target) for e in valid], None, vocabulary, found.data).fit
         valid = list(compress(valid, fit)) or valid
     fingerprint = digest(model.card.checksums, checkpoint.header.state.now.step, found.fingerprint, version=1)
-    return Original(folder, checkpoint, model, corpora, valid, found.findings.test, fingerprint)
+    return Original(folder, checkpoint, model, corpora, valid, test, fingerprint, found.borrowed)
+
+
+def _empty(corpus: CorpusFiles) -> RealCorpus:
+    langs = corpus.direction.langs if corpus.direction and corpus.is_auto_tagged else None
+    return RealCorpus([], corpus.weight / corpus.repeats, corpus.tag, langs)
 
 
 def _finished_checkpoint(folder: RunFolder) -> Checkpoint:

@@ -96,7 +96,7 @@ def plan_stages(
     targets = [text for text in texts if text.side == TARGET]
     stages = []
     for number in range(1, rounds + 1):
-        if targets:
+        if targets and not original.reverse_tag:
             stages.append(_stage(original, "reverse", number, [*sources, *targets] if number > 1 else []))
         stages.append(_stage(original, "forward", number, texts))
     if student is not None:
@@ -137,18 +137,15 @@ def _for_new_model(
 
     Last comes the length that `nmt train` would choose for the new text too, if it chose the run's.
     """
-    chosen, an_epoch = _preset(original, real_pairs), slots / original.state.now.epochs
+    chosen, an_epoch = _preset(original, real_pairs, original.borrowed), slots / original.state.now.epochs
     if original.config.training.init:  # its settings suit a model that already knows much
         values, slots = values | chosen, _length(values | chosen, an_epoch)
     else:
         fingerprints = original.checkpoint.header.fingerprints
         chosen |= earlier_preset(fingerprints, real_pairs, original.device_type, original.reads_words)
     # Translations of the real pairs teach no new words, so only new text earns a larger model.
-    pairs, run = (
-        real_pairs + sum(len(text.lines) for text in texts if text.is_new),
-        all_values(original.config),
-    )
-    larger = _preset(original, pairs)
+    pairs = real_pairs + sum(len(text.lines) for text in texts if text.is_new)
+    larger, run = _preset(original, pairs, original.config.data.both_ways), all_values(original.config)
     is_automatic = all(run[key] == chosen.get(key) for key in LENGTH_LIMITS)
     least = _length(larger, an_epoch * pairs / real_pairs) if is_automatic and pairs > real_pairs else 0
     values = values | {key: value for key, value in larger.items() if values.get(key) == chosen.get(key)}
@@ -192,6 +189,7 @@ def _without_data(values: dict[str, Any]) -> dict[str, Any]:
     return kept | {"data.clean": False}
 
 
-def _preset(original: Original, pairs: int) -> dict[str, Any]:
-    text = size_of_text(pairs, [pair for corpus in original.corpora for pair in corpus.pairs])
+def _preset(original: Original, pairs: int, borrowed: float) -> dict[str, Any]:
+    sample = [pair for corpus in original.corpora for pair in corpus.pairs]
+    text = size_of_text(pairs, sample)._replace(borrowed=borrowed)
     return dict(flatten(presets.choose_settings(text, original.device_type, original.reads_words)))

@@ -108,6 +108,5 @@ def weighted(corpora: Corpora, findings: Sequence[CorpusFindings]) -> Corpora:
         ratio = max(sizes.values()) / sizes[corpus.direction] if corpus.is_auto_tagged else 1
         return min(round(ratio ** (1 - 1 / TEMPERATURE), 1), MOST_REPEATS)
 
-    return replace(
-        corpora, train=tuple(replace(each, weight=each.weight * factor(each)) for each in corpora.train)
-    )
+    train = (replace(each, weight=each.weight * factor(each), repeats=factor(each)) for each in corpora.train)
+    return replace(corpora, train=tuple(train))

@@ -62,6 +62,13 @@ class Survey:
         return not self.data.holdout and not self.corpora.valid and not self.data.synthetic
 
     @property
+    def borrowed(self) -> float:
+        """The reversed and the related pairs of an epoch, for each of the user's own."""
+        both = zip(self.corpora.train, self.findings.train, strict=True)
+        drawn = [corpus.weight * found.usable for corpus, found in both]
+        return sum(drawn) / sum(drawn[: len(self.corpora.own)]) - 1
+
+    @property
     def tags(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(corpus.tag for corpus in self.corpora.train if corpus.tag))
 

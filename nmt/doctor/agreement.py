@@ -49,6 +49,7 @@ def check_fast_paths(name: str) -> Iterator[Agreement]:
             yield _check(partial(_training_error, device, SpeedConfig(precision="fp32")), EXACT)
         yield _check(partial(_search_error, device), EXACT if device == CPU else rounding)
     if load_library():
+        yield _check(partial(_training_error, CPU, SpeedConfig(precision="fp32", whole_pass=False)), EXACT)
         yield _check(partial(_search_error, CPU, fast=True), ROUNDED)
         yield _check(partial(_search_error, CPU, stepped=True), EXACT)
 

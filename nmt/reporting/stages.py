@@ -12,7 +12,7 @@ def stage_table(record: BoostRecord) -> list[list[str]]:
     metric = SCORE_NAMES[record.stages[0].metric]
     has_test = any(stage.test_score is not None for stage in record.stages)
     header = ["Stage", "Direction", "Synthetic", "Parameters", "Training", f"Valid {metric}", "Gain"]
-    results = [record.stages[0], *record.teacher_results, *record.stages[1:]]
+    results = [record.stages[0], *record.teacher_results, *record.results[1:]]
     rows = [[*header, f"Test {metric}"], *(_row(stage, metric) for stage in results)]
     return [row if has_test else row[:-1] for row in rows]
 
@@ -46,16 +46,15 @@ def verdict(record: BoostRecord) -> str:
     """Once all stages have finished."""
     forward = [stage for stage in record.stages if not stage.is_reverse]
     metric = SCORE_NAMES[forward[0].metric]
-    teachers = [stage for stage in forward if not stage.name.startswith("student")]
-    best = max(teachers, key=lambda stage: stage.score)
+    best = record.best_stage()
     sentences = []
     if best.name != ORIGINAL:
         chance = ", which may be chance" if (best.p_value or 0) >= SIGNIFICANCE_LEVEL else ""
         sentences.append(f"The best stage is {best.name}, by {best.gain:+.2f} {metric}{chance}.")
-    elif len(teachers) > 1:
+    elif any(not stage.is_student for stage in forward[1:]):
         sentences.append("Nothing helped: no stage beat the original.")
     if record.model != best.name:
-        teacher = record.best(is_reverse=False, with_teacher=True) or best
+        teacher = record.best_translator(is_reverse=False) or best
         whose = "the teacher" if teacher.name == TEACHER else f"its teacher, {teacher.name}"
         gain = forward[-1].score - teacher.score
         sentences.append(f"The model is {record.model}, at {gain:+.2f} {metric} from {whose}.")

@@ -1,5 +1,6 @@
 """`boost.json`: what a boost folder was made from, its stages' scores, and which stage it stands for."""
 
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -32,6 +33,10 @@ class StageResult(BaseModel):
     p_value: float | None = None
     test_score: float | None = None
 
+    @property
+    def is_student(self) -> bool:
+        return self.name.startswith("student")
+
 
 class TeacherRecord(BaseModel):
     name: str  # on the Hugging Face Hub, or the last part of its path
@@ -47,12 +52,11 @@ class TeacherRecord(BaseModel):
 class BoostRecord(BaseModel):
     format_version: int = 1
     model: StageName | None = None  # the stage that the folder stands for; `find_model` reads this
-    fingerprints: dict[
-        str, str
-    ] = {}  # of the run, the monolingual texts, the teacher and the students' recipes
+    fingerprints: dict[str, str] = {}  # of the run, the new texts, the teacher and the students' recipes
     built_in_students: dict[StageName, str | None] = {}  # their recipes' names
     validation_lines: int = 0
     stages: list[StageResult] = []  # the original, and then those that are finished
+    other_ways: list[StageResult] = []  # of a two-way run: the same stages, from target to source
     waiting: list[StageName] = []  # those that are not
     teacher: TeacherRecord | None = None
 
@@ -60,16 +64,26 @@ class BoostRecord(BaseModel):
     def teacher_results(self) -> list[StageResult]:
         return self.teacher.results if self.teacher else []
 
-    def best(self, is_reverse: bool, with_teacher: bool) -> StageResult | None:
+    @property
+    def results(self) -> list[StageResult]:
+        """The stages', each followed by its other way."""
+        return [each for both in zip_longest(self.stages, self.other_ways) for each in both if each]
+
+    def best_translator(self, is_reverse: bool) -> StageResult | None:
         """Of equals, the earliest stage. A student is no candidate."""
-        results = [each for each in self.stages if not each.name.startswith("student")]
-        results += self.teacher_results if with_teacher else []
-        chosen = (each for each in results if each.is_reverse == is_reverse)
+        results = (each for each in (*self.results, *self.teacher_results) if each.is_reverse == is_reverse)
+        chosen = (each for each in results if not each.is_student)
         return max(chosen, key=lambda each: each.score, default=None)
+
+    def best_stage(self) -> StageResult:
+        """A two-way stage is judged both ways."""
+        other = {each.name: each.score for each in self.other_ways}
+        chosen = (each for each in self.stages if not each.is_reverse and not each.is_student)
+        return max(chosen, key=lambda each: each.score + other.get(each.name, 0))
 
     def is_left_out(self, result: StageResult) -> bool:
         """Whether the teacher, one way, is no better than the run's first model of that way."""
-        first = next((each for each in self.stages if each.is_reverse == result.is_reverse), None)
+        first = next((each for each in self.results if each.is_reverse == result.is_reverse), None)
         return first is not None and result.score <= first.score
 
 

@@ -37,10 +37,10 @@ class RunFolder:
         self.data = path / "data"
         self.summary = self.data / SUMMARY_FILE
         self.tensorboard = path / "tensorboard"
-        self.ranking, self.own_notes = path / RANKING_NAME, [path / name for name in OWN_NOTES]
+        self.ranking, own_notes = path / RANKING_NAME, [path / name for name in OWN_NOTES]
         self.lock = path / ".nmt.lock"  # stays after the run, and marks the folder as a run's
         self.entries = [self.config, self.metrics, self.log, self.best, self.checkpoints]
-        self.entries += [*self.own_notes, self.data, self.tensorboard, self.lock, path / NOTICE_NAME]
+        self.entries += [*own_notes, self.data, self.tensorboard, self.lock, path / NOTICE_NAME]
         self._has_begun = False
 
     def checkpoint_file(self, step: int) -> Path:

@@ -69,7 +69,7 @@ def _without_related(overrides: Overrides) -> Overrides:
 
 
 def _score(result: TrainingResult) -> float:
-    """The mean of BLEU and chrF, of the run and of its network: refitting a ranking moves either by chance."""
+    """The mean of BLEU and chrF, of the run and of its network: refitting moves either by chance."""
     rankings = read_rankings(RunFolder(result.folder)).values()
     scores = [each.scores[system] for each in rankings for system in (THIS_RUN, NETWORK)]
     return fmean((each.bleu + each.chrf) / 2 for each in scores) if scores else result.valid_score or 0

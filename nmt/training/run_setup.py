@@ -171,7 +171,7 @@ class SetupBuilder:
 
     def _presets(self, parent: Parent | None, for_words: bool) -> Settings:
         device, found = device_name(self.device_name).partition(":")[0], self._survey(self.given)
-        text = size_of_text(found.pairs, sample_pairs(found))._replace(borrowed=_borrowed(found))
+        text = size_of_text(found.pairs, sample_pairs(found))._replace(borrowed=found.borrowed)
         ours = settings_from(presets.choose_settings(text, device, for_words), "the chosen settings")
         if parent:
             ours = ours.without("vocab.size", *SHAPE)
@@ -189,15 +189,6 @@ class SetupBuilder:
         size = f"{text.pairs:,} pairs of about {text.length:.0f} pieces"
         log.info(f"Chosen for {size} on {device} (--set changes them): {', '.join(chosen)}")
         return ours
-
-
-def _borrowed(found: Survey) -> float:
-    """The reversed and the related pairs of an epoch, for each of the user's own."""
-    drawn = [
-        corpus.weight * read.usable
-        for corpus, read in zip(found.corpora.train, found.findings.train, strict=True)
-    ]
-    return sum(drawn) / sum(drawn[: len(found.corpora.own)]) - 1
 
 
 def _check_tags(config: Config, found: Survey) -> None:

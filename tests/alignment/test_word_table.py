@@ -22,7 +22,7 @@ THAI = {"dog": "หมา", "cat": "แมว", "horse": "ม้า", "teacher":
 
 
 def table_of(folder, pairs, **settings):
-    return prepared(folder / "data", two_files(folder, pairs), **settings).word_table
+    return prepared(folder / "data", two_files(folder, pairs), **settings).notes[""].word_table
 
 
 def best(table, word):
