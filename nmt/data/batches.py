@@ -4,10 +4,13 @@ An epoch is cut into windows, each drawn evenly from the whole of every corpus a
 memory. A window depends only on the seed and its number, so a position is all that resuming needs.
 """
 
+import itertools
 import math
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -26,6 +29,7 @@ WINDOW_TOKENS = 8_000_000
 PART_TOKENS = 1_000_000
 FREE_SHAPES = 64  # where a shape costs no graph
 BATCHES_PER_SHAPE = 2  # with fewer, most pairs would only move up to the next shape
+NO_IDS = np.empty((0, 0), np.int64)
 
 
 class Position(NamedTuple):
@@ -46,6 +50,16 @@ class Batch(NamedTuple):
     target: np.ndarray  # (T, B)
     tokens: int  # real ones in the target
     position: Position  # after this batch
+
+
+Ids = tuple[np.ndarray, np.ndarray, int]  # a batch without its position
+
+
+class Dealer(Protocol):
+    rank: int
+    count: int
+
+    def deal(self, hands: list[list[Batch]], dealer: int) -> list[Batch]: ...
 
 
 def pad(rows: Sequence[Sequence[int]]) -> np.ndarray:
@@ -89,29 +103,48 @@ class BatchStream:
         self.shapes: list[Shape] = choose_shapes(source, target, self._longest, budget, most)
         self.batches_per_epoch = self._windows * sum(map(len, fill_shapes(source, target, self.shapes)))
 
-    def batches(self, start: Position, with_related: bool = True) -> Generator[Batch, None, None]:
-        number = start.epoch * self._windows + start.window * self._windows // start.windows
-        taken, out_of, count = start.taken, start.window_batches, start.batches
-        with ThreadPoolExecutor(1) as ahead:
-            coming = ahead.submit(self._window, *divmod(number, self._windows), with_related)
+    def batches(
+        self, start: Position, with_related: bool = True, workers: Dealer | None = None, threads: int = 1
+    ) -> Generator[Batch, None, None]:
+        """Several `workers` take the batches in turn, and each has the ids only of its own."""
+        dealt = self._dealt(start, with_related, workers, threads)
+        with closing(dealt), ThreadPoolExecutor(1) as ahead:
+            coming = ahead.submit(next, dealt)
             while True:
-                window, place = coming.result(), divmod(number, self._windows)
-                number += 1
-                coming = ahead.submit(self._window, *divmod(number, self._windows), with_related)
-                # After a change of batch size, the same share of the window counts as done.
-                for index in range(taken * len(window) // out_of, len(window)):
-                    count += 1
-                    position = Position(*place, self._windows, index + 1, len(window), count)
-                    yield Batch(*window[index], position)
-                taken = 0
+                window, coming = coming.result(), ahead.submit(next, dealt)
+                yield from window
 
-    def _window(
-        self, epoch: int, window: int, with_related: bool
-    ) -> list[tuple[np.ndarray, np.ndarray, int]]:
+    def _dealt(
+        self, start: Position, with_related: bool, workers: Dealer | None, threads: int
+    ) -> Generator[list[Batch], None, None]:
+        """The workers make the windows in turn, so that the work of each does not grow with their number."""
+        rank, players = (workers.rank, workers.count) if workers else (0, 1)
+        first = start.epoch * self._windows + start.window * self._windows // start.windows
+        own, count = itertools.count(first + rank, players), start.batches
+        with ThreadPoolExecutor(threads) as pool:
+            coming = deque[Future[list[Ids]]]()
+            for turn in itertools.count():
+                while len(coming) < (threads if turn else 1):  # training waits for the first
+                    coming.append(pool.submit(self._window, *divmod(next(own), self._windows), with_related))
+                hands = []
+                if turn % players == rank:
+                    window, place = coming.popleft().result(), divmod(first + turn, self._windows)
+                    # After a change of batch size, the same share of the window counts as done.
+                    done = 0 if turn else start.taken * len(window) // start.window_batches
+                    batches = [
+                        Batch(*ids, Position(*place, self._windows, done + at, len(window), count + at))
+                        for at, ids in enumerate(window[done:], 1)
+                    ]
+                    hands = [_hand(batches, start.batches + player, players) for player in range(players)]
+                hand = workers.deal(hands, turn % players) if workers else hands[0]
+                count += len(hand)
+                yield hand
+
+    def _window(self, epoch: int, window: int, with_related: bool) -> list[Ids]:
         source, target = self._pairs(epoch, window, with_related)
         rng = np.random.default_rng([self._seed, epoch, window, 2])
         order = rng.permutation(len(source.lengths))
-        batches: list[tuple[np.ndarray, np.ndarray, int]] = []
+        batches: list[Ids] = []
         filled = fill_shapes(source.lengths[order] + 1, target.lengths[order] + 1, self.shapes)
         for shape, places in zip(self.shapes, filled, strict=True):
             rows = np.where(places < 0, -1, order[places])
@@ -158,6 +191,14 @@ class BatchStream:
         while math.gcd(stride, size) != 1:
             stride += 1
         return np.sort((turns % size * stride + rng.integers(size)) % size)
+
+
+def _hand(batches: list[Batch], own: int, players: int) -> list[Batch]:
+    """All of them, but with ids only in the one after batch number `own`, and in every `players`th."""
+    return [
+        each._replace(source=NO_IDS, target=NO_IDS) if (each.position.batches - own - 1) % players else each
+        for each in batches
+    ]
 
 
 def _longest(store: Sentences) -> int:

@@ -11,6 +11,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import torch
@@ -20,6 +21,7 @@ from nmt.errors import RunError, Stopped, UsageError
 from nmt.storage.state import Elapsed, Scores, Sums
 from nmt.system.devices import current, resolve_device, warn_of_unused_gpu
 from nmt.system.stopping import holding_work
+from nmt.system.threads import cpu_threads
 from nmt.training.components import Components, first_model
 from nmt.training.leader import Leader
 from nmt.training.schedule import Schedule
@@ -55,7 +57,7 @@ class Trainer(Components):
         folder, workers = self.folder, self.workers
         with current(self.device), ExitStack() as resources:
             resources.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(self.config.speed.threads or workers.threads or torch.get_num_threads())
+            torch.set_num_threads(self.config.speed.threads or workers.threads or cpu_threads())
             with self.stop.interrupting():
                 if self.device.type == "cuda":
                     torch.cuda.reset_peak_memory_stats()
@@ -102,10 +104,12 @@ class Trainer(Components):
     def _batches(self, stream: BatchStream) -> Generator[Batch, None, None]:
         """A run with related languages is finished on the user's own pairs."""
         state, share = self.state, self.config.training.related_share if self.config.data.related else 0
-        with closing(stream.batches(Position(*state.position))) as mixed:
+        threads = self.workers.batch_threads if self.device.type == "cuda" else 1
+        batches = partial(stream.batches, workers=self.workers, threads=threads)
+        with closing(batches(Position(*state.position))) as mixed:
             while self.schedule.progress(state.now) < share:
                 yield next(mixed)
-        yield from stream.batches(Position(*state.position), with_related=False)
+        yield from batches(Position(*state.position), with_related=False)
 
     def _loop(self, batches: Iterator[Batch]) -> None:
         state, log_every = self.state, self.config.training.log_every

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any, TypeVar
 
 from nmt.errors import RunError, UsageError
 from nmt.system.devices import resolve_device
@@ -14,6 +15,9 @@ from nmt.system.threads import usable_cores
 
 # The first worker may prepare data or validate for hours. A dead one is noticed by its closed socket.
 PATIENCE = timedelta(days=2)
+MOST_BATCH_THREADS = 3  # each holds a window, and they share Python's lock
+
+Hand = TypeVar("Hand")
 
 
 class Workers:
@@ -21,16 +25,26 @@ class Workers:
 
     rank = 0
     count = 1
-    threads: int | None = None  # its share of the cores
+    neighbours = 1  # on this machine, itself included
+    threads: int | None = None  # its share of the cores, if it trains on them
 
     @property
     def leads(self) -> bool:
         """Whether this is the worker that validates and writes."""
         return self.rank == 0
 
+    @property
+    def batch_threads(self) -> int:
+        """That feed a GPU."""
+        return min(max(usable_cores() // self.neighbours, 1), MOST_BATCH_THREADS)
+
     def largest(self, *values: float) -> tuple[float, ...]:
         """The largest of each value among the workers. Every worker must call it."""
         return values
+
+    def deal(self, hands: list[Hand], dealer: int) -> Hand:
+        """This worker's of the hands that the dealer gives, one for each. Every worker must call it."""
+        return hands[0]
 
     def device_name(self, name: str) -> str:
         return name
@@ -49,7 +63,7 @@ class _Group(Workers):
         import torch
         import torch.distributed as distributed
 
-        neighbours = int(os.environ.get("LOCAL_WORLD_SIZE") or os.environ["WORLD_SIZE"])  # on this machine
+        self.neighbours = int(os.environ.get("LOCAL_WORLD_SIZE") or os.environ["WORLD_SIZE"])
         if device_name.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
             raise UsageError(f"several workers cannot share {device_name}; use --device cuda")
         device = resolve_device(device_name)
@@ -64,6 +78,7 @@ class _Group(Workers):
         try:
             distributed.init_process_group("nccl" if has_nccl else "gloo")
             self._side_group = distributed.new_group(backend="gloo", timeout=PATIENCE)
+            self._dealing_group = distributed.new_group(backend="gloo", timeout=PATIENCE)  # of another thread
         except (RuntimeError, ValueError) as error:
             raise RunError(
                 f"the workers could not meet: {str(error).splitlines()[0]}. Check the master's address and "
@@ -72,7 +87,7 @@ class _Group(Workers):
             ) from error
         # Where OMP_NUM_THREADS was not set, torchrun sets it to 1.
         if device.type == "cpu" and os.environ.get("OMP_NUM_THREADS", "1") == "1":
-            self.threads = max(usable_cores() // neighbours, 1)
+            self.threads = max(usable_cores() // self.neighbours, 1)
         self.rank, self.count = distributed.get_rank(), distributed.get_world_size()
 
     def largest(self, *values: float) -> tuple[float, ...]:
@@ -82,6 +97,13 @@ class _Group(Workers):
         shared = torch.tensor(values, dtype=torch.float64)
         distributed.all_reduce(shared, distributed.ReduceOp.MAX, group=self._side_group)
         return tuple(shared.tolist())
+
+    def deal(self, hands: list[Hand], dealer: int) -> Hand:
+        import torch.distributed as distributed
+
+        own: list[Any] = [None]
+        distributed.scatter_object_list(own, hands or None, dealer, self._dealing_group)
+        return own[0]
 
     def device_name(self, name: str) -> str:
         return self._device_name

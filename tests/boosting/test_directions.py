@@ -1,6 +1,5 @@
 """Boosting a run that has several directions, or that borrowed from a related language."""
 
-
 from nmt.boosting.booster import Request, boost
 from nmt.boosting.original import read_original
 from nmt.cli.main import main

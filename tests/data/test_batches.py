@@ -1,5 +1,8 @@
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice
+from queue import Queue
 
 import numpy as np
 import pytest
@@ -128,3 +131,36 @@ def test_every_pair_gets_one_row_that_fits_it(lengths, budget, most):
 
 def test_pad_closes_each_row():
     assert pad([[7, 8], []]).T.tolist() == [[7, 8, EOS], [EOS, PAD, PAD]]
+
+
+class Player:
+    """One of several workers, each in a thread."""
+
+    def __init__(self, rank, tables):
+        self.rank, self.count, self._tables = rank, len(tables), tables
+
+    def deal(self, hands, dealer):
+        for tables, hand in zip(self._tables, hands, strict=False):
+            tables[dealer].put(hand)
+        return self._tables[self.rank][dealer].get(timeout=30)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_workers_share_the_making_of_one_stream_and_hold_only_their_own_ids(monkeypatch, threads):
+    data, made, window = [corpus(900)], Counter(), BatchStream._window
+    start = next(islice(stream(data).batches(Position()), 3, None)).position
+    expected = list(islice(stream(data).batches(start), 240))
+    monkeypatch.setattr(BatchStream, "_window", lambda *given: made.update([given[1:3]]) or window(*given))
+    tables = [[Queue() for _ in range(3)] for _ in range(3)]
+
+    def play(rank):
+        with closing(stream(data).batches(start, workers=Player(rank, tables), threads=threads)) as own:
+            return list(islice(own, len(expected)))
+
+    with ThreadPoolExecutor(3) as pool:
+        hands = list(pool.map(play, range(3)))
+    assert len(made) > 6 and set(made.values()) == {1}
+    for rank, hand in enumerate(hands):
+        assert [each[2:] for each in hand] == [each[2:] for each in expected]
+        assert [at for at, each in enumerate(hand) if each.target.size] == [*range(rank, len(hand), 3)]
+        np.testing.assert_equal(hand[rank::3], expected[rank::3])
