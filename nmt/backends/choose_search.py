@@ -33,7 +33,8 @@ def choose_search(
     native = _native(activity, models, fast) if device == "cpu" and (speed.fused or fast) else None
     budget = BUDGETS[device.partition(":")[0]]
     stepped, target = partial(_stepped, activity, models, device, speed, fast), models[0].vocabulary.target
-    return Searcher(budget, native, stepped, fast, target, models[0].profile().habits_of(target))
+    exact = partial(choose_search, activity, models, device, speed, False) if fast else None
+    return Searcher(budget, native, stepped, exact, target, models[0].profile().habits_of(target))
 
 
 def _native(activity: "Activity", models: Sequence[TrainedModel], fast: bool) -> NativeSearch | None:

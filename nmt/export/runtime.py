@@ -101,7 +101,7 @@ class OnnxTranslator:
         model = ExportedModel(folder)
         target = model.vocabulary.target
         engine = OnnxSearch(model.network_files, threads, inside_word(target))
-        searcher = Searcher(BUDGETS["cpu"], engine, None, False, target, model.profile().habits_of(target))
+        searcher = Searcher(BUDGETS["cpu"], engine, None, None, target, model.profile().habits_of(target))
         self.translator = Translator([model], "cpu", searcher=searcher)
 
     def translate(

@@ -20,7 +20,7 @@ from nmt.phrases.table import (
     find,
     span_hashes,
 )
-from nmt.phrases.unknown_words import word_kinds
+from nmt.phrases.unknown_words import most_unlike, word_kinds
 
 RARE = 2  # sightings, up to which a word may also be copied
 NAME_RATE = 0.4  # an unknown word of a kind that is copied this often is taken for a name
@@ -88,7 +88,8 @@ class SourceOptions:
                 if counts[place]:
                     continue
                 if rate < NAME_RATE:
-                    guesses += [(place, *near) for near in self._model.spellings.nearest(word.lower())]
+                    most = most_unlike(kind or "", self._model.copy_rates)
+                    guesses += [(place, *near) for near in self._model.spellings.nearest(word.lower(), most)]
                 elif any(map(str.isalnum, word)):
                     self.names[-1].append(word.strip())
         return guesses

@@ -3,7 +3,7 @@
 import unicodedata
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import regex
 from rapidfuzz import process
@@ -14,6 +14,7 @@ from nmt.phrases.tokens import first_word
 NEIGHBOURS = 24  # on each side of a word, in the order of beginnings and in that of endings
 GUESSES = 3
 MOST_UNLIKE = 0.45  # the share of two words' letters that they do not have in common
+MOST_UNLIKE_A_NAME = 0.25
 _PLAIN_WORD = regex.compile(r"\+*(?P<letter>\p{L})[^\d_@/=]*")
 
 
@@ -44,17 +45,23 @@ def learn_copy_rates(pairs: Sequence[tuple[list[str], list[str]]]) -> dict[str, 
     return {kind: (copied[kind] + 1) / (count + 1) for kind, count in seen.items()}
 
 
+def most_unlike(kind: str, kinds: Container[str]) -> float:
+    """Where nouns have capitals too, a word with one may still be a name: Osaka is not `rosa`."""
+    script, _, case = kind.partition(" ")
+    return MOST_UNLIKE_A_NAME if case == "capital" and f"{script} lower" in kinds else MOST_UNLIKE
+
+
 class NearSpellings:
     def __init__(self, words: list[str]) -> None:
         """`words` is sorted."""
         self._words, self._reversed = words, sorted(word[::-1] for word in words)
 
-    def nearest(self, word: str) -> list[tuple[str, float]]:
+    def nearest(self, word: str, most: float) -> list[tuple[str, float]]:
         """Other words that share its beginning or its ending, each with how unlike it is, from 0 to 1."""
         near = _around(self._words, word) + [each[::-1] for each in _around(self._reversed, word[::-1])]
         others = [each for each in dict.fromkeys(near) if each != word]
         scorer = Indel.normalized_distance
-        found = process.extract(word, others, scorer=scorer, limit=GUESSES, score_cutoff=MOST_UNLIKE)
+        found = process.extract(word, others, scorer=scorer, limit=GUESSES, score_cutoff=most)
         return [(other, distance) for other, distance, _ in found]
 
 

@@ -43,12 +43,13 @@ class Searcher:
         budget: Budget,
         native: NativeEngine | None,
         new_stepped: Callable[[], "SteppedSearch"] | None,
-        fast: bool,
+        new_exact: Callable[[], "Searcher"] | None,
         target: Subwords,
         habits: TargetHabits,
     ) -> None:
+        """Only a search in the fast mode has `new_exact`."""
         self.budget, self.native, self._new_stepped = budget, native, new_stepped
-        self.fast, self._target, self.habits = fast, target, habits
+        self._new_exact, self.fast, self._target, self.habits = new_exact, bool(new_exact), target, habits
         self._stepped = new_stepped() if new_stepped and not native else None
         self._lock, self._reported = threading.Lock(), set[str]()
 
@@ -59,10 +60,13 @@ class Searcher:
             self._stepped = self._stepped or self._new_stepped()
         return self._stepped
 
+    def exact(self) -> "Searcher":
+        return self._new_exact() if self._new_exact else self
+
     def with_habits(self, habits: TargetHabits) -> "Searcher":
         """For another target language of the same network."""
         stepped = (lambda: self.stepped) if self._new_stepped else None
-        return Searcher(self.budget, self.native, stepped, self.fast, self._target, habits)
+        return Searcher(self.budget, self.native, stepped, self._new_exact, self._target, habits)
 
     def load_weights(self, weights: Mapping[str, "Tensor"]) -> None:
         loaded = self.stepped.load_weights(weights)

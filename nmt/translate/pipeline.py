@@ -1,6 +1,7 @@
 """The way of a line, for a window of lines at a time, up to the end of the search."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cache, lru_cache
 from itertools import repeat
 
@@ -179,11 +180,21 @@ class Pipeline:
         """Fills in each job's candidates."""
         jobs = [job for _, jobs in prepared for job in jobs if job]
         jobs += [aside for job in jobs for aside in job.asides if isinstance(aside, Job)]
+        self._search(jobs)
+        doubted = jobs if self._searcher.network.fast and not self._options.sample else []
+        if again := [j for j in doubted if self._searcher.misspells(j.reading.text, j.candidates[0].output)]:
+            exact = copy(self)
+            exact._searcher = self._searcher.exact
+            for job in again:
+                job.candidates = []
+            exact._search(again)
+        self._add_attention(jobs)
+
+    def _search(self, jobs: list[Job]) -> None:
         self._attempt([job for job in jobs if not _has_shown(job)], 0, self._options)
         for job in filter(self._miscounts, jobs):
             job.reading, job.candidates = read(job.sentence, 0, self._preparer), []
         self._attempt_until_whole(list(filter(_has_shown, jobs)), self._options)
-        self._add_attention(jobs)
 
     def _miscounts(self, job: Job) -> bool:
         """Number words are common and nearly always right, so an ordinary line's are first only compared."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import regex
 
 from nmt.errors import UsageError
 from nmt.phrases import tokens
@@ -20,6 +21,7 @@ from nmt.translate.postprocess.attention_alignment import overlap, piece_bounds
 
 SENTENCES = 256  # at once, since each has hundreds of options
 FAULT = 1.0  # taken from a score for each, on top of their always losing
+WORD, NAME_START = regex.compile(r"[\p{L}\p{M}]{4,}"), 4  # letters
 PHRASES_ALONE = weights_of({"behind": -1, "from_phrases": 5})
 
 
@@ -36,6 +38,11 @@ class RankedSearch:
     def writer(self) -> CandidateWriter:
         return CandidateWriter(self.network, self._model.vocabulary, self._model.phrases(), self._tag)
 
+    @cached_property
+    def exact(self) -> "RankedSearch":
+        """Without the fast mode's short cuts."""
+        return RankedSearch(self.network.exact(), self._model, self._tags)
+
     def knows(self, word: str) -> bool:
         """Whether its training text had a word, which is in lower case."""
         if self.ranking.choice:
@@ -44,6 +51,21 @@ class RankedSearch:
         table, subwords = self._model.word_table(), self._model.vocabulary.source
         is_piece = any(len(ids) == 1 for ids in subwords.encode_text([word, word.title()]))
         return is_piece or not table or bool(table.count(word))
+
+    def misspells(self, source: str, output: str) -> bool:
+        """Whether it begins to copy an unknown name, and fails: int8 can turn a near tie between pieces."""
+        given, written = set(WORD.findall(source)), set(WORD.findall(output))
+        names = {word[:NAME_START].lower(): word.lower() for word in given - written if word[0].isupper()}
+        return any(
+            (word == name or word not in self._target_words) and not self.knows(name)
+            for word in map(str.lower, written - given)
+            if (name := names.get(word[:NAME_START]))
+        )
+
+    @cached_property
+    def _target_words(self) -> set[str]:
+        table = self._model.word_table()
+        return set(table.target_words if table else ())
 
     def check(self, options: TranslateOptions) -> None:
         if options.only == "phrases" and not self.ranking.decoder:

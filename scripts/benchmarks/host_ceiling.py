@@ -1,12 +1,12 @@
-"""How fast the host can feed a GPU: training and translation with the device's work left out. It needs no GPU.
+"""How fast the host can feed a GPU: training and translation without the device's work. It needs no GPU.
 
     python scripts/benchmarks/host_ceiling.py training train.de train.en
     torchrun --nproc-per-node 8 scripts/benchmarks/host_ceiling.py training train.de train.en
     python scripts/benchmarks/host_ceiling.py translation MODEL valid.de valid.en
 
-Training draws the `speed` recipe's batches as for a GPU, and drops them. The rate by processor time is what one
-core gives a worker, however many workers share this machine. In translation, the search answers at once with
-the reference; everything before and after it is real. Launching kernels and copying to the device are not timed.
+Training draws the `speed` recipe's batches as for a GPU, and drops them. The rate by processor time is what
+one core gives a worker, however many workers share this machine. In translation, the search answers at once
+with the reference, and all around it is real. Launching kernels and copying to the device are not timed.
 """
 
 import sys

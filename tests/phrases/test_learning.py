@@ -23,6 +23,16 @@ def test_an_unknown_name_or_number_is_copied_and_another_word_follows_its_stem()
     assert found == ["Il flum cjate Teachey 3,5.", "Il ortulo viot il xyzzy."]
 
 
+def test_where_nouns_have_capitals_a_name_is_not_taken_for_a_word_that_it_faintly_resembles():
+    model = dataclasses.replace(whole(), copy_rates={"LATIN capital": 0.1, "LATIN lower": 0.01})
+    lines = "The Gardeners sees the Rivoer.", "The river finds Rivelo.", "The river finds rivelo."
+    assert translate(*lines, model=model) == [
+        "Il ortulo viot il flum.",
+        "Il flum cjate Rivelo.",
+        "Il flum cjate flum.",
+    ]
+
+
 def test_only_a_word_that_is_often_without_a_partner_may_be_left_out():
     pairs = [
         (f"Well {source.lower()}" if at % 9 == 0 else source, target)
