@@ -1,6 +1,6 @@
 """Measures nmt beside OpenNMT-py and JoeyNMT on this machine, and prints a Markdown table.
 
-All three train 2+2 LSTM layers with additive attention on German to English, with about the same number of
+All three train LSTM layers with additive attention on German to English, with about the same number of
 real target tokens an update. Speed leaves out the first fifth of the updates, and training time leaves out
 start-up and validation. The launch of nmt includes learning its subwords; the peers are handed theirs.
 Translation is beam 5, text in to text out, with the model loaded. Compare its speed only between models
@@ -69,6 +69,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--target-bleu", type=float, default=35, help="training stops at this validation BLEU (%(default)s)")
     add("--validate-every", type=positive, default=100, help="updates (%(default)s)")
     add("--width", type=positive, default=512, help="of embeddings and decoder states (%(default)s)")
+    add("--layers", type=positive, default=2, help="of encoder and decoder each (%(default)s)")
     add("--pieces", type=positive, default=8000, help="in the joint vocabulary (%(default)s)")
     add("--batch-tokens", type=positive, default=4000, help="real target tokens an update (%(default)s)")
     add(

@@ -9,6 +9,7 @@ The batches are few and each is seen before timing, since torch compiles a bf16 
 
 import multiprocessing
 import os
+import resource
 import statistics
 import sys
 from collections.abc import Callable, Iterator
@@ -38,11 +39,13 @@ class Contender(NamedTuple):
     name: str
     checkout: Path
     fused: bool = True
+    threads: int | None = None  # unless as many as the others
 
 
 class Round(NamedTuple):
     tokens_a_second: float
     loss: float  # a token
+    megabytes: float  # the process's peak
 
 
 def read_batches(source: Path, target: Path) -> list[Pair]:
@@ -97,7 +100,8 @@ def train(checkout: Path, settings: dict[str, Any], environment: dict[str, str],
         _, spent = timed(partial(update_on, pairs))
         seconds = spent.processor if config.speed.threads == 1 else spent.wall
         tokens = sum(np.count_nonzero(target) for _, target in pairs)
-        pipe.send(Round(tokens / seconds, (updater.totals().loss - before) / tokens))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        pipe.send(Round(tokens / seconds, (updater.totals().loss - before) / tokens, peak))
 
 
 def recipe_settings() -> dict[str, Any]:
@@ -134,7 +138,7 @@ def measure(
     """Each contender's rounds, of which there are at least three."""
     context, pipes, (precision, environment) = multiprocessing.get_context("spawn"), [], MODES[mode]
     for contender in contenders:
-        speed = {"threads": threads, "precision": precision, "fused": contender.fused}
+        speed = {"threads": contender.threads or threads, "precision": precision, "fused": contender.fused}
         ours, theirs = context.Pipe()
         job = contender.checkout, recipe_settings() | {"speed": speed}, environment, theirs
         context.Process(target=train, args=job, daemon=True).start()
@@ -162,14 +166,15 @@ def next_round(pipe: Connection, batches: list[Pair]) -> Callable[[], Round]:
 def table(
     contenders: list[Contender], batches: list[Pair], modes: list[str], threads: int, seconds: float
 ) -> Iterator[str]:
-    titles = "Target tokens/s", "nmt is faster by (quartiles)", "Rounds", "Last loss"
+    titles = "Target tokens/s", "nmt is faster by (quartiles)", "Rounds", "Last loss", "Peak MB"
     yield header("Updates", "Mode", *titles, labels=2)
     for mode in modes:
         rounds = measure(contenders, batches, mode, threads, seconds / len(modes))
         rates = [[each.tokens_a_second for each in own] for own in rounds]
         for contender, own, (*_, last) in zip(contenders, rates, rounds, strict=True):
             rate = f"{statistics.median(own):,.0f}"
-            yield row(contender.name, mode, rate, Ratio.of(rates[0], own), len(own), f"{last.loss:.3f}")
+            ending = f"{last.loss:.3f}", f"{last.megabytes:,.0f}"
+            yield row(contender.name, mode, rate, Ratio.of(rates[0], own), len(own), *ending)
 
 
 def main() -> None:
@@ -188,6 +193,8 @@ def main() -> None:
     modes, batches = checked_modes(arguments.modes), read_batches(arguments.source, arguments.target)
     with checked_out(arguments.against) as checkouts:
         contenders = [Contender(*each) for each in checkouts]
+        if arguments.threads > 1:
+            contenders.append(Contender("nmt, one thread", OURS.path, threads=1))
         if arguments.plain:
             contenders.append(Contender("nmt, not fused", OURS.path, fused=False))
         print(f"Medians of rounds of {UPDATES_A_ROUND} updates; threads: {arguments.threads}.\n")

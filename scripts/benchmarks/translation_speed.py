@@ -15,6 +15,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from contest.contestants import Contestant
@@ -31,7 +32,7 @@ from nmt.system.threads import usable_cores
 from nmt.text.lines import read_lines
 
 PEERS = {"ctranslate2": ("CTranslate2", "ctranslate2"), "marian": ("Marian", "pymarian")}  # title, package
-MEASURES = ("speed", "stages", "start", "threads")
+MEASURES = ("speed", "stages", "start", "threads", "ensemble")
 MODES = {False: "default", True: "`--fast`"}
 COLUMNS = "System", "Mode", "One sentence", "nmt is", "Sentences/s", "nmt is", "BLEU", "Pieces: one; many"
 
@@ -92,6 +93,9 @@ class Benchmark:
             if "threads" in measures and not self.on_gpu and usable_cores() > 1:
                 two = stack.enter_context(self._nmt(OURS, instruction_set, threads=2))
                 yield from self._threads(versions[0], two)
+            if "ensemble" in measures:
+                pair = replace(versions[0], load=versions[0].load | {"members": 2})
+                yield from self._ensemble(versions[0], stack.enter_context(pair))
 
     def _installed_peers(self) -> list[str]:
         folder = self.arguments.peers
@@ -158,6 +162,11 @@ class Benchmark:
         for (each, flags), seconds in zip(commands, times, strict=True):
             ratio = f"; ours takes {times[1] / seconds:.2f} of that" if each is not versions[0] else ""
             yield f"- Launch to first translation, {' '.join([each.title, *flags])}: {seconds:.2f} s{ratio}"
+
+    def _ensemble(self, one: Contestant, two: Contestant) -> Iterator[str]:
+        for fast in self.modes:
+            alone, both = self.contest.many([(one, fast), (two, fast)], self.arguments.repeats or 1)
+            yield f"- The model twice as an ensemble, {MODES[fast]}: {alone.rate / both.rate:.2f}× the time"
 
     def _threads(self, one: Contestant, two: Contestant) -> Iterator[str]:
         for fast in self.modes:

@@ -21,7 +21,7 @@ def load(system: str, model: str, scratch: str, device: str, beam: int, fast: bo
     if system == "nmt":
         from nmt import Translator
 
-        translator = Translator.load(model, device=device, fast=fast)
+        translator = Translator.load(*[model] * own.get("members", 1), device=device, fast=fast)
         return lambda lines, **options: (translator.translate(lines, beam=beam, **options), None)
     from contest import untrained_peers
 

@@ -9,7 +9,7 @@ from joeynmt.config import parse_global_args
 
 from side_by_side.checkpoints import save_in_half_precision
 from side_by_side.corpus import PeerSubwords, read_split
-from side_by_side.plan import BEAM, DROPOUT, LABEL_SMOOTHING, LAYERS, SEED, SOURCE, TARGET, Plan
+from side_by_side.plan import BEAM, DROPOUT, LABEL_SMOOTHING, SEED, SOURCE, TARGET, Plan
 from side_by_side.translation import LoadedModel
 
 FIRST_RATE, LAST_RATE = 1e-3, 2e-4
@@ -25,7 +25,7 @@ def _settings(plan: Plan, fp16: bool, rate_decay: float = 1.0) -> dict[str, Any]
     folder = plan.scratch / "joeynmt"
     folder.mkdir(exist_ok=True)
     side = {"level": "word", "max_length": 100, "voc_file": str(plan.scratch / "vocabulary.txt")}
-    stack = {"type": "recurrent", "rnn_type": "lstm", "num_layers": LAYERS, "dropout": DROPOUT}
+    stack = {"type": "recurrent", "rnn_type": "lstm", "num_layers": plan.layers, "dropout": DROPOUT}
     return {
         "name": "benchmark",
         "model_dir": str(folder),

@@ -16,7 +16,7 @@ from onmt.utils.parse import ArgumentParser
 
 from side_by_side.checkpoints import save_in_half_precision
 from side_by_side.corpus import read_split
-from side_by_side.plan import BEAM, DROPOUT, LABEL_SMOOTHING, LAYERS, SEED, SOURCE, TARGET, Plan
+from side_by_side.plan import BEAM, DROPOUT, LABEL_SMOOTHING, SEED, SOURCE, TARGET, Plan
 from side_by_side.translation import LoadedModel
 
 SLOTS_PER_TOKEN = 1.53  # on Multi30k; its batch size counts padding and the longer side
@@ -41,7 +41,7 @@ def _settings(plan: Plan) -> dict[str, object]:
         "encoder_type": "brnn",
         "decoder_type": "rnn",
         "rnn_type": "LSTM",
-        "layers": LAYERS,
+        "layers": plan.layers,
         "hidden_size": plan.width,  # half of it in each direction of the encoder
         "word_vec_size": plan.width,
         "input_feed": 1,

@@ -14,7 +14,7 @@ from nmt.config.schema import ModelConfig
 from nmt.model.network import Network
 from nmt.storage.model_folder import load_model
 from side_by_side.corpus import read_split, text_file, write_lines
-from side_by_side.plan import BEAM, DROPOUT, LABEL_SMOOTHING, LAYERS, SEED, SOURCE, TARGET, Plan
+from side_by_side.plan import BEAM, DROPOUT, LABEL_SMOOTHING, SEED, SOURCE, TARGET, Plan
 from side_by_side.processes import run_python
 from side_by_side.results import Progress, Results, Training, Validation, record, steady_speed
 from side_by_side.speed_recipe import measure_speed_recipe
@@ -63,7 +63,7 @@ def _recipe(plan: Plan) -> dict[str, object]:
             "langs": [SOURCE, TARGET],
         },
         "vocab": {"size": plan.pieces},
-        "model": _model(_width(plan)).model_dump(),
+        "model": _model(plan, _width(plan)).model_dump(),
         "optimizer": {"learning_rate": 2e-3},
         "training": {
             "steps": plan.steps,
@@ -81,8 +81,8 @@ def _recipe(plan: Plan) -> dict[str, object]:
     }
 
 
-def _model(width: int) -> ModelConfig:
-    return ModelConfig(width=width, encoder_layers=LAYERS, decoder_layers=LAYERS, dropout=DROPOUT)
+def _model(plan: Plan, width: int) -> ModelConfig:
+    return ModelConfig(width=width, encoder_layers=plan.layers, decoder_layers=plan.layers, dropout=DROPOUT)
 
 
 def _width(plan: Plan) -> int:
@@ -93,7 +93,7 @@ def _width(plan: Plan) -> int:
     with torch.device("meta"):
         widths = count(WIDTH_STEP, WIDTH_STEP)
         return next(
-            width for width in widths if _parameters(Network(_model(width), plan.pieces)) >= max(peers)
+            width for width in widths if _parameters(Network(_model(plan, width), plan.pieces)) >= max(peers)
         )
 
 

@@ -7,7 +7,6 @@ from pydantic import BaseModel
 SOURCE, TARGET = "de", "en"
 BEAM = 5
 SEED = 1
-LAYERS = 2
 DROPOUT = 0.3
 LABEL_SMOOTHING = 0.1
 
@@ -26,6 +25,7 @@ class Plan(BaseModel):
     target_bleu: float
     validate_every: int
     width: int
+    layers: int
     pieces: int
     batch_tokens: int
     equal_parameters: bool

@@ -117,9 +117,11 @@ static float output_layer(const Part *p) {
     const Pass *a = p->pass;
     int64_t h = p->width, tokens = p->target.tokens, stride = logit_stride(a);
     int64_t chunks = (tokens + logit_rows(a) - 1) / logit_rows(a);
-    EACH_TOKEN(&p->target, step, row, token) p->gold[token] = a->target[step * a->rows + p->target.owners[row] / a->passes];
+    EACH_TOKEN(&p->target, step, row, token)
+        p->gold[token] = a->target[step * a->rows + p->target.owners[row] / a->passes];
     for (int64_t chunk = 0; chunk < chunks; chunk++) {
-        int64_t first = share(tokens / a->passes, chunk, chunks), count = share(tokens / a->passes, chunk + 1, chunks) - first;
+        int64_t first = share(tokens / a->passes, chunk, chunks);
+        int64_t count = share(tokens / a->passes, chunk + 1, chunks) - first;
         int64_t start = first * a->passes, rows = count * a->passes;
         const char *states = rows_from(p, p->states, start, h);
         multiply(p, p->table, AHEAD, rows, states, h, p->logits, stride, SETS);
@@ -137,8 +139,10 @@ EXPORT void pack_weights(int64_t begin, int64_t end, const Pass *a) {
     for (const Matrix *m = (const Matrix *)a->matrices; m < (const Matrix *)a->matrices + a->matrix_count; m++) {
         const char *numbers = row_at(a->operands, m->at, 0, a->bf16).start;
         uint32_t *panels = (uint32_t *)a->panels;
-        pack_panels(begin, end, &(Packing){a->parts, a->bf16, m->inputs, m->outputs, 1, m->inputs, numbers, panels + m->ahead});
-        pack_panels(begin, end, &(Packing){a->parts, a->bf16, m->outputs, m->inputs, m->inputs, 1, numbers, panels + m->back});
+        pack_panels(begin, end,
+                    &(Packing){a->parts, a->bf16, m->inputs, m->outputs, 1, m->inputs, numbers, panels + m->ahead});
+        pack_panels(begin, end,
+                    &(Packing){a->parts, a->bf16, m->outputs, m->inputs, m->inputs, 1, numbers, panels + m->back});
     }
 }
 

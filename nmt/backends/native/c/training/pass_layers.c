@@ -56,7 +56,8 @@ void embed_side(const Part *p, const Side *side, int64_t site, int way, char *x)
     vec dscale = {0};
     EACH_TOKEN(side, step, row, token) {
         int64_t column = side->owners[row] / a->passes;
-        int64_t piece = !is_target ? a->source[step * a->rows + column] : step ? a->target[(step - 1) * a->rows + column] : BOS;
+        int64_t piece = !is_target ? a->source[step * a->rows + column]
+                                   : step ? a->target[(step - 1) * a->rows + column] : BOS;
         float factor = kept(key_of(p, side, site, step, row), 0, a->word_dropout, sqrtf(h))[0];
         uint32_t key = key_of(p, side, site + 1, step, row);
         Row own = row_of(p, x, token, h), position = floats(a->positions + step * h, h);
@@ -160,7 +161,8 @@ void scan_back(const Part *p, const Side *side, const Cell *cell, char *doutputs
         if (cell == p->decoder) {
             Attention attention = attention_at(p, step, doutputs);
             attention_backward(0, 1, &attention);
-            multiply(p, p->query, BACK, rows, attention.dqueries, h, rows_from(p, doutputs, first, feedback), feedback, ADDS);
+            multiply(p, p->query, BACK, rows, attention.dqueries, h,
+                     rows_from(p, doutputs, first, feedback), feedback, ADDS);
         }
         Lstm lstm = lstm_at(p, side, cell, step, doutputs);
         lstm_backward(0, rows, &lstm);

@@ -22,7 +22,8 @@ static void read_model(Part *p) {
     }
     for (int64_t layer = 0; layer < a->encoder_layers; layer++) p->encoder[layer].merge = *matrices++;
     p->keys = matrices[0], p->query = matrices[1], p->output = matrices[2], p->table = matrices[3];
-    p->source_embedding = (Embedding){vectors[0], vectors[1]}, p->target_embedding = (Embedding){vectors[2], vectors[3]};
+    p->source_embedding = (Embedding){vectors[0], vectors[1]};
+    p->target_embedding = (Embedding){vectors[2], vectors[3]};
     p->encoder_norm = (Affine){vectors[4], vectors[5]}, p->decoder_norm = (Affine){vectors[6], vectors[7]};
     p->vector = vectors[8];
 }
@@ -65,7 +66,8 @@ static void *take(Room *room, int64_t bytes) {
 
 static void lay_out_cell(Cell *cell, Room *room, int64_t tokens, int64_t width, int64_t size) {
     cell->x = take(room, tokens * cell->input.inputs * size), cell->z = take(room, tokens * 4 * width * size);
-    cell->outputs = take(room, tokens * cell->recurrent.inputs * size), cell->cell_states = take(room, tokens * width * 4);
+    cell->outputs = take(room, tokens * cell->recurrent.inputs * size);
+    cell->cell_states = take(room, tokens * width * 4);
 }
 
 // Returns the bytes that it takes.
@@ -85,7 +87,8 @@ static int64_t lay_out(Part *p, const Pass *a, int64_t part, char *start) {
         for (int64_t d = 0; d < a->directions; d++) lay_out_cell(&layer->cells[d], room, sources, h, size);
         layer->states = take(room, sources * a->directions * line);
     }
-    for (int64_t layer = 0; layer < a->decoder_layers; layer++) lay_out_cell(&p->decoder[layer], room, targets, h, size);
+    for (int64_t layer = 0; layer < a->decoder_layers; layer++)
+        lay_out_cell(&p->decoder[layer], room, targets, h, size);
     p->encoder_norm.moments = take(room, 8 * sources), p->decoder_norm.moments = take(room, 8 * targets);
     p->encoded = take(room, sources * line), p->values = take(room, sources * line);
     p->dropped = take(room, targets * 2 * line), p->projected = take(room, targets * line);
@@ -97,7 +100,8 @@ static int64_t lay_out(Part *p, const Pass *a, int64_t part, char *start) {
     p->logits = take(room, smaller(logit_rows(a), targets) * logit_stride(a) * size);
     p->dx = take(room, most * 2 * line), p->spare = take(room, most * 2 * line);
     p->other = take(room, most * 2 * line), p->past = take(room, most * 2 * line);
-    p->zeros = take(room, rows * 2 * line), p->dcell_state = take(room, rows * h * 4), p->daffine = take(room, 11 * h * 4);
+    p->zeros = take(room, rows * 2 * line), p->dcell_state = take(room, rows * h * 4);
+    p->daffine = take(room, 11 * h * 4);
     p->scratch = take(room, (5 * h + positions + 2 * a->pieces) * 4);
     p->packed = take(room, (most + 1) * (2 * h + panel_columns()) * size);
     return room->used;
