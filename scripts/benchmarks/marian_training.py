@@ -17,7 +17,7 @@ from harness.report import argument_parser, exit_status, header, processor_name,
 from harness.timing import run_command
 from training_speed import recipe_settings
 
-PROGRESS = re.compile(r"\* ([\d,]+) @ .* Time ([\d.]+)s")  # target tokens and seconds since the last line
+PROGRESS = re.compile(r"Time ([\d.]+)s : ([\d.]+) words/s")  # its words are target pieces
 
 
 def options(folder: Path, threads: int, updates: int) -> dict[str, object]:
@@ -27,7 +27,7 @@ def options(folder: Path, threads: int, updates: int) -> dict[str, object]:
         "type": "s2s",
         **dict.fromkeys(["enc-cell", "dec-cell"], "lstm"),
         **dict.fromkeys(["dim-emb", "dim-rnn"], model["width"]),
-        **dict.fromkeys(["layer-normalization", "tied-embeddings-all", "disp-label-counts"], True),
+        **dict.fromkeys(["layer-normalization", "tied-embeddings-all"], True),
         "enc-depth": model["encoder_layers"],
         "dec-depth": model["decoder_layers"],
         "dec-cell-base-depth": 1,
@@ -61,7 +61,7 @@ def main() -> None:
             list(map(str, words)), os.environ | {"PYTHONPATH": str(given.peers), "OMP_NUM_THREADS": "1"}
         )
         timed = PROGRESS.findall(Path(name, "log").read_text(errors="replace"))[1:]
-    rate = sum(int(count.replace(",", "")) for count, _ in timed) / sum(float(each) for _, each in timed)
+    rate = sum(float(spent) * float(each) for spent, each in timed) / sum(float(spent) for spent, _ in timed)
     print(
         header(processor_name(), "Target tokens/s"),
         row(f"Marian; threads: {given.threads}", f"{rate:,.0f}"),
