@@ -38,13 +38,13 @@ class CorpusFiles:
     files: tuple[InputFile, ...] = ()
     options: ReadOptions = ReadOptions()
     weight: float = 1.0
-    repeats: float = 1.0  # the factor of `weight` that was chosen by the corpus's size
     tag: str | None = None
     direction: Direction | None = None  # only in a run that has tags for its languages
     reverse: Direction | None = None  # that it is also learned in
     is_auto_tagged: bool = False
     is_mirror: bool = False  # another corpus's pairs, from target to source
     is_related: bool = False
+    repeats: float = 1.0  # the factor of `weight` that was chosen by the corpus's size
 
     @property
     def name(self) -> str:
