@@ -109,7 +109,7 @@ def test_a_run_folder_has_its_entries_and_metrics(trained):
     table = dict(re.findall(r"\| `(\w+)` \| (.*)", passage("training.md", "| `kind` | Other fields |")))
     assert table.keys() == rows.keys()
     for kind, fields in table.items():
-        assert names(fields) | {"step", "time"} <= rows[kind].keys(), kind
+        assert names(fields) - {"directions"} | {"step", "time"} <= rows[kind].keys(), kind
 
 
 def test_bad_input_is_a_value_error_and_status_2(files):

@@ -55,7 +55,7 @@ class Batch(NamedTuple):
 Ids = tuple[np.ndarray, np.ndarray, int]  # a batch without its position
 
 
-class Dealer(Protocol):
+class Players(Protocol):
     rank: int
     count: int
 
@@ -104,7 +104,7 @@ class BatchStream:
         self.batches_per_epoch = self._windows * sum(map(len, fill_shapes(source, target, self.shapes)))
 
     def batches(
-        self, start: Position, with_related: bool = True, workers: Dealer | None = None, threads: int = 1
+        self, start: Position, with_related: bool = True, workers: Players | None = None, threads: int = 1
     ) -> Generator[Batch, None, None]:
         """Several `workers` take the batches in turn, and each has the ids only of its own."""
         dealt = self._dealt(start, with_related, workers, threads)
@@ -115,7 +115,7 @@ class BatchStream:
                 yield from window
 
     def _dealt(
-        self, start: Position, with_related: bool, workers: Dealer | None, threads: int
+        self, start: Position, with_related: bool, workers: Players | None, threads: int
     ) -> Generator[list[Batch], None, None]:
         """The workers make the windows in turn, so that the work of each does not grow with their number."""
         rank, players = (workers.rank, workers.count) if workers else (0, 1)
