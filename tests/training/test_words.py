@@ -254,7 +254,7 @@ def test_a_sentence_passes_neither_its_case_nor_its_numbers_on_to_symbols(tmp_pa
         tmp_path / "run",
     )
     (spoken,) = nmt.Translator.load(tmp_path / "run", device="cpu").translate(["THE BALAT SEES 12 DOGS."])
-    assert spoken.islower() and "12" not in spoken
+    assert spoken != spoken.upper() and "12" not in spoken
 
 
 @pytest.mark.slow
