@@ -27,7 +27,7 @@ def options(folder: Path, threads: int, updates: int) -> dict[str, object]:
         "type": "s2s",
         **dict.fromkeys(["enc-cell", "dec-cell"], "lstm"),
         **dict.fromkeys(["dim-emb", "dim-rnn"], model["width"]),
-        **dict.fromkeys(["layer-normalization", "tied-embeddings-all"], True),
+        **dict.fromkeys(["layer-normalization", "tied-embeddings-all", "quiet"], True),
         "enc-depth": model["encoder_layers"],
         "dec-depth": model["decoder_layers"],
         "dec-cell-base-depth": 1,

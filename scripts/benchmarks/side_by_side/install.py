@@ -16,7 +16,7 @@ PACKAGES = (
 )
 
 # OpenNMT-py imports these for text transforms that the benchmark does not use.
-UNUSED_MODULES = {"ahocorasick": "", "fasttext": "", "rapidfuzz": "fuzz = process = None\n", "spacy": ""}
+UNUSED_MODULES = {"ahocorasick": "", "fasttext": "", "spacy": ""}
 
 
 def packages_folder(folder: Path) -> Path:
