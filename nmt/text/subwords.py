@@ -78,7 +78,8 @@ class Subwords:
         if len(lines) < BATCH_ROWS:
             rows: list[list[int]] = [self._processor.encode(line) for line in lines]
         else:
-            threads = min(usable_cores(), 1 + len(lines) // LINES_PER_THREAD)
+            useful = 1 + len(lines) // LINES_PER_THREAD
+            threads = min(usable_cores(), useful) if useful > 1 else 1  # counting cores takes an import
             rows = self._processor.encode(list(lines), num_threads=threads)
         for index, line in enumerate(lines):
             if WORD_START in line:

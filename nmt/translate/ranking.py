@@ -1,6 +1,7 @@
 """Chooses each translation among the network's and the phrases', by the weights that its run fitted."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ import regex
 from nmt.errors import UsageError
 from nmt.phrases import tokens
 from nmt.phrases.evidence import word_probabilities
+from nmt.phrases.model import PhraseModel
 from nmt.phrases.options import SourceOptions
 from nmt.search.hypotheses import Found, Hypothesis, SearchTask
 from nmt.search.searcher import Searcher
@@ -35,13 +37,20 @@ class RankedSearch:
             self.writer  # noqa: B018, a damaged file must fail now
 
     @cached_property
+    def _phrases(self) -> PhraseModel:
+        return self._model.phrases()
+
+    @cached_property
     def writer(self) -> CandidateWriter:
-        return CandidateWriter(self.network, self._model.vocabulary, self._model.phrases(), self._tag)
+        return CandidateWriter(self.network, self._model.vocabulary, self._phrases, self._tag)
 
     @cached_property
     def exact(self) -> "RankedSearch":
-        """Without the fast mode's short cuts."""
-        return RankedSearch(self.network.exact(), self._model, self._tags)
+        """Without the fast mode's short cuts. It shares the phrases, whose file may have changed since."""
+        exact = copy(self)
+        exact.network = self.network.exact()
+        vars(exact).pop("writer", None)
+        return exact
 
     def knows(self, word: str) -> bool:
         """Whether its training text had a word, which is in lower case."""

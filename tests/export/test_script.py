@@ -83,7 +83,7 @@ def test_it_runs_alone_and_reads_lines_as_nmt_does(tagged, tmp_path):
 def test_it_imports_only_what_its_requirements_name(tagged):
     ran = subprocess.run(
         [sys.executable, "-B", "-X", "importtime", tagged / "translate.py"],
-        input="\n".join(REAL).encode(),
+        input="\n".join([*REAL, *(f"hund {'a' * (n % 20)} {'b' * (n // 20)}" for n in range(300))]).encode(),
         capture_output=True,
     )
     importers = re.findall(r"(?m)\| +(nmt_pipeline[\w.]*)$", ran.stderr.decode())
@@ -91,6 +91,8 @@ def test_it_imports_only_what_its_requirements_name(tagged):
     nodes = [node for file in files if file.exists() for node in parse(file.read_bytes()).body]
     names = [alias.name for node in nodes if isinstance(node, Import) for alias in node.names]
     names += [node.module for node in nodes if isinstance(node, ImportFrom)]
+    after_start = ran.stderr.decode().rpartition("| site\n")[2]
+    names += re.findall(r"(?m)\| ([a-z][\w.]*)$", after_start)  # those that a function imports
     required = set(re.findall(r"^[\w-]+", (tagged / "requirements.txt").read_text(), re.MULTILINE))
     assert "regex" in names and not required & {"torch", "nmt"}
     assert {name.partition(".")[0] for name in names} - sys.stdlib_module_names <= {

@@ -153,7 +153,7 @@ def test_a_signal_at_any_moment_ends_a_command_cleanly_and_loses_nothing(inputs,
     (spared := tmp_path / "spared").mkdir()
     start, process = time.monotonic(), launch(spared, *words)
     if name == "serve":
-        assert "Serving" in process.stdout.readline()
+        assert any(line.startswith("Serving") for line in process.stdout)
         process.terminate()
     assert ended(process)[0] == 143 * (name == "serve")
     whole, waits, struck = time.monotonic() - start, [], tmp_path / "struck"
