@@ -55,9 +55,7 @@ class Request:
     student: str | None = None  # a recipe
     device: str | None = None
     encoding: str = "utf-8"
-    teacher: str | None = (
-        None  # a name on the Hugging Face Hub, or the folder of such a model or of an nmt model
-    )
+    teacher: str | None = None  # a Hugging Face name or folder, or an nmt model
 
 
 def boost(request: Request) -> BoostRecord:

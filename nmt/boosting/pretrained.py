@@ -1,6 +1,5 @@
 """A translation model of Hugging Face's, run by `transformers`' own code and never by the model's."""
 
-import hashlib
 import json
 import re
 import sys
@@ -23,6 +22,7 @@ from nmt.boosting.families import MODEL_TYPES, Prompt, languages_of
 from nmt.boosting.synthetic import UNWRITTEN
 from nmt.config.schema import SpeedConfig
 from nmt.errors import UsageError
+from nmt.system.files import sha256_of
 from nmt.text.normalising import Normaliser
 from nmt.text.sentences import SentenceSplitter
 
@@ -69,7 +69,7 @@ class Pretrained:
             if weights := list(self._fetch(pattern, revision=self._folder.name).glob(pattern)):
                 files = [*weights, *(file for each in SMALL_FILES for file in self._folder.glob(each))]
                 with self._explaining("cannot be read"):
-                    return {file.name: _checksum(file) for file in sorted(files)}
+                    return {file.name: sha256_of(file) for file in sorted(files)}
         raise UsageError(f"--teacher {self._name} has no weights: it needs {' or '.join(WEIGHTS)}")
 
     def network(self, device: str) -> Any:
@@ -102,11 +102,6 @@ class Pretrained:
         except Exception as error:
             cause = textwrap.shorten(str(error), 300)
             raise UsageError(f"--teacher {self._name} {what}: {type(error).__name__}: {cause}") from None
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class PretrainedTranslator:

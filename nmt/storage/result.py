@@ -43,7 +43,7 @@ def read_rankings(folder: RunFolder) -> dict[Direction, Ranking]:
     """Of each direction that has scores, the run's own pair first."""
     with suppress(UsageError):  # it has no model yet
         card = read_card(folder.best)
-        directions = by_prefix(card.directions) or {"": Direction(*card.langs)}
+        directions = by_prefix(card.directions, card.langs)
         found = {each: read_ranking(folder, prefix) for prefix, each in directions.items()}
         return {each: ranking for each, ranking in found.items() if ranking.scores}
     return {}

@@ -37,8 +37,10 @@ def prefix_of(directions: Sequence[Direction], tag: str | None) -> str:
     return re.sub(r"\W", "", tag or "untagged") + "." if is_other or is_related(tag) else ""
 
 
-def by_prefix(directions: Sequence[Direction]) -> dict[str, Direction]:
-    """The first of each tag, since several source languages share their target's notes."""
+def by_prefix(directions: Sequence[Direction], langs: tuple[str, str] | None = None) -> dict[str, Direction]:
+    """The first of each tag, since several sources share their target's notes. If there are none, `langs`."""
+    if langs and not directions:
+        return {"": Direction(*langs)}
     found: dict[str, Direction] = {}
     for each in directions:
         found.setdefault(prefix_of(directions, each.tag), each)

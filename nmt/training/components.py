@@ -13,7 +13,7 @@ from nmt.storage.card import MOST_RATIO, USUAL_RATIO, ModelCard
 from nmt.storage.log import RunLog
 from nmt.storage.model_folder import TrainedModel, new_network, notes_of
 from nmt.storage.run_folder import RunFolder
-from nmt.text.directions import Direction, by_prefix
+from nmt.text.directions import by_prefix
 from nmt.training.run_setup import Setup
 from nmt.training.signals import StopRequest
 from nmt.training.workers import Workers
@@ -45,7 +45,7 @@ def _card(setup: Setup, data: PreparedData) -> ModelCard:
     earlier = setup.checkpoint.header.card if setup.checkpoint else setup.parent and setup.parent.model.card
     longest = {
         prefix: max(data.longest.get(prefix, 1), earlier.longest_for(each.tag) if earlier else 1)
-        for prefix, each in (by_prefix(data.directions) or {"": Direction(*setup.langs)}).items()
+        for prefix, each in by_prefix(data.directions, setup.langs).items()
     }
     return ModelCard(
         model=config.model,
@@ -79,7 +79,7 @@ def _notes(setup: Setup, data: PreparedData) -> dict[str, bytes]:
     if setup.checkpoint and (stored := setup.checkpoint.notes()):
         return stored
     notes: dict[str, bytes] = {}
-    for prefix, direction in (by_prefix(data.directions) or {"": Direction(*setup.langs)}).items():
+    for prefix, direction in by_prefix(data.directions, setup.langs).items():
         (profile, table), parent = (
             data.notes[prefix],
             setup.parent and setup.parent.model.towards(direction.tag),

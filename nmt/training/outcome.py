@@ -64,7 +64,7 @@ def rank_and_score(run: Components, device: "torch.device") -> Translator:
     directions = run.data.directions
     valid, old = (split_by_direction(each, directions) for each in (run.data.valid, run.data.old_valid))
     scorers = scorers_of(directions, run.setup.config.validation) | {"": run.scorer}
-    for prefix, direction in reversed((by_prefix(directions) or {"": Direction(*run.setup.langs)}).items()):
+    for prefix, direction in reversed(by_prefix(directions, run.setup.langs).items()):
         if lines := valid.get(prefix) or old.get(prefix):
             log.info(f"Counting phrases, and fitting their ranking on the validation set, {direction}")
             _rank_and_score(run, direction.tag, lines, old.get(prefix, []), scorers[prefix], load)
