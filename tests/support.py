@@ -71,3 +71,9 @@ def metrics(folder):
 def write_lines(path, lines):
     path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
     return path
+
+
+def with_workers(translator, count):
+    """As on a GPU, but in windows of four lines."""
+    translator._searcher.budget = translator._searcher.budget._replace(lines=4, workers=count)
+    return translator

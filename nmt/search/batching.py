@@ -14,11 +14,12 @@ class Budget(NamedTuple):
     rows: int  # hypotheses in a batch
     slots: int  # rows times source length
     logits: int  # rows times vocabulary
+    workers: int = 0  # processes for the text stages of a long input
 
 
 BUDGETS = {
     "cpu": Budget(lines=1024, rows=320, slots=1 << 14, logits=1 << 24),
-    "cuda": Budget(lines=4096, rows=2560, slots=1 << 16, logits=1 << 25),
+    "cuda": Budget(lines=4096, rows=2560, slots=1 << 16, logits=1 << 25, workers=10),
 }
 
 

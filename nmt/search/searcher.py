@@ -78,12 +78,12 @@ class Searcher:
 
         The first search can then take the fastest path there is. Samples are the model's own, and stay.
         """
-        found = self._search(tasks, options)
+        found = self.search(tasks, options)
         if options.sample:
             return found
         again = [at for at, task in enumerate(tasks) if any(self._is_wrong(task, each) for each in found[at])]
         limited = [tasks[at]._replace(limits=self.habits.limits_for(tasks[at].source)) for at in again]
-        for at, hypotheses in zip(again, self._search(limited, options), strict=True):
+        for at, hypotheses in zip(again, self.search(limited, options), strict=True):
             found[at] = hypotheses
         return found
 
@@ -100,7 +100,8 @@ class Searcher:
     def _inside_word(self) -> list[bool]:
         return inside_word(self._target)
 
-    def _search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
+    def search(self, tasks: Sequence[SearchTask], options: SearchOptions) -> Found:
+        """Once, under no limits but the tasks' own."""
         groups = alike([bool(task.terms) for task in tasks])
         return in_groups(lambda group: self._engine(options).search(group, options), groups, tasks)
 

@@ -69,6 +69,13 @@ class TrainedModel:
         vars(view).pop("_text_notes", None)
         return view
 
+    def without_network(self) -> Self:
+        """All that the text stages need, in a form that can go to another process."""
+        view = copy(self)
+        for name in ("network", "network_files"):
+            vars(view).pop(name, None)
+        return view
+
     @property
     def tag(self) -> str | None:
         """Of the direction that it stands for."""

@@ -48,11 +48,6 @@ class OneWay:
         return Stages(pipeline.prepare, pipeline.search, lambda prepared, _: finish(prepared))
 
 
-class Dealt(NamedTuple):
-    directions: list[Direction]  # of each line
-    windows: dict[Direction, Prepared]
-
-
 class Dealer:
     """Each direction gets the whole window, with the others' lines blank, so that all keep their numbers."""
 
@@ -61,17 +56,11 @@ class Dealer:
     ) -> None:
         self._choose, self.stages = choose, cache(stages)
 
-    def prepare(self, lines: Sequence[str], first_line: int) -> Dealt:
-        dealt = Dealt(self._choose(lines), {})
-        for direction in dict.fromkeys(dealt.directions):
-            own = [line * (each == direction) for line, each in zip(lines, dealt.directions, strict=True)]
-            dealt.windows[direction] = self.stages(direction).prepare(own, first_line)
-        return dealt
-
-    def search(self, dealt: Dealt) -> None:
-        for direction, prepared in dealt.windows.items():
-            self.stages(direction).search(prepared)
-
-    def finish(self, dealt: Dealt, _: None) -> list[Any]:
-        results = {each: self.stages(each).finish(prepared, None) for each, prepared in dealt.windows.items()}
-        return [results[direction][at] for at, direction in enumerate(dealt.directions)]
+    def translate(self, lines: Sequence[str], first_line: int) -> list[Any]:
+        directions, results = self._choose(lines), {}
+        for direction in dict.fromkeys(directions):
+            own = [line * (each == direction) for line, each in zip(lines, directions, strict=True)]
+            prepare, search, finish = self.stages(direction)
+            search(prepared := prepare(own, first_line))
+            results[direction] = finish(prepared, None)
+        return [results[direction][at] for at, direction in enumerate(directions)]

@@ -1,34 +1,39 @@
 """Text in, text out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import chain, compress, islice, zip_longest
+from functools import cached_property, partial
+from itertools import chain, compress, islice, starmap, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from nmt.backends.choose_search import choose_search
 from nmt.config.schema import SpeedConfig
 from nmt.errors import UsageError
+from nmt.search.batching import Budget
 from nmt.search.hypotheses import PairScore
-from nmt.search.searcher import Searcher
+from nmt.search.searcher import NativeEngine, Searcher
 from nmt.spans.masking import masked_after_tags
 from nmt.storage.model_folder import StoredModel, TrainedModel
 from nmt.system.devices import device_name, warn_of_unused_gpu
 from nmt.system.gpus import has_nvidia_driver
+from nmt.system.threads import usable_cores
 from nmt.text.directions import prefix_of
 from nmt.text.lines import checked_lines
 from nmt.translate.direction_choice import DirectionChooser
 from nmt.translate.languages import Languages
-from nmt.translate.one_way import Dealer, Dealt, OneWay, Stages
+from nmt.translate.one_way import Dealer, OneWay, Stages
 from nmt.translate.options import TranslateOptions, resolve_options
 from nmt.translate.preprocess.readability import FEWEST_LINES, JUDGED_LINES, LIKELY_CAUSES
 from nmt.translate.results import Translation
-from nmt.translate.windows import overlapped, windows
+from nmt.translate.windows import windows
+from nmt.translate.workers import TextWorkers
 
 if TYPE_CHECKING:
     import torch
 
     from nmt.backends.choose import Activity
+
+Window = tuple[list[str], int]  # lines, and the first one's number
 
 
 class Translator:
@@ -117,24 +122,33 @@ class Translator:
         return resolve_options(self._card.search, asked, self._card.max_ratio)
 
     def _run(self, lines: Iterable[str], options: TranslateOptions, texts_only: bool) -> Iterator[Any]:
-        asked, number = self._chooser.asked(options.to, options.tag), options.first_line
+        asked = self._chooser.asked(options.to, options.tag)
         dealer = Dealer(
             partial(self._chooser.of_lines, asked=asked),
             lambda each: self._way(each.tag).stages(options.model_copy(update={"tag": each.tag}), texts_only),
         )
         if asked:
             dealer.stages(asked)  # a bad glossary or memory fails before any line is read
+        waiting = windows(_lines(lines, "the input", options.first_line), self._searcher.budget.lines, len)
+        numbered = _numbered(waiting, options.first_line)
+        return chain.from_iterable(self._translated(numbered, dealer, options, texts_only))
 
-        def numbered(window: list[str]) -> Dealt:
-            nonlocal number
-            number += len(window)
-            return dealer.prepare(window, number - len(window))
+    def _translated(
+        self, waiting: Iterator[Window], dealer: Dealer, options: TranslateOptions, texts_only: bool
+    ) -> Iterator[list[Any]]:
+        most = self._searcher.budget.workers
+        ahead = list(islice(waiting, 2 if most else 0))
+        if len(ahead) < 2:
+            yield from starmap(dealer.translate, chain(ahead, waiting))
+        else:
+            jobs = (partial(_in_worker, window, options, texts_only) for window in chain(ahead, waiting))
+            yield from self._workers.map(jobs, min(usable_cores() + 1, most))  # some wait for the device
 
-        waiting = windows(_lines(lines, "the input", number), self._searcher.budget.lines, len)
-        search, finish = dealer.search, dealer.finish
-        if self._device != "cpu":
-            return chain.from_iterable(overlapped(waiting, numbered, search, finish))
-        return chain.from_iterable(finish(window, search(window)) for window in map(numbered, waiting))
+    @cached_property
+    def _workers(self) -> TextWorkers:
+        models = [model.without_network() for model in self._models]
+        budget = self._searcher.budget._replace(workers=0)
+        return TextWorkers(self._searcher, partial(with_engine, models, budget))
 
     def _way(self, tag: str | None) -> OneWay:
         if (prefix := prefix_of(self._card.directions, tag)) not in self._ways:
@@ -145,6 +159,26 @@ class Translator:
                 searcher = self._searcher.with_habits(models[0].profile().habits_of(self._vocabulary.target))
             self._ways[prefix] = OneWay(models, searcher)
         return self._ways[prefix]
+
+
+def with_engine(models: Sequence[TrainedModel], budget: Budget, engine: NativeEngine) -> Translator:
+    """A translator that never asks its models for their networks."""
+    target = models[0].vocabulary.target
+    searcher = Searcher(budget, engine, None, None, target, models[0].profile().habits_of(target))
+    return Translator(models, "cpu", searcher=searcher)
+
+
+def _in_worker(
+    window: Window, options: TranslateOptions, texts_only: bool, translator: Translator
+) -> list[Any]:
+    lines, first_line = window
+    return list(translator._run(lines, options.model_copy(update={"first_line": first_line}), texts_only))
+
+
+def _numbered(waiting: Iterable[list[str]], first_line: int) -> Iterator[Window]:
+    for lines in waiting:
+        yield lines, first_line
+        first_line += len(lines)
 
 
 def stages_of(

@@ -17,7 +17,7 @@ from nmt.storage.result import read_rankings
 from nmt.storage.run_folder import RunFolder
 from tests.export.helpers import open_export, run_script
 from tests.serve.helpers import pairs_of, serving
-from tests.support import json_lines, load, output, read_json, run, write_lines
+from tests.support import json_lines, load, output, read_json, run, with_workers, write_lines
 from tests.training.helpers import (
     NUMBERS,
     Tiny,
@@ -159,6 +159,10 @@ def test_the_source_language_a_tag_or_to_chooses_the_direction(both, options):
     assert translate([ENGLISH], to="German", **options) == [GERMAN]
     assert translate([ENGLISH], tag="<2de>", **options) == [GERMAN]
     assert translate([f"<2de> {ENGLISH}", GERMAN], to="en", **options) == [GERMAN, ENGLISH]
+
+
+def test_text_workers_choose_the_direction_too(both):
+    assert with_workers(load(both), 1).translate([GERMAN, ENGLISH] * 4) == [ENGLISH, GERMAN] * 4
 
 
 def test_a_line_that_tells_nothing_goes_with_its_neighbours(both):

@@ -17,7 +17,7 @@ from nmt.training.minimum_risk import ScoredCandidates, fit_weights
 from nmt.training.ranking import RankingFitter
 from nmt.translate.translator import searcher_of
 from tests.phrases.helpers import SECRET, sentence_pairs
-from tests.support import json_lines, load, output, read_json, run, write_lines
+from tests.support import json_lines, load, output, read_json, run, with_workers, write_lines
 
 PAIRS = sentence_pairs(400)
 TRAIN, VALID, TEST = [*PAIRS[:320], SECRET], PAIRS[320:370], PAIRS[370:]
@@ -51,6 +51,11 @@ def test_the_run_translates_by_phrases_where_its_network_cannot(translator):
     assert translator.translate(SOURCES) == translator.translate(SOURCES, only="phrases") == TARGETS
     assert not set(translator.translate(SOURCES, only="network")) & set(TARGETS)
     assert translator.translate(["", "...", "The river finds Xu 31."]) == ["", "...", "Il flum cjate Xu 31."]
+
+
+def test_text_workers_rank_alike(trained, translator):
+    shared = with_workers(load(trained[0]), 1)
+    assert shared.translate(SOURCES) == translator.translate(SOURCES) and shared._workers._idle
 
 
 def test_the_plain_paths_translate_alike(trained, translator, monkeypatch):

@@ -7,7 +7,7 @@ from nmt.errors import UsageError
 from nmt.search.batching import BUDGETS
 from nmt.translate import streaming as arrivals_module
 from nmt.translate.streaming import arrivals
-from nmt.translate.windows import WINDOW_CHARACTERS, overlapped, windows
+from nmt.translate.windows import WINDOW_CHARACTERS, windows
 from tests.search.helpers import random_model, translator_of
 
 
@@ -21,22 +21,6 @@ def test_an_endless_input_is_read_only_a_window_ahead():
     translations = translator_of(random_model()).stream("" for _ in read)
     assert len(list(itertools.islice(translations, 2000))) == 2000
     assert next(read) <= 2000 + BUDGETS["cpu"].lines
-
-
-@pytest.mark.parametrize("count", [0, 1, 4])
-def test_overlapped_work_keeps_its_order(count):
-    results = overlapped(iter(range(count)), lambda n: n + 1, lambda n: n * 10, lambda n, found: (n, found))
-    assert list(results) == [(n + 1, (n + 1) * 10) for n in range(count)]
-
-
-def test_the_next_item_is_prepared_during_the_work():
-    prepared = [threading.Event(), threading.Event()]
-
-    def before(item):
-        prepared[item].set()
-
-    results = overlapped(iter(range(2)), before, lambda _: prepared[1].wait(10), lambda _, waited: waited)
-    assert list(results) == [True, True]
 
 
 def test_a_line_is_handed_over_while_the_next_has_not_arrived():

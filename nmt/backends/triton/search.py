@@ -159,7 +159,13 @@ def read_history(history: np.ndarray, sentences: int, options: SearchOptions) ->
     )  # empty slots lie past the end
 
     found: list[list[Hypothesis]] = [[] for _ in range(sentences)]
-    columns = (owners.tolist(), ends.tolist(), pieces[steps, paths].tolist(), values, scores.tolist())
+    columns = (
+        owners.tolist(),
+        ends.tolist(),
+        pieces[steps, paths].tolist(),
+        values.tolist(),
+        scores.tolist(),
+    )
     for owner, end, tokens, log_probabilities, score in zip(*columns, strict=True):
         found[owner].append(Hypothesis(tokens[:end], log_probabilities[: end + 1], score))
     return found
