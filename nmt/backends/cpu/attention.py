@@ -20,10 +20,11 @@ class CpuAttentionLoop(AttentionLoop):
         positions, heads, head_width = len(keys), attention.heads, cell.width // attention.heads
         check_range("lengths", lengths, 1, positions)
         self.threads, self.right_side = parts_for(keys.numel()), cell.weights.right_side(self.operand.T)
+        given = self.keys if attention.vector is None else (2 * self.keys).clamp(max=88).exp()
         self.arguments = Arguments(
             cell.weights.library, "Attention", parts=self.threads, bf16=is_bf16(keys), steps=cell.steps,
             rows=cell.rows, positions=positions, heads=heads, head_width=head_width,
-            lengths=lengths, vector=attention.vector, keys=self.keys, values=self.values,
+            lengths=lengths, vector=attention.vector, keys=given, values=self.values,
             queries=self.queries, weights=torch.empty(cell.steps, cell.rows, heads, positions),
             output=cell.output, outputs=cell.outputs,
             scratch=torch.empty(self.threads, head_width + positions),

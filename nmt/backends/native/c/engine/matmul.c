@@ -163,7 +163,7 @@ INLINE void byte_tile(Operands *of, int64_t row, int64_t output, int rows, int p
 // WIDE panels of some rows.
 INLINE void tiles(Operands *of, int64_t row, int64_t output, int rows) {
     if (of->x_scales) {
-        int panels = REGISTERS > 16 ? (rows <= 2 ? WIDE : 2) : (rows <= 1 ? 2 : 1);
+        int panels = REGISTERS > 16 ? (rows <= 2 ? WIDE : 2) : (rows <= 2 ? 2 : 1);
         for (int p = 0; p < WIDE; p += panels) byte_tile(of, row, output + p * LANES, rows, panels);
     } else {
         int panels = rows <= 2 || REGISTERS > 16 ? WIDE : 2;

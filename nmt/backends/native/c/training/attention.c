@@ -1,5 +1,8 @@
 // One step of attention after the query's matmul, forward and back. Only real positions are visited.
 // The context is the second half of the cell's output.
+//
+// Additive attention is given e^2k for each key, since tanh(k + q) = 1 − 2 / (1 + e^2k·e^2q) then takes no
+// exponential for each position. That holds for |k| and |q| up to 44, far beyond a trained network's.
 
 #include "kernels.h"
 
@@ -12,16 +15,19 @@ INLINE Row context_of(const Attention *a, const void *outputs, int64_t number, i
     return head_of(a, outputs, 2 * number + 1, head, a->bf16);
 }
 
-INLINE void attend(const Attention *a, int64_t row, int64_t head) {
+INLINE vec energy_of(vec key_exp, vec query_exp) { return 1 - 2 / multiply_add(key_exp, query_exp, splat(1)); }
+
+INLINE void attend(const Attention *a, int64_t row, int64_t head, Row query_exps) {
     int64_t d = a->head_width, length = a->lengths[row], now = a->step * a->rows + row;
     float *weights = a->weights + (now * a->heads + head) * a->positions, sum;
     Row query = head_of(a, a->queries, now, head, a->bf16);
+    if (a->vector) EACH_VECTOR(j, d) put(query_exps, j, vec_exp(2 * get(query, j)));
     for (int64_t s = 0; s < length; s++) {
         Row key = head_of(a, a->keys, row * a->positions + s, head, a->bf16);
         vec score = {0};
         if (a->vector) {
             Row vector = head_of(a, a->vector, 0, head, 0);
-            EACH_VECTOR(j, d) score = multiply_add(vec_tanh(get(key, j) + get(query, j)), get(vector, j), score);
+            EACH_VECTOR(j, d) score = multiply_add(energy_of(get(key, j), get(query_exps, j)), get(vector, j), score);
         } else {
             EACH_VECTOR(j, d) score = multiply_add(get(key, j), get(query, j), score);
         }
@@ -69,11 +75,12 @@ INLINE void score_back(const Attention *a, int64_t part, int64_t row, int64_t he
     EACH_VECTOR(j, d) {
         vec query = get(head_of(a, a->queries, now, head, a->bf16), j), dquery = {0}, dvector = {0};
         vec vector = a->vector ? get(head_of(a, a->vector, 0, head, 0), j) : splat(1 / sqrtf(d));
+        if (a->vector) query = vec_exp(2 * query);
         for (int64_t s = 0; s < length; s++) {
             vec key = get(head_of(a, a->keys, row * a->positions + s, head, a->bf16), j);
             vec dkey = dscores[s] * vector;
             if (a->vector) {
-                vec energy = vec_tanh(key + query);
+                vec energy = energy_of(key, query);
                 dvector = multiply_add(splat(dscores[s]), energy, dvector);
                 dkey *= multiply_add(-energy, energy, splat(1));
                 dquery += dkey;
@@ -90,8 +97,9 @@ INLINE void score_back(const Attention *a, int64_t part, int64_t row, int64_t he
 
 EXPORT void attention_forward(int64_t begin, int64_t end, const Attention *arguments) {
     const Attention a = *arguments;
+    Row query_exps = floats(a.scratch + begin * (a.head_width + a.positions), a.head_width);
     for (int64_t row = share(a.rows, begin, a.parts); row < share(a.rows, end, a.parts); row++)
-        for (int64_t head = 0; head < a.heads; head++) attend(&a, row, head);
+        for (int64_t head = 0; head < a.heads; head++) attend(&a, row, head, query_exps);
 }
 
 EXPORT void attention_backward(int64_t begin, int64_t end, const Attention *arguments) {

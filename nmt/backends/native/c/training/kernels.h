@@ -52,7 +52,7 @@ typedef struct {
     int64_t step;
     const int64_t *lengths;  // (rows)
     const float *vector;     // (heads, head_width) or null, for the dot product
-    const void *keys;        // (rows, positions, heads*head_width)
+    const void *keys;        // (rows, positions, heads*head_width): with a vector, e^2k
     const void *values;      // (rows, positions, heads*head_width)
     const void *queries;     // (steps, rows, heads*head_width)
     float *weights;          // (steps, rows, heads, positions)

@@ -12,10 +12,8 @@ typedef struct {
 INLINE Softmax softmax(const Loss *a, int64_t row, float *scratch) {
     Softmax s = {row_at(a->logits, row * a->stride, a->pieces, a->bf16), floats(scratch, a->pieces)};
     float sum, top = exponentiate(s.logits, s.powers, &sum);
-    vec sums = {0};
-    EACH_VECTOR(j, a->pieces) sums += get(s.logits, j);
     s.scale = 1 / sum, s.gold = a->gold[row];
-    float wanted = (1 - a->smoothing) * get(s.logits, s.gold)[0] + a->smoothing * sum_lanes(sums) / a->pieces;
+    float wanted = (1 - a->smoothing) * get(s.logits, s.gold)[0] + a->smoothing * sum_of(s.logits, 0, 0) / a->pieces;
     s.loss = top - wanted + logf(sum);
     return s;
 }

@@ -94,16 +94,31 @@ EXPORT void pack_panels(int64_t begin, int64_t end, const Packing *arguments) {
 typedef struct {
     const char *left;
     const uint32_t *panels, *ahead;  // tiles share the fetching of the panel's next block
-    float *sums;  // BLOCK_ROWS × BLOCK_COLUMNS
-    int64_t rows, words, columns, panel_words, adds;
+    float *sums;  // BLOCK_ROWS × BLOCK_COLUMNS, between the blocks of the depth
+    int64_t rows, words, columns, panel_words, is_first, is_last;
+    const Matmul *whole;
+    int64_t result_at;
 } Block;
+
+static void write_sums(const Matmul *a, const float *sums, int64_t at, int64_t rows, int64_t columns) {
+    for (int64_t i = 0, adds = a->adds; i < rows; i++) {
+        Row result = row_at(a->result, at + i * a->result_stride, columns, a->result_bf16);
+        EACH_VECTOR(j, columns) {
+            vec sum = load(sums + i * BLOCK_COLUMNS + j);
+            put(result, j, adds ? sum + get(result, j) : sum);
+        }
+    }
+}
 
 // The left side's strides are in bytes.
 INLINE void multiply_tile(Block tile, int rows, int64_t row_stride, int64_t word_stride, int bf16) {
     vec sums[TILE_ROWS][TILE_VECTORS];
     UNROLLED for (int i = 0; i < rows; i++)
         UNROLLED for (int j = 0; j < TILE_VECTORS; j++)
-            sums[i][j] = tile.adds ? load(tile.sums + i * BLOCK_COLUMNS + j * LANES) : splat(0);
+            sums[i][j] = tile.is_first ? splat(0) : load(tile.sums + i * BLOCK_COLUMNS + j * LANES);
+    if (tile.is_last) UNROLLED for (int i = 0; i < rows; i++)
+        __builtin_prefetch(row_at(tile.whole->result, tile.result_at + i * tile.whole->result_stride, 0,
+                                  tile.whole->result_bf16).start, 1);
     for (int64_t k = 0; k < tile.words; k++) {
         __builtin_prefetch(tile.ahead + k * TILE_COLUMNS / (BLOCK_ROWS / TILE_ROWS), 0, 2);
         uvec right[TILE_VECTORS];
@@ -116,8 +131,17 @@ INLINE void multiply_tile(Block tile, int rows, int64_t row_stride, int64_t word
                 sums[i][j] = multiply_add_words((uvec){0} + left, right[j], sums[i][j], bf16);
         }
     }
+    const Matmul a = *tile.whole;
+    if (tile.is_last && !a.result_bf16 && tile.columns >= TILE_COLUMNS) {  // stores overlap the next tile's work
+        UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < TILE_VECTORS; j++) {
+            float *to = (float *)a.result + tile.result_at + i * a.result_stride + j * LANES;
+            store(to, a.adds ? sums[i][j] + load(to) : sums[i][j]);
+        }
+        return;
+    }
     UNROLLED for (int i = 0; i < rows; i++)
         UNROLLED for (int j = 0; j < TILE_VECTORS; j++) store(tile.sums + i * BLOCK_COLUMNS + j * LANES, sums[i][j]);
+    if (tile.is_last) write_sums(&a, tile.sums, tile.result_at, rows, smaller(tile.columns, TILE_COLUMNS));
 }
 
 INLINE void multiply_tiles(Block block, int64_t row_stride, int64_t word_stride, int bf16) {
@@ -125,10 +149,15 @@ INLINE void multiply_tiles(Block block, int64_t row_stride, int64_t word_stride,
         for (int64_t i = 0; i < block.rows;) {
             Block tile = block;
             tile.left += i * row_stride, tile.panels += j * block.panel_words, tile.sums += i * BLOCK_COLUMNS + j;
+            tile.columns -= j, tile.result_at += i * block.whole->result_stride + j;
             tile.ahead = tile.panels + BLOCK_WORDS * TILE_COLUMNS * (BLOCK_ROWS + i) / BLOCK_ROWS;
-            int64_t remain = block.rows - i;
-            if (remain >= TILE_ROWS) multiply_tile(tile, TILE_ROWS, row_stride, word_stride, bf16), i += TILE_ROWS;
-            else if (remain >= 2) multiply_tile(tile, 2, row_stride, word_stride, bf16), i += 2;
+            int64_t remain = block.rows - i;  // a tile of under four rows waits for its own sums
+            if (remain == TILE_ROWS || remain >= TILE_ROWS + 3)
+                multiply_tile(tile, TILE_ROWS, row_stride, word_stride, bf16), i += TILE_ROWS;
+            else if (remain == 5) multiply_tile(tile, 5, row_stride, word_stride, bf16), i += 5;
+            else if (remain >= 4) multiply_tile(tile, 4, row_stride, word_stride, bf16), i += 4;
+            else if (remain == 3) multiply_tile(tile, 3, row_stride, word_stride, bf16), i += 3;
+            else if (remain == 2) multiply_tile(tile, 2, row_stride, word_stride, bf16), i += 2;
             else multiply_tile(tile, 1, row_stride, word_stride, bf16), i++;
         }
 }
@@ -148,7 +177,8 @@ INLINE void multiply_through(const Matmul *a, int64_t row, int64_t rows, int64_t
         Block block = {
             .left = entry(left, row, k), .panels = a->panels + column * words + k * TILE_COLUMNS, .sums = sums,
             .rows = rows, .words = smaller(BLOCK_WORDS, words - k), .columns = columns,
-            .panel_words = words, .adds = k > 0,
+            .panel_words = words, .is_first = !k, .is_last = k + BLOCK_WORDS >= words,
+            .whole = a, .result_at = row * a->result_stride + column,
         };
         if (a->depth_stride == 1 && (k + block.words) * (1 + a->bf16) <= a->depth) {
             multiply_block(block, a->row_stride * (a->bf16 ? 2 : 4), 4, a->bf16);
@@ -159,13 +189,6 @@ INLINE void multiply_through(const Matmul *a, int64_t row, int64_t rows, int64_t
             }
             block.left = (const char *)copy;
             multiply_block(block, 4, 4 * BLOCK_ROWS, a->bf16);
-        }
-    }
-    for (int64_t i = 0, adds = a->adds; i < rows; i++) {
-        Row result = row_at(a->result, (row + i) * a->result_stride + column, columns, a->result_bf16);
-        EACH_VECTOR(j, columns) {
-            vec sum = load(sums + i * BLOCK_COLUMNS + j);
-            put(result, j, adds ? sum + get(result, j) : sum);
         }
     }
 }

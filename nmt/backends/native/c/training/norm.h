@@ -20,14 +20,8 @@ INLINE void normalise(Norm *norm, Row x, Row y) {
             put(y, j, get(x, j) + (norm->bias ? get(floats(norm->bias, x.size), j) : splat(0)));
         return;
     }
-    vec sums = {0}, squares = {0};
-    EACH_VECTOR(j, x.size) sums += get(x, j);
-    float mean = norm->mean = sum_lanes(sums) / x.size;
-    EACH_VECTOR(j, x.size) {
-        vec centred = inside(x, j, get(x, j) - mean, 0);
-        squares = multiply_add(centred, centred, squares);
-    }
-    float scale = norm->scale = 1 / sqrtf(sum_lanes(squares) / x.size + 1e-5f);
+    float mean = norm->mean = sum_of(x, 0, 0) / x.size;
+    float scale = norm->scale = 1 / sqrtf(sum_of(x, mean, 1) / x.size + 1e-5f);
     Row gain = floats(norm->gain, x.size), bias = floats(norm->bias, x.size);
     EACH_VECTOR(j, x.size) put(y, j, multiply_add((get(x, j) - mean) * scale, get(gain, j), get(bias, j)));
 }

@@ -30,7 +30,8 @@ static void exchange_memory(const Part *p, int way, char *keys, char *values) {
                 if (way == BACK) {
                     put(key, j, get(dkey, j)), put(value, j, get(dvalue, j));
                 } else {
-                    put(row_of(p, p->row_keys, place, h), j, get(key, j)), put(dkey, j, splat(0));
+                    vec own_key = p->vector < 0 ? get(key, j) : vec_exp(2 * get(key, j));
+                    put(row_of(p, p->row_keys, place, h), j, own_key), put(dkey, j, splat(0));
                     put(row_of(p, p->row_values, place, h), j, get(value, j)), put(dvalue, j, splat(0));
                 }
             }

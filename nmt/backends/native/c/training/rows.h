@@ -77,6 +77,21 @@ INLINE vec inside(Row row, int64_t j, vec x, float outside) {
 
 #define EACH_VECTOR(j, size) for (int64_t j = 0; j < (size); j += LANES)
 
+// Of x − shift, or of its squares. Four sums at once hide the time that an addition takes.
+INLINE float sum_of(Row x, float shift, int squares) {
+    vec sums[4] = {{0}};
+    int64_t j = 0;
+    for (; j + 4 * LANES <= x.size; j += 4 * LANES) UNROLLED for (int part = 0; part < 4; part++) {
+        vec some = get(row_at(x.start, j, 4 * LANES, x.bf16), part * LANES) - shift;
+        sums[part] = squares ? multiply_add(some, some, sums[part]) : sums[part] + some;
+    }
+    for (; j < x.size; j += LANES) {
+        vec some = inside(x, j, get(x, j) - shift, 0);
+        sums[0] += squares ? some * some : some;
+    }
+    return sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
 // Leaves e^(x − the largest x) in `powers`, which may be x. Returns the largest, and the powers' sum.
 INLINE float exponentiate(Row x, Row powers, float *sum) {
     vec tops = splat(-INFINITY), sums = {0};
