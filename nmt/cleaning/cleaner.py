@@ -34,11 +34,6 @@ class Outcome(NamedTuple):
     is_leftover: bool = False  # the target of a row whose source is kept with another target
     is_left_out: bool = False  # by the reader, which has counted it
 
-    @property
-    def faults(self) -> tuple[str, ...]:
-        """Why it is removed, or what was mended. A leftover's fault is counted with its source."""
-        return (self.removed,) if self.removed and not self.is_leftover else self.mends
-
 
 class Cleaner:
     def __init__(self, store: RowStore) -> None:

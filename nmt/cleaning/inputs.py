@@ -4,9 +4,8 @@ import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from nmt.cleaning.books import store_aligned
 from nmt.cleaning.line_filters import spelling_key
-from nmt.cleaning.prose import split_prose
+from nmt.cleaning.prose import split_prose, store_aligned
 from nmt.cleaning.row_store import RowStore
 from nmt.corpus.corpora import CorpusFiles, read_segments
 from nmt.corpus.direction import language_warnings

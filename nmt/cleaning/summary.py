@@ -20,12 +20,12 @@ class CleaningSummary:
         self._examples: dict[tuple[str, str], Outcome] = {}
 
     def add(self, outcome: Outcome) -> None:
-        if outcome.is_leftover:
+        if outcome.is_leftover:  # its fault is counted with its source
             return
         self.removed += bool(outcome.removed)
         self.kept += not outcome.removed
         self.mended += bool(outcome.mends)
-        for fault in outcome.faults:
+        for fault in [outcome.removed] if outcome.removed else outcome.mends:
             kind = "removed" if outcome.removed else "mended", fault
             self._counts[kind] += 1
             self._examples.setdefault(kind, outcome)
