@@ -1,11 +1,11 @@
 """One side's text from a file in any format: for two-file corpora, and for scoring."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from nmt.errors import UsageError
 from nmt.formats import MESSAGES, check_format, format_of, read_parallel
@@ -34,15 +34,14 @@ class OneSide:
     lines: Iterator[str]
     layout: str | None = None  # None for plain text
     remarks: Remarks = field(default_factory=Remarks)
-    keys: list[object] | None = None  # of the segments, where the format names them
+    by_key: Mapping[Any, str] | None = None  # where the format names its segments
     has_both: bool = False  # the file holds another side too
     language: str = ""  # as the file itself names it
 
     def follow(self, first: "OneSide") -> None:
         """Puts the segments in the order of another file's, if the two name the same ones."""
-        if self.keys and first.keys and self.keys != first.keys and set(self.keys) == set(first.keys):
-            texts = dict(zip(self.keys, self.lines, strict=True))
-            self.lines, self.keys = iter([texts[key] for key in first.keys]), first.keys
+        if self.by_key and first.by_key and self.by_key.keys() == first.by_key.keys():
+            self.lines = iter([self.by_key[key] for key in first.by_key])
 
 
 def open_side(path: InputFile, options: ReadOptions, role: Role | None = None) -> list[OneSide]:
@@ -60,7 +59,7 @@ def open_side(path: InputFile, options: ReadOptions, role: Role | None = None) -
         return [OneSide(str(path), (cue.text for cue in read_cues(path, options.encoding)), "subtitles")]
     if name == "usfm":
         verses = read_verses(path, options.encoding)
-        return [OneSide(str(path), iter(verses.values()), "USFM", keys=list(verses))]
+        return [OneSide(str(path), iter(verses.values()), "USFM", by_key=verses)]
     if name == "po" and read_catalogue(path, options).is_keyed:
         return [catalogue_side(path, options)]
     if is_message_file(path, options):
@@ -76,7 +75,7 @@ def open_side(path: InputFile, options: ReadOptions, role: Role | None = None) -
 def catalogue_side(path: InputFile, options: ReadOptions) -> OneSide:
     catalogue = read_catalogue(path, options)
     texts, language = texts_by_message(catalogue), target_language(catalogue, path)
-    return OneSide(str(path), iter(texts.values()), "PO", keys=list(texts), language=language)
+    return OneSide(str(path), iter(texts.values()), "PO", by_key=texts, language=language)
 
 
 def is_message_file(path: InputFile, options: ReadOptions) -> bool:
@@ -89,7 +88,7 @@ def is_message_file(path: InputFile, options: ReadOptions) -> bool:
 def messages_side(path: InputFile, options: ReadOptions, remarks: Remarks) -> OneSide:
     check_format(path, "messages")
     texts, language = texts_by_key(path, options, remarks)
-    return OneSide(str(path), iter(texts.values()), "messages", remarks, list(texts), language=language)
+    return OneSide(str(path), iter(texts.values()), "messages", remarks, texts, language=language)
 
 
 def _plain_lines(path: InputFile, options: ReadOptions) -> OneSide:
@@ -126,7 +125,7 @@ def _versions(path: InputFile, options: ReadOptions, role: Role | None, name: st
             f"{path} ({version.name!r})" if len(versions) > 1 else str(path),
             iter(version.segments.values()),
             "SGML" if name == "sgml" else f"WMT XML, {version.role} {version.language}".strip(),
-            keys=list(version.segments),
+            by_key=version.segments,
         )
         for version in versions
     ]

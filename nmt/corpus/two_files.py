@@ -68,12 +68,12 @@ def name_of(files: Sequence[object]) -> str:
 
 
 def _paired(source: OneSide, target: OneSide, langs: Pair | None, remarks: Remarks) -> ParallelText:
-    if source.keys is not None and target.keys is not None:
-        shared, fewest = len(set(source.keys) & set(target.keys)), min(len(source.keys), len(target.keys))
-        if 2 * shared > fewest or (source.layout == "messages" and langs):  # these may be far out of date
+    left, right = source.by_key, target.by_key
+    if left is not None and right is not None:
+        share_names = 2 * len(left.keys() & right.keys()) > min(len(left), len(right))
+        if share_names or (source.layout == "messages" and langs):  # these may be far out of date
             # A segment that only one file has gets an empty side, and is counted as such.
-            left, right = (dict(zip(side.keys or (), side.lines, strict=True)) for side in (source, target))
-            pairs = ((left.get(key, ""), right.get(key, "")) for key in left | right)
+            pairs = ((left.get(key, ""), right.get(key, "")) for key in {**left, **right})
             return ParallelText(enumerate(pairs, 1), langs, f"{source.layout}, paired by name", remarks)
         remarks.doubts.append(f"{remarks.name}: their segments have other names, so they are paired by order")
     layout = " with ".join(dict.fromkeys(side.layout or "line by line" for side in (source, target)))
@@ -82,18 +82,16 @@ def _paired(source: OneSide, target: OneSide, langs: Pair | None, remarks: Remar
 
 def _aligned(source_side: OneSide, target_side: OneSide) -> Iterator[Numbered]:
     """Line by line. One file may go on after the other only with blank lines."""
-    lines = zip_longest(source_side.lines, target_side.lines)
-    for shared, (source, target) in enumerate(lines):
+    shared, counts, has_more = 0, [0, 0], False
+    for line, (source, target) in enumerate(zip_longest(source_side.lines, target_side.lines), 1):
         if source is not None and target is not None:
-            yield shared + 1, (source, target)
-            continue
-        count, has_text = shared, False
-        for rest in chain([(source, target)], lines):
-            count += 1
-            has_text = has_text or bool((rest[0] or rest[1] or "").strip())
-        if has_text:
-            counts = (shared, count) if source is None else (count, shared)
-            raise UsageError(
-                f"{source_side.name} has {counts[0]:,} lines but {target_side.name} has {counts[1]:,}; "
-                "they must match line by line"
-            )
+            shared = line
+            yield line, (source, target)
+        else:
+            counts = [shared, line] if source is None else [line, shared]
+            has_more = has_more or bool((source or target or "").strip())
+    if has_more:
+        raise UsageError(
+            f"{source_side.name} has {counts[0]:,} lines but {target_side.name} has {counts[1]:,}; "
+            "they must match line by line"
+        )

@@ -69,15 +69,11 @@ def read_dataset(path: InputFile, options: ReadOptions) -> list[WmtText]:
             f"{path} has {len(versions):,} texts of {len(sources.segments):,} segments, and the limit is "
             f"{MAX_SEGMENTS:,} segments in all; split it"
         )
-    keys = _with_references(list(sources.segments), versions)
+    references = [version.segments for version in versions if version.role == "ref"]
+    keys = [key for key in sources.segments if not references or any(each.get(key) for each in references)]
     for version in versions:
         version.segments = {key: version.segments.get(key, "") for key in keys}
     return [each for each in versions if each.role == "hyp" or each is sources or any(each.segments.values())]
-
-
-def _with_references(keys: list[SegmentKey], versions: list[WmtText]) -> list[SegmentKey]:
-    references = [version.segments for version in versions if version.role == "ref"]
-    return [key for key in keys if not references or any(each.get(key) for each in references)]
 
 
 def with_role(versions: list[WmtText], role: str, language: str, path: InputFile) -> list[WmtText]:

@@ -37,9 +37,6 @@ def pick_from_records(
     if not head:
         raise NotParallel("; ".join([f"{path} holds no sentence pairs", *remarks.messages()]))
     names, choice = _choose([record for _, record in head], path, options, remarks, by_language)
-    sides = (" and ".join(names[at] for at in group) for group in dict.fromkeys(choice.groups))
-    layout = f"{kind}, {' to '.join(sides)}"
-
     fields = {at: names[at] for at in chain(*choice.groups, choice.code_columns or ())}
     if choice.set_column is not None:
         fields[choice.set_column] = names[choice.set_column]
@@ -48,7 +45,7 @@ def pick_from_records(
     if options.langs and find_both(options.langs, chosen) == chosen and all(map(plain_tag, chosen)):
         fields.update(zip(choice.columns, options.langs, strict=True))
     rows = ((line, _cells(record, fields)) for line, record in chain(head, records))
-    text = picked(rows, choice, options, layout, remarks)
+    text = picked(rows, choice, options, f"{kind}, {choice.described(names.__getitem__)}", remarks)
     text.is_directed |= by_language
     return text
 

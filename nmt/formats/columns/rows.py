@@ -1,6 +1,7 @@
 """Pairs from the rows of a table or a sheet."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 
 from nmt.errors import UsageError
@@ -10,6 +11,7 @@ from nmt.formats.reader import (
     LOOK_AHEAD,
     NotParallel,
     Numbered,
+    Pair,
     ParallelText,
     ReadOptions,
     Remarks,
@@ -77,13 +79,9 @@ def _may_be_words(names: Sequence[str]) -> bool:
 
 
 def _describe(choice: SideChoice, names: Sequence[str], width: int) -> str:
-    sides = [
-        " and ".join(
-            f"column {at + 1}" + (f" ({names[at][:30]!r})" if any(names[at : at + 1]) else "") for at in group
-        )
-        for group in dict.fromkeys(choice.groups)
-    ]
-    return " to ".join(sides) + (f" of {width}" if width > max(map(max, choice.groups)) + 1 else "")
+    titles = {at: f" ({name[:30]!r})" for at, name in enumerate(names) if name}
+    sides = choice.described(lambda at: f"column {at + 1}{titles.get(at, '')}")
+    return sides + (f" of {width}" if width > max(map(max, choice.groups)) + 1 else "")
 
 
 def regular_rows(
@@ -101,37 +99,30 @@ def regular_rows(
 
 
 def picked(
-    rows: NumberedCells,
-    choice: SideChoice,
-    options: ReadOptions,
-    layout: str,
-    remarks: Remarks,
+    rows: NumberedCells, choice: SideChoice, options: ReadOptions, layout: str, remarks: Remarks
 ) -> ParallelText:
     """The chosen cells of each row."""
-    (source, target), langs = choice.columns, choice.langs
     if choice.code_columns and options.langs and all(map(any_language_of, options.langs)):
-        langs = options.langs
-
-    def pairs_of(rows: NumberedCells) -> Iterator[Numbered]:
-        if groups := choice.joined:
-            return ((line, (_joined(cells, groups[0]), _joined(cells, groups[1]))) for line, cells in rows)
-        if choice.code_columns:
-            return _in_coded_direction(rows, (source, target, *choice.code_columns), langs, remarks)
-        return ((line, (cells[source], cells[target])) for line, cells in rows)
-
+        choice = replace(choice, langs=options.langs)
     if choice.set_column is not None and options.purpose:
-        rows = _of_set(rows, choice.set_column, options.purpose, pairs_of, remarks)
+        rows = _of_set(rows, choice.set_column, options.purpose, choice, remarks)
+    pairs = _pairs(rows, choice, remarks)
     return ParallelText(
-        pairs_of(rows), langs, layout, remarks, is_one_side=choice.is_one_side, is_directed=choice.is_directed
+        pairs, choice.langs, layout, remarks, is_one_side=choice.is_one_side, is_directed=choice.is_directed
     )
 
 
+def _pairs(rows: NumberedCells, choice: SideChoice, remarks: Remarks) -> Iterator[Numbered]:
+    source, target = choice.columns
+    if groups := choice.joined:
+        return ((line, (_joined(cells, groups[0]), _joined(cells, groups[1]))) for line, cells in rows)
+    if choice.code_columns:
+        return _in_coded_direction(rows, (source, target, *choice.code_columns), choice.langs, remarks)
+    return ((line, (cells[source], cells[target])) for line, cells in rows)
+
+
 def _of_set(
-    rows: NumberedCells,
-    column: int,
-    purpose: Purpose,
-    pairs_of: Callable[[NumberedCells], Iterator[Numbered]],
-    remarks: Remarks,
+    rows: NumberedCells, column: int, purpose: Purpose, choice: SideChoice, remarks: Remarks
 ) -> NumberedCells:
     """Training sets the other rows aside. A file that is to be scored, and has no such rows, is whole."""
     if purpose != "train":
@@ -142,7 +133,7 @@ def _of_set(
         if (own := purpose_of(row[1][column]) or "train") == "train":
             yield row
             continue
-        for line, pair in pairs_of([row]):
+        for line, pair in _pairs([row], choice, remarks):
             remarks.sets.setdefault(own, []).append(pair)
             if remarks.left_out:
                 remarks.left_out(line, f"of {SET_TITLES[own]}", pair)
@@ -155,10 +146,7 @@ def _joined(cells: CellsByColumn, group: Sequence[int]) -> str:
 
 
 def _in_coded_direction(
-    rows: NumberedCells,
-    columns: Sequence[int],
-    wanted: tuple[str, str] | None,
-    remarks: Remarks,
+    rows: NumberedCells, columns: Sequence[int], wanted: Pair | None, remarks: Remarks
 ) -> Iterator[Numbered]:
     """Rows that each name their two languages: turned round or left out, where those are not the wanted."""
     for line, cells in rows:

@@ -4,7 +4,7 @@ Each `_by_...` rule gives a choice, or None if it has no evidence. `choose_sides
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
@@ -53,6 +53,9 @@ class SideChoice:
         langs, codes = self.langs and self.langs[::-1], self.code_columns and self.code_columns[::-1]
         return SideChoice(self.columns[::-1], langs, True, codes)
 
+    def described(self, name_of: Callable[[int], str]) -> str:
+        return " to ".join(" and ".join(map(name_of, group)) for group in dict.fromkeys(self.groups))
+
 
 @dataclass(frozen=True)
 class _Head:
@@ -65,11 +68,9 @@ class _Head:
     names: list[str]  # none without a header
     all_text: bool
 
-    def named(self, name: str) -> Column:
-        return self.columns[self.names.index(name)]
-
-    def holding(self, content: Content) -> list[Column]:
-        return [column for column in self.columns if column.content is content]
+    @property
+    def texts(self) -> list[Column]:
+        return [column for column in self.columns if column.content is Content.TEXT]
 
     def doubt(self, problem: str, advice: str = "pick a source and a target with --columns") -> None:
         advice = "give it a header that names each side once" if self.options.for_model else advice
@@ -97,11 +98,13 @@ def choose_sides(
         or _by_wanted_names(head)
         or _oriented(head, _by_header(head) if names else _by_position(head))
     )
+    others = [each for each in columns if each.index not in choice.columns]
+    sets = [each for each in others if names_sets(each.cells)]
     if not options.columns and not choice.is_one_side:
-        _check_sides_hold_text(head, choice)
-        _check_tags_are_read(head, choice)
-    sets = (each.index for each in columns if each.index not in choice.columns and names_sets(each.cells))
-    return replace(choice, set_column=next(sets, None))
+        unread = [each for each in others if each not in sets]
+        _check_sides_hold_text(head, choice, unread)
+        _check_tags_are_read(head, choice, unread)
+    return replace(choice, set_column=sets[0].index if sets else None)
 
 
 def check_columns(columns: tuple[int | str, int | str], available: int, path: InputFile) -> Indexes:
@@ -133,7 +136,7 @@ def _by_number(head: _Head) -> SideChoice | None:
 
 def _by_one_side(head: _Head) -> SideChoice | None:
     """Where only one is wanted: the column that is named for it, or the only text beside keys or numbers."""
-    options, texts = head.options, head.holding(Content.TEXT)
+    options, texts = head.options, head.texts
     if options.side is None:
         return None
     if not head.names:
@@ -219,7 +222,7 @@ def _oriented(head: _Head, choice: SideChoice) -> SideChoice:
 
 def _candidates(head: _Head) -> list[str]:
     """The names of the columns that hold text, and of those that their names vouch for."""
-    texts = head.holding(Content.TEXT)
+    texts = head.texts
     if head.options.side is None or len(texts) != 1:
         texts = text_columns(head.columns)
     found = find_both(head.options.wanted, head.names) or ()
@@ -249,7 +252,7 @@ def _is_note(head: _Head, column: Column) -> bool:
 
 
 def _named(head: _Head, chosen: Sequence[str]) -> SideChoice:
-    source, target = map(head.named, chosen)
+    source, target = (head.columns[head.names.index(name)] for name in chosen)
     if source is target:
         raise UsageError(f"{head.path} has several columns called {source.name}; pick two with --columns")
     for column in head.columns:
@@ -270,10 +273,9 @@ def _refuse_names(head: _Head, names: Sequence[str], languages: Sequence[str]) -
     raise (LacksLanguages if asked and len(languages) >= 2 else kind)(f"{head.path} {problem}{advice}")
 
 
-def _check_sides_hold_text(head: _Head, choice: SideChoice) -> None:
+def _check_sides_hold_text(head: _Head, choice: SideChoice, unread: Sequence[Column]) -> None:
     """Numbers or keys may be what is translated, but more often they number the lines of one language."""
-    others = (each for each in head.holding(Content.TEXT) if each.index not in choice.columns)
-    passes_text = any(not names_sets(each.cells) for each in others)
+    passes_text = any(each.content is Content.TEXT for each in unread)
     doubted = (Content.KEYS, Content.NUMBERS, *[Content.LABELS] * passes_text)
     for column in (head.columns[at] for at in choice.columns if not head.options.for_model):
         is_named = plain_tag(column.name) or role_of(column.name) is not None and not passes_text
@@ -283,15 +285,15 @@ def _check_sides_hold_text(head: _Head, choice: SideChoice) -> None:
             head.options.doubt(head.remarks, problem, advice, UsageError if passes_text else NotParallel)
 
 
-def _check_tags_are_read(head: _Head, choice: SideChoice) -> None:
+def _check_tags_are_read(head: _Head, choice: SideChoice, unread: Sequence[Column]) -> None:
     """A list of words may have a column of tags, without which its targets cannot be told."""
     options, (source, target) = head.options, (head.columns[at] for at in choice.columns)
     if options.terms or options.for_model and options.side != 0 or choice.code_columns:
         return
     repeats = 2 * len(set(source.cells)) <= len(source.cells)
-    for tags in (each for each in head.columns if each not in (source, target) and len(set(each.cells)) > 1):
+    for tags in (each for each in unread if len(set(each.cells)) > 1):
         are_tags = is_tag_column(tags.cells) or repeats and tags.content is Content.LABELS
-        if are_tags and not names_sets(tags.cells) and shape_of(source.cells) is not LineShape.TEXT:
+        if are_tags and shape_of(source.cells) is not LineShape.TEXT:
             options.doubt(
                 head.remarks,
                 f"{head.path} has tags in column {tags.number}, such as {excerpt(tags.first)}",
