@@ -1,6 +1,5 @@
 """Any corpus as a stream of sentence pairs."""
 
-import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from nmt.config.schema import Corpus, DataConfig
 from nmt.corpus import synthetic
-from nmt.corpus.discovery import discover, text_files
+from nmt.corpus.discovery import Discovery, text_files
 from nmt.corpus.download import fetch
 from nmt.corpus.one_side import OneSide, Role, open_side
 from nmt.corpus.two_files import MORE_FILES, name_of, read_message_files, read_two_files
@@ -24,10 +23,7 @@ from nmt.formats.usfm import read_verses
 from nmt.text.directions import RELATED, Direction
 from nmt.text.lines import InputFile
 
-log = logging.getLogger(__name__)
-
 SPACES = re.compile("[ \n]+")
-MOST_LISTED = 30  # files, for each reason to leave one
 MOST_BLANKS = 100_000  # pairs in a row that are held back in case they end the corpus
 
 
@@ -200,18 +196,8 @@ def corpora_at(paths: Sequence[Path], options: ReadOptions, purpose: Purpose = "
         return [CorpusFiles(files, options) for files in books]
     if len(paths) == 2 or not holds_files(paths[0]):
         return [CorpusFiles(tuple(map(_one_file, paths)), options)]
-    place, found = paths[0], discover(paths[0], options, purpose)
-    names = [name_of([str(file).removeprefix(str(place))[1:] for file in files]) for files in found.corpora]
-    reasons = [f"left, {reason}: {_listed(left)}" for reason, left in found.left.items() if left]
-    if found.unreadable and not options.is_stored:
-        errors = [f"{place} holds what cannot be read; mend it, or move it away:", *found.unreadable]
-        raise UsageError("\n  ".join(errors[: MOST_LISTED + 1]))
-    if not names:
-        raise UsageError("\n  ".join([f"{place} holds no corpus that can be read", *reasons]))
-    if purpose != "train" and len(names) > 1:
-        raise UsageError(f"--{purpose} takes one corpus, but {place} holds {_listed(names)}")
-    log.info("\n  ".join([f"In {place}:", f"took {_listed(names)}", *reasons]))
-    return [CorpusFiles(files, replace(options, usual_langs=found.langs)) for files in found.corpora]
+    corpora, langs = Discovery(paths[0], options).corpora(purpose)
+    return [CorpusFiles(files, replace(options, usual_langs=langs)) for files in corpora]
 
 
 def _same_books(places: Sequence[Path], options: ReadOptions) -> list[tuple[InputFile, ...]]:
@@ -223,11 +209,6 @@ def _same_books(places: Sequence[Path], options: ReadOptions) -> list[tuple[Inpu
     if source and target and source.keys().isdisjoint(target):
         raise UsageError(f"{places[0]} and {places[1]} have no book in common")
     return list(dict.fromkeys((file, target[book]) for book, file in source.items() if book in target))
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
-    return ", ".join(names[:MOST_LISTED]) + more
 
 
 def _one_file(path: Path) -> InputFile:

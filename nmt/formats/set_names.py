@@ -72,5 +72,10 @@ def names_sets(cells: Sequence[str]) -> bool:
     return bool(values) and len(values) < len(cells) and all(map(purpose_of, values))
 
 
-def why_left(named: Purpose) -> str:
-    return "for training" if named == "train" else f"named as {SET_TITLES[named]} (see --{named})"
+def of_other_sets(paths: Sequence[str], purpose: Purpose | None) -> dict[str, str]:
+    """Those that are named for another purpose, each with the reason to leave it."""
+    return {
+        path: "for training" if own == "train" else f"named as {SET_TITLES[own]} (see --{own})"
+        for path, own in zip(paths, purposes_in_names(paths), strict=True)
+        if own != purpose
+    }

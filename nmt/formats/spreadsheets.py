@@ -25,7 +25,7 @@ from nmt.formats.reader import (
     find_both,
     import_extra,
 )
-from nmt.formats.set_names import purposes_in_names, why_left
+from nmt.formats.set_names import of_other_sets
 from nmt.system.stopping import cleaning_up
 from nmt.text.lines import MAX_LINE, InputFile
 
@@ -100,13 +100,13 @@ def _difference(text: ParallelText, first: ParallelText) -> str | None:
 
 def _for_purpose(texts: SheetTexts, options: ReadOptions, remarks: Remarks) -> SheetTexts:
     """A workbook may keep its test set on a sheet beside the training data."""
-    named = dict(zip(texts, purposes_in_names([sheet.title for sheet in texts]), strict=True))
-    if options.purpose not in named.values():
+    others = of_other_sets([sheet.title for sheet in texts], options.purpose)
+    if len(others) == len(texts):
         return texts
     if options.purpose == "train":
-        others = (sheet for sheet in named if named[sheet] != "train")
-        remarks.doubts += [f"{sheet} is left out: it is {why_left(named[sheet])}" for sheet in others]
-    return {sheet: text for sheet, text in texts.items() if named[sheet] == options.purpose}
+        left = (sheet for sheet in texts if sheet.title in others)
+        remarks.doubts += [f"{sheet} is left out: it is {others[sheet.title]}" for sheet in left]
+    return {sheet: text for sheet, text in texts.items() if sheet.title not in others}
 
 
 def read_sheets(path: InputFile, remarks: Remarks) -> list[Sheet]:
@@ -114,6 +114,8 @@ def read_sheets(path: InputFile, remarks: Remarks) -> list[Sheet]:
     sheets: list[Sheet] = []
     with closing(_events(path)) as events:
         for kind, *about in events:
+            if kind == "error":
+                raise UsageError(f"cannot read {path} as a spreadsheet: {about[0]}")
             if kind == "hidden":
                 remarks.doubts.append(f"{path}, sheet {about[0]!r} is left out: it is hidden")
             elif kind == "sheet":
@@ -131,7 +133,7 @@ def read_sheets(path: InputFile, remarks: Remarks) -> list[Sheet]:
 def _events(path: InputFile) -> Generator[list[Any], None, None]:
     library, stored = import_extra("python_calamine", path), on_disk(path)
     memory = FREE_MEMORY + MEMORY_RATIO * _unpacked_size(stored, path)
-    budget, error = ExpansionBudget(path, stored.stat().st_size), None
+    budget = ExpansionBudget(path, stored.stat().st_size)
     packages = Path(library.__file__).parents[1]
     command = [sys.executable, "-I", "-S", workbook_process.__file__, str(stored), str(memory), str(packages)]
     environment = os.environ | {"RUST_BACKTRACE": "0"}  # printing one needs memory too
@@ -139,18 +141,13 @@ def _events(path: InputFile) -> Generator[list[Any], None, None]:
     with process, cleaning_up(process.kill):
         for line in takewhile(lambda line: line.endswith(b"\n"), process.stdout or ()):
             budget.spend(len(line))
-            if (event := json.loads(line))[0] == "error":
-                error = event[1]
-            else:
-                yield event
+            yield json.loads(line)
         process.wait()
-    if process.returncode or error == workbook_process.TOO_LARGE:
+    if process.returncode:
         raise UsageError(
             f"{path} needs more than the limit of {memory // 10**6:,} MB of memory for its size; "
             "delete any stray cell far from the table, or save it as CSV"
         )
-    if error is not None:
-        raise UsageError(f"cannot read {path} as a spreadsheet: {error}")
 
 
 def _unpacked_size(stored: Path, path: InputFile) -> int:

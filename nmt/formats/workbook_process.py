@@ -12,8 +12,6 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-TOO_LARGE = "too large"
-
 
 def events(path: str) -> Iterator[list[Any]]:
     """`sheet` or `hidden` with a title, and after a sheet each `row` that is not empty."""
@@ -61,8 +59,9 @@ def main(path: str, most_bytes: str, packages: str) -> None:
         for event in events(path):
             write(f"{encode(event)}\n".encode())
     except BaseException as error:  # a panic of the library's Rust code is no Exception
-        is_large = isinstance(error, MemoryError) or "Cell limit" in str(error)
-        write(f"{encode(['error', TOO_LARGE if is_large else str(error)])}\n".encode())
+        if isinstance(error, MemoryError) or "Cell limit" in str(error):
+            raise  # the exit status tells of a lack of memory, as when the library ends the process
+        write(f"{encode(['error', str(error)])}\n".encode())
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 import logging
+from pathlib import Path
 
 import pytest
 
 from nmt.config.schema import DataConfig
-from nmt.corpus.corpora import locate, read_segments
+from nmt.corpus.corpora import corpora_at, locate, read_segments
 from nmt.errors import UsageError
+from nmt.formats.reader import ReadOptions
 from nmt.formats.set_names import purposes_in_names
 from tests.data.helpers import opened, read_with_flags, surveyed, write, zipped
 
@@ -190,3 +192,17 @@ def test_a_pair_in_the_path_tells_the_languages_of_src_and_trg(tmp_path):
     assert turned.train[0].first_pair == ("Yes", "Ja")
     with pytest.raises(UsageError, match="in other languages: .*train.src"):
         read_with_flags("--train", path, "--langs", "fr", "en")
+
+
+def test_the_current_folders_files_are_listed_by_their_whole_names(tmp_path, monkeypatch, caplog):
+    caplog.set_level(logging.INFO)
+    monkeypatch.chdir(folder_of(tmp_path, {"news.de": "Ja\n", "news.en": "Yes\n"}))
+    corpora_at([Path(".")], ReadOptions(langs=("de", "en")))
+    assert "took news.de + news.en" in caplog.text
+
+
+def test_a_base_file_whose_language_cannot_be_told_is_listed(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    files = {"app.properties": "a=Un", "app_de.properties": "a=Eins", "app_en.properties": "a=One"}
+    assert read_with_flags("--train", folder_of(tmp_path, files), "--langs", "de", "en") == [("Eins", "One")]
+    assert "only in the language: app.properties" in caplog.text

@@ -45,6 +45,13 @@ def test_an_archive_of_one_file_may_be_one_side(tmp_path):
     assert pairs_of(*files) == PAIRS
 
 
+def test_a_file_that_was_added_to_a_tar_again_replaces_the_earlier_one(tmp_path):
+    path = write(tmp_path / "a.tar", tarred(OPUS | {"Books.de-en.de": "Alt.\nAlt.\n"}, ""))
+    with tarfile.open(path, "a") as archive:
+        archive.add(write(tmp_path / "newer", OPUS["Books.de-en.de"]), "Books.de-en.de")
+    assert pairs_of(path) == PAIRS
+
+
 def test_paths_are_only_names_and_links_are_not_followed(tmp_path):
     (tmp_path / "inside").mkdir()
     write(tmp_path / "other.tsv", "Other\tAnders\n")
