@@ -16,7 +16,7 @@ ANY_CODE = re.compile(f"([{CODE}])")
 
 class CodeTable:
     def __init__(self, name: str, escape: Callable[[str], str] = str, line: int | None = None) -> None:
-        self._name, self.escape, self._line = name, escape, line
+        self._name, self.escape, self.line = name, escape, line
         self.doubts: list[Doubt] = []  # of the texts that use it
         self.origins: list[Origin] = []
         self._codes: list[Code] = []
@@ -31,10 +31,6 @@ class CodeTable:
         self._codes.append(Code(role, at, at + 1, self[opener] if opener else None))
         self._markup.append(markup)
         return chr(FIRST_CODE + at)
-
-    def note(self, doubt: Doubt) -> Doubt:
-        self.doubts.append(doubt._replace(line=self._line))
-        return self.doubts[-1]
 
     def __getitem__(self, character: str) -> Code:
         return self._codes[ord(character) - FIRST_CODE]
@@ -67,10 +63,11 @@ def character_of(code: Code) -> str:
 
 def translate_coded(texts: Sequence[tuple[str, CodeTable]], job: DocumentJob) -> list[str]:
     passages = [codes.pieces(text) for text, codes in texts]
-    origins = [codes.origins for _, codes in texts]
-    translated = translate_passages(passages, job, lambda at, _, doubt: texts[at][1].note(doubt), origins)
-    for pieces, changes in zip(passages, translated, strict=True):
-        for first, last, new in reversed(changes):
+    results = translate_passages(passages, job, lambda number, _: texts[number][1].line)
+    for (_, codes), pieces, result in zip(texts, passages, results, strict=True):
+        codes.doubts += result.doubts
+        codes.origins += result.origins
+        for first, last, new in reversed(result.changes):
             pieces[first:last] = _spaced_as(pieces[first:last], new)
     return [codes.joined(pieces) for (_, codes), pieces in zip(texts, passages, strict=True)]
 

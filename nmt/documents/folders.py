@@ -6,7 +6,6 @@ from collections import Counter
 from pathlib import Path
 
 from nmt.documents.formats import DocumentJob, is_merged, suffixes_like
-from nmt.documents.localization.messages import other_language
 from nmt.errors import UsageError
 from nmt.formats import format_of
 from nmt.formats.messages.paths import PLACE, in_language, languages_apart, split_at_languages
@@ -63,7 +62,7 @@ def _is_document(folder: Path, inner: str, output: Path) -> bool:
 def language_of_output(document: Path, output: Path, job: DocumentJob) -> str | None:
     """The model's, or the variety of it by which the two paths differ."""
     source, target = languages_apart(document, output)
-    fault = other_language(source, target, job)
+    fault = job.other_language(source, target)
     if fault and 3 not in (len(source), len(target)):  # `new.json` is not in Newari
         raise UsageError(f"by the name of {output}, {document} {fault}")
     return target if target and not fault else job.target_language

@@ -3,7 +3,7 @@
 import io
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import PurePath
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from nmt.errors import UsageError
 from nmt.formats.messages import History
 from nmt.system.extras import needs_extra
+from nmt.text.languages import any_language_of
 from nmt.text.lines import decode_text
 from nmt.translate.postprocess.checks import MEANINGS
 from nmt.translate.results import Origin, Translation
@@ -45,12 +46,17 @@ ORIGINS: dict[Origin, str] = {  # the least trusted first
     "memory": "from the memory",
     "correction": "from a correction",
 }
+_ALIKE = {"nb": "no"}
 
 
 class Doubt(NamedTuple):
     line: int | None  # in the document, if its format has lines
     text: str  # how the passage begins
     warnings: Mapping[str, str]
+
+    @property
+    def is_unreadable(self) -> bool:
+        return "unreadable" in self.warnings
 
     @property
     def message(self) -> str:
@@ -80,7 +86,7 @@ class Review:
 
     def places(self) -> list[str]:
         """Each doubt with its place. What could not be read comes first."""
-        doubts = sorted(self.doubts, key=lambda doubt: "unreadable" not in doubt.warnings)
+        doubts = sorted(self.doubts, key=lambda doubt: not doubt.is_unreadable)
         return list(
             dict.fromkeys(f"{f'line {d.line}, ' if d.line else ''}{d.text!r}: {d.message}" for d in doubts)
         )
@@ -92,7 +98,7 @@ class Review:
 
     @property
     def status(self) -> str:
-        is_partial = self.left_out or any("unreadable" in doubt.warnings for doubt in self.doubts)
+        is_partial = self.left_out or any(doubt.is_unreadable for doubt in self.doubts)
         return "unchanged" if not self.is_changed else "partly translated" if is_partial else "translated"
 
 
@@ -107,9 +113,17 @@ class DocumentJob:
     earlier: tuple[str, bytes] | None = None  # the name and content of a translation to be completed
     history: History = field(default_factory=dict)  # of that one; it is brought up to date
 
+    def other_language(self, source: str, target: str) -> str | None:
+        """The end of a message, if a file's languages are not these. Regions and unknown names pass."""
+        for way, named, own in ("from", source, self.source_language), ("into", target, self.target_language):
+            codes = [any_language_of(name) for name in (named, own) if name]
+            if len(codes) == 2 and all(codes) and len({_ALIKE.get(code or "", code) for code in codes}) == 2:
+                return f"is to be translated {way} {named[:30]}, and the model translates {way} {own}"
+        return None
 
-def weakest(origins: Collection[Origin]) -> Origin | None:
-    return next((origin for origin in ORIGINS if origin in origins), None)
+    def leave_out_at(self, places: Sequence[str], cause: str) -> None:
+        if places:
+            self.review.leave_out(f"{self.name}, {places[0]}: {cause} ({len(places):,} in all)")
 
 
 def text_of(content: bytes, job: DocumentJob, limit: int = MAX_TEXT) -> str:

@@ -4,7 +4,7 @@ The translator never sees a document's own markup, and only the tags that it was
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
@@ -106,9 +106,9 @@ class TaggedLine:
         """The texts between the tags, for when the whole cannot be read back."""
         return [_plain(item) for item in self._items if isinstance(item, str) and LETTER.search(item)]
 
-    def read_stretches(self, answers: Iterator[str]) -> list[Piece]:
+    def read_stretches(self, answers: Mapping[str, str]) -> list[Piece]:
         def replaced(text: str) -> str:
-            return text.replace(text.strip(), _plain(next(answers)) or text.strip(), 1)
+            return text.replace(text.strip(), _plain(answers[_plain(text)]) or text.strip(), 1)
 
         return _pieces([replaced(i) if isinstance(i, str) and LETTER.search(i) else i for i in self._items])
 

@@ -27,6 +27,7 @@ from nmt.errors import UsageError
 MAX_NESTING = 100  # a list takes two levels
 MAX_MARKDOWN = 5_000_000  # bytes; the parser takes a hundred times as much memory
 MOST_TRIES = 20  # in one block, to write an emphasis with its own marks
+RULED_TABLE = "a table that is laid out in columns of spaces is not translated; write it with bars"
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|\Z)")
 _FRONT_MATTER = re.compile(
@@ -88,23 +89,18 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     for block in _blocks(tokens, lines, html.HtmlReader(job)):
         block.fragment.line = block.line + head.count("\n") + 1
         if block.line in in_tables and block.kind != "html_block":
-            ruled.append(block.line)
+            ruled.append(f"line {block.fragment.line}")
         else:
             blocks.append(block)
     translate_all([block.fragment for block in blocks], job)
     edits = []
     for block in blocks:
         if (found := _checked_edits(block, definitions.get("references", {}))) is None:
-            left.append(block.line)
+            left.append(f"line {block.fragment.line}")
         else:
             edits += [_in_file(edit, block) for edit in found]
-    for numbers, cause in (
-        (ruled, "a table that is laid out in columns of spaces is not translated; write it with bars"),
-        (left, "left untranslated, because the translation would have changed the markup"),
-    ):
-        if numbers:
-            first = min(numbers) + head.count("\n") + 1
-            job.review.leave_out(f"{job.name}, line {first}: {cause} ({len(numbers):,} in all)")
+    job.leave_out_at(ruled, RULED_TABLE)
+    job.leave_out_at(left, "left untranslated, because the translation would have changed the markup")
     return (head + _with_new_anchors(spliced(body, edits), tokens)).encode()
 
 

@@ -17,6 +17,7 @@ from nmt.translate.results import Origin
 log = logging.getLogger(__name__)
 
 Passage = Sequence[Piece]
+LineOf = Callable[[int, Piece], int | None]  # in the document, from a passage's number and a piece of it
 QUOTED = 40  # characters of a doubtful passage
 _ENDS = (Role.OPEN, Role.CLOSE)
 
@@ -29,49 +30,44 @@ class Change(NamedTuple):
     pieces: list[Piece]
 
 
-def translate_passages(
-    passages: Sequence[Passage],
-    job: DocumentJob,
-    note: Callable[[int, int, Doubt], Doubt],
-    origins: Sequence[list[Origin]] = (),
-) -> list[list[Change]]:
-    """Text that comes back as it went is no change, and so keeps its spelling and layout.
+class PassageResult(NamedTuple):
+    changes: list[Change]
+    doubts: list[Doubt]
+    origins: list[Origin]
 
-    `note` is told of each doubt, with its passage and its piece there, and may give it a line.
-    `origins` has a list for each passage, which gets those of its translations.
-    """
+
+def translate_passages(
+    passages: Sequence[Passage], job: DocumentJob, line_of: LineOf = lambda *_: None
+) -> list[PassageResult]:
+    """Text that comes back as it went is no change, and so keeps its spelling and layout."""
     units = [
         (number, first, last, TaggedLine(passage[first:last]))
         for number, passage in enumerate(passages)
         for first, last in _spans(passage)
     ]
     answers = _answers([tagged.line for *_, tagged in units], job)
+    review, results, changed = job.review, [PassageResult([], [], []) for _ in passages], []
     for number, first, last, tagged in units:
-        if warnings := job.review.warnings.get(tagged.line):
-            doubt = Doubt(None, " ".join(plain_text(passages[number][first:last]).split())[:QUOTED], warnings)
-            job.review.doubts.append(note(number, first, doubt))
-        if origin := job.review.origins.get(tagged.line):
-            job.review.counts[origin] += 1
-            if origins:
-                origins[number].append(origin)
-    changed = [
-        (number, first, last, tagged, tagged.read(answers[tagged.line]))
-        for number, first, last, tagged in units
-        if answers[tagged.line] != tagged.line
-    ]
-    job.review.is_changed |= bool(changed)
-    broken = [tagged for *_, tagged, pieces in changed if pieces is None]
-    if broken:
+        result, pieces = results[number], passages[number][first:last]
+        if warnings := review.warnings.get(tagged.line):
+            doubt = Doubt(line_of(number, pieces[0]), " ".join(plain_text(pieces).split())[:QUOTED], warnings)
+            review.doubts.append(doubt)
+            result.doubts.append(doubt)
+        if origin := review.origins.get(tagged.line):
+            review.counts[origin] += 1
+            result.origins.append(origin)
+        if answers[tagged.line] != tagged.line:
+            changed.append((result, first, last, tagged, tagged.read(answers[tagged.line])))
+    review.is_changed |= bool(changed)
+    if broken := [tagged for *_, tagged, new in changed if new is None]:
         log.warning(
             f"{job.name}: {len(broken):,} of the passages had to be translated in parts, "
             f"between their tags; the first is {' '.join(broken[0].stretches())[:60]!r}"
         )
         answers = _answers([stretch for tagged in broken for stretch in tagged.stretches()], job)
-    changes: list[list[Change]] = [[] for _ in passages]
-    for number, first, last, tagged, pieces in changed:
-        pieces = pieces or tagged.read_stretches(map(answers.__getitem__, tagged.stretches()))
-        changes[number].append(Change(first, last, pieces))
-    return changes
+    for result, first, last, tagged, new in changed:
+        result.changes.append(Change(first, last, new or tagged.read_stretches(answers)))
+    return results
 
 
 def _answers(lines: Sequence[str], job: DocumentJob) -> dict[str, str]:

@@ -9,8 +9,7 @@ import regex
 
 from nmt.documents.coded import ANY_CODE, CodeTable
 from nmt.documents.inline import Role
-from nmt.documents.resegmentation import rewrapped
-from nmt.documents.wrapping import columns, unwrapped
+from nmt.documents.wrapping import columns, rewrapped, unwrapped
 from nmt.formats.subtitles import TAG, CuePlace, shown
 from nmt.text.sentences import TERMINALS
 from nmt.text.words import CLOSERS, HIDDEN, UNSPACED_CHARACTER

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.documents.formats import DocumentJob, Doubt
+from nmt.documents.formats import DocumentJob
 from nmt.documents.inline import Piece, Wording
 from nmt.documents.passages import Change, Passage, translate_passages
 from nmt.documents.wrapping import WIDEST, columns, wrapped
@@ -106,14 +106,13 @@ def translate_all(fragments: Sequence[Fragment], job: DocumentJob) -> None:
     every = [(each, fragment) for fragment in fragments for each in fragment.with_inner()]
     line_ends = cache(lambda source: [found.start() for found in re.finditer(r"\r\n?|\n", source)])
 
-    def with_line(number: int, piece: int, doubt: Doubt) -> Doubt:
-        own, outer = every[number]
-        return doubt._replace(line=outer.line + bisect_left(line_ends(own.source), own.pieces[piece].start))
+    def line_of(number: int, piece: Piece) -> int:
+        outer = every[number][1]
+        return outer.line + bisect_left(line_ends(outer.source), piece.start)
 
-    for (each, _), changes in zip(
-        every, translate_passages([each.pieces for each, _ in every], job, with_line), strict=True
-    ):
-        each.changes = changes
+    results = translate_passages([each.pieces for each, _ in every], job, line_of)
+    for (each, _), result in zip(every, results, strict=True):
+        each.changes = result.changes
 
 
 def spliced(source: str, edits: Sequence[Splice], start: int = 0, end: int | None = None) -> str:

@@ -13,10 +13,9 @@ from nmt.documents import html
 from nmt.documents.coded import ANY_CODE, CodeTable, character_of, translate_coded
 from nmt.documents.formats import DocumentJob, text_of
 from nmt.documents.inline import Role
-from nmt.documents.resegmentation import spread
 from nmt.documents.speakers import Turn, turns_of
 from nmt.documents.splicing import Splice, spliced
-from nmt.documents.wrapping import ends_sentence
+from nmt.documents.wrapping import ends_sentence, spread
 from nmt.errors import UsageError
 from nmt.formats.subtitles import TAG, CuePlace, cue_places, shown
 from nmt.text.profile import SideProfile

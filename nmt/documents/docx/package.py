@@ -1,23 +1,27 @@
-"""Word's files: a zip of XML parts. Only the parts whose text changes are written anew."""
+"""Word's files: a zip of XML parts. Only the parts that change are written anew. Doubts become comments."""
 
 import io
+import posixpath
 import re
 import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
+from itertools import count
+from typing import IO
 
 from lxml import etree
 
-from nmt.documents.docx.comments import with_comments
 from nmt.documents.docx.paragraphs import Paragraph, paragraphs
-from nmt.documents.docx.runs import Element, Styles, name_of
+from nmt.documents.docx.runs import Element, Styles, attributes_of, name_of
 from nmt.documents.formats import DocumentJob, Doubt
 from nmt.documents.inline import Code, Role, Wording, plain_text
 from nmt.documents.passages import Change, translate_passages
 from nmt.errors import UsageError
 from nmt.formats.archives import FREE_SIZE, MAX_MEMBERS, MAX_RATIO, ZIP_ERRORS
+from nmt.formats.xml_elements import FORBIDDEN
 
 MAX_XML = 50_000_000  # bytes in the parts that are read
 MAX_UNPACKED = 1_000_000_000  # bytes in all
@@ -38,43 +42,35 @@ _WARNINGS = {
     "//w:framePr[@w:dropCap != 'none']": "has drop caps, which are translated apart from their words",
 }
 _FILE_NAME = re.compile(r".*\.(?:png|jpe?g|gif|svg|bmp|tiff?|webp|[ew]mf|pdf|eps)", re.IGNORECASE)
+_CONTENT_TYPES = "[Content_Types].xml"
+_RELATIONSHIPS = '<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships"/>'
+_KIND = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/comments"
+_COMMENTS = "application/vnd.openxmlformats-officedocument.wordprocessingml.comments+xml"
 
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
-    if content.startswith(_OLE_FILE):
-        raise UsageError(
-            f"{job.name} needs a password, or is in the old .doc format; save it as a plain .docx"
-        )
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(content))
-    except ZIP_ERRORS as error:
-        raise UsageError(f"{job.name} is not a Word document: {error}") from None
-    _check_limits(archive, len(content), job.name)
-    styles, parts = _parts(package := Package(archive, job.name), job)
-    units: list[tuple[str, Paragraph | _Description]] = []
-    for name, root in parts.items():
-        units += [(name, paragraph) for paragraph in paragraphs(root, styles)]
-        units += [(name, description) for description in _descriptions(root)]
-    changed = set()
-    doubts: dict[int, list[Doubt]] = {}
-
-    def note(number: int, _: int, doubt: Doubt) -> Doubt:
-        doubts.setdefault(number, []).append(doubt)
-        return doubt
-
-    translated = translate_passages([unit.pieces for _, unit in units], job, note)
-    for (name, unit), changes in zip(units, translated, strict=True):
-        if changes:
-            unit.rewrite(changes)
-            changed.add(name)
-    for path, warning in _WARNINGS.items():
-        if any(_has(root, path) for root in parts.values()):
-            job.review.leave_out(f"{job.name} {warning}")
-    commented = [
-        (unit.element, own) for at, own in doubts.items() if isinstance(unit := units[at][1], Paragraph)
+    package = Package(content, job.name)
+    styles, parts = _parts(package, job)
+    units: list[tuple[Element, Paragraph | _Description]] = [
+        (root, unit) for root in parts for unit in (*paragraphs(root, styles), *_descriptions(root))
     ]
-    written = {name: parts[name] for name in changed} | with_comments(package.part, parts, commented)
-    return _packed(archive, written, job.name) if written else content
+    results = translate_passages([unit.pieces for _, unit in units], job)
+    main = next((root for root in parts if name_of(root) == "document"), None)
+    changed, doubts = [], {}
+    for (root, unit), result in zip(units, results, strict=True):
+        if result.changes:
+            unit.rewrite(result.changes)
+            changed.append(root)
+        if result.doubts and root is main and isinstance(unit, Paragraph):  # no other part takes comments
+            doubts[unit.element] = result.doubts
+    for path, warning in _WARNINGS.items():
+        if any(_has(root, path) for root in parts):
+            job.review.leave_out(f"{job.name} {warning}")
+    if doubts:
+        comments, lists = _comments_part(package, main)
+        _add_comments(comments, doubts)
+        changed += [main, comments, *lists]
+    return package.packed(changed) if changed else content
 
 
 def _has(root: Element, path: str) -> bool:
@@ -98,49 +94,77 @@ def _check_limits(archive: zipfile.ZipFile, packed: int, name: str) -> None:
 
 
 class Package:
-    def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
-        self._archive, self._name, self._left = archive, name, MAX_XML
-        self.members = {f"/{member.filename.lower()}": member for member in archive.infolist()}
+    def __init__(self, content: bytes, name: str) -> None:
+        if content.startswith(_OLE_FILE):
+            raise UsageError(
+                f"{name} needs a password, or is in the old .doc format; save it as a plain .docx"
+            )
+        try:
+            self._archive = zipfile.ZipFile(io.BytesIO(content))
+        except ZIP_ERRORS as error:
+            raise UsageError(f"{name} is not a Word document: {error}") from None
+        _check_limits(self._archive, len(content), name)
+        self._name, self._left = name, MAX_XML
+        self.members = {member.filename.lower(): member for member in self._archive.infolist()}
+        self.paths: dict[Element, str] = {}  # of the parts in use, as the archive spells them
 
-    def parsed(self, path: str) -> Element:
-        """`path` starts with a slash, and is in lower case."""
-        member, name = self.members[path], self._name
+    def part(self, path: str, empty: str = "<empty/>") -> Element:
+        """If there is none, a new one that is `empty`."""
+        member = self.members.get(path.lower())
+        root = self._parsed(member) if member else etree.fromstring(empty)
+        self.paths[root] = member.filename if member else path
+        return root
+
+    def _parsed(self, member: zipfile.ZipInfo) -> Element:
         self._left -= member.file_size
         if self._left < 0:
-            raise UsageError(f"{name} holds more than the limit of {MAX_XML:,} bytes of XML; split it")
-        parser = etree.XMLParser(resolve_entities=False, no_network=True)
-        try:
-            with self._archive.open(member) as stream:
-                tree = etree.parse(stream, parser)
-        except (*ZIP_ERRORS, zlib.error, etree.XMLSyntaxError) as error:
-            raise UsageError(f"{name} is damaged: {member.filename!r}: {error}") from None
+            raise UsageError(f"{self._name} holds more than the limit of {MAX_XML:,} bytes of XML; split it")
+        with self._reading(member) as stream:
+            tree = etree.parse(stream, etree.XMLParser(resolve_entities=False, no_network=True))
         if tree.docinfo.doctype:
-            raise UsageError(f"{name}: {member.filename!r} has a DTD, which Word's format forbids")
+            raise UsageError(f"{self._name}: {member.filename!r} has a DTD, which Word's format forbids")
         return tree.getroot()
 
-    def part(self, name: str, empty: str) -> tuple[str, Element]:
-        """With its name as the archive spells it. If there is none, a new one that is `empty`."""
-        member = self.members.get(path := f"/{name.lower()}")
-        return (member.filename, self.parsed(path)) if member else (name, etree.fromstring(empty))
+    @contextmanager
+    def _reading(self, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+        try:
+            with self._archive.open(member) as stream:
+                yield stream
+        except (*ZIP_ERRORS, zlib.error, etree.XMLSyntaxError) as error:
+            raise UsageError(f"{self._name} is damaged: {member.filename!r}: {error}") from None
+
+    def packed(self, changed: list[Element]) -> bytes:
+        trees, packed = {self.paths[root]: root.getroottree() for root in changed}, io.BytesIO()
+        added = [zipfile.ZipInfo(path) for path in trees if path.lower() not in self.members]
+        with zipfile.ZipFile(packed, "w") as new:
+            new.comment = self._archive.comment
+            for member in [*self.members.values(), *added]:
+                with new.open(copy(member), "w") as stream:
+                    if tree := trees.get(member.filename):
+                        tree.write(stream, encoding="UTF-8", xml_declaration=True, standalone=True)
+                    else:
+                        with self._reading(member) as old:
+                            shutil.copyfileobj(old, stream)
+        return packed.getvalue()
 
 
-def _parts(package: Package, job: DocumentJob) -> tuple[Styles, dict[str, Element]]:
-    members, parsed, name = package.members, package.parsed, job.name
-    listed = list(parsed("/[content_types].xml")) if "/[content_types].xml" in members else []
+def _parts(package: Package, job: DocumentJob) -> tuple[Styles, list[Element]]:
+    """Those that have text."""
+    listed = package.part(_CONTENT_TYPES)
     defaults = {each.get("Extension", "").lower(): each.get("ContentType", "") for each in listed}
     own = {each.get("PartName", "").lower(): each.get("ContentType", "") for each in listed}
-    types = {path: own.get(path, defaults.get(path.rpartition(".")[2], "")) for path in members}
+    types = {path: own.get(f"/{path}", defaults.get(path.rpartition(".")[2], "")) for path in package.members}
     kinds = {path: found[1] for path, kind in types.items() if (found := _WORD_PART.search(kind))}
     if "document.main" not in kinds.values():
-        raise UsageError(f"{name} is not a Word document: it has no main part")
+        raise UsageError(f"{job.name} is not a Word document: it has no main part")
     if any(map(_OTHER_TEXT.search, types.values())):
-        job.review.leave_out(f"{name} has charts or SmartArt, whose text is not translated")
-    styles, parts = Styles(), {}
+        job.review.leave_out(f"{job.name} has charts or SmartArt, whose text is not translated")
+    styles, parts = Styles(), []
     for path in kinds:
         if kinds[path] != "styles":
-            parts[members[path].filename] = parsed(path)
-        elif "/glossary/" not in path:
-            styles.read(parsed(path))
+            parts.append(package.part(path))
+        elif "/glossary/" not in f"/{path}":
+            styles.read(package.part(path))
     return styles, parts
 
 
@@ -165,20 +189,37 @@ def _descriptions(root: Element) -> Iterator[_Description]:
                 yield _Description(element, key)
 
 
-def _packed(archive: zipfile.ZipFile, changed: dict[str, Element], name: str) -> bytes:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as new:
-        new.comment = archive.comment
-        added = [zipfile.ZipInfo(each) for each in changed if each not in archive.NameToInfo]
-        for member in [*archive.infolist(), *added]:
-            try:
-                with new.open(copy(member), "w") as stream:
-                    if member.filename in changed:
-                        tree = changed[member.filename].getroottree()
-                        tree.write(stream, encoding="UTF-8", xml_declaration=True, standalone=True)
-                    else:
-                        with archive.open(member) as old:
-                            shutil.copyfileobj(old, stream)
-            except (*ZIP_ERRORS, zlib.error) as error:
-                raise UsageError(f"{name} is damaged: {member.filename!r}: {error}") from None
-    return packed.getvalue()
+def _add_comments(comments: Element, doubts: dict[Element, list[Doubt]]) -> None:
+    """Each on its paragraph. A text box takes none, so its own go to its anchor."""
+    namespace = etree.QName(next(iter(doubts))).namespace
+
+    def add(parent: Element, tag: str, **values: str) -> Element:
+        return etree.SubElement(
+            parent, f"{{{namespace}}}{tag}", {f"{{{namespace}}}{k}": v for k, v in values.items()}
+        )
+
+    taken = {attributes_of(each).get("id") for each in comments}
+    free = (id for id in map(str, count()) if id not in taken)
+    for (paragraph, own), id in zip(doubts.items(), free, strict=False):
+        paragraph = [paragraph, *paragraph.iterancestors("{*}p")][-1]
+        comment = add(comments, "comment", id=id, author="nmt")
+        for doubt in own:
+            add(add(add(comment, "p"), "r"), "t").text = FORBIDDEN.sub(" ", doubt.message)
+        paragraph.insert(len(paragraph.findall("{*}pPr")), add(paragraph, "commentRangeStart", id=id))
+        add(paragraph, "commentRangeEnd", id=id)
+        add(add(paragraph, "r"), "commentReference", id=id)
+
+
+def _comments_part(package: Package, main: Element) -> tuple[Element, list[Element]]:
+    """The document's own, or a new one with the two lists of parts in which it has been entered."""
+    folder, file = posixpath.split(package.paths[main])
+    links = package.part(posixpath.join(folder, "_rels", f"{file}.rels"), _RELATIONSHIPS)
+    own = next((each.get("Target") for each in links if each.get("Type", "").endswith("/comments")), None)
+    path = posixpath.normpath(posixpath.join(folder, own or "comments.xml")).lstrip("/")
+    comments = package.part(path, f'<w:comments xmlns:w="{etree.QName(main).namespace}"/>')
+    if own:
+        return comments, []
+    types, name = package.part(_CONTENT_TYPES), f"/{package.paths[comments]}"
+    etree.SubElement(links, links.tag.removesuffix("s"), Id="nmtComments", Type=_KIND, Target="comments.xml")
+    etree.SubElement(types, types.tag.replace("}Types", "}Override"), PartName=name, ContentType=_COMMENTS)
+    return comments, [links, types]

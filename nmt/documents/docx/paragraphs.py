@@ -155,15 +155,13 @@ class Paragraph:
                 code.role, code.opener = Role.CLOSE, field.code
 
     def rewrite(self, changes: list[Change]) -> None:
-        pieces, done = [], 0
-        for first, last, new in changes:
-            pieces += [*self.pieces[done:first], *new]
-            done = last
+        for first, last, new in reversed(changes):
+            self.pieces[first:last] = new
         holders = [self.element, *(leaf.element for leaf in self._leaves if leaf.nesting > 0)]
         for holder in holders:
             holder[:] = [child for child in holder if name_of(child) in _PROPERTIES]
         writer, look = _Writer(self.element), self._usual
-        for piece in pieces + self.pieces[done:]:
+        for piece in self.pieces:
             if isinstance(piece, Wording):
                 writer.text(piece, self._leaves[piece.start] if piece.start >= 0 else look)
             elif piece in self._looks or piece.opener in self._looks:

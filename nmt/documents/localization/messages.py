@@ -1,22 +1,25 @@
-"""A program's messages, whose spaces, line ends, columns, options and access keys all have a meaning."""
+"""A program's messages, whose spaces, line ends, columns, options, keys and directives all have a meaning."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from os.path import commonprefix
 from typing import NamedTuple
 
 import regex
 
 from nmt.documents.coded import ANY_CODE, CodeTable, translate_coded
-from nmt.documents.formats import DocumentJob
+from nmt.documents.formats import ORIGINS, DocumentJob, Doubt
 from nmt.documents.inline import Role
-from nmt.documents.resegmentation import rewrapped
-from nmt.documents.wrapping import NARROWEST_WRAP, columns, ends_sentence, running_on, unwrapped
+from nmt.documents.localization.directives import FormatString, count_in
+from nmt.documents.wrapping import NARROWEST_WRAP, columns, ends_sentence, rewrapped, running_on, unwrapped
 from nmt.spans import patterns
-from nmt.text.languages import any_language_of
 from nmt.text.words import LETTER
+from nmt.translate.results import Origin
 
 HANGING = 4  # columns; a line with less indent does not hang under a table's last column
+UNFILLED = "not filled, as the translation's placeholders were not the message's"
 
 _PROTECTED = f"(?:{patterns.markup().pattern}\n)(*SKIP)(*FAIL)"
 _GAP = regex.compile(
@@ -37,13 +40,42 @@ _COMPUTER_WORD = regex.compile(
     | ^[A-Za-z](?=[ ]-[ ]) | [(\[]\w(?:/[\w?])++[)\]]                            # keys to press""",
     regex.VERBOSE,
 )
-_ALIKE = {"nb": "no"}
 
 
 class Message(NamedTuple):
     text: str
     codes: CodeTable
     reflows: bool = False  # a line end with an indent after it is only a space, as in XML
+
+
+class Blank(NamedTuple):
+    source: str
+    formats: list[FormatString]
+    line: int | None
+    example: int | None = None  # of the counts that it is for
+
+
+class Filling(NamedTuple):
+    text: str  # empty if a program could not use it
+    doubts: list[Doubt]
+    origins: list[Origin]
+    is_copy: bool
+
+    @classmethod
+    def joined(cls, parts: Collection["Filling"]) -> "Filling":
+        """Of a whole entry, from those of its forms or sentences."""
+        doubts = [doubt for part in parts for doubt in part.doubts]
+        origins = [origin for part in parts for origin in part.origins]
+        return cls("", doubts, origins, all(part.is_copy for part in parts))
+
+    @property
+    def origin(self) -> Origin | None:
+        """The least trusted."""
+        return next((origin for origin in ORIGINS if origin in self.origins), None)
+
+    @property
+    def is_unreadable(self) -> bool:
+        return any(doubt.is_unreadable for doubt in self.doubts)
 
 
 @dataclass
@@ -54,16 +86,7 @@ class _Paragraph:
     text: str = ""  # as the translator gets it
 
 
-def other_language(source: str, target: str, job: DocumentJob) -> str | None:
-    """The end of a message, if a file's languages are not the model's. Regions and unknown names pass."""
-    for way, named, own in (("from", source, job.source_language), ("into", target, job.target_language)):
-        codes = [any_language_of(name) for name in (named, own) if name]
-        if len(codes) == 2 and all(codes) and len({_ALIKE.get(code or "", code) for code in codes}) == 2:
-            return f"is to be translated {way} {named[:30]}, and the model translates {way} {own}"
-    return None
-
-
-def translate_messages(messages: Sequence[Message], job: DocumentJob) -> list[str]:
+def translate_messages(messages: Sequence[Message], job: DocumentJob) -> list[Filling]:
     parted = [list(_paragraphs(message)) for message in messages]
     texts = [
         (_prepared(paragraph, message.codes), message.codes)
@@ -75,7 +98,9 @@ def translate_messages(messages: Sequence[Message], job: DocumentJob) -> list[st
     for message, paragraphs in zip(messages, parted, strict=True):
         pairs = [(paragraph, next(answers)) for paragraph in paragraphs]
         is_same = all(paragraph.text == answer for paragraph, answer in pairs)
-        results.append(message.text if is_same else "".join(_laid_out(*pair) for pair in pairs))
+        text = message.text if is_same else "".join(_laid_out(*pair) for pair in pairs)
+        codes = message.codes
+        results.append(Filling(codes.written(text), codes.doubts, codes.origins, text == message.text))
     return results
 
 
@@ -143,3 +168,65 @@ def _laid_out(paragraph: _Paragraph, answer: str) -> str:
         width = max(*map(columns, paragraph.lines), NARROWEST_WRAP)
         answer = paragraph.line_break.join(rewrapped(answer, paragraph.lines, width))
     return paragraph.before + answer
+
+
+def fill(blanks: Sequence[Blank], job: DocumentJob) -> Iterator[Filling]:
+    """So that a program can use each: with its directives, and agreeing with its count."""
+    counted = list(map(_counted, blanks))
+    messages = [
+        _message(text, blank, job)
+        for blank, (with_count, _) in zip(blanks, counted, strict=True)
+        for text in (blank.source, with_count)
+    ]
+    answers = iter(translate_messages(messages, job))
+    for blank, (_, directive) in zip(blanks, counted, strict=True):
+        plain, other = next(answers), next(answers)
+        text = _inflected(plain.text, other.text, blank.example or 0, directive) if directive else plain.text
+        job.review.counts.subtract(other.origins)  # it is no passage of the document
+        yield Filling.joined([plain, other])._replace(
+            text=_fitted(text, blank) or _fitted(plain.text, blank),
+            origins=plain.origins + other.origins * (text != plain.text),
+        )
+
+
+def _counted(blank: Blank) -> tuple[str, str]:
+    """The source with its example in the place of the count's directive, and that directive."""
+    found = blank.example is not None and count_in(blank.source, blank.formats)
+    if not found or re.search(rf"\b{blank.example}\b", blank.source):
+        return "", ""
+    return f"{blank.source[: found.start()]}{blank.example}{blank.source[found.end() :]}", found[0]
+
+
+def _message(text: str, blank: Blank, job: DocumentJob) -> Message:
+    """A directive that the translator knows is left to it, since a memory's sentence has it too."""
+    codes, formats, parts, read = CodeTable(job.name, line=blank.line), blank.formats, [], 0
+    for found in formats[0].directives(text) if formats else ():
+        known = patterns.protected().match(text, found.start())
+        unit = "%%" if text.startswith("%%", found.end()) else ""
+        if unit or not known or known.end() != found.end():
+            parts += [codes.text(text[read : found.start()]), codes.add(Role.WORD, found[0] + unit)]
+            read = found.end() + len(unit)
+    text = "".join([*parts, codes.text(text[read:])])
+    return Message(text.replace("''", "'") if formats and "'" in formats[0].doubled else text, codes)
+
+
+def _fitted(text: str, blank: Blank) -> str:
+    for each in blank.formats if text != blank.source else ():
+        text = text and (each.fitted(text, blank.source) or "")
+    return text
+
+
+def _inflected(plain: str, counted: str, count: int, placeholder: str) -> str:
+    """`counted` translates the message with a real count in it, so its words agree with that count.
+
+    It is used where it differs from `plain` only by endings and short words: `plain` may be from a memory.
+    """
+    counted, found = re.subn(rf"(?<![\w%.,]){count}(?![.,]?\d)", lambda _: placeholder, counted)
+    ours, theirs = plain.split(), counted.split()
+    if found != 1 or len(ours) != len(theirs):
+        return plain
+    for one, other in zip(ours, theirs, strict=True):
+        longest = max(len(one), len(other))
+        if longest > 4 and 2 * len(commonprefix([one, other])) < min(len(one), len(other)):
+            return plain
+    return counted

@@ -1,11 +1,10 @@
-"""A language's plural forms as gettext or CLDR states them, and the words that each form needs."""
+"""A language's plural forms as gettext or CLDR states them, and how a file of messages gets them."""
 
 import gettext
 import re
 from collections.abc import Callable
 from functools import cache
 from itertools import chain, pairwise
-from os.path import commonprefix
 from typing import NamedTuple
 
 from babel import Locale, UnknownLocaleError
@@ -116,19 +115,3 @@ def with_forms(parent: TreeNode, source: str, job: DocumentJob) -> list[Splice]:
         elif right in dropped:
             edits[right] = [Splice(left.end, right.end, "")]
     return sorted(chain(added, *edits.values()), key=lambda edit: edit[:2])
-
-
-def inflected(plain: str, counted: str, count: int, placeholder: str) -> str:
-    """`counted` translates the message with a real count in it, so its words agree with that count.
-
-    It is used where it differs from `plain` only by endings and short words: `plain` may be from a memory.
-    """
-    counted, found = re.subn(rf"(?<![\w%.,]){count}(?![.,]?\d)", lambda _: placeholder, counted)
-    ours, theirs = plain.split(), counted.split()
-    if found != 1 or len(ours) != len(theirs):
-        return plain
-    for one, other in zip(ours, theirs, strict=True):
-        longest = max(len(one), len(other))
-        if longest > 4 and 2 * len(commonprefix([one, other])) < min(len(one), len(other)):
-            return plain
-    return counted

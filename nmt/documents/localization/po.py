@@ -5,11 +5,10 @@ import logging
 import re
 from dataclasses import replace
 
-from nmt.documents.formats import ORIGINS, DocumentJob, text_of, weakest
+from nmt.documents.formats import ORIGINS, DocumentJob, text_of
 from nmt.documents.localization import plurals
-from nmt.documents.localization.blanks import Blank, fill, report_unfilled
 from nmt.documents.localization.directives import formats_of
-from nmt.documents.localization.messages import other_language
+from nmt.documents.localization.messages import UNFILLED, Blank, Filling, fill
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
 from nmt.formats.po import CHARSET, Catalogue, PoEntry, declared_charset, written_field
@@ -55,7 +54,7 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     source, encoding, catalogue = _opened(content, job)
     if catalogue.is_keyed:
         _as_template(catalogue, job)
-    if fault := other_language(catalogue["X-Source-Language"], catalogue["Language"], job):
+    if fault := job.other_language(catalogue["X-Source-Language"], catalogue["Language"]):
         raise UsageError(f"{job.name} {fault}")
     rule, newline = _plural_rule(catalogue, job), "\r\n" if "\r\n" in source else "\n"
     edits = _filled(catalogue.messages, plurals.plural_forms(rule), source, newline, job)
@@ -75,7 +74,7 @@ def _as_template(catalogue: Catalogue, job: DocumentJob) -> None:
     if not any(entry.is_translated for entry in catalogue.messages):
         key = catalogue.messages[0]["msgid"]
         raise UsageError(f"{job.name} has keys for its msgids, such as {key!r:.50}, and no source text")
-    if fault := other_language(catalogue["Language"], "", job):
+    if fault := job.other_language(catalogue["Language"], ""):
         raise UsageError(f"{job.name} {fault}")
     for entry in catalogue.messages:
         texts = {"msgid": entry.translations[0].text, "msgid_plural": entry.translations[-1].text}
@@ -137,22 +136,20 @@ def _filled(
     fillings = fill([blank for _, blanks in wanted for blank in blanks.values()], job)
     edits, commented, failed = [], [], []
     for entry, blanks in wanted:
-        own = {keyword: next(fillings) for keyword in blanks}
-        doubts = [doubt for each in own.values() for doubt in each.doubts]
-        notes, first = [doubt.message for doubt in doubts], entry.first or 0
-        if not all(each.text for each in own.values()):
+        own = [next(fillings) for _ in blanks]
+        whole, texts = Filling.joined(own), [each.text for each in own]
+        notes, first = [doubt.message for doubt in whole.doubts], entry.first or 0
+        if not all(texts):
             failed.append(f"line {entry.line}")
-        elif not all(each.is_copy for each in own.values()) or not any(
-            "unreadable" in each.warnings for each in doubts
-        ):
-            edits += _edits(entry, {keyword: each.text for keyword, each in own.items()}, newline)
-            if origin := weakest([origin for each in own.values() for origin in each.origins]):
-                notes.insert(0, ORIGINS[origin])
+        elif not (whole.is_copy and whole.is_unreadable):
+            edits += _edits(entry, dict(zip(blanks, texts, strict=True)), newline)
+            if whole.origin:
+                notes.insert(0, ORIGINS[whole.origin])
         comments = (f"# nmt: {each}{newline}" for each in dict.fromkeys(notes))
         commented += [
             Splice(first, first, each) for each in comments if each not in source[first : entry.start]
         ]
-    report_unfilled(failed, job)
+    job.leave_out_at(failed, UNFILLED)
     return commented + edits
 
 

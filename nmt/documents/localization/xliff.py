@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt.documents.coded import CodeTable
-from nmt.documents.formats import ORIGINS, DocumentJob, text_of, weakest
-from nmt.documents.localization.messages import Message, other_language, translate_messages
+from nmt.documents.formats import ORIGINS, DocumentJob, text_of
+from nmt.documents.localization.messages import Filling, Message, translate_messages
 from nmt.documents.localization.xliff_inline import TRANSLATED_INSIDE, Marks, SourceContent, marks_before
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
@@ -53,35 +53,31 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     reader = XliffReader(Path(job.name), ReadOptions(), text)
     units = list(reader.items())
     holders = _holders(reader.root, job)
-    vacancies, edits = [], set()
-    open_marks = dict(marks_before(text, units))
-    for unit in units:
+    newline = "\r\n" if "\r\n" in text else "\n"
+    vacancies: dict[XliffUnit, list[_Vacancy]] = {}
+    messages, edits = [], set()
+    for unit, marks in marks_before(text, units):
         holder = next((each for each in unit.ancestors if each in holders), None)
-        if holder and (found := list(_vacancies(text, unit, open_marks[unit]))):
-            vacancies += found
+        if holder and (found := list(_vacancies(text, unit, marks))):
+            vacancies[unit] = found
+            messages += [_message(text, vacancy, marks, newline, job) for vacancy in found]
             edits.update(holders[holder])
     if not vacancies:
         log.warning(f"{job.name}: no target was filled, and existing translations are left alone")
         return content
-    newline = "\r\n" if "\r\n" in text else "\n"
-    messages = [_message(text, vacancy, open_marks[vacancy.unit], newline, job) for vacancy in vacancies]
-    filled: dict[XliffUnit, list[tuple[_Vacancy, Message, str]]] = {}
-    for each in zip(vacancies, messages, translate_messages(messages, job), strict=True):
-        filled.setdefault(each[0].unit, []).append(each)
+    fillings = iter(translate_messages(messages, job))
     notes: dict[int, tuple[XliffUnit, list[str]]] = {}
-    for unit, own in filled.items():
-        doubts = [doubt for _, message, _ in own for doubt in message.codes.doubts]
-        is_copy = all(message.text == answer for _, message, answer in own)
-        grade = bool(doubts) + (is_copy and any("unreadable" in doubt.warnings for doubt in doubts))
-        origin = weakest([origin for _, message, _ in own for origin in message.codes.origins]) or "machine"
-        for vacancy, message, answer in own:
-            written = (
-                _inner(text, vacancy.source) if answer == message.text else message.codes.written(answer)
-            )
+    for unit, found in vacancies.items():
+        own = {vacancy: next(fillings) for vacancy in found}
+        whole = Filling.joined(own.values())
+        grade = bool(whole.doubts) + (whole.is_copy and whole.is_unreadable)
+        origin = whole.origin or "machine"
+        for vacancy, filling in own.items():
+            written = _inner(text, vacancy.source) if filling.is_copy else filling.text
             edits.update(_filled(text, vacancy, written, grade, origin))
-        for note in [*[ORIGINS[origin]] * (origin != "machine"), *(doubt.message for doubt in doubts)]:
+        for note in [*[ORIGINS[origin]] * (origin != "machine"), *(doubt.message for doubt in whole.doubts)]:
             notes.setdefault(_place_of_notes(text, unit), (unit, []))[1].append(note)
-    noted = [_notes(text, at, unit, messages) for at, (unit, messages) in notes.items()]
+    noted = [_notes(text, at, unit, said) for at, (unit, said) in notes.items()]
     in_order = sorted([*sorted(edits), *noted], key=lambda edit: edit[:2])  # a new target before its notes
     return spliced(text, in_order).encode(encoding, "xmlcharrefreplace")
 
@@ -121,7 +117,7 @@ def _holders(root: XmlElement, job: DocumentJob) -> dict[XmlElement, list[Splice
         holders, source, target, language = [root], "srcLang", "trgLang", language or "und"
     else:
         holders, source, target = root.elements(), "source-language", "target-language"
-    faults = {each: other_language(each[source.lower()], each[target.lower()], job) for each in holders}
+    faults = {each: job.other_language(each[source.lower()], each[target.lower()]) for each in holders}
     if fault := next(filter(None, faults.values()), None):
         if all(faults.values()):
             raise UsageError(f"{job.name} {fault}")
@@ -163,19 +159,17 @@ def _is_vacant(text: str, source: XmlElement, target: XmlElement | None, is_new:
 
 
 def _message(text: str, vacancy: _Vacancy, marks: Marks, newline: str, job: DocumentJob) -> Message:
-    unit, codes = (
-        vacancy.unit,
-        CodeTable(job.name, lambda text: xml_text(text).replace("\n", newline), vacancy.source.line),
-    )
+    unit, source, _ = vacancy
+    codes = CodeTable(job.name, lambda text: xml_text(text).replace("\n", newline), source.line)
     keeps_spaces = "preserve" in (unit.inherited("space"), unit.source and unit.source["space"])
-    return Message(SourceContent(text, codes, marks).read(vacancy.source), codes, not keeps_spaces)
+    return Message(SourceContent(text, codes, marks).read(source), codes, not keeps_spaces)
 
 
 def _filled(text: str, vacancy: _Vacancy, content: str, grade: int, origin: Origin) -> list[Splice]:
     unit, source, target = vacancy
-    state = MARKS_1[grade] | (
-        {"state-qualifier": "tm-suggestion"} if origin in ("memory", "correction") else {}
-    )
+    state = MARKS_1[grade]
+    if origin in ("memory", "correction"):
+        state = state | {"state-qualifier": "tm-suggestion"}
     marks: dict[str, str] = {}
     if unit.element.name == "segment":
         edits = [_setting(unit.element, MARKS_2[grade])]

@@ -12,7 +12,7 @@ from tests.translate.helpers import scripted
 def translated(text, script):
     codes = CodeTable("a.po")
     job = DocumentJob("a.po", lambda lines: list(map(script, lines)))
-    return codes.written(translate_messages([Message(codes.text(text), codes)], job)[0])
+    return translate_messages([Message(codes.text(text), codes)], job)[0].text
 
 
 @pytest.mark.parametrize(
