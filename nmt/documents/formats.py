@@ -126,14 +126,14 @@ class DocumentJob:
             self.review.leave_out(f"{self.name}, {places[0]}: {cause} ({len(places):,} in all)")
 
 
-def text_of(content: bytes, job: DocumentJob, limit: int = MAX_TEXT) -> str:
+def text_of(content: bytes, name: str, encoding: str | None, limit: int = MAX_TEXT) -> str:
     """With its line ends and byte-order mark as they are."""
     if len(content) > limit:
-        raise UsageError(f"{job.name} is larger than the limit of {limit:,} bytes for its format; split it")
-    text = "".join(decode_text(io.BytesIO(content), job.name, job.encoding or "utf-8"))
+        raise UsageError(f"{name} is larger than the limit of {limit:,} bytes for its format; split it")
+    text = "".join(decode_text(io.BytesIO(content), name, encoding or "utf-8"))
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise UsageError(f"{job.name}, line {line}: not text; if it is UTF-16, give --encoding utf-16")
+        raise UsageError(f"{name}, line {line}: not text; if it is UTF-16, give --encoding utf-16")
     return text
 
 

@@ -1,12 +1,9 @@
 """HTML, read tag by tag and never written out again, so that all but the text stays to the byte."""
 
-import codecs
 import html
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +11,7 @@ from nmt.documents.formats import DocumentJob, text_of
 from nmt.documents.inline import Code, Piece, Role, Wording, is_script
 from nmt.documents.splicing import Fragment, Splice, spliced, texts, translate_all
 from nmt.errors import UsageError
+from nmt.formats.charsets import declared_encoding, marked_encoding
 from nmt.text.language_codes import standard_code
 from nmt.text.languages import any_language_of
 
@@ -36,17 +34,16 @@ _MARKUP = re.compile(
     | <[!?/][^>]*+>?""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE | re.ASCII,
 )
-_CHARSET = re.compile(rb"""<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w.:-]+)""", re.I)
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_CHARSET = re.compile(r"""(?ai)<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w.:-]+)""")
 _AS_BROWSERS = {"iso8859-1": "cp1252", "ascii": "utf-8", "gb2312": "gbk"}
 
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
     """In the page's own encoding, since that is named in markup that stays."""
-    marked = next((name for mark, name in _MARKS.items() if content.startswith(mark)), None)
-    named = marked or job.encoding or _declared(content) or "ascii"
-    read = marked or job.encoding or _AS_BROWSERS.get(named, named)
-    source = text_of(content, replace(job, encoding=read))
+    given = marked_encoding(content) or job.encoding
+    named = given or declared_encoding(_CHARSET, content[:4096]) or "ascii"
+    read = given or _AS_BROWSERS.get(named, named)
+    source = text_of(content, job.name, read)
     # What a page does not declare and has not needed so far is written as references, which any reader knows.
     fits = source.encode(named, "replace") == source.encode(read, "replace")
     return translate_fragments([source], job)[0].encode(named if fits else read, "xmlcharrefreplace")
@@ -59,15 +56,6 @@ def translate_fragments(fragments: Sequence[str], job: DocumentJob) -> list[str]
         HtmlReader(job).read(fragment, job.name.lower().endswith(".xhtml"))
     translate_all(read, job)
     return [spliced(each.source, each.edits() if job.review.is_changed else []) for each in read]
-
-
-def _declared(content: bytes) -> str | None:
-    """As a browser does, this passes over an unknown name, and one that could not have been read so."""
-    found = _CHARSET.search(content, 0, 4096)
-    with suppress(LookupError, ValueError):
-        if found and "<a".encode(found[1].decode()) == b"<a":
-            return codecs.lookup(found[1].decode()).name
-    return None
 
 
 def escape(text: str, _before: str = "") -> str:
@@ -94,7 +82,7 @@ class HtmlReader:
     """Follows which elements are open, also from one fragment to the next, as Markdown needs."""
 
     def __init__(self, job: DocumentJob) -> None:
-        self._name, self._job = job.name, job
+        self._job = job
         self._open: list[_Element] = []
         self._depths: dict[str, list[int]] = {}
 
@@ -151,15 +139,16 @@ class HtmlReader:
         if implied := _ELEMENTS["implied_ends"].get(name):
             self._end_implied(*implied)
         attributes = list(_ATTRIBUTES.finditer(fragment.source, *found.span("attributes")))
-        asked = _asked(attributes)
+        values = {each[1].lower(): (each[2] or "").strip("\"'").lower() for each in reversed(attributes)}
+        asked = _asked(values)
         allowed = asked in ("yes", "") or (self.translates and asked != "no")
         if allowed and name not in ("link", "style"):  # their titles name sets of styles
-            fragment.inner += _descriptions(fragment.source, name, attributes)
+            fragment.inner += _descriptions(name, attributes, values)
             fragment.settings += _languages(name, attributes, self._job)
         role = _role_of_tag(name, Role.MARK if is_empty else Role.OPEN)
         code = Code(role, *found.span(), is_link=name in ("a", "label"))
         if len(self._open) >= MAX_DEPTH:
-            raise UsageError(f"{self._name}: elements are nested deeper than the limit of {MAX_DEPTH:,}")
+            raise UsageError(f"{self._job.name}: elements are nested deeper than the limit of {MAX_DEPTH:,}")
         if not is_empty:
             translates = allowed and (name not in _KEPT or (asked == "yes" and name not in _RAW))
             self._depths.setdefault(name, []).append(len(self._open))
@@ -193,13 +182,8 @@ class HtmlReader:
             self._depths[self._open.pop().name].pop()
 
 
-def _values(attributes: Sequence[re.Match[str]]) -> dict[str, str]:
-    return {each[1].lower(): (each[2] or "").strip("\"'").lower() for each in reversed(attributes)}
-
-
-def _asked(attributes: Sequence[re.Match[str]]) -> str | None:
+def _asked(values: dict[str, str]) -> str | None:
     """What an element says of whether it is to be translated."""
-    values = _values(attributes)
     return values.get("translate") if _KEPT_CLASSES.isdisjoint(values.get("class", "").split()) else "no"
 
 
@@ -226,12 +210,12 @@ def _role_of_whole(element: _Element) -> Role | None:
     return Role.SCRIPT if is_script("".join(inside)) else None
 
 
-def _descriptions(source: str, name: str, attributes: Sequence[re.Match[str]]) -> Iterator[Fragment]:
-    values = _values(attributes)
+def _descriptions(name: str, attributes: list[re.Match[str]], values: dict[str, str]) -> Iterator[Fragment]:
     kind = values.get("type") or values.get("name") or values.get("property")
     own = _ELEMENTS["own_attributes"].get(f"{name} {kind}" if name in ("input", "meta") else name)
     shown = [*_ELEMENTS["attributes"].split(), own]
-    for start, end in (at.span(2) for at in attributes if at[1].lower() in shown and at[2]):
+    for each in (each for each in attributes if each[1].lower() in shown and each[2]):
+        source, (start, end) = each.string, each.span(2)
         quoted = source[start] in "\"'"
         pieces = texts(source, start + quoted, end - quoted, html.unescape)
         yield Fragment(source, pieces, _escape_quoted if quoted else _escape_unquoted)

@@ -74,7 +74,7 @@ class _Block:
 
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
-    source = text_of(content, job, MAX_MARKDOWN)
+    source = text_of(content, job.name, job.encoding, MAX_MARKDOWN)
     front = _FRONT_MATTER.match(source)
     assert front
     head, body = front[0], source[front.end() :]

@@ -31,7 +31,7 @@ class _Line(NamedTuple):
 
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
-    source = text_of(content, job)
+    source = text_of(content, job.name, job.encoding)
     pieces: list[Piece] = []
     starters = sentence_starters(source)
     for (is_blank, _), block in groupby(_lines(source), lambda line: (not line.text, line.quotes)):

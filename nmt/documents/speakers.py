@@ -10,7 +10,7 @@ import regex
 from nmt.documents.coded import ANY_CODE, CodeTable
 from nmt.documents.inline import Role
 from nmt.documents.wrapping import columns, rewrapped, unwrapped
-from nmt.formats.subtitles import TAG, CuePlace, shown
+from nmt.formats.subtitles import TAG, SubtitleCue, shown
 from nmt.text.sentences import TERMINALS
 from nmt.text.words import CLOSERS, HIDDEN, UNSPACED_CHARACTER
 
@@ -36,7 +36,7 @@ _LINE_BREAK = re.compile(rf"(?<![ \t{HIDDEN}])[ \t{HIDDEN}]*+[\r\n][\s{HIDDEN}]*
 
 @dataclass(eq=False)
 class Turn:
-    cue: CuePlace
+    cue: SubtitleCue
     body: str  # its cue's text
     offset: int  # of that, in the file
     start: int
@@ -78,7 +78,7 @@ def _starts_word(text: str, at: int) -> bool:
     )
 
 
-def turns_of(cue: CuePlace, body: str, offset: int, newline: str, codes: CodeTable) -> Iterator[Turn]:
+def turns_of(cue: SubtitleCue, body: str, offset: int, newline: str, codes: CodeTable) -> Iterator[Turn]:
     masked = TAG.sub(lambda tag: HIDDEN * len(tag[0]), body.replace(HIDDEN, "?"))
     cuts = [tag.span() for tag in TAG.finditer(body) if re.match(r"<v[ .]", tag[0])]
     for found in _SEPARATOR.finditer(masked):

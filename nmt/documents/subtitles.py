@@ -17,7 +17,7 @@ from nmt.documents.speakers import Turn, turns_of
 from nmt.documents.splicing import Splice, spliced
 from nmt.documents.wrapping import ends_sentence, spread
 from nmt.errors import UsageError
-from nmt.formats.subtitles import TAG, CuePlace, cue_places, shown
+from nmt.formats.subtitles import TAG, SubtitleCue, cue_places, shown
 from nmt.text.profile import SideProfile
 from nmt.text.sentences import SentenceSplitter
 from nmt.text.words import HIDDEN, LETTER, gap_between
@@ -45,7 +45,7 @@ class _Part(NamedTuple):
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
     escape = html.escape if job.name.lower().endswith(".vtt") else _escape_subrip
-    source, codes = text_of(content, job), CodeTable(job.name, escape)
+    source, codes = text_of(content, job.name, job.encoding), CodeTable(job.name, escape)
     spoken, repeats = _spoken(source, codes, job.name)
     splitter = SentenceSplitter(SideProfile(), job.source_language or "src")
     sentences = [each for run in _runs(spoken) for each in _sentences(run, splitter, codes)]
@@ -88,16 +88,16 @@ def _spoken(source: str, codes: CodeTable, name: str) -> tuple[list[Turn], dict[
     cues = [
         (cue, rows)
         for cue in cue_places(lines, name)
-        if (rows := [at for at in range(cue.first, cue.last) if lines[at].strip()])
+        if (rows := [at for at in range(cue.line, cue.last) if lines[at].strip()])
     ]
 
-    def turns(cue: CuePlace, first: int, last: int) -> list[Turn]:
+    def turns(cue: SubtitleCue, first: int, last: int) -> list[Turn]:
         body = source[starts[first] : starts[last] + len(lines[last])]
         if len(body) > LONGEST_CUE:
             raise UsageError(
-                f"{name}, line {cue.first}: a cue is longer than the limit of {LONGEST_CUE:,} characters"
+                f"{name}, line {cue.line}: a cue is longer than the limit of {LONGEST_CUE:,} characters"
             )
-        return list(turns_of(cue, body, starts[first], parts[2 * cue.first - 1], codes))
+        return list(turns_of(cue, body, starts[first], parts[2 * cue.line - 1], codes))
 
     if not (rolled := _rolled_lines(lines, [rows for _, rows in cues])):
         return [each for cue, rows in cues for each in turns(cue, rows[0], rows[-1])], {}

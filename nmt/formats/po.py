@@ -1,16 +1,15 @@
 """gettext's PO files: their entries, each with its place in the text, and the pairs that they give."""
 
-import codecs
 import gettext
 import re
 import textwrap
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from nmt.errors import UsageError
+from nmt.formats.charsets import declared_encoding
 from nmt.formats.columns.content import Content, content_of
 from nmt.formats.columns.selection import SideChoice, check_columns
 from nmt.formats.reader import (
@@ -101,12 +100,8 @@ class Catalogue:
         self.header = next((entry for entry in entries if entry.is_header), PoEntry())
         self.messages = [each for each in entries if not each.is_header and each["msgid"] not in CREDITS]
         first = [entry["msgid"] for entry in self.messages[:LOOK_AHEAD]]
-        self.is_keyed = (
-            len(first) > 2
-            and content_of(first) is Content.KEYS
-            or bool(first)
-            and all(map(_KEY.fullmatch, first))
-        )
+        are_dotted = bool(first) and all(map(_KEY.fullmatch, first))
+        self.is_keyed = are_dotted or (len(first) > 2 and content_of(first) is Content.KEYS)
 
     def __getitem__(self, name: str) -> str:
         """A value of the header; empty if it has none."""
@@ -116,11 +111,7 @@ class Catalogue:
 
 def declared_charset(content: bytes) -> str:
     """UTF-8 if it names none that could be true. A template says CHARSET."""
-    found = CHARSET.search(content.decode("latin-1"))
-    with suppress(LookupError, ValueError):
-        if found and "a".encode(found[1]) == b"a":
-            return codecs.lookup(found[1]).name
-    return "utf-8"
+    return declared_encoding(CHARSET, content) or "utf-8"
 
 
 def _entries(source: str, name: str, encoding: str) -> Iterator[PoEntry]:
@@ -154,9 +145,8 @@ def _add_field(entry: PoEntry, token: re.Match[str], name: str, line: int, encod
     if len(token[0]) > MAX_LINE:
         raise UsageError(f"{name}, line {line}: longer than the limit of {MAX_LINE:,} characters")
     written = "".join(re.findall(_STRING, token[0]))
-    entry.fields[keyword] = PoField(
-        _ESCAPE.sub(lambda found: _unescaped(found, encoding), written), *token.span()
-    )
+    text = _ESCAPE.sub(lambda found: _unescaped(found, encoding), written)
+    entry.fields[keyword] = PoField(text, *token.span())
     entry.line = entry.line or line
     if entry.start is None:
         entry.start = token.start()
@@ -255,11 +245,8 @@ def _forms(catalogue: Catalogue) -> Iterator[tuple[PoEntry, str, Pair]]:
         for keyword, count in {"msgid": 1, "msgid_plural": SEVERAL}.items():
             if keyword in entry.fields:
                 target = entry[f"msgstr[{form_for(count)}]"] if len(forms) > 1 else forms[0].text
-                yield (
-                    entry,
-                    keyword,
-                    (_SPACES.sub(" ", entry[keyword]).strip(), _SPACES.sub(" ", target).strip()),
-                )
+                message, translation = (_SPACES.sub(" ", text).strip() for text in (entry[keyword], target))
+                yield entry, keyword, (message, translation)
 
 
 def target_language(catalogue: Catalogue, path: InputFile) -> str:

@@ -1,6 +1,5 @@
 """XML as a stream, for every format that is XML. No DTD is fetched and none of its entities is expanded."""
 
-import codecs
 import re
 from collections.abc import Container, Iterator
 from functools import lru_cache
@@ -8,6 +7,7 @@ from typing import NoReturn
 from xml.parsers import expat
 
 from nmt.errors import UsageError
+from nmt.formats.charsets import marked_encoding
 from nmt.formats.reader import ReadOptions, Remarks
 from nmt.formats.xml_elements import FORBIDDEN, XmlElement, tags_in
 from nmt.text.lines import MAX_LINE, READ_SIZE, InputFile, decode_text, open_bytes
@@ -16,18 +16,11 @@ MAX_DEPTH = 200  # of elements inside each other
 MAX_UNIT = 10 * MAX_LINE  # characters, with its notes and suggestions
 ELEMENT_SIZE = 100  # what each of its elements counts as, beside its attributes
 # The standard's own rule, which the parser cannot apply for us: forbidden characters are replaced before it.
-_STARTS = {
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-    b"<\0": "utf-16-le",
-    b"\0<": "utf-16-be",
-}
+_UNMARKED = {b"<\0": "utf-16-le", b"\0<": "utf-16-be"}
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
 _DECLARATION = re.compile(r"\A\ufeff?\s*<\?xml\s[^>]*>")
 _REFERENCE = re.compile(r"&#(?:x0*([0-9a-fA-F]{1,4})|0*([0-9]{1,5}));")
 _IN_WORD = {0x1E: "-", 0x1F: ""}  # how Word stores a hyphen that must not break, and an optional one
-
 
 Unit = tuple[XmlElement, list[XmlElement]]  # with the elements around it, the outermost first
 
@@ -166,7 +159,7 @@ def _local(name: str) -> str:
 
 def own_encoding(start: bytes, path: str, options: ReadOptions, remarks: Remarks) -> str:
     """The one that the file's first bytes give, or that was asked for, or else that it declares."""
-    encoding = next((name for mark, name in _STARTS.items() if start.startswith(mark)), None)
+    encoding = marked_encoding(start) or _UNMARKED.get(start[:2])
     if encoding and options.overrides_encoding and not _same_encoding(encoding, options.encoding):
         remarks.doubts.append(f"--encoding {options.encoding} is ignored: {path} begins as {encoding}")
     if not encoding and (match := _DECLARED.match(start)):

@@ -28,26 +28,20 @@ SPEEDS = (1.0, 25 / 23.976, 23.976 / 25, 25 / 24, 24 / 25)  # a film's releases 
 class SubtitleCue(NamedTuple):
     start: float
     end: float
-    line: int
+    line: int  # of its times, from 1; so its text is `lines[line:last]`
     text: str
+    last: int
 
 
 Cues = list[SubtitleCue]
 
 
-class CuePlace(NamedTuple):
-    start: float
-    end: float
-    first: int  # its text is `lines[first:last]`
-    last: int
-
-
 def read_cues(path: InputFile, encoding: str) -> Cues:
     """In the file's order, each on one line and without styling."""
     lines, cues = read_text(path, encoding).split("\n"), []
-    for start, end, first, last in cue_places(lines, str(path)):
-        text = shown(" ".join(line.strip() for line in lines[first:last]))
-        cues.append(SubtitleCue(start, end, first, re.sub(" +", " ", text).strip()))
+    for cue in cue_places(lines, str(path)):
+        text = shown(" ".join(line.strip() for line in lines[cue.line : cue.last]))
+        cues.append(cue._replace(text=re.sub(" +", " ", text).strip()))
     return cues
 
 
@@ -57,7 +51,8 @@ def shown(text: str) -> str:
     return _ENTITY.sub(lambda found: re.sub("[\r\n]", " ", html.unescape(found[0])), text)
 
 
-def cue_places(lines: Sequence[str], name: str) -> Iterator[CuePlace]:
+def cue_places(lines: Sequence[str], name: str) -> Iterator[SubtitleCue]:
+    """Without their texts."""
     is_vtt = lines[0].startswith("WEBVTT")
     timings = {at: match for at, line in enumerate(lines) if ">" in line and (match := TIMING.match(line))}
     if not timings:
@@ -68,7 +63,7 @@ def cue_places(lines: Sequence[str], name: str) -> Iterator[CuePlace]:
             raise UsageError(f"{name}, line {at + 1}: not a cue's times, as in 00:01:02,500 --> 00:01:04,000")
     for (at, match), following in zip(timings.items(), [*list(timings)[1:], None], strict=True):
         count, times = _lines_of_text(lines[at + 1 : following], following is None, is_vtt), match.groups()
-        yield CuePlace(_seconds(times[:4]), _seconds(times[4:]), at + 1, at + 1 + count)
+        yield SubtitleCue(_seconds(times[:4]), _seconds(times[4:]), at + 1, "", at + 1 + count)
 
 
 def _lines_of_text(lines: Sequence[str], is_last: bool, is_vtt: bool) -> int:

@@ -44,24 +44,20 @@ def sentences_in(element: XmlElement | None) -> Iterator[XmlElement]:
         yield from [child] if child["mtype"] == "seg" else sentences_in(child)
 
 
-class XliffReader(XmlReader):
-    def __init__(self, path: InputFile, options: ReadOptions, text: str | None = None) -> None:
-        super().__init__(path, options, UNITS, text)
-
-    def items(self) -> Iterator[XliffUnit]:
-        for element, ancestors in self.units():
-            if all(each.name in CONTAINERS for each in ancestors[1:]):
-                yield XliffUnit(element, ancestors)
+def xliff_units(reader: XmlReader) -> Iterator[XliffUnit]:
+    for element, ancestors in reader.units():
+        if all(each.name in CONTAINERS for each in ancestors[1:]):
+            yield XliffUnit(element, ancestors)
 
 
 def read_xliff(path: InputFile, options: ReadOptions) -> ParallelText:
-    reader = XliffReader(path, options)
+    reader = XmlReader(path, options, UNITS)
     return pick_from_records(_records(reader), path, options, reader.remarks, "XLIFF", by_language=True)
 
 
-def _records(reader: XliffReader) -> Iterator[TextRecord]:
+def _records(reader: XmlReader) -> Iterator[TextRecord]:
     options, remarks = reader.options, reader.remarks
-    for unit in reader.items():
+    for unit in xliff_units(reader):
         line = unit.element.line
         for pair in _pairs(unit, reader):
             is_copy = unit.is_new and pair[0] == pair[1]
@@ -75,7 +71,7 @@ def _records(reader: XliffReader) -> Iterator[TextRecord]:
                 yield line, dict(zip(_languages(unit), pair, strict=True))
 
 
-def _pairs(unit: XliffUnit, reader: XliffReader) -> list[Pair]:
+def _pairs(unit: XliffUnit, reader: XmlReader) -> list[Pair]:
     """Where both sides mark the same sentences, each is one."""
     sources = {each["mid"]: each for each in sentences_in(unit.segmented)}
     targets = {each["mid"]: each for each in sentences_in(unit.target)} if sources else {}

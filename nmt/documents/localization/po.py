@@ -3,7 +3,6 @@
 import codecs
 import logging
 import re
-from dataclasses import replace
 
 from nmt.documents.formats import ORIGINS, DocumentJob, text_of
 from nmt.documents.localization import plurals
@@ -18,27 +17,24 @@ from nmt.text.languages import any_language_of
 log = logging.getLogger(__name__)
 
 
-def _opened(content: bytes, job: DocumentJob) -> tuple[str, str, Catalogue]:
+def _opened(content: bytes, name: str, asked: str | None) -> tuple[str, str, Catalogue]:
     """With its text, and the encoding in which it is to be written."""
     declared = declared_charset(content)
-    source = text_of(content, replace(job, encoding=job.encoding or declared))
-    source = source.removeprefix("\ufeff")  # msgfmt refuses one
-    encoding = declared if codecs.lookup(job.encoding or declared).name == declared else "utf-8"
-    return source, encoding, Catalogue(source, job.name, encoding)
+    source = text_of(content, name, asked or declared).removeprefix("\ufeff")  # msgfmt refuses one
+    encoding = declared if codecs.lookup(asked or declared).name == declared else "utf-8"
+    return source, encoding, Catalogue(source, name, encoding)
 
 
-def _merged(earlier: bytes, name: str, template: bytes, template_name: str, asked: str | None) -> bytes:
+def _merged(name: str, earlier: bytes, asked: str | None, template: bytes, job: DocumentJob) -> bytes:
     """An earlier translation as it is, and after it the template's messages that it lacks."""
-    old, encoding, ours = _opened(earlier, DocumentJob(name, list, encoding=asked))
-    new, _, theirs = _opened(template, DocumentJob(template_name, list, encoding=asked))
+    old, encoding, ours = _opened(earlier, name, asked)
+    new, _, theirs = _opened(template, job.name, job.encoding)
     if ours.is_keyed or theirs.is_keyed:
         raise UsageError(
             f"-o {name} exists, and catalogues that are keyed by id are not merged; give --force"
         )
-    known, newline = (
-        {(each["msgctxt"], each["msgid"]) for each in ours.messages},
-        "\r\n" if "\r\n" in old else "\n",
-    )
+    known = {(each["msgctxt"], each["msgid"]) for each in ours.messages}
+    newline = "\r\n" if "\r\n" in old else "\n"
     lacking = (each for each in theirs.messages if (each["msgctxt"], each["msgid"]) not in known)
     added = "".join(f"\n{new[each.first : each.translations[-1].end]}\n" for each in lacking)
     text = old + newline * (bool(added) and not old.endswith("\n")) + re.sub(r"\r?\n", newline, added)
@@ -50,8 +46,8 @@ def _merged(earlier: bytes, name: str, template: bytes, template_name: str, aske
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
     if job.earlier:
-        content = _merged(job.earlier[1], job.earlier[0], content, job.name, job.encoding)
-    source, encoding, catalogue = _opened(content, job)
+        content = _merged(*job.earlier, job.encoding, content, job)
+    source, encoding, catalogue = _opened(content, job.name, job.encoding)
     if catalogue.is_keyed:
         _as_template(catalogue, job)
     if fault := job.other_language(catalogue["X-Source-Language"], catalogue["Language"]):

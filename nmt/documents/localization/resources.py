@@ -9,7 +9,6 @@ import logging
 import re
 from bisect import bisect
 from collections.abc import Container, Iterator
-from dataclasses import replace
 from itertools import chain
 
 from nmt.documents.formats import DocumentJob, text_of
@@ -36,11 +35,11 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     language, is_catalogue = standard_code(job.target_language or ""), job.name.lower().endswith(".xcstrings")
     if is_catalogue and not any_language_of(language):
         raise UsageError(f"{job.name} holds its texts by language, and the model does not name its target's")
-    text, encoding = _decoded(content, job)
+    text, encoding = _decoded(content, job.name, job.encoding)
     source, old = read_messages(text, job.name, language, as_template=True), None
     name, earlier = job.earlier or (job.name, content * is_catalogue)
     if earlier:
-        text, encoding = _decoded(earlier, replace(job, name=name))
+        text, encoding = _decoded(earlier, name, job.encoding)
         old = read_messages(text, name, language)
     if fault := job.other_language(source.language, old.language if old and not is_catalogue else ""):
         raise UsageError(f"{job.name} {fault}")
@@ -62,9 +61,9 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     return _encoded("\ufeff" * text.startswith("\ufeff") + result, encoding, content + earlier, job.name)
 
 
-def _decoded(content: bytes, job: DocumentJob) -> tuple[str, str]:
-    encoding = encoding_of(content, job.name, job.encoding)
-    return text_of(content, replace(job, encoding=encoding)), encoding
+def _decoded(content: bytes, name: str, asked: str | None) -> tuple[str, str]:
+    encoding = encoding_of(content, name, asked)
+    return text_of(content, name, encoding), encoding
 
 
 def _encoded(text: str, encoding: str, read: bytes, name: str) -> bytes:

@@ -1,10 +1,8 @@
 """XLIFF 1.2 and 2: fills the empty targets, and marks them as needing review."""
 
-import codecs
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,8 +13,8 @@ from nmt.documents.localization.xliff_inline import TRANSLATED_INSIDE, Marks, So
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
 from nmt.formats.reader import ReadOptions, Remarks
-from nmt.formats.safe_xml import own_encoding
-from nmt.formats.xliff import DOUBTFUL, NEEDS_REVIEW, XliffReader, XliffUnit, sentences_in
+from nmt.formats.safe_xml import XmlReader, own_encoding
+from nmt.formats.xliff import DOUBTFUL, NEEDS_REVIEW, UNITS, XliffUnit, sentences_in, xliff_units
 from nmt.formats.xml_elements import XmlElement, xml_text
 from nmt.text.language_codes import standard_code
 from nmt.text.languages import any_language_of
@@ -37,7 +35,6 @@ MARKS_2 = (
     {"state": "initial"},
 )
 _AFTER_NOTES = re.compile(r"</(?:\w+:)?notes>|<(?:\w+:)?(?:originalData|segment|ignorable)\b")
-_BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}  # so the mark stays
 
 
 class _Vacancy(NamedTuple):
@@ -50,13 +47,13 @@ class _Vacancy(NamedTuple):
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
     text, encoding = _decoded(content, job)
-    reader = XliffReader(Path(job.name), ReadOptions(), text)
-    units = list(reader.items())
+    reader = XmlReader(Path(job.name), ReadOptions(), {*UNITS, "ignorable"}, text)
+    units = list(xliff_units(reader))
     holders = _holders(reader.root, job)
     newline = "\r\n" if "\r\n" in text else "\n"
     vacancies: dict[XliffUnit, list[_Vacancy]] = {}
     messages, edits = [], set()
-    for unit, marks in marks_before(text, units):
+    for unit, marks in marks_before(units):
         holder = next((each for each in unit.ancestors if each in holders), None)
         if holder and (found := list(_vacancies(text, unit, marks))):
             vacancies[unit] = found
@@ -103,8 +100,7 @@ def _decoded(content: bytes, job: DocumentJob) -> tuple[str, str]:
     encoding = own_encoding(content, job.name, asked, remarks)
     for doubt in remarks.doubts:
         log.warning("%s", doubt)
-    encoding = _BYTE_ORDERS.get(content[:2], encoding)
-    return text_of(content, replace(job, encoding=encoding)), encoding
+    return text_of(content, job.name, encoding), encoding
 
 
 def _holders(root: XmlElement, job: DocumentJob) -> dict[XmlElement, list[Splice]]:

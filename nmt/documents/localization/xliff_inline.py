@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import groupby
 
 from nmt.documents.coded import CodeTable
@@ -18,27 +19,25 @@ _BREAK = re.compile(r"(?i)(?:^|\s|x-|xlf:)(?:lb|pb|cb|br|tab|line_?break)(?:\s|$
 _SILENT = re.compile(r"(?i)(?:^|\s|x-)(?:image|img|fmt|bookmark)(?:\s|$)|<img\b")
 _ANGULAR = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # its pairs are two empty elements
 _NATIVE_TAG = re.compile(r"</?(\w+)")
-_MARK, _VALUE = re.compile(r"<(?:\w+:)?[se]m\s[^<>]*+>"), re.compile(r"""(\w+)\s*=\s*(["'])(.*?)\2""")
 TRANSLATED_INSIDE = re.compile(r"""\stranslate\s*=\s*["']yes""")
 
 Marks = list[tuple[str, bool]]  # each one's id, and whether its text is to be translated; the last counts
 
 
-def marks_before(text: str, units: Sequence[XliffUnit]) -> Iterator[tuple[XliffUnit, Marks]]:
+def marks_before(units: Sequence[XliffUnit]) -> Iterator[tuple[XliffUnit, Marks]]:
     """Those that are open where each starts: version 2's `sm` reaches over the segments of its unit."""
-    for parent, own in groupby(units, lambda unit: unit.ancestors[-1]):
-        marks, read = dict[str, bool](), parent.start
+    for _, own in groupby(units, lambda unit: unit.ancestors[-1]):
+        marks: Marks = []
         for unit in own:
-            for tag in _MARK.finditer(text, read, unit.element.start):
-                values = {name: value for name, _, value in _VALUE.findall(tag[0])}
-                marks.pop(values.get("startRef", ""), None)
-                marks |= (
-                    {values["id"]: values["translate"] == "yes"}
-                    if {"id", "translate"} <= values.keys()
-                    else {}
-                )
-            read = unit.element.start
-            yield unit, [("", unit.is_translatable), *marks.items()]
+            if unit.element.name != "ignorable":
+                yield unit, [("<unit", unit.is_translatable), *marks]
+            marks = reduce(_marks_after, unit.element.find("sm", "em"), marks)
+
+
+def _marks_after(marks: Marks, element: XmlElement) -> Marks:
+    if element.name == "sm" and element["translate"]:
+        return [*marks, (element["id"], element["translate"] == "yes")]
+    return [mark for mark in marks if element.name != "em" or mark[0] != element["startref"]]
 
 
 class SourceContent:
@@ -57,26 +56,16 @@ class SourceContent:
                 parts.append(self._codes.text(child))
             else:
                 later = (each.start for each in element.children[at:] if isinstance(each, XmlElement))
-                parts.append(
-                    self._codes.add(Role.WORD, self._text[read : (end := next(later, element.inner_end))])
-                )
-                read = end
+                start, read = read, next(later, element.inner_end)
+                parts.append(self._codes.add(Role.WORD, self._text[start:read]))
         return "".join(parts)
 
     def _child(self, child: XmlElement) -> str:
-        whole, asked = (
-            self._text[child.start : child.end],
-            "no" if child["mtype"] == "protected" else child["translate"],
-        )
-        ended = [mark for mark in self._marks[1:] if child.name == "em" and mark[0] == child["startref"]]
-        if ended or (asked and child.name == "sm"):
-            before = self._marks[-1][1]
-            self._marks = (
-                [mark for mark in self._marks if mark not in ended]
-                if ended
-                else [*self._marks, (child["id"], asked == "yes")]
-            )
-            return self._codes.add(Role.MARK if before and self._marks[-1][1] else Role.WORD, whole)
+        whole, before = self._text[child.start : child.end], self._marks
+        self._marks = _marks_after(before, child)
+        if self._marks != before:
+            return self._codes.add(Role.MARK if before[-1][1] and self._marks[-1][1] else Role.WORD, whole)
+        asked = "no" if child["mtype"] == "protected" else child["translate"]
         translates = asked == "yes" or (self._marks[-1][1] and not asked)
         if not translates and not TRANSLATED_INSIDE.search(whole):
             return self._codes.add(Role.WORD, whole)

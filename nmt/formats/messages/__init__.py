@@ -1,20 +1,18 @@
 """A program's messages by key. Each format only lists them, for documents and for training alike."""
 
-import codecs
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from nmt.errors import UsageError
+from nmt.formats.charsets import marked_encoding
 from nmt.formats.messages import android, json_messages, key_values
 from nmt.formats.messages.tree import BadSyntax, MessageFile, TreeNode
 from nmt.system.extras import needs_extra
 from nmt.system.files import write_file
-
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class Seen(NamedTuple):
@@ -32,7 +30,7 @@ def encoding_of(content: bytes, name: str, asked: str | None) -> str:
     """One that leaves a byte-order mark in the text. Java reads as Latin-1 what is not UTF-8."""
     if content.startswith(b"bplist0"):
         raise UsageError(f"{name} is compiled; give the file that it was built from")
-    if marked := next((each for mark, each in _MARKS.items() if content.startswith(mark)), asked):
+    if marked := marked_encoding(content) or asked:
         return marked
     is_utf8 = content.decode(errors="ignore").encode() == content
     return "latin-1" if name.lower().endswith(".properties") and not is_utf8 else "utf-8"
@@ -86,16 +84,12 @@ def history_path(translation: Path) -> Path:
 
 def read_history(translation: Path) -> History:
     """Without one, every message counts as a person's."""
+    path = history_path(translation)
     try:
-        with suppress(FileNotFoundError):
-            return {
-                key: Seen(*each) for key, each in json.loads(history_path(translation).read_bytes()).items()
-            }
+        stored = json.loads(path.read_bytes()) if path.exists() else {}
+        return {key: Seen(*each) for key, each in stored.items()}
     except (ValueError, TypeError, AttributeError):
-        raise UsageError(
-            f"{history_path(translation)} is damaged; without it, no draft is replaced"
-        ) from None
-    return {}
+        raise UsageError(f"{path} is damaged; without it, no draft is replaced") from None
 
 
 def write_history(translation: Path, history: History) -> None:

@@ -4,17 +4,7 @@ import html
 import re
 from pathlib import Path
 
-from nmt.formats.messages.tree import (
-    Form,
-    MessageFile,
-    Syntax,
-    TreeNode,
-    escaped,
-    text_at,
-    trimmed,
-    unescaped,
-    variant,
-)
+from nmt.formats.messages.tree import Form, MessageFile, Syntax, TreeNode, escaped, trimmed, unescaped
 from nmt.formats.reader import NotParallel, ReadOptions
 from nmt.formats.safe_xml import XmlReader
 from nmt.formats.xml_elements import XmlElement, xml_text
@@ -63,7 +53,7 @@ def _resource(source: str, element: XmlElement, root: XmlElement) -> TreeNode:
         name, form = item["quantity"] or str(at), None
         if found := re.search(r"""quantity\s*=\s*["']\s*(\w+)""", item.tag):
             form = Form(name, item.tag[: found.start(1)], item.start + found.end(), name == "other")
-        part.children.append(variant(item.start, item.end, name, _value(source, item), form))
+        part.children.append(TreeNode.variant(item.start, item.end, name, _value(source, item), form))
     return part
 
 
@@ -79,4 +69,4 @@ def _value(source: str, element: XmlElement) -> list[TreeNode]:
         is_refused = text.count("%") > 1 >= source.count("%", start, end) and "%%" not in text
         return syntax.escape(text.replace("%", "％") if is_refused else text)
 
-    return [text_at(source, *span, syntax._replace(escape=escape))]
+    return [syntax._replace(escape=escape).text_at(source, *span)]

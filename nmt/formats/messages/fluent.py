@@ -62,13 +62,8 @@ def _variants(source: str, select: Any) -> list[TreeNode]:
     names = [getattr(each.key, "name", None) or f"={each.key.value}" for each in select.variants]
     is_plural = selector.startswith(("$", "NUMBER")) and all(n in CATEGORIES or n[0] == "=" for n in names)
     for name, each in zip(names, select.variants, strict=True):
-        text = _text(source, each.value)
-        form = Form(
-            name, " [" if each.default else "[", each.key.span.end, each.default, "ordinal" in selector
-        )
-        parts.append(
-            TreeNode(
-                each.span.start, text.end, name * (not each.default), [text], form if is_plural else None
-            )
-        )
+        text, key = _text(source, each.value), "" if each.default else name
+        head = " [" if each.default else "["
+        form = Form(name, head, each.key.span.end, each.default, "ordinal" in selector) if is_plural else None
+        parts.append(TreeNode(each.span.start, text.end, key, [text], form))
     return parts

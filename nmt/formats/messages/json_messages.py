@@ -5,25 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from nmt.formats.messages.tree import (
-    CATEGORIES,
-    BadSyntax,
-    Form,
-    MessageFile,
-    Syntax,
-    TreeNode,
-    escaped,
-    text_at,
-    unescaped,
-)
+from nmt.formats.messages.tree import CATEGORIES, QUOTED, BadSyntax, Form, MessageFile, Syntax, TreeNode
 
 _TOKEN = re.compile(r'"(?>[^"\\]|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]]++')
 _PLURAL_KEY = re.compile(rf"(.+_)({'|'.join(CATEGORIES)})")
-_JSON = Syntax(unescaped, lambda text: escaped(text, '"'))
-_I18NEXT = _JSON._replace(placeholders=r"\$t\([^()]*+\)|</?\d+/?>")
-_ARB = _JSON._replace(is_icu=True)
-_EXTENSION = _JSON._replace(placeholders=r"\$[\w@]+\$|\$\d", doubled="$")
-_XCODE = _JSON._replace(placeholders=r"%arg|\^\[|\]\(inflect: *\w+\)")
+_I18NEXT = QUOTED._replace(placeholders=r"\$t\([^()]*+\)|</?\d+/?>")
+_ARB = QUOTED._replace(is_icu=True)
+_EXTENSION = QUOTED._replace(placeholders=r"\$[\w@]+\$|\$\d", doubled="$")
+_XCODE = QUOTED._replace(placeholders=r"%arg|\^\[|\]\(inflect: *\w+\)")
 
 
 def read_json_messages(source: str, name: str) -> MessageFile:
@@ -133,7 +122,7 @@ def _string(source: str, member: TreeNode, syntax: Syntax) -> list[TreeNode]:
     if source[member.end - 1] != '"':
         return []
     *_, value = _TOKEN.finditer(source, member.start, member.end)
-    return [text_at(source, value.start() + 1, value.end() - 1, syntax)]
+    return [syntax.text_at(source, value.start() + 1, value.end() - 1)]
 
 
 def _mark_form(source: str, member: TreeNode, name: str, plural: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from nmt.formats.messages.tree import BadSyntax, MessageFile, Syntax, TreeNode, escaped, text_at, unescaped
+from nmt.formats.messages.tree import QUOTED, BadSyntax, MessageFile, Syntax, TreeNode, escaped, unescaped
 
 _WRAP = r"\\(?:\r\n?|\n)[ \t\f]*+"
 _PROPERTY = re.compile(
@@ -22,7 +22,6 @@ _ENTRY = re.compile(
     (?:= {_GAP}*+ (?:"(?P<value>{_QUOTED})"|[-\w.$:/]++) {_GAP}*+)? ;""",
     re.VERBOSE | re.DOTALL,
 )
-_STRINGS = Syntax(unescaped, lambda text: escaped(text, '"'))
 
 
 def read_properties(source: str) -> MessageFile:
@@ -34,7 +33,7 @@ def read_properties(source: str) -> MessageFile:
 
 
 def read_strings(source: str) -> MessageFile:
-    return _listed(source, _ENTRY, _STRINGS)
+    return _listed(source, _ENTRY, QUOTED)
 
 
 def _listed(source: str, token: re.Pattern[str], syntax: Syntax) -> MessageFile:
@@ -44,7 +43,7 @@ def _listed(source: str, token: re.Pattern[str], syntax: Syntax) -> MessageFile:
             raise BadSyntax(at, f'{source[at : at + 30].splitlines()[0]!r} is not "key" = "value";')
         if found["key"] is not None:
             key = syntax.unescape(found["key"].removeprefix('"').removesuffix('"'))
-            texts = [] if found["value"] is None else [text_at(source, *found.span("value"), syntax)]
+            texts = [] if found["value"] is None else [syntax.text_at(source, *found.span("value"))]
             root.children.append(TreeNode(*found.span(), key, [*texts]))
         at = found.end()
     return MessageFile(source, root)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import regex
 
@@ -34,6 +34,18 @@ class Syntax(NamedTuple):
     markup: str = "(?!)"  # what stands in a text as it is written, without escapes
     is_icu: bool = False
 
+    def text_at(self, source: str, start: int, end: int) -> "MessageText":
+        """A text of any format may have ICU's plurals and selects."""
+        text = MessageText(start, end, syntax=self)
+        for found in regex.compile(f"{self.markup}|{_ICU_CHOICE}").finditer(source, start, end):
+            text.children.append(choice := TreeNode(*found.span()))
+            for (at, rest), body in zip(found.spans("case"), found.spans("body"), strict=True):
+                name, rule, text.syntax = source[at:rest], found["rule"], self._replace(is_icu=True)
+                inner = text.syntax.text_at(source, *body)
+                form = None if rule == "select" else Form(name, "", rest, name == "other", rule != "plural")
+                choice.children.append(TreeNode.variant(at, body[1] + 1, name, [inner], form))
+        return text
+
 
 class Form(NamedTuple):
     """What makes a node one form of a plural."""
@@ -55,6 +67,11 @@ class TreeNode:
     form: Form | None = None
     comma: str = ""  # between its children
     inner: int | None = None  # only a group of messages has this place for its first
+
+    @classmethod
+    def variant(cls, start: int, end: int, name: str, children: list["TreeNode"], form: Form | None) -> Self:
+        """The default has no key, so it is paired with a translation that needs no variants."""
+        return cls(start, end, "" if name == "other" else name, children, form)
 
     def members(self) -> dict[str, "TreeNode"]:
         return {child.key: child for child in self.children}
@@ -115,28 +132,6 @@ class MessageFile(NamedTuple):
     language: str = ""  # if it names its own
 
 
-def text_at(source: str, start: int, end: int, syntax: Syntax) -> MessageText:
-    """A text of any format may have ICU's plurals and selects."""
-    text = MessageText(start, end, syntax=syntax)
-    for found in regex.compile(f"{syntax.markup}|{_ICU_CHOICE}").finditer(source, start, end):
-        text.children.append(choice := TreeNode(*found.span()))
-        for (at, rest), body in zip(found.spans("case"), found.spans("body"), strict=True):
-            name, text.syntax = source[at:rest], syntax._replace(is_icu=True)
-            form = Form(name, "", rest, name == "other", found["rule"] == "selectordinal")
-            inner = text_at(source, *body, text.syntax)
-            choice.children.append(
-                variant(at, body[1] + 1, name, [inner], form if found["rule"] != "select" else None)
-            )
-    return text
-
-
-def variant(start: int, end: int, name: str, children: list[TreeNode], form: Form | None) -> TreeNode:
-    """The default has no key, so it is paired with a translation that needs no variants."""
-    return TreeNode(
-        start, end, "" if (form.is_default if form else name == "other") else name, children, form
-    )
-
-
 def trimmed(source: str, start: int, end: int) -> tuple[int, int]:
     start = end - len(source[start:end].lstrip(" \t\r\n"))
     return start, start + len(source[start:end].rstrip(" \t\r\n"))
@@ -150,7 +145,10 @@ def unescaped(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def escaped(text: str, special: str = "(?!)") -> str:
+def escaped(text: str, special: str) -> str:
     """With a backslash also before whatever `special` finds."""
     text = re.sub(rf"\\|{special}", r"\\\g<0>", text).translate({9: r"\t", 10: r"\n", 13: r"\r"})
     return re.sub("[\0-\x1f]", lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+QUOTED = Syntax(unescaped, lambda text: escaped(text, '"'))  # as in JSON
