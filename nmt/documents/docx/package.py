@@ -51,9 +51,10 @@ _COMMENTS = "application/vnd.openxmlformats-officedocument.wordprocessingml.comm
 def translate(content: bytes, job: DocumentJob) -> bytes:
     package = Package(content, job.name)
     styles, parts = _parts(package, job)
-    units: list[tuple[Element, Paragraph | _Description]] = [
-        (root, unit) for root in parts for unit in (*paragraphs(root, styles), *_descriptions(root))
-    ]
+    units: list[tuple[Element, Paragraph | _Description]] = []
+    for root in parts:
+        units += [(root, paragraph) for paragraph in paragraphs(root, styles)]
+        units += [(root, description) for description in _descriptions(root)]
     results = translate_passages([unit.pieces for _, unit in units], job)
     main = next((root for root in parts if name_of(root) == "document"), None)
     changed, doubts = [], {}

@@ -97,6 +97,17 @@ def test_version_2_is_filled_and_marked_and_names_its_target_language():
     )
 
 
+def test_a_mark_between_segments_counts_for_those_after_it():
+    parts = [
+        ("ignorable", '<sm id="1" translate="no"/>'),
+        ("segment", "Hund"),
+        ("ignorable", '<em startRef="1"/> Haus'),
+        ("segment", "Ball"),
+    ]
+    body = "".join(f"<{name}><source>{source}</source></{name}>" for name, source in parts)
+    assert asked("a.xlf", version_2(f'<unit id="1">{body}</unit>')) == ["Ball"]
+
+
 @pytest.mark.parametrize(
     "opening, closing",
     [
