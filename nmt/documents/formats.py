@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from nmt.errors import UsageError
+from nmt.formats.charsets import is_utf8
 from nmt.formats.messages import History
 from nmt.system.extras import needs_extra
 from nmt.text.languages import any_language_of
@@ -112,6 +113,12 @@ class DocumentJob:
     review: Review = field(default_factory=Review)
     earlier: tuple[str, bytes] | None = None  # the name and content of a translation to be completed
     history: History = field(default_factory=dict)  # of that one; it is brought up to date
+
+    @property
+    def earlier_encoding(self) -> str | None:
+        """The user names the source's, whose translation may have been written in UTF-8."""
+        content = self.earlier[1] if self.earlier else b""
+        return self.encoding if content.isascii() or not is_utf8(content) else None
 
     def other_language(self, source: str, target: str) -> str | None:
         """The end of a message, if a file's languages are not these. Regions and unknown names pass."""

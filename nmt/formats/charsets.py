@@ -19,3 +19,7 @@ def declared_encoding(declaration: re.Pattern[str], content: bytes) -> str | Non
         if found and "<a".encode(found[1]) == b"<a":
             return codecs.lookup(found[1]).name
     return None
+
+
+def is_utf8(content: bytes) -> bool:
+    return content.decode(errors="ignore").encode() == content

@@ -45,9 +45,10 @@ def _merged(name: str, earlier: bytes, asked: str | None, template: bytes, job: 
 
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
+    asked = job.earlier_encoding
     if job.earlier:
-        content = _merged(*job.earlier, job.encoding, content, job)
-    source, encoding, catalogue = _opened(content, job.name, job.encoding)
+        content = _merged(*job.earlier, asked, content, job)
+    source, encoding, catalogue = _opened(content, job.name, asked)
     if catalogue.is_keyed:
         _as_template(catalogue, job)
     if fault := job.other_language(catalogue["X-Source-Language"], catalogue["Language"]):

@@ -39,7 +39,7 @@ def translate(content: bytes, job: DocumentJob) -> bytes:
     source, old = read_messages(text, job.name, language, as_template=True), None
     name, earlier = job.earlier or (job.name, content * is_catalogue)
     if earlier:
-        text, encoding = _decoded(earlier, name, job.encoding)
+        text, encoding = _decoded(earlier, name, job.earlier_encoding)
         old = read_messages(text, name, language)
     if fault := job.other_language(source.language, old.language if old and not is_catalogue else ""):
         raise UsageError(f"{job.name} {fault}")

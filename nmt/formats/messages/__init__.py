@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from nmt.errors import UsageError
-from nmt.formats.charsets import marked_encoding
+from nmt.formats.charsets import is_utf8, marked_encoding
 from nmt.formats.messages import android, json_messages, key_values
 from nmt.formats.messages.tree import BadSyntax, MessageFile, TreeNode
 from nmt.system.extras import needs_extra
@@ -32,8 +32,7 @@ def encoding_of(content: bytes, name: str, asked: str | None) -> str:
         raise UsageError(f"{name} is compiled; give the file that it was built from")
     if marked := marked_encoding(content) or asked:
         return marked
-    is_utf8 = content.decode(errors="ignore").encode() == content
-    return "latin-1" if name.lower().endswith(".properties") and not is_utf8 else "utf-8"
+    return "latin-1" if name.lower().endswith(".properties") and not is_utf8(content) else "utf-8"
 
 
 def read_messages(source: str, name: str, language: str = "", as_template: bool = False) -> MessageFile:

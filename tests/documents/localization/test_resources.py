@@ -308,3 +308,15 @@ def test_a_message_that_could_not_be_filled_is_tried_again():
     history, source = {}, "a = Go { $to }\n"
     first = done("a.ftl", source, lambda lines: ["Ab"] * len(lines), history=history)
     assert completed("a.ftl", source, first, history=history) == "a = GO { $to }\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "entry"), [("a.strings", '"{0}" = "{0}";\n'), ("a.po", 'msgid "{0}"\nmsgstr ""\n\n')]
+)
+def test_the_sources_encoding_is_not_applied_to_a_translation_in_utf_8(name, entry):
+    def translated(words, earlier=None):
+        job = DocumentJob(name, loud, "de", "en", "cp1252", earlier=earlier)
+        return translate_document("".join(map(entry.format, words)).encode("cp1252"), job)
+
+    result = translated(["Bär", "Tür"], (name, translated(["Bär"]))).decode()
+    assert re.findall('"([BT][^"]+)"', result) == ["Bär", "BÄR", "Tür", "TÜR"]
