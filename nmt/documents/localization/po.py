@@ -3,13 +3,11 @@
 import codecs
 import logging
 import re
-from dataclasses import replace
 
-from nmt.documents.formats import ORIGINS, DocumentJob, text_of, weakest
+from nmt.documents.formats import ORIGINS, DocumentJob, text_of
 from nmt.documents.localization import plurals
-from nmt.documents.localization.blanks import Blank, fill, report_unfilled
 from nmt.documents.localization.directives import formats_of
-from nmt.documents.localization.messages import other_language
+from nmt.documents.localization.messages import UNFILLED, Blank, Filling, fill
 from nmt.documents.splicing import Splice, spliced
 from nmt.errors import UsageError
 from nmt.formats.po import CHARSET, Catalogue, PoEntry, declared_charset, written_field
@@ -19,27 +17,24 @@ from nmt.text.languages import any_language_of
 log = logging.getLogger(__name__)
 
 
-def _opened(content: bytes, job: DocumentJob) -> tuple[str, str, Catalogue]:
+def _opened(content: bytes, name: str, asked: str | None) -> tuple[str, str, Catalogue]:
     """With its text, and the encoding in which it is to be written."""
     declared = declared_charset(content)
-    source = text_of(content, replace(job, encoding=job.encoding or declared))
-    source = source.removeprefix("\ufeff")  # msgfmt refuses one
-    encoding = declared if codecs.lookup(job.encoding or declared).name == declared else "utf-8"
-    return source, encoding, Catalogue(source, job.name, encoding)
+    source = text_of(content, name, asked or declared).removeprefix("\ufeff")  # msgfmt refuses one
+    encoding = declared if codecs.lookup(asked or declared).name == declared else "utf-8"
+    return source, encoding, Catalogue(source, name, encoding)
 
 
-def _merged(earlier: bytes, name: str, template: bytes, template_name: str, asked: str | None) -> bytes:
+def _merged(name: str, earlier: bytes, asked: str | None, template: bytes, job: DocumentJob) -> bytes:
     """An earlier translation as it is, and after it the template's messages that it lacks."""
-    old, encoding, ours = _opened(earlier, DocumentJob(name, list, encoding=asked))
-    new, _, theirs = _opened(template, DocumentJob(template_name, list, encoding=asked))
+    old, encoding, ours = _opened(earlier, name, asked)
+    new, _, theirs = _opened(template, job.name, job.encoding)
     if ours.is_keyed or theirs.is_keyed:
         raise UsageError(
             f"-o {name} exists, and catalogues that are keyed by id are not merged; give --force"
         )
-    known, newline = (
-        {(each["msgctxt"], each["msgid"]) for each in ours.messages},
-        "\r\n" if "\r\n" in old else "\n",
-    )
+    known = {(each["msgctxt"], each["msgid"]) for each in ours.messages}
+    newline = "\r\n" if "\r\n" in old else "\n"
     lacking = (each for each in theirs.messages if (each["msgctxt"], each["msgid"]) not in known)
     added = "".join(f"\n{new[each.first : each.translations[-1].end]}\n" for each in lacking)
     text = old + newline * (bool(added) and not old.endswith("\n")) + re.sub(r"\r?\n", newline, added)
@@ -50,12 +45,13 @@ def _merged(earlier: bytes, name: str, template: bytes, template_name: str, aske
 
 
 def translate(content: bytes, job: DocumentJob) -> bytes:
+    asked = job.earlier_encoding
     if job.earlier:
-        content = _merged(job.earlier[1], job.earlier[0], content, job.name, job.encoding)
-    source, encoding, catalogue = _opened(content, job)
+        content = _merged(*job.earlier, asked, content, job)
+    source, encoding, catalogue = _opened(content, job.name, asked)
     if catalogue.is_keyed:
         _as_template(catalogue, job)
-    if fault := other_language(catalogue["X-Source-Language"], catalogue["Language"], job):
+    if fault := job.other_language(catalogue["X-Source-Language"], catalogue["Language"]):
         raise UsageError(f"{job.name} {fault}")
     rule, newline = _plural_rule(catalogue, job), "\r\n" if "\r\n" in source else "\n"
     edits = _filled(catalogue.messages, plurals.plural_forms(rule), source, newline, job)
@@ -75,7 +71,7 @@ def _as_template(catalogue: Catalogue, job: DocumentJob) -> None:
     if not any(entry.is_translated for entry in catalogue.messages):
         key = catalogue.messages[0]["msgid"]
         raise UsageError(f"{job.name} has keys for its msgids, such as {key!r:.50}, and no source text")
-    if fault := other_language(catalogue["Language"], "", job):
+    if fault := job.other_language(catalogue["Language"], ""):
         raise UsageError(f"{job.name} {fault}")
     for entry in catalogue.messages:
         texts = {"msgid": entry.translations[0].text, "msgid_plural": entry.translations[-1].text}
@@ -137,22 +133,20 @@ def _filled(
     fillings = fill([blank for _, blanks in wanted for blank in blanks.values()], job)
     edits, commented, failed = [], [], []
     for entry, blanks in wanted:
-        own = {keyword: next(fillings) for keyword in blanks}
-        doubts = [doubt for each in own.values() for doubt in each.doubts]
-        notes, first = [doubt.message for doubt in doubts], entry.first or 0
-        if not all(each.text for each in own.values()):
+        own = [next(fillings) for _ in blanks]
+        whole, texts = Filling.joined(own), [each.text for each in own]
+        notes, first = [doubt.message for doubt in whole.doubts], entry.first or 0
+        if not all(texts):
             failed.append(f"line {entry.line}")
-        elif not all(each.is_copy for each in own.values()) or not any(
-            "unreadable" in each.warnings for each in doubts
-        ):
-            edits += _edits(entry, {keyword: each.text for keyword, each in own.items()}, newline)
-            if origin := weakest([origin for each in own.values() for origin in each.origins]):
-                notes.insert(0, ORIGINS[origin])
+        elif not (whole.is_copy and whole.is_unreadable):
+            edits += _edits(entry, dict(zip(blanks, texts, strict=True)), newline)
+            if whole.origin:
+                notes.insert(0, ORIGINS[whole.origin])
         comments = (f"# nmt: {each}{newline}" for each in dict.fromkeys(notes))
         commented += [
             Splice(first, first, each) for each in comments if each not in source[first : entry.start]
         ]
-    report_unfilled(failed, job)
+    job.leave_out_at(failed, UNFILLED)
     return commented + edits
 
 
