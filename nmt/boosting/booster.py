@@ -11,13 +11,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from nmt.boosting.corpora import StageCorpora, Translators
-from nmt.boosting.estimates import plan_lines
+from nmt.boosting.corpora import StageCorpora
 from nmt.boosting.evaluation import Judge
 from nmt.boosting.folder import BoostFolder
 from nmt.boosting.monolingual import TEXT_NAMES, MonolingualReader
 from nmt.boosting.original import read_original
-from nmt.boosting.plan import TARGET, RealLines, Stage, most_monolingual, plan_stages
+from nmt.boosting.plan import TARGET, RealLines, Stage, most_monolingual, plan_lines, plan_stages
 from nmt.boosting.synthetic import Engine
 from nmt.boosting.teacher import open_teacher
 from nmt.config.overrides import Overrides
@@ -208,22 +207,16 @@ class Booster:
 
     def _run_stage(self, stage: Stage, record: BoostRecord) -> None:
         with self._stop.interrupting():
-            data, synthetic_pairs = self._corpora.data(stage, _best_translators(record))
+            data, synthetic_pairs = self._corpora.data(stage, record)
         places = data | {"device": self._device}
         if stage.start:
             places["training.init"] = str((self._folder.path / stage.start).absolute())
-        recipe, flags = (Settings(each, dict.fromkeys(each, stage.name)) for each in (stage.settings, places))
+        recipe, flags = Settings.of(stage.settings, stage.name), Settings.of(places, stage.name)
         # As a built-in recipe, the settings stay as they were when the stage began. The folder may move.
         overrides = Overrides(recipe, flags, self._folder.path / stage.name, built_in="boost")
         train_until(self._stop, overrides)
         with self._stop.interrupting():
             self._score(record, stage.name, stage.role == "reverse", synthetic_pairs)
-
-
-def _best_translators(record: BoostRecord) -> Translators:
-    """The one place that decides who translates, and who back-translates."""
-    forward, reverse = (record.best_translator(is_reverse) for is_reverse in (False, True))
-    return Translators(forward.name if forward else ORIGINAL, reverse.name if reverse else None)
 
 
 def _student_recipe(name: str) -> Settings:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from nmt.boosting.folder import BoostFolder
 from nmt.boosting.original import Original
@@ -11,19 +11,12 @@ from nmt.boosting.synthetic import Engine, SyntheticFilter, own_engine, translat
 from nmt.config.settings import flatten
 from nmt.data.findings import Example
 from nmt.formats.reader import Pair
-from nmt.storage.boost_record import TEACHER
+from nmt.storage.boost_record import TEACHER, BoostRecord
 from nmt.text.special import BACK_TRANSLATED
 
 log = logging.getLogger(__name__)
 
 MOST_WEIGHT = 1000  # the schema's
-
-
-class Translators(NamedTuple):
-    """The names of the best models so far, stages or the teacher, by the side that they read."""
-
-    forward: str
-    reverse: str | None
 
 
 class StageCorpora:
@@ -35,13 +28,13 @@ class StageCorpora:
         self._original, self._folder, self._device, self._teacher = original, folder, device, teacher
         self._filter = SyntheticFilter(original)
 
-    def data(self, stage: Stage, translators: Translators) -> tuple[dict[str, Any], int]:
+    def data(self, stage: Stage, record: BoostRecord) -> tuple[dict[str, Any], int]:
         """With the number of synthetic pairs."""
         synthetic, count = [], 0
         for text in stage.texts:
-            name, pairs = self._synthetic(text, translators, stage.role == "student")
+            name, pairs = self._synthetic(text, record, stage.role == "student")
             if pairs:
-                tag = self._synthetic_tag(stage, text, translators[text.side])
+                tag = self._synthetic_tag(stage, text, _translator(record, text))
                 synthetic.append(self._table(name, pairs, tag) | {"by_machine": True})
                 count += len(pairs)
         if stage.texts and not count:
@@ -59,7 +52,7 @@ class StageCorpora:
         if original.test and not is_reverse:
             tag = original.test[0].tag
             data["test"] = self._table("test", _with_tag(original.test, tag), tag)
-        return dict(flatten({"data": data})), count
+        return flatten({"data": data}), count
 
     def translate(self, name: str, side: int, lines: Sequence[str], **options: Any) -> list[str]:
         """`side` is that of the lines."""
@@ -89,7 +82,7 @@ class StageCorpora:
             for name, each in chosen.items()
         ]
 
-    def _synthetic_tag(self, stage: Stage, text: RealLines, by: str | None) -> str | None:
+    def _synthetic_tag(self, stage: Stage, text: RealLines, by: str) -> str | None:
         """It marks a model's source, or a teacher's style. But the run's own tag may choose a language."""
         is_reverse = stage.role == "reverse"
         if self._original.tag and not is_reverse:
@@ -98,11 +91,8 @@ class StageCorpora:
         is_marked = by == TEACHER or (has_written_source and text.is_new)
         return BACK_TRANSLATED if is_marked and stage.role != "student" else None
 
-    def _synthetic(
-        self, text: RealLines, translators: Translators, for_student: bool
-    ) -> tuple[str, list[Pair]]:
-        by = translators[text.side]
-        assert by is not None, "a reverse stage comes before any that needs it"
+    def _synthetic(self, text: RealLines, record: BoostRecord, for_student: bool) -> tuple[str, list[Pair]]:
+        by = _translator(record, text)
         name = f"{text.name}.{by}"
         log.info(f"Translating {len(text.lines):,} lines of {text.name} with {by}")
         options = search_options(self._original, text)
@@ -114,8 +104,15 @@ class StageCorpora:
         log.info(f"  kept {len(pairs):,} pairs, dropped {reasons or 'none'}")
         if for_student and text.side == TARGET and pairs:  # it learns only what its teacher would write
             sources = list(dict.fromkeys(source for source, _ in pairs))
-            return self._synthetic(RealLines(name, SOURCE, sources, True), translators, for_student)
+            return self._synthetic(RealLines(name, SOURCE, sources, True), record, for_student)
         return name, pairs
+
+
+def _translator(record: BoostRecord, text: RealLines) -> str:
+    """The best so far, a stage or the teacher."""
+    best = record.best_translator(is_reverse=text.side == TARGET)
+    assert best, "a reverse stage comes before any that needs it"
+    return best.name
 
 
 def _with_tag(examples: Sequence[Example], tag: str | None) -> list[Pair]:

@@ -137,7 +137,6 @@ def _finished_checkpoint(folder: RunFolder) -> Checkpoint:
         raise UsageError(f"{path} is no run folder. Name the --out of `nmt train`")
     if not checkpoint:
         raise UsageError(f"{path} has no checkpoint, so it is not a finished run")
-    state = checkpoint.header.state
-    if not Schedule(checkpoint.header.config).ending(state) or state.validated.step < state.now.step:
+    if not Schedule(checkpoint.header.config).has_finished(checkpoint.header.state):
         raise UsageError(f"the run in {path} has not finished; `nmt train --out {path}` finishes it")
     return checkpoint

@@ -1,5 +1,6 @@
-"""Which stages there are, what each learns from, and its size. Nothing here reads or writes a file."""
+"""Which stages there are, what each learns from, and its size and time. Nothing here touches a file."""
 
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -8,10 +9,10 @@ from nmt.config import presets
 from nmt.config.schema import Config
 from nmt.config.settings import LENGTH_LIMITS, SHAPE, UNITS, Settings, all_values, flatten
 from nmt.scoring.metrics import tokeniser_for
-from nmt.storage.boost_record import ORIGINAL
+from nmt.storage.boost_record import ORIGINAL, BoostRecord
 from nmt.storage.migrate import earlier_preset
 from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME
-from nmt.training.schedule import Schedule
+from nmt.training.schedule import VALIDATIONS, Schedule, duration
 from nmt.training.text_choices import size_of_text
 
 SOURCE, TARGET = 0, 1
@@ -25,6 +26,8 @@ FEWEST_PAIRS_TO_SAMPLE = 500_000  # with fewer, beam search back-translates bett
 SHARED_WITH_STUDENT = ("validation.metric", "validation.tokenize", "validation.lowercase", "validation.raw")
 NOT_INHERITED = ("description", "validation.every", "validation.stop_at_bleu", "training.init")
 TEXT_LIMITS = ("data.max_length", "data.max_ratio")
+START_UP_SECONDS = 3.0
+TRANSLATING = 0.6  # a line with a beam, against training on it once
 
 Role = Literal["reverse", "forward", "student"]
 
@@ -108,12 +111,13 @@ def plan_stages(
 def _stage(original: Original, role: Role, number: int, texts: list[RealLines]) -> Stage:
     values, real = _inherited(original, role == "reverse"), sum(len(each.pairs) for each in original.corpora)
     slots: float = max(original.state.now.step * update_slots(original.config), original.state.tokens)
+    growth = (1 + sum(len(text.lines) for text in texts) / real) ** LENGTH_EXPONENT
     goes_on_fine_tuning = bool(original.config.training.init) and role == "forward"
     start = ORIGINAL if goes_on_fine_tuning else None
-    least = 0.0
-    if not goes_on_fine_tuning:
-        values, slots, least = _for_new_model(original, values, slots, real, texts)
-    slots = max(slots * (1 + sum(len(text.lines) for text in texts) / real) ** LENGTH_EXPONENT, least)
+    if goes_on_fine_tuning:
+        slots *= growth
+    else:
+        values, slots = _for_new_model(original, values, slots, growth, texts)
     # Without new text, a new vocabulary and a new start have nothing to gain.
     if number > 1 or (role == "forward" and not any(text.is_new for text in texts)):
         start, slots = f"{role}-{number - 1}" if number > 1 else ORIGINAL, slots * CONTINUED_LENGTH
@@ -131,25 +135,24 @@ def _stage(original: Original, role: Role, number: int, texts: list[RealLines]) 
 
 
 def _for_new_model(
-    original: Original, values: dict[str, Any], slots: float, real_pairs: int, texts: list[RealLines]
-) -> tuple[dict[str, Any], float, float]:
-    """The run's settings, and its length in slots of a batch, fitted to a model that starts from nothing.
-
-    Last comes the length that `nmt train` would choose for the new text too, if it chose the run's.
-    """
-    chosen, an_epoch = _preset(original, real_pairs, original.borrowed), slots / original.state.now.epochs
+    original: Original, values: dict[str, Any], slots: float, growth: float, texts: list[RealLines]
+) -> tuple[dict[str, Any], float]:
+    """The run's settings, and its length in slots of a batch, fitted to a model that starts from nothing."""
+    real, an_epoch = sum(len(each.pairs) for each in original.corpora), slots / original.state.now.epochs
+    chosen = _preset(original, real, original.borrowed)
     if original.config.training.init:  # its settings suit a model that already knows much
         values, slots = values | chosen, _length(values | chosen, an_epoch)
     else:
         fingerprints = original.checkpoint.header.fingerprints
-        chosen |= earlier_preset(fingerprints, real_pairs, original.device_type, original.reads_words)
+        chosen |= earlier_preset(fingerprints, real, original.device_type, original.reads_words)
     # Translations of the real pairs teach no new words, so only new text earns a larger model.
-    pairs = real_pairs + sum(len(text.lines) for text in texts if text.is_new)
+    pairs = real + sum(len(text.lines) for text in texts if text.is_new)
     larger, run = _preset(original, pairs, original.config.data.both_ways), all_values(original.config)
-    is_automatic = all(run[key] == chosen.get(key) for key in LENGTH_LIMITS)
-    least = _length(larger, an_epoch * pairs / real_pairs) if is_automatic and pairs > real_pairs else 0
     values = values | {key: value for key, value in larger.items() if values.get(key) == chosen.get(key)}
-    return values, slots, least
+    # If `nmt train` chose the run's length, a stage gets at least what it would choose for all the text.
+    is_automatic = all(run[key] == chosen.get(key) for key in LENGTH_LIMITS)
+    least = _length(larger, an_epoch * pairs / real) if is_automatic and pairs > real else 0
+    return values, max(slots * growth, least)
 
 
 def _length(values: dict[str, Any], an_epoch: float) -> float:
@@ -191,5 +194,58 @@ def _without_data(values: dict[str, Any]) -> dict[str, Any]:
 
 def _preset(original: Original, pairs: int, borrowed: float) -> dict[str, Any]:
     sample = [pair for corpus in original.corpora for pair in corpus.pairs]
-    text = size_of_text(pairs, sample)._replace(borrowed=borrowed)
-    return dict(flatten(presets.choose_settings(text, original.device_type, original.reads_words)))
+    text = size_of_text(pairs, sample, borrowed)
+    return flatten(presets.choose_settings(text, original.device_type, original.reads_words))
+
+
+def plan_lines(
+    original: Original, stages: Sequence[Stage], done: Collection[str], record: BoostRecord
+) -> Iterator[str]:
+    """The plan in words, with times that are scaled from what the original run took."""
+    source, target = original.langs
+    yield f"Plan, from {len(original.pairs):,} real pairs:"
+    total, shapes = 0.0, {ORIGINAL: original.config}
+    taught = {int(each.is_reverse) for each in record.teacher_results if not record.is_left_out(each)}
+    texts = {text.name: text for stage in stages for text in stage.texts if text.side in taught}
+    if record.teacher and texts and not any(stage.texts and stage.name in done for stage in stages):
+        lines = sum(len(text.lines) for text in texts.values())
+        total = lines * record.teacher.seconds_a_line
+        yield f"  teacher: up to {lines:,} lines, about {duration(total)}"
+    for stage in stages:
+        shapes[stage.name] = shapes[stage.start] if stage.start else stage.config()
+        seconds = 0 if stage.name in done else _seconds(original, stage, shapes[stage.name])
+        total += seconds
+        direction = f"{target} to {source}" if stage.role == "reverse" else f"{source} to {target}"
+        start = f", on from {stage.start}" if stage.start else ""
+        length = Schedule(stage.config()).describe()
+        time = f"about {duration(seconds)}" if seconds else "done"
+        yield f"  {stage.name}: {direction}{start}, {length}, {time}"
+        for text in stage.texts:
+            search = search_options(original, text)
+            how = "sampling" if search.get("sample") else f"beam {search['beam']}"
+            how = "by the teacher, unless a stage beats it" if text.side in taught else how
+            way = "translated" if text.side == SOURCE else "back-translated"
+            what = f"--{text.name}" if text.is_new else ("the real sources", "the real targets")[text.side]
+            yield f"    with {len(text.lines):,} lines of {what}, {way} ({how})"
+    if total:
+        yield f"Expected time: about {duration(total)}, at the speed at which {original.folder.path} trained"
+
+
+def _seconds(original: Original, stage: Stage, shape: Config) -> float:
+    run, config, now = original.config, stage.config(), original.state.now
+    real = sum(len(corpus.pairs) * corpus.weight for corpus in original.corpora)
+    pairs_seen = now.epochs * real
+    pairs_an_update = pairs_seen / now.step * update_slots(config) / update_slots(run)
+    schedule = Schedule(config)
+    pairs = min(schedule.steps * pairs_an_update, schedule.epochs * (real + stage.synthetic_lines))
+    a_pair = now.seconds / pairs_seen * _work(shape) / _work(run)
+    passes = (2 if config.training.rdrop else 1) / (2 if run.training.rdrop else 1)
+    training = min(pairs * a_pair * passes, schedule.seconds)
+    lines = stage.synthetic_lines + (VALIDATIONS + 1) * len(original.valid) + len(original.test)
+    return START_UP_SECONDS + training + lines * a_pair * TRANSLATING
+
+
+def _work(config: Config) -> int:
+    """Multiplications for a token, roughly."""
+    width, layers = config.model.width, 18 * config.model.encoder_layers + 16 * config.model.decoder_layers
+    return width * (width * layers + config.vocab.size)

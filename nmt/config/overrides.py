@@ -55,6 +55,10 @@ class Overrides:
         return _with_named_encoding(base.overridden_by(self.flags), self.flags)
 
     @property
+    def given(self) -> Settings:
+        return self.applied_to(Settings())
+
+    @property
     def chooses_settings(self) -> bool:
         """Whether the rest is chosen for the data: there is no recipe, or it only describes the data."""
         return self.recipe is None or all(

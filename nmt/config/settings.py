@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import NoneType, UnionType
@@ -32,6 +32,11 @@ class Settings:
 
     values: dict[str, Any] = field(default_factory=dict)
     origins: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], origin: str) -> "Settings":
+        """Values that nmt itself has chosen, and so need no reading."""
+        return cls(dict(values), dict.fromkeys(values, origin))
 
     def overridden_by(self, upper: "Settings") -> "Settings":
         """These settings overridden by `upper`. A length limit there replaces all of the limits here."""
@@ -82,7 +87,7 @@ def read_settings(root: Node, folder: Path) -> Settings:
     """Checks names and spells out shorthand. Relative paths start from `folder`."""
     reader = _SettingsReader(folder)
     values = reader.section(root, Config, "")
-    return Settings(dict(flatten(values)), reader.origins)
+    return Settings(flatten(values), reader.origins)
 
 
 def one_setting(key: str, value: Node) -> Settings:
@@ -95,12 +100,12 @@ def settings_from(values: Mapping[str, object], where: str) -> Settings:
     return read_settings(wrap(values, where), Path())
 
 
-def flatten(nested: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
     for name, value in nested.items():
-        if _is_section(Config.model_fields[name].annotation):
-            yield from ((f"{name}.{key}", item) for key, item in value.items())
-        else:
-            yield name, value
+        is_section = _is_section(Config.model_fields[name].annotation)
+        flat |= {f"{name}.{key}": item for key, item in value.items()} if is_section else {name: value}
+    return flat
 
 
 def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
@@ -112,7 +117,7 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def all_values(config: Config) -> dict[str, Any]:
-    return dict(flatten(config.model_dump(mode="json")))
+    return flatten(config.model_dump(mode="json"))
 
 
 class _SettingsReader:

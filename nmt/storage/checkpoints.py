@@ -6,12 +6,14 @@ The header holds a JSON record and the SHA-256 of the whole file, taken with zer
 import hashlib
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import safetensors
 from pydantic import ValidationError
 
@@ -19,9 +21,8 @@ from nmt.config.schema import Config, Section
 from nmt.data.survey import Survey
 from nmt.errors import UsageError
 from nmt.storage.card import FORMAT_VERSION, ModelCard, check_format, made_by_newer
-from nmt.storage.migrate import files_check, upgraded_header
+from nmt.storage.migrate import has_files_of, upgraded_header
 from nmt.storage.run_folder import RunFolder
-from nmt.storage.snapshots import snapshot
 from nmt.storage.state import RunState
 from nmt.system.files import remove_if_free, replacing
 from nmt.text.subwords import Subwords, Vocabulary
@@ -36,6 +37,8 @@ NOTES_PREFIX = "notes/"
 CHECKSUM_KEY = b'"sha256":"'
 BLANK_CHECKSUM = "0" * 64
 MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
+TYPE_NAMES = {"torch.float64": "F64", "torch.float32": "F32", "torch.uint8": "U8"}
+ALIGNMENT = 8  # bytes
 
 
 class CheckpointHeader(Section):
@@ -91,7 +94,7 @@ def latest_checkpoint(folder: RunFolder) -> Checkpoint | None:
 
 
 def serialize(
-    header: CheckpointHeader, tensors: dict[str, "Tensor"], vocabulary: Vocabulary, notes: dict[str, bytes]
+    header: CheckpointHeader, tensors: dict[str, "Tensor"], vocabulary: Vocabulary, notes: Mapping[str, bytes]
 ) -> memoryview:
     """A snapshot for `write_checkpoint`, which may then run while training goes on."""
     import torch
@@ -103,6 +106,33 @@ def serialize(
     stored = {name: torch.frombuffer(bytearray(file), dtype=torch.uint8) for name, file in files.items()}
     metadata = {"format_version": str(FORMAT_VERSION), "sha256": BLANK_CHECKSUM}
     return snapshot(tensors | stored, metadata | {"record": header.model_dump_json()})
+
+
+def snapshot(tensors: Mapping[str, "Tensor"], metadata: Mapping[str, str] | None = None) -> memoryview:
+    """A safetensors file, made with one copy. The tensors may be on any device, and may change afterwards.
+
+    The library copies each tensor three more times, under the interpreter's lock, while training waits.
+    """
+    import torch
+
+    header: dict[str, object] = {"__metadata__": metadata} if metadata else {}
+    size, starts = 0, {}
+    for name in sorted(tensors, key=lambda name: (-tensors[name].itemsize, name)):  # which aligns each
+        tensor, starts[name] = tensors[name], size
+        size += tensor.nbytes
+        kind = TYPE_NAMES[str(tensor.dtype)]
+        header[name] = {"dtype": kind, "shape": list(tensor.shape), "data_offsets": [starts[name], size]}
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % ALIGNMENT)
+    head = len(text).to_bytes(8, "little") + text
+
+    file = np.empty(len(head) + size, np.uint8)
+    file[: len(head)] = np.frombuffer(head, np.uint8)
+    body = torch.from_numpy(file)[len(head) :]
+    for name, tensor in tensors.items():
+        place = body[starts[name] : starts[name] + tensor.nbytes]
+        place.view(tensor.dtype).view(tensor.shape).copy_(tensor.detach())
+    return file.data
 
 
 def write_checkpoint(folder: RunFolder, step: int, content: memoryview, keep: int) -> None:
@@ -137,7 +167,7 @@ def _read(path: Path, folder: RunFolder) -> Checkpoint:
     stored = json.loads(metadata["record"])
     try:
         record = CheckpointHeader.model_validate(upgraded_header(stored))
-        return Checkpoint(path, record, files_check(stored, folder.data))
+        return Checkpoint(path, record, partial(has_files_of, stored, folder.data))
     except ValidationError as error:  # the file is whole, so this is no damage
         key = ".".join(map(str, error.errors()[0]["loc"]))
         raise made_by_newer(path, f"{key} is not understood") from error

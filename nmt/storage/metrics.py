@@ -3,7 +3,6 @@
 import json
 import math
 import time
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,7 +34,7 @@ class MetricsRow(BaseModel):
     path: str | None = None  # the backend's description
     epoch: float | None = None
     seconds: float | None = None
-    loss: float | None = None
+    loss: float | None = None  # cross-entropy a token, which validation does not smooth
     learning_rate: float | None = None
     gradient_norm: float | None = None
     tokens_per_second: float | None = None
@@ -53,12 +52,6 @@ class MetricsRow(BaseModel):
     best: bool = False
     samples: tuple[Sample, ...] = ()
     time: float | None = None
-
-    def with_old_score(self, score: float | None, metric: str) -> "MetricsRow":
-        return self if score is None else self.model_copy(update={"old_score": score, "old_metric": metric})
-
-    def with_directions(self, scores: Mapping[str, float]) -> "MetricsRow":
-        return self.model_copy(update={"directions": dict(scores)}) if scores else self
 
     @field_validator("*")
     @classmethod

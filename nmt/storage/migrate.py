@@ -5,7 +5,7 @@ freely. Only a new setting needs a row here.
 """
 
 import csv
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -81,16 +81,12 @@ def recipe_described_by(description: str) -> str | None:
     return next((name for name, start in RECIPE_DESCRIPTIONS.items() if description.startswith(start)), None)
 
 
-def files_check(header: Mapping[str, Any], data_folder: Path) -> Callable[["Survey"], bool]:
-    """Tells whether a survey read the very bytes that the run was trained on. `header` is as stored."""
+def has_files_of(header: Mapping[str, Any], data_folder: Path, found: "Survey") -> bool:
+    """Whether a survey read the very bytes that the run was trained on. `header` is as stored."""
     if "files" in header["fingerprints"]:
-        return lambda found: bool(found.files_fingerprint == header["fingerprints"]["files"])
-
-    def is_key_of_first_survey(found: "Survey") -> bool:
-        key = digest(header["config"]["data"], found.checksums, version=1)
-        return load_manifest(Manifest, data_folder / "survey.json", key) is not None
-
-    return is_key_of_first_survey
+        return bool(found.files_fingerprint == header["fingerprints"]["files"])
+    key = digest(header["config"]["data"], found.checksums, version=1)  # of the run's first survey
+    return load_manifest(Manifest, data_folder / "survey.json", key) is not None
 
 
 def _upgraded_config(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -61,11 +61,8 @@ class TrainedModel:
         if prefix == self.prefix or not (direction := by_prefix(self.card.directions).get(prefix)):
             return self
         view = copy(self)
-        longest = self.card.longest_for(tag)
-        view.card, view.prefix = (
-            self.card.model_copy(update={"langs": direction.langs, "longest": longest}),
-            prefix,
-        )
+        own = {"langs": direction.langs, "longest": self.card.longest_for(tag)}
+        view.card, view.prefix = self.card.model_copy(update=own), prefix
         vars(view).pop("_text_notes", None)
         return view
 
@@ -95,11 +92,9 @@ class TrainedModel:
     @cached_property
     def _text_notes(self) -> tuple[TextProfile, WordTable | None]:
         """As a new model stores them, whenever this one was trained."""
-        profile = self._parsed(PROFILE_NAME, TextProfile.model_validate_json) or guess_profile(
-            self.vocabulary
-        )
+        profile = self._parsed(PROFILE_NAME, TextProfile.model_validate_json)
         table = self._parsed(WORD_TABLE_NAME, WordTable.from_bytes)
-        return shareable(completed(profile, self.vocabulary), table)
+        return shareable(completed(profile or guess_profile(self.vocabulary), self.vocabulary), table)
 
     def _parsed(self, name: str, parse: Callable[[bytes], Note]) -> Note | None:
         content = self.notes.get(self.prefix + name)
@@ -139,9 +134,8 @@ class StoredModel(TrainedModel):
         self.vocabulary = Vocabulary(source, target)
         self.network_files = [contents[name] for name in self.NETWORK_FILES]
         if PROFILE_NAME not in contents:
-            contents[PROFILE_NAME] = (
-                _recovered_profile(self.folder, self.vocabulary).model_dump_json().encode()
-            )
+            profile = _recovered_profile(self.folder, self.vocabulary)
+            contents[PROFILE_NAME] = profile.model_dump_json().encode()
         self.notes = {name: contents[name] for name in self.card.names_of(NOTES) if name in contents}
         is_run = self.folder.name == BEST_NAME and self.folder != Path(path)
         self.run = self.folder.parent if is_run else None
@@ -230,20 +224,13 @@ def write_model(
     weights: bytes | None, vocabulary: Vocabulary, card: ModelCard, notes: Mapping[str, bytes], folder: Path
 ) -> None:
     """Writes a model folder, or replaces the model in one. Fills in what the card says of its files."""
-    contents = ({WEIGHTS_NAME: weights} if weights else {}) | {
-        SUBWORDS_NAME: vocabulary.source.model_proto,
-        **notes,
-    }
+    contents = {WEIGHTS_NAME: weights} if weights else {}
+    contents |= {SUBWORDS_NAME: vocabulary.source.model_proto, **notes}
     if not vocabulary.shared:
         contents[TARGET_SUBWORDS_NAME] = vocabulary.target.model_proto
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
-    card = card.model_copy(
-        update={
-            "checksums": checksums,
-            "tags": vocabulary.source.tags,
-            "shared_vocabulary": vocabulary.shared,
-        }
-    )
+    known = {"checksums": checksums, "tags": vocabulary.source.tags, "shared_vocabulary": vocabulary.shared}
+    card = card.model_copy(update=known)
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in contents.items():
         write_file(_staged(folder, name, checksums[name]), content)

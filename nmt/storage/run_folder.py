@@ -97,15 +97,10 @@ class RunFolder:
         """The input is accepted: records the settings, and clears what a killed writer left."""
         self._has_begun = True
         self.checkpoints.mkdir(exist_ok=True)
-        for partial in [
-            *self.checkpoints.glob(f".step-*{PARTIAL_SUFFIX}"),
-            *(
-                each
-                for name in (self.config.name, NOTICE_NAME, *(f"*{name}" for name in OWN_NOTES))
-                for each in self.path.glob(f".{name}.*{PARTIAL_SUFFIX}")
-            ),
-        ]:
-            remove_if_free(partial)
+        names = [self.config.name, NOTICE_NAME, *(f"*{name}" for name in OWN_NOTES)]
+        for pattern in (f"{self.checkpoints.name}/.step-", *(f".{name}." for name in names)):
+            for partial in list(self.path.glob(f"{pattern}*{PARTIAL_SUFFIX}")):
+                remove_if_free(partial)
         write_file(self.config, (CONFIG_HEADER + recipe_text(config)).encode())
         mark_private(self.path)
 

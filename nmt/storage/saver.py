@@ -4,21 +4,18 @@ import logging
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, cast
+from typing import cast
+
+from torch import Tensor
 
 from nmt.errors import UsageError
 from nmt.storage.card import CARD_NAME, read_card, write_card
-from nmt.storage.checkpoints import Checkpoint, CheckpointHeader, serialize, write_checkpoint
+from nmt.storage.checkpoints import Checkpoint, CheckpointHeader, serialize, snapshot, write_checkpoint
 from nmt.storage.metrics import MetricsWriter
-from nmt.storage.model_folder import settle, write_model
+from nmt.storage.model_folder import TrainedModel, settle, write_model
 from nmt.storage.run_folder import RunFolder
-from nmt.storage.snapshots import snapshot
 from nmt.storage.state import RunState, Scores
 from nmt.system.files import rename
-from nmt.text.subwords import Vocabulary
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 log = logging.getLogger(__name__)
 
@@ -31,15 +28,10 @@ class Saver:
     """
 
     def __init__(
-        self,
-        folder: RunFolder,
-        header: CheckpointHeader,
-        vocabulary: Vocabulary,
-        notes: dict[str, bytes],
-        metrics: MetricsWriter,
+        self, folder: RunFolder, header: CheckpointHeader, model: TrainedModel, metrics: MetricsWriter
     ) -> None:
-        self._folder, self._header, self._vocabulary, self._metrics = folder, header, vocabulary, metrics
-        self._notes = notes
+        self._folder, self._header, self._metrics = folder, header, metrics
+        self._vocabulary, self._notes = model.vocabulary, model.notes
         self.shipped = self._adopt_best()  # the scores of the model that is on disk, or on its way there
         self._thread = ThreadPoolExecutor(1, "nmt-saver")
         self._writes: deque[Future[None]] = deque()
@@ -52,7 +44,7 @@ class Saver:
         for path in files[files.index(latest.path) + 1 :]:
             rename(path, path.with_suffix(".damaged"))
 
-    def save_model(self, weights: dict[str, "Tensor"], scores: Scores) -> None:
+    def save_model(self, weights: dict[str, Tensor], scores: Scores) -> None:
         """Waits for no disk. A model still in the queue gives way, unless a checkpoint follows it."""
         self.raise_failure()
         valid = {f"valid_{name}": value for name, value in scores._asdict().items() if name != "step"}
@@ -63,7 +55,7 @@ class Saver:
         self._start(lambda: write_model(content, self._vocabulary, card, self._notes, self._folder.best))
         self.shipped = scores
 
-    def save_checkpoint(self, state: RunState, tensors: dict[str, "Tensor"]) -> None:
+    def save_checkpoint(self, state: RunState, tensors: dict[str, Tensor]) -> None:
         """Waits for the checkpoint before it, so that only one is held in memory."""
         while self._checkpoint in self._writes:
             self._writes.popleft().result()

@@ -4,26 +4,27 @@ import gc
 import logging
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from importlib import import_module
+from threading import Event
 
 from nmt.config.overrides import File, Files, Overrides, read_overrides
-from nmt.config.schema import Config
+from nmt.config.schema import Config, SpeedConfig
 from nmt.errors import RunError, Stopped
-from nmt.scoring.metrics import Scorer
 from nmt.storage.log import RunLog
 from nmt.storage.result import TrainingResult, read_ranking, read_result
-from nmt.storage.run_folder import RunFolder
+from nmt.system.devices import resolve_device
 from nmt.system.extras import require_extra
 from nmt.system.files import explaining_full_disk, scratch_folder
 from nmt.system.gpus import is_out_of_gpu_memory
-from nmt.training.fine_tuning.corrections import hand_on
+from nmt.training.fine_tuning.inherited import hand_on
 from nmt.training.related import after_trial
 from nmt.training.resuming import announce_resuming, changes
 from nmt.training.run_setup import Setup, SetupBuilder
 from nmt.training.schedule import Schedule
 from nmt.training.signals import Interrupted, StopRequest
-from nmt.training.start_up import loading_torch
 from nmt.training.workers import join_workers
 
 log = logging.getLogger(__name__)
@@ -106,55 +107,80 @@ def _train(overrides: Overrides, stop: StopRequest) -> TrainingResult:
                 if workers.leads:
                     stack.enter_context(folder.claimed())
                 setup = builder.build(folder)
-                if result := _earlier_result(setup, folder):
+                if result := _earlier_result(setup):
                     return result
-                scorer = _check_needs(setup)
+                _check_needs(setup)
                 with loading_torch(workers.device_name(setup.config.device), setup.config.speed):
                     data = setup.prepare(folder.data)
                 if setup.parent and workers.leads:
-                    hand_on(builder.given, setup.parent, folder.path)
+                    hand_on(builder.given, setup.parent.is_other_language, folder.path)
             if setup.checkpoint:
                 announce_resuming(setup.checkpoint, setup.config)
             from nmt.training.trainer import Trainer
 
         with _explaining_memory(setup.config):
-            Trainer(setup, data, scorer, folder, workers, stop, run_log).run()
+            Trainer(setup, data, workers, stop, run_log).run()
         workers.largest(0)
         return read_result(folder, setup.state)
 
 
-def _earlier_result(setup: Setup, folder: RunFolder) -> TrainingResult | None:
+def _earlier_result(setup: Setup) -> TrainingResult | None:
     """The result of a run that has nothing left to do."""
-    state, schedule = setup.state, Schedule(setup.config)
-    ending = schedule.ending(state)
-    if not setup.checkpoint or changes(setup.checkpoint, setup.config):
-        return None
-    if not ending or state.validated.step < state.now.step:
+    folder, state, schedule = setup.folder, setup.state, Schedule(setup.config)
+    if not setup.checkpoint or changes(setup.checkpoint, setup.config) or not schedule.has_finished(state):
         return None
     if setup.config.training.ranking and not read_ranking(folder).scores:
         return None
     result = read_result(folder, state)
     if result.test_bleu is None and setup.found.findings.test:
         return None
-    advice = (
-        "change that setting" if schedule.early_ending(state) else "raise --steps, --epochs or --max-time"
-    )
+    ending, is_early = schedule.ending(state), schedule.early_ending(state)
+    advice = "change that setting" if is_early else "raise --steps, --epochs or --max-time"
     log.info("The run in %s has already finished: it %s; to go on, %s", folder.path, ending, advice)
     return result
 
 
-def _check_needs(setup: Setup) -> Scorer:
+def _check_needs(setup: Setup) -> None:
     """Whatever the run will need later must fail now, before the long work."""
     config = setup.config
     if config.training.tensorboard:
         require_extra("training.tensorboard", "tensorboard")
     if config.device.startswith("cuda"):
-        from nmt.system.devices import resolve_device
-
         resolve_device(config.device)
-    for direction in setup.found.corpora.directions:
-        Scorer(direction.target, config.validation.tokenize)
-    return Scorer(setup.langs[1], config.validation.tokenize, config.validation.lowercase)
+    setup.scorers(setup.found.corpora.directions)
+
+
+@contextmanager
+def loading_torch(device_name: str, speed: SpeedConfig) -> Iterator[None]:
+    """Gets torch and the GPU ready while the data is prepared, and not at their first use.
+
+    SentencePiece, NumPy and the GPU's driver work without the interpreter's lock, which imports need.
+    A failure is dropped here, to be met and explained at that first use.
+    """
+    if "torch" in sys.modules:  # the caller may have chosen a GPU, which holds only for its own thread
+        device_name = str(resolve_device(device_name))
+    unwanted = Event()
+    with ThreadPoolExecutor(2, "nmt-start-up") as threads:
+
+        def load() -> None:
+            device = resolve_device(device_name)  # which imports torch
+            if device.type == "cuda" and not unwanted.is_set():
+                from nmt.backends.warm_up import open_device, start_triton
+
+                threads.submit(open_device, device)
+                if speed.fused:
+                    start_triton(device)
+            if not unwanted.is_set():
+                import_module("nmt.training.trainer")
+
+        loaded = threads.submit(load)
+        try:
+            yield
+        except BaseException:
+            unwanted.set()
+            raise
+        finally:
+            loaded.exception()  # waits, as an import cannot be stopped
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import safetensors.numpy
 
+from nmt.data.prepare import PreparedData
 from nmt.errors import UsageError
 from nmt.formats.reader import Pair
 from nmt.scoring.metrics import Scorer
@@ -30,10 +31,9 @@ from nmt.storage.ranking import (
 from nmt.storage.run_folder import RunFolder
 from nmt.system.files import remove_if_free, write_file
 from nmt.text.directions import Direction, by_prefix, prefix_of, split_by_direction
-from nmt.training.components import Components
 from nmt.training.own_memory import least_likeness, own_pairs
 from nmt.training.ranking import Fitted, RankingFitter
-from nmt.training.validation import scorers_of
+from nmt.training.run_setup import Setup
 from nmt.translate.baselines import CLOSEST, COPY, NETWORK, baselines
 from nmt.translate.translator import Translator, languages_of, searcher_of
 
@@ -53,50 +53,44 @@ TELLING_LINES = 30
 STILL_LEARNING = 0.02  # the share by which the validation loss fell in the last two fifths of the run
 
 
-def rank_and_score(run: Components, device: "torch.device") -> Translator:
+def rank_and_score(setup: Setup, data: PreparedData, device: "torch.device") -> Translator:
     """Returns the run's translator. The first direction's scores come last, and tell that all was done."""
 
     def load(path: Path) -> Translator:
         model = StoredModel(path)
         model.corrections = None  # they may be of the very lines that are scored
-        return Translator([model], device, speed=run.setup.config.speed)
+        return Translator([model], device, speed=setup.config.speed)
 
-    directions = run.data.directions
-    valid, old = (split_by_direction(each, directions) for each in (run.data.valid, run.data.old_valid))
-    scorers = scorers_of(directions, run.setup.config.validation) | {"": run.scorer}
-    for prefix, direction in reversed(by_prefix(directions, run.setup.langs).items()):
-        if lines := valid.get(prefix) or old.get(prefix):
-            log.info(f"Counting phrases, and fitting their ranking on the validation set, {direction}")
-            _rank_and_score(run, direction.tag, lines, old.get(prefix, []), scorers[prefix], load)
-    return load(run.folder.path)
+    for prefix, direction in reversed(by_prefix(data.directions, setup.langs).items()):
+        _rank_and_score(setup, data, prefix, direction, load)
+    return load(setup.folder.path)
 
 
 def _rank_and_score(
-    run: Components,
-    tag: str | None,
-    valid: list[Pair],
-    old_valid: list[Pair],
-    scorer: Scorer,
-    load: Callable[[Path], Translator],
+    setup: Setup, data: PreparedData, prefix: str, direction: Direction, load: Callable[[Path], Translator]
 ) -> None:
-    folder, data, config = run.folder, run.data, run.setup.config
+    folder, config, tag = setup.folder, setup.config, direction.tag
+    old_valid = split_by_direction(data.old_valid, data.directions).get(prefix, [])
+    if not (valid := split_by_direction(data.valid, data.directions).get(prefix, old_valid)):
+        return
+    log.info(f"Counting phrases, and fitting their ranking on the validation set, {direction}")
     whole = StoredModel(folder.best)
     model, searcher = whole.towards(tag), searcher_of(load(folder.best), tag)
     lines = [*valid, *[pair for pair in old_valid[:ENOUGH_LINES] if pair not in valid]]
     lines = lines[: max(ENOUGH_LINES, len(valid))]
     lines = masked_after_tags(lines, model.profile().tags) if config.vocab.stand_ins else lines
-    earlier = _parents_rankings(run, tag)
-    corpora = [each for each in data.train if prefix_of(data.directions, each.tag) == model.prefix]
+    earlier = _parents_rankings(config.training.init, tag) if data.valid == data.old_valid else []
+    corpora = [each for each in data.train if prefix_of(data.directions, each.tag) == prefix]
     own, shared = RankingFitter(model, searcher, lines).fit(corpora, earlier)
-    notes = {name: each for name, each in whole.notes.items() if name != model.prefix + PHRASES_NAME}
+    notes = {name: each for name, each in whole.notes.items() if name != prefix + PHRASES_NAME}
     profile = model.profile().model_copy(update={"habits": searcher.habits})
-    notes |= notes_of(profile, model.word_table(), model.prefix) | _files(shared, model.prefix)
+    notes |= notes_of(profile, model.word_table(), prefix) | _files(shared, prefix)
     write_model(
         safetensors.numpy.save(model.weight_arrays()), model.vocabulary, whole.card, notes, folder.best
     )
-    for name, content in _files(own, model.prefix).items():
+    for name, content in _files(own, prefix).items():
         write_file(folder.path / name, content)
-    memory_file, ranking_file = (folder.path / (model.prefix + name) for name in (MEMORY_NAME, RANKING_NAME))
+    memory_file, ranking_file = (folder.path / (prefix + name) for name in (MEMORY_NAME, RANKING_NAME))
     remove_if_free(memory_file)
 
     translator, ranking, sources = load(folder.path), own.ranking, [source for source, _ in valid]
@@ -105,7 +99,7 @@ def _rank_and_score(
     if shared.ranking.choice:
         outputs[MODEL_FOLDER] = load(folder.best).translate(sources, **options)
     plain = translator.translate(sources, **options) if ranking.choice else outputs[NETWORK]
-    pairs = own_pairs(run.setup.found, config, ranking.tag, bool(old_valid))
+    pairs = own_pairs(setup.found, config, ranking.tag, bool(old_valid))
     languages = languages_of(translator, tag)
     least = earlier[0].memory if earlier else least_likeness(pairs, languages, ranking.tag, valid, plain)
     if least:
@@ -114,16 +108,16 @@ def _rank_and_score(
         write_file(ranking_file, ranking.model_dump_json(indent=2).encode())
         translator, outputs[NO_MEMORY] = load(folder.path), plain
     outputs[THIS_RUN] = translator.translate(sources, **options) if least else plain
+    scorer = setup.scorers(data.directions)[prefix]
     scores = {name: _scores(lines, valid, scorer) for name, lines in outputs.items()}
     scored = ranking.model_copy(update={"scores": scores, "lines": len(sources)})
     write_file(ranking_file, scored.model_dump_json(indent=2).encode())
 
 
-def _parents_rankings(run: Components, tag: str | None) -> list[Ranking]:
+def _parents_rankings(init: str | None, tag: str | None) -> list[Ranking]:
     """Those of the run that lent its validation set, if it fitted any."""
-    init = run.setup.config.training.init
     with suppress(UsageError):  # a resumed run may have outlived it
-        if init and run.data.valid == run.data.old_valid:
+        if init:
             model = StoredModel(init).towards(tag)
             if model.ranking().scores and model.tag == tag:
                 return [model.ranking(), StoredModel(model.folder).towards(tag).ranking()]

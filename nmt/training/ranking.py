@@ -26,7 +26,6 @@ from nmt.storage.ranking import Confidence, Ranking, RankingChoice, signs_of, we
 from nmt.text.repetition import TargetHabits
 from nmt.text.special import BACK_TRANSLATED
 from nmt.text.subwords import Vocabulary
-from nmt.training.minimum_risk import ScoredCandidates, fit_weights
 from nmt.translate.candidates import PHRASE_CANDIDATES, CandidateWriter, Contest
 from nmt.translate.ranking import PHRASES_ALONE, best_of
 
@@ -42,6 +41,8 @@ WARNED_SHARE, LEAST_WARNED = 0.1, 0.5  # of validation lines, but none with this
 LEAST_LENGTH = 0.92  # of the references'
 RIDGE = 10.0
 CAUTION = 6.0  # times as much that too high a confidence costs as too low a one
+STEPS, RATE = 100, 0.2  # of minimum-risk training
+PULL = 10.0  # towards the starting weights; divided by the number of sentences
 # Fitting finds what is best near its start, so it starts from trusting each of the two.
 STARTS = (
     {"behind": -1.0, "from_phrases": 2.0, "network": 0.1, "pieces": 0.2},
@@ -56,6 +57,16 @@ class Fitted(NamedTuple):
     phrases: PhraseModel | None = None
 
 
+class ScoredCandidates(NamedTuple):
+    """Those of one sentence."""
+
+    features: np.ndarray  # (candidates, F)
+    counts: np.ndarray  # (candidates, 3, ORDERS)
+
+    def best_counts(self, weights: np.ndarray) -> np.ndarray:
+        return self.counts[(self.features @ weights).argmax()]
+
+
 class RankingFitter:
     def __init__(self, model: TrainedModel, searcher: Searcher, valid: Sequence[Pair]) -> None:
         """Each source of `valid` starts with its tag. Phrases are for the commonest one."""
@@ -65,7 +76,7 @@ class RankingFitter:
         self._tag = tag_ids(self._unfitted.tag, model.vocabulary)
         own = [pair for pair, tag in zip(valid, tags, strict=True) if tag == self._unfitted.tag]
         texts = [(source.removeprefix(self._unfitted.tag or "").strip(), target) for source, target in own]
-        pairs = _spread([pair for pair in texts if _fits(*pair)], MOST_LINES)
+        pairs = spaced([pair for pair in texts if _fits(*pair)], MOST_LINES)
         sources = model.vocabulary.source.encode_text([source for source, _ in pairs])
         self._tasks = [SearchTask(self._tag + ids) for ids in sources]
         self._references = [target for _, target in pairs]
@@ -106,12 +117,11 @@ class RankingFitter:
             return Fitted(plain), Fitted(plain)
         learner = PhraseLearner(pairs, list(map(tokens.split, self._references)))
         if earlier:
-            kept = [
+            private, public = (
                 plain.model_copy(update={"decoder": each.decoder, "choice": each.choice}) for each in earlier
-            ]
-            return Fitted(kept[0], learner.whole()), Fitted(
-                kept[1], learner.shareable() if kept[1].choice else None
             )
+            whole = Fitted(private, learner.whole())
+            return whole, Fitted(public, learner.shareable() if public.choice else None)
         alone = float(merit(counts.sum(0)))
         to_beat = alone + max(CLEAR_GAIN[0], CLEAR_GAIN[1] * alone)
         whole = self._fitted(plain, learner.whole(), STARTING_WEIGHTS, TUNING_ROUNDS, to_beat)
@@ -126,8 +136,8 @@ class RankingFitter:
     ) -> Fitted:
         writer = CandidateWriter(self._searcher, self._vocabulary, model, self._tag)
         sources = [writer.source_of(task)[0] for task in self._tasks]
-        tuning = SourceOptions(model, _spread(sources, TUNING_LINES))
-        decoder = tune_decoder(writer, tuning, _spread(self._references, TUNING_LINES), start, rounds)
+        tuning = SourceOptions(model, spaced(sources, TUNING_LINES))
+        decoder = tune_decoder(writer, tuning, spaced(self._references, TUNING_LINES), start, rounds)
         options = SourceOptions(model, sources)
         contests = writer.contests(self._tasks, options, self._found, decoder, PHRASE_CANDIDATES)
         choice = self._choice(contests, to_beat)
@@ -206,12 +216,38 @@ def _with_right_length(
     writer: CandidateWriter, options: SourceOptions, references: list[str], weights: np.ndarray
 ) -> np.ndarray:
     """Bisects the reward for a word, since one n-best list shows too few lengths to find it."""
-    weights, options = weights.copy(), SourceOptions(writer.model, _spread(options.sources, 150))
-    wanted = sum(map(len, _spread(references, 150)))
+    weights, options = weights.copy(), SourceOptions(writer.model, spaced(options.sources, 150))
+    wanted = sum(map(len, spaced(references, 150)))
     for step in (2, 1, 0.5, 0.25, 0.125):
         lines = options.written(options.best_paths(writer.decode, weights, 1))
         weights[Feature.WORDS] += step if sum(len(tokens.join(line)) for line in lines) < wanted else -step
     return weights
+
+
+def fit_weights(sentences: Sequence[ScoredCandidates], start: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Minimum risk (Smith and Eisner 2006): raises the expected merit of a draw by the scores' softmax."""
+    sizes = np.array([len(each.features) for each in sentences])
+    firsts, owners = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
+    features = np.concatenate([each.features - each.features.mean(0) for each in sentences])
+    spread = features.std(0) + 0.1 * features.std() + 1e-9
+    features = (features / spread).astype(np.float32)
+    counts = np.concatenate([each.counts for each in sentences], dtype=np.float32)
+    shape, counts = counts.shape[1:], counts.reshape(len(counts), -1)
+    nudges = np.eye(counts.shape[1]).reshape(-1, *shape)
+
+    weights, prior = start * spread, prior * spread
+    mean, square = np.zeros_like(weights), 0.0
+    for step in range(STEPS):
+        scores = features @ weights.astype(np.float32)
+        chances = np.exp((scores - np.maximum.reduceat(scores, firsts)[owners]).clip(-30))
+        chances /= np.add.reduceat(chances, firsts)[owners]
+        expected = (chances @ counts).reshape(shape).astype(np.float64)
+        gains = counts @ (merit(expected + nudges) - merit(expected)).astype(np.float32)
+        gains -= np.add.reduceat(chances * gains, firsts)[owners]
+        gradient = (chances * gains) @ features - PULL / len(sizes) * (weights - prior)
+        mean, square = 0.8 * mean + 0.2 * gradient, 0.95 * square + 0.05 * gradient**2
+        weights = weights + RATE * (1 - step / STEPS) * mean / (np.sqrt(square) + 1e-12)
+    return weights / spread
 
 
 def _cross_validated(scored: list[ScoredCandidates], start: np.ndarray) -> tuple[float, np.ndarray]:
@@ -228,5 +264,6 @@ def _scored(contest: Contest, reference: str) -> ScoredCandidates:
     return ScoredCandidates(contest.features[rows], overlap_counts(texts, reference))
 
 
-def _spread(items: Sequence[Item], most: int) -> list[Item]:
+def spaced(items: Sequence[Item], most: int) -> list[Item]:
+    """Evenly, because a file's first lines are often its shortest or all from one text."""
     return [items[at * len(items) // most] for at in range(most)] if len(items) > most else list(items)

@@ -10,7 +10,6 @@ from statistics import fmean
 from pydantic import BaseModel, ValidationError
 
 from nmt.config.overrides import Overrides
-from nmt.config.settings import Settings
 from nmt.errors import UsageError, damaged
 from nmt.storage.ranking import THIS_RUN
 from nmt.storage.result import TrainingResult, read_rankings
@@ -36,7 +35,7 @@ class Trial(BaseModel):
 
 def after_trial(overrides: Overrides, train: Callable[[Overrides], TrainingResult]) -> Overrides:
     """What to train or resume. The winner moves up into the run folder, which is then an ordinary one."""
-    related = overrides.applied_to(Settings()).only("data.related").config().data.related
+    related = overrides.given.only("data.related").config().data.related
     if not related:
         if (out := overrides.out) and ((out / WITH).is_dir() or (out / TRIAL_NAME).exists()):
             _settled(out)

@@ -3,7 +3,6 @@
 A run keeps its stored settings. Only flags and the user's own recipe change them, never a default.
 """
 
-import dataclasses
 import json
 import logging
 from contextlib import suppress
@@ -22,7 +21,7 @@ from nmt.storage.checkpoints import Checkpoint
 from nmt.storage.run_folder import RunFolder
 from nmt.storage.state import Elapsed, RunState
 from nmt.system.files import sha256_of
-from nmt.training.fine_tuning.parent import with_parents_shape
+from nmt.training.fine_tuning.inherited import with_parents_shape
 from nmt.training.schedule import Schedule
 from nmt.training.text_choices import settled
 
@@ -53,7 +52,7 @@ def resumed_settings(checkpoint: Checkpoint, overrides: Overrides) -> Settings:
 
 
 def resumed_state(checkpoint: Checkpoint, config: Config, folder: RunFolder) -> RunState:
-    state, before = dataclasses.replace(checkpoint.header.state), Schedule(checkpoint.header.config)
+    state, before = replace(checkpoint.header.state), Schedule(checkpoint.header.config)
     if before.ending(state) and Schedule(config).describe() != before.describe():
         state.stale = 0  # a new length is a request to go on
     if state.best and not (folder.best / CARD_NAME).exists():

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,7 @@ from nmt.config import presets
 from nmt.config.overrides import Overrides
 from nmt.config.recipes import read_recipe
 from nmt.config.schema import Config, DataConfig
-from nmt.config.settings import PATH_SETTINGS, SHAPE, Settings, all_values, nest, settings_from
+from nmt.config.settings import PATH_SETTINGS, SHAPE, Settings, all_values, flatten
 from nmt.config.unused import unused_settings
 from nmt.corpus.direction import unused_options
 from nmt.data.prepare import PreparedData, prepare
@@ -18,21 +19,16 @@ from nmt.data.replay import OldText
 from nmt.data.survey import Survey, survey
 from nmt.data.vocabulary import sample_pairs
 from nmt.errors import UsageError
-from nmt.storage.card import BEST_NAME, CARD_NAME, find_model, whole_folder
+from nmt.scoring.metrics import Scorer
+from nmt.storage.card import BEST_NAME, CARD_NAME, ModelCard, read_card, whole_folder
 from nmt.storage.checkpoints import Checkpoint, latest_checkpoint
 from nmt.storage.run_folder import RunFolder
 from nmt.storage.state import RunState
 from nmt.system.devices import device_name
-from nmt.training.fine_tuning.corrections import for_corrections, lend_validation
-from nmt.training.fine_tuning.parent import (
-    OLD_TEXT,
-    Parent,
-    replay_of,
-    resumed_old_text,
-    study_parent,
-    with_parents_shape,
-    with_parents_tags,
-)
+from nmt.text.directions import Direction, by_prefix
+from nmt.training.fine_tuning.inherited import for_corrections, with_parents_shape, with_parents_tags
+from nmt.training.fine_tuning.parent import Parent, study_parent
+from nmt.training.fine_tuning.parent_text import OLD_TEXT, lend_validation, replay_of, resumed_old_text
 from nmt.training.resuming import (
     check_data,
     check_settings,
@@ -41,32 +37,47 @@ from nmt.training.resuming import (
     resumed_state,
     survey_as_begun,
 )
-from nmt.training.text_choices import choose_for_text, size_of_text
+from nmt.training.text_choices import choose_for_text, settled, size_of_text
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
 class Setup:
+    folder: RunFolder
     config: Config
     found: Survey
     fingerprints: dict[str, str]
-    langs: tuple[str, str]
     recipe: str | None  # the built-in one, by name
+    old_text: OldText | None  # the parent's
     state: RunState = field(default_factory=RunState)
     parent: Parent | None = None  # to fine-tune
     checkpoint: Checkpoint | None = None  # to resume from
-    old_text: OldText | None = None  # the parent's
+
+    @property
+    def langs(self) -> tuple[str, str]:
+        return self.checkpoint.header.card.langs if self.checkpoint else self.found.langs
+
+    @property
+    def earlier_card(self) -> ModelCard | None:
+        """Of the model that training goes on from."""
+        if self.checkpoint:
+            return self.checkpoint.header.card
+        return self.parent.model.card if self.parent else None
 
     def prepare(self, folder: Path) -> PreparedData:
         vocabulary = self.parent.vocabulary(self.config) if self.parent else None
         if self.checkpoint:
             vocabulary = self.checkpoint.vocabulary()
         replay = replay_of(self.old_text, self.config) if self.old_text else None
-        card = self.checkpoint.header.card if self.checkpoint else self.parent and self.parent.model.card
-        return prepare(
-            self.found, self.config.vocab, folder, vocabulary, replay, card.directions if card else ()
-        )
+        inherited = self.earlier_card.directions if self.earlier_card else ()
+        return prepare(self.found, self.config.vocab, folder, vocabulary, replay, inherited)
+
+    def scorers(self, directions: Sequence[Direction]) -> dict[str, Scorer]:
+        """By prefix, since BLEU's tokeniser depends on the target language."""
+        targets = {at: each.target for at, each in by_prefix(directions).items()} | {"": self.langs[1]}
+        rules = self.config.validation
+        return {at: Scorer(target, rules.tokenize, rules.lowercase) for at, target in targets.items()}
 
 
 class SetupBuilder:
@@ -74,7 +85,7 @@ class SetupBuilder:
 
     def __init__(self, overrides: Overrides) -> None:
         self.overrides = for_corrections(with_parents_tags(overrides))
-        self.given = self.overrides.applied_to(Settings())
+        self.given = self.overrides.given
         self.device_name: str = self.given.only("device").config().device
         self._cache = RunFolder(overrides.out).data if overrides.out else None
         self._surveyed: tuple[DataConfig, int, Survey] | None = None
@@ -101,57 +112,48 @@ class SetupBuilder:
                 f"to train it further, use --init {folder.path} and another --out"
             )
         init = self.given.only("training.init").config().training.init
-        if init and find_model(init) and folder.path.resolve().is_relative_to(whole_folder(init)):
+        # A wrong path fails here, before the data is read.
+        if init and read_card(init) and folder.path.resolve().is_relative_to(whole_folder(init)):
             raise UsageError(f"--out {folder.path} would change {init}, which is fine-tuned; name another")
-        return self._new(init)
+        return self._new(folder, init)
 
-    def _new(self, init: str | None) -> Setup:
-        parent = study_parent(init, lambda: self._survey(self.given)) if init else None
-        settings = self.given
-        text = choose_for_text(
-            self._survey(settings), self.overrides, parent.model.vocabulary if parent else None
-        )
-        if not lend_validation(self._survey(settings), parent.old_text if parent else None):
-            text.defaults["training.ranking"] = False  # it would be fitted to what the phrases know by heart
+    def _new(self, folder: RunFolder, init: str | None) -> Setup:
+        settings, found = self.given, self._survey(self.given)
+        parent = study_parent(init, found) if init else None
+        old_text, vocabulary = (parent.old_text, parent.model.vocabulary) if parent else (None, None)
+        defaults, for_words = choose_for_text(found, self.overrides, vocabulary)
+        if not lend_validation(found, old_text):
+            defaults["training.ranking"] = False  # it would be fitted to what the phrases know by heart
         if self.overrides.chooses_settings:
-            settings = self.overrides.applied_to(self._presets(parent, text.for_words))
+            settings = self.overrides.applied_to(self._presets(found, parent, for_words))
         elif not self.overrides.built_in and not settings.under("model").values:
             log.info("The recipe holds more than `data:`, so the rest are defaults, not chosen for the data")
         if parent:
             settings = with_parents_shape(settings, self.overrides.flags, parent.model.card)
         width = settings.only("model.width", "model.heads").config().model.width
-        text.defaults["speed.precision"] = presets.precision_for(width)
-        config, found = text.beneath(settings).config(), self._survey(settings)
+        defaults["speed.precision"] = presets.precision_for(width)
+        chosen = Settings.of(defaults, "the settings chosen for the text")
+        config = chosen.overridden_by(settled(settings)).config()
         _check_tags(config, found)
         self._warn_of_unused(config, found)
         if parent:
             parent.announce(config, found)
         fingerprints = {key: path_fingerprint(key, all_values(config)[key]) for key in PATH_SETTINGS}
-        fingerprints |= _data_fingerprints(found)
-        if old_text := parent.old_text if parent else None:
-            fingerprints[OLD_TEXT] = old_text.key
-        recipe = self.overrides.built_in
-        return Setup(config, found, fingerprints, found.langs, recipe, parent=parent, old_text=old_text)
+        fingerprints |= _data_fingerprints(found) | ({OLD_TEXT: old_text.key} if old_text else {})
+        return Setup(folder, config, found, fingerprints, self.overrides.built_in, old_text, parent=parent)
 
     def _resumed(self, checkpoint: Checkpoint, folder: RunFolder) -> Setup:
         header, settings = checkpoint.header, resumed_settings(checkpoint, self.overrides)
         config = settings.config()
         check_settings(checkpoint, config)
         found = survey_as_begun(checkpoint, config, folder) or self._survey(settings, is_stored=True)
-        if not found.findings.valid:
-            lend_validation(found, resumed_old_text(checkpoint, config, found, folder))
+        old_text = resumed_old_text(checkpoint, config, found, folder)
+        lend_validation(found, old_text)
         check_data(checkpoint, found)
         self._warn_of_unused(config, found)
-        return Setup(
-            config,
-            found,
-            header.fingerprints | _data_fingerprints(found),
-            header.card.langs,
-            self.overrides.built_in or header.recipe,
-            resumed_state(checkpoint, config, folder),
-            checkpoint=checkpoint,
-            old_text=resumed_old_text(checkpoint, config, found, folder),
-        )
+        fingerprints = header.fingerprints | _data_fingerprints(found)
+        recipe, state = self.overrides.built_in or header.recipe, resumed_state(checkpoint, config, folder)
+        return Setup(folder, config, found, fingerprints, recipe, old_text, state, checkpoint=checkpoint)
 
     def _survey(self, settings: Settings, is_stored: bool = False) -> Survey:
         config = settings.under("seed", "data").config()
@@ -169,13 +171,13 @@ class SetupBuilder:
         for warning in (*unused, *unused_options(found.corpora)):
             log.warning(warning)
 
-    def _presets(self, parent: Parent | None, for_words: bool) -> Settings:
-        device, found = device_name(self.device_name).partition(":")[0], self._survey(self.given)
-        text = size_of_text(found.pairs, sample_pairs(found))._replace(borrowed=found.borrowed)
-        ours = settings_from(presets.choose_settings(text, device, for_words), "the chosen settings")
+    def _presets(self, found: Survey, parent: Parent | None, for_words: bool) -> Settings:
+        device = device_name(self.device_name).partition(":")[0]
+        text = size_of_text(found.pairs, sample_pairs(found), found.borrowed)
+        ours = Settings.of(flatten(presets.choose_settings(text, device, for_words)), "the chosen settings")
         if parent:
             ours = ours.without("vocab.size", *SHAPE)
-            ours = ours.overridden_by(settings_from(nest(parent.presets(found)), "--init"))
+            ours = ours.overridden_by(Settings.of(parent.presets(found), "--init"))
         # A choice of ours must never make one of the user's invalid.
         given = self.given.only("vocab.shared", "data.train").config()
         if not given.vocab.shared or any(corpus.tag for corpus in given.data.train):

@@ -49,6 +49,10 @@ class Schedule:
         """Why the run is over, if it is."""
         return f"reached {self.describe()}" if self.progress(state.now) >= 1 else self.early_ending(state)
 
+    def has_finished(self, state: RunState) -> bool:
+        """It is over, and its last weights have been validated."""
+        return bool(self.ending(state)) and state.validated.step >= state.now.step
+
     def early_ending(self, state: RunState) -> str | None:
         patience, goal = self.validation.patience, self.validation.stop_at_bleu
         if goal is not None and state.reached_bleu >= goal:

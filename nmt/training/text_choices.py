@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from statistics import fmean
-from typing import NamedTuple
 
 from nmt.config.overrides import Overrides
 from nmt.config.presets import TextSize
@@ -33,29 +32,24 @@ NATURAL_UNITS: dict[LineShape, Units] = {
     LineShape.WORD: "characters",
     LineShape.SYMBOLS: "symbols",
 }
-ORIGIN = "the settings chosen for the text"
-
-
-class TextChoices(NamedTuple):
-    defaults: dict[str, object]  # they stand in for the schema's
-    for_words: bool  # the model reads words and not sentences, and so takes their presets
-
-    def beneath(self, settings: Settings) -> Settings:
-        return Settings(self.defaults, dict.fromkeys(self.defaults, ORIGIN)).overridden_by(settled(settings))
 
 
 def settled(settings: Settings) -> Settings:
     return settings.without(*(key for key in AUTOMATIC if settings.values.get(key) == "auto"))
 
 
-def choose_for_text(found: Survey, overrides: Overrides, parent: Vocabulary | None) -> TextChoices:
-    """`parent` is the vocabulary of the model that is fine-tuned."""
-    given = overrides.applied_to(Settings())
-    config = given.under("vocab", "validation").config()
+def choose_for_text(
+    found: Survey, overrides: Overrides, parent: Vocabulary | None
+) -> tuple[dict[str, object], bool]:
+    """Defaults in the place of the schema's, and whether the model reads words and so takes their presets.
+
+    `parent` is the vocabulary of the model that is fine-tuned.
+    """
+    config = overrides.given.under("vocab", "validation").config()
     samples = _samples(found)
     shapes = _shapes(samples)
     finished = parent or own_vocabulary(config.vocab, ())
-    units = _units_of(finished, given) if finished else _units_for(shapes, config, overrides)
+    units = _units_of(finished, overrides.given) if finished else _units_for(shapes, config, overrides)
     sources = [source for sample in samples for source, _ in sample]
     for_words = units[0] != "subwords" and not ends_in_stops(sources)
     are_words = LineShape.TEXT not in shapes or for_words and units[1] != "subwords"
@@ -71,10 +65,10 @@ def choose_for_text(found: Survey, overrides: Overrides, parent: Vocabulary | No
         defaults |= {"training.copy_share": 0.0, "training.phrase_share": 0.0, "training.ranking": False}
     if units != ("subwords", "subwords") or config.validation.raw:  # its tags are part of its text
         defaults["vocab.stand_ins"] = False
-    return TextChoices(defaults, for_words)
+    return defaults, for_words
 
 
-def size_of_text(pairs: int, sample: Sequence[Pair]) -> TextSize:
+def size_of_text(pairs: int, sample: Sequence[Pair], borrowed: float) -> TextSize:
     """Before there is a vocabulary: a common word will be one piece, and a rare one several."""
     sample = sample[:: len(sample) // SAMPLE_PAIRS + 1]
     lengths = []
@@ -82,7 +76,7 @@ def size_of_text(pairs: int, sample: Sequence[Pair]) -> TextSize:
         counts = Counter(token for pair in sample for token in TOKEN.findall(pair[side]))
         rare = [max(len(word.encode()) / BYTES_PER_PIECE, 1) * n for word, n in counts.items() if n < COMMON]
         lengths.append((sum(rare) + sum(n for n in counts.values() if n >= COMMON)) / max(len(sample), 1))
-    return TextSize(pairs, max(lengths), len(set("".join(chain(*sample)))))
+    return TextSize(pairs, max(lengths), len(set("".join(chain(*sample)))), borrowed)
 
 
 def _samples(found: Survey) -> list[list[Pair]]:
@@ -156,7 +150,7 @@ def _units_for(shapes: Sequence[LineShape], config: Config, overrides: Overrides
 
 def _asks_for_subwords(overrides: Overrides, units_differ: bool) -> str | None:
     """A setting of the user's own that the chosen units would undo. A built-in recipe is for any text."""
-    own = overrides.flags if overrides.built_in else overrides.applied_to(Settings())
+    own = overrides.flags if overrides.built_in else overrides.given
     asked = own.only("vocab.size", "vocab.dropout", "vocab.shared", "training.two_way_epochs").config()
     wishes = {
         "vocab.size": "vocab.size" in own.values,

@@ -10,23 +10,27 @@ import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
 import torch
 
 from nmt.data.batches import Batch, BatchStream, Position
+from nmt.data.prepare import PreparedData
 from nmt.errors import RunError, Stopped, UsageError
+from nmt.storage.log import RunLog
+from nmt.storage.metrics import MetricsRow
 from nmt.storage.state import Elapsed, Scores, Sums
 from nmt.system.devices import current, resolve_device, warn_of_unused_gpu
 from nmt.system.stopping import holding_work
 from nmt.system.threads import cpu_threads
-from nmt.training.components import Components, first_model
+from nmt.training.first_model import first_model
 from nmt.training.leader import Leader
+from nmt.training.run_setup import Setup
 from nmt.training.schedule import Schedule
+from nmt.training.signals import StopRequest
 from nmt.training.update import Updater
-from nmt.training.validation import Validation
+from nmt.training.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -35,12 +39,12 @@ MAX_SKIPPED = 20  # updates in a row with a gradient that is not finite
 ESTIMATE_SECONDS, ESTIMATE_UPDATES = 2.0, 5
 
 
-@dataclass
-class Trainer(Components):
-    def __post_init__(self) -> None:
-        self.config = self.setup.config
-        self.state = self.setup.state
-        self.schedule = Schedule(self.setup.config)
+class Trainer:
+    def __init__(
+        self, setup: Setup, data: PreparedData, workers: Workers, stop: StopRequest, run_log: RunLog
+    ) -> None:
+        self.setup, self.data, self.workers, self.stop, self.run_log = setup, data, workers, stop, run_log
+        self.config, self.state, self.schedule = setup.config, setup.state, Schedule(setup.config)
         self.device = resolve_device(self.workers.device_name(self.config.device))
         self._rate = self.schedule.rate(self.state.now)
         self._leader: Leader | None = None
@@ -54,7 +58,7 @@ class Trainer(Components):
 
     def run(self) -> None:
         """Trains to the end and tests, or saves on a signal and raises `Stopped`."""
-        folder, workers = self.folder, self.workers
+        folder, workers = self.setup.folder, self.workers
         with current(self.device), ExitStack() as resources:
             resources.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(self.config.speed.threads or workers.threads or cpu_threads())
@@ -90,12 +94,11 @@ class Trainer(Components):
             updates = max(1, round(stream.batches_per_epoch / (config.training.accumulation * workers.count)))
             among = f" on {workers.count} workers" if workers.count > 1 else ""
             log.info(
-                f"Run {self.folder.path}: {parameters:,} parameters, for {self.schedule.describe()}"
+                f"Run {self.setup.folder.path}: {parameters:,} parameters, for {self.schedule.describe()}"
                 f"{among}; an epoch is about {updates:,} updates"
             )
             if workers.leads:
-                self._leader = Leader(self, model, parameters, self.device)
-                resources.callback(setattr, self, "_leader", None)  # the cycle would keep the data mapped
+                self._leader = Leader(self.setup, data, model, self.device, self.stop, self.run_log)
             self._updater = Updater(model.network, config, self.device, stream.shapes)
             if self.setup.checkpoint:
                 self._updater.optimizer.load_state(self.setup.checkpoint.tensors())
@@ -207,19 +210,18 @@ class Trainer(Components):
             if self._leader and found:
                 self._leader.record_validation(found, scores, is_best)
 
-    def _shared_scores(self, found: Validation | None) -> Scores | None:
+    def _shared_scores(self, found: MetricsRow | None) -> Scores | None:
         """Tells every worker what the first has found, if anything, and of a signal that came meanwhile."""
-        own = [-math.inf] * 4
-        if found:
-            own = [found.bleu, found.loss if math.isfinite(found.loss) else math.inf]
-            own += [found.others.get(name, -math.inf) for name in ("chrf", "accuracy")]
-        signal_number, bleu, loss, *others = self.workers.largest(self.stop.signal_number, *own)
+        own = (found.bleu, found.loss, found.chrf, found.accuracy) if found else (None,) * 4
+        sent = (-math.inf if score is None else score for score in own)
+        signal_number, *shared = self.workers.largest(self.stop.signal_number, *sent)
         self._signal_number = int(signal_number)
-        if loss == -math.inf:
+        bleu, loss, *others = (None if score == -math.inf else score for score in shared)
+        if bleu is None:
             return None
-        if loss == math.inf:
+        if loss is None:
             raise self._divergence("the validation loss is NaN or infinite")
-        return Scores(self.state.now.step, bleu, loss, *(score if score >= 0 else None for score in others))
+        return Scores(self.state.now.step, bleu, loss, *others)
 
     def _save(self) -> None:
         with self._off_the_clock():

@@ -6,7 +6,7 @@ import torch
 
 from nmt.storage import model_folder, saver
 from nmt.storage.card import read_card
-from nmt.storage.snapshots import snapshot
+from nmt.storage.checkpoints import snapshot
 from tests.training.helpers import after_update, checkpoint_steps, script_scores
 
 

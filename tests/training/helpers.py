@@ -13,9 +13,10 @@ import torch
 
 from nmt.cli.main import main
 from nmt.storage.checkpoints import latest_checkpoint
+from nmt.storage.metrics import MetricsRow
 from nmt.storage.run_folder import RunFolder
 from nmt.training.update import Updater
-from nmt.training.validation import Validation, Validator
+from nmt.training.validation import Validator
 from tests.support import write_lines
 
 RECIPE = """\
@@ -99,7 +100,12 @@ def signal_after(monkeypatch, step: int, number: int = signal.SIGTERM) -> None:
 
 def script_scores(monkeypatch, *bleus, losses=None):
     scores = zip(bleus, losses or [1.0] * len(bleus), strict=True)
-    monkeypatch.setattr(Validator, "validate", lambda self, pairs: Validation(*next(scores), ()))
+
+    def validate(self, pairs):
+        bleu, loss = next(scores)
+        return MetricsRow(kind="valid", step=self.step, bleu=bleu, loss=loss)
+
+    monkeypatch.setattr(Validator, "validate", validate)
 
 
 def rows(run: Path, kind: str | None = None) -> list[dict]:

@@ -13,8 +13,7 @@ from nmt.data.prepare import stored_corpora
 from nmt.scoring.overlap import overlap_counts
 from nmt.storage.model_folder import StoredModel
 from nmt.training import outcome
-from nmt.training.minimum_risk import ScoredCandidates, fit_weights
-from nmt.training.ranking import RankingFitter
+from nmt.training.ranking import RankingFitter, ScoredCandidates, fit_weights
 from nmt.translate.translator import searcher_of
 from tests.phrases.helpers import SECRET, sentence_pairs
 from tests.support import json_lines, load, output, read_json, run, write_lines

@@ -7,7 +7,7 @@ from nmt.backends import warm_up
 from nmt.config.schema import SpeedConfig
 from nmt.errors import UsageError
 from nmt.system import devices
-from nmt.training.start_up import loading_torch
+from nmt.training.api import loading_torch
 
 PATIENCE = 60  # seconds; only a broken overlap waits this long
 

@@ -14,8 +14,9 @@ from nmt.config.presets import WORD_PRESETS
 from nmt.data.subword_dropout import merge_table
 from nmt.data.vocabulary import learn_units
 from nmt.storage.card import read_card
+from nmt.storage.metrics import MetricsRow
 from nmt.text.subwords import Subwords
-from nmt.training.validation import Validation, Validator
+from nmt.training.validation import Validator
 from tests.support import output, run, write_lines
 from tests.training.helpers import assert_same_run, rows, signal_after
 from words import inflections, measure
@@ -143,7 +144,9 @@ def test_the_best_model_is_the_most_accurate_also_after_resuming(inflector, tmp_
 
     def validate(self, pairs):
         bleu, accuracy = next(scores)
-        return Validation(bleu, 1.0, (), {"chrf": bleu, "accuracy": accuracy, "ser": 0})
+        return MetricsRow(
+            kind="valid", step=self.step, bleu=bleu, loss=1, chrf=bleu, accuracy=accuracy, ser=0
+        )
 
     monkeypatch.setattr(Validator, "validate", validate)
     command = [*inflector[1], *flags("validation.every=1"), "--out", tmp_path]

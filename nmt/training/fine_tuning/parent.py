@@ -1,29 +1,23 @@
 """What a run takes from the model of `--init`, its parent: the vocabulary, the weights and the old text."""
 
 import logging
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from nmt.config.overrides import Overrides
 from nmt.config.schema import Config
-from nmt.config.settings import SHAPE, Settings, all_values, settings_from
 from nmt.corpus.direction import check_against_the_model
-from nmt.corpus.manifests import load_manifest
-from nmt.data.extension import ExtendedSubwords
-from nmt.data.replay import REPLAY_FILE, OldText, Replay
+from nmt.data.extension import ExtendedSubwords, extend, missing_characters
+from nmt.data.replay import OldText
 from nmt.data.survey import Survey
 from nmt.data.vocabulary import sample_pairs
-from nmt.errors import UsageError
-from nmt.storage.card import ModelCard, read_card
-from nmt.storage.checkpoints import Checkpoint
-from nmt.storage.model_folder import StoredModel, TrainedModel, load_model
-from nmt.storage.run_folder import RunFolder
+from nmt.formats.reader import Pair
+from nmt.phrases.private_words import without_private_words
+from nmt.storage.card import read_card
+from nmt.storage.model_folder import TrainedModel, load_model
 from nmt.text.languages import any_language_of, closeness
-from nmt.text.subwords import Vocabulary
-from nmt.training.fine_tuning.parent_fit import needed_extensions, reads_alike
-from nmt.training.fine_tuning.parent_text import NoText, read_parent_text
+from nmt.text.subwords import Subwords, Vocabulary
+from nmt.training.fine_tuning.parent_text import NoText, read_parent_text, reads_alike
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -35,7 +29,8 @@ LEAST_VALID = 100  # pairs
 FEW_PAIRS, SHOWN_PAIRS = 1000, 4500  # so few are trained gently, until about so many have been shown
 ONLY_THE_LAST = 10_000  # updates between validations
 SECONDS_A_CORRECTION = 0.2
-OLD_TEXT = "old text"  # among a run's fingerprints
+# A vocabulary fits a side badly if it lacks this share of its characters, or new merges save this share.
+MISSING_SHARE, SAVED_SHARE = 0.02, 0.2
 
 
 @dataclass
@@ -114,10 +109,9 @@ class Parent:
         ]
 
 
-def study_parent(path: str, surveyed: Callable[[], Survey]) -> Parent:
+def study_parent(path: str, found: Survey) -> Parent:
     """Compares the model with the new text."""
-    card = read_card(path)  # a wrong path fails before the data is read or torch is imported
-    found = surveyed()
+    card = read_card(path)  # the wrong languages fail before torch is imported
     langs = card.langs_for(found.corpora.train[0].tag) if card.directions else card.langs
     check_against_the_model(found.corpora.train[0], found.langs, langs)
     model, sample = load_model(path), sample_pairs(found)
@@ -138,69 +132,45 @@ def study_parent(path: str, surveyed: Callable[[], Survey]) -> Parent:
         if all(map(any_language_of, langs)):
             why += f"; if it is not, give --langs {langs[0]} {langs[1]}"
     share = len(sample) / max(found.pairs, 1)
-    extensions, misfit = needed_extensions(model.vocabulary, sample, share, bool(same))
+    extensions, misfit = _needed_extensions(model.vocabulary, sample, share, bool(same))
     is_other = bool(misfit) if same is None else not same
     return Parent(model, text if same else None, why, is_other, extensions, misfit)
 
 
-def with_parents_tags(overrides: Overrides) -> Overrides:
-    """New text gets the tag that the parent has for its target language."""
-    given = overrides.applied_to(Settings())
-    config = given.only("training.init", "data.train").config()
-    with suppress(UsageError):  # a resumed run may have outlived it
-        tags = (
-            [each.tag for each in read_card(config.training.init).directions] if config.training.init else []
-        )
-        if tags and (all(tags) or any(corpus.tag for corpus in config.data.train)):
-            ours = settings_from({"data": {"language_tags": [*dict.fromkeys(filter(None, tags))]}}, "--init")
-            return replace(overrides, flags=ours.without(*given.values).overridden_by(overrides.flags))
-    return overrides
+def _needed_extensions(
+    old: Vocabulary, sample: Sequence[Pair], share: float, is_same_pair: bool
+) -> tuple[list[ExtendedSubwords | None], str]:
+    """For the shared vocabulary or each side's, with the reasons. `sample` is `share` of the new pairs."""
+    public = without_private_words(sample)
+    texts = {name: [pair[side] for pair in public] for side, name in enumerate(Vocabulary._fields)}
+    groups = [texts] if old.shared else [{name: lines} for name, lines in texts.items()]
+    needed = [
+        _needed_extension(subwords, sides, share, is_same_pair)
+        for subwords, sides in zip(old, groups, strict=False)
+    ]
+    return [new for new, _ in needed], "; ".join(reason for _, reasons in needed for reason in reasons)
 
 
-def with_parents_shape(settings: Settings, flags: Settings, card: ModelCard) -> Settings:
-    """A fine-tuned model keeps its shape and vocabulary, whatever the recipe says. A flag is refused."""
-    theirs = {"model": card.model.model_dump(), "vocab": {"shared": card.shared_vocabulary}}
-    inherited = settings_from(theirs, "--init")
-    fixed = inherited.only("vocab.shared", *SHAPE)
-    own_subwords = ("vocab.model", "vocab.target_model")
-    for key in own_subwords:
-        if flags.values.get(key):
-            raise UsageError(f"{flags.origins[key]}: the model of --init brings its own vocabulary")
-    asked = all_values(fixed.overridden_by(flags.only(*fixed.values)).config())
-    for key, value in fixed.values.items():
-        if asked[key] != value:
-            raise UsageError(f"{flags.origins[key]}: the model of --init fixes {key} at {value}")
-    return inherited.overridden_by(settings).overridden_by(fixed).without(*own_subwords)
+def _needed_extension(
+    old: Subwords, sides: dict[str, list[str]], share: float, is_same_pair: bool
+) -> tuple[ExtendedSubwords | None, list[str]]:
+    reasons = []
+    for name, lines in sides.items():
+        missing = missing_characters(old, lines).total() / max(sum(map(len, lines)), 1)
+        if missing > MISSING_SHARE:
+            reasons.append(f"it lacks {missing:.0%} of the {name}'s characters")
+    merges = old.units == "subwords"
+    if not reasons and merges and is_same_pair:  # more merges would also cut the old text anew
+        return None, []
+    new = extend(old, [line for lines in sides.values() for line in lines], share)
+    least = SAVED_SHARE if merges else MISSING_SHARE
+    reasons = reasons or [
+        f"new pieces shorten the {name} by {saved:.0%}"
+        for name, lines in sides.items()
+        if (saved := 1 - _pieces(new.subwords, lines) / _pieces(old, lines)) > least
+    ]
+    return new if reasons else None, reasons
 
 
-def replay_of(text: OldText, config: Config) -> Replay:
-    training = config.training
-    if training.replay and training.two_way_epochs and any(corpus.tag for corpus in text.corpora):
-        raise UsageError(
-            f"training.two_way_epochs needs corpora without tags, but the pairs of {training.init} have "
-            "some; set it or training.replay to 0"
-        )
-    return Replay(text, training.replay)
-
-
-def resumed_old_text(
-    checkpoint: Checkpoint, config: Config, found: Survey, folder: RunFolder
-) -> OldText | None:
-    """The run's own copy, or if that is gone, the same from its parent."""
-    key, path = checkpoint.header.fingerprints.get(OLD_TEXT), config.training.init
-    if not key or not path:
-        if path and config.training.replay and not checkpoint.header.config.training.replay:
-            log.warning("training.replay is ignored, since this run began without its parent's text")
-        return None
-    if text := load_manifest(OldText, folder.data / REPLAY_FILE, key):
-        return text
-    with suppress(NoText, UsageError):
-        text = read_parent_text(path, StoredModel(path).vocabulary, found)
-        if text.key == key:
-            return text
-    if config.training.replay:
-        raise UsageError(
-            f"cannot resume the run in {folder.path}: {folder.data / REPLAY_FILE} is gone or damaged, and "
-            f"{path} no longer gives the same old pairs. To go on without them, add --set training.replay=0"
-        )
-    return None
+def _pieces(subwords: Subwords, lines: Sequence[str]) -> int:
+    return max(sum(map(len, subwords.encode_text(lines))), 1)

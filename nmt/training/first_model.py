@@ -1,33 +1,16 @@
-"""What a trainer and its leader work with, and the model that they start from."""
+"""The model that a run starts from: its weights, its card and its notes."""
 
 import math
-from dataclasses import dataclass
 
 import torch
 
 from nmt.config.schema import Config
 from nmt.data.prepare import PreparedData
-from nmt.scoring.metrics import Scorer
 from nmt.search.hypotheses import SPARE_PIECES
 from nmt.storage.card import MOST_RATIO, USUAL_RATIO, ModelCard
-from nmt.storage.log import RunLog
 from nmt.storage.model_folder import TrainedModel, new_network, notes_of
-from nmt.storage.run_folder import RunFolder
 from nmt.text.directions import by_prefix
 from nmt.training.run_setup import Setup
-from nmt.training.signals import StopRequest
-from nmt.training.workers import Workers
-
-
-@dataclass
-class Components:
-    setup: Setup
-    data: PreparedData
-    scorer: Scorer
-    folder: RunFolder
-    workers: Workers
-    stop: StopRequest
-    run_log: RunLog
 
 
 def first_model(setup: Setup, data: PreparedData) -> TrainedModel:
@@ -41,8 +24,7 @@ def first_model(setup: Setup, data: PreparedData) -> TrainedModel:
 
 
 def _card(setup: Setup, data: PreparedData) -> ModelCard:
-    config = setup.config
-    earlier = setup.checkpoint.header.card if setup.checkpoint else setup.parent and setup.parent.model.card
+    config, earlier = setup.config, setup.earlier_card
     longest = {
         prefix: max(data.longest.get(prefix, 1), earlier.longest_for(each.tag) if earlier else 1)
         for prefix, each in by_prefix(data.directions, setup.langs).items()
@@ -80,10 +62,8 @@ def _notes(setup: Setup, data: PreparedData) -> dict[str, bytes]:
         return stored
     notes: dict[str, bytes] = {}
     for prefix, direction in by_prefix(data.directions, setup.langs).items():
-        (profile, table), parent = (
-            data.notes[prefix],
-            setup.parent and setup.parent.model.towards(direction.tag),
-        )
+        profile, table = data.notes[prefix]
+        parent = setup.parent and setup.parent.model.towards(direction.tag)
         if parent and (not prefix or parent.tag == direction.tag):
             profile = profile.building_on(parent.profile())
         profile = profile.model_copy(update={"knows_phrases": setup.config.training.phrase_share > 0})
