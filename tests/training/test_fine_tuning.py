@@ -229,6 +229,16 @@ def test_a_mixed_run_resumes_to_the_bit_with_its_own_copy_or_its_parent(tiny, pa
     assert tiny.train(*flags[:-1], 5, "training.replay=0") == 0
 
 
+def test_a_run_on_a_lent_validation_set_resumes_without_its_data_folder(tiny):
+    parent, own = tiny.folder / "parent", [tiny.folder / "train.de", tiny.folder / "train.en"]
+    common = ["training.ranking=false", "data.clean=false"]
+    assert tiny.train("--valid", *own, "--steps", 1, *common, out=parent) == 0  # it trains on what it lends
+    flags = ["--init", parent, "--train", *write(tiny.folder, NUMBERS), "data.holdout=0", *common]
+    assert tiny.train(*flags, "--steps", 1) == 0
+    shutil.rmtree(tiny.run / "data")
+    assert tiny.train(*flags, "--steps", 2) == 0
+
+
 @pytest.mark.slow
 def test_a_model_of_words_is_scored_by_its_own_metric_and_tells_languages_by_their_letters(tiny, capsys):
     def inflections(name, syllables):
