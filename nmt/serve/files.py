@@ -11,8 +11,7 @@ from pydantic import Field, InstanceOf, WithJsonSchema
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from nmt.documents.formats import SUFFIXES, DocumentJob, Review, format_for, translate_document
-from nmt.errors import UsageError
+from nmt.documents.formats import SUFFIXES, DocumentJob, Review, translate_document
 from nmt.serve.fields import Upload, validated
 from nmt.serve.protocols import PairFields
 from nmt.serve.refusals import Refusal
@@ -47,7 +46,6 @@ async def translate_file(request: Request) -> Response:
     if len(file.content) > (most := service.limits.file_bytes):
         raise Refusal(400, f"The file is larger than the limit of {most:,} bytes.")
     path = PureWindowsPath(file.name[-LONGEST_NAME:])  # whose separators are both slashes
-    format_for(path.name)
     service.downloads.check_room(len(file.content))
     with service.admitted_document():
         sample = ""
@@ -66,10 +64,7 @@ async def translate_file(request: Request) -> Response:
 
 
 def _translated(file: Upload, encoding: str | None, job: DocumentJob) -> tuple[bytes, Review]:
-    try:
-        return translate_document(file.content, replace(job, encoding=encoding)), job.review
-    except UsageError as error:
-        raise Refusal(400, str(error).replace("--encoding", "the field `encoding`")) from None
+    return translate_document(file.content, replace(job, encoding=encoding)), job.review
 
 
 def _sample(file: Upload, encoding: str | None, job: DocumentJob) -> str:

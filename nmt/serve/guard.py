@@ -6,7 +6,6 @@ import hmac
 import logging
 import re
 import time
-import traceback
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from ipaddress import ip_address
@@ -16,10 +15,9 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nmt.errors import UsageError
 from nmt.serve.fields import Fields
 from nmt.serve.limits import ServerLimits
-from nmt.serve.refusals import Refusal, busy, dialect_of
+from nmt.serve.refusals import Refusal, busy, dialect_of, failure
 from nmt.text.lines import escaped
 
 log = logging.getLogger(__name__)
@@ -177,12 +175,8 @@ class Guard:
                 await self._run_watched(exchange)
         except Refusal as refusal:
             return Refusal(refusal.status, refusal.message)  # without the frames, which hold the body
-        except UsageError as error:
-            return Refusal(400, str(error))
         except Exception as error:
-            frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
-            log.error(f"a request failed with {type(error).__name__}, whose message may quote it:\n{frames}")
-            return Refusal(500, "The server failed on this request; its log says where.")
+            return failure(error)
         return None
 
     async def _read_body(self, exchange: Exchange, announced: int) -> None:

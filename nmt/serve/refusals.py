@@ -1,9 +1,15 @@
 """What a client is told when it gets no translation, in its own protocol."""
 
+import logging
+import traceback
 from typing import Literal
 
 from starlette.responses import JSONResponse
 from starlette.types import Scope
+
+from nmt.errors import RunError, UsageError
+
+log = logging.getLogger(__name__)
 
 Dialect = Literal["libretranslate", "apy", "unknown"]
 
@@ -31,6 +37,16 @@ def envelope(data: object, status: int = 200, details: str | None = None) -> dic
 
 def busy(what: str) -> Refusal:
     return Refusal(429, f"The server is busy: {what}. Try again shortly.")
+
+
+def failure(error: Exception, what: str = "The server failed on this request") -> Refusal:
+    """Whatever is not a refusal is the server's fault. Its cause may name the server's files."""
+    if isinstance(error, UsageError | RunError | OSError):
+        log.error(f"a request failed: {error}")
+    else:
+        frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+        log.error(f"a request failed with {type(error).__name__}, whose message may quote it:\n{frames}")
+    return Refusal(500, f"{what}; its log says where.")
 
 
 def dialect_of(scope: Scope) -> Dialect:

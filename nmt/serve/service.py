@@ -18,7 +18,7 @@ from nmt.serve.fields import Fields, Upload, read_fields
 from nmt.serve.guard import Access
 from nmt.serve.limits import SHORT_REQUEST, ServerLimits
 from nmt.serve.pairs import Detected, ServedPair, SourceDetector, matching_codes
-from nmt.serve.refusals import Refusal, busy
+from nmt.serve.refusals import Refusal, busy, failure
 from nmt.translate.one_way import Stages
 from nmt.translate.results import Origin
 
@@ -159,19 +159,24 @@ class Service:
             if left or not (task := asyncio.current_task()):
                 raise asyncio.CancelledError
             waiting.add(task)
-            return await self.queue.run(pair.passages, lines)
+            try:
+                return await self.queue.run(pair.passages, lines)
+            except Exception as error:  # or it would pass for the document's
+                raise failure(error) from None
 
         def translate(lines: Sequence[str]) -> list[str]:
             nonlocal allowed
             if (allowed := allowed - sum(map(len, lines))) < 0:
                 limit = self.limits.document_characters
-                raise UsageError(f"{name} has more text than the limit of {limit:,} characters")
+                raise Refusal(400, f"{name} has more text than the limit of {limit:,} characters")
             return review.texts_of(lines, asyncio.run_coroutine_threadsafe(queued(lines), loop).result())
 
         job = DocumentJob(name, translate, pair.source, pair.target, review=review)
         reading = loop.run_in_executor(self.threads, work, job)
         try:
             return await asyncio.shield(reading)
+        except UsageError as error:
+            raise Refusal(400, str(error).replace("--encoding", "the field `encoding`")) from None
         except asyncio.CancelledError:
             left = True
             for task in waiting:

@@ -7,12 +7,11 @@ from rapidfuzz.fuzz import ratio
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from nmt.errors import RunError, UsageError
 from nmt.formats.reader import Pair
 from nmt.serve.fields import validated
 from nmt.serve.pairs import ServedPair
 from nmt.serve.protocols import PairFields
-from nmt.serve.refusals import Refusal
+from nmt.serve.refusals import Refusal, failure
 from nmt.serve.service import LINE, Service, read_request
 from nmt.text.normalising import canonical
 
@@ -39,8 +38,8 @@ async def suggest(request: Request) -> Response:
         try:
             langs = pair.source, pair.target
             await asyncio.wrap_future(service.threads.submit(pair.corrections.add, units, langs))
-        except (OSError, RunError, UsageError) as error:
-            raise Refusal(500, f"The correction was not saved: {error}") from None
+        except Exception as error:
+            raise failure(error, "The correction was not saved by the server") from None
     return JSONResponse({"success": True})
 
 

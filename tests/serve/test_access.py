@@ -80,6 +80,34 @@ def test_an_allowed_site_and_name_are_let_in_and_no_other(keyless):
         assert server.translate("Hund", {"Host": "MT.example:80"}).status == 200
 
 
+@pytest.mark.parametrize(
+    ("option", "is_gone"),
+    [("memory", False), ("memory", True), ("glossary", False), ("glossary", True), ("corrections", False)],
+)
+def test_a_fault_in_the_servers_own_file_is_named_only_in_its_log(tmp_path, caplog, option, is_gone):
+    unit = '<tu><tuv xml:lang="de"><seg>Hut</seg></tuv><tuv xml:lang="en"><seg>cap</seg></tuv></tu>'
+    (file := tmp_path / "private.tmx").write_text(sound := f"<tmx><body>{unit}</body></tmx>")
+    options = {"corrections": tmp_path / "new.tmx", option: [file] if option == "memory" else file}
+    text, pair = "Ein Geheimnis. Ein Hund.", {"source": "de", "target": "en"}
+    with serving(pairs_of(scripted(), **options)) as server:
+        file.unlink() if is_gone else file.write_text("<tmx><body>")
+        replies = [
+            server.translate(text),
+            server.translate(f"<p>{text}</p>", format="html"),
+            server.post("/page/translate", q=[text], **pair),
+            server.upload("a.txt", text.encode()),
+            server.upload("a.json", f'{{"key": "{text}"}}'.encode()),
+            server.suggest(text, "A secret. A dog."),
+        ]
+        apy = server.get("/translate", q=text, langpair="de|en")
+        assert {reply.status for reply in replies} == {apy.json["responseStatus"]} == {500}
+        assert not any(b"private" in reply.content for reply in (*replies, apy))
+        assert sum(str(file) in message for message in caplog.messages) == len(replies) + 1
+        assert "Geheimnis" not in caplog.text
+        file.write_text(sound)
+        assert server.translate("Hut").json["translatedText"] == "cap"
+
+
 def test_a_failure_is_logged_without_the_text(caplog):
     (pair,), text = pairs_of(scripted()), "Geheimnis"
     pair.texts = pair.texts._replace(prepare=lambda lines, _: int(lines[0]))

@@ -194,12 +194,11 @@ def test_a_read_only_file_is_used_and_not_added_to(server, file, monkeypatch):
     assert not server.get("/frontend/settings").json["suggestions"]
 
 
-def test_a_failure_to_save_is_named_and_not_acknowledged(server, file):
+def test_a_failure_to_save_is_logged_and_not_acknowledged(server, file, caplog):
     file.write_text("<tmx><body>")
     refused = server.suggest(DOG, HOUND)
-    assert (
-        refused.status == 500 and "was not saved" in refused.json["error"] and "XML" in refused.json["error"]
-    )
+    assert refused.status == 500 and "was not saved" in refused.json["error"]
+    assert file.name not in refused.json["error"] and str(file) in caplog.text and "XML" in caplog.text
 
 
 def test_a_line_that_is_repaired_as_a_whole_is_one_sentence_on_the_page(server):
