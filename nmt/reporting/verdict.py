@@ -1,9 +1,9 @@
 """How a run or a boost folder stands, and what to do next. `templates/verdict.html` has the words."""
 
 import os
+import re
 from pathlib import Path
 
-from nmt.reporting.run_log import LoggedRun
 from nmt.storage.boost_record import BoostRecord
 from nmt.storage.history import Run
 from nmt.storage.ranking import THIS_RUN
@@ -15,6 +15,34 @@ from nmt.translate.baselines import CLOSEST, COPY
 
 (GOOD, _), (WORTH_CORRECTING, _) = USES[:2]  # in chrF, or for words in accuracy
 PERFECT = 99  # by any score
+
+# Every start of a trainer logs `Training on`, so an end that is older than that does not count.
+_EVENTS = {"Training on": "cut", "Finished after": "finished", "Stopped at": "stopped", "error: ": "failed"}
+_ENTRY = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d (.*)", re.MULTILINE)
+# Messages give users' text as Python quotes it, but for the headings of a sheet that is left out.
+_QUOTED = re.compile(r"""(?<=, sheet ).*(?=\. That sheet)|(?<!\w)(['"])(?:\\.|(?!\1)[^\\])*\1""")
+_BEFORE_A_PATH = re.compile(r"(?<=[ (])(?=/|\\\\|\w:[/\\])")
+
+
+class LoggedRun:
+    """What a run's `train.log` tells: how the run ended, and its warnings, fit to be shared."""
+
+    def __init__(self, folder: Path, with_text: bool) -> None:
+        log = RunFolder(folder).log
+        entries = _ENTRY.findall(log.read_text("utf-8", "replace")) if log.exists() else []
+        events = [(_EVENTS[start], each) for each in entries for start in _EVENTS if each.startswith(start)]
+        self.state, last = events[-1] if events else ("unknown", "")
+        self.error = shareable(last.removeprefix("error: "), with_text) if self.state == "failed" else ""
+        self.warnings: dict[str, list[str]] = {}  # those that differ only in their numbers are together
+        for entry in dict.fromkeys(each for each in entries if each.startswith("warning: ")):
+            warning = shareable(entry.removeprefix("warning: "), with_text)
+            self.warnings.setdefault(re.sub(r"[\d,]", "", warning), []).append(warning)
+
+
+def shareable(message: str, with_text: bool = False) -> str:
+    """A folder's name may have spaces, so all goes from where a path can start to its last separator."""
+    stretches = _BEFORE_A_PATH.split(message if with_text else _QUOTED.sub("[…]", message))
+    return "".join(re.split(r"[/\\]", stretch)[-1] for stretch in stretches)
 
 
 class Verdict:

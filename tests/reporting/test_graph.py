@@ -7,8 +7,7 @@ from xml.etree import ElementTree
 import pytest
 import torch
 
-from nmt.reporting.graph import dot_graph
-from nmt.reporting.tracing import trace
+from nmt.reporting.graph import dot_graph, trace
 from tests.search.helpers import random_model
 
 needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
