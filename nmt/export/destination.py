@@ -30,7 +30,6 @@ def refuse_taken(folder: Path) -> None:
 def new_folder(folder: Path) -> Iterator[Path]:
     """Yields a temporary folder, which takes the place of `folder` if the block succeeds."""
     target = Path(os.path.realpath(folder))
-    refuse_taken(folder)
     target.parent.mkdir(parents=True, exist_ok=True)
     staged = target.with_name(f".{target.name[:40]}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
     with cleaning_up(partial(shutil.rmtree, staged, ignore_errors=True)):

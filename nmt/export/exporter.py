@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,7 +24,6 @@ from nmt.storage.model_folder import SUBWORDS_NAME, TARGET_SUBWORDS_NAME, Stored
 from nmt.storage.run_folder import hand_on_corrections
 from nmt.system.files import write_file
 from nmt.text.lines import escaped
-from nmt.text.profile import TextProfile
 from nmt.translate.languages import SourceTags
 from nmt.translate.limits import longest_part
 
@@ -40,30 +39,25 @@ TEMPLATE = Path(__file__).parent / "page.md.jinja"
 
 def export_model(model: StoredModel, folder: Path, description: str, int8: bool) -> check.Difference:
     """Returns how far the result is from the model. `description` goes on the page."""
-    network, profile = model.network, model.profile()
-    _refuse_weights(network, model.folder)
+    _refuse_weights(model.network, model.folder)
     with new_folder(folder) as staged:
         try:
-            graphs = trace_graphs(network)
+            graphs = trace_graphs(model.network)
         except RuntimeError as error:  # an edit to the model may use an operation that ONNX lacks
             raise RunError(f"the model's code cannot be exported: {_first_line(error)}") from error
-        _write_program(model, profile, staged)
+        _write_program(model, staged)
         if model.run and model.corrections:
             hand_on_corrections(model.corrections, staged)
         try:
-            _write_model(model, graphs, staged)
-            difference = check.check_graphs(ExportedModel(staged).network_files, network, check.ROUNDING)
+            difference = _write_model(model, graphs, staged, check.ROUNDING)
             check.check_script(staged, model)
             if int8:  # only now, as the tolerance that it needs would hide a small fault
-                _write_model(model, [quantised(graph) for graph in graphs], staged)
-                difference = check.check_graphs(
-                    ExportedModel(staged).network_files, network, check.QUANTISING
-                )
+                difference = _write_model(model, map(quantised, graphs), staged, check.QUANTISING)
         except (RunError, OSError):
             raise
         except Exception as error:  # ONNX Runtime's errors share no other base
             raise check.mismatch(f"it does not run: {_first_line(error)}") from error
-        write_file(staged / "README.md", export_page(model, profile, description, int8, difference).encode())
+        write_file(staged / "README.md", export_page(model, description, int8, difference).encode())
     return difference
 
 
@@ -82,12 +76,15 @@ def _first_line(error: Exception) -> str:
     return (str(error) or repr(error)).partition("\n")[0][:300]
 
 
-def _write_model(model: StoredModel, graphs: Sequence[onnx.ModelProto], folder: Path) -> None:
-    """A model folder with graphs in the place of its weights."""
+def _write_model(
+    model: StoredModel, graphs: Iterable[onnx.ModelProto], folder: Path, allowed: check.Difference
+) -> check.Difference:
+    """A model folder with graphs in the place of its weights, which are read back and checked."""
     contents = {name: graph.SerializeToString() for name, graph in zip(GRAPHS, graphs, strict=True)}
     for content in contents.values():
         onnx.checker.check_model(content)
     write_model(None, model.vocabulary, model.card, model.current_notes() | contents, folder)
+    return check.check_graphs(ExportedModel(folder).network_files, model.network, allowed)
 
 
 def _copy_renamed(source: str | Path, target: str | Path) -> None:
@@ -97,7 +94,7 @@ def _copy_renamed(source: str | Path, target: str | Path) -> None:
     Path(target).write_bytes(renamed)
 
 
-def _write_program(model: StoredModel, profile: TextProfile, folder: Path) -> None:
+def _write_program(model: StoredModel, folder: Path) -> None:
     shutil.copytree(
         PACKAGE, folder / COPY_NAME, ignore=shutil.ignore_patterns(*NOT_COPIED), copy_function=_copy_renamed
     )
@@ -112,7 +109,7 @@ def _write_program(model: StoredModel, profile: TextProfile, folder: Path) -> No
         "beam": card.search.beam,
         "length_penalty": card.search.length_penalty,
         "max_ratio": card.max_ratio,
-        "longest": longest_part(card.longest, profile),
+        "longest": longest_part(card.longest, model.profile()),
         "tags": _tags_of(model),
         "directions": [each._asdict() for each in model.directions()],
     }
@@ -124,9 +121,7 @@ def _tags_of(model: StoredModel) -> dict[str, list[int]]:
     return {tag: ids for way in ways for tag, ids in SourceTags(way).items()}
 
 
-def export_page(
-    model: StoredModel, profile: TextProfile, description: str, int8: bool, difference: check.Difference
-) -> str:
+def export_page(model: StoredModel, description: str, int8: bool, difference: check.Difference) -> str:
     """The folder's README.md. Users' text stands only in code spans and code blocks."""
     environment = Environment(
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
@@ -136,8 +131,7 @@ def export_page(
     return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         card=model.card,
         vocabulary=model.vocabulary,
-        longest=longest_part(model.card.longest, profile),
-        profile=profile,
+        profile=model.profile(),
         tags=_tags_of(model),
         data=run and run.data,
         init=run and run.settings.get("training.init"),

@@ -174,7 +174,7 @@ def test_a_model_that_is_too_large_or_has_diverged_is_refused(
 
 def page_of(folder):
     model = StoredModel(folder)
-    return export_page(model, model.profile(), describe(model), False, Difference(0, 0))
+    return export_page(model, describe(model), False, Difference(0, 0))
 
 
 def test_the_page_says_what_a_run_was_trained_on_without_its_paths(tagged):
