@@ -68,7 +68,7 @@ def _language(code: str) -> Json:
 async def translate(request: Request) -> Response:
     service, fields = await read_request(request)
     asked = validated(SentenceFields, fields)
-    stages = _by_sentence(service.pair(asked.source, asked.target).n_best(asked.alternatives + 1))
+    stages = _by_sentence(service.pair(asked.source, asked.target).n_best[asked.alternatives + 1])
     with service.admitted(asked.q):
         lines = await service.queue.run(stages, asked.q)
     if not service.access.trusts(request.headers):

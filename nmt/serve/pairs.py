@@ -38,9 +38,10 @@ class ServedPair:
         self.languages = languages = languages_of(translator, self.options["tag"])
         langs, counts = (self.source, self.target), range(1, MAX_ALTERNATIVES + 2)
         self.passages = stages_of(translator, langs, self.options | {"protect": True}, texts_only=False)
-        self._n_best = {n: stages_of(translator, langs, self.options | {"n_best": n}, False) for n in counts}
+        # By their number, for each line's list of `Translation`.
+        self.n_best = {n: stages_of(translator, langs, self.options | {"n_best": n}, False) for n in counts}
         plain = stages_of(translator, langs, self.options, texts_only=True)
-        self.texts = plain._replace(finish=partial(_with_origins, plain, self._n_best[1]))
+        self.texts = plain._replace(finish=partial(_with_origins, plain, self.n_best[1]))
         sides = languages.profile.source, languages.profile.target
         self._splitters = list(map(SentenceSplitter, sides, langs))
         self._corrections = path = options.get("corrections") or languages.model.corrections
@@ -52,19 +53,11 @@ class ServedPair:
 
     def warm_up(self) -> None:
         """The first line builds tables, and on a GPU compiles kernels, which no client should wait for."""
-        known = (
-            self.languages.table.source_words
-            if self.languages.table
-            else self.languages.profile.source.starters
-        )
-        words = known[:8] or ["a"]
+        table = self.languages.table
+        words = (table.source_words if table else self.languages.profile.source.starters)[:8] or ["a"]
         prepared = self.texts.prepare([" ".join(words)], 1)
         self.texts.search(prepared)
         self.texts.finish(prepared, None)
-
-    def n_best(self, count: int) -> Stages:
-        """These give each line's list of `Translation`."""
-        return self._n_best[count]
 
     def sentences(self, line: str, side: int) -> list[str]:
         """Of a source line, or with `side` 1 a target line, as they are written."""

@@ -133,7 +133,7 @@ class Service:
 
     async def alternatives(self, pair: ServedPair, best: dict[str, str], count: int) -> dict[str, list[str]]:
         """To each text's `best`, from a search of their own. A text's nth joins each line's nth."""
-        found = await self._by_line(pair.n_best(count + 1), best)
+        found = await self._by_line(pair.n_best[count + 1], best)
 
         def joined(text: str, rank: int) -> str:
             return LINE.sub(lambda line: found[line[0]][: rank + 1][-1].text, text)
