@@ -5,7 +5,6 @@ from pathlib import Path
 
 from nmt.errors import UsageError
 
-SUMMARY = "Get more from a finished run: back-translate, learn from a teacher, or distil."
 EXAMPLE = """\
 nmt boost runs/news --out runs/boosted --mono-target english.txt
 nmt boost runs/news --out runs/taught --mono-source german.txt --teacher Helsinki-NLP/opus-mt-de-en

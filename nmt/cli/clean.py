@@ -13,7 +13,6 @@ from nmt.text.languages import unpacked_name
 
 log = logging.getLogger(__name__)
 
-SUMMARY = "Mend or remove a corpus's faulty pairs, or align two texts."
 EXAMPLE = """\
 nmt clean --train corpus.de corpus.en --exclude test.de -o kept.tsv --rejected rejected.tsv
 nmt clean --train book.de book.en --align -o book.tsv"""

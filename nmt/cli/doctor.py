@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from nmt.errors import RunError
 
-SUMMARY = "Show what this machine runs, and check its fast paths."
 EXAMPLE = """\
 nmt doctor > machine.txt
 nmt doctor --device cuda:1"""

@@ -3,23 +3,24 @@
 import argparse
 import logging
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nmt.cli.flags import add_translation_flags, asked_columns, asked_options
-from nmt.cli.scored_texts import TextReader, direction_of_files, warn_if_backwards
+from nmt.cli.scored_texts import direction_of_files, open_sides, report_reading
+from nmt.cli.streams import STANDARD_STREAM, is_stream
+from nmt.corpus.one_side import OneSide, Role
 from nmt.errors import UsageError
 from nmt.scoring import DEFAULT_METRICS, METRIC_TITLES, WORD_METRICS
+from nmt.scoring.evaluation import evaluate
+from nmt.scoring.metrics import Scorer, are_words, tokeniser_for
+from nmt.scoring.robustness import Translate, measure_robustness
+from nmt.scoring.tables import System, json_lines, text_lines
+from nmt.scoring.texts import Text, align, doubts
+from nmt.storage.card import read_card
 from nmt.text.languages import any_language_of, language_in_name
 from nmt.translate.options import flag
 
-if TYPE_CHECKING:
-    from nmt.scoring.tables import System
-    from nmt.scoring.texts import Text
-
-SUMMARY = "Score translations or a model, and compare systems."
 EXAMPLE = """\
 nmt eval --hyp output.en --ref test.en
 nmt eval --hyp old.en --hyp new.en --ref test.en --by-length
@@ -86,48 +87,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.scoring.metrics import Scorer, tokeniser_for
-    from nmt.scoring.robustness import measure_robustness
-    from nmt.scoring.tables import json_lines, text_lines
-    from nmt.scoring.texts import doubts
-
     _check_combination(arguments)
     if arguments.model:
-        outputs, references, source = _read_for_model(arguments)
+        texts = _read_for_model(arguments)
     else:
-        outputs, references, source = _read_texts(arguments, _named_langs(arguments))
-    wanted = arguments.metrics or _suitable_metrics(references[0].lines, arguments.model)
+        texts = _read_texts(arguments, ("", arguments.lang or language_in_name(Path(arguments.hyp[0])) or ""))
+    outputs, references = texts["hyp"], [reference.lines for reference in texts["ref"]]
+    sources = texts["src"][0].lines if texts["src"] else []
+    for_words = arguments.model and read_card(arguments.model).metric == "accuracy"
+    wanted = arguments.metrics or (WORD_METRICS if for_words or are_words(references[0]) else DEFAULT_METRICS)
     arguments.metrics = arguments.metrics or list(dict.fromkeys([*DEFAULT_METRICS, *wanted]))
     for_bleu = "bleu" in arguments.metrics or arguments.by_length or bool(arguments.robustness)
-    scorer = Scorer(None, arguments.tokenize or tokeniser_for(arguments.lang, references[0].lines, for_bleu))
+    scorer = Scorer(None, arguments.tokenize or tokeniser_for(arguments.lang, references[0], for_bleu))
     _warn_of_unused_flags(arguments)
-    sources = source[0].lines if source else None
     if arguments.model:
-        translate, outputs, origins = _translated(source[0].lines, arguments)
+        translate, outputs, from_memory = _translated(sources, arguments)
 
     systems = _evaluated(outputs, references, scorer.tokenize, arguments)
     if arguments.model:
-        systems[0] = systems[0]._replace(origins=origins)
-    if arguments.robustness and sources:
-        found = measure_robustness(translate, sources, [each.lines for each in references], scorer.tokenize)
-        systems[0] = systems[0]._replace(robustness=found)
-    for doubt in doubts(outputs[:1] if arguments.model else outputs, references, scorer, wanted):
+        systems[0].from_memory = from_memory
+    if arguments.robustness:
+        systems[0].robustness = measure_robustness(translate, sources, references, scorer.tokenize)
+    for doubt in doubts(outputs[:1] if arguments.model else outputs, texts["ref"], scorer, wanted):
         logger.warning(doubt)
     print(*(json_lines if arguments.json else text_lines)(systems, sources, arguments.by_length), sep="\n")
 
 
 def _evaluated(
-    outputs: "list[Text]", references: "list[Text]", tokenize: str, arguments: argparse.Namespace
-) -> "list[System]":
+    outputs: list[Text], references: list[list[str]], tokenize: str, arguments: argparse.Namespace
+) -> list[System]:
     """The first is the baseline of the others."""
-    from nmt.scoring.evaluation import evaluate
-    from nmt.scoring.tables import System
-
     systems: list[System] = []
     for output in outputs:
         evaluation = evaluate(
             output.lines,
-            [reference.lines for reference in references],
+            references,
             tokenize=tokenize,
             lowercase=bool(arguments.lowercase),
             metrics=arguments.metrics,
@@ -139,27 +133,30 @@ def _evaluated(
     return systems
 
 
-def _suitable_metrics(references: list[str], model: str | None) -> tuple[str, ...]:
-    from nmt.scoring.word_metrics import are_words
-    from nmt.storage.card import read_card
-
-    for_words = read_card(model).metric == "accuracy" if model else False
-    return WORD_METRICS if for_words or are_words(references) else DEFAULT_METRICS
-
-
-def _read_texts(arguments: argparse.Namespace, langs: tuple[str, str]) -> "list[list[Text]]":
-    """The outputs, the references and the source, each as a list."""
-    from nmt.scoring.texts import align
-
-    reader = TextReader(arguments.encoding, langs, asked_columns(arguments))
-    outputs, references = reader.read("hyp", arguments.hyp or []), reader.read("ref", arguments.ref)
-    source = reader.read("src", [arguments.src] if arguments.src else [])
-    if arguments.columns and not reader.has_read_table:
+def _read_texts(arguments: argparse.Namespace, langs: tuple[str, str]) -> dict[Role, list[Text]]:
+    """Whole files, each in the order of the first."""
+    texts: dict[Role, list[Text]] = {"hyp": [], "ref": [], "src": []}
+    names = arguments.hyp or [], arguments.ref, [arguments.src] if arguments.src else []
+    piped: dict[str, Text] = {}  # these can be read only once
+    sides, columns = list[OneSide](), asked_columns(arguments)
+    for role, files in zip(texts, names, strict=True):
+        for name in files:
+            if name in piped:
+                texts[role].append(piped[name])
+                continue
+            for side in open_sides(name, role, arguments.encoding, langs, columns):
+                sides.append(side)
+                side.follow(sides[0])
+                texts[role].append(Text(side.name, list(side.lines)))
+                report_reading(side, f"--{role}")
+                if name == STANDARD_STREAM or is_stream(name):
+                    piped[name] = texts[role][-1]
+    if columns and not any(side.has_both for side in sides):
         raise UsageError("--columns needs a file that is a table; standard input and pipes are read as lines")
-    align([*outputs, *references, *source])
-    if not any(line.strip() for reference in references for line in reference.lines):
-        raise UsageError(f"{references[0].name} has only blank lines")
-    return [outputs, references, source]
+    align([*texts["hyp"], *texts["ref"], *texts["src"]])
+    if not any(line.strip() for reference in texts["ref"] for line in reference.lines):
+        raise UsageError(f"{texts['ref'][0].name} has only blank lines")
+    return texts
 
 
 def _check_combination(arguments: argparse.Namespace) -> None:
@@ -183,18 +180,16 @@ def _warn_of_unused_flags(arguments: argparse.Namespace) -> None:
         )
 
 
-def _read_for_model(arguments: argparse.Namespace) -> "list[list[Text]]":
+def _read_for_model(arguments: argparse.Namespace) -> dict[Role, list[Text]]:
     """Also settles the direction, and takes the model's way of scoring as the default."""
     from nmt.storage.model_folder import StoredModel
     from nmt.translate.direction_choice import DirectionChooser
 
     model, files = StoredModel(arguments.model), (arguments.src, arguments.ref[0])
     card, to = model.card, arguments.to or (arguments.lang if len(model.card.directions) > 1 else None)
-    asked = direction_of_files(arguments.model, *files, to, arguments.tag)
-    source, target = asked.langs if asked else card.langs
-    warn_if_backwards(*files, (source, arguments.lang or target))
-    texts = _read_texts(arguments, (source, arguments.lang or target))
-    _, target, arguments.tag = asked or DirectionChooser(model).of_text(texts[2][0].lines)
+    asked, langs = direction_of_files(model, *files, to, arguments.tag, arguments.lang)
+    texts = _read_texts(arguments, langs)
+    _, target, arguments.tag = asked or DirectionChooser(model).of_text(texts["src"][0].lines)
     if not arguments.lang and not arguments.tokenize:
         arguments.lang, arguments.tokenize = target, card.tokenize if target == card.langs[1] else None
     if arguments.lowercase is None:
@@ -202,15 +197,11 @@ def _read_for_model(arguments: argparse.Namespace) -> "list[list[Text]]":
     return texts
 
 
-def _named_langs(arguments: argparse.Namespace) -> tuple[str, str]:
-    return "", arguments.lang or language_in_name(Path(arguments.hyp[0])) or ""
-
-
 def _translated(
     sources: list[str], arguments: argparse.Namespace
-) -> "tuple[Callable[[list[str]], list[str]], list[Text], Counter[str]]":
-    """The model as a function, its output followed by the baselines', and where its lines came from."""
-    from nmt.scoring.texts import Text
+) -> tuple[Translate, list[Text], Counter[str]]:
+    """The model as a function, its output followed by the baselines', and which memories gave its lines."""
+    from nmt.storage.model_folder import StoredModel
     from nmt.translate.translator import Translator, refuse_unreadable
 
     translator = Translator.load(arguments.model, device=arguments.device or "auto", fast=arguments.fast)
@@ -219,11 +210,10 @@ def _translated(
     found = [best for best, *_ in translator.search(sources, **options)]
     outputs = {arguments.model: [each.text for each in found]}
     if arguments.baselines:
-        from nmt.storage.model_folder import StoredModel
         from nmt.translate.baselines import baselines
 
-        outputs |= baselines(
-            StoredModel(arguments.model).towards(arguments.tag), translator, sources, options
-        )
+        model = StoredModel(arguments.model).towards(arguments.tag)
+        outputs |= baselines(model, translator, sources, options)
     texts = [Text(name, lines) for name, lines in outputs.items()]
-    return partial(translator.translate, **options), texts, Counter(each.origin for each in found)
+    from_memory = Counter[str](each.origin for each in found if each.origin != "machine")
+    return partial(translator.translate, **options), texts, from_memory

@@ -5,9 +5,10 @@ import logging
 from pathlib import Path
 
 from nmt.cli.outputs import refuse_inputs
+from nmt.export.destination import refuse_taken
+from nmt.storage.card import find_model
 from nmt.system.extras import require_extra
 
-SUMMARY = "Export a model to ONNX, with a script that needs no torch."
 EXAMPLE = """\
 nmt export runs/demo -o demo-onnx --int8
 echo "The dog sees a cat." | python demo-onnx/translate.py"""
@@ -29,8 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.export.destination import refuse_taken
-    from nmt.storage.card import find_model
     from nmt.storage.model_folder import StoredModel
 
     require_extra("nmt export", "export")

@@ -2,7 +2,6 @@
 
 import argparse
 
-SUMMARY = "Describe a model, or draw its network."
 EXAMPLE = """\
 nmt inspect runs/demo
 nmt inspect runs/demo --dot | dot -Tsvg > network.svg"""

@@ -18,22 +18,22 @@ from nmt.system.terminal import AboveProgressBars, logging_at
 
 log = logging.getLogger(__name__)
 
-# Each is a module of this package with SUMMARY, EXAMPLE, add_arguments(parser) and run(arguments).
-COMMANDS = (
-    "train",
-    "boost",
-    "clean",
-    "translate",
-    "document",
-    "serve",
-    "export",
-    "score",
-    "eval",
-    "report",
-    "inspect",
-    "recipes",
-    "doctor",
-)
+# Each is a module of this package with EXAMPLE, add_arguments(parser) and run(arguments).
+COMMANDS = {
+    "train": "Train a model, or resume a run.",
+    "boost": "Get more from a finished run: back-translate, learn from a teacher, or distil.",
+    "clean": "Mend or remove a corpus's faulty pairs, or align two texts.",
+    "translate": "Translate text, line by line.",
+    "document": "Translate a document, and keep its layout.",
+    "serve": "Serve models to translators' tools, programs and a browser.",
+    "export": "Export a model to ONNX, with a script that needs no torch.",
+    "score": "Print the log-probability of each sentence pair.",
+    "eval": "Score translations or a model, and compare systems.",
+    "report": "Write an HTML page on one or more runs: how good they are, and what to do next.",
+    "inspect": "Describe a model, or draw its network.",
+    "recipes": "List the built-in recipes, or print one to start from.",
+    "doctor": "Show what this machine runs, and check its fast paths.",
+}
 
 DESCRIPTION = "Train recurrent translation models, translate with them, and score the result."
 EXAMPLE = """\
@@ -77,12 +77,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str]) -> int:
-    named = bool(words) and words[0] in COMMANDS
+    first, *rest = words or ["--help"]
     try:
-        if named:
-            arguments = command_parser(words[0]).parse_args(words[1:])
+        if first in COMMANDS:
+            arguments = command_parser(first).parse_args(rest)
         else:
-            arguments = _overview_parser(words).parse_args(words or ["--help"])
+            arguments = _overview_parser(first).parse_args([first])
     except SystemExit:  # argparse has printed the help or the version
         return 0 if words else 2
     arguments.run(arguments)
@@ -120,22 +120,20 @@ class _Parser(argparse.ArgumentParser):
 
 def command_parser(name: str) -> argparse.ArgumentParser:
     command = import_module(f"nmt.cli.{name}")
-    parser = _Parser(f"nmt {name}", command.SUMMARY, command.EXAMPLE)
+    parser = _Parser(f"nmt {name}", COMMANDS[name], command.EXAMPLE)
     command.add_arguments(parser)
     parser.set_defaults(run=command.run)
     return parser
 
 
-def _overview_parser(words: list[str]) -> argparse.ArgumentParser:
+def _overview_parser(first_word: str) -> argparse.ArgumentParser:
     """Handles a command line that does not start with a command: help, the version, or a mistake."""
-    parser = _Parser("nmt", DESCRIPTION, EXAMPLE)
+    summaries = (f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
+    parser = _Parser("nmt", "\n".join([DESCRIPTION, "", "commands:", *summaries]), EXAMPLE)
     parser.usage = "nmt [-h] [--version] COMMAND ..."
     parser.add_argument("--version", action="version", version=f"nmt {__version__}")
-    if words and words[0] not in ("-h", "--help", "--version"):
-        parser.error(f"{words[0]!r} is not a command; start with one of {', '.join(COMMANDS)}")
-    if words[:1] != ["--version"]:
-        summaries = (f"  {name:<11}{import_module(f'nmt.cli.{name}').SUMMARY}" for name in COMMANDS)
-        parser.description = "\n".join([DESCRIPTION, "", "commands:", *summaries])
+    if first_word not in ("-h", "--help", "--version"):
+        parser.error(f"{first_word!r} is not a command; start with one of {', '.join(COMMANDS)}")
     return parser
 
 

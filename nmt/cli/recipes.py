@@ -5,7 +5,6 @@ import argparse
 from nmt.config.recipes import built_in_recipes, read_recipe
 from nmt.errors import UsageError
 
-SUMMARY = "List the built-in recipes, or print one to start from."
 EXAMPLE = """\
 nmt recipes
 nmt recipes cpu > mine.yaml"""

@@ -8,7 +8,6 @@ from pathlib import Path
 from nmt.cli.outputs import open_output
 from nmt.cli.streams import STANDARD_STREAM
 
-SUMMARY = "Write an HTML page on one or more runs: how good they are, and what to do next."
 EXAMPLE = """\
 nmt report runs/demo
 nmt report runs/narrow runs/wide -o widths.html"""

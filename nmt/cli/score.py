@@ -4,13 +4,11 @@ import argparse
 
 from nmt.cli import streams
 from nmt.cli.outputs import open_output
-from nmt.cli.scored_texts import direction_of_files, open_sides, report_reading, warn_if_backwards
+from nmt.cli.scored_texts import direction_of_files, open_sides, report_reading
 from nmt.cli.streams import STANDARD_STREAM, count_lines, with_progress
 from nmt.errors import UsageError
-from nmt.storage.card import read_card
 from nmt.translate.options import TranslateOptions
 
-SUMMARY = "Print the log-probability of each sentence pair."
 EXAMPLE = "nmt score runs/de-en --src crawl.de --tgt crawl.en --per-piece -o crawl.scores"
 
 
@@ -29,18 +27,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from nmt.storage.model_folder import StoredModel
+    from nmt.translate.translator import Translator
+
     if (arguments.src, arguments.tgt) == (STANDARD_STREAM, STANDARD_STREAM):
         raise UsageError("--src and --tgt cannot both be standard input")
-    asked = direction_of_files(arguments.models[0], arguments.src, arguments.tgt, arguments.to, arguments.tag)
-    langs = asked.langs if asked else read_card(arguments.models[0]).langs
-    warn_if_backwards(arguments.src, arguments.tgt, langs)
+    asked, langs = direction_of_files(
+        StoredModel(arguments.models[0]), arguments.src, arguments.tgt, arguments.to, arguments.tag
+    )
     sources, targets = (_count(arguments, flag, langs) for flag in ("src", "tgt"))
     if sources is not None and targets is not None and sources != targets:
         raise UsageError(f"{arguments.src} has {sources:,} lines, but {arguments.tgt} has {targets:,}")
 
     with open_output(arguments.output, arguments) as output:
-        from nmt.translate.translator import Translator
-
         streams.use_threads(arguments.threads)
         translator = Translator.load(*arguments.models, device=arguments.device)
         source = open_sides(arguments.src, "src", arguments.encoding, langs)[0]

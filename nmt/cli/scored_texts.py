@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.cli.streams import STANDARD_STREAM, is_stream, open_lines
+from nmt.cli.streams import STANDARD_STREAM, open_lines
 from nmt.corpus.corpora import sides_at
 from nmt.corpus.one_side import OneSide, Role
 from nmt.formats.reader import ReadOptions, is_reversed
@@ -13,7 +13,7 @@ from nmt.text.directions import Direction
 from nmt.text.languages import closeness, languages_of_files
 
 if TYPE_CHECKING:
-    from nmt.scoring.texts import Text
+    from nmt.storage.model_folder import TrainedModel
 
 log = logging.getLogger(__name__)
 
@@ -35,34 +35,6 @@ def open_sides(
     return sides
 
 
-class TextReader:
-    """Reads whole files, each in the order of the first."""
-
-    def __init__(self, encoding: str | None, langs: tuple[str, str], columns: Columns) -> None:
-        self._options = encoding, langs, columns
-        self._piped: dict[str, Text] = {}  # these can be read only once
-        self._first: OneSide | None = None
-        self.has_read_table = False
-
-    def read(self, role: Role, names: list[str]) -> "list[Text]":
-        from nmt.scoring.texts import Text
-
-        texts = []
-        for name in names:
-            if name in self._piped:
-                texts.append(self._piped[name])
-                continue
-            for side in open_sides(name, role, *self._options):
-                self.has_read_table |= side.has_both
-                self._first = self._first or side
-                side.follow(self._first)
-                texts.append(Text(side.name, list(side.lines)))
-                report_reading(side, f"--{role}")
-                if name == STANDARD_STREAM or is_stream(name):
-                    self._piped[name] = texts[-1]
-        return texts
-
-
 def report_reading(side: OneSide, flag: str) -> None:
     """Once its lines have been read."""
     if side.layout:
@@ -72,23 +44,22 @@ def report_reading(side: OneSide, flag: str) -> None:
 
 
 def direction_of_files(
-    model: str, source: str, target: str, to: str | None, tag: str | None
-) -> Direction | None:
-    """As asked, or by the names of the two files. None if it takes their text to tell."""
-    from nmt.storage.model_folder import StoredModel
+    model: "TrainedModel", source: str, target: str, to: str | None, tag: str | None, lang: str | None = None
+) -> tuple[Direction | None, tuple[str, str]]:
+    """As asked or by the files' names, or None if it takes their text to tell; and the languages to read.
+
+    `lang` takes the place of the model's target language.
+    """
     from nmt.translate.direction_choice import DirectionChooser
 
-    chooser = DirectionChooser(stored := StoredModel(model))
-    if asked := chooser.asked(to, tag):
-        return asked
-    named = languages_of_files(Path(source), Path(target))
-    return next((each for each in stored.directions() if named and closeness(named[1], each.target)), None)
-
-
-def warn_if_backwards(source: str, target: str, langs: tuple[str, str]) -> None:
-    """By the names of two files, for a model of these languages."""
-    if (named := languages_of_files(Path(source), Path(target))) and is_reversed(langs, named):
+    asked, named = DirectionChooser(model).asked(to, tag), languages_of_files(Path(source), Path(target))
+    if named and not asked:
+        asked = next((each for each in model.directions() if closeness(named[1], each.target)), None)
+    own = asked.langs if asked else model.card.langs
+    langs = own[0], lang or own[1]
+    if named and is_reversed(langs, named):
         log.warning(
             f"{source} and {target} seem to be {named[0]} to {named[1]}, "
             f"but the model translates {langs[0]} to {langs[1]}"
         )
+    return asked, langs

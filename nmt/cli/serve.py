@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SUMMARY = "Serve models to translators' tools, programs and a browser."
 EXAMPLE = """\
 nmt serve runs/de-en runs/en-de
 curl localhost:5000/translate -d source=de -d target=en --data-urlencode "q=Ein Hund."

@@ -6,7 +6,11 @@ import os
 from typing import TYPE_CHECKING
 
 from nmt.cli.flags import add_reading_arguments, check_file_count, layout_settings
+from nmt.config.overrides import FLAG_SETTINGS, read_overrides
+from nmt.config.recipes import recipe_text
+from nmt.config.strict_yaml import parse
 from nmt.errors import UsageError
+from nmt.scoring import SCORE_NAMES
 from nmt.text.lines import escaped
 
 if TYPE_CHECKING:
@@ -14,7 +18,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SUMMARY = "Train a model, or resume a run."
 EXAMPLE = """\
 nmt train demo
 nmt train --train news.de news.en --out runs/news
@@ -69,9 +72,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.config.overrides import FLAG_SETTINGS, read_overrides
-    from nmt.config.recipes import recipe_text
-    from nmt.config.strict_yaml import parse
     from nmt.training.api import dry_run, train
 
     for flag, files in [
@@ -91,9 +91,8 @@ def run(arguments: argparse.Namespace) -> None:
         settings[key] = parse(value, f"--set {key}", numbered=False)
     flags = {name: getattr(arguments, name) for name in FLAG_SETTINGS}
     if arguments.dry_run:
-        print(
-            recipe_text(dry_run(read_overrides(arguments.recipe, arguments.out, settings, **flags))), end=""
-        )
+        overrides = read_overrides(arguments.recipe, arguments.out, settings, **flags)
+        print(recipe_text(dry_run(overrides)), end="")
         return
     result = train(arguments.recipe, out=arguments.out, settings=settings, **flags)
     if os.environ.get("RANK", "0") == "0":  # under torchrun, once
@@ -101,7 +100,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _show(result: "TrainingResult") -> None:
-    from nmt.scoring import SCORE_NAMES
     from nmt.storage.result import read_rankings
     from nmt.storage.run_folder import RunFolder
     from nmt.training.fine_tuning.forgetting import read_old_scores

@@ -3,25 +3,24 @@
 import argparse
 import json
 import logging
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from nmt.cli import streams
 from nmt.cli.flags import add_translation_flags, asked_options
 from nmt.cli.outputs import open_output, refuse_inputs
 from nmt.cli.streams import STANDARD_STREAM, count_lines, open_lines, with_progress
 from nmt.errors import UsageError
+from nmt.storage.card import read_card
+from nmt.system.files import write_file
 from nmt.translate.options import resolve_options
+from nmt.translate.streaming import arrivals
 
 if TYPE_CHECKING:
-    from nmt.translate.postprocess.checks import WarningSummary
     from nmt.translate.results import Translation
-    from nmt.translate.translator import Translator
 
 log = logging.getLogger(__name__)
 
-SUMMARY = "Translate text, line by line."
 EXAMPLE = """\
 nmt translate runs/de-en -i test.de -o test.en
 echo "Ein Hund." | nmt translate runs/de-en --n-best 3 --format jsonl"""
@@ -50,9 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.storage.card import read_card
     from nmt.translate.postprocess.checks import WarningSummary
-    from nmt.translate.streaming import arrivals
+    from nmt.translate.translator import Translator, languages_of, refuse_unreadable
 
     options = asked_options(arguments) | {"encoding": arguments.encoding}
     resolve_options(read_card(arguments.models[0]).search, options)  # refuses before anything slow
@@ -64,8 +62,6 @@ def run(arguments: argparse.Namespace) -> None:
     total = count_lines(arguments.input, arguments.encoding)
 
     with open_output(arguments.output, arguments) as output:
-        from nmt.translate.translator import Translator, languages_of, refuse_unreadable
-
         streams.use_threads(arguments.threads)
         translator = Translator.load(*arguments.models, device=arguments.device, fast=arguments.fast)
         translator.translate([], **options)  # refuses a bad tag, glossary or memory before waiting for input
@@ -84,11 +80,15 @@ def run(arguments: argparse.Namespace) -> None:
             output.write(tmx.header)
             lines = tmx.noting(lines)
         done, summary = 0, WarningSummary()
+        attention = arguments.format == "jsonl" or arguments.plot_attention is not None
         for batch in arrivals(lines) if total is None else [lines]:
-            answers = _answers(translator, batch, options | {"first_line": done + 1}, arguments, summary)
-            for found, printed in with_progress(answers, total, arguments.output):
-                output.write(tmx.units(found) if tmx else printed + "\n")
+            answers = translator.search(batch, attention=attention, first_line=done + 1, **options)
+            for found in with_progress(answers, total, arguments.output):
                 done += 1
+                summary.add(done, found[0].warnings)
+                if arguments.plot_attention:
+                    _plot(found[0], arguments.plot_attention, done)
+                output.write(tmx.units(found) if tmx else _printed(found, done, arguments) + "\n")
             output.flush()
         output.write(tmx.footer if tmx else "")
     summary.log(done)
@@ -102,31 +102,13 @@ def _warn_of_unused_flags(arguments: argparse.Namespace) -> None:
         log.warning("--length-penalty is ignored: it cannot change what --sample draws")
 
 
-def _answers(
-    translator: "Translator",
-    lines: Iterable[str],
-    options: dict[str, Any],
-    arguments: argparse.Namespace,
-    summary: "WarningSummary",
-) -> "Iterator[tuple[list[Translation], str]]":
-    """Each line's translations, and what is printed for them."""
-    count, as_json = options.get("n_best", 1), arguments.format == "jsonl"
-    attention = as_json or arguments.plot_attention is not None
-    lists = translator.search(lines, attention=attention, **options)
-    for number, found in enumerate(lists, options["first_line"]):
-        summary.add(number, found[0].warnings)
-        if arguments.plot_attention:
-            _plot(found[0], arguments.plot_attention, number)
-        if as_json:
-            record: dict[str, object] = {
-                "line": number,
-                "translations": [_as_record(translation) for translation in found],
-            }
-            if arguments.memory or found[0].match:
-                record["match"] = found[0].match and found[0].match._asdict()
-            yield found, json.dumps(record, ensure_ascii=False)
-        else:  # always `count` lines, so that they can be matched to their source
-            yield found, "\n".join(found[min(rank, len(found) - 1)].text for rank in range(count))
+def _printed(found: "list[Translation]", number: int, arguments: argparse.Namespace) -> str:
+    if arguments.format == "text":  # always as many lines, so that they can be matched to their source
+        return "\n".join(found[min(rank, len(found) - 1)].text for rank in range(arguments.n_best or 1))
+    record: dict[str, object] = {"line": number, "translations": list(map(_as_record, found))}
+    if arguments.memory or found[0].match:
+        record["match"] = found[0].match and found[0].match._asdict()
+    return json.dumps(record, ensure_ascii=False)
 
 
 def _as_record(translation: "Translation") -> dict[str, object]:
@@ -147,7 +129,6 @@ def _as_record(translation: "Translation") -> dict[str, object]:
 def _plot(translation: "Translation", folder: Path, number: int) -> None:
     """One picture for a line, or one for each part of a line that was split."""
     from nmt.reporting.heatmap import attention_svg
-    from nmt.system.files import write_file
 
     folder.mkdir(parents=True, exist_ok=True)
     blocks = list(translation.attention_blocks())

@@ -1,22 +1,27 @@
-"""sacreBLEU's metrics, with the tokeniser chosen by language and the inputs checked."""
+"""The metrics, as counts for each line: sacreBLEU's, and for words accuracy and the symbol error rate."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 from sacrebleu.metrics import BLEU, CHRF, TER
 
 from nmt.errors import UsageError
-from nmt.scoring import WORD_METRICS, word_metrics
+from nmt.scoring import WORD_METRICS
 from nmt.system.extras import needs_extra
 from nmt.text.languages import language_of
-from nmt.text.units import is_unspaced
+from nmt.text.units import LineShape, is_unspaced, shape_of
 
 TER_MAX_WORDS = 500  # in one line; its search for shifts takes minutes on a line of thousands
+MOST_SYMBOLS = 20_000  # in one line; the edit distance takes time by the square
+MEAN_WORDS = 3  # in a line whose characters are counted
+SAMPLE_LINES = 5000
 
 COMPOSED = "|unicode:nfc"
 _TOKENISERS = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
@@ -115,11 +120,11 @@ class Scorer:
         signature = f"nrefs:{counts.pop() if len(counts) == 1 else 'var'}|case:{case}"
         if name == "accuracy":
             matches = [(hypothesis in accepted, 1) for hypothesis, *accepted in rows]
-            return Measurement(word_metrics.percentage, np.array(matches, np.float64), signature)
-        by_character = word_metrics.counts_characters([lines[1] for lines in given], self.tokenize)
-        edits = word_metrics.edit_counts(rows, by_character)
+            return Measurement(_percentage, np.array(matches, np.float64), signature)
+        by_character = _counts_characters([lines[1] for lines in given], self.tokenize)
+        edits = _edit_counts(rows, by_character)
         units = "characters" if by_character else "symbols"
-        return Measurement(word_metrics.percentage, edits, f"{signature}|units:{units}")
+        return Measurement(_percentage, edits, f"{signature}|units:{units}")
 
 
 def tokeniser_for(lang: str | None, references: Sequence[str] = (), for_bleu: bool = True) -> str:
@@ -170,3 +175,39 @@ def _unfit_model(tokenize: str, error: Exception) -> UsageError:
     if (path := Path(SACREBLEU_DIR, "models", name)).is_file():
         return UsageError(f"BLEU's {tokenize} tokeniser has a damaged model; delete {path}, to fetch it anew")
     return UsageError(f"BLEU's {tokenize} tokeniser could not fetch its model: {error}")
+
+
+def _percentage(totals: Sequence[float]) -> float:
+    return 100 * totals[0] / max(totals[1], 1)
+
+
+def are_words(references: Sequence[str]) -> bool:
+    return shape_of(_some(references)) is not LineShape.TEXT
+
+
+def _some(lines: Sequence[str]) -> list[str]:
+    return [line for line in lines[:: len(lines) // SAMPLE_LINES + 1] if line.strip()] or [""]
+
+
+def _counts_characters(references: Sequence[str], tokenize: str) -> bool:
+    """Whether symbols are characters, and not what spaces set apart."""
+    if tokenize in ("char", "none"):
+        return tokenize == "char"
+    some = _some(references)
+    if shape_of(some) is LineShape.SYMBOLS:
+        return False
+    return is_unspaced(some) or fmean(len(line.split()) for line in some) <= MEAN_WORDS
+
+
+def _edit_counts(rows: Sequence[Sequence[str]], by_character: bool) -> np.ndarray:
+    """(lines, 2): the edits from each row's hypothesis to its nearest reference, and that one's length."""
+    nearest = []
+    for number, row in enumerate(rows, 1):
+        split: list[Sequence[str]] = [line if by_character else line.split() for line in row]
+        if (size := max(map(len, split))) > MOST_SYMBOLS:
+            raise UsageError(
+                f"line {number} has {size:,} symbols, and SER takes at most {MOST_SYMBOLS:,} a line"
+            )
+        counts = [(Levenshtein.distance(split[0], reference), len(reference)) for reference in split[1:]]
+        nearest.append(min(counts, key=lambda each: (each[0], -each[1])))
+    return np.array(nearest, np.float64)

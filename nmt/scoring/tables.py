@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from nmt.scoring import METRIC_TITLES
 from nmt.scoring.bootstrap import SIGNIFICANCE_LEVEL, described_p_value
@@ -11,21 +11,18 @@ from nmt.scoring.robustness import Robustness
 from nmt.text.lines import escaped
 
 
-class System(NamedTuple):
+@dataclass
+class System:
     name: str
     evaluation: Evaluation
     robustness: Robustness | None = None
-    origins: Mapping[str, int] = {}  # of a model's lines
-
-    @property
-    def from_memory(self) -> dict[str, int]:
-        return {origin: count for origin, count in self.origins.items() if origin != "machine"}
+    from_memory: Mapping[str, int] | None = None  # a model's lines, by their origin
 
 
-def json_lines(systems: Sequence[System], sources: Sequence[str] | None, by_length: bool) -> Iterator[str]:
+def json_lines(systems: Sequence[System], sources: Sequence[str], by_length: bool) -> Iterator[str]:
     for system in systems:
-        name, evaluation, robustness, _ = system
-        record: dict[str, object] = {"system": name} if len(systems) > 1 else {}
+        evaluation, robustness = system.evaluation, system.robustness
+        record: dict[str, object] = {"system": system.name} if len(systems) > 1 else {}
         for metric, result in evaluation.scores.items():
             fields = {key: value for key, value in result._asdict().items() if value is not None}
             record[metric] = fields | ({"length_ratio": evaluation.length_ratio} if metric == "bleu" else {})
@@ -44,7 +41,7 @@ def json_lines(systems: Sequence[System], sources: Sequence[str] | None, by_leng
         yield json.dumps(record, ensure_ascii=False)
 
 
-def text_lines(systems: Sequence[System], sources: Sequence[str] | None, by_length: bool) -> Iterator[str]:
+def text_lines(systems: Sequence[System], sources: Sequence[str], by_length: bool) -> Iterator[str]:
     yield from _one_system(systems[0].evaluation) if len(systems) == 1 else _comparison(systems)
     if counts := systems[0].from_memory:
         listed = ", ".join(f"{origin} {count:,}" for origin, count in counts.items())
@@ -67,8 +64,8 @@ def _one_system(evaluation: Evaluation) -> Iterator[str]:
 def _comparison(systems: Sequence[System]) -> Iterator[str]:
     baseline, scores = systems[0].name, systems[0].evaluation.scores
     rows = [
-        [name, *map(_cell, evaluation.scores.values()), f"{evaluation.length_ratio:.3f}"]
-        for name, evaluation, *_ in systems
+        [each.name, *map(_cell, each.evaluation.scores.values()), f"{each.evaluation.length_ratio:.3f}"]
+        for each in systems
     ]
     yield from aligned([["System", *(METRIC_TITLES[name] for name in scores), "Length ratio"], *rows])
     yield ""
@@ -108,7 +105,7 @@ def _robustness(found: Robustness) -> Iterator[str]:
         )
 
 
-def _worst(system: System, sources: Sequence[str] | None) -> Iterator[str]:
+def _worst(system: System, sources: Sequence[str]) -> Iterator[str]:
     for sentence in system.evaluation.worst:
         yield ""
         yield f"{system.name}, line {sentence.line}: chrF {sentence.chrf:.1f}"
