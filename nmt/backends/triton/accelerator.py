@@ -17,7 +17,6 @@ from nmt.model.cells import GruCell, LstmCell
 from nmt.model.embedding import Embedding
 from nmt.model.layers import LayerNorm
 from nmt.model.loss import Objective
-from nmt.text.special import PAD
 
 
 class TritonAccelerator(Accelerator):
@@ -40,4 +39,4 @@ class TritonAccelerator(Accelerator):
         return Embed.apply(ids, embedding.weight, embedding.position_scale, start, keep, self.weights.dtype)
 
     def replace_by_gradient(self, logits: Tensor, gold: Tensor, objective: Objective) -> Tensor:
-        return replace_by_gradient(logits, gold, objective.smoothing, objective.rdrop, PAD)
+        return replace_by_gradient(logits, gold, objective.smoothing, objective.rdrop)

@@ -1,5 +1,7 @@
 """Fused attention. A program serves one sentence and head, and walks the source a tile at a time."""
 
+from typing import Any
+
 import torch
 import triton
 import triton.language as tl
@@ -15,19 +17,25 @@ from nmt.model.attention import Attention
 WARP_COLUMNS, TILE_KEYS = 256, 8
 
 
+def head_options(width: int, heads: int) -> dict[str, Any]:
+    """Launch options for a kernel with one program for each row and head."""
+    block = triton.next_power_of_2(width // heads)
+    return {"H": width, "N": heads, "BLOCK": block, "num_warps": max(block // WARP_COLUMNS, 1), **FUSING}
+
+
 @triton.jit(do_not_specialize=["step", "B", "S"])
 def attend_forward(
     QUERIES: tl.tensor, KEYS: tl.tensor, VALUES: tl.tensor, VECTOR: tl.tensor, LENGTHS: tl.tensor,
     SCORES: tl.tensor, NORMALISERS: tl.tensor, OUTPUTS: tl.tensor, OUTPUT: tl.tensor,
     step: tl.tensor, B: tl.tensor, S: tl.tensor,
-    H: tl.constexpr, N: tl.constexpr, ADDITIVE: tl.constexpr, BLOCK: tl.constexpr, TILE: tl.constexpr,
+    H: tl.constexpr, N: tl.constexpr, BLOCK: tl.constexpr, TILE: tl.constexpr,
 ) -> None:  # fmt: skip
     """Concatenates the context to the cell's output. The softmax is kept running, so one pass is enough."""
     b, head = tl.program_id(0), tl.program_id(1)
     row, length = (step * B + b).to(tl.int64), tl.load(LENGTHS + b).to(tl.int32)
     inside, j = tl.arange(0, BLOCK) < H // N, head * (H // N) + tl.arange(0, BLOCK)
     query = load(QUERIES + row * H + j, inside)
-    if ADDITIVE:
+    if VECTOR is not None:
         vector = load(VECTOR + j, inside)
     peak = tl.full((), -1e30, tl.float32)
     total, context = tl.zeros((), tl.float32), tl.zeros((BLOCK,), tl.float32)
@@ -37,7 +45,7 @@ def attend_forward(
         tile = (s.to(tl.int64)[:, None] * B + b) * H + j[None, :]
         real = (s < length)[:, None] & inside[None, :]
         keys, values = load(KEYS + tile, real), load(VALUES + tile, real)
-        if ADDITIVE:
+        if VECTOR is not None:
             score = tl.sum(quick_tanh(keys + query[None, :], KEYS) * vector[None, :], 1)
         else:
             score = tl.sum(keys * query[None, :], 1) * (H // N) ** -0.5
@@ -59,7 +67,7 @@ def attend_backward(
     SCORES: tl.tensor, NORMALISERS: tl.tensor, DOUTPUTS: tl.tensor, DOUTPUT: tl.tensor,
     DCONTEXTS: tl.tensor, DWEIGHTS: tl.tensor, EXPECTED: tl.tensor, DQUERIES: tl.tensor,
     step: tl.tensor, B: tl.tensor, S: tl.tensor, PARTS: tl.constexpr,
-    H: tl.constexpr, N: tl.constexpr, ADDITIVE: tl.constexpr, BLOCK: tl.constexpr, TILE: tl.constexpr,
+    H: tl.constexpr, N: tl.constexpr, BLOCK: tl.constexpr, TILE: tl.constexpr,
 ) -> None:  # fmt: skip
     """Only the query's gradient is needed inside the time loop; the rest is recorded for later.
 
@@ -84,7 +92,7 @@ def attend_backward(
         weight = tl.exp(tl.load(SCORES + (row * N + head) * S + s, s < length, -1e30) - normaliser)
         dweight = tl.sum(values * dcontext[None, :], 1)
         tl.store(DWEIGHTS + (row * N + head) * S + s, dweight, s < length)
-        if ADDITIVE:
+        if VECTOR is not None:
             slope = quick_tanh(slope + query[None, :], KEYS)
             slope = 1 - slope * slope
         expected += tl.sum(weight * dweight)
@@ -93,7 +101,7 @@ def attend_backward(
         start += TILE
     tl.store(EXPECTED + row * N + head, expected)
     dquery = pushed - expected * pulled
-    if ADDITIVE:
+    if VECTOR is not None:
         dquery *= load(VECTOR + j, inside)
     else:
         dquery *= (H // N) ** -0.5
@@ -105,7 +113,7 @@ def memory_backward(
     QUERIES: tl.tensor, KEYS: tl.tensor, VECTOR: tl.tensor, LENGTHS: tl.tensor, SCORES: tl.tensor,
     NORMALISERS: tl.tensor, DCONTEXTS: tl.tensor, DWEIGHTS: tl.tensor, EXPECTED: tl.tensor,
     DKEYS: tl.tensor, DVALUES: tl.tensor, DVECTOR: tl.tensor, T: tl.tensor, B: tl.tensor, S: tl.tensor,
-    H: tl.constexpr, N: tl.constexpr, ADDITIVE: tl.constexpr, BLOCK: tl.constexpr, TILE: tl.constexpr,
+    H: tl.constexpr, N: tl.constexpr, BLOCK: tl.constexpr, TILE: tl.constexpr,
 ) -> None:  # fmt: skip
     """Once, after the time loop: the gradients of a tile of keys and values, summed over all steps."""
     b, head, s = tl.program_id(0), tl.program_id(1), tl.program_id(2) * TILE + tl.arange(0, TILE)
@@ -122,14 +130,14 @@ def memory_backward(
         dscore = (weight * (load(DWEIGHTS + at, s < length) - tl.load(EXPECTED + row * N + head)))[:, None]
         query = load(QUERIES + row * H + j, inside)[None, :]
         dvalues += weight[:, None] * load(DCONTEXTS + row * H + j, inside)[None, :]
-        if ADDITIVE:
+        if VECTOR is not None:
             squashed = quick_tanh(keys + query, KEYS)
             dkeys += dscore * (1 - squashed * squashed)
             dvector += dscore * squashed
         else:
             dkeys += dscore * query
         step += 1
-    if ADDITIVE:
+    if VECTOR is not None:
         dkeys *= load(VECTOR + j, inside)[None, :]
         tl.atomic_add(DVECTOR + j, tl.sum(dvector, 0), inside, sem="relaxed")
     else:
@@ -146,25 +154,10 @@ class FusedAttentionLoop(AttentionLoop):
         self.size, self.grid = len(keys), (cell.rows, attention.heads)
         self.scores = empty_fp32(keys, cell.steps, *self.grid, self.size)
         self.normalisers = empty_fp32(keys, cell.steps, *self.grid)
-        block = triton.next_power_of_2(cell.width // attention.heads)
-        self.tile = TILE_KEYS * (2 if block < WARP_COLUMNS else 1)
-        self.options = {
-            "H": cell.width,
-            "N": attention.heads,
-            "ADDITIVE": attention.vector is not None,
-            "BLOCK": block,
-            "num_warps": max(block // WARP_COLUMNS, 1),
-            **FUSING,
-        }
-        self.inputs = (
-            self.queries,
-            self.keys,
-            self.values,
-            attention.vector,
-            lengths,
-            self.scores,
-            self.normalisers,
-        )
+        self.options = head_options(cell.width, attention.heads)
+        self.tile = TILE_KEYS * (2 if self.options["BLOCK"] < WARP_COLUMNS else 1)
+        memory = self.keys, self.values, attention.vector, lengths
+        self.inputs = self.queries, *memory, self.scores, self.normalisers
 
     def forward(self, step: int) -> None:
         torch.mm(self.h, self.operand.T, out=self.queries[step])

@@ -88,19 +88,11 @@ def norm_backward(d: tl.tensor, normed: tl.tensor, scale: tl.tensor, size: tl.co
 
 
 @triton.jit
-def affine(
-    x: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor, at: tl.tensor, inside: tl.tensor, NORM: tl.constexpr
-) -> tl.tensor:
-    return times_gain(x, GAIN, at, inside, NORM) + load(BIAS + at, inside)
-
-
-@triton.jit
-def times_gain(
-    x: tl.tensor, GAIN: tl.tensor, at: tl.tensor, inside: tl.tensor, NORM: tl.constexpr
-) -> tl.tensor:
-    if NORM:
+def affine(x: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor, at: tl.tensor, inside: tl.tensor) -> tl.tensor:
+    """In every kernel, GAIN is None where the norm is off."""
+    if GAIN is not None:
         x *= load(GAIN + at, inside)
-    return x
+    return x + load(BIAS + at, inside)
 
 
 @triton.jit

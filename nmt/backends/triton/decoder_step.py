@@ -46,59 +46,59 @@ def emit(
 def lstm_step(
     Z: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor, STATE_GAIN: tl.tensor, STATE_BIAS: tl.tensor,
     OLD_STATE: tl.tensor, CELL_STATE: tl.tensor, OUTPUT: tl.tensor, INPUT: tl.tensor, NEXT_INPUT: tl.tensor,
-    residual: tl.tensor, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
+    residual: tl.tensor, H: tl.constexpr, BLOCK: tl.constexpr,
 ) -> None:  # fmt: skip
     row, j = tl.program_id(0).to(tl.int64), tl.arange(0, BLOCK)
     inside = j < H
     i, f, o, u = load_gates(Z + row * 4 * H + j, inside, H)
-    if NORM:
+    if GAIN is not None:
         mean, scale = gate_moments(i, f, o, u, inside, H)
         i, f, o, u = (i - mean) * scale, (f - mean) * scale, (o - mean) * scale, (u - mean) * scale
-    i = tl.sigmoid(affine(i, GAIN, BIAS, j, inside, NORM))
-    f = tl.sigmoid(affine(f, GAIN, BIAS, H + j, inside, NORM))
-    o = tl.sigmoid(affine(o, GAIN, BIAS, 2 * H + j, inside, NORM))
-    u = tanh(affine(u, GAIN, BIAS, 3 * H + j, inside, NORM))
+    i = tl.sigmoid(affine(i, GAIN, BIAS, j, inside))
+    f = tl.sigmoid(affine(f, GAIN, BIAS, H + j, inside))
+    o = tl.sigmoid(affine(o, GAIN, BIAS, 2 * H + j, inside))
+    u = tanh(affine(u, GAIN, BIAS, 3 * H + j, inside))
     c = tl.where(inside, f * load(OLD_STATE + row * H + j, inside) + i * u, 0.0)
     tl.store(CELL_STATE + row * H + j, c, inside)
-    if NORM:
+    if GAIN is not None:
         mean, scale = moments(c, inside, H)
-        c = affine((c - mean) * scale, STATE_GAIN, STATE_BIAS, j, inside, NORM)
+        c = affine((c - mean) * scale, STATE_GAIN, STATE_BIAS, j, inside)
     emit(o * tanh(c), OUTPUT, INPUT, NEXT_INPUT, residual, row, j, H)
 
 
 @triton.jit
 def gru_gates(
     Z: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor, OLD_STATE: tl.tensor, UPDATE: tl.tensor,
-    INPUT: tl.tensor, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
+    INPUT: tl.tensor, H: tl.constexpr, BLOCK: tl.constexpr,
 ) -> None:  # fmt: skip
     """Puts r∘h in the place of h, for the candidate's matmul, and keeps the update gate."""
     row, j = tl.program_id(0).to(tl.int64), tl.arange(0, BLOCK)
     inside = j < H
     r, u = load(Z + row * 2 * H + j, inside), load(Z + row * 2 * H + H + j, inside)
-    if NORM:
+    if GAIN is not None:
         mean = tl.sum(r + u) / (2 * H)
         r, u = r - mean, u - mean
         scale = tl.rsqrt(tl.sum(tl.where(inside, r * r + u * u, 0.0)) / (2 * H) + EPSILON)
         r, u = r * scale, u * scale
-    reset = tl.sigmoid(affine(r, GAIN, BIAS, j, inside, NORM)) * load(OLD_STATE + row * H + j, inside)
+    reset = tl.sigmoid(affine(r, GAIN, BIAS, j, inside)) * load(OLD_STATE + row * H + j, inside)
     tl.store(INPUT + row * 3 * H + 2 * H + j, reset, inside)
-    tl.store(UPDATE + row * H + j, tl.sigmoid(affine(u, GAIN, BIAS, H + j, inside, NORM)), inside)
+    tl.store(UPDATE + row * H + j, tl.sigmoid(affine(u, GAIN, BIAS, H + j, inside)), inside)
 
 
 @triton.jit(do_not_specialize=["residual"])
 def tanh_step(
     Z: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor, UPDATE: tl.tensor,
     OLD_STATE: tl.tensor, CELL_STATE: tl.tensor, OUTPUT: tl.tensor, INPUT: tl.tensor, NEXT_INPUT: tl.tensor,
-    residual: tl.tensor, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
+    residual: tl.tensor, H: tl.constexpr, BLOCK: tl.constexpr,
 ) -> None:  # fmt: skip
     """The tanh RNN or, given an UPDATE gate, the second half of the GRU."""
     row, j = tl.program_id(0).to(tl.int64), tl.arange(0, BLOCK)
     inside = j < H
     z = load(Z + row * H + j, inside)
-    if NORM:
+    if GAIN is not None:
         mean, scale = moments(z, inside, H)
         z = (z - mean) * scale
-    h = tanh(affine(z, GAIN, BIAS, j, inside, NORM))
+    h = tanh(affine(z, GAIN, BIAS, j, inside))
     if UPDATE is not None:
         u = load(UPDATE + row * H + j, inside)
         h = u * load(OLD_STATE + row * H + j, inside) + (1 - u) * h

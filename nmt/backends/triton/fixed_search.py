@@ -1,5 +1,6 @@
 """Beam search at one fixed shape, as kernels over buffers that never move. Importing it imports Triton."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -7,7 +8,7 @@ import torch.nn.functional as F
 import triton
 from torch import Tensor
 
-from nmt.backends.triton.attention import TILE_KEYS, WARP_COLUMNS
+from nmt.backends.triton.attention import TILE_KEYS, head_options
 from nmt.backends.triton.beam_step import merge_beams, screen_tiles
 from nmt.backends.triton.common import FUSING, row_options
 from nmt.backends.triton.decoder_step import attend_step, continue_rows, gru_gates, lstm_step, tanh_step
@@ -33,24 +34,19 @@ class StepWeights:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.dtype = network.target_embedding.precision or network.output_table.dtype
-        self.cells, self.query, self.output, self.table = self._arranged()
+        self._matrices = [each.detach().to(self.dtype, copy=True) for each in self._arranged()]
+        *self.cells, self.query, self.output, self.table = self._matrices
 
     def refresh(self) -> None:
         """Follows the network's weights, in place."""
-        cells, query, output, table = self._arranged()
-        held = *self.cells, self.query, self.output, self.table
-        for old, new in zip(held, (*cells, query, output, table), strict=True):
-            old.copy_(new)
+        for old, new in zip(self._matrices, self._arranged(), strict=True):
+            old.copy_(new.detach())
 
-    def _arranged(self) -> tuple[list[Tensor], Tensor, Tensor, Tensor]:
+    def _arranged(self) -> Iterator[Tensor]:
         decoder, table = self.network.decoder, self.network.output_table
-        others = (
-            decoder.attention.query_weight,
-            decoder.output.weight,
-            F.pad(table, (0, 0, 0, -len(table) % ALIGNMENT)),
-        )
-        query, output, table = (weight.detach().to(self.dtype, copy=True) for weight in others)
-        return [_one_matrix(cell).detach().to(self.dtype) for cell in decoder.cells], query, output, table
+        yield from map(_one_matrix, decoder.cells)
+        yield from (decoder.attention.query_weight, decoder.output.weight)
+        yield F.pad(table, (0, 0, 0, -len(table) % ALIGNMENT))
 
 
 def _one_matrix(cell: Cell) -> Tensor:
@@ -147,17 +143,9 @@ class FixedSearch:
     def _cell(self, layer: int) -> None:
         cell = self._network.decoder.cells[layer]
         matrix = self.weights.cells[layer]
-        inputs = self._layer_inputs[layer]
-        old, grid = self._old_cell_states[layer], (self._rows,)
-        state = (
-            old,
-            self._cell_states[layer],
-            self._outputs[layer],
-            inputs,
-            self._layer_inputs[layer + 1],
-            layer,
-        )
-        options = row_options(cell.width) | {"NORM": cell.normalised}
+        inputs, next_inputs = self._layer_inputs[layer : layer + 2]
+        old, grid, options = self._old_cell_states[layer], (self._rows,), row_options(cell.width)
+        state = old, self._cell_states[layer], self._outputs[layer], inputs, next_inputs, layer
         if isinstance(cell, LstmCell):
             gates, state_norm = cell.gate_norm, cell.carry_norm or cell.gate_norm
             z = torch.mm(inputs, matrix.T)
@@ -175,12 +163,11 @@ class FixedSearch:
 
     def _attend(self, queries: Tensor) -> None:
         config, attention, shape = self._network.config, self._network.decoder.attention, self.shape
-        block = triton.next_power_of_2(config.width // config.heads)
         attend_step[self._rows, config.heads](
             queries, self._keys, self._values, self._lengths, attention.vector, attention.coverage,
             self._coverage, self._totals, self._parents, self._steps, self._layer_inputs,
-            shape.sentences, shape.beam, shape.source, LAYERS=config.decoder_layers, H=config.width,
-            N=config.heads, BLOCK=block, TILE=TILE_KEYS, num_warps=max(block // WARP_COLUMNS, 1), **FUSING,
+            shape.sentences, shape.beam, shape.source, LAYERS=config.decoder_layers, TILE=TILE_KEYS,
+            **head_options(config.width, config.heads),
         )  # fmt: skip
 
     def _choose(self, logits: Tensor) -> None:

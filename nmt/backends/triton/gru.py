@@ -17,16 +17,15 @@ from nmt.backends.triton.common import (
     row_options,
     sum_both,
     tanh,
-    times_gain,
 )
 from nmt.backends.triton.norm import add_affine_gradients
 from nmt.backends.weights import Weights, add_matmul, gradient_of
 
 
 @triton.jit
-def renormalise(pointers: tl.tensor, MOMENTS: tl.tensor, inside: tl.tensor, NORM: tl.constexpr) -> tl.tensor:
+def renormalise(pointers: tl.tensor, MOMENTS: tl.tensor, GAIN: tl.tensor, inside: tl.tensor) -> tl.tensor:
     z = load(pointers, inside)
-    if NORM:
+    if GAIN is not None:
         z = (z - tl.load(MOMENTS)) * tl.load(MOMENTS + 1)
     return z
 
@@ -36,7 +35,7 @@ def gru_gates_forward(
     Z: tl.tensor, RECURRENT: tl.tensor, CELL_STATES: tl.tensor, OUTPUT: tl.tensor, RESETS: tl.tensor,
     MOMENTS: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, has_past: tl.tensor, T: tl.tensor, B: tl.tensor,
-    D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
+    D: tl.constexpr, R: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
 ) -> None:  # fmt: skip
     """Turns OUTPUT from [h, context] into [r∘h, context], and records that in RESETS."""
     here, row, before, _, _ = locate(LENGTHS, step, T, B, D)
@@ -46,14 +45,14 @@ def gru_gates_forward(
     u = load(Z + row * 3 * H + H + j, inside) + load(RECURRENT + here * 2 * H + H + j, past)
     tl.store(Z + row * 3 * H + j, r, inside)
     tl.store(Z + row * 3 * H + H + j, u, inside)
-    if NORM:
+    if GAIN is not None:
         mean = tl.sum(r + u) / (2 * H)
         r, u = r - mean, u - mean
         scale = tl.rsqrt(tl.sum(tl.where(inside, r * r + u * u, 0.0)) / (2 * H) + EPSILON)
         tl.store(MOMENTS + row * 4, mean)
         tl.store(MOMENTS + row * 4 + 1, scale)
         r *= scale
-    reset = tl.sigmoid(affine(r, GAIN, BIAS, d * 2 * H + j, inside, NORM)) * load(
+    reset = tl.sigmoid(affine(r, GAIN, BIAS, d * 2 * H + j, inside)) * load(
         CELL_STATES + before * H + j, past
     )
     tl.store(OUTPUT + here * R + j, reset, inside)
@@ -68,21 +67,21 @@ def gru_output_forward(
     MOMENTS: tl.tensor,
     GAIN: tl.tensor, BIAS: tl.tensor, CANDIDATE_GAIN: tl.tensor, CANDIDATE_BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, has_past: tl.tensor, T: tl.tensor, B: tl.tensor,
-    D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
+    D: tl.constexpr, R: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
 ) -> None:  # fmt: skip
     here, row, before, after, live = locate(LENGTHS, step, T, B, D)
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
     inside, past = j < H, only_if(has_past != 0, j < H)
     c = load(Z + row * 3 * H + 2 * H + j, inside) + load(RECURRENT + here * H + j, past)
     tl.store(Z + row * 3 * H + 2 * H + j, c, inside)
-    if NORM:
+    if GAIN is not None:
         mean, scale = moments(c, inside, H)
         tl.store(MOMENTS + row * 4 + 2, mean)
         tl.store(MOMENTS + row * 4 + 3, scale)
         c = (c - mean) * scale
-    c = tanh(affine(c, CANDIDATE_GAIN, CANDIDATE_BIAS, d * H + j, inside, NORM))
-    u = renormalise(Z + row * 3 * H + H + j, MOMENTS + row * 4, inside, NORM)
-    u = tl.sigmoid(affine(u, GAIN, BIAS, d * 2 * H + H + j, inside, NORM))
+    c = tanh(affine(c, CANDIDATE_GAIN, CANDIDATE_BIAS, d * H + j, inside))
+    u = renormalise(Z + row * 3 * H + H + j, MOMENTS + row * 4, GAIN, inside)
+    u = tl.sigmoid(affine(u, GAIN, BIAS, d * 2 * H + H + j, inside))
     h = tl.where(live, u * load(CELL_STATES + before * H + j, past) + (1 - u) * c, 0.0)
     tl.store(CELL_STATES + after * H + j, h, inside)
     tl.store(OUTPUTS + after * R + j, h, inside)
@@ -95,7 +94,7 @@ def gru_output_backward(
     DCELL_STATE: tl.tensor, DZ: tl.tensor, DZ_STEP: tl.tensor, DNORMED: tl.tensor,
     GAIN: tl.tensor, BIAS: tl.tensor, CANDIDATE_GAIN: tl.tensor, CANDIDATE_BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, has_past: tl.tensor, T: tl.tensor, B: tl.tensor,
-    D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
+    D: tl.constexpr, R: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
 ) -> None:  # fmt: skip
     """Back through the mixing: to the candidate's matmul, the update gate's norm, and the old h."""
     here, row, before, _, live = locate(LENGTHS, step, T, B, D)
@@ -103,17 +102,17 @@ def gru_output_backward(
     inside = j < H
     dh = load(DOUTPUTS + row * R + j, inside) + load(DOUTPUT + here * R + j, inside)
     dh = tl.where(live, dh + load(DCELL_STATE + here * H + j, only_if(step < T - 1, inside)), 0.0)
-    u = renormalise(Z + row * 3 * H + H + j, MOMENTS + row * 4, inside, NORM)
-    u = tl.sigmoid(affine(u, GAIN, BIAS, d * 2 * H + H + j, inside, NORM))
-    normed = renormalise(Z + row * 3 * H + 2 * H + j, MOMENTS + row * 4 + 2, inside, NORM)
-    c = tanh(affine(normed, CANDIDATE_GAIN, CANDIDATE_BIAS, d * H + j, inside, NORM))
+    u = renormalise(Z + row * 3 * H + H + j, MOMENTS + row * 4, GAIN, inside)
+    u = tl.sigmoid(affine(u, GAIN, BIAS, d * 2 * H + H + j, inside))
+    normed = renormalise(Z + row * 3 * H + 2 * H + j, MOMENTS + row * 4 + 2, GAIN, inside)
+    c = tanh(affine(normed, CANDIDATE_GAIN, CANDIDATE_BIAS, d * H + j, inside))
     h_before = load(CELL_STATES + before * H + j, only_if(has_past != 0, inside))
     dc = dh * (1 - u) * (1 - c * c)
     tl.store(DCELL_STATE + here * H + j, dh * u, inside)
     tl.store(DNORMED + row * 3 * H + H + j, dh * (h_before - c) * u * (1 - u), inside)
     tl.store(DNORMED + row * 3 * H + 2 * H + j, dc, inside)
-    if NORM:
-        dc = times_gain(dc, CANDIDATE_GAIN, d * H + j, inside, NORM)
+    if GAIN is not None:
+        dc *= load(CANDIDATE_GAIN + (d * H + j), inside)
         dc = norm_backward(dc, normed, tl.load(MOMENTS + row * 4 + 3), H)
     tl.store(DZ + row * 3 * H + 2 * H + j, dc, inside)
     tl.store(DZ_STEP + here * 3 * H + 2 * H + j, dc, inside)
@@ -124,22 +123,22 @@ def gru_gates_backward(
     Z: tl.tensor, CELL_STATES: tl.tensor, MOMENTS: tl.tensor, DOUTPUT: tl.tensor,
     DZ: tl.tensor, DZ_STEP: tl.tensor, DNORMED: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, has_past: tl.tensor, T: tl.tensor, B: tl.tensor,
-    D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
+    D: tl.constexpr, R: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
 ) -> None:  # fmt: skip
     """DOUTPUT comes in as the gradient of [r∘h, context], and leaves as its share of [h, context]'s."""
     here, row, before, _, _ = locate(LENGTHS, step, T, B, D)
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
     inside, past, at = j < H, only_if(has_past != 0, j < H), d * 2 * H + j
-    zr = renormalise(Z + row * 3 * H + j, MOMENTS + row * 4, inside, NORM)
-    r = tl.sigmoid(affine(zr, GAIN, BIAS, at, inside, NORM))
+    zr = renormalise(Z + row * 3 * H + j, MOMENTS + row * 4, GAIN, inside)
+    r = tl.sigmoid(affine(zr, GAIN, BIAS, at, inside))
     dreset = load(DOUTPUT + here * R + j, past)
     tl.store(DOUTPUT + here * R + j, dreset * r, inside)
     dr = dreset * load(CELL_STATES + before * H + j, past) * r * (1 - r)
     du = load(DNORMED + row * 3 * H + H + j, inside)
     tl.store(DNORMED + row * 3 * H + j, dr, inside)
-    if NORM:
-        zu = renormalise(Z + row * 3 * H + H + j, MOMENTS + row * 4, inside, NORM)
-        dr, du = times_gain(dr, GAIN, at, inside, NORM), times_gain(du, GAIN, at + H, inside, NORM)
+    if GAIN is not None:
+        zu = renormalise(Z + row * 3 * H + H + j, MOMENTS + row * 4, GAIN, inside)
+        dr, du = dr * load(GAIN + at, inside), du * load(GAIN + (at + H), inside)
         total, along = sum_both(dr + du, dr * zr + du * zu)
         total, along, scale = total / (2 * H), along / (2 * H), tl.load(MOMENTS + row * 4 + 1)
         dr, du = scale * (dr - total - zr * along), scale * (du - total - zu * along)
@@ -163,8 +162,7 @@ class GruLoop(TimeLoop):
         if initial is not None:
             self.cell_states[0, :, 0] = initial
         self.grid = (self.rows, self.directions)
-        self.options = {"D": self.directions, "R": self.feedback, "NORM": cell.norms[0].gain is not None}
-        self.options |= row_options(self.width)
+        self.options = {"D": self.directions, "R": self.feedback, **row_options(self.width)}
 
     def forward(self, step: int) -> None:
         gate_norm, candidate_norm = self.cell.norms
@@ -189,24 +187,15 @@ class GruLoop(TimeLoop):
     def backward(self, step: int) -> None:
         gate_norm, candidate_norm = self.cell.norms
         place = (self.lengths, step, self.has_past(step), self.steps, self.rows)
-        gradients = (self.dz, self.dz_step, self.dnormed)
+        records, gradients = (self.z, self.cell_states, self.moments), (self.dz, self.dz_step, self.dnormed)
         dgates, dcandidate = self.dz_step.split(2 * self.width, -1)
         gru_output_backward[self.grid](
-            self.z, self.cell_states, self.moments, self.doutputs, self.doutput, self.dcell_state, *gradients,
+            *records, self.doutputs, self.doutput, self.dcell_state, *gradients,
             *gate_norm, *candidate_norm, *place, **self.options,
         )  # fmt: skip
         if self.has_past(step):
             torch.bmm(dcandidate, self.operands[1], out=self.doutput)
-        gru_gates_backward[self.grid](
-            self.z,
-            self.cell_states,
-            self.moments,
-            self.doutput,
-            *gradients,
-            *gate_norm,
-            *place,
-            **self.options,
-        )
+        gru_gates_backward[self.grid](*records, self.doutput, *gradients, *gate_norm, *place, **self.options)
         if self.has_past(step):
             self.doutput.baddbmm_(dgates, self.operands[0])
 

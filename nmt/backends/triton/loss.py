@@ -5,6 +5,7 @@ import triton.language as tl
 from torch import Tensor
 
 from nmt.backends.triton.common import FUSING, empty_fp32
+from nmt.text.special import PAD
 
 LARGEST_TILE = 4096
 
@@ -75,13 +76,13 @@ def cross_entropy(
                 tl.store(first + j, p - wanted, j < V)
 
 
-def replace_by_gradient(logits: Tensor, gold: Tensor, smoothing: float, rdrop: float, padding: int) -> Tensor:
+def replace_by_gradient(logits: Tensor, gold: Tensor, smoothing: float, rdrop: float) -> Tensor:
     """Returns the summed loss of logits (N, V) against gold (N,), and leaves its gradient in `logits`."""
     rows, pieces = logits.shape
     losses = empty_fp32(logits, rows // 2 if rdrop else rows)
     tile = min(max(triton.next_power_of_2(pieces), 256), LARGEST_TILE)
     cross_entropy[(len(losses),)](
         logits, gold, losses, logits.stride(0), float(smoothing), float(rdrop),
-        V=pieces, TILE=tile, PAIRED=bool(rdrop), PAD=padding, num_warps=4, **FUSING,
+        V=pieces, TILE=tile, PAIRED=bool(rdrop), PAD=PAD, num_warps=4, **FUSING,
     )  # fmt: skip
     return losses.sum()

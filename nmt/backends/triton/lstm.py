@@ -58,7 +58,7 @@ def lstm_forward(
     Z: tl.tensor, RECURRENT: tl.tensor, CELL_STATES: tl.tensor, OUTPUTS: tl.tensor, OUTPUT: tl.tensor,
     MOMENTS: tl.tensor, GAIN: tl.tensor, BIAS: tl.tensor, STATE_GAIN: tl.tensor, STATE_BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, has_past: tl.tensor, T: tl.tensor, B: tl.tensor,
-    D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
+    D: tl.constexpr, R: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
 ) -> None:  # fmt: skip
     """Adds the recurrent matmul into Z, which the backward pass reads, and steps the cell.
 
@@ -68,7 +68,7 @@ def lstm_forward(
     d, j = tl.program_id(1), tl.arange(0, BLOCK)
     inside = j < H
     bi, bf, bo, bu = load_gates(BIAS + d * 4 * H + j, inside, H)
-    if NORM:
+    if GAIN is not None:
         gi, gf, go, gu = load_gates(GAIN + d * 4 * H + j, inside, H)
         state_gain, state_bias = load(STATE_GAIN + d * H + j, inside), load(STATE_BIAS + d * H + j, inside)
     i, f, o, u = load_gates(Z + row * 4 * H + j, inside, H)
@@ -76,7 +76,7 @@ def lstm_forward(
     c = load(CELL_STATES + before * H + j, only_if(step > 0, inside))
     i, f, o, u = i + ri, f + rf, o + ro, u + ru
     store_gates(Z + row * 4 * H + j, i, f, o, u, inside, H)
-    if NORM:
+    if GAIN is not None:
         mean, scale = gate_moments(i, f, o, u, inside, H)
         tl.store(MOMENTS + row * 4, mean)
         tl.store(MOMENTS + row * 4 + 1, scale)
@@ -85,7 +85,7 @@ def lstm_forward(
     c = quick_sigmoid(f + bf, Z) * c + quick_sigmoid(i + bi, Z) * quick_tanh(u + bu, Z)
     c = tl.where(only_if(live, inside), c, 0.0)
     tl.store(CELL_STATES + after * H + j, c, inside)
-    if NORM:
+    if GAIN is not None:
         mean, scale = moments(c, inside, H)
         tl.store(MOMENTS + row * 4 + 2, mean)
         tl.store(MOMENTS + row * 4 + 3, scale)
@@ -101,7 +101,7 @@ def lstm_backward(
     DCELL_STATE: tl.tensor, DZ: tl.tensor, DZ_STEP: tl.tensor, DNORMED: tl.tensor,
     GAIN: tl.tensor, BIAS: tl.tensor, STATE_GAIN: tl.tensor, STATE_BIAS: tl.tensor,
     LENGTHS: tl.tensor, step: tl.tensor, T: tl.tensor, B: tl.tensor,
-    D: tl.constexpr, R: tl.constexpr, NORM: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
+    D: tl.constexpr, R: tl.constexpr, H: tl.constexpr, BLOCK: tl.constexpr,
 ) -> None:  # fmt: skip
     """Recomputes the gates from Z.
 
@@ -114,7 +114,7 @@ def lstm_backward(
     c = load(CELL_STATES + after * H + j, inside)
     c_before = load(CELL_STATES + before * H + j, only_if(step > 0, inside))
     i, f, o, u = zi, zf, zo, zu
-    if NORM:
+    if GAIN is not None:
         gi, gf, go, gu = load_gates(GAIN + at, inside, H)
         mean, scale = tl.load(MOMENTS + row * 4), tl.load(MOMENTS + row * 4 + 1)
         zi, zf, zo, zu = (zi - mean) * scale, (zf - mean) * scale, (zo - mean) * scale, (zu - mean) * scale
@@ -130,14 +130,14 @@ def lstm_backward(
     dh = tl.where(live, dh, 0.0)
     dc = tl.where(live, load(DCELL_STATE + here * H + j, only_if(step < T - 1, inside)), 0.0)
     dread = dh * o * (1 - squashed * squashed)
-    if NORM:
+    if GAIN is not None:
         tl.store(DNORMED + row * 5 * H + 4 * H + j, dread, inside)
         dread = norm_backward(dread * state_gain, normed, state_scale, H)
     dc += dread
     tl.store(DCELL_STATE + here * H + j, dc * f, inside)
     di, df = dc * u * i * (1 - i), dc * c_before * f * (1 - f)
     do, du = dh * squashed * o * (1 - o), dc * i * (1 - u * u)
-    if NORM:
+    if GAIN is not None:
         store_gates(DNORMED + row * 5 * H + j, di, df, do, du, inside, H)
         di, df, do, du = di * gi, df * gf, do * go, du * gu
         total, along = sum_both(di + df + do + du, di * zi + df * zf + do * zo + du * zu)
@@ -161,8 +161,7 @@ class LstmLoop(TimeLoop):
         self.normalised = cell.norms[0].gain is not None
         self.norms = (*cell.norms[0], *cell.norms[-1])
         self.grid = (self.rows, self.directions)
-        self.options = {"D": self.directions, "R": self.feedback, "NORM": self.normalised}
-        self.options |= row_options(self.width)
+        self.options = {"D": self.directions, "R": self.feedback, **row_options(self.width)}
 
     def forward(self, step: int) -> None:
         if self.has_past(step):

@@ -24,7 +24,7 @@ def normalise(
     mean, scale = moments(x, j < H, H)
     tl.store(MOMENTS + row * 2, mean)
     tl.store(MOMENTS + row * 2 + 1, scale)
-    tl.store(Y + row * H + j, affine((x - mean) * scale, GAIN, BIAS, j, j < H, True), j < H)
+    tl.store(Y + row * H + j, affine((x - mean) * scale, GAIN, BIAS, j, j < H), j < H)
 
 
 @triton.jit
@@ -43,7 +43,7 @@ def normalise_backward(
 def sum_affine_gradients(
     X: tl.tensor, DY: tl.tensor, MOMENTS: tl.tensor, DGAIN: tl.tensor, DBIAS: tl.tensor,
     rows: tl.tensor, size: tl.tensor, x_stride: tl.tensor, dy_stride: tl.tensor, moments_stride: tl.tensor,
-    NORM: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
+    ROWS: tl.constexpr, COLUMNS: tl.constexpr,
 ) -> None:  # fmt: skip
     j, d = tl.program_id(0) * COLUMNS + tl.arange(0, COLUMNS), tl.program_id(2)
     dgain, dbias = tl.zeros((COLUMNS,), tl.float32), tl.zeros((COLUMNS,), tl.float32)
@@ -51,13 +51,13 @@ def sum_affine_gradients(
         n = tl.program_id(1) * ROWS + start + tl.arange(0, 8)
         row, inside = n.to(tl.int64) * tl.num_programs(2) + d, (n < rows)[:, None] & (j < size)[None, :]
         dy = load(DY + row[:, None] * dy_stride + j[None, :], inside)
-        if NORM:
+        if DGAIN is not None:
             mean = load(MOMENTS + row[:, None] * moments_stride, (n < rows)[:, None])
             scale = load(MOMENTS + row[:, None] * moments_stride + 1, (n < rows)[:, None])
             dgain += tl.sum(dy * (load(X + row[:, None] * x_stride + j[None, :], inside) - mean) * scale, 0)
         dbias += tl.sum(dy, 0)
     tl.atomic_add(DBIAS + d * size + j, dbias, j < size, sem="relaxed")
-    if NORM:
+    if DGAIN is not None:
         tl.atomic_add(DGAIN + d * size + j, dgain, j < size, sem="relaxed")
 
 
@@ -67,12 +67,12 @@ def add_affine_gradients(norm: Affine, x: Tensor, dy: Tensor, row_moments: Tenso
     directions = norm.bias.numel() // size
     rows = x.numel() // norm.bias.numel()
     dbias = gradient_of(norm.bias)
-    dgain = dbias if norm.gain is None else gradient_of(norm.gain)
+    dgain = None if norm.gain is None else gradient_of(norm.gain)
     grid = (triton.cdiv(size, SUMMED_COLUMNS), triton.cdiv(rows, SUMMED_ROWS), directions)
     strides = (tensor.stride(-2) for tensor in (x, dy, row_moments))
     sum_affine_gradients[grid](
         x, dy, row_moments, dgain, dbias, rows, size, *strides,
-        NORM=norm.gain is not None, ROWS=SUMMED_ROWS, COLUMNS=SUMMED_COLUMNS, num_warps=1, **FUSING,
+        ROWS=SUMMED_ROWS, COLUMNS=SUMMED_COLUMNS, num_warps=1, **FUSING,
     )  # fmt: skip
 
 
