@@ -5,13 +5,13 @@ import mmap
 import os
 import sys
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -70,6 +70,9 @@ class TokenCorpus(NamedTuple):
         """The pairs that an epoch draws."""
         return max(round(self.weight * len(self.source)), 1) if len(self.source) else 0
 
+    def select(self, keep: np.ndarray) -> "TokenCorpus":
+        return self._replace(source=self.source.select(keep), target=self.target.select(keep))
+
 
 def token_type(vocabulary_size: int) -> np.dtype:
     return np.dtype("<u2" if vocabulary_size <= 1 << 16 else "<i4")
@@ -84,26 +87,19 @@ def map_sentences(stem: Path, vocabulary_size: int) -> Sentences:
     return Sentences(mapped(tokens, token_type(vocabulary_size)), mapped(offsets, OFFSET_TYPE))
 
 
-@dataclass
-class SentenceWriter:
-    tokens: BinaryIO
-    offsets: BinaryIO
-    token_type: np.dtype
-    written: int = 0  # tokens
-
-    def append(self, sentences: Sentences) -> None:
-        self.tokens.write(sentences.tokens.astype(self.token_type).tobytes())
-        self.offsets.write((sentences.offsets[1:] + self.written).astype(OFFSET_TYPE).tobytes())
-        self.written += len(sentences.tokens)
-
-
 @contextmanager
-def writing_sentences(stem: Path, vocabulary_size: int) -> Iterator[SentenceWriter]:
-    """Writes the arrays that `map_sentences` reads. They appear only if the block succeeds."""
-    tokens_path, offsets_path = array_paths(stem)
+def writing_sentences(stem: Path, vocabulary_size: int) -> Iterator[Callable[[Sentences], None]]:
+    """Yields what appends to the arrays that `map_sentences` reads. They appear if the block succeeds."""
+    (tokens_path, offsets_path), dtype = array_paths(stem), token_type(vocabulary_size)
+
+    def append(sentences: Sentences) -> None:
+        written = tokens.tell() // dtype.itemsize
+        tokens.write(sentences.tokens.astype(dtype).tobytes())
+        offsets.write((sentences.offsets[1:] + written).astype(OFFSET_TYPE).tobytes())
+
     with replacing(tokens_path) as tokens, replacing(offsets_path) as offsets:
         offsets.write(np.zeros(1, OFFSET_TYPE).tobytes())
-        yield SentenceWriter(tokens, offsets, token_type(vocabulary_size))
+        yield append
 
 
 def mapped(path: Path, dtype: np.dtype) -> np.ndarray:

@@ -33,8 +33,7 @@ class EncodedCounts(BaseModel):
 
 
 class EncodedBlock(NamedTuple):
-    source: Sentences
-    target: Sentences
+    pairs: TokenCorpus
     too_long: np.ndarray  # bool, for each pair
     unequal: np.ndarray  # never together with too_long
 
@@ -77,7 +76,7 @@ def encode_block(
     too_long = (np.maximum(source.lengths, target.lengths) > limit) | (longer == 0)
     # End marks count, which spares one-word sentences.
     unequal = ~too_long & ((longer + 1 > data.max_ratio * (shorter + 1)) | (shorter == 0))
-    return EncodedBlock(source, target, too_long, unequal)
+    return EncodedBlock(TokenCorpus(source, target, 1.0, tag), too_long, unequal)
 
 
 def tag_ids(tag: str | None, vocabulary: Vocabulary) -> list[int]:
@@ -112,20 +111,21 @@ def encode_corpus(
     corpus, counts = found.corpora.train[index], EncodedCounts()
     source_stem, target_stem = stems(folder, index)
     with (
-        writing_sentences(source_stem, len(vocabulary.source)) as sources,
-        writing_sentences(target_stem, len(vocabulary.target)) as targets,
+        writing_sentences(source_stem, len(vocabulary.source)) as append_sources,
+        writing_sentences(target_stem, len(vocabulary.target)) as append_targets,
     ):
         for pairs in found.training_blocks(index, "encoding"):
             block = encode_block(pairs, corpus.tag, vocabulary, found.data, by_word)
-            source, target = block.source.select(block.fit), block.target.select(block.fit)
-            sources.append(source)
-            targets.append(target)
+            source, target, *_ = block.pairs.select(block.fit)
+            append_sources(source)
+            append_targets(target)
             counts.kept += len(source)
             counts.too_long += int(block.too_long.sum())
             counts.length_ratio += int(block.unequal.sum())
+            counts.source_tokens += len(source.tokens)
+            counts.target_tokens += len(target.tokens)
             counts.unknown_tokens += int((source.tokens == UNK).sum() + (target.tokens == UNK).sum())
             counts.longest = int(source.lengths.max(initial=counts.longest))
-        counts.source_tokens, counts.target_tokens = sources.written, targets.written
         usable = found.findings.train[index].usable
         counts.held_out = usable - counts.kept - counts.too_long - counts.length_ratio
         if not counts.kept:

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from io import BufferedRandom, BufferedReader
 from pathlib import Path
 from typing import IO
 
@@ -69,7 +70,7 @@ def stored_findings(folder: Path) -> Findings | None:
 class CleanedText:
     """In `kept`, each source's line is followed by its target's."""
 
-    def __init__(self, kept: IO[bytes], rejected: IO[bytes] | None = None) -> None:
+    def __init__(self, kept: BufferedReader | BufferedRandom, rejected: IO[bytes] | None = None) -> None:
         self.kept, self.rejected = kept, rejected
         for file in filter(None, (kept, rejected)):
             weakref.finalize(self, file.close)
@@ -87,11 +88,8 @@ class CleanedText:
 
     def checksums(self) -> dict[str, str]:
         """Not of the rejected pairs, which are the user's to edit or delete."""
-        content = hashlib.sha256()
         self.kept.seek(0)
-        while block := self.kept.read(READ_BYTES):
-            content.update(block)
-        return {KEPT_FILE: content.hexdigest()}
+        return {KEPT_FILE: hashlib.file_digest(self.kept, "sha256").hexdigest()}
 
     def save(self, folder: Path) -> None:
         path = folder / KEPT_FILE
@@ -101,7 +99,7 @@ class CleanedText:
             _copy(self.rejected, folder / REJECTED_FILE)
 
 
-def nameless_file(near: Path | None) -> IO[bytes]:
+def nameless_file(near: Path | None) -> BufferedRandom:
     """Nothing of it outlasts the process. The system's temporary folder may be memory, so it comes last."""
     folders = (each for each in (near.absolute().parents if near else ()) if each.is_dir())
     try:

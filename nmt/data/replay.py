@@ -6,12 +6,12 @@ It is copied into the new run's data folder, so that the run resumes without its
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
-from nmt.arrays.store import Sentences, TokenCorpus
+from nmt.arrays.store import TokenCorpus
 from nmt.corpus.manifests import Manifest, digest, load_manifest, save_manifest
 from nmt.data.encode import encode_block
 from nmt.data.findings import Example
@@ -24,8 +24,6 @@ from nmt.text.subwords import Vocabulary
 REPLAY_FILE = "replay.json"
 MOST_PAIRS, MOST_VALID = 100_000, 2_000
 MOST_LENT = 30_000  # characters of validation, to a short run that translates them for each of its scores
-
-Item = TypeVar("Item")
 
 
 class OldCorpus(BaseModel):
@@ -58,13 +56,11 @@ class Replay(NamedTuple):
         wanted, corpora = self.ratio * sum(corpus.epoch_size for corpus in new), []
         total = sum(corpus.share for corpus in self.text.corpora)
         for corpus in self.text.corpora if wanted else ():
-            block = encode_block(
-                masked(corpus.pairs) if found.masks else corpus.pairs, corpus.tag, vocabulary, found.data
-            )
-            source, target = block.source.select(block.fit), block.target.select(block.fit)
-            if len(source):
-                weight = min(wanted * corpus.share / total / len(source), 1.0)
-                corpora.append(TokenCorpus(source, target, weight, corpus.tag))
+            pairs = masked(corpus.pairs) if found.masks else corpus.pairs
+            block = encode_block(pairs, corpus.tag, vocabulary, found.data)
+            if kept := int(block.fit.sum()):
+                weight = min(wanted * corpus.share / total / kept, 1.0)
+                corpora.append(block.pairs.select(block.fit)._replace(weight=weight))
         return corpora
 
 
@@ -78,10 +74,10 @@ def sample_rows(sizes: Sequence[int], weights: Sequence[float], seed: int) -> li
     ]
 
 
-def picked(items: Iterable[Item], rows: np.ndarray) -> list[Item]:
+def picked(pairs: Iterable[Pair], rows: np.ndarray) -> list[Pair]:
     """These rows of a stream, in the order asked for."""
     wanted = set(rows.tolist())
-    found = {row: item for row, item in enumerate(items) if row in wanted}
+    found = {row: pair for row, pair in enumerate(pairs) if row in wanted}
     return [found[row] for row in rows.tolist() if row in found]
 
 
@@ -119,9 +115,4 @@ def _unseen_sources(corpora: Sequence[OldCorpus], valid: Sequence[Example], new:
 
 def one_epoch(corpus: TokenCorpus) -> TokenCorpus:
     """As many of a replayed corpus's pairs as an epoch draws."""
-    end = corpus.epoch_size
-    source, target = (
-        Sentences(side.tokens[: side.offsets[end]], side.offsets[: end + 1])
-        for side in (corpus.source, corpus.target)
-    )
-    return TokenCorpus(source, target, 1.0, corpus.tag)
+    return corpus.select(np.arange(len(corpus.source)) < corpus.epoch_size)._replace(weight=1.0)

@@ -49,8 +49,8 @@ def test_the_arrays_hold_the_text_whatever_the_block_size(tmp_path, folder, vali
 
 @pytest.mark.parametrize("size", [65_536, 128_000])
 def test_the_highest_id_of_a_large_vocabulary_is_stored(tmp_path, size):
-    with writing_sentences(tmp_path / "side", size) as writer:
-        writer.append(Sentences.from_rows([[size - 1, 4], []]))
+    with writing_sentences(tmp_path / "side", size) as append:
+        append(Sentences.from_rows([[size - 1, 4], []]))
     stored = map_sentences(tmp_path / "side", size)
     assert [stored[row].tolist() for row in range(len(stored))] == [[size - 1, 4], []]
 
