@@ -31,8 +31,8 @@ class Pairing:
         count = min(int(DECOY_SHARE * len(sample)), MOST_DECOYS) if len(sample) >= FEWEST_PAIRS else 0
         decoys = [(sample[at][0], sample[(at + 1) % count][1]) for at in range(count)]
         taught = [*decoys, *sample[count:]]
-        self._words = WordEvidence([pair[0] for pair in taught], [pair[1] for pair in taught])
-        self.learned = frozenset(taught[: self._words.learned])
+        self.words = WordEvidence(taught)
+        self.learned = frozenset(taught[: self.words.learned])
         sampled = self.evidence(sample[:CALIBRATING_PAIRS])
         # Words that are spelled alike do give a threshold, but it parts the regular from the irregular.
         are_words = all(
@@ -69,12 +69,8 @@ class Pairing:
 
     def evidence(self, pairs: Sequence[Pair]) -> np.ndarray:
         """In nats: above 0, a translation is likelier than chance."""
-        learned = np.fromiter(map(self.learned.__contains__, pairs), bool, len(pairs))
-        return self.word_evidence(pairs, learned) + self.lengths.of(*side_lengths(pairs))
-
-    def word_evidence(self, pairs: Sequence[Pair], learned: np.ndarray) -> np.ndarray:
-        source, target = (words_of([pair[side] for pair in pairs]) for side in (0, 1))
-        return self._words.of(source, target, learned)
+        learned = list(map(self.learned.__contains__, pairs))
+        return self.words.of(pairs, learned) + self.lengths.of(*side_lengths(pairs))
 
 
 def _threshold(sampled: np.ndarray, decoys: np.ndarray) -> float | None:

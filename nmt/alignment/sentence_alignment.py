@@ -120,7 +120,7 @@ def _word_evidence(source: Passage, target: Passage, beads: list[Bead], pairing:
     # A bead that holds a learned pair must not have that pair vouch for it.
     learned = [any((sources[i], targets[j]) in pairing.learned for i, j in product(*bead)) for bead in beads]
     pairs = [(source.joined(bead.sources), target.joined(bead.targets)) for bead in beads]
-    return pairing.word_evidence(pairs, np.array(learned, bool))
+    return pairing.words.of(pairs, learned)
 
 
 def _beyond_doubt(scores: dict[Shape, np.ndarray]) -> list[Bead]:

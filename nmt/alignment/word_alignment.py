@@ -7,7 +7,7 @@ import numpy as np
 from nmt.alignment.ibm_model import diagonal_prior
 from nmt.alignment.word_spans import WordFinder, WordSpans, hash_spellings
 from nmt.alignment.word_table import FUNCTION_WORDS, WordTable
-from nmt.arrays.ragged import Ragged, look_up, ranges
+from nmt.arrays.ragged import Ragged, look_up, ranges, span_sums
 
 LONGEST_SPAN = 3  # source words; the target may have one more
 LIKELY = 0.1  # the probability that lets a word take its best partner
@@ -74,12 +74,11 @@ class Aligner:
     def spans(self, source: Ragged, target: Ragged, tag_length: int) -> AlignedSpans:
         words = self._finders[0].find(source, tag_length), self._finders[1].find(target)
         ranks = [rank(side.hashes) for rank, side in zip(self._ranks, words, strict=True)]
-        links = self._links(*words, ranks[0])
-        first, last, low, high = _consistent_spans(*words, *links)
+        start, end, low, high = _separable_spans(*words, *self._links(*words, ranks[0]))
         return AlignedSpans(
-            words[0].sentences[first],
-            AlignedSide(words[0], ranks[0], first, last),
-            AlignedSide(words[1], ranks[1], low, high),
+            words[0].sentences[start],
+            AlignedSide(words[0], ranks[0], start, end - 1),
+            AlignedSide(words[1], ranks[1], low, high - 1),
         )
 
     def _links(
@@ -122,44 +121,48 @@ def _is_best(words: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return scores == best[words]
 
 
-def _consistent_spans(
-    source: WordSpans, target: WordSpans, left: np.ndarray, right: np.ndarray
+def consistent_spans(
+    left: np.ndarray, right: np.ndarray, joined: np.ndarray, target_words: int, longest: int
 ) -> np.ndarray:
-    """(4, N): the first and last source word, and the first and last target word."""
-    size = len(source.starts)
-    lowest, highest = np.full(size, len(target.starts)), np.full(size, -1)
+    """(4, N): the start and end on each side of the spans in which no word is linked to a word outside.
+
+    A span has up to `longest` source words, each `joined` to the one before. A last False closes `joined`.
+    """
+    size = len(joined) - 1
+    lowest, highest = np.full(size, target_words), np.zeros(size, np.int64)
     np.minimum.at(lowest, left, right)
-    np.maximum.at(highest, left, right)
-    sides = _LinkedWords(source, left), _LinkedWords(target, right)
-    first = np.flatnonzero(highest >= 0)
-    low, high, spans = lowest[first], highest[first], []
-    for length in range(LONGEST_SPAN):
-        last = first + length
-        low, high = np.minimum(low, lowest[last]), np.maximum(high, highest[last])
-        whole = sides[0].stands_apart(first, last) & sides[1].stands_apart(low, high)
-        closed = (sides[0].links(first, last) == sides[1].links(low, high)) & (high - low <= LONGEST_SPAN)
-        spans.append(np.stack([first, last, low, high]).compress(whole & closed, axis=1))
-        longer = sides[0].joined[last + 1]
-        first, low, high = first[longer], low[longer], high[longer]
-    return np.concatenate(spans, axis=1)
+    np.maximum.at(highest, left, right + 1)
+    of_source, of_target = np.bincount(left, minlength=size), np.bincount(right, minlength=target_words)
+    start, low, high, found = np.arange(size), lowest, highest, []
+    for length in range(1, longest + 1):
+        end = start + length
+        low, high = np.minimum(low, lowest[end - 1]), np.maximum(high, highest[end - 1])
+        closed = (high > low) & (span_sums(of_source, start, end) == span_sums(of_target, low, high))
+        found.append(np.stack([start, end, low, high]).compress(closed, axis=1))
+        longer = np.flatnonzero(joined[end])
+        start, low, high = start[longer], low[longer], high[longer]
+    return np.concatenate(found, axis=1)
 
 
-class _LinkedWords:
-    """What one side's words and links tell of a span, from its first and last word."""
+def _separable_spans(source: WordSpans, target: WordSpans, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The consistent spans that are unbroken, and can be cut out of both sentences."""
+    (joined, tied), (target_joined, target_tied) = _borders(source, left), _borders(target, right)
+    start, end, low, high = spans = consistent_spans(left, right, joined, len(target.starts), LONGEST_SPAN)
+    is_whole = (span_sums(~target_joined, low + 1, high) == 0) & (high - low <= LONGEST_SPAN + 1)
+    return spans.compress(
+        is_whole & ~(tied[start] | tied[end] | target_tied[low] | target_tied[high]), axis=1
+    )
 
-    def __init__(self, words: WordSpans, linked: np.ndarray) -> None:
-        counts = np.bincount(linked, minlength=len(words.starts))
-        self._links = np.append(0, counts.cumsum())
-        gaps = np.where(np.diff(words.sentences) == 0, words.starts[1:] - words.ends[:-1], -1)
-        hyphenated = (gaps == 1) & words.hyphenated[1:]
-        touching, both = (gaps == 0) | hyphenated, (counts[1:] > 0) & (counts[:-1] > 0)
-        # These are of the border before each word. An unlinked neighbour may be part of the translation.
-        self.joined, self._tied = np.zeros((2, len(counts) + 1), bool)
-        self.joined[1:-1], self._tied[1:-1] = touching & both, hyphenated | touching & ~both
-        self._breaks = np.cumsum(~self.joined)
 
-    def links(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-        return self._links[last + 1] - self._links[first]
+def _borders(words: WordSpans, linked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of the border before each word and after the last: whether a span may cross it, and must not end there.
 
-    def stands_apart(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-        return (self._breaks[first] == self._breaks[last]) & ~self._tied[first] & ~self._tied[last + 1]
+    An unlinked neighbour may be part of the translation.
+    """
+    has_link = np.bincount(linked, minlength=len(words.starts)) > 0
+    gaps = np.where(np.diff(words.sentences) == 0, words.starts[1:] - words.ends[:-1], -1)
+    hyphenated = (gaps == 1) & words.hyphenated[1:]
+    touching, both = (gaps == 0) | hyphenated, has_link[1:] & has_link[:-1]
+    joined, tied = np.zeros((2, len(has_link) + 1), bool)
+    joined[1:-1], tied[1:-1] = touching & both, hyphenated | touching & ~both
+    return joined, tied

@@ -14,6 +14,7 @@ import numpy as np
 from nmt.alignment.ibm_model import MAX_CELLS, SMOOTHING, agreed_links, count_links, diagonal_prior
 from nmt.alignment.line_arrays import words_of
 from nmt.arrays.ragged import Ragged, look_up
+from nmt.formats.reader import Pair
 
 PAD, FIRST_WORD = 0, 2  # the id between them is for unknown words
 LONGEST = 96  # words; of a longer pair, the same share of each side is read
@@ -55,9 +56,9 @@ class Block(NamedTuple):
 
 
 class WordEvidence:
-    def __init__(self, sources: Sequence[str], targets: Sequence[str]) -> None:
+    def __init__(self, pairs: Sequence[Pair]) -> None:
         """Learns from the first `self.learned` pairs: as many as the word table has room for."""
-        source, target = _shortened(words_of(sources), words_of(targets))
+        source, target = _words(pairs)
         self.learned = int(np.searchsorted((source.lengths * target.lengths).cumsum(), MAX_CELLS))
         source, target = (side.select(slice(self.learned)) for side in (source, target))
         self._lexicons = Lexicon(source), Lexicon(target)
@@ -72,12 +73,10 @@ class WordEvidence:
             np.add.at(self._linked[0], block.source.ids.ravel(), links.sum(1).ravel())
             np.add.at(self._linked[1], block.target.ids.ravel(), links.sum(0).ravel())
 
-    def of(self, source: Ragged, target: Ragged, learned: np.ndarray | bool = False) -> np.ndarray:
-        """For pairs of `words_of`. `learned` tells which of them are among those that it learned from."""
-        source, target = _shortened(source, target)
-        evidence = np.zeros(len(source.lengths), np.float32)
-        own = np.broadcast_to(learned, evidence.shape)
-        for block in self._blocks(source, target):
+    def of(self, pairs: Sequence[Pair], learned: Sequence[bool]) -> np.ndarray:
+        """`learned` tells which of the pairs are among those that it learned from."""
+        evidence, own = np.zeros(len(pairs), np.float32), np.array(learned, bool)
+        for block in self._blocks(*_words(pairs)):
             evidence[block.rows] = self._weigh(block, own[block.rows])
         return evidence
 
@@ -166,7 +165,9 @@ def _side(text: Ragged, rows: np.ndarray, lexicon: Lexicon) -> Side:
     return Side(ids, hashes, ((steps + 0.5) / lengths).astype(np.float32))
 
 
-def _shortened(source: Ragged, target: Ragged) -> tuple[Ragged, Ragged]:
+def _words(pairs: Sequence[Pair]) -> tuple[Ragged, Ragged]:
+    """Of each side, as far as they are read."""
+    source, target = (words_of([pair[side] for pair in pairs]) for side in (0, 1))
     longest = np.maximum(np.maximum(source.lengths, target.lengths), LONGEST)
     left, right = (-(-side.lengths * LONGEST // longest) for side in (source, target))
     return source._replace(lengths=left), target._replace(lengths=right)

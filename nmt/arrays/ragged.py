@@ -24,6 +24,12 @@ def look_up(keys: np.ndarray, sought: np.ndarray) -> np.ndarray:
     return np.where(keys.take(places, mode="clip") == sought, places, -1) if len(keys) else places - 1
 
 
+def span_sums(values: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Of `values[start:end]`, for each span."""
+    totals = np.append(0, values.cumsum())
+    return totals[ends] - totals[starts]
+
+
 class Ragged(NamedTuple):
     """Sentences in memory, without end marks."""
 

@@ -1,6 +1,6 @@
 """What the counts say of any translation, whoever wrote it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from itertools import pairwise
 
@@ -9,7 +9,7 @@ import numpy as np
 from nmt.arrays.ragged import Ragged
 from nmt.phrases.language_model import NULL, UNKNOWN
 from nmt.phrases.model import PhraseModel
-from nmt.phrases.tokens import first_word
+from nmt.phrases.tokens import bare, with_first_word
 
 FLOOR = 1e-3  # of a word's summed probability, given the other side's words
 COVERED = 0.1  # the same, from which a word counts as accounted for
@@ -41,9 +41,8 @@ def word_probabilities(model: PhraseModel, source: list[str], words: Sequence[st
     probabilities = model.lexicon.look_up(
         np.array(model.source_ids(source)), np.array(model.target_ids(words), int)[:, None]
     )
-    spellings = {word.strip().lower(): at for at, word in enumerate(source)}
-    own = np.array([spellings[word.strip().lower()] for word in source])
-    same = np.array([spellings.get(word.strip().lower(), -1) for word in words], int)
+    spellings = {bare(word): at for at, word in enumerate(source)}
+    own, same = (np.array([spellings.get(bare(word), -1) for word in side], int) for side in (source, words))
     probabilities[same[:, None] == own] = 1
     return probabilities
 
@@ -54,7 +53,7 @@ def _word_evidence(
     numbers: dict[str, int] = {}
     usual = cache(partial(_usual_case, model))
     text = Ragged.of(
-        [[numbers.setdefault(word, len(numbers)) for word in _with_first(line, usual)] for line in lines]
+        [[numbers.setdefault(word, len(numbers)) for word in with_first_word(line, usual)] for line in lines]
     )
     words = list(numbers)
     counts = np.bincount(text.owners * len(words) + text.tokens, minlength=len(lines) * len(words))
@@ -72,11 +71,6 @@ def _word_evidence(
         counts @ np.array([len(word.strip()) / 10 for word in words]),
         np.array([max(len(line) - 1, 0) - len(set(pairwise(line))) for line in lines]),
     ]
-
-
-def _with_first(line: list[str], change: Callable[[str], str]) -> list[str]:
-    at = first_word(line)
-    return line if at is None else [*line[:at], change(line[at]), *line[at + 1 :]]
 
 
 def _usual_case(model: PhraseModel, word: str) -> str:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.alignment.hmm import Links
-from nmt.arrays.ragged import Ragged
+from nmt.alignment.word_alignment import consistent_spans
+from nmt.arrays.ragged import Ragged, span_sums
 from nmt.phrases.language_model import NULL, UNKNOWN, LanguageModel, is_shared
 from nmt.phrases.table import (
     AHEAD,
@@ -103,7 +104,7 @@ def learn_table(
     fluency = model.score(texts, whole=False)
     merit = features @ STARTING_WEIGHTS[:STORED_FEATURES] + STARTING_WEIGHTS[Feature.LANGUAGE_MODEL] * fluency
     start, end = spans.start[examples], spans.end[examples]
-    allowed = (texts.sums(texts.tokens == UNKNOWN) == 0) & (_sums(source.tokens == UNKNOWN, start, end) == 0)
+    allowed = texts.sums(texts.tokens == UNKNOWN) + span_sums(source.tokens == UNKNOWN, start, end) == 0
     allowed &= (texts.lengths > 0) | (counts >= LEAST_DROPS)
     if origins is not None:
         is_one_word = (texts.lengths <= 1) & (end - start == 1)
@@ -127,9 +128,9 @@ def _sightings(
     source: Ragged, target: Ragged, links: Links, sure: Links, lexicon: LexicalTable
 ) -> tuple[PhraseSpans, np.ndarray, np.ndarray]:
     """Phrases, single links and dropped words; what each counts; and its two word-by-word scores, (2, N)."""
-    phrases = _consistent(source, target, sure)
+    phrases = _phrases(source, target, sure)
     given_source, given_target = _word_scores(source.tokens, target.tokens, sure, lexicon)
-    phrase_scores = _sums(given_source, phrases.low, phrases.high), _sums(given_target, *phrases[:2])
+    phrase_scores = span_sums(given_source, phrases.low, phrases.high), span_sums(given_target, *phrases[:2])
 
     lone = PhraseSpans(links.source, links.source + 1, links.target, links.target + 1)
     lone_scores = np.log(lexicon.look_up(source.tokens[links.source], target.tokens[links.target]).T + FLOOR)
@@ -138,34 +139,18 @@ def _sightings(
     dropped = PhraseSpans(unlinked, unlinked + 1, np.zeros_like(unlinked), np.zeros_like(unlinked))
     dropped_scores = np.zeros(len(unlinked)), given_target[unlinked]
 
-    weights = np.ones(len(phrases.start)), LONE_LINK * links.posteriors, np.ones(len(unlinked))
     spans = PhraseSpans(*np.concatenate([phrases, lone, dropped], axis=1))
-    return (
-        spans,
-        np.concatenate(weights),
-        np.concatenate([phrase_scores, lone_scores, dropped_scores], axis=1),
-    )
+    weights = np.ones(len(phrases.start)), LONE_LINK * links.posteriors, np.ones(len(unlinked))
+    scores = phrase_scores, lone_scores, dropped_scores
+    return spans, np.concatenate(weights), np.concatenate(scores, axis=1)
 
 
-def _consistent(source: Ragged, target: Ragged, links: Links) -> PhraseSpans:
-    """Spans in which no word is linked to a word outside."""
-    size = len(source.tokens)
-    lowest, highest = np.full(size, len(target.tokens)), np.zeros(size, np.int64)
-    np.minimum.at(lowest, links.source, links.target)
-    np.maximum.at(highest, links.source, links.target + 1)
-    of_source = np.bincount(links.source, minlength=size)
-    of_target = np.bincount(links.target, minlength=len(target.tokens))
-    room = np.repeat(source.starts + source.lengths, source.lengths) - np.arange(size)
-    start, low, high, found = np.arange(size), lowest, highest, []
-    for length in range(1, LONGEST_PHRASE + 1):
-        start, low, high = (each[room[start] >= length] for each in (start, low, high))
-        low, high = np.minimum(low, lowest[start + length - 1]), np.maximum(high, highest[start + length - 1])
-        closed = (high > low) & (_sums(of_source, start, start + length) == _sums(of_target, low, high))
-        found.append(np.stack([start, start + length, low, high])[:, closed])
-    spans = np.concatenate(found, axis=1)
-
+def _phrases(source: Ragged, target: Ragged, links: Links) -> PhraseSpans:
+    """The consistent spans, and the same with unlinked target words at their edges."""
+    joined = np.append(np.diff(source.owners, prepend=-1) == 0, False)
+    spans = consistent_spans(links.source, links.target, joined, len(target.tokens), LONGEST_PHRASE)
     sentences = np.append(target.owners, -1)
-    free = np.append(of_target == 0, False)
+    free = np.append(np.bincount(links.target, minlength=len(target.tokens)) == 0, False)
     for edge, outside, step in ((2, -1, -1), (3, 0, 1)):
         found = [spans]
         for _ in range(LOOSE_EDGE):
@@ -198,15 +183,10 @@ def _orientations(spans: PhraseSpans, source: Ragged, target: Ragged, links: Lin
     latest = np.maximum.accumulate(np.where(partners >= 0, np.arange(len(partners)), 0))
     opening = np.repeat(source.starts, source.lengths)[spans.start]
     after = np.maximum(partners[latest[spans.low]] + 1, opening)
-    skipped = _sums(np.bincount(links.source, minlength=len(source.tokens)), after, spans.start)
+    skipped = span_sums(np.bincount(links.source, minlength=len(source.tokens)), after, spans.start)
     kinds = np.where(after > spans.start, BACK, np.where(skipped > 0, AHEAD, IN_ORDER))
     return np.where(spans.high > spans.low, kinds, IN_ORDER)
 
 
 def _smoothed(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
     return (counts + ORIENTATION_PRIOR * prior) / (counts.sum(1, keepdims=True) + ORIENTATION_PRIOR)
-
-
-def _sums(values: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    totals = np.append(0, values.cumsum())
-    return totals[ends] - totals[starts]

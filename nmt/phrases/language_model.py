@@ -6,12 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from nmt.arrays.ragged import Ragged
+from nmt.arrays.ragged import Ragged, look_up, ranges
 
 ORDER = 4
 RESERVED = 4  # ids before the words'
 NULL, UNKNOWN, START, END = range(RESERVED)  # NULL is the partner of a word that has none
-ROOT = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +65,7 @@ class LanguageModel:
         scores = self.log_probabilities[tokens + 1]
         for order in range(2, ORDER + 1):
             contexts = np.where(depths >= order - 1, np.roll(nodes, 1), -1)
-            sought = contexts << 32 | tokens
-            places = np.searchsorted(self.keys, sought).clip(max=len(self.keys) - 1)
-            nodes = np.where((self.keys[places] == sought) & (contexts >= 0), places, -1)
+            nodes = np.where(contexts >= 0, look_up(self.keys, contexts << 32 | tokens), -1)
             backed_off = scores + np.where(contexts >= 0, self.backoffs[contexts], 0)
             scores = np.where(nodes >= 0, self.log_probabilities[nodes], backed_off)
         scores[(tokens == START) | ((tokens == END) & (not whole))] = 0
@@ -86,10 +83,8 @@ class LanguageModel:
 
     def is_sound(self, words: int) -> bool:
         """Whether every word has a node, and every node leads back to the root."""
-        arrays, nodes = (
-            (self.keys, self.log_probabilities, self.backoffs, self.suffixes),
-            np.arange(self.keys.size),
-        )
+        arrays = self.keys, self.log_probabilities, self.backoffs, self.suffixes
+        nodes = np.arange(self.keys.size)
         return (
             [(each.dtype, each.shape) for each in arrays] == [(np.dtype(t), nodes.shape) for t in "qffi"]
             and words >= RESERVED
@@ -122,7 +117,7 @@ def is_shared(kinds: np.ndarray, origins: np.ndarray) -> np.ndarray:
 def _framed(text: Ragged) -> tuple[np.ndarray, np.ndarray]:
     """The words with START and END around each sentence, and how far each is from its START."""
     lengths = text.lengths + 2
-    depths = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+    depths = ranges(np.zeros_like(lengths), lengths)
     tokens = np.where(depths == 0, START, END)
     tokens[(depths > 0) & (np.roll(depths, -1) > 0)] = text.tokens
     return tokens, depths

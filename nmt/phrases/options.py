@@ -6,20 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.arrays.ragged import Ragged, ranges
+from nmt.arrays.ragged import Ragged, look_up, ranges, span_sums
 from nmt.phrases import tokens
 from nmt.phrases.decoder import Decoder, Options, Paths
 from nmt.phrases.model import PhraseModel
-from nmt.phrases.table import (
-    AHEAD,
-    BACK,
-    IN_ORDER,
-    PAIR_FEATURES,
-    STORED_FEATURES,
-    Feature,
-    find,
-    span_hashes,
-)
+from nmt.phrases.table import AHEAD, BACK, IN_ORDER, PAIR_FEATURES, STORED_FEATURES, Feature, span_hashes
 from nmt.phrases.unknown_words import most_unlike, word_kinds
 
 RARE = 2  # sightings, up to which a word may also be copied
@@ -52,7 +43,7 @@ class SourceOptions:
         # Nothing moves over a punctuation mark (Koehn and Haddow 2009).
         marks = [not any(map(str.isalnum, word)) for source in sources for word in source.words]
         self._walls = np.maximum.accumulate(np.arange(1, len(marks) + 1) * marks)
-        phrases = find(table.hashes, span_hashes(self.text.tokens))
+        phrases = look_up(table.hashes, span_hashes(self.text.tokens))
         self.names: list[list[str]] = []  # of each sentence: the unknown words that can only be copied
         self._given: list[GivenPhrase] = []
         guesses = self._add_given(np.where(phrases[0] >= 0, model.source.counts[self.text.tokens], 0))
@@ -97,13 +88,13 @@ class SourceOptions:
     def _entries(self, phrases: np.ndarray, guesses: list[tuple[int, str, float]]) -> tuple[np.ndarray, ...]:
         """Of each option from the table: its start, its end, its entry, and how far it is a guess."""
         table, (sizes, starts) = self._model.table, np.nonzero(phrases >= 0)
-        ends, in_terms = starts + sizes + 1, np.append(0, self._in_terms.cumsum())
+        ends = starts + sizes + 1
         whole = ends <= (self.text.starts + self.text.lengths)[self._owners[starts]]
-        whole &= in_terms[ends.clip(max=len(self._owners))] == in_terms[starts]
+        whole &= span_sums(self._in_terms, starts, ends.clip(max=len(self._owners))) == 0
         runs = [[starts[whole], ends[whole], phrases[sizes, starts][whole], np.zeros(whole.sum())]]
         if guesses:
             places, words, distances = zip(*guesses, strict=True)
-            near = find(table.hashes, span_hashes(np.array(self._model.source_ids(words)))[0])
+            near = look_up(table.hashes, span_hashes(np.array(self._model.source_ids(words)))[0])
             runs.append([np.array(each)[near >= 0] for each in (places, np.add(places, 1), near, distances)])
         starts, ends, found, unlike = map(np.concatenate, zip(*runs, strict=True))
         counts = table.entry_counts[found].astype(int)
@@ -116,8 +107,7 @@ class SourceOptions:
         estimates = scores + weights[Feature.LANGUAGE_MODEL] * self._fluency
         sizes, shares = self._ends - self._starts, np.full(len(self._owners), -np.inf)
         np.maximum.at(shares, ranges(self._starts, sizes), np.repeat(estimates / sizes, sizes))
-        totals = np.append(0, shares.cumsum())
-        expected = totals[self._ends] - totals[self._starts]
+        expected = span_sums(shares, self._starts, self._ends)
         order = np.lexsort((-estimates, self._starts << 32 | self._ends))
         starts = self._starts[order]
         firsts = self.text.starts[self._owners[starts]]

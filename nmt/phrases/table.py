@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from nmt.arrays.ragged import Ragged
+from nmt.arrays.ragged import MULTIPLIER, Ragged, look_up
 
 LONGEST_PHRASE = 6  # tokens, on either side
 FLOOR = 1e-4  # the least probability of one word given another
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Feature(IntEnum):
@@ -44,18 +43,8 @@ def span_hashes(words: np.ndarray) -> np.ndarray:
     hashes = np.empty((LONGEST_PHRASE, len(words)), np.uint64)
     last = np.zeros(len(words), np.uint64)
     for size in range(LONGEST_PHRASE):
-        hashes[size] = last = (
-            (last ^ last >> np.uint64(29)) + padded[size : size + len(words)]
-        ) * _MULTIPLIER
+        hashes[size] = last = ((last ^ last >> np.uint64(29)) + padded[size : size + len(words)]) * MULTIPLIER
     return hashes
-
-
-def find(keys: np.ndarray, sought: np.ndarray) -> np.ndarray:
-    """Where each is among the rising `keys`, or -1."""
-    if not len(keys):
-        return np.full(sought.shape, -1)
-    places = keys.searchsorted(sought)
-    return np.where(keys.take(places, mode="clip") == sought, places, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +86,7 @@ class LexicalTable:
 
     def look_up(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The ids broadcast, and the result has one more axis for the two directions."""
-        places = find(self.keys, source.astype(np.int64) << 32 | target)
+        places = look_up(self.keys, source.astype(np.int64) << 32 | target)
         probabilities = np.zeros((*places.shape, 2), np.float32)
         probabilities[places >= 0] = self.probabilities[places[places >= 0]]
         return probabilities

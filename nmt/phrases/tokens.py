@@ -1,7 +1,7 @@
 """A line as words and marks, and back. A mark records on which sides it touches its neighbours."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import regex
@@ -70,11 +70,14 @@ def first_letter(tokens: Sequence[str]) -> str:
     return "" if at is None else tokens[at][0]
 
 
-def capitalised(tokens: Sequence[str]) -> list[str]:
-    tokens, at = list(tokens), first_word(tokens)
-    if at is not None and tokens[at].islower():  # iPhone stays as it is
-        tokens[at] = tokens[at][0].title() + tokens[at][1:]
-    return tokens
+def with_first_word(tokens: list[str], change: Callable[[str], str]) -> list[str]:
+    at = first_word(tokens)
+    return tokens if at is None else [*tokens[:at], change(tokens[at]), *tokens[at + 1 :]]
+
+
+def capitalised(tokens: list[str]) -> list[str]:
+    """A word with a capital of its own, such as iPhone, stays as it is."""
+    return with_first_word(tokens, lambda word: word[0].title() + word[1:] if word.islower() else word)
 
 
 def truecased(lines: Sequence[list[str]], sources: Sequence[list[str]]) -> list[list[str]]:

@@ -1,13 +1,11 @@
 import numpy as np
 
-from nmt.alignment.line_arrays import words_of
 from nmt.alignment.word_evidence import WordEvidence
 from tests.cleaning.helpers import FINNISH, RUSSIAN, SOUND
 
 
 def evidence(pairs, learned, taught):
-    words = WordEvidence(*zip(*taught, strict=True))
-    return words.of(*(words_of([pair[side] for pair in pairs]) for side in (0, 1)), learned)
+    return WordEvidence(taught).of(pairs, [learned] * len(pairs))
 
 
 def test_unseen_translations_score_above_chance_and_wrong_pairs_below():

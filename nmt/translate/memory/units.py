@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 import regex
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
 
+from nmt.arrays.ragged import MULTIPLIER
 from nmt.spans import parser, patterns
 from nmt.spans.kinds import Kind
 from nmt.text.normalising import canonical
@@ -47,9 +50,6 @@ class TranslationMemory:
 
     def closest(self, text: str, least: float) -> Unit | None:
         """By edit distance, among the units that share most of the line's rarest words and pairs of words."""
-        from rapidfuzz import process  # here, to keep it out of start-up
-        from rapidfuzz.distance import Levenshtein
-
         text = canonical(text)
         if len(text) > LONGEST_FUZZY or not (words := _words_only([text])[0]).strip("0 "):
             return None
@@ -120,6 +120,6 @@ def _features(wordings: Sequence[str], first_unit: int) -> np.ndarray:
     singles = _hashed(text.split())
     real = singles != singles[0]
     units = ((~real).cumsum() + first_unit - 1).astype(np.uint64)
-    pairs = singles[:-1] * np.uint64(0x9E3779B97F4A7C15) + singles[1:]
+    pairs = singles[:-1] * MULTIPLIER + singles[1:]
     features = np.concatenate([singles[real], pairs]) >> np.uint64(UNIT_BITS) << np.uint64(UNIT_BITS)
     return features | np.concatenate([units[real], units[:-1]])
