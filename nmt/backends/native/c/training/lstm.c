@@ -29,6 +29,12 @@ INLINE Place place(const Lstm *a, int64_t part, int64_t row, int64_t direction) 
     };
 }
 
+// A loop to itself keeps the function's constants in registers, and lets many vectors overlap.
+static __attribute__((noinline)) void squash(float *x, int64_t sigmoids, int64_t tanhs) {
+    EACH_VECTOR(j, sigmoids) put(floats(x, sigmoids), j, vec_sigmoid(get(floats(x, sigmoids), j)));
+    EACH_VECTOR(j, tanhs) put(floats(x + sigmoids, tanhs), j, vec_tanh(get(floats(x + sigmoids, tanhs), j)));
+}
+
 INLINE void step_forward(const Lstm *a, int64_t part, int64_t row, int64_t direction) {
     Place p = place(a, part, row, direction);
     int64_t h = a->width;
@@ -39,13 +45,15 @@ INLINE void step_forward(const Lstm *a, int64_t part, int64_t row, int64_t direc
     if (a->has_past)
         EACH_VECTOR(j, 4 * h) add_to(p.z, j, get(row_at(a->recurrent, p.current * 4 * h, 4 * h, a->bf16), j));
     normalise(&p.gate_norm, p.z, p.gates);
+    squash((float *)p.gates.start, 3 * h, h);
     EACH_VECTOR(j, h) {
-        vec c = vec_sigmoid(get(p.i, j)) * vec_tanh(get(p.u, j));
-        put(p.c, j, a->step ? multiply_add(vec_sigmoid(get(p.f, j)), get(p.c_before, j), c) : c);
+        vec c = get(p.i, j) * get(p.u, j);
+        put(p.c, j, a->step ? multiply_add(get(p.f, j), get(p.c_before, j), c) : c);
     }
     normalise(&p.cell_norm, p.c, p.read);
+    squash((float *)p.read.start, 0, h);
     EACH_VECTOR(j, h) {
-        vec y = vec_sigmoid(get(p.o, j)) * vec_tanh(get(p.read, j));
+        vec y = get(p.o, j) * get(p.read, j);
         put(output, j, y), put(recorded, j, y);
     }
 }
@@ -58,18 +66,20 @@ INLINE void step_backward(const Lstm *a, int64_t part, int64_t row, int64_t dire
     if (!p.real) return clear(p.z), clear(dc_after);
     Row from_above = row_at(a->doutputs, p.recorded * a->feedback, h, a->bf16);
     Row from_after = row_at(a->doutput, p.current * a->feedback, h, a->bf16);
+    for (int64_t j = 0; j < 4 * h; j += 16) __builtin_prefetch(row_at(p.z.start, 4 * h + j, 0, a->bf16).start, 1);
     normalise(&p.gate_norm, p.z, p.gates);
     normalise(&p.cell_norm, p.c, p.read);
+    squash((float *)p.gates.start, 3 * h, 2 * h);  // `read` follows the gates
     EACH_VECTOR(j, h) {
         vec dh = get(from_above, j) + get(from_after, j);
-        vec o = vec_sigmoid(get(p.o, j)), read = vec_tanh(get(p.read, j));
+        vec o = get(p.o, j), read = get(p.read, j);
         put(p.o, j, dh * read * o * (1 - o));
         put(p.read, j, dh * o * (1 - read * read));
     }
     normalise_back(p.cell_norm, p.c, p.read, p.read, a->dcell_affine + sums * 2 * h);
     EACH_VECTOR(j, h) {
         vec dc = get(p.read, j) + get(dc_after, j);
-        vec i = vec_sigmoid(get(p.i, j)), f = vec_sigmoid(get(p.f, j)), u = vec_tanh(get(p.u, j));
+        vec i = get(p.i, j), f = get(p.f, j), u = get(p.u, j);
         put(p.i, j, dc * u * i * (1 - i));
         put(p.f, j, a->step ? dc * get(p.c_before, j) * f * (1 - f) : splat(0));
         put(p.u, j, dc * i * (1 - u * u));

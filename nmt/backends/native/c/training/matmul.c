@@ -81,9 +81,11 @@ EXPORT void pack_panels(int64_t begin, int64_t end, const Packing *arguments) {
     const Packing a = *arguments;
     Side right = {a.matrix, a.bf16, a.depth, a.depth_stride, a.column_stride};
     int64_t words = units(a.depth, 1 + a.bf16), last = share(words, end, a.parts);
-    for (int64_t block = share(words, begin, a.parts); block < last; block += 16)
+    int64_t step = a.column_stride == 1 ? 16 : words;  // so that reading goes along the memory
+    for (int64_t block = share(words, begin, a.parts); block < last; block += step)
         for (int64_t j = 0; j < a.columns; j += TILE_COLUMNS)
-            for (int64_t k = block; k < smaller(block + 16, last); k++) {
+            for (int64_t k = block; k < smaller(block + step, last); k++) {
+                if (a.column_stride == 1) __builtin_prefetch(entry(right, j, k + step));
                 uint32_t *to = a.panels + j * words + k * TILE_COLUMNS;
                 if (a.columns - j < TILE_COLUMNS) memset(to, 0, 4 * TILE_COLUMNS);
                 copy_words(to, right, j, k, smaller(TILE_COLUMNS, a.columns - j));

@@ -94,14 +94,10 @@ INLINE float sum_of(Row x, float shift, int squares) {
 
 // Leaves e^(x − the largest x) in `powers`, which may be x. Returns the largest, and the powers' sum.
 INLINE float exponentiate(Row x, Row powers, float *sum) {
-    vec tops = splat(-INFINITY), sums = {0};
+    vec tops = splat(-INFINITY);
     EACH_VECTOR(j, x.size) tops = maximum(tops, inside(x, j, get(x, j), -INFINITY));
     float top = max_lanes(tops);
-    EACH_VECTOR(j, x.size) {
-        vec power = inside(x, j, vec_exp(get(x, j) - top), 0);
-        put(powers, j, power);
-        sums += power;
-    }
-    *sum = sum_lanes(sums);
+    EACH_VECTOR(j, x.size) put(powers, j, vec_exp(get(x, j) - top));
+    *sum = sum_of(powers, 0, 0);
     return top;
 }
