@@ -11,6 +11,7 @@ from nmt.text.special import EOS, PAD
 
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # the base of hashes
 POWERS = np.full(256, MULTIPLIER).cumprod()  # they wrap around
+FEWEST_HASHED = 1000  # look-ups that repay a table
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -20,8 +21,27 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 def look_up(keys: np.ndarray, sought: np.ndarray) -> np.ndarray:
     """The places in the sorted `keys`, and -1 for what they lack."""
-    places = np.searchsorted(keys, sought)
-    return np.where(keys.take(places, mode="clip") == sought, places, -1) if len(keys) else places - 1
+    if not len(keys):
+        return np.full(np.shape(sought), -1)
+    is_many = np.size(sought) > max(len(keys), FEWEST_HASHED)
+    places = _likely_places(keys, sought) if is_many else np.searchsorted(keys, sought)
+    return np.where(keys.take(places, mode="clip") == sought, places, -1)
+
+
+def _likely_places(keys: np.ndarray, sought: np.ndarray) -> np.ndarray:
+    """By a hash table. Only what falls in a slot that several keys share needs a binary search."""
+    bits = len(keys).bit_length() + 2
+    own, wanted = (
+        (each.astype(np.uint64) * MULTIPLIER >> np.uint64(64 - bits)).view(np.int64)
+        for each in (keys, sought)
+    )
+    slots, numbers = np.zeros(1 << bits, np.int32), np.arange(len(keys))
+    slots[own] = numbers
+    slots[own[slots[own] != numbers]] = -1
+    places = slots[wanted].astype(np.int64)
+    shared = np.nonzero(places < 0)
+    places[shared] = np.searchsorted(keys, sought[shared])
+    return places
 
 
 def span_sums(values: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
