@@ -70,7 +70,7 @@ static void extend_row(Search *s, int64_t row, float *logits, int position) {
     for (Member *m = s->members + 1; m < s->members_end; m++)  // a running mean
         for (int i = 0; i < sentence->task->source.count; i++)
             attention[i] += (m->decoder.attention[row * first->longest + i] - attention[i]) / (m - s->members + 1);
-    Prediction prediction = predict(s->model, sentence->task, logits, attention);
+    Prediction prediction = predict(s->model, sentence->task, logits, s->members_end - s->members, attention);
     Written written = {position, s->pieces, s->scratch, s->inside_word};
     apply_rules(&prediction, s->links, from.link.before, &written, s->settings.no_repeat);
     if (sentence->task->term_count) {

@@ -49,8 +49,9 @@ void add_member(float *logs, const float *logits, int64_t size, bool is_second) 
     }
 }
 
-Prediction predict(const Model *model, const Task *task, float *logits, const float *attention) {
-    return (Prediction){model, task, logits, log_sum_of(logits, logit_count(model, task)), attention};
+Prediction predict(const Model *model, const Task *task, float *logits, int members, const float *attention) {
+    float log_sum = members > 1 ? logf(members) : log_sum_of(logits, logit_count(model, task));
+    return (Prediction){model, task, logits, log_sum, attention};
 }
 
 Choice choice_of(const Prediction *p, int32_t piece) {

@@ -68,7 +68,7 @@ typedef struct {
 int64_t logit_count(const Model *model, const Task *task);
 int32_t piece_in(const Prediction *prediction, int64_t column);
 void add_member(float *logs, const float *logits, int64_t size, bool is_second);
-Prediction predict(const Model *model, const Task *task, float *logits, const float *attention);
+Prediction predict(const Model *model, const Task *task, float *logits, int members, const float *attention);
 void apply_rules(Prediction *prediction, const Link *links, int32_t last, Written *written, int no_repeat);
 Choice choice_of(const Prediction *prediction, int32_t piece);
 int top_pieces(const Prediction *prediction, int most, float margin, const uint8_t *barred, Choice *best);
