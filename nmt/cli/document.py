@@ -35,7 +35,6 @@ from nmt.translate.results import Origin
 
 log = logging.getLogger(__name__)
 
-SUMMARY = "Translate a document, and keep its layout."
 EXAMPLE = """\
 nmt document runs/de-en bericht.docx -o report.docx
 nmt document runs/de-en hilfe.md -o help.md --glossary terms.tsv

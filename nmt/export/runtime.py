@@ -17,14 +17,13 @@ from nmt.search.batching import BUDGETS, batches, in_groups
 from nmt.search.beam import Likeliest, search
 from nmt.search.hypotheses import Forced, Found, Hypothesis, Prediction, SearchTask
 from nmt.search.options import SearchOptions
-from nmt.search.searcher import Searcher
 from nmt.storage.model_folder import StoredModel
 from nmt.text.lines import decode_lines
 from nmt.text.special import BOS, EOS, PAD
 from nmt.text.words import inside_word
 from nmt.translate.postprocess.checks import WarningSummary
 from nmt.translate.streaming import arrivals
-from nmt.translate.translator import Translator
+from nmt.translate.translator import with_engine
 
 FOLDER = Path(__file__).resolve().parents[2]  # once this file is in an export
 GRAPHS = ("encoder.onnx", "decoder.onnx")
@@ -101,8 +100,7 @@ class OnnxTranslator:
         model = ExportedModel(folder)
         target = model.vocabulary.target
         engine = OnnxSearch(model.network_files, threads, inside_word(target))
-        searcher = Searcher(BUDGETS["cpu"], engine, None, None, target, model.profile().habits_of(target))
-        self.translator = Translator([model], "cpu", searcher=searcher)
+        self.translator = with_engine([model], BUDGETS["cpu"], engine)
 
     def translate(
         self,

@@ -59,7 +59,7 @@ class Round:
             self._unsearched = [(line, [job]) for line, jobs in self._prepared for job in jobs if job]
         stages.search(self._unsearched[: self._sentences])
         del self._unsearched[: self._sentences]
-        results = None if self._unsearched else stages.finish(self._prepared, None)
+        results = None if self._unsearched else stages.finish(self._prepared)
         self.seconds += perf_counter() - start
         return results
 

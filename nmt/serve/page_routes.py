@@ -91,10 +91,10 @@ def _by_sentence(stages: Stages) -> Stages:
     return stages._replace(finish=partial(_lines_in_sentences, stages))
 
 
-def _lines_in_sentences(stages: Stages, prepared: Prepared, _: None) -> list[Json]:
+def _lines_in_sentences(stages: Stages, prepared: Prepared) -> list[Json]:
     """Each sentence's `before` and `text`, and then the line's `after`, add up to the line's translation."""
     lines = []
-    for (line, jobs), whole in zip(prepared, stages.finish(prepared, None), strict=True):
+    for (line, jobs), whole in zip(prepared, stages.finish(prepared), strict=True):
         line = line or SourceLine("".join(job.sentence.text for job in jobs if job), False)
         text, sentences, end = whole[0].text, [], 0
         parts = list(_apart(stages, line, jobs)) if len(jobs) > 1 else []
@@ -114,7 +114,7 @@ def _apart(stages: Stages, line: SourceLine, jobs: list[Job | None]) -> Iterator
     for sentence, job in zip(line.sentences, jobs, strict=True):
         source = sentence.as_given().strip()
         alone = replace(line, given=source, sentences=[sentence], cut_from=sentence.cut_from)
-        yield source, stages.finish([(alone, [job])], None)[0]
+        yield source, stages.finish([(alone, [job])])[0]
 
 
 def _described(translation: Translation) -> Json:

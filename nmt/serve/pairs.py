@@ -57,7 +57,7 @@ class ServedPair:
         words = (table.source_words if table else self.languages.profile.source.starters)[:8] or ["a"]
         prepared = self.texts.prepare([" ".join(words)], 1)
         self.texts.search(prepared)
-        self.texts.finish(prepared, None)
+        self.texts.finish(prepared)
 
     def sentences(self, line: str, side: int) -> list[str]:
         """Of a source line, or with `side` 1 a target line, as they are written."""
@@ -71,11 +71,11 @@ class ServedPair:
         return hash(str(versions([path for path in named if isinstance(path, Path)], reading)))
 
 
-def _with_origins(plain: Stages, full: Stages, prepared: Prepared, _: None) -> list[tuple[str, Origin]]:
+def _with_origins(plain: Stages, full: Stages, prepared: Prepared) -> list[tuple[str, Origin]]:
     """Whole translations are checked too, which is a tenth slower, and needless without a memory."""
     if any(line and line.memories for line, _jobs in prepared):
-        return [(found[0].text, found[0].origin) for found in full.finish(prepared, None)]
-    return [(text, "machine") for text in plain.finish(prepared, None)]
+        return [(found[0].text, found[0].origin) for found in full.finish(prepared)]
+    return [(text, "machine") for text in plain.finish(prepared)]
 
 
 def directions_of(

@@ -178,12 +178,6 @@ class SetupBuilder:
         if parent:
             ours = ours.without("vocab.size", *SHAPE)
             ours = ours.overridden_by(Settings.of(parent.presets(found), "--init"))
-        # A choice of ours must never make one of the user's invalid.
-        given = self.given.only("vocab.shared", "data.train").config()
-        if not given.vocab.shared or any(corpus.tag for corpus in given.data.train):
-            ours = ours.without("training.two_way_epochs")
-        if "model.width" in self.given.values:
-            ours = ours.without("model.heads")
         origins = self.overrides.applied_to(ours).origins
         chosen = [
             f"{key}={value}" for key, value in ours.values.items() if origins.get(key) == ours.origins[key]

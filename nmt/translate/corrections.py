@@ -1,6 +1,5 @@
 """Adds people's corrections to a TMX file, which other servers and CAT tools may write too."""
 
-import codecs
 import glob
 import io
 import os
@@ -22,7 +21,6 @@ from nmt.translate.tmx import TmxWriter, tmx_header, tmx_unit
 LOCK_SECONDS, POLL_SECONDS = 30, 0.002
 _BODY_END = re.compile(r"(</body\s*>|<body\s*/>)(?>\s|<!--.*?-->|</tmx\s*>)*+\Z", re.DOTALL)
 _DATE = re.compile(r"""date=["'](\d{8}T\d{6}Z)""")
-_BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _WRITING = threading.Lock()  # since some disks have no locks
 
 
@@ -60,7 +58,7 @@ class CorrectionsFile:
         if content != self._written:
             list(XmlReader(self.path, ReadOptions(), ()).units())
         name = str(self.path)
-        encoding = _BYTE_ORDERS.get(content[:2]) or own_encoding(content, name, ReadOptions(), Remarks())
+        encoding = own_encoding(content, name, ReadOptions(), Remarks())
         return "".join(decode_text(io.BytesIO(content), name, encoding)), encoding
 
     @contextmanager

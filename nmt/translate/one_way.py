@@ -21,7 +21,7 @@ class Stages(NamedTuple):
 
     prepare: Callable[[Sequence[str], int], Prepared]  # lines, and the first one's number
     search: Callable[[Prepared], None]  # any of the jobs, in place
-    finish: Callable[[Prepared, None], list[Any]]  # one result for each line
+    finish: Callable[[Prepared], list[Any]]  # one result for each line
 
 
 class OneWay:
@@ -40,12 +40,9 @@ class OneWay:
     def stages(
         self, options: TranslateOptions, texts_only: bool, langs: tuple[str, str] | None = None
     ) -> Stages:
-        pipeline, joiner = (
-            self.pipeline(options, langs),
-            Joiner(self.languages, options, self._ranked.ranking),
-        )
-        finish = joiner.texts if texts_only else joiner.translations
-        return Stages(pipeline.prepare, pipeline.search, lambda prepared, _: finish(prepared))
+        pipeline = self.pipeline(options, langs)
+        joiner = Joiner(self.languages, options, self._ranked.ranking)
+        return Stages(pipeline.prepare, pipeline.search, joiner.texts if texts_only else joiner.translations)
 
 
 class Dealer:
@@ -62,5 +59,5 @@ class Dealer:
             own = [line * (each == direction) for line, each in zip(lines, directions, strict=True)]
             prepare, search, finish = self.stages(direction)
             search(prepared := prepare(own, first_line))
-            results[direction] = finish(prepared, None)
+            results[direction] = finish(prepared)
         return [results[direction][at] for at, direction in enumerate(directions)]

@@ -1,7 +1,6 @@
 """The way of a line, for a window of lines at a time, up to the end of the search."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from copy import copy
 from functools import cache, lru_cache
 from itertools import repeat
 
@@ -183,11 +182,9 @@ class Pipeline:
         self._search(jobs)
         doubted = jobs if self._searcher.network.fast and not self._options.sample else []
         if again := [j for j in doubted if self._searcher.misspells(j.reading.text, j.candidates[0].output)]:
-            exact = copy(self)
-            exact._searcher = self._searcher.exact
             for job in again:
                 job.candidates = []
-            exact._search(again)
+            Pipeline(self._model, self._searcher.exact, self._options, self._resources)._search(again)
         self._add_attention(jobs)
 
     def _search(self, jobs: list[Job]) -> None:

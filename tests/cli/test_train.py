@@ -50,9 +50,7 @@ def test_two_files_are_enough_and_name_the_run_after_their_languages(tiny, capsy
     assert (card.langs, card.steps, card.model.width) == (("de", "en"), 2, 10)
 
 
-def test_a_chosen_setting_never_clashes_with_the_users(tiny, monkeypatch):
-    choices = {"model": {"width": 16, "heads": 4}, "training": {"two_way_epochs": 1}}
-    monkeypatch.setattr("nmt.config.presets.choose_settings", lambda *_: choices)
+def test_a_chosen_setting_never_clashes_with_the_users(tiny):
     flags = ["--set", "model.width=10", "--set", "vocab.shared=false", "--dry-run"]
     assert main(["train", "--train", "train.de", "train.en", *flags]) == 0
 

@@ -25,7 +25,7 @@ class Shouting:
         for job in jobs:
             job[0] = self._change(job[0])
 
-    def _finish(self, prepared, _):
+    def _finish(self, prepared):
         return [" ".join(job[0] for job in jobs) for _, jobs in prepared]
 
 

@@ -44,7 +44,7 @@ class Parent:
 
     def presets(self, found: Survey) -> dict[str, object]:
         """What replaces the settings that a new model would get, by dotted name."""
-        chosen: dict[str, object] = {"training.two_way_epochs": 0}
+        chosen: dict[str, object] = {}
         if found.holds_nothing_out:
             chosen["validation.every"] = ONLY_THE_LAST  # the old text would choose the least changed
             chosen["training.max_time"] = max(found.pairs, 100) * SECONDS_A_CORRECTION
