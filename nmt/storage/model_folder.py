@@ -146,7 +146,8 @@ class StoredModel(TrainedModel):
         self.notes = {name: contents[name] for name in self.card.names_of(NOTES) if name in contents}
         is_run = self.folder.name == BEST_NAME and self.folder != Path(path)
         self.run = self.folder.parent if is_run else None
-        self.corrections = Path(path) / CORRECTIONS
+        # These are read later, when the program may be in another folder.
+        self.corrections, self._around = Path(path).absolute() / CORRECTIONS, self.folder.absolute().parent
         self._ranked = [
             name for name in self.card.names_of([RANKING_NAME]) if self.run and (self.run / name).exists()
         ]
@@ -189,7 +190,9 @@ class StoredModel(TrainedModel):
         is_private = self.is_private and name in OWN_NOTES
         path = (self.folder.parent if is_private else self.folder) / (self.prefix + name)
         try:
-            return parse(path.read_bytes()) if is_private else super()._parsed(name, parse)
+            if is_private:
+                return parse((self._around / path.name).read_bytes())
+            return super()._parsed(name, parse)
         except OSError as error:
             fault = f"{path} cannot be read: {error.strerror}"
         except ValidationError as error:

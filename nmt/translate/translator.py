@@ -136,7 +136,9 @@ class Translator:
     def _translated(
         self, waiting: Iterator[Window], dealer: Dealer, options: TranslateOptions, texts_only: bool
     ) -> Iterator[list[Any]]:
-        most = self._searcher.budget.workers
+        # Each worker would read the user's files again, and one may be a pipe, or fill much memory.
+        has_files = options.memory or options.corrections or isinstance(options.glossary, Path)
+        most = 0 if has_files else self._searcher.budget.workers
         ahead = list(islice(waiting, 2 if most else 0))
         if len(ahead) < 2:
             yield from starmap(dealer.translate, chain(ahead, waiting))

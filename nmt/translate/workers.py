@@ -41,7 +41,7 @@ class TextWorkers:
         """Each gives `setup` the engine to search with, and gives its jobs what that returns."""
         self._searcher, self._setup = searcher, setup
         self._idle: list[subprocess.Popen[bytes]] = []
-        self._said: set[str] = set()  # every worker reads the glossary, and finds the same to say of it
+        self._said: set[str] = set()  # every worker reads a run's corrections, and has the same to say
 
     def map(self, jobs: Iterable[Work], count: int) -> Iterator[Any]:
         """The results in order, from `count` workers at most."""

@@ -92,6 +92,13 @@ def test_every_command_uses_a_runs_corrections_but_not_its_model_folder(correcte
     )
 
 
+def test_corrections_serve_after_the_program_changes_its_folder(corrected, monkeypatch):
+    monkeypatch.chdir(corrected.parent)
+    translator = load("run")
+    monkeypatch.chdir(corrected)
+    assert translator.translate([TEMPLATES[-1][0]]) == ["Just cussì."]
+
+
 def test_fine_tuning_learns_all_corrections_in_the_place_of_the_older_pairs(corrected, tmp_path):
     new = tmp_path / "new"
     command = ["train", "--init", corrected, "--train", corrected / "corrections.tmx", "--out", new]

@@ -52,8 +52,10 @@ def test_the_run_translates_by_phrases_where_its_network_cannot(translator):
     assert translator.translate(["", "...", "The river finds Xu 31."]) == ["", "...", "Il flum cjate Xu 31."]
 
 
-def test_text_workers_rank_alike(trained, translator):
-    shared = with_workers(load(trained[0]), 1)
+def test_text_workers_rank_alike_wherever_the_program_has_gone(trained, translator, monkeypatch, tmp_path):
+    monkeypatch.chdir(trained[0].parent)
+    shared = with_workers(load("run"), 1)
+    monkeypatch.chdir(tmp_path)
     assert shared.translate(SOURCES) == translator.translate(SOURCES) and shared._workers._idle
 
 

@@ -41,6 +41,13 @@ def test_a_short_input_starts_no_process():
     assert translator.translate(["hund"]) == ["dog"] and "_workers" not in vars(translator)
 
 
+def test_the_users_files_are_read_by_no_worker(tmp_path):
+    (glossary := tmp_path / "terms.tsv").write_text("de\ten\nrot\ttree\n")
+    translator = with_workers(translator_of(learned_model()), 2)
+    assert translator.translate(["rot"] * 9, glossary=glossary) == ["tree"] * 9
+    assert "_workers" not in vars(translator)
+
+
 def test_a_warning_names_its_line_in_the_whole_input(shared, caplog):
     shared.translate([*["hund"] * 9, LINES[5]], raw=True)
     assert [message[:11] for message in caplog.messages] == ["line 10 has"]
