@@ -10,7 +10,7 @@ from nmt.storage.ranking import THIS_RUN
 from nmt.storage.result import read_ranking, read_rankings
 from nmt.storage.run_folder import RunFolder, try_lock
 from nmt.training.fine_tuning.forgetting import read_old_scores
-from nmt.training.outcome import STILL_LEARNING, TELLING_LINES, USES
+from nmt.training.outcome import TELLING_LINES, USES, was_still_learning
 from nmt.translate.baselines import CLOSEST, COPY
 
 (GOOD, _), (WORTH_CORRECTING, _) = USES[:2]  # in chrF, or for words in accuracy
@@ -102,10 +102,8 @@ class Verdict:
         return "use" if self.is_tested else "test"
 
     def _is_still_learning(self) -> bool:
-        losses = [(row.step, row.loss) for row in self.run.of_kind("valid") if row.loss]
-        earlier = [loss for step, loss in losses if step <= 0.6 * self.steps]
         has_goal = self.run.settings.get("validation.stop_at_bleu") or (self.score or 0) >= PERFECT
-        return bool(earlier) and not has_goal and losses[-1][1] < (1 - STILL_LEARNING) * min(earlier)
+        return not has_goal and bool(was_still_learning(self.run.of_kind("valid"), self.steps))
 
     @property
     def yardstick(self) -> object:

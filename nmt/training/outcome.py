@@ -3,7 +3,7 @@
 import json
 import logging
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from nmt.formats.reader import Pair
 from nmt.scoring.metrics import Scorer
 from nmt.scoring.tables import aligned
 from nmt.spans.masking import masked_after_tags
-from nmt.storage.metrics import read_rows
+from nmt.storage.metrics import MetricsRow, read_rows
 from nmt.storage.model_folder import StoredModel, notes_of, write_model
 from nmt.storage.ranking import (
     MEMORY_NAME,
@@ -142,13 +142,18 @@ def outcome_lines(folder: RunFolder, rankings: Mapping[Direction, Ranking], step
         )
     if max(each.lines for each in rankings.values()) < TELLING_LINES:
         return
-    losses = [(row.step, row.loss) for row in read_rows(folder.metrics) if row.kind == "valid" and row.loss]
-    if earlier := [loss for step, loss in losses if step <= 0.6 * steps]:
-        if losses[-1][1] < (1 - STILL_LEARNING) * min(earlier):
-            command = f"nmt train --out {shlex.quote(str(folder.path))} --steps {2 * steps}"
-            yield f"The network was still learning, so more training should help: {command}"
-        else:
-            yield "More training is unlikely to help; more pairs would."
+    if is_learning := was_still_learning(read_rows(folder.metrics), steps):
+        command = f"nmt train --out {shlex.quote(str(folder.path))} --steps {2 * steps}"
+        yield f"The network was still learning, so more training should help: {command}"
+    elif is_learning is not None:
+        yield "More training is unlikely to help; more pairs would."
+
+
+def was_still_learning(rows: Iterable[MetricsRow], steps: int) -> bool | None:
+    """None if no validation came early enough to tell."""
+    losses = [(row.step, row.loss) for row in rows if row.kind == "valid" and row.loss]
+    earlier = [loss for step, loss in losses if step <= 0.6 * steps]
+    return losses[-1][1] < (1 - STILL_LEARNING) * min(earlier) if earlier else None
 
 
 def _score_lines(ranking: Ranking, title: str) -> Iterator[str]:
