@@ -27,6 +27,7 @@ from nmt.storage.card import BEST_NAME, CARD_NAME, CORRECTIONS, ModelCard, find_
 from nmt.storage.privacy import shareable
 from nmt.storage.ranking import MEMORY_NAME, OWN_NOTES, PHRASES_NAME, RANKING_NAME, Ranking
 from nmt.system.files import PARTIAL_SUFFIX, remove_if_free, rename, sync_folder, write_file
+from nmt.system.stopping import signals_put_off
 from nmt.text.directions import Direction, by_prefix, prefix_of
 from nmt.text.languages import Closeness, closeness, language_in_tag
 from nmt.text.profile import TextProfile, completed, guess_profile
@@ -242,10 +243,11 @@ def write_model(
     known = {"checksums": checksums, "tags": vocabulary.source.tags, "shared_vocabulary": vocabulary.shared}
     card = card.model_copy(update=known)
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in contents.items():
-        write_file(_staged(folder, name, checksums[name]), content)
-    write_card(card, folder)
-    settle(folder, card)
+    with signals_put_off():  # or staged files would stay, which a copy of the visible ones leaves out
+        for name, content in contents.items():
+            write_file(_staged(folder, name, checksums[name]), content)
+        write_card(card, folder)
+        settle(folder, card)
 
 
 def settle(folder: Path, card: ModelCard) -> None:

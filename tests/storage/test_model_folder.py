@@ -2,6 +2,7 @@ import functools
 import io
 import json
 import shutil
+import signal
 import threading
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import torch
 
 from nmt.config.schema import ModelConfig
 from nmt.errors import UsageError
+from nmt.storage import model_folder
 from nmt.storage.card import ModelCard, read_card
 from nmt.storage.model_folder import TrainedModel, load_model, new_network
 from nmt.text.subwords import Subwords, Vocabulary
@@ -46,6 +48,19 @@ def assert_is(loaded, model):
 def folder(tmp_path):
     save_model(model_of(1), tmp_path / "best")
     return tmp_path / "best"
+
+
+@pytest.mark.parametrize("step", ["write_card", "settle"])
+def test_a_signal_waits_until_the_model_is_replaced(folder, monkeypatch, request, step):
+    before, real = signal.signal(signal.SIGTERM, signal.default_int_handler), getattr(model_folder, step)
+    request.addfinalizer(lambda: signal.signal(signal.SIGTERM, before))
+    monkeypatch.setattr(
+        model_folder, step, lambda *given: signal.raise_signal(signal.SIGTERM) or real(*given)
+    )
+    with pytest.raises(KeyboardInterrupt):
+        save_model(model_of(2), folder)
+    assert sorted(path.name for path in folder.iterdir()) == FILES
+    assert_is(load_model(folder), model_of(2))
 
 
 @pytest.mark.parametrize("shared", [True, False])
